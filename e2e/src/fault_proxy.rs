@@ -1,0 +1,186 @@
+//! A TLS proxy in front of one API server, which can be told to misbehave.
+
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use anyhow::Result;
+use futures::StreamExt;
+use http::{Request, Response};
+use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
+use hyper::body::{Bytes, Frame, Incoming};
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+    sync::watch,
+};
+
+use crate::{api, background, control_plane::ControlPlane};
+
+type Body = UnsyncBoxBody<Bytes, Infallible>;
+
+#[derive(Clone, Default)]
+pub struct Faults {
+    /// Connections are accepted, but no byte moves.
+    pub frozen: bool,
+    /// A status code, and the share of requests that get it.
+    pub failing: Option<(u16, f64)>,
+    /// Watches stay open, but lose their events.
+    pub deaf: bool,
+    /// Raising one of these hits what is open at that moment.
+    pub half_openings: u64,
+    pub expiries: u64,
+    /// The paths of the requests that `failing` applies to contain this.
+    pub only: &'static str,
+}
+
+#[derive(Clone)]
+pub struct FaultProxy {
+    pub url: String,
+    faults: Arc<watch::Sender<Faults>>,
+    requests: Arc<AtomicUsize>,
+    upstream: kube::Client,
+    prefix: &'static str,
+}
+
+impl FaultProxy {
+    /// It serves the API under `prefix`, and passes credentials through.
+    pub fn start(plane: &ControlPlane, prefix: &'static str) -> Result<Self> {
+        let _context = background().enter();
+        let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+        listener.set_nonblocking(true)?;
+        let proxy = Self {
+            url: format!("https://{}{prefix}", listener.local_addr()?),
+            faults: Arc::new(watch::Sender::new(Faults::default())),
+            requests: Arc::default(),
+            upstream: api::client(&plane.kubeconfig(&plane.url(), json!({}))),
+            prefix,
+        };
+        let (listener, tls, server) =
+            (TcpListener::from_std(listener)?, plane.serving.acceptor()?, proxy.clone());
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                tokio::spawn(server.clone().serve(client, tls.clone()));
+            }
+        });
+        Ok(proxy)
+    }
+
+    pub fn set(&self, change: impl FnOnce(&mut Faults)) {
+        self.faults.send_modify(change);
+    }
+
+    pub fn heal(&self) {
+        self.set(|faults| (faults.frozen, faults.failing, faults.deaf) = (false, None, false));
+    }
+
+    pub fn requests(&self) -> usize {
+        self.requests.load(Ordering::SeqCst)
+    }
+
+    async fn serve(self, client: TcpStream, tls: tokio_rustls::TlsAcceptor) -> Result<()> {
+        client.set_nodelay(true)?;
+        let (near, far) = tokio::io::duplex(1 << 16);
+        let ((from_client, to_client), (from_server, to_server)) =
+            (client.into_split(), tokio::io::split(near));
+        let born = self.faults.borrow().half_openings;
+        let server = async {
+            let service = hyper::service::service_fn(|request| self.forward(request));
+            hyper::server::conn::http1::Builder::new()
+                .serve_connection(TokioIo::new(tls.accept(far).await?), service)
+                .await?;
+            anyhow::Ok(())
+        };
+        let answers = async { tokio::join!(server, self.pump(from_server, to_client, born)).1 };
+        tokio::select! {
+            ended = self.pump(from_client, to_server, born) => ended,
+            ended = answers => ended,
+        }
+    }
+
+    /// What is sent into a frozen connection is lost if its sender gives up first.
+    async fn pump(
+        &self,
+        mut from: impl AsyncRead + Unpin,
+        mut to: impl AsyncWrite + Unpin,
+        born: u64,
+    ) -> Result<()> {
+        let (mut faults, mut held) = (self.faults.subscribe(), Vec::new());
+        let flows = |faults: &Faults| !faults.frozen && faults.half_openings == born;
+        loop {
+            if flows(&faults.borrow_and_update()) {
+                to.write_all(&std::mem::take(&mut held)).await?;
+            }
+            held.reserve(1 << 14);
+            tokio::select! {
+                biased;
+                read = from.read_buf(&mut held) => if read? == 0 { return Ok(()) },
+                changed = faults.changed() => changed?,
+            }
+        }
+    }
+
+    async fn forward(&self, request: Request<Incoming>) -> Result<Response<Body>> {
+        self.requests.fetch_add(1, Ordering::SeqCst);
+        let (mut head, body) = request.into_parts();
+        let Some(path) = head.uri.to_string().strip_prefix(self.prefix).map(String::from) else {
+            return refusal(404);
+        };
+        let faults = self.faults.borrow().clone();
+        if let Some((code, _)) = faults
+            .failing
+            .filter(|(_, share)| path.contains(faults.only) && fastrand::f64() < *share)
+        {
+            return refusal(code);
+        }
+        head.uri = path.parse()?;
+        let request = Request::from_parts(head, body.collect().await?.to_bytes().to_vec().into());
+        let (head, body) = self.upstream.send(request).await?.into_parts();
+        let chunks = body
+            .into_data_stream()
+            .take_while(|chunk| std::future::ready(chunk.is_ok()))
+            .filter_map(async |chunk| chunk.ok());
+        let chunks = if path.contains("watch=true") {
+            self.disturb(chunks.boxed(), faults.expiries).boxed()
+        } else {
+            chunks.boxed()
+        };
+        Ok(Response::from_parts(
+            head,
+            StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk)))).boxed_unsync(),
+        ))
+    }
+
+    fn disturb(
+        &self,
+        events: futures::stream::BoxStream<'static, Bytes>,
+        born: u64,
+    ) -> impl futures::Stream<Item = Bytes> + use<> {
+        let (mut expiry, hearing) = (self.faults.subscribe(), self.faults.subscribe());
+        let expired = self.faults.subscribe();
+        let gone = json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"}});
+        let farewell = futures::stream::once(async move {
+            (expired.borrow().expiries != born).then(|| format!("{gone}\n").into())
+        });
+        events
+            .filter(move |_| std::future::ready(!hearing.borrow().deaf))
+            .take_until(
+                async move { drop(expiry.wait_for(|faults| faults.expiries != born).await) },
+            )
+            .chain(farewell.filter_map(std::future::ready))
+    }
+}
+
+fn refusal(code: u16) -> Result<Response<Body>> {
+    let status = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": format!("injected {code}")});
+    Ok(Response::builder()
+        .status(code)
+        .header("Retry-After", "1")
+        .body(Full::from(status.to_string()).boxed_unsync())?)
+}

@@ -1,0 +1,53 @@
+//! The test bed: real etcd and kube-apiserver processes on loopback, and the real operator binary.
+//!
+//! Starting things gives errors that say what is missing. The conveniences for tests panic.
+
+pub mod api;
+pub mod control_plane;
+pub mod egress;
+pub mod fault_proxy;
+pub mod operator;
+pub mod pki;
+pub mod pods;
+pub mod process;
+pub mod tools;
+pub mod wait;
+pub mod world;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+}
+
+/// For servers that outlive the runtime of any one test.
+pub fn background() -> &'static tokio::runtime::Runtime {
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+        LazyLock::new(|| tokio::runtime::Runtime::new().expect("a runtime for the test bed"));
+    &RUNTIME
+}
+
+/// Every document of a YAML text.
+pub fn documents(yaml: &str) -> Vec<serde_json::Value> {
+    serde_saphyr::read(&mut yaml.as_bytes()).collect::<Result<_, _>>().expect("valid YAML")
+}
+
+/// `base` with a JSON merge patch applied.
+pub fn merged(mut base: serde_json::Value, patch: serde_json::Value) -> serde_json::Value {
+    json_patch::merge(&mut base, &patch);
+    base
+}
+
+/// The items of a JSON array; none if it is anything else.
+pub fn items(list: &serde_json::Value) -> &[serde_json::Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of a JSON string; empty if it is anything else.
+pub fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

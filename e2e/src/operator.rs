@@ -1,0 +1,186 @@
+//! The operator's binary: as a command, and as a running process.
+
+use std::{
+    io::Write,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+use crate::{
+    process::{Process, Sandbox, Signal, free_port},
+    tools, wait,
+};
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    /// The output of a command that must have succeeded.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, 0, "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// The complaint of a command that must have failed.
+    #[track_caller]
+    pub fn refusal(self) -> String {
+        assert_eq!(self.code, 1, "{}{}", self.stdout, self.stderr);
+        self.stderr
+    }
+}
+
+pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Outcome {
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("the program starts");
+    // A program may refuse its input before it has read all of it.
+    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_ref()));
+    let output = child.wait_with_output().expect("the program ends");
+    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
+    Outcome {
+        code: output.status.code().unwrap_or(-1),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+/// Runs `horizon-operator` with the words of `line`, and `input` on stdin.
+pub fn cli(line: &str, input: impl AsRef<[u8]>) -> Outcome {
+    run(Command::new(tools::operator()).args(line.split_whitespace()), input)
+}
+
+pub fn crds() -> Vec<serde_json::Value> {
+    crate::documents(&cli("crds", "").ok())
+}
+
+/// A GET of a plain HTTP server on loopback: the status, or 0, and the body.
+pub async fn http_get(port: u16, path: &str) -> (u16, String) {
+    let exchange = async {
+        let (mut stream, mut answer) =
+            (TcpStream::connect(("127.0.0.1", port)).await.ok()?, Vec::new());
+        stream
+            .write_all(format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n").as_bytes())
+            .await
+            .ok()?;
+        stream.read_to_end(&mut answer).await.ok()?;
+        let answer = String::from_utf8_lossy(&answer);
+        Some((answer.split(' ').nth(1)?.parse().ok()?, answer.split_once("\r\n\r\n")?.1.into()))
+    };
+    exchange.await.unwrap_or_default()
+}
+
+pub struct Operator {
+    pub process: Process,
+    pub metrics_port: u16,
+    pub health_port: u16,
+    command: Command,
+    sandbox: Sandbox,
+}
+
+impl Operator {
+    /// `flags` follow those for its ports. It has only been started, not waited for.
+    pub fn spawn(kubeconfig: &Path, own_namespace: &str, flags: &[String]) -> Self {
+        let (sandbox, metrics_port, health_port) =
+            (Sandbox::new("operator").expect("a sandbox"), free_port(), free_port());
+        let mut command = Command::new(tools::operator());
+        command.arg("run").arg("--kubeconfig").arg(kubeconfig).env("POD_NAMESPACE", own_namespace);
+        command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics_port}"));
+        command.arg(format!("--health-probe-bind-address=127.0.0.1:{health_port}")).args(flags);
+        // The most talkative level, so that a leak of a secret would show.
+        if cfg!(debug_assertions) {
+            command.env(
+                "RUST_LOG",
+                "info,horizon_operator=trace,kube_client=trace,kube_runtime=trace",
+            );
+        }
+        let process = sandbox.spawn("operator", &mut command).expect("the operator starts");
+        Self { process, metrics_port, health_port, command, sandbox }
+    }
+
+    pub async fn ready(mut self) -> Self {
+        self.wait_until_ready().await;
+        self
+    }
+
+    pub async fn wait_until_ready(&mut self) {
+        wait::until(async || {
+            assert!(self.process.exit_status().is_none(), "the operator has ended");
+            let (code, why) = http_get(self.health_port, "/readyz").await;
+            if code == 200 { Ok(()) } else { Err(format!("the operator is not ready: {why}")) }
+        })
+        .await;
+    }
+
+    /// Sends a signal and gives the exit code, if it has one.
+    pub async fn stop(&mut self, signal: Signal) -> Option<i32> {
+        self.process.signal(signal);
+        self.ended().await
+    }
+
+    pub async fn ended(&mut self) -> Option<i32> {
+        wait::until(async || {
+            self.process.exit_status().ok_or("the operator is still running".into())
+        })
+        .await
+        .code()
+    }
+
+    /// Starts it again, with the same flags and log.
+    pub fn respawn(&mut self) {
+        self.process =
+            self.sandbox.spawn("operator", &mut self.command).expect("the operator starts");
+    }
+
+    pub async fn restart(&mut self) {
+        self.stop(Signal::KILL).await;
+        self.respawn();
+        self.wait_until_ready().await;
+    }
+
+    pub async fn metrics(&self) -> String {
+        http_get(self.metrics_port, "/metrics").await.1
+    }
+
+    /// The sum of the series of this name whose labels hold all of `parts`.
+    pub async fn metric(&self, name: &str, parts: &[&str]) -> f64 {
+        let page = self.metrics().await;
+        let is_match = |line: &&str| {
+            line.split(['{', ' ']).next() == Some(name)
+                && parts.iter().all(|part| line.contains(part))
+        };
+        page.lines()
+            .filter(is_match)
+            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+            .sum()
+    }
+
+    /// Waits for this many more passes; with a short --sync-period, a window in which to see no write.
+    pub async fn passes(&self, count: u32) {
+        let passes = async || {
+            self.metric("horizon_operator_reconcile_duration_seconds_count", &["\"Secrets\""]).await
+        };
+        let goal = passes().await + f64::from(count);
+        wait::that("more passes", async || passes().await >= goal).await;
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("--- the operator's log ends with:\n{}", self.process.log_tail());
+        }
+    }
+}

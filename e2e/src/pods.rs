@@ -1,0 +1,120 @@
+//! Stand-ins for what a cluster without nodes lacks: rollouts that finish, and pages that answer.
+//! The API server's side of it, the service proxy included, is real.
+
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+};
+
+use http::Response;
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use crate::{api::Api, merged};
+
+/// The status of a Deployment whose pods all run its current template.
+pub fn finished_rollout(deployment: &Value) -> Value {
+    let replicas = &deployment["spec"]["replicas"];
+    json!({
+        "observedGeneration": deployment["metadata"]["generation"],
+        "replicas": replicas,
+        "updatedReplicas": replicas,
+        "readyReplicas": replicas,
+        "availableReplicas": replicas,
+        "conditions": [{"type": "Available", "status": "True"}],
+    })
+}
+
+/// A web server in place of a dashboard's pods.
+#[derive(Clone)]
+pub struct Page {
+    pub port: u16,
+    /// A status code; 0 never answers.
+    pub status: Arc<Mutex<u16>>,
+    /// The Host and the path of each request.
+    pub requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Page {
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a loopback port");
+        let port = listener.local_addr().expect("an address").port();
+        let page = Self { port, status: Arc::new(Mutex::new(200)), requests: Arc::default() };
+        let server = page.clone();
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let page = server.clone();
+                let service =
+                    hyper::service::service_fn(move |request| page.clone().answer(request));
+                tokio::spawn(
+                    hyper::server::conn::http1::Builder::new()
+                        .keep_alive(false)
+                        .serve_connection(TokioIo::new(client), service),
+                );
+            }
+        });
+        page
+    }
+
+    async fn answer<B>(
+        self,
+        request: http::Request<B>,
+    ) -> Result<Response<Full<Bytes>>, Infallible> {
+        let host =
+            request.headers().get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
+        self.requests.lock().push(format!("{host}{}", request.uri()));
+        let status = *self.status.lock();
+        match Response::builder().status(status).body(Full::from("a page")) {
+            Ok(response) => Ok(response),
+            Err(_) => std::future::pending().await,
+        }
+    }
+}
+
+impl Api {
+    /// Reports a Deployment's rollout as finished, but for what `but` changes.
+    pub async fn report_rollout(&self, name: &str, but: Value) {
+        let status = merged(finished_rollout(&self.existing("Deployment", name).await), but);
+        self.merge("Deployment", &format!("{name}/status"), json!({"status": status})).await;
+    }
+
+    /// Puts `page` behind a Service, and gives the address of the pod that it stands for.
+    pub async fn back_service(&self, name: &str, page: &Page) -> String {
+        static PODS: AtomicU32 = AtomicU32::new(1);
+        // The range for benchmarks; it is only a key of the egress tunnel's table.
+        let ip = std::net::Ipv4Addr::from(0xC612_0000 + PODS.fetch_add(1, Ordering::Relaxed))
+            .to_string();
+        self.plane.egress.route(&format!("{ip}:8080"), &[page.port]);
+        self.put("Pod", name, json!({"spec": {"containers": [{"name": "page", "image": "page"}]}}))
+            .await;
+        self.merge(
+            "Pod",
+            &format!("{name}/status"),
+            json!({"status": {"podIP": ip, "podIPs": [{"ip": ip}]}}),
+        )
+        .await;
+        let address = json!({"ip": ip, "targetRef": {"kind": "Pod", "namespace": self.namespace, "name": name}});
+        self.put(
+            "Endpoints",
+            name,
+            json!({"subsets": [{"addresses": [address], "ports": [{"port": 8080}]}]}),
+        )
+        .await;
+        format!("{ip}:8080")
+    }
+
+    /// All that a Horizon waits for once it has landed.
+    pub async fn run_pods(&self, name: &str) -> Page {
+        let page = Page::start().await;
+        self.back_service(name, &page).await;
+        self.report_rollout(name, json!({})).await;
+        page
+    }
+}

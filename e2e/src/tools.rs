@@ -1,0 +1,134 @@
+//! The programs that the test bed runs: from `KUBEBUILDER_ASSETS` or `PATH`, or else pinned
+//! conda-forge builds, installed once into a cache folder.
+
+use std::{
+    env,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
+
+use anyhow::{Context, Result};
+
+use crate::{process::output_of, repository};
+
+const RATTLER: &str = "py-rattler==0.30.0";
+
+fn package_of(program: &str) -> Option<&'static str> {
+    Some(match program {
+        "etcd" => "etcd=3.4.16",
+        "kube-apiserver"
+        | "kube-controller-manager"
+        | "kube-scheduler"
+        | "kubelet"
+        | "kube-proxy" => "kubernetes-server=1.34.3",
+        "kubectl" => "kubernetes-client=1.34.3",
+        "helm" => "kubernetes-helm=4.2.0",
+        "prometheus" | "promtool" => "prometheus=2.34.0",
+        _ => return None,
+    })
+}
+
+pub fn cache() -> PathBuf {
+    let home = env::home_dir().unwrap_or_else(env::temp_dir).join(".cache");
+    env::var_os("XDG_CACHE_HOME").map_or(home, PathBuf::from).join("horizon-operator-testbed")
+}
+
+pub fn on_path(program: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::var_os("KUBEBUILDER_ASSETS")
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(env::split_paths(&path));
+    folders.map(|folder| folder.join(program)).find(|candidate| candidate.is_file())
+}
+
+pub fn find(program: &str) -> Result<PathBuf> {
+    if let Some(found) = on_path(program) {
+        return Ok(found);
+    }
+    let package =
+        package_of(program).with_context(|| format!("{program} is not on PATH; install it"))?;
+    let prefix = conda(package).with_context(|| {
+        format!("can't install {program} from conda-forge, which needs Python 3.10 or later with pip; or put it on PATH or in KUBEBUILDER_ASSETS")
+    })?;
+    Ok(prefix.join("bin").join(program))
+}
+
+pub fn conda(package: &str) -> Result<PathBuf> {
+    let rattler = once(RATTLER, |folder| {
+        output_of(
+            Command::new("python3")
+                .args(["-m", "pip", "install", "--quiet", RATTLER, "--target"])
+                .arg(folder),
+        )
+        .map(drop)
+    })?;
+    once(package, |folder| {
+        let script = repository("e2e").join("scripts/install_conda_package.py");
+        output_of(
+            Command::new("python3")
+                .env("PYTHONPATH", &rattler)
+                .arg(script)
+                .arg(folder)
+                .arg(package),
+        )
+        .map(drop)
+    })
+}
+
+/// Fills a folder of the cache, unless this or another process has done so.
+pub fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let stem = name.replace('=', "-");
+    let (folder, done) = (cache().join(&stem), cache().join(format!("{stem}.done")));
+    fs::create_dir_all(cache())?;
+    let lock = File::create(cache().join(format!("{stem}.lock")))?;
+    lock.lock()?;
+    if !done.exists() {
+        eprintln!("Installing {name} into {} ...", cache().display());
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder)?;
+        install(&folder)?;
+        File::create(done)?;
+    }
+    Ok(folder)
+}
+
+/// The operator's binary: `HORIZON_OPERATOR`, or else a build in this program's own profile.
+pub fn operator() -> &'static Path {
+    static BINARY: OnceLock<PathBuf> = OnceLock::new();
+    BINARY.get_or_init(|| {
+        let given = env::var_os("HORIZON_OPERATOR").map(PathBuf::from);
+        given.unwrap_or_else(|| {
+            build_operator(!cfg!(debug_assertions)).expect("the operator builds")
+        })
+    })
+}
+
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    // Some build scripts watch what cargo sets for a running test, and would build again.
+    let inherited = env::vars().map(|(name, _)| name);
+    for name in inherited
+        .filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        cargo.env_remove(name);
+    }
+    cargo.current_dir(repository(""));
+    cargo
+}
+
+pub fn build_operator(release: bool) -> Result<PathBuf> {
+    let mut build = cargo();
+    build
+        .args(["build", "--bin", "horizon-operator", "--message-format=json"])
+        .args(release.then_some("--release"));
+    let messages = output_of(&mut build)?;
+    let built =
+        messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    built
+        .filter_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .next_back()
+        .context("cargo built no binary")
+}

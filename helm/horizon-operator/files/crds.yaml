@@ -1,0 +1,1309 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: horizons.horizon.openstack.c5c3.io
+spec:
+  group: horizon.openstack.c5c3.io
+  names:
+    kind: Horizon
+    plural: horizons
+    singular: horizon
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.endpoint
+      name: Endpoint
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: An OpenStack Horizon dashboard, on the hub or on a target cluster.
+        properties:
+          spec:
+            description: The dashboard to run.
+            properties:
+              autoscaling:
+                description: Adds a HorizontalPodAutoscaler, which then owns the replica count.
+                properties:
+                  behavior:
+                    description: How fast to scale.
+                    properties:
+                      scaleDown:
+                        description: The rules for removing pods.
+                        properties:
+                          policies:
+                            items:
+                              properties:
+                                periodSeconds:
+                                  format: int32
+                                  type: integer
+                                type:
+                                  type: string
+                                value:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - periodSeconds
+                              - type
+                              - value
+                              type: object
+                            type: array
+                          selectPolicy:
+                            type: string
+                          stabilizationWindowSeconds:
+                            format: int32
+                            type: integer
+                          tolerance:
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      scaleUp:
+                        description: The rules for adding pods.
+                        properties:
+                          policies:
+                            items:
+                              properties:
+                                periodSeconds:
+                                  format: int32
+                                  type: integer
+                                type:
+                                  type: string
+                                value:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - periodSeconds
+                              - type
+                              - value
+                              type: object
+                            type: array
+                          selectPolicy:
+                            type: string
+                          stabilizationWindowSeconds:
+                            format: int32
+                            type: integer
+                          tolerance:
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                  maxReplicas:
+                    description: The most pods.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  minReplicas:
+                    description: "The fewest pods. Default: deployment.replicas."
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  targetCPUUtilization:
+                    description: The CPU use to aim for, in percent of the request.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  targetMemoryUtilization:
+                    description: The memory use to aim for, in percent of the request.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                required:
+                - maxReplicas
+                type: object
+                x-kubernetes-validations:
+                - message: at least one of targetCPUUtilization or targetMemoryUtilization must be set
+                  rule: has(self.targetCPUUtilization) || has(self.targetMemoryUtilization)
+                - message: minReplicas must not exceed maxReplicas
+                  rule: "!has(self.minReplicas) || self.minReplicas <= self.maxReplicas"
+              cache:
+                description: Django's cache.
+                properties:
+                  backend:
+                    default: django.core.cache.backends.memcached.PyMemcacheCache
+                    description: A Django cache backend.
+                    type: string
+                  clusterRef:
+                    description: A Memcached in the dashboard's namespace. Excludes servers.
+                    properties:
+                      name:
+                        default: ""
+                        description: The name of its Service.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  replicas:
+                    description: Accepted and ignored.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  servers:
+                    description: Cache servers as host:port. Excludes clusterRef.
+                    items:
+                      pattern: ^[^\n\r]*$
+                      type: string
+                    type: array
+                required:
+                - backend
+                type: object
+                x-kubernetes-validations:
+                - message: exactly one of clusterRef or servers must be set
+                  rule: has(self.clusterRef) != (has(self.servers) && size(self.servers) > 0)
+                - message: clusterRef.name must not contain a newline or carriage return
+                  rule: "!has(self.clusterRef) || !self.clusterRef.name.matches('[\\n\\r]')"
+              deployment:
+                description: The pods' number, size and placement.
+                properties:
+                  affinity:
+                    description: The pods' affinity.
+                    properties:
+                      nodeAffinity:
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                preference:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                weight:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - preference
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            properties:
+                              nodeSelectorTerms:
+                                items:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                type: array
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                        type: object
+                      podAffinity:
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                podAffinityTerm:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                weight:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - podAffinityTerm
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                labelSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                        type: object
+                      podAntiAffinity:
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                podAffinityTerm:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                weight:
+                                  format: int32
+                                  type: integer
+                              required:
+                              - podAffinityTerm
+                              - weight
+                              type: object
+                            type: array
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                labelSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                matchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                  type: object
+                                namespaces:
+                                  items:
+                                    type: string
+                                  type: array
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                        type: object
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that the pods' nodes must have.
+                    type: object
+                  preStopSleepSeconds:
+                    description: "How long a stopping pod keeps serving while it leaves the Service. Default: 5."
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  priorityClassName:
+                    description: A PriorityClass of the cluster that runs the pods.
+                    type: string
+                  replicas:
+                    default: 3
+                    description: The number of pods; with autoscaling, the default lower bound.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  resources:
+                    description: The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi.
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                  strategy:
+                    description: "How pods are replaced. Default: RollingUpdate with maxUnavailable 0 and maxSurge 1."
+                    properties:
+                      rollingUpdate:
+                        properties:
+                          maxSurge:
+                            x-kubernetes-int-or-string: true
+                          maxUnavailable:
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      type:
+                        type: string
+                    type: object
+                  terminationGracePeriodSeconds:
+                    description: "How long a pod may take to stop. Default: 30."
+                    format: int64
+                    minimum: 10
+                    type: integer
+                  tolerations:
+                    description: The pods' tolerations.
+                    items:
+                      properties:
+                        effect:
+                          type: string
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        tolerationSeconds:
+                          format: int64
+                          type: integer
+                        value:
+                          type: string
+                      type: object
+                    type: array
+                  topologySpreadConstraints:
+                    description: "Default: a best-effort spread over zones and nodes. An empty list turns that off."
+                    items:
+                      properties:
+                        labelSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        matchLabelKeys:
+                          items:
+                            type: string
+                          type: array
+                        maxSkew:
+                          format: int32
+                          type: integer
+                        minDomains:
+                          format: int32
+                          type: integer
+                        nodeAffinityPolicy:
+                          type: string
+                        nodeTaintsPolicy:
+                          type: string
+                        topologyKey:
+                          type: string
+                        whenUnsatisfiable:
+                          type: string
+                      required:
+                      - maxSkew
+                      - topologyKey
+                      - whenUnsatisfiable
+                      type: object
+                    type: array
+                  verticalAutoscaling:
+                    description: Adds a VerticalPodAutoscaler. Excludes spec.autoscaling.
+                    properties:
+                      maxAllowed:
+                        additionalProperties:
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: The highest cpu and memory requests.
+                        maxProperties: 2
+                        type: object
+                      minAllowed:
+                        additionalProperties:
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: The lowest cpu and memory requests.
+                        maxProperties: 2
+                        type: object
+                      minReplicas:
+                        description: The fewest live pods at which one may be evicted.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      updateMode:
+                        description: When recommendations are applied.
+                        enum:
+                        - "Off"
+                        - Initial
+                        - Recreate
+                        - InPlaceOrRecreate
+                        - Auto
+                        type: string
+                    required:
+                    - updateMode
+                    type: object
+                    x-kubernetes-validations:
+                    - message: minAllowed may only name cpu and memory
+                      rule: "!has(self.minAllowed) || self.minAllowed.all(k, k in ['cpu','memory'])"
+                    - message: maxAllowed may only name cpu and memory
+                      rule: "!has(self.maxAllowed) || self.maxAllowed.all(k, k in ['cpu','memory'])"
+                type: object
+                x-kubernetes-validations:
+                - message: preStopSleepSeconds must be strictly less than terminationGracePeriodSeconds
+                  rule: "(has(self.preStopSleepSeconds) ? self.preStopSleepSeconds : 5) < (has(self.terminationGracePeriodSeconds) ? self.terminationGracePeriodSeconds : 30)"
+              extraConfig:
+                additionalProperties:
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Django settings by name. Each replaces the whole setting.
+                type: object
+              gateway:
+                description: Adds a Gateway API HTTPRoute.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations of the route.
+                    type: object
+                  hostname:
+                    description: The dashboard's public hostname.
+                    minLength: 1
+                    type: string
+                  parentRef:
+                    description: The Gateway to attach to.
+                    properties:
+                      name:
+                        description: The Gateway's name.
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: "The Gateway's namespace. Default: the Horizon's."
+                        type: string
+                      sectionName:
+                        description: One listener of the Gateway.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  path:
+                    description: "The path prefix that the route matches. Default: /."
+                    type: string
+                required:
+                - hostname
+                - parentRef
+                type: object
+              image:
+                description: The Horizon image.
+                properties:
+                  digest:
+                    description: A digest. Excludes tag.
+                    pattern: ^sha256:[a-f0-9]{64}$
+                    type: string
+                  pullPolicy:
+                    description: "Default: the operator's --default-image-pull-policy, else IfNotPresent with a digest and Always with a tag."
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    type: string
+                  repository:
+                    description: The image's name, without tag or digest.
+                    minLength: 1
+                    pattern: ^[a-z0-9]+([._:/-][a-z0-9]+)*$
+                    type: string
+                  tag:
+                    description: A tag; one that names an OpenStack release must be 2026.1 or later. Excludes digest.
+                    pattern: ^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$
+                    type: string
+                required:
+                - repository
+                type: object
+                x-kubernetes-validations:
+                - message: exactly one of image.tag or image.digest must be set
+                  rule: has(self.tag) != has(self.digest)
+              keystoneEndpoint:
+                description: Keystone's URL, as the pods reach it.
+                minLength: 1
+                pattern: ^https?://
+                type: string
+              logging:
+                description: Horizon's logs.
+                properties:
+                  debug:
+                    description: Lowers the root level to DEBUG. Django's DEBUG stays off.
+                    type: boolean
+                  format:
+                    default: text
+                    description: Plain lines, or one JSON object a line.
+                    enum:
+                    - text
+                    - json
+                    type: string
+                  level:
+                    default: INFO
+                    description: The root logger's level.
+                    enum:
+                    - DEBUG
+                    - INFO
+                    - WARNING
+                    - ERROR
+                    - CRITICAL
+                    type: string
+                  perLoggerLevels:
+                    additionalProperties:
+                      type: string
+                    description: Levels by logger name.
+                    type: object
+                    x-kubernetes-validations:
+                    - message: logger name must not be empty
+                      rule: self.all(k, k != '')
+                    - message: per-logger level must be one of DEBUG, INFO, WARNING, ERROR, CRITICAL
+                      rule: self.all(k, self[k] in ['DEBUG','INFO','WARNING','ERROR','CRITICAL'])
+                type: object
+              multiDomain:
+                description: Login to more than one Keystone domain.
+                properties:
+                  defaultDomain:
+                    description: "Keystone's default domain. Default: Default."
+                    maxLength: 64
+                    type: string
+                  domainChoices:
+                    description: The dropdown's entries, in order.
+                    items:
+                      properties:
+                        label:
+                          description: What the dropdown shows.
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The domain's name in Keystone.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      required:
+                      - label
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                  domainDropdown:
+                    default: false
+                    description: Offers domainChoices as a dropdown in place of a text field.
+                    type: boolean
+                  enabled:
+                    default: false
+                    description: Asks for a domain at login.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - message: multiDomain.domainDropdown requires multiDomain.enabled
+                  rule: "!self.domainDropdown || self.enabled"
+                - message: multiDomain.domainChoices must contain at least one choice when multiDomain.domainDropdown is true
+                  rule: "!self.domainDropdown || (has(self.domainChoices) && size(self.domainChoices) > 0)"
+              networkPolicy:
+                description: Adds a NetworkPolicy.
+                properties:
+                  additionalEgress:
+                    description: Egress rules besides those for DNS, Keystone and the cache.
+                    items:
+                      properties:
+                        ports:
+                          items:
+                            properties:
+                              endPort:
+                                format: int32
+                                type: integer
+                              port:
+                                x-kubernetes-int-or-string: true
+                              protocol:
+                                type: string
+                            type: object
+                          type: array
+                        to:
+                          items:
+                            properties:
+                              ipBlock:
+                                properties:
+                                  cidr:
+                                    type: string
+                                  except:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - cidr
+                                type: object
+                              namespaceSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                              podSelector:
+                                properties:
+                                  matchExpressions:
+                                    items:
+                                      properties:
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        values:
+                                          items:
+                                            type: string
+                                          type: array
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                type: object
+                            type: object
+                          type: array
+                      type: object
+                    type: array
+                  ingress:
+                    description: Who may reach the pods, besides the gateway's and the operator's namespaces.
+                    items:
+                      properties:
+                        namespaceSelector:
+                          description: The namespaces that may connect.
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        podSelector:
+                          description: "The pods in them that may connect. Default: all."
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                      required:
+                      - namespaceSelector
+                      type: object
+                    type: array
+                required:
+                - ingress
+                type: object
+                x-kubernetes-validations:
+                - message: at least one ingress source must be specified
+                  rule: size(self.ingress) > 0
+              secretKeyRef:
+                description: The Secret with Django's SECRET_KEY. A target's own Secret of this name is used if it has one; otherwise the key is copied from this namespace on the hub.
+                properties:
+                  key:
+                    description: "The key in that Secret. Default: secret-key."
+                    type: string
+                  name:
+                    description: The Secret's name.
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - name
+                type: object
+              secretStoreRef:
+                description: "The External Secrets store that must be Ready first. Default: the operator's --default-secret-store, where the cluster serves that API."
+                properties:
+                  kind:
+                    default: ClusterSecretStore
+                    description: The store's kind.
+                    enum:
+                    - ClusterSecretStore
+                    - SecretStore
+                    type: string
+                  name:
+                    description: The store's name.
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - name
+                type: object
+              targetClusterRef:
+                description: "The registered cluster that runs the dashboard. Default: the hub. Immutable."
+                properties:
+                  name:
+                    description: The object's name.
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - name
+                type: object
+              websso:
+                description: Federated login.
+                properties:
+                  choices:
+                    description: The ways to log in, in order. Admission puts a credentials choice first if there is none, so at most 16 others fit.
+                    items:
+                      properties:
+                        id:
+                          description: The choice's id; credentials is the password login.
+                          maxLength: 64
+                          minLength: 1
+                          pattern: ^[A-Za-z0-9_.-]+$
+                          type: string
+                        label:
+                          description: What the login page shows.
+                          maxLength: 128
+                          minLength: 1
+                          type: string
+                      required:
+                      - id
+                      - label
+                      type: object
+                    maxItems: 17
+                    type: array
+                  enabled:
+                    default: false
+                    description: Shows the choices on the login page.
+                    type: boolean
+                  idpMapping:
+                    additionalProperties:
+                      properties:
+                        identityProvider:
+                          description: The identity provider's id in Keystone.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        protocol:
+                          description: The federation protocol's id in Keystone.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      required:
+                      - identityProvider
+                      - protocol
+                      type: object
+                    description: The identity provider behind each choice id.
+                    maxProperties: 16
+                    type: object
+                  initialChoice:
+                    description: The id that is selected at first. Admission sets it to credentials.
+                    maxLength: 64
+                    type: string
+                  keystoneURL:
+                    description: "Keystone's URL as browsers reach it, ending in /v3. Default: keystoneEndpoint."
+                    maxLength: 512
+                    pattern: ^https?://
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: websso.choices must contain at least one choice when websso.enabled is true
+                  rule: "!self.enabled || (has(self.choices) && size(self.choices) > 0)"
+                - message: websso.initialChoice must match the id of one of websso.choices
+                  rule: "!has(self.initialChoice) || size(self.initialChoice) == 0 || (has(self.choices) && self.choices.exists(c, c.id == self.initialChoice))"
+                - message: every websso.idpMapping key must match the id of one of websso.choices
+                  rule: "!has(self.idpMapping) || self.idpMapping.all(k, has(self.choices) && self.choices.exists(c, c.id == k))"
+            required:
+            - cache
+            - image
+            - keystoneEndpoint
+            - secretKeyRef
+            type: object
+            x-kubernetes-validations:
+            - message: targetClusterRef is immutable
+              rule: has(self.targetClusterRef) == has(oldSelf.targetClusterRef)
+            - message: targetClusterRef is immutable
+              rule: "!has(self.targetClusterRef) || !has(oldSelf.targetClusterRef) || self.targetClusterRef.name == oldSelf.targetClusterRef.name"
+            - message: spec.deployment.verticalAutoscaling cannot be set while spec.autoscaling scales the same Deployment
+              rule: "!has(self.autoscaling) || !has(self.deployment) || !has(self.deployment.verticalAutoscaling)"
+          status:
+            description: What the operator last saw.
+            properties:
+              clusterID:
+                description: The identity of the target cluster that holds the children.
+                type: string
+              conditions:
+                description: One condition for each step, and Ready.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              endpoint:
+                description: The dashboard's URL.
+                type: string
+              heldByTarget:
+                description: The referenced objects, as Kind/name, that the target holds itself. The hub's never stand in for these.
+                items:
+                  type: string
+                type: array
+              observedGeneration:
+                description: The generation that the last pass saw, whether or not it succeeded.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: targetclusters.horizon.openstack.c5c3.io
+spec:
+  group: horizon.openstack.c5c3.io
+  names:
+    kind: TargetCluster
+    plural: targetclusters
+    singular: targetcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.kubernetesVersion
+      name: Version
+      type: string
+    - jsonPath: .status.horizons
+      name: Horizons
+      type: integer
+    - jsonPath: .status.optionalAPIs
+      name: APIs
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='PermissionsGranted')].reason
+      name: Permissions
+      type: string
+    - jsonPath: .status.credentialExpiry
+      name: Expires
+      type: string
+    - jsonPath: .status.missingPermissions
+      name: Missing
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A read-only report on the registration Secret of the same name.
+        properties:
+          spec:
+            description: "Empty: the registration Secret is the source."
+            type: object
+          status:
+            description: What the operator knows of the cluster.
+            properties:
+              clusterID:
+                description: "The cluster's identity: the UID of its kube-system namespace or, if that can't be read, a hash of its URL."
+                type: string
+              conditions:
+                description: Ready, PermissionsGranted and, for a joined cluster, TokenRenewing.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              credentialExpiry:
+                description: When the token or client certificate expires.
+                format: date-time
+                type: string
+              horizons:
+                default: 0
+                description: The number of Horizons that name this cluster.
+                format: int64
+                type: integer
+              kubernetesVersion:
+                description: The API server's version.
+                type: string
+              leftBehind:
+                description: Horizons, as namespace/name, whose children were left on a cluster of this name and await cleaning. At most 20 are listed.
+                items:
+                  type: string
+                type: array
+              missingPermissions:
+                description: What the credential may not do, of all that the operator can use.
+                items:
+                  type: string
+                type: array
+              optionalAPIs:
+                description: The optional kinds that the cluster serves.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

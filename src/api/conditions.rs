@@ -1,0 +1,130 @@
+//! Status conditions, and the vocabulary of a Horizon's.
+
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::{Condition, Time},
+    jiff::Timestamp,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub const READY: &str = "Ready";
+pub const SECRETS_READY: &str = "SecretsReady";
+pub const CONFIG_READY: &str = "ConfigReady";
+pub const DEPLOYMENT_READY: &str = "DeploymentReady";
+pub const ROUTE_READY: &str = "HTTPRouteReady";
+pub const API_READY: &str = "HorizonAPIReady";
+pub const HPA_READY: &str = "HPAReady";
+pub const VPA_READY: &str = "VPAReady";
+pub const NETWORK_POLICY_READY: &str = "NetworkPolicyReady";
+pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
+
+/// What `Ready` is made of, in the order of a pass.
+pub const PARTS_OF_READY: [&str; 8] = [
+    SECRETS_READY,
+    CONFIG_READY,
+    DEPLOYMENT_READY,
+    ROUTE_READY,
+    API_READY,
+    HPA_READY,
+    VPA_READY,
+    NETWORK_POLICY_READY,
+];
+
+/// An Event's limit, so that any message can be one.
+const MAX_MESSAGE_BYTES: usize = 1024;
+
+/// What a step found: a condition without its type and times.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub holds: bool,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn yes(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { holds: true, reason, message: bounded(message.into()) }
+    }
+
+    pub fn no(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { holds: false, reason, message: bounded(message.into()) }
+    }
+}
+
+pub fn bounded(mut message: String) -> String {
+    if message.len() > MAX_MESSAGE_BYTES {
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - 3));
+        message.push_str("...");
+    }
+    message
+}
+
+/// The time, in the whole seconds that the API stores.
+pub fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+pub struct Conditions(pub Vec<Condition>);
+
+impl Conditions {
+    pub fn get(&self, type_: &str) -> Option<&Condition> {
+        self.0.iter().find(|condition| condition.type_ == type_)
+    }
+
+    pub fn is_true(&self, type_: &str) -> bool {
+        self.get(type_).is_some_and(|condition| condition.status == "True")
+    }
+
+    /// The first of a Horizon's steps that fails.
+    pub fn first_failing(&self) -> Option<&Condition> {
+        let mut parts = PARTS_OF_READY.iter().filter_map(|type_| self.get(type_));
+        parts.find(|condition| condition.status != "True")
+    }
+
+    pub fn remove(&mut self, type_: &str) {
+        self.0.retain(|condition| condition.type_ != type_);
+    }
+
+    pub fn set(&mut self, type_: &str, finding: Finding, generation: Option<i64>) {
+        let status = if finding.holds { "True" } else { "False" };
+        let unflipped = self.get(type_).filter(|old| old.status == status);
+        let condition = Condition {
+            type_: type_.into(),
+            status: status.into(),
+            reason: finding.reason.into(),
+            message: finding.message,
+            observed_generation: generation,
+            last_transition_time: unflipped
+                .map_or_else(|| Time(now()), |old| old.last_transition_time.clone()),
+        };
+        match self.0.iter_mut().find(|old| old.type_ == type_) {
+            Some(old) => *old = condition,
+            None => self.0.push(condition),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_transition_time_moves_only_when_the_status_flips() {
+        let mut conditions = Conditions::default();
+        conditions.set(READY, Finding::no("A", ""), Some(1));
+        conditions.0[0].last_transition_time = Time(Timestamp::UNIX_EPOCH);
+        conditions.set(READY, Finding::no("B", "other"), Some(2));
+        assert_eq!(conditions.0[0].last_transition_time.0, Timestamp::UNIX_EPOCH);
+        conditions.set(READY, Finding::yes("C", ""), Some(2));
+        assert_ne!(conditions.0[0].last_transition_time.0, Timestamp::UNIX_EPOCH);
+        assert_eq!(conditions.0.len(), 1);
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        let message = Finding::no("A", "é".repeat(2000)).message;
+        assert!(message.len() <= MAX_MESSAGE_BYTES && message.ends_with("é..."));
+    }
+}

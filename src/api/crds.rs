@@ -1,0 +1,95 @@
+//! The CRDs, generated from the types.
+
+use kube::CustomResourceExt;
+use serde_json::{Map, Value, json};
+
+use super::{horizon::Horizon, target_cluster::TargetCluster};
+
+const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
+
+/// Fields of Kubernetes' own types. Their insides lose their long descriptions, which keeps the
+/// CRD small enough for a client-side apply.
+pub const CORE_FIELDS: [&str; 12] = [
+    "additionalEgress",
+    "affinity",
+    "clusterSelector",
+    "conditions",
+    "namespaceSelector",
+    "podSelector",
+    "resources",
+    "scaleDown",
+    "scaleUp",
+    "strategy",
+    "tolerations",
+    "topologySpreadConstraints",
+];
+
+/// One CEL rule of a schema.
+pub fn rule(rule: &str, message: &str) -> Value {
+    json!({"rule": rule, "message": message})
+}
+
+pub fn all() -> Vec<Value> {
+    vec![generate::<Horizon>(), generate::<TargetCluster>()]
+}
+
+pub fn schema_of(crd: &Value) -> &Value {
+    &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+}
+
+pub fn generate<K: CustomResourceExt>() -> Value {
+    let mut crd = json!(K::crd());
+    if let Some(names) = crd["spec"]["names"].as_object_mut() {
+        names.retain(|_, value| value != &json!([]));
+    }
+    if let Some(root) = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"].as_object_mut() {
+        root.remove("required");
+        root.remove("title");
+        tidy(root, false, false);
+    }
+    crd
+}
+
+fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
+    let description = schema.get("description").and_then(Value::as_str).unwrap_or_default();
+    let is_quantity = description.starts_with("Quantity is");
+    if is_quantity {
+        schema.insert("pattern".into(), QUANTITY_PATTERN.into());
+    }
+    if inside_core || is_quantity {
+        schema.remove("description");
+    }
+    // A null means "unset" and is dropped by the API server, except in a free-form value.
+    if schema.contains_key("type") || schema.contains_key("x-kubernetes-int-or-string") {
+        schema.remove("nullable");
+    }
+    // An empty map or list is Rust's default, not one to store.
+    if schema.get("default").is_some_and(|default| default.is_object() || default.is_array()) {
+        schema.remove("default");
+    }
+    for bound in ["minimum", "maximum"] {
+        if let Some(number) = schema.get(bound).and_then(Value::as_f64) {
+            schema.insert(bound.into(), json!(number as i64));
+        }
+    }
+
+    let inside_core = inside_core || is_core;
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            ("items" | "additionalProperties", Value::Object(inner)) => {
+                tidy(inner, inside_core, false)
+            }
+            ("properties", Value::Object(fields)) => {
+                for (name, field) in fields {
+                    let Some(field) = field.as_object_mut() else { continue };
+                    // This one quantity has a description of its own, so is not recognised above.
+                    if name == "tolerance" {
+                        field.insert("pattern".into(), QUANTITY_PATTERN.into());
+                    }
+                    tidy(field, inside_core, CORE_FIELDS.contains(&name.as_str()));
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The `Horizon` resource. Doc comments on fields become the CRD's descriptions and the
+//! field reference. Enumerations are strings, so that validation can name a wrong value.
+
+mod login;
+mod networking;
+mod settings;
+mod status;
+mod workload;
+
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::{login::*, networking::*, settings::*, status::*, workload::*};
+use super::{crds::rule, field_error::FieldError, names::SUBDOMAIN_PATTERN, non_empty};
+
+pub const DEFAULT_SECRET_KEY: &str = "secret-key";
+pub const STORE_KINDS: [&str; 2] = ["ClusterSecretStore", "SecretStore"];
+
+/// The dashboard to run.
+#[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    group = "horizon.openstack.c5c3.io",
+    version = "v1alpha1",
+    kind = "Horizon",
+    namespaced,
+    status = "HorizonStatus",
+    doc = "An OpenStack Horizon dashboard, on the hub or on a target cluster.",
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
+    printcolumn = r#"{"name":"Endpoint","type":"string","jsonPath":".status.endpoint"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    rule("has(self.targetClusterRef) == has(oldSelf.targetClusterRef)", "targetClusterRef is immutable"),
+    rule(
+        "!has(self.targetClusterRef) || !has(oldSelf.targetClusterRef) || self.targetClusterRef.name == oldSelf.targetClusterRef.name",
+        "targetClusterRef is immutable"
+    ),
+    rule("!has(self.autoscaling) || !has(self.deployment) || !has(self.deployment.verticalAutoscaling)", VPA_BESIDE_HPA),
+]))]
+pub struct HorizonSpec {
+    /// The Horizon image.
+    pub image: Image,
+    /// Django's cache.
+    pub cache: Cache,
+    /// Keystone's URL, as the pods reach it.
+    #[schemars(length(min = 1), pattern("^https?://"))]
+    pub keystone_endpoint: String,
+    /// The Secret with Django's SECRET_KEY. A target's own Secret of this name is used if it has one; otherwise the key is copied from this namespace on the hub.
+    pub secret_key_ref: SecretKeyRef,
+    /// The External Secrets store that must be Ready first. Default: the operator's --default-secret-store, where the cluster serves that API.
+    pub secret_store_ref: Option<SecretStoreRef>,
+    /// The registered cluster that runs the dashboard. Default: the hub. Immutable.
+    pub target_cluster_ref: Option<NameRef>,
+    /// The pods' number, size and placement.
+    #[serde(default)]
+    pub deployment: Workload,
+    /// Adds a HorizontalPodAutoscaler, which then owns the replica count.
+    pub autoscaling: Option<Autoscaling>,
+    /// Adds a Gateway API HTTPRoute.
+    pub gateway: Option<Gateway>,
+    /// Adds a NetworkPolicy.
+    pub network_policy: Option<NetworkPolicy>,
+    /// Horizon's logs.
+    #[serde(default)]
+    pub logging: Logging,
+    /// Django settings by name. Each replaces the whole setting.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, AnyJson>")]
+    pub extra_config: BTreeMap<String, Value>,
+    /// Federated login.
+    pub websso: Option<WebSso>,
+    /// Login to more than one Keystone domain.
+    pub multi_domain: Option<MultiDomain>,
+}
+
+impl HorizonSpec {
+    pub fn from_json(spec: &Value) -> Result<Self, FieldError> {
+        serde_path_to_error::deserialize(spec).map_err(FieldError::undecodable)
+    }
+
+    pub fn target_cluster(&self) -> Option<&str> {
+        self.target_cluster_ref.as_ref().map(|target| target.name.as_str())
+    }
+
+    /// The fewest pods that may run.
+    pub fn min_replicas(&self) -> i32 {
+        let autoscaled = self.autoscaling.as_ref().and_then(|scaling| scaling.min_replicas);
+        autoscaled.unwrap_or(self.deployment.replicas())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct NameRef {
+    /// The object's name.
+    #[schemars(length(min = 1), pattern(SUBDOMAIN_PATTERN))]
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct SecretKeyRef {
+    /// The Secret's name.
+    #[schemars(length(min = 1), pattern(SUBDOMAIN_PATTERN))]
+    pub name: String,
+    /// The key in that Secret. Default: secret-key.
+    pub key: Option<String>,
+}
+
+impl SecretKeyRef {
+    pub fn key(&self) -> &str {
+        non_empty(&self.key).unwrap_or(DEFAULT_SECRET_KEY)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct SecretStoreRef {
+    /// The store's kind.
+    #[schemars(extend("enum" = STORE_KINDS, "default" = STORE_KINDS[0]))]
+    pub kind: Option<String>,
+    /// The store's name.
+    #[schemars(length(min = 1), pattern(SUBDOMAIN_PATTERN))]
+    pub name: String,
+}
+
+impl SecretStoreRef {
+    pub fn is_namespaced(&self) -> bool {
+        self.kind.as_deref() == Some("SecretStore")
+    }
+}
+
+/// The schema of a value of any type, `null` included.
+pub struct AnyJson;
+
+impl JsonSchema for AnyJson {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "AnyJson".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"x-kubernetes-preserve-unknown-fields": true, "nullable": true})
+    }
+}

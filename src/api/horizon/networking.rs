@@ -1,0 +1,60 @@
+//! How traffic reaches the dashboard, and what it may reach.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    api::networking::v1::NetworkPolicyEgressRule, apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::crds::rule;
+
+pub const NO_INGRESS_SOURCE: &str = "at least one ingress source must be specified";
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Gateway {
+    /// The dashboard's public hostname.
+    #[schemars(length(min = 1))]
+    pub hostname: String,
+    /// The Gateway to attach to.
+    pub parent_ref: ParentRef,
+    /// The path prefix that the route matches. Default: /.
+    pub path: Option<String>,
+    /// Annotations of the route.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ParentRef {
+    /// The Gateway's name.
+    #[schemars(length(min = 1))]
+    pub name: String,
+    /// The Gateway's namespace. Default: the Horizon's.
+    pub namespace: Option<String>,
+    /// One listener of the Gateway.
+    pub section_name: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [rule("size(self.ingress) > 0", NO_INGRESS_SOURCE)]))]
+pub struct NetworkPolicy {
+    /// Who may reach the pods, besides the gateway's and the operator's namespaces.
+    pub ingress: Vec<IngressSource>,
+    /// Egress rules besides those for DNS, Keystone and the cache.
+    #[serde(default)]
+    pub additional_egress: Vec<NetworkPolicyEgressRule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct IngressSource {
+    /// The namespaces that may connect.
+    pub namespace_selector: LabelSelector,
+    /// The pods in them that may connect. Default: all.
+    pub pod_selector: Option<LabelSelector>,
+}

@@ -1,0 +1,104 @@
+//! Django's cache and logs.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::{crds::rule, non_empty};
+
+pub const DEFAULT_CACHE_BACKEND: &str = "django.core.cache.backends.memcached.PyMemcacheCache";
+pub const MEMCACHED_PORT: u16 = 11211;
+pub const LOG_FORMATS: [&str; 2] = ["text", "json"];
+pub const LOG_LEVELS: [&str; 5] = ["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"];
+pub const DEFAULT_LOG_FORMAT: &str = "text";
+pub const DEFAULT_LOG_LEVEL: &str = "INFO";
+
+pub const ONE_CACHE_SOURCE: &str = "exactly one of clusterRef or servers must be set";
+pub const EMPTY_LOGGER_NAME: &str = "logger name must not be empty";
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("required" = ["backend"], "x-kubernetes-validations" = [
+    rule("has(self.clusterRef) != (has(self.servers) && size(self.servers) > 0)", ONE_CACHE_SOURCE),
+    rule(
+        r"!has(self.clusterRef) || !self.clusterRef.name.matches('[\n\r]')",
+        "clusterRef.name must not contain a newline or carriage return"
+    ),
+]))]
+pub struct Cache {
+    /// A Django cache backend.
+    #[schemars(extend("default" = DEFAULT_CACHE_BACKEND))]
+    pub backend: Option<String>,
+    /// A Memcached in the dashboard's namespace. Excludes servers.
+    pub cluster_ref: Option<MemcachedRef>,
+    /// Cache servers as host:port. Excludes clusterRef.
+    #[serde(default)]
+    #[schemars(inner(pattern(r"^[^\n\r]*$")))]
+    pub servers: Vec<String>,
+    /// Accepted and ignored.
+    #[schemars(range(min = 1))]
+    pub replicas: Option<i32>,
+}
+
+impl Cache {
+    pub fn backend(&self) -> &str {
+        non_empty(&self.backend).unwrap_or(DEFAULT_CACHE_BACKEND)
+    }
+
+    pub fn locations(&self) -> Vec<String> {
+        match &self.cluster_ref {
+            Some(memcached) if self.servers.is_empty() => {
+                vec![format!("{}:{MEMCACHED_PORT}", memcached.name.as_deref().unwrap_or_default())]
+            }
+            _ => {
+                let entries = self.servers.iter().flat_map(|entry| entry.split(','));
+                entries.map(str::trim).filter(|server| !server.is_empty()).map(Into::into).collect()
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+pub struct MemcachedRef {
+    /// The name of its Service.
+    #[schemars(extend("default" = ""))]
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Logging {
+    /// Plain lines, or one JSON object a line.
+    #[schemars(extend("enum" = LOG_FORMATS, "default" = DEFAULT_LOG_FORMAT))]
+    pub format: Option<String>,
+    /// The root logger's level.
+    #[schemars(extend("enum" = LOG_LEVELS, "default" = DEFAULT_LOG_LEVEL))]
+    pub level: Option<String>,
+    /// Lowers the root level to DEBUG. Django's DEBUG stays off.
+    pub debug: Option<bool>,
+    /// Levels by logger name.
+    #[serde(default)]
+    #[schemars(extend("x-kubernetes-validations" = [
+        rule("self.all(k, k != '')", EMPTY_LOGGER_NAME),
+        rule(
+            "self.all(k, self[k] in ['DEBUG','INFO','WARNING','ERROR','CRITICAL'])",
+            "per-logger level must be one of DEBUG, INFO, WARNING, ERROR, CRITICAL"
+        ),
+    ]))]
+    pub per_logger_levels: BTreeMap<String, String>,
+}
+
+impl Logging {
+    pub fn root_level(&self) -> &str {
+        if self.debug == Some(true) {
+            return "DEBUG";
+        }
+        non_empty(&self.level).unwrap_or(DEFAULT_LOG_LEVEL)
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.format.as_deref() == Some("json")
+    }
+}

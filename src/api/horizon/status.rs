@@ -1,0 +1,25 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::conditions::Conditions;
+
+/// What the operator last saw.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HorizonStatus {
+    /// One condition for each step, and Ready.
+    #[serde(default)]
+    pub conditions: Conditions,
+    /// The generation that the last pass saw, whether or not it succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    /// The dashboard's URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<String>,
+    /// The identity of the target cluster that holds the children.
+    #[serde(rename = "clusterID", skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
+    /// The referenced objects, as Kind/name, that the target holds itself. The hub's never stand in for these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_by_target: Vec<String>,
+}

@@ -1,0 +1,22 @@
+//! The custom resources, their defaults and their rules. No I/O.
+
+pub mod conditions;
+pub mod crds;
+pub mod defaults;
+pub mod field_error;
+pub mod horizon;
+pub mod kinds;
+pub mod names;
+pub mod offline;
+pub mod owned_settings;
+pub mod quantity;
+pub mod target_cluster;
+pub mod validate;
+
+pub const GROUP: &str = "horizon.openstack.c5c3.io";
+pub const API_VERSION: &str = "horizon.openstack.c5c3.io/v1alpha1";
+
+/// The API treats an empty string as unset.
+pub fn non_empty(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}

@@ -1,0 +1,107 @@
+//! The value of a Kubernetes quantity, without floating point and without expanding exponents.
+
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+
+/// More digits than these are rounded up, which keeps every product within an `i128`.
+const MAX_DIGITS: usize = 19;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Amount {
+    /// Rounded away from zero, as Kubernetes does; saturates.
+    pub nanos: i128,
+    exponent: i32,
+}
+
+impl Amount {
+    pub fn parse(quantity: &Quantity) -> Option<Self> {
+        let text = quantity.0.as_str();
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let number_end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.');
+        let (number, suffix) = unsigned.split_at(number_end.unwrap_or(unsigned.len()));
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        if fraction.contains('.') || whole.is_empty() && fraction.is_empty() {
+            return None;
+        }
+        let (binary_shift, exponent) = scale(suffix)?;
+
+        let digits = format!("{whole}{fraction}");
+        let digits = digits.trim_start_matches('0');
+        let (kept, dropped) = digits.split_at(digits.len().min(MAX_DIGITS));
+        let rounding = i128::from(dropped.contains(|c| c != '0'));
+        let mantissa = (kept.parse::<i128>().unwrap_or(0) + rounding) << binary_shift;
+
+        let power = i64::from(exponent) + 9 + dropped.len() as i64 - fraction.len() as i64;
+        let factor = 10_i128.saturating_pow(power.unsigned_abs().min(64) as u32);
+        let nanos =
+            if power >= 0 { mantissa.saturating_mul(factor) } else { divide_up(mantissa, factor) };
+        Some(Self { nanos: if text.starts_with('-') { -nanos } else { nanos }, exponent })
+    }
+
+    /// Rounded up. `None` for a number too extreme to compute with.
+    pub fn millis(self) -> Option<i128> {
+        let computable = (-30..=30).contains(&self.exponent) && self.nanos.abs() < i128::MAX;
+        computable.then(|| divide_up(self.nanos, 1_000_000))
+    }
+}
+
+fn divide_up(number: i128, divisor: i128) -> i128 {
+    number / divisor + i128::from(number % divisor > 0)
+}
+
+/// A suffix as a power of two and a power of ten.
+fn scale(suffix: &str) -> Option<(usize, i32)> {
+    const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+    const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+    if let Some(index) = BINARY.iter().position(|known| *known == suffix) {
+        return Some((10 * (index + 1), 0));
+    }
+    if let Some(index) = DECIMAL.iter().position(|known| *known == suffix) {
+        return Some((0, 3 * (index as i32 - 3)));
+    }
+    Some((0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Option<Amount> {
+        Amount::parse(&Quantity(text.into()))
+    }
+
+    #[test]
+    fn spellings_of_one_amount_are_equal() {
+        for (left, right) in [
+            ("0.5", "500m"),
+            ("1Ki", "1024"),
+            ("1.5Gi", "1536Mi"),
+            ("1e3", "1k"),
+            ("+.1", "100m"),
+            ("1E", "1e18"),
+        ] {
+            assert_eq!(
+                parse(left).unwrap().nanos,
+                parse(right).unwrap().nanos,
+                "{left} and {right}"
+            );
+        }
+    }
+
+    #[test]
+    fn nonsense_is_no_amount() {
+        for text in ["", "Mi", ".", "1.2.3", "1e", "1e1.5", "1 Gi", "1gi", "--1", "1é"] {
+            assert!(parse(text).is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn extremes_keep_their_sign_and_are_not_computed_with() {
+        for (text, sign) in [("1e2000000000", 1), ("1e-2000000000", 1), ("-1e99", -1), ("0e99", 0)]
+        {
+            let amount = parse(text).unwrap();
+            assert_eq!((amount.nanos.signum(), amount.millis()), (sign, None), "{text}");
+        }
+        assert_eq!(parse(&format!("{}Ei", "9".repeat(500))).unwrap().millis(), None);
+        assert_eq!(parse("0.0001").unwrap().millis(), Some(1));
+    }
+}

@@ -1,0 +1,54 @@
+//! Keystone, federated login and domains.
+
+use super::{Errors, FieldError};
+use crate::api::{horizon::*, non_empty};
+
+pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
+    if spec.keystone_endpoint.is_empty() {
+        let detail = "keystoneEndpoint must be set (the Keystone public endpoint URL)";
+        errors.push(FieldError::required("spec.keystoneEndpoint", detail));
+    } else {
+        errors.http_url("spec.keystoneEndpoint", &spec.keystone_endpoint);
+    }
+    spec.websso.iter().for_each(|block| websso(block, errors));
+    spec.multi_domain.iter().for_each(|block| multi_domain(block, errors));
+}
+
+fn websso(websso: &WebSso, errors: &mut Errors) {
+    if let Some(url) = non_empty(&websso.keystone_url) {
+        errors.http_url("spec.websso.keystoneURL", url);
+    }
+    if websso.enabled && websso.choices.is_empty() {
+        let detail = "at least one choice must be declared when websso.enabled is true";
+        errors.push(FieldError::required("spec.websso.choices", detail));
+    }
+    errors.unique("spec.websso.choices", "id", websso.choices.iter().map(|choice| &choice.id));
+
+    let initial =
+        non_empty(&websso.initial_choice).map(|id| ("spec.websso.initialChoice".into(), id));
+    let mapped =
+        websso.idp_mapping.keys().map(|id| (format!("spec.websso.idpMapping[{id}]"), id.as_str()));
+    for (path, id) in initial.into_iter().chain(mapped) {
+        if !websso.choices.iter().any(|choice| choice.id == id) {
+            errors.push(FieldError::invalid(
+                path,
+                id,
+                "must match the id of one of websso.choices",
+            ));
+        }
+    }
+}
+
+fn multi_domain(domains: &MultiDomain, errors: &mut Errors) {
+    let path = "spec.multiDomain.domainChoices";
+    if domains.domain_dropdown && !domains.enabled {
+        let detail = "domainDropdown requires multiDomain.enabled";
+        errors.push(FieldError::forbidden("spec.multiDomain.domainDropdown", detail));
+    }
+    if domains.domain_dropdown && domains.domain_choices.is_empty() {
+        let detail =
+            "at least one domain choice must be declared when multiDomain.domainDropdown is true";
+        errors.push(FieldError::required(path, detail));
+    }
+    errors.unique(path, "name", domains.domain_choices.iter().map(|choice| &choice.name));
+}

@@ -1,0 +1,89 @@
+//! The cache, the logs and `extraConfig`.
+
+use serde_json::Value;
+
+use super::{Errors, FieldError};
+use crate::api::{horizon::*, names, non_empty, owned_settings};
+
+/// Far below the 200 levels at which Python's parser gives up.
+const MAX_NESTING: usize = 32;
+/// As JSON. Escaping can make it four times as long, and a ConfigMap holds 1 MiB.
+const MAX_EXTRA_CONFIG_BYTES: usize = 192 * 1024;
+
+pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
+    if spec.cache.cluster_ref.is_some() != spec.cache.servers.is_empty() {
+        errors.push(FieldError::invalid("spec.cache", "object", ONE_CACHE_SOURCE));
+    }
+    logging(&spec.logging, errors);
+
+    for (name, value) in &spec.extra_config {
+        let path = format!("spec.extraConfig[{name}]");
+        if name.is_empty() {
+            errors.push(FieldError::invalid(
+                "spec.extraConfig",
+                name,
+                "extraConfig setting name must not be empty",
+            ));
+        } else if let Some(problem) = names::setting_name_problem(name) {
+            errors.push(FieldError::invalid(&path, name, format!("extraConfig {problem}")));
+        }
+        if nesting(value) > MAX_NESTING {
+            errors.push(FieldError::forbidden(
+                path,
+                format!("may not nest more than {MAX_NESTING} levels deep"),
+            ));
+        }
+    }
+    if serde_json::to_vec(&spec.extra_config).is_ok_and(|json| json.len() > MAX_EXTRA_CONFIG_BYTES)
+    {
+        errors.push(FieldError::too_long("spec.extraConfig", MAX_EXTRA_CONFIG_BYTES));
+    }
+}
+
+/// Settings that a typed field manages. A stored Horizon with one still renders.
+pub fn check_shadowing(spec: &HorizonSpec, errors: &mut Errors) {
+    for name in spec.extra_config.keys() {
+        let detail = match owned_settings::managing_block(spec, name) {
+            Some(block) => format!(
+                "{name} is managed via spec.{block} and must not also be set in extraConfig \
+                 (extraConfig wins the merge, which would silently drop the typed block)"
+            ),
+            None if name == owned_settings::SECRET_KEY => {
+                "SECRET_KEY is managed via spec.secretKeyRef and must not be set in extraConfig"
+                    .into()
+            }
+            None => continue,
+        };
+        errors.push(FieldError::forbidden(format!("spec.extraConfig[{name}]"), detail));
+    }
+}
+
+fn logging(logging: &Logging, errors: &mut Errors) {
+    errors.one_of("spec.logging.format", non_empty(&logging.format), &LOG_FORMATS);
+    errors.one_of("spec.logging.level", non_empty(&logging.level), &LOG_LEVELS);
+    for (logger, level) in &logging.per_logger_levels {
+        if logger.is_empty() {
+            errors.push(FieldError::invalid(
+                "spec.logging.perLoggerLevels",
+                logger,
+                EMPTY_LOGGER_NAME,
+            ));
+        }
+        if !LOG_LEVELS.contains(&level.as_str()) {
+            let detail = format!("level must be one of {}", LOG_LEVELS.join(", "));
+            errors.push(FieldError::invalid(
+                format!("spec.logging.perLoggerLevels[{logger}]"),
+                level,
+                detail,
+            ));
+        }
+    }
+}
+
+fn nesting(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(nesting).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(nesting).max().unwrap_or(0),
+        _ => 0,
+    }
+}

@@ -1,0 +1,118 @@
+//! Flags and flag values that several commands share.
+
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Context;
+use k8s_openapi::jiff::SignedDuration;
+use kube::{
+    Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+
+use crate::{api::names, cluster::client::Connection};
+
+pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";
+
+#[derive(clap::Args)]
+pub struct HubAccess {
+    /// The hub's kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The context to use in it
+    #[arg(long, global = true)]
+    context: Option<String>,
+}
+
+impl HubAccess {
+    pub async fn config(&self) -> anyhow::Result<Config> {
+        let options =
+            KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+            && std::env::var_os("KUBECONFIG").is_none();
+        let kubeconfig = match &self.kubeconfig {
+            Some(path) => read_kubeconfig(path)?,
+            None => match Kubeconfig::read() {
+                Err(_) if is_pod => {
+                    return Config::incluster().context("can't use the pod's service account");
+                }
+                read => read.map_err(without_content).context(
+                    "can't read the hub's kubeconfig; pass --kubeconfig or set KUBECONFIG",
+                )?,
+            },
+        };
+        Config::from_custom_kubeconfig(kubeconfig, &options)
+            .await
+            .context("can't use the hub's kubeconfig")
+    }
+
+    pub async fn connect(&self) -> anyhow::Result<Connection> {
+        Ok(Connection::standalone(self.config().await?)?)
+    }
+}
+
+pub fn read_kubeconfig(path: &Path) -> anyhow::Result<Kubeconfig> {
+    Kubeconfig::read_from(path)
+        .map_err(without_content)
+        .with_context(|| format!("can't read the kubeconfig {}", path.display()))
+}
+
+/// A parser's error quotes the lines around it, which may hold a token.
+fn without_content(error: kube::config::KubeconfigError) -> anyhow::Error {
+    match error {
+        kube::config::KubeconfigError::Parse(_) => {
+            anyhow::anyhow!("it is not a kubeconfig in valid YAML or JSON")
+        }
+        other => anyhow::anyhow!("{other}"),
+    }
+}
+
+/// The addresses to try for a server; none if it is turned off.
+#[derive(Clone)]
+pub struct BindAddress(pub Vec<SocketAddr>);
+
+pub fn bind_address(text: &str) -> Result<BindAddress, String> {
+    let candidates = match text {
+        "0" => Vec::new(),
+        _ if text.starts_with(':') => vec![format!("[::]{text}"), format!("0.0.0.0{text}")],
+        _ => vec![text.into()],
+    };
+    let resolved = candidates
+        .iter()
+        .map(|candidate| candidate.to_socket_addrs())
+        .collect::<Result<Vec<_>, _>>();
+    let resolved = resolved.map_err(|error| format!("{error}; give host:port, :port or 0"))?;
+    Ok(BindAddress(resolved.into_iter().flatten().collect()))
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = text
+        .parse::<SignedDuration>()
+        .ok()
+        .filter(|duration| (1..=10 * 365 * 86_400).contains(&duration.as_secs()));
+    parsed
+        .map(SignedDuration::unsigned_abs)
+        .ok_or("give a duration from 1s to ten years, such as 90s, 10m or 24h".into())
+}
+
+pub fn namespace(text: &str) -> Result<String, String> {
+    (text.is_empty() || names::is_dns_label(text))
+        .then(|| text.into())
+        .ok_or("not a namespace's name".into())
+}
+
+pub fn object_name(text: &str) -> Result<String, String> {
+    names::is_subdomain(text)
+        .then(|| text.into())
+        .ok_or("a name is lower-case letters, digits, '-' and '.'".into())
+}
+
+pub fn label(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("give key=value")?;
+    let problem =
+        names::label_key_problems(key).into_iter().chain(names::label_value_problems(value)).next();
+    problem.map_or(Ok((key.into(), value.into())), Err)
+}

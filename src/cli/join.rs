@@ -1,0 +1,258 @@
+//! `cluster join`. The administrator's own credential never leaves this process.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::{Config, config::KubeConfigOptions};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::{clusters, flags, output};
+use crate::{
+    api::{
+        kinds::{self, Key, Kind},
+        names::{is_dns_label, short_hash},
+    },
+    cluster::{
+        access,
+        client::{Connection, Object},
+        registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Registration},
+    },
+    render::labels::Labels,
+};
+
+/// New RBAC rules take a moment to reach the authorizer.
+const PROOF_DEADLINE: Duration = Duration::from_secs(15);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  horizon-operator cluster join edge-1 --target-kubeconfig edge-1.yaml --namespaces openstack --label env=prod"
+)]
+pub struct Args {
+    /// The name that Horizons will give in spec.targetClusterRef
+    #[arg(value_parser = flags::object_name)]
+    name: String,
+    /// An administrator's kubeconfig for the target; it is not stored
+    #[arg(long, value_name = "FILE")]
+    target_kubeconfig: PathBuf,
+    /// The context to use in it
+    #[arg(long, value_name = "CONTEXT")]
+    target_context: Option<String>,
+    /// Grant and allow only these namespaces, separated by commas [default: as registered, else all]
+    #[arg(long, value_parser = clusters::namespaces)]
+    namespaces: Option<BTreeSet<String>>,
+    /// Lift an earlier --namespaces
+    #[arg(long, conflicts_with = "namespaces")]
+    all_namespaces: bool,
+    /// A label for the registration; may be repeated
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = flags::label)]
+    labels: Vec<(String, String)>,
+    /// How long each token lasts, at least 10m; the operator renews it after a third of that
+    #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = flags::duration)]
+    token_lifetime: Duration,
+}
+
+/// A target, as its administrator reaches it.
+pub struct Target {
+    connection: Connection,
+    /// A kubeconfig's `cluster`, self-contained.
+    address: Value,
+}
+
+pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyhow::Result<()> {
+    ensure!(
+        args.token_lifetime.as_secs() >= 600,
+        "--token-lifetime must be at least 10m, the least that Kubernetes issues"
+    );
+    let key = Key::new(clusters_namespace, &args.name);
+    let target = Target::open(&args.target_kubeconfig, args.target_context.clone()).await?;
+    let existing = clusters::find_registration(hub, &key).await?;
+    let home = ensure_namespace(hub, clusters_namespace, "the hub").await?;
+    // Two hubs may join one cluster under one name, and must not share an account.
+    let fresh_account =
+        format!("horizon-operator-{}", short_hash(format!("{}/{}", home.meta.uid, args.name), 8));
+    let account = existing.as_ref().and_then(account_of).unwrap_or(&fresh_account);
+    // A repeat must never widen the tenancy boundary by omission.
+    let registered =
+        existing.as_ref().and_then(|secret| secret.secret_data().remove(NAMESPACES_KEY));
+    let namespaces = match (&args.namespaces, registered.filter(|_| !args.all_namespaces)) {
+        (None, Some(list)) => Some(
+            registration::parse_namespaces(&list)
+                .map_err(|problem| anyhow!("Secret {key}: {problem}"))?,
+        ),
+        (given, _) => given.clone(),
+    };
+
+    let grant = target.grant(account, namespaces.as_ref()).await?;
+    let (account_key, seconds) =
+        (Key::new(access::NAMESPACE, account), args.token_lifetime.as_secs());
+    let token = access::request_token(&target.connection, &account_key, seconds)
+        .await
+        .context("can't get a token")?;
+    let kubeconfig = registration::single_context(
+        target.address.clone(),
+        json!({"token": token.expose_secret()}),
+    )
+    .to_string();
+    prove(&kubeconfig, &account_key, namespaces.as_ref())
+        .await
+        .context("the new access doesn't work, so it is not registered")?;
+
+    let list = namespaces.map(|namespaces| Vec::from_iter(namespaces).join(","));
+    let labels: Labels =
+        args.labels.into_iter().chain([(LABEL.0.into(), LABEL.1.into())]).collect();
+    let mut secret = json!({
+        "metadata": {
+            "name": args.name,
+            "labels": labels,
+            "annotations": {access::SERVICE_ACCOUNT: account_key.to_string(), access::TOKEN_SECONDS: seconds.to_string()},
+        },
+        "data": {KUBECONFIG_KEY: BASE64_STANDARD.encode(kubeconfig)},
+    });
+    if list.is_some() || existing.is_some() {
+        secret["data"][NAMESPACES_KEY] =
+            json!(list.as_ref().map(|list| BASE64_STANDARD.encode(list)));
+    }
+    let written = match existing {
+        Some(_) => hub.merge(kinds::SECRET, &key, &secret).await,
+        None => hub.create(kinds::SECRET, clusters_namespace, &secret).await,
+    };
+    written.with_context(|| format!("can't write Secret {key} on the hub"))?;
+    target.revoke(account, &grant).await?;
+    let scope = list.map_or("all namespaces".into(), |list| format!("the namespaces {list}"));
+    output::print(format!(
+        "Joined cluster {} for {scope}, as service account {account_key}.\n",
+        args.name
+    ))
+}
+
+/// The service account that `join` made for a registration.
+pub fn account_of(secret: &Object) -> Option<&str> {
+    let (namespace, name) = secret.meta.annotation(access::SERVICE_ACCOUNT)?.split_once('/')?;
+    (namespace == access::NAMESPACE && is_dns_label(name)).then_some(name)
+}
+
+async fn ensure_namespace(
+    connection: &Connection,
+    name: &str,
+    cluster: &str,
+) -> anyhow::Result<Object> {
+    let found = connection.get(kinds::NAMESPACE, &Key::new("", name)).await;
+    if let Some(namespace) =
+        found.with_context(|| format!("can't read namespace {name} on {cluster}"))?
+    {
+        return Ok(namespace);
+    }
+    output::note(format!("Creating namespace {name} on {cluster}."));
+    let created =
+        connection.create(kinds::NAMESPACE, "", &json!({"metadata": {"name": name}})).await;
+    created.with_context(|| format!("can't create namespace {name} on {cluster}"))
+}
+
+/// Uses the new credential as the operator will.
+async fn prove(
+    kubeconfig: &str,
+    account: &Key,
+    namespaces: Option<&BTreeSet<String>>,
+) -> anyhow::Result<()> {
+    let registration = Registration::parse(&[(KUBECONFIG_KEY.into(), kubeconfig.into())].into())
+        .map_err(anyhow::Error::msg)?;
+    let (connection, deadline) =
+        (Connection::standalone(registration.config)?, Instant::now() + PROOF_DEADLINE);
+    loop {
+        let proof = async {
+            let missing = access::review(&connection, namespaces).await?.missing;
+            ensure!(missing.is_empty(), "it lacks {}", missing.join("; "));
+            access::request_token(&connection, account, 600)
+                .await
+                .context("it can't renew its token")
+                .map(drop)
+        };
+        match proof.await {
+            Err(_) if Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(250)).await
+            }
+            proof => return proof,
+        }
+    }
+}
+
+impl Target {
+    pub async fn open(path: &Path, context: Option<String>) -> anyhow::Result<Self> {
+        let kubeconfig = flags::read_kubeconfig(path)?;
+        let context = context.or(kubeconfig.current_context.clone());
+        let chosen = kubeconfig.contexts.iter().find(|entry| Some(&entry.name) == context.as_ref());
+        let cluster = chosen.and_then(|entry| {
+            let name = &entry.context.as_ref()?.cluster;
+            kubeconfig.clusters.iter().find(|cluster| cluster.name == *name)?.cluster.clone()
+        });
+        let mut cluster = cluster.with_context(|| {
+            format!("{} has no such context; choose one with --target-context", path.display())
+        })?;
+
+        let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+        let config = Config::from_custom_kubeconfig(kubeconfig, &options)
+            .await
+            .context("can't use the target's kubeconfig")?;
+        cluster.certificate_authority = None;
+        cluster.extensions = None;
+        cluster.certificate_authority_data = config.root_cert.as_ref().map(|certificates| {
+            let bundle: Vec<_> =
+                certificates.iter().map(|der| pem::Pem::new("CERTIFICATE", der.clone())).collect();
+            BASE64_STANDARD.encode(pem::encode_many(&bundle))
+        });
+        Ok(Self { connection: Connection::standalone(config)?, address: json!(cluster) })
+    }
+
+    async fn grant(
+        &self,
+        account: &str,
+        namespaces: Option<&BTreeSet<String>>,
+    ) -> anyhow::Result<Vec<(Kind, Key)>> {
+        for namespace in namespaces.into_iter().flatten() {
+            ensure_namespace(&self.connection, namespace, "the target").await?;
+        }
+        let mut granted = Vec::new();
+        for (kind, key, manifest) in access::grant(account, namespaces) {
+            self.connection
+                .apply(kind, &key, &manifest)
+                .await
+                .with_context(|| format!("can't apply {kind} {key} on the target"))?;
+            granted.push((kind, key));
+        }
+        Ok(granted)
+    }
+
+    /// Deletes what was once granted to `account`, but for `kept`.
+    pub async fn revoke(&self, account: &str, kept: &[(Kind, Key)]) -> anyhow::Result<()> {
+        let selector = format!("{}={account}", access::GRANT_LABEL);
+        for kind in [
+            kinds::CLUSTER_ROLE_BINDING,
+            kinds::ROLE_BINDING,
+            kinds::CLUSTER_ROLE,
+            kinds::ROLE,
+            kinds::SERVICE_ACCOUNT,
+        ] {
+            let objects = self
+                .connection
+                .list(kind, "", &selector)
+                .await
+                .with_context(|| format!("can't list the target's {}", kind.plural))?;
+            for object in objects.iter().filter(|object| !kept.contains(&(kind, object.meta.key())))
+            {
+                let key = object.meta.key();
+                self.connection
+                    .delete(kind, &key, &object.meta.uid)
+                    .await
+                    .with_context(|| format!("can't delete {kind} {key}"))?;
+            }
+        }
+        Ok(())
+    }
+}

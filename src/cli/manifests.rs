@@ -1,0 +1,113 @@
+//! Users' manifests, read as kubectl reads them.
+
+use std::{
+    fmt::{self, Display},
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use serde_json::Value;
+use walkdir::WalkDir;
+
+const MAX_FILE_BYTES: u64 = 32 * 1024 * 1024;
+const MAX_NESTING: usize = 100;
+
+pub struct Manifest {
+    /// The file, the document and, in a List, the item.
+    origin: String,
+    pub object: Value,
+}
+
+impl Display for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |value: &Value| value.as_str().unwrap_or("?").escape_debug().to_string();
+        write!(
+            f,
+            "{}: {} {}",
+            self.origin,
+            text(&self.object["kind"]),
+            text(&self.object["metadata"]["name"])
+        )
+    }
+}
+
+/// Every object of every source. A file that can't be read gives an error in its place.
+pub fn read(sources: &[PathBuf]) -> Vec<anyhow::Result<Manifest>> {
+    let mut manifests = Vec::new();
+    for file in sources.iter().flat_map(|source| files(source)) {
+        match file.and_then(|file| read_file(&file)) {
+            Ok(found) => manifests.extend(found.into_iter().map(Ok)),
+            Err(error) => manifests.push(Err(error)),
+        }
+    }
+    manifests
+}
+
+fn files(source: &Path) -> Vec<anyhow::Result<PathBuf>> {
+    if !source.is_dir() {
+        return vec![Ok(source.into())];
+    }
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+    };
+    let is_manifest = |path: &PathBuf| {
+        path.extension().is_some_and(|found| {
+            ["yaml", "yml", "json"].iter().any(|known| found.eq_ignore_ascii_case(known))
+        }) && !path.is_dir()
+    };
+    let entries = WalkDir::new(source).sort_by_file_name().into_iter().filter_entry(is_visible);
+    entries
+        .map(|entry| Ok(entry?.into_path()))
+        .filter(|path| path.as_ref().map_or(true, is_manifest))
+        .collect()
+}
+
+fn read_file(path: &Path) -> anyhow::Result<Vec<Manifest>> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "stdin".into() } else { path.display().to_string() };
+    let load = || {
+        let reader: Box<dyn Read> =
+            if is_stdin { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "larger than the limit of 32 MiB");
+        documents(&bytes)
+    };
+    let mut manifests = Vec::new();
+    for (index, document) in load().with_context(|| name.clone())?.into_iter().enumerate() {
+        flatten(format!("{name}: document {}", index + 1), document, &mut manifests);
+    }
+    Ok(manifests)
+}
+
+fn documents(mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
+    // JSON objects may simply follow one another, as jq prints them. That is not YAML.
+    if let Ok(objects) = serde_json::Deserializer::from_slice(bytes).into_iter().collect() {
+        return Ok(objects);
+    }
+    let options = serde_saphyr::options! {
+        legacy_octal_numbers: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_NESTING,
+            max_documents: 100_000,
+            max_nodes: 4_000_000,
+            max_events: 8_000_000,
+        },
+    };
+    Ok(serde_saphyr::read_with_options(&mut bytes, options).collect::<Result<_, _>>()?)
+}
+
+fn flatten(origin: String, mut object: Value, manifests: &mut Vec<Manifest>) {
+    let is_list = object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+    match object.get_mut("items").and_then(Value::as_array_mut).filter(|_| is_list) {
+        Some(items) => {
+            for (index, item) in items.drain(..).enumerate() {
+                flatten(format!("{origin}, item {}", index + 1), item, manifests);
+            }
+        }
+        None => manifests.push(Manifest { origin, object }),
+    }
+}

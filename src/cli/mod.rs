@@ -1,0 +1,91 @@
+//! Commands, flags and wiring.
+
+mod clusters;
+mod flags;
+mod join;
+mod manifests;
+mod offline;
+mod output;
+mod run;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::api::crds;
+
+const EXAMPLES: &str = "\
+Examples:
+  horizon-operator crds | kubectl apply --server-side -f -
+  horizon-operator run --enable-webhooks=false
+  horizon-operator cluster join edge-1 --target-kubeconfig edge-1.yaml --label env=prod
+  horizon-operator validate -f manifests/
+  horizon-operator render -f horizon.yaml -o settings
+  horizon-operator status -A --watch";
+
+/// Runs OpenStack Horizon dashboards on a fleet of Kubernetes clusters, from one hub.
+#[derive(Parser)]
+#[command(name = "horizon-operator", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the operator
+    Run(Box<run::Args>),
+    /// Print every CRD, as YAML
+    Crds,
+    /// Check manifests as the API server would, without a cluster; exits 1 if any is invalid
+    Validate(offline::ValidateArgs),
+    /// Print the objects that manifests would give, without a cluster
+    Render(offline::RenderArgs),
+    /// Join, list and remove target clusters
+    Cluster(clusters::Args),
+    /// Print each Horizon's cluster, readiness, image, endpoint and first failing reason
+    Status(status::Args),
+    /// Print shell completions
+    #[command(after_help = "Example:\n  source <(horizon-operator completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The whole program.
+pub fn main() -> ExitCode {
+    match execute(Cli::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Run(args) => block_on(run::run(*args)),
+        Command::Crds => output::print(output::yaml(&crds::all())?),
+        Command::Validate(args) => offline::validate(&args),
+        Command::Render(args) => offline::render(&args),
+        Command::Cluster(args) => block_on(clusters::run(args)),
+        Command::Status(args) => block_on(status::run(args)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "horizon-operator", &mut script);
+            output::print(String::from_utf8(script)?)
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    // The work is mostly waiting; more threads would only cost memory on a large node.
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}

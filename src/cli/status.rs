@@ -1,0 +1,173 @@
+//! `status`: the fleet at a glance.
+
+use std::{io::IsTerminal, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use serde::Serialize;
+use serde_json::json;
+use tokio::sync::Notify;
+
+use super::{
+    flags::{self, HubAccess},
+    output,
+};
+use crate::{
+    api::{
+        conditions::READY,
+        kinds::{self, Kind},
+    },
+    cluster::{
+        cache::Cache,
+        client::{Connection, Object},
+        hub::StoredHorizon,
+        watch::{self, Source},
+    },
+};
+
+/// Changes that come together are shown together.
+const REDRAW_GAP: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  horizon-operator status -A --watch\n  horizon-operator status -n openstack -o json"
+)]
+pub struct Args {
+    #[command(flatten)]
+    hub: HubAccess,
+    /// Every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+    /// One namespace [default: the context's]
+    #[arg(short, long, value_parser = flags::namespace)]
+    namespace: Option<String>,
+    /// With --watch, json is one line for each change
+    #[arg(short, long, default_value = "table")]
+    output: Format,
+    /// Print again whenever something changes
+    #[arg(short, long)]
+    watch: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+#[derive(Serialize)]
+struct HorizonRow {
+    namespace: String,
+    name: String,
+    /// Null on the hub.
+    cluster: Option<String>,
+    ready: bool,
+    image: String,
+    endpoint: Option<String>,
+    reason: Option<String>,
+    message: Option<String>,
+}
+
+impl HorizonRow {
+    fn of(object: &Object) -> Option<Self> {
+        let StoredHorizon { key, cluster, spec, status, generation, deleted_at, .. } =
+            StoredHorizon::of(object);
+        let is_current = status.observed_generation == Some(generation);
+        let failing = status.conditions.first_failing().filter(|_| is_current);
+        let otherwise = if deleted_at.is_some() {
+            Some("Deleting")
+        } else {
+            (!is_current).then_some("NotObservedYet")
+        };
+        Some(Self {
+            namespace: key.namespace.to_string(),
+            name: key.name.to_string(),
+            cluster: Some(cluster.to_string()).filter(|cluster| !cluster.is_empty()),
+            ready: is_current && status.conditions.is_true(READY),
+            image: spec.map(|spec| spec.image.reference()).unwrap_or_default(),
+            reason: failing.map(|condition| condition.reason.clone()).or(otherwise.map(Into::into)),
+            message: failing.map(|condition| condition.message.clone()),
+            endpoint: status.endpoint,
+        })
+    }
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.namespace.clone(),
+            self.name.clone(),
+            self.cluster.clone().unwrap_or("(hub)".into()),
+            if self.ready { "True" } else { "False" }.into(),
+            self.image.clone(),
+            self.endpoint.clone().unwrap_or_default(),
+            self.reason.clone().unwrap_or_default(),
+        ]
+    }
+}
+
+struct View {
+    hub: Connection,
+    namespace: String,
+    changed: Arc<Notify>,
+}
+
+impl View {
+    async fn follow<T: Send + Sync + 'static>(
+        &self,
+        kind: Kind,
+        row: fn(&Object) -> Option<T>,
+    ) -> anyhow::Result<Arc<Cache<T>>> {
+        let (cache, changed) = (Cache::new(row), self.changed.clone());
+        cache.want();
+        cache.subscribe(move |_| changed.notify_one());
+        let (followed, hub, source) =
+            (cache.clone(), self.hub.clone(), Source::new(kind, &self.namespace));
+        tokio::spawn(async move { watch::follow(&followed, &hub, &source).await });
+        cache.listed().await.with_context(|| format!("can't list the hub's {}", kind.plural))?;
+        Ok(cache)
+    }
+}
+
+fn rows<T>(cache: &Cache<T>) -> Vec<Arc<T>> {
+    cache.entries("", "").into_iter().map(|(_, row)| row).collect()
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let config = args.hub.config().await?;
+    let namespace = if args.all_namespaces {
+        String::new()
+    } else {
+        args.namespace.clone().unwrap_or(config.default_namespace.clone())
+    };
+    let view = View { hub: Connection::standalone(config)?, namespace, changed: Arc::default() };
+    let horizons = view.follow(kinds::HORIZON, HorizonRow::of).await?;
+
+    let mut shown = String::new();
+    loop {
+        let page = page(&args, &view.namespace, &rows(&horizons))?;
+        if !args.watch {
+            return output::print(page);
+        }
+        if page != shown {
+            let separator = match args.output {
+                Format::Table if std::io::stdout().is_terminal() => "\x1b[2J\x1b[H",
+                Format::Table if !shown.is_empty() => "\n",
+                _ => "",
+            };
+            output::print(format!("{separator}{page}"))?;
+            shown = page;
+        }
+        view.changed.notified().await;
+        tokio::time::sleep(REDRAW_GAP).await;
+    }
+}
+
+fn page(args: &Args, namespace: &str, horizons: &[Arc<HorizonRow>]) -> anyhow::Result<String> {
+    if let Format::Json = args.output {
+        let report = json!({"horizons": horizons});
+        return Ok(if args.watch { format!("{report}\n") } else { format!("{report:#}\n") });
+    }
+    if horizons.is_empty() && !namespace.is_empty() {
+        return Ok(format!("No Horizons in namespace {namespace}; -A shows every namespace.\n"));
+    }
+    let header = ["NAMESPACE", "NAME", "CLUSTER", "READY", "IMAGE", "ENDPOINT", "REASON"];
+    output::table(&header, horizons.iter().map(|row| row.cells()))
+}

@@ -1,0 +1,186 @@
+//! The caches of one session. Each starts when a pass first asks for it.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Notice, Session,
+    cache::{Cache, Change},
+    client::{ApiError, Object, Result},
+    live::{Live, StatusCondition},
+    watch::{self, Source},
+};
+use crate::{
+    api::kinds::{self, Key, Kind},
+    render::{labels, references::Content},
+    runtime::spawn_until,
+};
+
+type Shelf<T> = HashMap<(Kind, String), Arc<Cache<T>>>;
+
+#[derive(Default)]
+pub struct Caches(Mutex<Option<Running>>);
+
+struct Running {
+    stop: CancellationToken,
+    children: Shelf<Live>,
+    referenced: Shelf<Referenced>,
+    stores: Shelf<StoreState>,
+}
+
+/// A user's Secret or ConfigMap. Its content is fetched only if a Horizon names it.
+#[derive(Default)]
+pub struct Referenced {
+    in_use: AtomicBool,
+    content: OnceCell<Arc<Content>>,
+}
+
+/// Why an External Secrets store isn't Ready, if it isn't.
+pub type StoreState = std::result::Result<(), String>;
+
+impl Session {
+    /// The children of a kind in `namespace`. Unless `wanted`, they are watched only if there are any.
+    pub fn children(&self, kind: Kind, namespace: &str, wanted: bool) -> Arc<Cache<Live>> {
+        let selector = match kind {
+            kinds::CONFIG_MAP => labels::CONFIG_BASE.into(),
+            _ => labels::query(&labels::of([labels::MANAGED_BY])),
+        };
+        let source = Source {
+            metadata_only: !Live::reads_status(kind),
+            ..self.source(kind, namespace).labelled(selector)
+        };
+        let notices = |change: &Change<Live>| {
+            let owners = change.sides().filter_map(|child| child.claim.horizon());
+            owners.map(|owner| Notice::Child(change.key.sibling(owner))).collect()
+        };
+        self.cache(|running| &mut running.children, source, wanted, Live::reducer(kind), notices)
+    }
+
+    /// The content of a user's Secret or ConfigMap, fetched once for each version.
+    pub async fn content(&self, kind: Kind, key: &Key) -> Result<Option<Arc<Content>>> {
+        let cache = self.referenced(kind, &key.namespace);
+        self.listed(&cache).await?;
+        let Some(entry) = cache.get(key) else { return Ok(None) };
+        entry.in_use.store(true, Ordering::SeqCst);
+        let fetch = || async {
+            let vanished =
+                ApiError { code: 409, message: format!("{kind} {key} was just deleted") };
+            Ok::<_, ApiError>(Arc::new(content_of(
+                &self.connection.get(kind, key).await?.ok_or(vanished)?,
+            )))
+        };
+        Ok(Some(entry.content.get_or_try_init(fetch).await?.clone()))
+    }
+
+    /// The state of a store, or `None` if there is no such store.
+    pub async fn store(&self, kind: Kind, key: &Key) -> Result<Option<Arc<StoreState>>> {
+        let notices = |change: &Change<StoreState>| {
+            let is_news = !change.initial && change.old != change.new;
+            is_news.then_some(Notice::Cluster).into_iter().collect()
+        };
+        let cache = self.cache(
+            |running| &mut running.stores,
+            self.source(kind, &key.namespace),
+            true,
+            store_state,
+            notices,
+        );
+        self.listed(&cache).await?;
+        Ok(cache.get(key))
+    }
+
+    /// Waits for a cache's first list, unless the session ends first.
+    pub async fn listed<T>(&self, cache: &Cache<T>) -> Result<()> {
+        let listed = tokio::time::timeout(std::time::Duration::from_secs(60), cache.listed());
+        let ended =
+            self.connection.closed.run_until_cancelled(listed).await.and_then(|listed| listed.ok());
+        ended.unwrap_or_else(|| Err(ApiError::no_answer("the list did not finish")))
+    }
+
+    /// Stops every watch, for a cluster that has no Horizon left.
+    pub fn release_caches(&self) {
+        self.caches.0.lock().take().into_iter().for_each(|running| running.stop.cancel());
+    }
+
+    fn referenced(&self, kind: Kind, namespace: &str) -> Arc<Cache<Referenced>> {
+        let source = Source { metadata_only: true, ..self.source(kind, namespace) };
+        let notices = move |change: &Change<Referenced>| {
+            let matters = !change.initial
+                && change.old.as_ref().is_none_or(|old| old.in_use.load(Ordering::SeqCst));
+            matters.then(|| Notice::Referenced(kind, change.key.clone())).into_iter().collect()
+        };
+        self.cache(
+            |running| &mut running.referenced,
+            source,
+            true,
+            |_| Some(Referenced::default()),
+            notices,
+        )
+    }
+
+    fn source(&self, kind: Kind, namespace: &str) -> Source {
+        Source::new(kind, if self.by_namespace { namespace } else { "" })
+    }
+
+    fn cache<T: Send + Sync + 'static>(
+        &self,
+        shelf: fn(&mut Running) -> &mut Shelf<T>,
+        source: Source,
+        wanted: bool,
+        reduce: fn(&Object) -> Option<T>,
+        notices: impl Fn(&Change<T>) -> Vec<Notice> + Send + Sync + 'static,
+    ) -> Arc<Cache<T>> {
+        let mut running = self.caches.0.lock();
+        let running = running.get_or_insert_with(|| Running {
+            stop: self.connection.closed.child_token(),
+            children: Shelf::new(),
+            referenced: Shelf::new(),
+            stores: Shelf::new(),
+        });
+        let stop = running.stop.clone();
+        let cache =
+            shelf(running).entry((source.kind, source.namespace.clone())).or_insert_with(|| {
+                let (cache, notifier) = (Cache::new(reduce), self.notifier.clone());
+                cache.subscribe(move |change| {
+                    notices(change).iter().for_each(|notice| notifier.send(notice))
+                });
+                let (followed, connection) = (cache.clone(), self.connection.clone());
+                spawn_until(
+                    &stop,
+                    async move { watch::follow(&followed, &connection, &source).await },
+                );
+                cache
+            });
+        if wanted {
+            cache.want();
+        }
+        cache.clone()
+    }
+}
+
+fn content_of(object: &Object) -> Content {
+    Content(object.secret_data().into_iter().map(|(key, value)| (key, value.into())).collect())
+}
+
+fn store_state(store: &Object) -> Option<StoreState> {
+    #[derive(Deserialize)]
+    struct Status {
+        conditions: Vec<StatusCondition>,
+    }
+    let conditions = store.status::<Status>().map(|status| status.conditions).unwrap_or_default();
+    Some(match conditions.iter().find(|condition| condition.type_ == "Ready") {
+        Some(ready) if ready.status == "True" => Ok(()),
+        Some(unready) => Err(format!("{}: {}", unready.reason, unready.message)),
+        None => Err("it has no Ready condition".into()),
+    })
+}

@@ -1,0 +1,65 @@
+//! When a credential ends. Nothing is verified here: the target does that.
+
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
+use k8s_openapi::jiff::Timestamp;
+use kube::config::AuthInfo;
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Validity {
+    pub from: Timestamp,
+    pub until: Timestamp,
+}
+
+impl Validity {
+    pub fn of(user: &AuthInfo) -> Option<Self> {
+        let token = user.token.as_ref().and_then(|token| Self::of_token(token.expose_secret()));
+        token.or_else(|| {
+            Self::of_certificate(
+                &BASE64_STANDARD.decode(user.client_certificate_data.as_ref()?).ok()?,
+            )
+        })
+    }
+
+    pub fn of_certificate(pem: &[u8]) -> Option<Self> {
+        let (_, pem) = x509_parser::pem::parse_x509_pem(pem).ok()?;
+        let certificate = pem.parse_x509().ok()?;
+        Self::between(
+            certificate.validity.not_before.timestamp(),
+            certificate.validity.not_after.timestamp(),
+        )
+    }
+
+    fn of_token(token: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Claims {
+            #[serde(default)]
+            iat: i64,
+            exp: i64,
+        }
+        let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
+        let claims: Claims = serde_json::from_slice(&claims).ok()?;
+        Self::between(claims.iat, claims.exp)
+    }
+
+    fn between(from: i64, until: i64) -> Option<Self> {
+        Some(Self {
+            from: Timestamp::from_second(from).ok()?,
+            until: Timestamp::from_second(until).ok()?,
+        })
+    }
+
+    pub fn has_ended(self) -> bool {
+        self.until <= Timestamp::now()
+    }
+
+    /// The seconds until a third of it has passed, which leaves two thirds for outages.
+    pub fn seconds_to_renewal(self) -> i64 {
+        let (from, until) = (self.from.as_second(), self.until.as_second());
+        from + (until - from) / 3 - Timestamp::now().as_second()
+    }
+}

@@ -1,0 +1,17 @@
+//! Runs OpenStack Horizon dashboards on a fleet of Kubernetes clusters, from one hub.
+//!
+//! The interface is the command line and the custom resources; `docs/architecture.md` is the map.
+
+mod api;
+mod cli;
+mod cluster;
+mod reconcile;
+mod render;
+mod runtime;
+mod telemetry;
+mod webhook;
+
+#[cfg(test)]
+mod fixtures;
+
+pub use cli::main;

@@ -1,0 +1,30 @@
+//! From the findings of a pass to the status that is written.
+
+use crate::api::{
+    conditions::{Finding, PARTS_OF_READY, READY},
+    horizon::HorizonStatus,
+};
+
+pub fn conclude(status: &mut HorizonStatus, generation: i64) {
+    status.observed_generation = Some(generation);
+    let conditions = &mut status.conditions;
+    // A step that was not reached keeps its condition, but not a complaint about an older spec.
+    conditions.0.retain(|old| {
+        old.status == "True" || old.type_ == READY || old.observed_generation == Some(generation)
+    });
+
+    let is_failing =
+        |type_: &&str| conditions.get(type_).is_some_and(|condition| condition.status != "True");
+    let failing: Vec<_> = PARTS_OF_READY.into_iter().filter(is_failing).collect();
+    let ready = match conditions.first_failing() {
+        Some(first) => Finding::no(
+            "NotAllReady",
+            format!("not true: {}. {}", failing.join(", "), first.message),
+        ),
+        None if PARTS_OF_READY.iter().all(|type_| conditions.is_true(type_)) => {
+            Finding::yes("AllReady", "the dashboard is serving")
+        }
+        None => Finding::no("NotAllReady", "not every step has run yet"),
+    };
+    conditions.set(READY, ready, Some(generation));
+}

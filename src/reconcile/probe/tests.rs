@@ -1,0 +1,72 @@
+//! The direct way, against a loopback server. The proxy's is tested on a real API server.
+
+use axum::{Router, response::Redirect, routing::get};
+use http::StatusCode;
+
+use super::*;
+
+async fn reason(root: &str, path: &str) -> (&'static str, String) {
+    let probes = Probes::new();
+    let finding =
+        judge(Way { root: root.into(), via: Via::Direct(&probes.direct) }.get(path).await).unwrap();
+    (finding.reason, finding.message)
+}
+
+#[tokio::test]
+async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashboard() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (root, port) = (
+        format!("http://{}", listener.local_addr().unwrap()),
+        listener.local_addr().unwrap().port(),
+    );
+    let pages = Router::new()
+        .route("/ok", get(|| async { "x".repeat(100_000) }))
+        .route("/broken", get(|| async { StatusCode::INTERNAL_SERVER_ERROR }))
+        .route("/near", get(|| async { Redirect::temporary("/ok") }))
+        .route(
+            "/far",
+            get(move || async move { Redirect::temporary(&format!("http://localhost:{port}/ok")) }),
+        )
+        .route("/loop", get(|| async { Redirect::temporary("/loop") }));
+    let server = tokio::spawn(axum::serve(listener, pages).into_future());
+    for (path, expected, code) in [
+        ("/ok", HEALTHY, ""),
+        ("/near", HEALTHY, ""),
+        ("/broken", "APIUnhealthy", "500"),
+        ("/far", "APIUnhealthy", "307"),
+        ("/loop", "APIUnhealthy", "307"),
+    ] {
+        let (found, message) = reason(&root, path).await;
+        assert!(found == expected && message.contains(code), "{path}: {found}: {message}");
+    }
+    server.abort();
+    let _ = server.await;
+    assert_eq!(reason(&root, "/ok").await.0, "ConnectionFailed");
+}
+
+#[test]
+fn a_pod_can_t_redirect_the_probe_to_another_path_of_the_api_server() {
+    let (probes, root) = (Probes::new(), "/api/v1/namespaces/ns/services/http:dash:8080/proxy");
+    let way = Way { root: root.into(), via: Via::Direct(&probes.direct) };
+    let follows = |location: &str| {
+        way.redirect(
+            &Response::builder()
+                .status(302)
+                .header("location", location)
+                .body(Bytes::new())
+                .unwrap(),
+        )
+    };
+    assert_eq!(
+        follows(&format!("https://localhost{root}/auth/?next=a.b")).as_deref(),
+        Some("/auth/?next=a.b")
+    );
+    for location in [
+        "/api/v1/secrets".into(),
+        format!("{root}/../../x"),
+        format!("{root}/%2e%2e/x"),
+        format!("https://other{root}/x"),
+    ] {
+        assert_eq!(follows(&location), None, "{location}");
+    }
+}

@@ -1,0 +1,84 @@
+//! The Deployment and its pod template. Any change to the template restarts every dashboard of
+//! the fleet, so golden files pin it.
+
+use serde_json::{Value, json};
+
+use super::{Child, Dashboard, Inputs, compact, container::USER_ID, labels, unless_empty};
+use crate::api::{kinds, non_empty};
+
+/// A pod annotation, so that a new key rolls the pods.
+const KEY_HASH: &str = "horizon.c5c3.io/secret-key-hash";
+
+impl Dashboard<'_> {
+    /// Without `replicas`, the count is left to whoever owns it.
+    pub fn deployment(&self, config_map: &str, inputs: &Inputs, replicas: Option<i32>) -> Child {
+        let spec = json!({
+            "replicas": replicas,
+            "selector": {"matchLabels": labels::selector(self.name())},
+            "strategy": self.strategy(),
+            "template": {
+                "metadata": {
+                    "labels": labels::workload(self.name()),
+                    "annotations": unless_empty(&self.pod_annotations(inputs)),
+                },
+                "spec": self.pod(config_map, inputs),
+            },
+        });
+        self.child(
+            kinds::DEPLOYMENT,
+            self.name().into(),
+            labels::workload(self.name()),
+            json!({"spec": compact(spec)}),
+        )
+    }
+
+    fn strategy(&self) -> Value {
+        let Some(given) = &self.spec.deployment.strategy else {
+            return json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}});
+        };
+        let mut given = given.clone();
+        // An apply can't remove what the server defaulted, which would block a later Recreate.
+        if given.type_.as_deref() != Some("Recreate") {
+            given.rolling_update.get_or_insert_default();
+        }
+        json!(given)
+    }
+
+    fn pod_annotations(&self, inputs: &Inputs) -> labels::Labels {
+        inputs.key_hash.iter().map(|hash| (KEY_HASH.into(), hash.clone())).collect()
+    }
+
+    fn pod(&self, config_map: &str, inputs: &Inputs) -> Value {
+        let workload = &self.spec.deployment;
+        json!({
+            "securityContext": {"fsGroup": USER_ID},
+            "terminationGracePeriodSeconds": workload.grace_seconds(),
+            "priorityClassName": non_empty(&workload.priority_class_name),
+            "nodeSelector": unless_empty(&workload.node_selector),
+            "tolerations": workload.tolerations,
+            "affinity": workload.affinity,
+            "topologySpreadConstraints": self.spread(),
+            "containers": [self.container(inputs)],
+            "volumes": [
+                {"name": "config", "configMap": {"name": config_map}},
+                // Django spools uploads here; the root is read-only. It must hold a whole image.
+                {"name": "tmp", "emptyDir": {"sizeLimit": "10Gi"}},
+            ],
+        })
+    }
+
+    fn spread(&self) -> Value {
+        if let Some(given) = &self.spec.deployment.topology_spread_constraints {
+            return json!(given);
+        }
+        let across = |topology| {
+            json!({
+                "topologyKey": topology,
+                "maxSkew": 1,
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": {"matchLabels": labels::selector(self.name())},
+            })
+        };
+        json!(["topology.kubernetes.io/zone", "kubernetes.io/hostname"].map(across))
+    }
+}

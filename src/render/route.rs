@@ -1,0 +1,28 @@
+//! The HTTPRoute.
+
+use serde_json::json;
+
+use super::{Child, Dashboard, PORT};
+use crate::api::{kinds, non_empty};
+
+impl Dashboard<'_> {
+    pub fn route(&self) -> Option<Child> {
+        let gateway = self.spec.gateway.as_ref()?;
+        let parent = &gateway.parent_ref;
+        let path = gateway.path.as_deref().unwrap_or_default();
+        let path = format!("/{}", path.strip_prefix('/').unwrap_or(path));
+        let spec = json!({
+            "parentRefs": [{
+                "name": parent.name,
+                "namespace": non_empty(&parent.namespace),
+                "sectionName": non_empty(&parent.section_name),
+            }],
+            "hostnames": [gateway.hostname],
+            "rules": [{
+                "matches": [{"path": {"type": "PathPrefix", "value": path}}],
+                "backendRefs": [{"kind": "Service", "name": self.name(), "port": PORT}],
+            }],
+        });
+        Some(self.namesake(kinds::ROUTE, spec).annotated(&gateway.annotations))
+    }
+}

@@ -1,0 +1,149 @@
+//! `local_settings.py`.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{Dashboard, PROBE_HOST, python};
+use crate::api::{horizon::*, names::short_hash, non_empty, owned_settings::SECRET_KEY};
+
+pub const KEY_VARIABLE: &str = "HORIZON_SECRET_KEY";
+pub const STATIC_ROOT: &str = "/var/lib/openstack/horizon-static";
+
+#[derive(Default)]
+struct Settings(BTreeMap<String, Value>);
+
+impl Settings {
+    fn set(&mut self, name: &str, value: impl serde::Serialize) {
+        self.0.insert(name.into(), json!(value));
+    }
+
+    fn set_if_given(&mut self, name: &str, value: &Option<String>) {
+        non_empty(value).into_iter().for_each(|value| self.set(name, value));
+    }
+}
+
+impl Dashboard<'_> {
+    pub fn settings(&self) -> String {
+        let spec = self.spec;
+        let mut settings = self.base_settings();
+        spec.websso
+            .iter()
+            .filter(|block| block.enabled)
+            .for_each(|block| websso(block, &mut settings));
+        spec.multi_domain
+            .iter()
+            .filter(|block| block.enabled)
+            .for_each(|block| domains(block, &mut settings));
+        settings.0.extend(spec.extra_config.clone());
+        settings.0.remove(SECRET_KEY);
+
+        let mut file = format!(
+            "# Rendered by horizon-operator. Edit the Horizon, not this file.\n\
+             import os\n\nSECRET_KEY = os.environ[\"{KEY_VARIABLE}\"]\n\n"
+        );
+        for (name, value) in &settings.0 {
+            file += &format!("{name} = {}\n", python::literal(value));
+        }
+        if spec.logging.is_json() && !spec.extra_config.contains_key("LOGGING") {
+            file += &call(include_str!("snippets/json_logs.py"), "_log_as_json(LOGGING)");
+        }
+        file
+    }
+
+    fn base_settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.set("ALLOWED_HOSTS", self.allowed_hosts());
+        settings.set("CACHES", json!({"default": self.cache()}));
+        settings.set("COMPRESS_OFFLINE", true);
+        settings.set("DEBUG", false);
+        settings.set("LOGGING", logging(&self.spec.logging));
+        settings.set("OPENSTACK_ENDPOINT_TYPE", "internalURL");
+        settings.set("OPENSTACK_KEYSTONE_URL", &self.spec.keystone_endpoint);
+        settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.signed_cookies");
+        settings.set("STATIC_ROOT", STATIC_ROOT);
+        settings.set("WEBROOT", "/");
+        if self.spec.gateway.is_some() {
+            settings.set("SECURE_PROXY_SSL_HEADER", ["HTTP_X_FORWARDED_PROTO", "https"]);
+            settings.set("SESSION_COOKIE_SECURE", true);
+            settings.set("CSRF_COOKIE_SECURE", true);
+        }
+        settings
+    }
+
+    fn allowed_hosts(&self) -> Vec<String> {
+        let (name, namespace) = (self.name(), self.namespace());
+        let in_cluster = [
+            name.into(),
+            format!("{name}.{namespace}"),
+            format!("{name}.{namespace}.svc"),
+            self.service_host(),
+        ];
+        let public = self.spec.gateway.iter().map(|gateway| gateway.hostname.clone());
+        [PROBE_HOST.into()].into_iter().chain(in_cluster).chain(public).collect()
+    }
+
+    fn cache(&self) -> Value {
+        let cache = &self.spec.cache;
+        // Two images must not share cached pages: these name their compressed assets.
+        let prefix = format!("horizon-{}", short_hash(self.spec.image.reference(), 12));
+        let mut config = json!({"BACKEND": cache.backend(), "LOCATION": cache.locations(), "KEY_PREFIX": prefix});
+        if cache.backend() == DEFAULT_CACHE_BACKEND {
+            // Without these, a dead or frozen Memcached takes the login page down with it.
+            config["OPTIONS"] =
+                json!({"connect_timeout": 1, "timeout": 1, "dead_timeout": 5, "ignore_exc": true});
+        }
+        config
+    }
+}
+
+/// A fixed function and its call. Its imports are its own, so no setting can shadow them.
+fn call(definition: &str, statement: &str) -> String {
+    format!("\n\n{definition}\n\n{statement}\n")
+}
+
+fn logging(logging: &Logging) -> Value {
+    let levels =
+        logging.per_logger_levels.iter().map(|(logger, level)| (logger, json!({"level": level})));
+    json!({
+        "version": 1,
+        "disable_existing_loggers": false,
+        "formatters": {"default": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+        "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "default", "stream": "ext://sys.stderr"}},
+        "root": {"handlers": ["console"], "level": logging.root_level()},
+        "loggers": levels.collect::<Value>(),
+    })
+}
+
+fn websso(websso: &WebSso, settings: &mut Settings) {
+    settings.set("WEBSSO_ENABLED", true);
+    // Horizon would otherwise check the token at whatever Keystone the Referer names.
+    settings.set("WEBSSO_USE_HTTP_REFERER", false);
+    settings.set(
+        "WEBSSO_CHOICES",
+        websso.choices.iter().map(|choice| json!([choice.id, choice.label])).collect::<Value>(),
+    );
+    if !websso.idp_mapping.is_empty() {
+        let mapping = websso
+            .idp_mapping
+            .iter()
+            .map(|(id, idp)| (id, json!([idp.identity_provider, idp.protocol])));
+        settings.set("WEBSSO_IDP_MAPPING", mapping.collect::<Value>());
+    }
+    settings.set_if_given("WEBSSO_INITIAL_CHOICE", &websso.initial_choice);
+    settings.set_if_given("WEBSSO_KEYSTONE_URL", &websso.keystone_url);
+}
+
+fn domains(domains: &MultiDomain, settings: &mut Settings) {
+    settings.set("OPENSTACK_KEYSTONE_MULTIDOMAIN_SUPPORT", true);
+    settings.set(
+        "OPENSTACK_KEYSTONE_DEFAULT_DOMAIN",
+        non_empty(&domains.default_domain).unwrap_or(DEFAULT_DOMAIN),
+    );
+    if domains.domain_dropdown {
+        let choices =
+            domains.domain_choices.iter().map(|choice| json!([choice.name, choice.label]));
+        settings.set("OPENSTACK_KEYSTONE_DOMAIN_DROPDOWN", true);
+        settings.set("OPENSTACK_KEYSTONE_DOMAIN_CHOICES", choices.collect::<Value>());
+    }
+}

@@ -1,0 +1,309 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::fixtures::{assert_golden, python, spec, spec_json, yaml};
+
+fn with_dashboard<T>(name: &str, spec: &HorizonSpec, read: impl FnOnce(Dashboard<'_>) -> T) -> T {
+    let options =
+        Options { default_pull_policy: None, operator_namespace: Some("operator".into()) };
+    read(Dashboard {
+        key: &Key::new("openstack", name),
+        uid: Some("the-uid"),
+        spec,
+        options: &options,
+    })
+}
+
+fn child(kind: Kind, patch: Value) -> Value {
+    let children =
+        with_dashboard("dash", &spec(patch), |dashboard| dashboard.children(&Inputs::default()));
+    children
+        .into_iter()
+        .find(|child| child.kind == kind)
+        .map(|child| child.manifest)
+        .unwrap_or_default()
+}
+
+fn container(patch: Value) -> Value {
+    child(kinds::DEPLOYMENT, patch)["spec"]["template"]["spec"]["containers"][0].clone()
+}
+
+/// The settings as Python reads them, for each spec.
+fn evaluated(specs: &[HorizonSpec]) -> Vec<Value> {
+    const SCRIPT: &str = "import json, sys
+for source in json.load(sys.stdin):
+    module = {}
+    exec(source, module)
+    print(json.dumps({name: value for name, value in module.items() if name.isupper()}, ensure_ascii=False))";
+    let sources: Vec<_> = specs
+        .iter()
+        .map(|spec| with_dashboard("dash", spec, |dashboard| dashboard.settings()))
+        .collect();
+    python(SCRIPT, &json!(sources).to_string())
+        .0
+        .split_terminator('\n')
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+fn settings(patch: Value) -> Value {
+    evaluated(&[spec(patch)]).remove(0)
+}
+
+/// A change to these files restarts every dashboard when the operator is upgraded.
+#[test]
+fn children_and_settings_match_their_golden_files() {
+    for (name, spec) in [
+        ("minimal", spec_json(json!({}))),
+        ("everything", yaml(include_str!("golden/everything.horizon.yaml"))),
+    ] {
+        with_dashboard("dash", &HorizonSpec::from_json(&spec).unwrap(), |dashboard| {
+            let inputs = Inputs { key_hash: Some("the-hash".into()), ..Inputs::default() };
+            let mut children: Vec<_> =
+                dashboard.children(&inputs).into_iter().map(|child| child.manifest).collect();
+            children[0]["data"].take();
+            assert_golden(
+                &format!("src/render/golden/{name}.children.yaml"),
+                &serde_saphyr::to_string(&children).unwrap(),
+            );
+            assert_golden(&format!("src/render/golden/{name}.settings.py"), &dashboard.settings());
+        });
+    }
+}
+
+#[test]
+fn a_resource_named_in_either_map_gets_no_default() {
+    let resources =
+        |given| container(json!({"deployment": {"resources": given}}))["resources"].clone();
+    assert_eq!(
+        resources(json!({})),
+        json!({"requests": {"cpu": "70m", "memory": "720Mi"}, "limits": {"memory": "720Mi"}})
+    );
+    assert_eq!(
+        resources(json!({"limits": {"cpu": 0, "memory": "1Gi"}})),
+        json!({"limits": {"cpu": "0", "memory": "1Gi"}})
+    );
+    assert_eq!(
+        resources(json!({"requests": {"memory": "0"}})),
+        json!({"requests": {"cpu": "70m", "memory": "0"}})
+    );
+}
+
+#[test]
+fn the_pull_policy_is_the_spec_s_then_the_flag_s_then_the_reference_s() {
+    let policy = |image: Value, flag: Option<&str>| {
+        let options = Options { default_pull_policy: flag.map(Into::into), ..Options::default() };
+        let dashboard = Dashboard {
+            key: &Key::new("a", "b"),
+            uid: None,
+            spec: &spec(json!({"image": image})),
+            options: &options,
+        };
+        dashboard.container(&Inputs::default())["imagePullPolicy"].clone()
+    };
+    assert_eq!(policy(json!({}), None), "Always");
+    assert_eq!(policy(json!({"tag": null, "digest": "sha256:0"}), None), "IfNotPresent");
+    assert_eq!(policy(json!({}), Some("Never")), "Never");
+    assert_eq!(policy(json!({"pullPolicy": "IfNotPresent"}), Some("Never")), "IfNotPresent");
+}
+
+#[test]
+fn a_pod_has_more_than_two_minutes_to_start() {
+    let probe = &container(json!({}))["startupProbe"];
+    assert_eq!(
+        probe["periodSeconds"].as_i64().unwrap() * probe["failureThreshold"].as_i64().unwrap(),
+        300
+    );
+}
+
+#[test]
+fn the_budget_follows_the_lower_bound() {
+    let budget = |patch| child(kinds::PDB, patch)["spec"].clone();
+    assert_eq!(budget(json!({}))["minAvailable"], 1);
+    assert_eq!(budget(json!({"deployment": {"replicas": 1}}))["maxUnavailable"], 1);
+    assert_eq!(
+        budget(json!({"autoscaling": {"minReplicas": 1, "maxReplicas": 9}}))["maxUnavailable"],
+        1
+    );
+}
+
+#[test]
+fn the_vpa_controls_requests_only() {
+    let vertical = json!({"updateMode": "Initial", "minReplicas": 1, "maxAllowed": {"cpu": 2}});
+    assert_eq!(
+        child(kinds::VPA, json!({"deployment": {"verticalAutoscaling": vertical}}))["spec"],
+        yaml(
+            "{targetRef: {apiVersion: apps/v1, kind: Deployment, name: dash}, updatePolicy: {updateMode: Initial, minReplicas: 1},
+              resourcePolicy: {containerPolicies: [{containerName: '*', controlledValues: RequestsOnly, controlledResources: [cpu, memory], maxAllowed: {cpu: '2'}}]}}"
+        )
+    );
+}
+
+#[test]
+fn egress_follows_keystone_s_and_the_cache_s_ports() {
+    let ports = |keystone: &str| {
+        let patch = json!({"keystoneEndpoint": keystone, "networkPolicy": {"ingress": [{"namespaceSelector": {}}]}});
+        let egress = child(kinds::NETWORK_POLICY, patch)["spec"]["egress"].clone();
+        [egress[1]["ports"][0]["port"].clone(), egress[2]["ports"][0]["port"].clone()]
+    };
+    assert_eq!(ports("http://k/v3"), [80, 11211]);
+    assert_eq!(ports("https://k/v3"), [443, 11211]);
+    assert_eq!(ports("http://[::1]:5000/v3"), [5000, 11211]);
+    assert_eq!(
+        child(kinds::NETWORK_POLICY, json!({"networkPolicy": {"ingress": []}})),
+        Value::Null
+    );
+}
+
+#[test]
+fn the_longest_name_still_gives_valid_labels() {
+    for length in 55..=63 {
+        let labels = labels::config(&"a".repeat(length));
+        assert_eq!(crate::api::names::label_value_problems(&labels[labels::CONFIG_BASE]), [""; 0]);
+    }
+}
+
+#[test]
+fn the_cache_prefix_is_scoped_by_the_image_and_options_by_the_backend() {
+    assert_eq!(settings(json!({}))["CACHES"]["default"]["KEY_PREFIX"], "horizon-e3b48cc65c6f");
+    let other =
+        settings(json!({"image": {"tag": "2026.2"}, "cache": {"backend": "other.Backend"}}));
+    assert_ne!(other["CACHES"]["default"]["KEY_PREFIX"], "horizon-e3b48cc65c6f");
+    assert_eq!(other["CACHES"]["default"]["OPTIONS"], Value::Null);
+}
+
+#[test]
+fn extra_config_keeps_its_types_replaces_whole_settings_and_never_the_key() {
+    let mut given = spec(json!({"logging": {"format": "json"}}));
+    let extra = json!({"A": false, "B": "False", "C": null, "V": {"x": "1.10", "y": 3}, "LOGGING": {}, "SECRET_KEY": "x", "os": 1});
+    given.extra_config = serde_json::from_value(extra.clone()).unwrap();
+    let read = evaluated(&[given]).remove(0);
+    for name in ["A", "B", "C", "V", "LOGGING"] {
+        assert_eq!(read.get(name), extra.get(name));
+    }
+    assert_eq!(read["SECRET_KEY"], "from-the-environment");
+}
+
+#[test]
+fn debug_logging_leaves_django_s_debug_off() {
+    let read = settings(json!({"logging": {"debug": true, "level": "ERROR"}}));
+    assert_eq!(
+        (&read["LOGGING"]["root"]["level"], &read["DEBUG"]),
+        (&json!("DEBUG"), &json!(false))
+    );
+}
+
+#[test]
+fn disabled_blocks_render_nothing() {
+    let disabled = json!({"websso": {"choices": [{"id": "a", "label": "A"}]}, "multiDomain": {"defaultDomain": "x"}});
+    assert_eq!(settings(disabled), settings(json!({})));
+}
+
+#[test]
+fn json_logs_are_one_valid_line_each() {
+    const SCRIPT: &str = r#"import logging.config, sys
+module = {}
+exec(sys.stdin.read(), module)
+logging.config.dictConfig(module["LOGGING"])
+logging.getLogger("quiet").info("hidden")
+logging.getLogger("a").info('%s "b"\n\\', "\U0001F600")
+logging.getLogger("a").error("c", exc_info=ValueError("d"))"#;
+    let given = spec(
+        json!({"logging": {"format": "json", "perLoggerLevels": {"quiet": "ERROR"}}, "extraConfig": {"json": 1}}),
+    );
+    let (_, log) =
+        python(SCRIPT, &with_dashboard("dash", &given, |dashboard| dashboard.settings()));
+    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(lines.len(), 2);
+    assert_eq!(
+        [&lines[0]["message"], &lines[0]["level"], &lines[0]["logger"]],
+        ["😀 \"b\"\n\\", "INFO", "a"]
+    );
+    assert_eq!(lines[1]["exception"], "ValueError: d");
+}
+
+fn random_text(random: &mut fastrand::Rng) -> String {
+    const AWKWARD: [&str; 14] = [
+        "\"",
+        "'",
+        "\\",
+        "\n",
+        "\r",
+        "\0",
+        "\u{7f}",
+        "\u{2028}",
+        "\u{feff}",
+        "😀",
+        "\"\"\"",
+        "\\N{DASH}",
+        "{x}%s",
+        "\"+str(exit(3))+\"",
+    ];
+    let part = |random: &mut fastrand::Rng| match random.u8(..3) {
+        0 => random.char(..).to_string(),
+        1 => random.alphanumeric().to_string(),
+        _ => random.choice(AWKWARD).unwrap().into(),
+    };
+    (0..random.usize(..8)).map(|_| part(random)).collect()
+}
+
+fn random_value(random: &mut fastrand::Rng, depth: usize) -> Value {
+    match random.u8(..if depth == 0 { 6 } else { 8 }) {
+        0 => Value::Null,
+        1 => random.bool().into(),
+        2 => random.i64(..).into(),
+        3 => random.u64(..).into(),
+        4 => f64::from_bits(random.u64(..)).into(),
+        5 => random_text(random).into(),
+        6 => (0..random.usize(..4)).map(|_| random_value(random, depth - 1)).collect(),
+        _ => (0..random.usize(..4))
+            .map(|_| (random_text(random), random_value(random, depth - 1)))
+            .collect(),
+    }
+}
+
+#[test]
+fn any_value_or_label_comes_out_of_python_as_it_went_in() {
+    let random = &mut fastrand::Rng::with_seed(2026);
+    let deepest = (0..32).fold(json!(1), |inner, _| json!({"a": inner}));
+    let cases: Vec<_> = (0..2000)
+        .map(|_| (random_value(random, 4), random_text(random)))
+        .chain([(deepest, String::new())])
+        .collect();
+    let specs = cases.iter().map(|(value, text)| {
+        let mut given = spec(json!({
+            "websso": {"enabled": true, "choices": [{"id": "a", "label": text}]},
+            "multiDomain": {"enabled": true, "domainDropdown": true, "domainChoices": [{"name": text, "label": text}]},
+            "logging": {"perLoggerLevels": {text: "INFO"}},
+        }));
+        given.extra_config.insert("VALUE".into(), value.clone());
+        given
+    });
+    let read = evaluated(&specs.collect::<Vec<_>>());
+    assert_eq!(read.len(), cases.len());
+    for ((value, text), read) in cases.iter().zip(read) {
+        assert_eq!(read.get("VALUE"), Some(value));
+        assert_eq!(read["WEBSSO_CHOICES"], json!([["a", text]]));
+        assert_eq!(read["OPENSTACK_KEYSTONE_DOMAIN_CHOICES"], json!([[text, text]]));
+        assert_eq!(read["LOGGING"]["loggers"], json!({text: {"level": "INFO"}}));
+    }
+}
+
+#[test]
+fn a_name_that_is_admitted_as_a_setting_is_a_plain_assignment_in_python() {
+    const SCRIPT: &str = "import ast, json, keyword, sys
+for name in json.load(sys.stdin):
+    [statement] = ast.parse(name + ' = 1').body
+    assert statement.targets[0].id == name
+    compile(name + ' = 1', '', 'exec')
+print(*keyword.kwlist)";
+    let random = &mut fastrand::Rng::with_seed(7);
+    let is_admitted = |name: &str| crate::api::names::setting_name_problem(name).is_none();
+    let names = (0..5000)
+        .map(|_| random_text(random))
+        .chain(["_", "match", "__debug__", "__all__"].map(Into::into));
+    let admitted: Vec<_> = names.filter(|name| is_admitted(name)).collect();
+    assert!(admitted.len() > 100);
+    let (keywords, _) = python(SCRIPT, &json!(admitted).to_string());
+    assert_eq!(keywords.split_whitespace().filter(|keyword| is_admitted(keyword)).count(), 0);
+}

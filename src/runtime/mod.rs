@@ -1,0 +1,15 @@
+//! What the controllers run on: work queues, retry delays and tasks that end with their owner.
+
+mod queue;
+mod retry;
+
+use tokio_util::sync::CancellationToken;
+
+pub use self::{
+    queue::Queue,
+    retry::{Retry, jittered},
+};
+
+pub fn spawn_until(stop: &CancellationToken, task: impl Future<Output = ()> + Send + 'static) {
+    tokio::spawn(stop.clone().run_until_cancelled_owned(task));
+}

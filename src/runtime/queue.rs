@@ -1,0 +1,164 @@
+//! A work queue: first due, first served; one key never runs twice at once.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    hash::Hash,
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::{
+    sync::{Notify, Semaphore},
+    time::{Instant, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::spawn_until;
+
+const AFTER_PANIC: Duration = Duration::from_secs(30);
+
+pub struct Queue<K> {
+    state: Mutex<State<K>>,
+    changed: Notify,
+}
+
+struct State<K> {
+    due: HashMap<K, Instant>,
+    order: BTreeSet<(Instant, K)>,
+    running: HashSet<K>,
+}
+
+impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
+    pub fn new() -> Arc<Self> {
+        let state = State { due: HashMap::new(), order: BTreeSet::new(), running: HashSet::new() };
+        Arc::new(Self { state: Mutex::new(state), changed: Notify::new() })
+    }
+
+    pub fn wake(&self, key: K) {
+        self.schedule(key, Duration::ZERO);
+    }
+
+    /// Of two requests for one key, the earlier wins.
+    pub fn schedule(&self, key: K, after: Duration) {
+        let at = Instant::now() + after;
+        let mut state = self.state.lock();
+        match state.due.get(&key).copied() {
+            Some(earlier) if earlier <= at => return,
+            Some(later) => drop(state.order.remove(&(later, key.clone()))),
+            None => {}
+        }
+        state.due.insert(key.clone(), at);
+        state.order.insert((at, key));
+        self.changed.notify_one();
+    }
+
+    pub fn forget(&self, key: &K) {
+        let mut state = self.state.lock();
+        if let Some(at) = state.due.remove(key) {
+            state.order.remove(&(at, key.clone()));
+        }
+    }
+
+    /// How many keys are due and wait for a worker.
+    pub fn depth(&self) -> usize {
+        let now = Instant::now();
+        self.state.lock().order.iter().take_while(|(at, _)| *at <= now).count()
+    }
+
+    /// Runs `job` for each due key. It gives the time until the key is due again.
+    pub fn serve<F>(
+        self: &Arc<Self>,
+        stop: &CancellationToken,
+        workers: usize,
+        job: impl Fn(K) -> F + Send + 'static,
+    ) where
+        F: Future<Output = Option<Duration>> + Send + 'static,
+    {
+        let (queue, stop_jobs) = (self.clone(), stop.clone());
+        spawn_until(stop, async move {
+            let workers = Arc::new(Semaphore::new(workers));
+            while let Ok(worker) = workers.clone().acquire_owned().await {
+                let key = queue.next().await;
+                let (queue, job) = (queue.clone(), Box::pin(job(key.clone())));
+                spawn_until(&stop_jobs, async move {
+                    let again =
+                        AssertUnwindSafe(job).catch_unwind().await.unwrap_or(Some(AFTER_PANIC));
+                    again.into_iter().for_each(|after| queue.schedule(key.clone(), after));
+                    queue.state.lock().running.remove(&key);
+                    queue.changed.notify_one();
+                    drop(worker);
+                });
+            }
+        });
+    }
+
+    async fn next(&self) -> K {
+        loop {
+            let earliest = {
+                let mut state = self.state.lock();
+                match state.order.iter().find(|(_, key)| !state.running.contains(key)).cloned() {
+                    Some(entry) if entry.0 <= Instant::now() => {
+                        state.order.remove(&entry);
+                        state.due.remove(&entry.1);
+                        state.running.insert(entry.1.clone());
+                        return entry.1;
+                    }
+                    later => later.map(|(at, _)| at),
+                }
+            };
+            match earliest {
+                Some(at) => drop(timeout_at(at, self.changed.notified()).await),
+                None => self.changed.notified().await,
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn keys_run_in_order_once_each_and_a_panic_ends_one_job_only() {
+        let (queue, stop) = (Queue::new(), CancellationToken::new());
+        let (ran, mut runs) = mpsc::unbounded_channel();
+        queue.schedule("late", Duration::from_secs(3600));
+        ["b", "panics", "c", "b", "late"].into_iter().for_each(|key| queue.wake(key));
+        assert_eq!(queue.depth(), 4);
+        queue.serve(&stop, 1, move |key| {
+            let ran = ran.clone();
+            async move {
+                assert_ne!(key, "panics");
+                ran.send(key).unwrap();
+                None
+            }
+        });
+        for expected in ["b", "c", "late"] {
+            assert_eq!(runs.recv().await, Some(expected));
+        }
+        assert_eq!(queue.depth(), 0);
+    }
+
+    #[tokio::test]
+    async fn a_key_woken_while_it_runs_waits_for_that_run() {
+        let (queue, stop) = (Queue::new(), CancellationToken::new());
+        let (started, mut starts) = mpsc::unbounded_channel();
+        queue.serve(&stop, 4, move |key| {
+            let (release, released) = tokio::sync::oneshot::channel::<()>();
+            started.send((key, release)).unwrap();
+            released.map(|_| None)
+        });
+        queue.wake("a");
+        let first = starts.recv().await.unwrap();
+        queue.wake("a");
+        queue.wake("b");
+        assert_eq!(starts.recv().await.unwrap().0, "b");
+        drop(first);
+        assert_eq!(starts.recv().await.unwrap().0, "a");
+    }
+}

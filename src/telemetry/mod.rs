@@ -1,0 +1,6 @@
+//! Metrics, logs and health endpoints.
+
+pub mod http;
+pub mod logs;
+pub mod metrics;
+mod process;

@@ -1,0 +1,163 @@
+//! Issues and renews the webhook's certificate, on every replica alike.
+//!
+//! The Secret holds the newest pair and the CA that signed it; that CA's key is thrown away. The
+//! webhook configurations gain each new CA and keep the old until it expires, and a replica
+//! changes pairs only a round after it has seen the new CA there. So no request is refused,
+//! whichever replica is ahead.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use anyhow::Context;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair,
+};
+use serde_json::{Value, json};
+
+use super::certificate::Served;
+use crate::{
+    api::kinds::{self, Key, Kind},
+    cluster::{client::Connection, credential::Validity, registration::Data},
+};
+
+const LONGEST_ROUND: Duration = Duration::from_secs(10);
+const WHILE_UNSERVED: Duration = Duration::from_secs(1);
+const MOST_TRUSTED: usize = 8;
+
+pub struct Issuer {
+    pub connection: Connection,
+    pub secret: Key,
+    /// The webhook's Service, in the Secret's namespace.
+    pub service: String,
+    /// The name of both webhook configurations.
+    pub configuration: String,
+    pub lifetime: Duration,
+}
+
+impl Issuer {
+    pub async fn run(self, served: Arc<Served>) {
+        let mut trusted = Vec::new();
+        loop {
+            if let Err(error) = self.round(&served, &mut trusted).await {
+                tracing::warn!(
+                    error = format!("{error:#}"),
+                    "can't maintain the webhook certificate"
+                );
+            }
+            tokio::time::sleep(if served.is_loaded() {
+                LONGEST_ROUND.min(self.lifetime / 20)
+            } else {
+                WHILE_UNSERVED
+            })
+            .await;
+        }
+    }
+
+    /// `trusted` is the CA that the last round found, or put, in both configurations.
+    async fn round(&self, served: &Served, trusted: &mut Vec<u8>) -> anyhow::Result<()> {
+        let data = self.current_pair().await?;
+        let part = |name: &str| {
+            data.get(name).with_context(|| format!("Secret {} lacks {name}", self.secret))
+        };
+        let authority = part("ca.crt")?;
+        for kind in [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS] {
+            self.trust(kind, authority).await?;
+        }
+        if std::mem::replace(trusted, authority.clone()) == *authority || !served.is_loaded() {
+            served.load(part("tls.crt")?, part("tls.key")?)?;
+        }
+        Ok(())
+    }
+
+    async fn current_pair(&self) -> anyhow::Result<Data> {
+        let stored = self.connection.get(kinds::SECRET, &self.secret).await?;
+        let data = stored.as_ref().map(|secret| secret.secret_data()).unwrap_or_default();
+        let validity = data.get("tls.crt").and_then(|pem| Validity::of_certificate(pem));
+        let is_whole = data.contains_key("ca.crt") && data.contains_key("tls.key");
+        if is_whole && validity.is_some_and(|validity| validity.seconds_to_renewal() > 0) {
+            return Ok(data);
+        }
+        // Of replicas that race here, one wins; the others read its pair in their next round.
+        let mut secret =
+            json!({"metadata": {"name": self.secret.name}, "stringData": self.issue()?});
+        let written = match stored {
+            Some(stored) => {
+                secret["metadata"]["resourceVersion"] = stored.meta.resource_version.into();
+                self.connection.merge(kinds::SECRET, &self.secret, &secret).await?
+            }
+            None => self.connection.create(kinds::SECRET, &self.secret.namespace, &secret).await?,
+        };
+        Ok(written.secret_data())
+    }
+
+    fn issue(&self) -> Result<Value, rcgen::Error> {
+        let params = |names: Vec<String>, common_name: String| {
+            let mut params = CertificateParams::new(names)?;
+            params.distinguished_name.push(DnType::CommonName, common_name);
+            // Backdated, for an API server whose clock is behind.
+            params.not_before =
+                (SystemTime::now() - (self.lifetime / 20).min(Duration::from_secs(3600))).into();
+            params.not_after = (SystemTime::now() + self.lifetime).into();
+            Ok::<_, rcgen::Error>(params)
+        };
+        let mut authority =
+            params(Vec::new(), format!("horizon-operator-ca-{:08x}", fastrand::u32(..)))?;
+        authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+
+        let host = format!("{}.{}.svc", self.service, self.secret.namespace);
+        let (mut leaf, key) =
+            (params(vec![host], "horizon-operator".into())?, KeyPair::generate()?);
+        leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        Ok(
+            json!({"ca.crt": authority.pem(), "tls.crt": leaf.signed_by(&key, &authority)?.pem(), "tls.key": key.serialize_pem()}),
+        )
+    }
+
+    async fn trust(&self, kind: Kind, authority: &[u8]) -> anyhow::Result<()> {
+        let key = Key::new("", &self.configuration);
+        let stored = self
+            .connection
+            .get(kind, &key)
+            .await?
+            .with_context(|| format!("{kind} {key} does not exist"))?;
+        let mut operations = Vec::new();
+        for (index, webhook) in
+            stored.json()["webhooks"].as_array().into_iter().flatten().enumerate()
+        {
+            let bundle = BASE64_STANDARD
+                .decode(webhook["clientConfig"]["caBundle"].as_str().unwrap_or_default())?;
+            if let Some(bundle) = with_authority(&bundle, authority)? {
+                let path = format!("/webhooks/{index}/clientConfig/caBundle");
+                operations.push(
+                    json!({"op": "add", "path": path, "value": BASE64_STANDARD.encode(bundle)}),
+                );
+            }
+        }
+        if !operations.is_empty() {
+            operations.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": stored.meta.resource_version}));
+            self.connection.edit(kind, &key, "", operations.into()).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The bundle with `authority` added and the expired dropped; `None` if it is there already.
+fn with_authority(bundle: &[u8], authority: &[u8]) -> anyhow::Result<Option<String>> {
+    let (mut trusted, authority) =
+        (pem::parse_many(bundle).unwrap_or_default(), pem::parse(authority)?);
+    if trusted.contains(&authority) {
+        return Ok(None);
+    }
+    trusted.retain(|old| {
+        Validity::of_certificate(pem::encode(old).as_bytes())
+            .is_some_and(|validity| !validity.has_ended())
+    });
+    trusted.insert(0, authority);
+    trusted.truncate(MOST_TRUSTED);
+    Ok(Some(pem::encode_many(&trusted)))
+}

@@ -1,0 +1,28 @@
+//! Admission over TLS, and its certificate.
+
+pub mod certificate;
+mod horizon;
+mod issuer;
+mod review;
+
+use std::sync::Arc;
+
+use axum::{Router, extract::DefaultBodyLimit, routing::post};
+
+use crate::cluster::hub::Hub;
+
+/// An update holds two objects, each up to etcd's 1.5 MiB and its JSON's overhead.
+const MAX_REVIEW_BYTES: usize = 7 * 1024 * 1024;
+
+pub fn routes(hub: Arc<Hub>) -> Router {
+    let mutate = |body| review::answer("mutate", body, async |request| horizon::mutate(request));
+    let validate = move |body| {
+        review::answer("validate", body, async move |request| {
+            horizon::validate(&hub, request).await
+        })
+    };
+    Router::new()
+        .route("/mutate-horizon-openstack-c5c3-io-v1alpha1-horizon", post(mutate))
+        .route("/validate-horizon-openstack-c5c3-io-v1alpha1-horizon", post(validate))
+        .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
+}

@@ -1,0 +1,113 @@
+//! The AdmissionReview envelope.
+
+use axum::{Json, body::Bytes};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+use tokio::time::Instant;
+
+use crate::{
+    api::{
+        GROUP,
+        field_error::{self, FieldError, Verdict},
+    },
+    cluster::client::Object,
+    telemetry::metrics::{METRICS, labels},
+};
+
+#[derive(Deserialize)]
+struct Review {
+    request: Envelope,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope {
+    uid: String,
+    kind: kube::core::GroupVersionKind,
+    object: Option<Object>,
+    old_object: Option<Object>,
+}
+
+/// The creation or update of an object that is not being deleted.
+pub struct Request {
+    pub object: Object,
+    pub old: Option<Object>,
+}
+
+impl Request {
+    /// Such an update, like a finalizer's removal, is never changed or refused.
+    pub fn keeps_spec(&self) -> bool {
+        let text =
+            |object: &Object| object.spec::<Box<RawValue>>().ok().map(|spec| spec.get().to_owned());
+        self.old.as_ref().is_some_and(|old| text(old) == text(&self.object))
+    }
+
+    pub fn spec(&self) -> Result<Value, FieldError> {
+        match self.object.spec::<Box<RawValue>>() {
+            Ok(raw) => serde_json::from_str(raw.get())
+                .map_err(|_| FieldError::forbidden("spec", "is nested too deeply")),
+            Err(_) => Err(FieldError::required("spec", "")),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Answer {
+    pub verdict: Verdict,
+    pub patch: json_patch::Patch,
+}
+
+impl<V: Into<Verdict>> From<V> for Answer {
+    fn from(verdict: V) -> Self {
+        Self { verdict: verdict.into(), patch: json_patch::Patch::default() }
+    }
+}
+
+pub async fn answer(
+    webhook: &str,
+    body: Bytes,
+    decide: impl AsyncFnOnce(Request) -> Answer,
+) -> Result<Json<Value>, (StatusCode, String)> {
+    let started = Instant::now();
+    let count = |result| {
+        METRICS.admissions.get_or_create(&labels([("webhook", webhook), ("result", result)])).inc()
+    };
+    let Review { request } = serde_json::from_slice(&body).map_err(|error| {
+        count("malformed");
+        (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}"))
+    })?;
+    let object = request.object.filter(|object| object.meta.deletion_timestamp.is_none());
+    let name = object.as_ref().map(|object| object.meta.name.clone()).unwrap_or_default();
+    let Answer { verdict, patch } = match object {
+        Some(object) => decide(Request { object, old: request.old_object }).await,
+        None => Answer::default(),
+    };
+
+    let mut response = json!({"uid": request.uid, "allowed": verdict.errors.is_empty(), "warnings": verdict.warnings});
+    if !verdict.errors.is_empty() {
+        response["status"] = refusal(&request.kind.kind, &name, &verdict.errors);
+    } else if !patch.is_empty() {
+        response["patchType"] = "JSONPatch".into();
+        response["patch"] = BASE64_STANDARD.encode(json!(patch).to_string()).into();
+    }
+    count(if verdict.errors.is_empty() { "allowed" } else { "denied" });
+    METRICS.admission_duration.observe(started.elapsed().as_secs_f64());
+    Ok(Json(
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
+    ))
+}
+
+fn refusal(kind: &str, name: &str, errors: &[FieldError]) -> Value {
+    let causes = errors.iter().map(
+        |error| json!({"reason": error.reason, "field": error.path, "message": error.message}),
+    );
+    json!({
+        "status": "Failure",
+        "code": 422,
+        "reason": "Invalid",
+        "message": format!("{kind}.{GROUP} {name:?} is invalid: {}", field_error::summary(errors)),
+        "details": {"name": name, "group": GROUP, "kind": kind, "causes": causes.collect::<Value>()},
+    })
+}
