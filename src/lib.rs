@@ -5,6 +5,7 @@
 mod api;
 mod cli;
 mod cluster;
+mod fleet;
 mod reconcile;
 mod render;
 mod runtime;

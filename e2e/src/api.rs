@@ -32,7 +32,7 @@ pub fn api_version(kind: &str) -> &'static str {
         "NetworkPolicy" | "Ingress" => "networking.k8s.io/v1",
         "HTTPRoute" => "gateway.networking.k8s.io/v1",
         "SecretStore" | "ClusterSecretStore" => "external-secrets.io/v1",
-        "EndpointSlice" => "discovery.k8s.io/v1",
+
         "Lease" => "coordination.k8s.io/v1",
         "PriorityClass" => "scheduling.k8s.io/v1",
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",

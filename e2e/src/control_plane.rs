@@ -51,8 +51,11 @@ impl ControlPlane {
     }
 
     pub async fn start_with(name: &str, options: Options) -> Result<Arc<Self>> {
-        let (sandbox, authority, token_key) =
-            (Sandbox::new(name)?, Authority::new()?, KeyPair::generate()?);
+        let (sandbox, authority, token_key) = (
+            Sandbox::new(name)?,
+            Authority::new()?,
+            KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?,
+        );
         let names = ["127.0.0.1", "localhost", "api.testbed.invalid", "10.96.0.1"];
         let serving = authority
             .issue(&names.into_iter().chain(options.node_address.as_deref()).collect::<Vec<_>>())?;

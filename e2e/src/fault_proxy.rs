@@ -36,6 +36,7 @@ pub struct Faults {
     /// Raising one of these hits what is open at that moment.
     pub half_openings: u64,
     pub expiries: u64,
+    pub deafenings: u64,
     /// The paths of the requests that `failing` applies to contain this.
     pub only: &'static str,
 }
@@ -147,7 +148,7 @@ impl FaultProxy {
             .take_while(|chunk| std::future::ready(chunk.is_ok()))
             .filter_map(async |chunk| chunk.ok());
         let chunks = if path.contains("watch=true") {
-            self.disturb(chunks.boxed(), faults.expiries).boxed()
+            self.disturb(chunks.boxed(), faults).boxed()
         } else {
             chunks.boxed()
         };
@@ -160,18 +161,19 @@ impl FaultProxy {
     fn disturb(
         &self,
         events: futures::stream::BoxStream<'static, Bytes>,
-        born: u64,
+        born: Faults,
     ) -> impl futures::Stream<Item = Bytes> + use<> {
         let (mut expiry, hearing) = (self.faults.subscribe(), self.faults.subscribe());
-        let expired = self.faults.subscribe();
+        let (expired, Faults { expiries, deafenings, .. }) = (self.faults.subscribe(), born);
+        let hears = move |faults: &Faults| !faults.deaf && faults.deafenings == deafenings;
         let gone = json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"}});
         let farewell = futures::stream::once(async move {
-            (expired.borrow().expiries != born).then(|| format!("{gone}\n").into())
+            (expired.borrow().expiries != expiries).then(|| format!("{gone}\n").into())
         });
         events
-            .filter(move |_| std::future::ready(!hearing.borrow().deaf))
+            .filter(move |_| std::future::ready(hears(&hearing.borrow())))
             .take_until(
-                async move { drop(expiry.wait_for(|faults| faults.expiries != born).await) },
+                async move { drop(expiry.wait_for(|faults| faults.expiries != expiries).await) },
             )
             .chain(farewell.filter_map(std::future::ready))
     }

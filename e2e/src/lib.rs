@@ -3,6 +3,7 @@
 //! Starting things gives errors that say what is missing. The conveniences for tests panic.
 
 pub mod api;
+pub mod chart;
 pub mod control_plane;
 pub mod egress;
 pub mod fault_proxy;

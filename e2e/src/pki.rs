@@ -26,7 +26,10 @@ impl Authority {
             .push(DnType::CommonName, format!("test bed {}", fastrand::u32(..)));
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![rcgen::KeyUsagePurpose::KeyCertSign];
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(
+            params,
+            KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?,
+        )?))
     }
 
     pub fn pem(&self) -> String {
@@ -40,7 +43,7 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, "certified");
         params.distinguished_name.push(DnType::OrganizationName, "system:masters");
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         Ok(Pair { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
     }
 }

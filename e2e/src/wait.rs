@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// Generous, since API servers may be starting on the same two cores.
-const PATIENCE: Duration = Duration::from_secs(150);
+const PATIENCE: Duration = Duration::from_secs(100);
 
 /// Polls until `check` gives a value. Its last error is shown if it never does.
 pub async fn until<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {

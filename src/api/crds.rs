@@ -3,7 +3,7 @@
 use kube::CustomResourceExt;
 use serde_json::{Map, Value, json};
 
-use super::{horizon::Horizon, target_cluster::TargetCluster};
+use super::{fleet::HorizonFleet, horizon::Horizon, target_cluster::TargetCluster};
 
 const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
 
@@ -30,7 +30,11 @@ pub fn rule(rule: &str, message: &str) -> Value {
 }
 
 pub fn all() -> Vec<Value> {
-    vec![generate::<Horizon>(), generate::<TargetCluster>()]
+    let mut fleet = generate::<HorizonFleet>();
+    // So that Flux doesn't take a fleet without a status for a finished one.
+    fleet["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["default"] =
+        json!({"observedGeneration": -1});
+    vec![generate::<Horizon>(), fleet, generate::<TargetCluster>()]
 }
 
 pub fn schema_of(crd: &Value) -> &Value {

@@ -112,6 +112,15 @@ pub struct Verdict {
     pub warnings: Vec<String>,
 }
 
+impl Verdict {
+    /// Puts an earlier stage's errors first. Where two stages fault one field, users see the earlier.
+    pub fn after(mut self, earlier: Vec<FieldError>) -> Self {
+        self.errors.retain(|later| !earlier.iter().any(|error| error.path == later.path));
+        self.errors.splice(..0, earlier);
+        self
+    }
+}
+
 impl From<FieldError> for Verdict {
     fn from(error: FieldError) -> Self {
         Self { errors: vec![error], warnings: Vec::new() }

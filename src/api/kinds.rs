@@ -22,6 +22,7 @@ const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 pub const HORIZON: Kind = kind(API_VERSION, "Horizon", "horizons");
+pub const FLEET: Kind = kind(API_VERSION, "HorizonFleet", "horizonfleets");
 pub const TARGET_CLUSTER: Kind = kind(API_VERSION, "TargetCluster", "targetclusters");
 
 pub const CONFIG_MAP: Kind = kind("v1", "ConfigMap", "configmaps");

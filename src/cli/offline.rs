@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::builder::PossibleValuesParser;
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{
     flags,
@@ -13,12 +15,15 @@ use super::{
 };
 use crate::{
     api::{
-        field_error::Verdict,
+        field_error::{FieldError, Verdict},
+        fleet::{FleetSpec, selects},
         horizon::{HorizonSpec, PULL_POLICIES},
         kinds::{self, Key},
+        member,
         offline::{self, envelope},
     },
-    render::{self, Dashboard, Inputs},
+    cluster::registration::{LABEL, NAMESPACES_KEY, parse_namespaces},
+    render::{self, Dashboard, Inputs, labels::Labels},
 };
 
 #[derive(clap::Args)]
@@ -52,6 +57,35 @@ enum Format {
     Yaml,
     Json,
     Settings,
+}
+
+/// A registration Secret or a TargetCluster of the input. Its credential is not needed.
+struct Cluster {
+    name: String,
+    labels: Labels,
+    namespaces: Option<Vec<u8>>,
+}
+
+impl Cluster {
+    fn of(object: &Value) -> Option<Self> {
+        let labels = Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
+        let is_registration = object["kind"] == kinds::SECRET.name
+            && labels.get(LABEL.0).is_some_and(|value| value == LABEL.1);
+        let name = object["metadata"]["name"]
+            .as_str()
+            .filter(|_| is_registration || object["kind"] == kinds::TARGET_CLUSTER.name)?;
+        let stored = object["data"][NAMESPACES_KEY]
+            .as_str()
+            .map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
+        let namespaces = object["stringData"][NAMESPACES_KEY].as_str().map(Into::into).or(stored);
+        Some(Self { name: name.into(), labels, namespaces })
+    }
+
+    fn admits(&self, namespace: &str) -> bool {
+        self.namespaces.as_ref().is_none_or(|list| {
+            parse_namespaces(list).is_ok_and(|allowed| allowed.contains(namespace))
+        })
+    }
 }
 
 /// What admission would let in.
@@ -118,8 +152,10 @@ impl Admitted {
                 }
             }
         }
+        let clusters: Vec<_> =
+            readable.iter().filter_map(|manifest| Cluster::of(&manifest.object)).collect();
         for manifest in &readable {
-            let Some(verdict) = admitted.admit(manifest) else { continue };
+            let Some(verdict) = admitted.admit(manifest, &clusters) else { continue };
             verdict
                 .warnings
                 .iter()
@@ -134,7 +170,7 @@ impl Admitted {
     }
 
     /// `None` for another kind.
-    fn admit(&mut self, manifest: &Manifest) -> Option<Verdict> {
+    fn admit(&mut self, manifest: &Manifest, clusters: &[Cluster]) -> Option<Verdict> {
         let kind = match envelope::kind_of(&manifest.object) {
             Ok(kind) => kind?,
             Err(error) => return Some(error.into()),
@@ -146,23 +182,61 @@ impl Admitted {
             .filter(|spec| !spec.is_null())
             .cloned()
             .unwrap_or(json!({}));
-        let mut verdict = match kind {
+        let verdict = match kind {
             kinds::HORIZON => {
                 let (spec, verdict) = offline::admit_horizon(&key.name, &mut spec);
                 self.horizons.extend(spec.map(|spec| (key, spec)));
                 verdict
             }
+            kinds::FLEET => {
+                let (spec, mut verdict) = offline::admit_fleet(&mut spec);
+                spec.iter().for_each(|spec| self.admit_members(&key, spec, clusters, &mut verdict));
+                verdict
+            }
             _ => return None,
         };
-        verdict.errors.retain(|later| !errors.iter().any(|earlier| earlier.path == later.path));
-        verdict.errors.splice(..0, errors);
-        Some(verdict)
+        Some(verdict.after(errors))
+    }
+
+    fn admit_members(
+        &mut self,
+        fleet: &Key,
+        spec: &FleetSpec,
+        clusters: &[Cluster],
+        verdict: &mut Verdict,
+    ) {
+        let is_selected = |cluster: &&Cluster| {
+            selects(&spec.cluster_selector, &cluster.labels) && cluster.admits(&fleet.namespace)
+        };
+        if !clusters.iter().any(|cluster| is_selected(&cluster)) {
+            verdict.warnings.push(
+                "no registration in the input matches, so no member is checked or rendered".into(),
+            );
+        }
+        let revision = spec.revision();
+        for cluster in clusters.iter().filter(is_selected) {
+            let name = member::name(&fleet.name, &cluster.name);
+            let (admitted, errors) =
+                match member::spec(&revision, &name, &cluster.name, &cluster.labels) {
+                    Ok(mut spec) => {
+                        let (admitted, verdict) = offline::admit_horizon(&name, &mut spec);
+                        (admitted, verdict.errors)
+                    }
+                    Err(problem) => (None, vec![FieldError::invalid("spec", "object", problem)]),
+                };
+            let of_member = |error: FieldError| FieldError {
+                path: format!("member {name}: {}", error.path),
+                ..error
+            };
+            verdict.errors.extend(errors.into_iter().map(of_member));
+            self.horizons.extend(admitted.map(|spec| (fleet.sibling(&name), spec)));
+        }
     }
 
     fn verdict(&self) -> anyhow::Result<()> {
         ensure!(self.invalid == 0, "{} invalid, {} valid", self.invalid, self.valid.len());
         if self.valid.is_empty() {
-            output::note("warning: the input holds no Horizon");
+            output::note("warning: the input holds no Horizon and no HorizonFleet");
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ use crate::{
         report::Reporter,
         shard::Shard,
     },
-    reconcile, render,
+    fleet, reconcile, render,
     telemetry::{self, logs, metrics::METRICS},
     webhook::{
         self,
@@ -190,6 +190,9 @@ fn start_controllers(
     };
     let (events, left_behind) = (Events::start(hub.clone(), stop), LeftBehind::watch(hub));
     Reporter::start(hub.clone(), left_behind.clone(), stop);
+    if args.shard_selector.is_default() {
+        fleet::Controller::start(hub.clone(), events.clone(), stop);
+    }
     reconcile::Controller::start(hub.clone(), events, left_behind, options, stop);
 }
 

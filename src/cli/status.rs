@@ -22,6 +22,7 @@ use crate::{
         hub::StoredHorizon,
         watch::{self, Source},
     },
+    fleet::StoredFleet,
 };
 
 /// Changes that come together are shown together.
@@ -103,6 +104,53 @@ impl HorizonRow {
     }
 }
 
+#[derive(Serialize)]
+struct FleetRow {
+    namespace: String,
+    name: String,
+    desired: i64,
+    updated: i64,
+    ready: i64,
+    wave: Option<String>,
+    reason: String,
+    message: String,
+}
+
+impl FleetRow {
+    fn of(object: &Object) -> Option<Self> {
+        let StoredFleet { meta, status, .. } = StoredFleet::of(object);
+        let ready = status
+            .conditions
+            .get(READY)
+            .filter(|_| status.observed_generation == Some(meta.generation));
+        Some(Self {
+            namespace: meta.namespace,
+            name: meta.name,
+            desired: status.desired_members.unwrap_or(0),
+            updated: status.updated_members.unwrap_or(0),
+            ready: status.ready_members.unwrap_or(0),
+            reason: ready.map_or("NotObservedYet".into(), |ready| ready.reason.clone()),
+            message: ready.map(|ready| ready.message.clone()).unwrap_or_default(),
+            wave: status.current_wave,
+        })
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let [updated, ready] =
+            [self.updated, self.ready].map(|count| format!("{count}/{}", self.desired));
+        let wave = self.wave.clone().unwrap_or_default();
+        vec![
+            self.namespace.clone(),
+            self.name.clone(),
+            updated,
+            ready,
+            wave,
+            self.reason.clone(),
+            self.message.clone(),
+        ]
+    }
+}
+
 struct View {
     hub: Connection,
     namespace: String,
@@ -139,10 +187,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let view = View { hub: Connection::standalone(config)?, namespace, changed: Arc::default() };
     let horizons = view.follow(kinds::HORIZON, HorizonRow::of).await?;
+    let fleets = view.follow(kinds::FLEET, FleetRow::of).await?;
 
     let mut shown = String::new();
     loop {
-        let page = page(&args, &view.namespace, &rows(&horizons))?;
+        let page = page(&args, &view.namespace, &rows(&fleets), &rows(&horizons))?;
         if !args.watch {
             return output::print(page);
         }
@@ -160,14 +209,24 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
 }
 
-fn page(args: &Args, namespace: &str, horizons: &[Arc<HorizonRow>]) -> anyhow::Result<String> {
+fn page(
+    args: &Args,
+    namespace: &str,
+    fleets: &[Arc<FleetRow>],
+    horizons: &[Arc<HorizonRow>],
+) -> anyhow::Result<String> {
     if let Format::Json = args.output {
-        let report = json!({"horizons": horizons});
+        let report = json!({"fleets": fleets, "horizons": horizons});
         return Ok(if args.watch { format!("{report}\n") } else { format!("{report:#}\n") });
     }
-    if horizons.is_empty() && !namespace.is_empty() {
+    if fleets.is_empty() && horizons.is_empty() && !namespace.is_empty() {
         return Ok(format!("No Horizons in namespace {namespace}; -A shows every namespace.\n"));
     }
     let header = ["NAMESPACE", "NAME", "CLUSTER", "READY", "IMAGE", "ENDPOINT", "REASON"];
-    output::table(&header, horizons.iter().map(|row| row.cells()))
+    let mut page = output::table(&header, horizons.iter().map(|row| row.cells()))?;
+    if !fleets.is_empty() {
+        let header = ["NAMESPACE", "FLEET", "UPDATED", "READY", "WAVE", "REASON", "MESSAGE"];
+        page += &format!("\n{}", output::table(&header, fleets.iter().map(|row| row.cells()))?);
+    }
+    Ok(page)
 }

@@ -34,6 +34,7 @@ pub struct StoredHorizon {
     pub uid: String,
     pub resource_version: String,
     pub generation: i64,
+    pub created_at: Option<Timestamp>,
     pub deleted_at: Option<Timestamp>,
     pub finalizers: Vec<String>,
     /// Only ours.
@@ -61,6 +62,7 @@ impl StoredHorizon {
             uid: meta.uid.clone(),
             resource_version: meta.resource_version.clone(),
             generation: meta.generation,
+            created_at: meta.creation_timestamp.as_ref().map(|time| time.0),
             deleted_at: meta.deletion_timestamp.as_ref().map(|time| time.0),
             finalizers: meta.finalizers.clone(),
             annotations: ours.map(|(name, value)| (name.clone(), value.clone())).collect(),

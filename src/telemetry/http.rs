@@ -7,11 +7,11 @@ use http::{StatusCode, header::CONTENT_TYPE};
 
 use super::metrics::METRICS;
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 pub fn metrics() -> Router {
     Router::new()
-        .route("/metrics", get(|| async { ([(CONTENT_TYPE, OPEN_METRICS)], METRICS.encode()) }))
+        .route("/metrics", get(|| async { ([(CONTENT_TYPE, PROMETHEUS_TEXT)], METRICS.encode()) }))
 }
 
 /// `readiness` gives what the process still waits for.

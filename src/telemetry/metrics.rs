@@ -9,7 +9,7 @@ use std::{
 use parking_lot::RwLock;
 use prometheus_client::{
     collector::Collector,
-    encoding::{DescriptorEncoder, EncodeMetric, text},
+    encoding::{DescriptorEncoder, EncodeMetric, prometheus_text},
     metrics::{
         MetricType,
         counter::Counter,
@@ -122,7 +122,7 @@ impl Metrics {
 
     pub fn encode(&self) -> String {
         let mut page = String::new();
-        if let Err(error) = text::encode(&mut page, &self.registry.read()) {
+        if let Err(error) = prometheus_text::encode(&mut page, &self.registry.read()) {
             tracing::error!(%error, "metrics are incomplete");
         }
         page

@@ -14,7 +14,7 @@ use anyhow::Context;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair,
+    KeyPair, PKCS_ECDSA_P256_SHA256,
 };
 use serde_json::{Value, json};
 
@@ -107,11 +107,16 @@ impl Issuer {
         let mut authority =
             params(Vec::new(), format!("horizon-operator-ca-{:08x}", fastrand::u32(..)))?;
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let authority = CertifiedIssuer::self_signed(
+            authority,
+            KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?,
+        )?;
 
         let host = format!("{}.{}.svc", self.service, self.secret.namespace);
-        let (mut leaf, key) =
-            (params(vec![host], "horizon-operator".into())?, KeyPair::generate()?);
+        let (mut leaf, key) = (
+            params(vec![host], "horizon-operator".into())?,
+            KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?,
+        );
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         Ok(
             json!({"ca.crt": authority.pem(), "tls.crt": leaf.signed_by(&key, &authority)?.pem(), "tls.key": key.serialize_pem()}),

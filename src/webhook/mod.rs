@@ -1,6 +1,7 @@
 //! Admission over TLS, and its certificate.
 
 pub mod certificate;
+mod fleet;
 mod horizon;
 mod issuer;
 mod review;
@@ -15,6 +16,12 @@ use crate::cluster::hub::Hub;
 const MAX_REVIEW_BYTES: usize = 7 * 1024 * 1024;
 
 pub fn routes(hub: Arc<Hub>) -> Router {
+    let for_fleets = hub.clone();
+    let validate_fleet = move |body| {
+        review::answer("validate-fleet", body, async move |request| {
+            fleet::validate(&for_fleets, request)
+        })
+    };
     let mutate = |body| review::answer("mutate", body, async |request| horizon::mutate(request));
     let validate = move |body| {
         review::answer("validate", body, async move |request| {
@@ -24,5 +31,6 @@ pub fn routes(hub: Arc<Hub>) -> Router {
     Router::new()
         .route("/mutate-horizon-openstack-c5c3-io-v1alpha1-horizon", post(mutate))
         .route("/validate-horizon-openstack-c5c3-io-v1alpha1-horizon", post(validate))
+        .route("/validate-horizon-openstack-c5c3-io-v1alpha1-horizonfleet", post(validate_fleet))
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
 }

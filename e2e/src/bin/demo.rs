@@ -12,7 +12,7 @@ use e2e::{
 };
 
 const NAMESPACE: &str = "openstack";
-const EXAMPLES: [&str; 2] = ["on-the-hub.yaml", "on-targets.yaml"];
+const EXAMPLES: [&str; 3] = ["on-the-hub.yaml", "on-targets.yaml", "fleet.yaml"];
 
 /// Starts a hub and two targets, runs the operator, and shows what lands where.
 #[derive(Parser)]
@@ -85,7 +85,7 @@ async fn demo(args: &Args) -> Result<()> {
     let kubectl = tools::find("kubectl")?;
     for (name, api) in &clusters {
         let kinds = if *name == "hub" {
-            "horizons,targetclusters"
+            "horizons,horizonfleets,targetclusters"
         } else {
             "deployments,services,configmaps"
         };
@@ -115,6 +115,7 @@ async fn apply_examples(hub: &Api) -> Result<()> {
             hub.apply(&manifest).await;
         }
     }
+    hub.wait_for("HorizonFleet", "dashboard", |fleet| fleet["status"]["updatedMembers"] == 2).await;
     for name in hub.names("Horizon").await {
         hub.lands(&name).await;
     }

@@ -1193,6 +1193,351 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: horizonfleets.horizon.openstack.c5c3.io
+spec:
+  group: horizon.openstack.c5c3.io
+  names:
+    kind: HorizonFleet
+    plural: horizonfleets
+    singular: horizonfleet
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.desiredMembers
+      name: Desired
+      type: integer
+    - jsonPath: .status.updatedMembers
+      name: Updated
+      type: integer
+    - jsonPath: .status.readyMembers
+      name: Available
+      type: integer
+    - jsonPath: .status.currentWave
+      name: Wave
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A dashboard on every selected cluster, changed wave by wave.
+        properties:
+          spec:
+            description: One Horizon for each selected cluster, and how changes reach them.
+            properties:
+              clusterSelector:
+                description: Selects registrations by their labels. Empty selects all.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+              overrides:
+                description: Changes for some clusters, applied in order.
+                items:
+                  properties:
+                    clusterSelector:
+                      description: The clusters that get the patch.
+                      properties:
+                        matchExpressions:
+                          items:
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          type: object
+                      type: object
+                    patch:
+                      description: A JSON merge patch on the template's spec.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - clusterSelector
+                  - patch
+                  type: object
+                maxItems: 64
+                type: array
+              rollout:
+                description: How a change moves through the fleet.
+                properties:
+                  maxUnavailable:
+                    description: "How many members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1."
+                    x-kubernetes-int-or-string: true
+                  onFailure:
+                    description: "What a missed deadline does: stop, or return to the last good revision. Default: Halt."
+                    enum:
+                    - Halt
+                    - Rollback
+                    type: string
+                  paused:
+                    description: Changes no existing member.
+                    type: boolean
+                  progressDeadlineSeconds:
+                    description: "How long a changed member may take to be Ready. Default: 600."
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  waves:
+                    description: Groups of clusters, in order. A cluster is in the first that it matches; those that match none go last.
+                    items:
+                      properties:
+                        clusterSelector:
+                          description: Its clusters.
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        name:
+                          description: What the status calls it.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        soakSeconds:
+                          description: "How long its members must stay Ready before the next wave starts. Default: 0."
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - clusterSelector
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                type: object
+              template:
+                description: What each member starts from.
+                properties:
+                  spec:
+                    description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY} and ${member.name}.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - spec
+                type: object
+            required:
+            - clusterSelector
+            - template
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: How far the rollout is.
+            properties:
+              conditions:
+                description: Ready, Progressing and Stalled.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentWave:
+                description: The wave in progress.
+                type: string
+              desiredMembers:
+                description: The number of clusters that should have a member.
+                format: int64
+                type: integer
+              failedRevision:
+                description: The revision that was rolled back. It is not tried again until the template or the overrides change.
+                type: string
+              failingMembers:
+                description: The members that are not Ready, the rollout's obstacles first. At most 10 are listed.
+                items:
+                  properties:
+                    cluster:
+                      description: Its cluster.
+                      type: string
+                    message:
+                      description: What is wrong.
+                      type: string
+                    name:
+                      description: The Horizon's name.
+                      type: string
+                    reason:
+                      description: Its first failing reason.
+                      type: string
+                  required:
+                  - cluster
+                  - message
+                  - name
+                  - reason
+                  type: object
+                type: array
+              lastGood:
+                description: The last revision that went through every wave.
+                properties:
+                  name:
+                    description: A hash of the rest.
+                    type: string
+                  overrides:
+                    description: The overrides of that time.
+                    items:
+                      properties:
+                        clusterSelector:
+                          description: The clusters that get the patch.
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        patch:
+                          description: A JSON merge patch on the template's spec.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - clusterSelector
+                      - patch
+                      type: object
+                    type: array
+                  template:
+                    description: The template of that time.
+                    properties:
+                      spec:
+                        description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY} and ${member.name}.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - spec
+                    type: object
+                required:
+                - name
+                - overrides
+                - template
+                type: object
+              observedGeneration:
+                description: The generation that the last pass saw.
+                format: int64
+                type: integer
+              pendingRemoval:
+                description: A removal of more than maxUnavailable members, which waits for its confirmation.
+                properties:
+                  clusters:
+                    description: The clusters that would lose their dashboard.
+                    items:
+                      type: string
+                    type: array
+                  token:
+                    description: The value for the annotation horizon.c5c3.io/confirm-removal.
+                    type: string
+                required:
+                - clusters
+                - token
+                type: object
+              readyMembers:
+                description: The members that are Ready at their own current spec.
+                format: int64
+                type: integer
+              revision:
+                description: A hash of the template and the overrides.
+                type: string
+              updatedMembers:
+                description: The members that have the spec of the current revision.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: targetclusters.horizon.openstack.c5c3.io
 spec:
   group: horizon.openstack.c5c3.io

@@ -9,7 +9,7 @@ use crate::api::{
     names,
 };
 
-const KINDS: &[Kind] = &[kinds::HORIZON, kinds::TARGET_CLUSTER];
+const KINDS: &[Kind] = &[kinds::HORIZON, kinds::FLEET, kinds::TARGET_CLUSTER];
 const ROOT_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 const METADATA_FIELDS: &str = "annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers \
     generateName generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid";

@@ -11,30 +11,32 @@ use serde_json::Value;
 use super::{
     crds, defaults,
     field_error::{FieldError, Verdict},
+    fleet::{FleetSpec, HorizonFleet},
     horizon::{Horizon, HorizonSpec},
     validate,
 };
 
-pub static HORIZON: LazyLock<Schema> = LazyLock::new(|| Schema::of(&crds::generate::<Horizon>()));
+static FLEET: LazyLock<Schema> = LazyLock::new(|| Schema::of(&crds::generate::<HorizonFleet>()));
+static HORIZON: LazyLock<Schema> = LazyLock::new(|| Schema::of(&crds::generate::<Horizon>()));
 
 /// The schema of one kind's `spec`.
-pub struct Schema {
+struct Schema {
     structure: structure::Structure,
     rules: CompiledSchema,
 }
 
 impl Schema {
-    pub fn of(crd: &Value) -> Self {
+    fn of(crd: &Value) -> Self {
         let spec = &crds::schema_of(crd)["properties"]["spec"];
         Self { structure: structure::Structure::new(spec), rules: compile_schema(spec) }
     }
 
     /// Drops nulls and unknown fields, and fills in the schema's defaults. Reports the unknown.
-    pub fn normalise(&self, spec: &mut Value) -> Vec<FieldError> {
+    fn normalise(&self, spec: &mut Value) -> Vec<FieldError> {
         self.structure.normalise(spec)
     }
 
-    pub fn check(&self, spec: &Value) -> Vec<FieldError> {
+    fn check(&self, spec: &Value) -> Vec<FieldError> {
         let report = self.structure.check(spec);
         let mut errors = report.errors;
         if !report.misshapen
@@ -54,14 +56,29 @@ pub fn admit_horizon(name: &str, spec: &mut Value) -> (Option<HorizonSpec>, Verd
     let mut errors = HORIZON.normalise(spec);
     errors.extend(defaults::apply(spec).err());
     errors.extend(HORIZON.check(spec));
-    let decoded = match HorizonSpec::from_json(spec) {
-        Ok(decoded) => decoded,
-        Err(error) if errors.is_empty() => return (None, error.into()),
-        Err(_) => return (None, Verdict { errors, warnings: Vec::new() }),
-    };
-    let mut verdict = validate::admission(name, &decoded, None);
-    // Where a webhook rule repeats the schema, users see the schema's message.
-    verdict.errors.retain(|later| !errors.iter().any(|earlier| earlier.path == later.path));
-    verdict.errors.splice(..0, errors);
-    (verdict.errors.is_empty().then_some(decoded), verdict)
+    conclude(errors, HorizonSpec::from_json(spec), |decoded| {
+        validate::admission(name, decoded, None)
+    })
+}
+
+pub fn admit_fleet(spec: &mut Value) -> (Option<FleetSpec>, Verdict) {
+    let mut errors = FLEET.normalise(spec);
+    errors.extend(FLEET.check(spec));
+    conclude(errors, FleetSpec::from_json(spec), validate::fleet::admission)
+}
+
+/// Adds the validating webhook's verdict to the errors so far.
+fn conclude<T>(
+    errors: Vec<FieldError>,
+    decoded: Result<T, FieldError>,
+    webhook: impl FnOnce(&T) -> Verdict,
+) -> (Option<T>, Verdict) {
+    match decoded {
+        Ok(decoded) => {
+            let verdict = webhook(&decoded).after(errors);
+            (verdict.errors.is_empty().then_some(decoded), verdict)
+        }
+        Err(error) if errors.is_empty() => (None, error.into()),
+        Err(_) => (None, Verdict::default().after(errors)),
+    }
 }

@@ -1,5 +1,6 @@
 //! The rules of a Horizon beyond its schema. Every violation is reported, not just the first.
 
+pub mod fleet;
 mod login;
 mod release;
 mod scaling;

@@ -23,10 +23,6 @@ impl ApiError {
         self.code == 403
     }
 
-    pub fn is_conflict(&self) -> bool {
-        self.code == 409
-    }
-
     pub fn is_missing_namespace(&self) -> bool {
         self.is_not_found() && self.message.starts_with("namespaces ")
     }

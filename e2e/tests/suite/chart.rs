@@ -1,0 +1,263 @@
+//! The chart: installed on a real API server, with the operator on its service account.
+
+use e2e::{
+    chart::{RELEASE, Release, helm},
+    documents,
+    pki::Authority,
+};
+
+use crate::{fleet::fleet, prelude::*};
+
+/// Uses every permission that the operator has on the hub.
+async fn exercise(release: &Release) {
+    let (world, hub) = (&release.world, &release.world.hub);
+    world.join("a", &world.a, "--label env=prod");
+    let blocks = json!({"autoscaling": {"maxReplicas": 4, "targetCPUUtilization": 50}, "networkPolicy": {"ingress": [{"namespaceSelector": {}}]}});
+    world.land("local", "", blocks).await;
+    for edit in 0..5 {
+        hub.edit("local", json!({"autoscaling": null, "extraConfig": {"EDIT": edit}})).await;
+        hub.lands("local").await;
+    }
+    assert_eq!(hub.names("ConfigMap").await.len(), 4);
+    hub.apply(&fleet(json!({}))).await;
+    hub.lands("dash-a").await;
+    hub.wait_for_event("dash", "MemberCreated").await;
+    world.cluster_reaches("a", "Ready", "Connected", "").await;
+    world.registry.merge("Secret", "a", json!({"metadata": {"labels": {"env": null}}})).await;
+    hub.wait_until_gone("Horizon", "dash-a").await;
+    world.cli("cluster remove a").ok();
+    world.registry.wait_until_gone("TargetCluster", "a").await;
+    assert_eq!(release.refusals(), [""; 0]);
+}
+
+#[tokio::test]
+async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept() {
+    let mut release =
+        Release::install("--set networkPolicy.enabled=true,grafanaDashboard.enabled=true").await;
+    let _operator = release.replica(RELEASE, "").await;
+    exercise(&release).await;
+
+    let home = &release.home;
+    let deployment = home.existing("Deployment", RELEASE).await;
+    assert_eq!(deployment["spec"]["replicas"], 2);
+    assert_eq!(
+        home.existing("PodDisruptionBudget", RELEASE).await["spec"]["selector"],
+        deployment["spec"]["selector"]
+    );
+    home.merge(
+        "Namespace",
+        "operator",
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
+    )
+    .await;
+    home.try_create(&object("Pod", "pod", deployment["spec"]["template"].clone()), "dryRun=All")
+        .await
+        .ok()
+        .unwrap();
+    home.plane.start_controllers("clusterrole-aggregation").unwrap();
+    for role in ["view", "edit", "admin"] {
+        home.wait_for("ClusterRole", role, |role| {
+            role["rules"].to_string().contains("horizonfleets")
+        })
+        .await;
+    }
+
+    // As an older release would have left it.
+    let name = "horizons.horizon.openstack.c5c3.io";
+    let crd = home.existing("CustomResourceDefinition", name).await;
+    let mut older = crd["spec"]["versions"].clone();
+    older[0]["additionalPrinterColumns"].take();
+    home.merge(
+        "CustomResourceDefinition",
+        &format!("{name}?fieldManager=helm"),
+        json!({"spec": {"versions": older}}),
+    )
+    .await;
+    let bundle = home.existing("ValidatingWebhookConfiguration", RELEASE).await["webhooks"].take();
+    release.upgrade("--force-conflicts");
+    assert_eq!(home.existing("CustomResourceDefinition", name).await["spec"], crd["spec"]);
+    assert_eq!(home.existing("ValidatingWebhookConfiguration", RELEASE).await["webhooks"], bundle);
+
+    helm(&home.plane, &format!("uninstall {RELEASE} -n operator")).ok();
+    assert_eq!(home.get("Deployment", RELEASE).await, None);
+    assert_eq!(release.world.hub.names("Horizon").await, ["local"]);
+}
+
+#[tokio::test]
+async fn a_namespace_scoped_install_needs_and_gets_nothing_elsewhere() {
+    let mut release = Release::install("--set watchNamespace=NAMESPACE").await;
+    let _operator = release.replica(RELEASE, "").await;
+    exercise(&release).await;
+    let roles = release.home.list("ClusterRole").await;
+    assert!(
+        roles
+            .iter()
+            .filter(|role| name_of(role).contains(RELEASE))
+            .all(|role| !role["rules"].to_string().contains("\"secrets\""))
+    );
+    let elsewhere = release.home.apply(&horizon("elsewhere", "", json!({}))).await;
+    assert_eq!(
+        elsewhere["spec"]["logging"],
+        Value::Null,
+        "the webhooks pass over other namespaces"
+    );
+}
+
+#[tokio::test]
+async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
+    let [plane, ..] = e2e::world::shared_planes();
+    let template = |values: &str| helm(&plane, &format!("template {RELEASE} CHART --set {values}"));
+    let all = documents(&template("serviceMonitor.enabled=true,prometheusRule.enabled=true,prometheusRule.labels.a=b,webhook.certManager.enabled=true").ok());
+    let find = |kind: &str| all.iter().find(|object| object["kind"] == kind).unwrap();
+    assert_eq!(
+        find("PrometheusRule")["spec"],
+        documents(&e2e::process::read(&e2e::repository("helm/horizon-operator/files/alerts.yaml")))
+            [0]
+    );
+    assert_eq!(find("PrometheusRule")["metadata"]["labels"]["a"], "b");
+    assert_eq!(find("ServiceMonitor")["spec"]["endpoints"][0]["port"], "metrics");
+    assert_eq!(name_of(find("Namespace")), "c5c3-clusters");
+    let mounted =
+        &find("Deployment")["spec"]["template"]["spec"]["volumes"][0]["secret"]["secretName"];
+    assert!(
+        all.iter()
+            .any(|object| object["kind"] == "Certificate"
+                && object["spec"]["secretName"] == *mounted)
+    );
+    assert_contains(&template("replica=1").refusal(), "replica");
+    helm(&plane, "lint --strict CHART").ok();
+}
+
+#[tokio::test]
+async fn two_replicas_renew_their_certificate_without_refusing_a_request() {
+    let mut release = Release::install("").await;
+    let replicas = [
+        release.replica(RELEASE, "--webhook-cert-lifetime=30s").await,
+        release.replica(RELEASE, "--webhook-cert-lifetime=30s").await,
+    ];
+    let (hub, secret) = (&release.world.hub, format!("{RELEASE}-webhook-tls"));
+    let loads = || {
+        replicas
+            .iter()
+            .map(|replica| {
+                replica.process.log().matches("serving a new webhook certificate").count()
+            })
+            .min()
+    };
+    // A renewal by age, and then one after the Secret is lost.
+    for lose_secret in [false, true] {
+        let before = loads();
+        if lose_secret {
+            release.home.delete("Secret", &secret).await;
+        }
+        wait::that("a renewal", async || {
+            // More at once than the API server keeps idle connections for, so some need a new handshake.
+            let manifest = horizon("dash", "", json!({}));
+            for answer in
+                futures::future::join_all((0..30).map(|_| hub.try_create(&manifest, "dryRun=All")))
+                    .await
+            {
+                answer.ok().unwrap();
+            }
+            loads() > before
+        })
+        .await;
+    }
+    for replica in &replicas {
+        assert!(
+            replica.metric("horizon_operator_admission_requests_total", &["allowed"]).await > 5.0
+        );
+    }
+}
+
+#[tokio::test]
+async fn certificate_files_are_reloaded_and_a_half_written_pair_is_ignored() {
+    let (world, port) = (World::new().await, e2e::process::free_port());
+    let authorities = [Authority::new().unwrap(), Authority::new().unwrap()];
+    let [old, new] =
+        authorities.each_ref().map(|authority| authority.issue(&["127.0.0.1"]).unwrap());
+    world.sandbox.write("tls.crt", &old.certificate);
+    world.sandbox.write("tls.key", &old.key);
+    let operator = world
+        .operator(&format!(
+            "--webhook-host=127.0.0.1 --webhook-port={port} --webhook-cert-dir={}",
+            world.sandbox.folder.display()
+        ))
+        .await;
+    let post = async |trusting: &Authority, body: Value| {
+        use base64::Engine;
+        let mut kubeconfig =
+            world.hub.plane.kubeconfig(&format!("https://127.0.0.1:{port}"), json!({}));
+        kubeconfig["clusters"][0]["cluster"]["certificate-authority-data"] =
+            base64::prelude::BASE64_STANDARD.encode(trusting.pem()).into();
+        let webhook = Api::new(world.hub.plane.clone(), &kubeconfig, "");
+        webhook
+            .send(
+                http::Method::POST,
+                "/validate-horizon-openstack-c5c3-io-v1alpha1-horizon",
+                "json",
+                &body,
+            )
+            .await
+            .code
+    };
+    assert_eq!(post(&authorities[0], json!({"not": "a review"})).await, 400);
+
+    world.sandbox.write("tls.crt", &new.certificate);
+    wait::that("the mismatch to be seen", async || {
+        operator.process.log().contains("keeping the last good")
+    })
+    .await;
+    assert_eq!(
+        [post(&authorities[0], json!({})).await, post(&authorities[1], json!({})).await],
+        [400, 0]
+    );
+    world.sandbox.write("tls.key", &new.key);
+    wait::that("the new pair", async || post(&authorities[1], json!({})).await == 400).await;
+}
+
+#[tokio::test]
+async fn two_shards_share_a_fleet_and_hand_a_cluster_over_without_a_write() {
+    let mut release = Release::install("--set shards={east}").await;
+    let default = release.replica(RELEASE, "").await;
+    let east = release.replica(&format!("{RELEASE}-east"), "").await;
+    let (world, hub) = (&release.world, &release.world.hub);
+    world.join("a", &world.a, "--label env=prod");
+    world.join("b", &world.b, "--label env=prod --label horizon.c5c3.io/shard=east");
+    hub.apply(&fleet(json!({}))).await;
+    world.land("local", "", json!({})).await;
+    world.create("lost", "unknown", json!({})).await;
+    hub.reaches("lost", "SecretsReady", UNAVAILABLE, "").await;
+    hub.lands("dash-a").await;
+    hub.lands("dash-b").await;
+    assert_eq!(release.home.names("Lease").await.len(), 2);
+
+    // Each write of a child, and each change of a condition, is in the log of the shard that made it.
+    for (shard, own, others) in [
+        (&default, vec!["dash-a", "local", "lost"], vec!["dash-b"]),
+        (&east, vec!["dash-b"], vec!["dash-a", "local", "lost", "dash"]),
+    ] {
+        let acted_on = |name: &&str| {
+            shard.process.log().contains(&format!("\"object\":\"{}/{name}\"", hub.namespace))
+        };
+        assert!(own.iter().all(acted_on) && !others.iter().any(acted_on));
+    }
+    assert_eq!(east.metric("horizon_operator_cluster_requests_total", &["\"a\""]).await, 0.0);
+    assert_eq!(default.metric("horizon_operator_cluster_requests_total", &["\"b\""]).await, 0.0);
+
+    let children = world.a.contents().await;
+    world
+        .registry
+        .merge("Secret", "a", json!({"metadata": {"labels": {"horizon.c5c3.io/shard": "east"}}}))
+        .await;
+    wait::that("the old shard to let go", async || {
+        !default.metrics().await.contains("target_cluster=\"a\"")
+    })
+    .await;
+    world.a.delete("PodDisruptionBudget", "dash-a").await;
+    wait::that("the new shard's repair", async || {
+        east.process.log().contains("\"created PodDisruptionBudget dash-a\"")
+    })
+    .await;
+    assert_eq!(world.a.contents().await[..4], children[..4]);
+}

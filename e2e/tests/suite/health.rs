@@ -1,0 +1,73 @@
+//! `DeploymentReady`, the login-page probe through a real service proxy, and `Ready`.
+
+use crate::prelude::*;
+
+#[tokio::test]
+async fn ready_waits_for_the_whole_rollout_of_the_current_template() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    world.join("a", &world.a, "");
+    let waiting = world.land("dash", "a", json!({})).await;
+    assert_eq!(condition(&waiting, "HorizonAPIReady")["reason"], "EndpointNotReady");
+    let page = world.a.run_pods("dash").await;
+    let ready = world.hub.reaches("dash", "Ready", "AllReady", "").await;
+    assert_eq!(page.requests.lock()[0], "localhost/auth/login/");
+    let mut reasons: Vec<_> = items(&ready["status"]["conditions"])
+        .iter()
+        .map(|condition| text(&condition["reason"]))
+        .collect();
+    reasons.sort_unstable();
+    let expected = "APIHealthy AllReady ConfigRendered DeploymentReady HPANotRequired HTTPRouteNotRequired \
+        NetworkPolicyNotRequired NoOwnedKeysOverridden SecretsAvailable VPANotRequired";
+    assert_eq!(reasons.join(" "), expected);
+    assert!(
+        items(&ready["status"]["conditions"])
+            .iter()
+            .all(|condition| condition["observedGeneration"] == 1)
+    );
+
+    world.hub.edit("dash", json!({"image": {"tag": "2026.2"}})).await;
+    world.hub.reaches("dash", "Ready", "NotAllReady", "not true: DeploymentReady").await;
+    let quota = json!([{"type": "Available", "status": "True"}, {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": "exceeded quota"}]);
+    world
+        .a
+        .report_rollout("dash", json!({"replicas": 4, "updatedReplicas": 1, "conditions": quota}))
+        .await;
+    world.hub.reaches("dash", "DeploymentReady", "WaitingForDeployment", "exceeded quota").await;
+    world.a.report_rollout("dash", json!({})).await;
+    world.hub.reaches("dash", "Ready", "AllReady", "").await;
+}
+
+#[tokio::test]
+async fn the_probe_names_each_way_in_which_the_login_page_fails() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    world.join("a", &world.a, &format!("--namespaces {}", world.a.namespace));
+    world.land("dash", "a", json!({})).await;
+    let reaches =
+        async |reason, part| world.hub.reaches("dash", "HorizonAPIReady", reason, part).await;
+    world.a.report_rollout("dash", json!({})).await;
+    reaches("EndpointNotReady", "no ready endpoint").await;
+
+    let page = e2e::pods::Page::start().await;
+    *page.status.lock() = 503;
+    let pod = world.a.back_service("dash", &page).await;
+    reaches("APIUnhealthy", "503").await;
+    world.cluster_reaches("a", "Ready", "Connected", "").await;
+    world.a.plane.egress.route(&pod, &[]);
+    reaches("ConnectionFailed", "can't connect").await;
+    *page.status.lock() = 0;
+    world.a.plane.egress.route(&pod, &[page.port]);
+    reaches("HealthCheckTimeout", "10 s").await;
+
+    let role = world.a.list("Role").await.remove(0);
+    let rules: Vec<_> = items(&role["rules"])
+        .iter()
+        .filter(|rule| rule["resources"] != json!(["services/proxy"]))
+        .collect();
+    world.a.merge("Role", name_of(&role), json!({"rules": rules})).await;
+    reaches("HealthCheckFailed", "grant get on services/proxy").await;
+    *page.status.lock() = 200;
+    world.a.merge("Role", name_of(&role), json!({"rules": role["rules"]})).await;
+    reaches("APIHealthy", "").await;
+}

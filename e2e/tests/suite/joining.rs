@@ -1,0 +1,206 @@
+//! `cluster join`, `list` and `remove`, token renewal, TargetCluster, and `status`.
+
+use std::process::Command;
+
+use e2e::{documents, repository, tools};
+use k8s_openapi::jiff::Timestamp;
+
+use crate::prelude::*;
+
+/// A client with the registration's own credential.
+async fn as_registered(world: &World, name: &str, target: &Api) -> Api {
+    let kubeconfig = secret_value(&world.registry.existing("Secret", name).await, "kubeconfig");
+    Api::new(target.plane.clone(), &serde_json::from_str(&kubeconfig).unwrap(), &target.namespace)
+}
+
+#[tokio::test]
+async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
+    let world = World::with_own_hub().await;
+    let _operator = world.operator("").await;
+    let namespace = &world.a.namespace;
+    world.join("a", &world.a, "--label env=prod");
+    world.join("a", &world.a, &format!("--namespaces {namespace} --label ring=canary"));
+    world.join("a", &world.a, "");
+    let secret = world.registry.existing("Secret", "a").await;
+    assert_eq!(
+        secret_value(&secret, "namespaces"),
+        *namespace,
+        "a repeat never widens the boundary"
+    );
+    assert!(!secret_value(&secret, "kubeconfig").contains("admin-"));
+
+    let joined = as_registered(&world, "a", &world.a).await;
+    assert!(joined.read(&joined.path("Deployment", "")).await.is_ok());
+    for (api, kind) in [
+        (joined.within("default"), "Secret"),
+        (joined.within(""), "Deployment"),
+        (joined.clone(), "Role"),
+        (joined.clone(), "Node"),
+    ] {
+        wait::that(kind, async || {
+            api.read(&api.path(kind, "")).await.is_err_and(|error| error.starts_with("403"))
+        })
+        .await;
+    }
+
+    world.land("dash", "a", json!({})).await;
+    let report = world
+        .registry
+        .wait_for("TargetCluster", "a", |report| report["status"]["horizons"] == 1)
+        .await;
+    assert_eq!(
+        [&report["metadata"]["labels"]["env"], &report["metadata"]["labels"]["ring"]],
+        ["prod", "canary"]
+    );
+    assert_eq!(
+        report["status"]["clusterID"],
+        *uid(&world.a.existing("Namespace", "kube-system").await)
+    );
+    let mut kubectl = Command::new(tools::find("kubectl").unwrap());
+    kubectl
+        .arg("--kubeconfig")
+        .arg(world.hub.plane.admin_kubeconfig())
+        .arg("--cache-dir")
+        .arg(world.sandbox.folder.join("cache"));
+    let table = e2e::operator::run(
+        kubectl.args(["get", "targetclusters", "-n", &world.registry.namespace]),
+        "",
+    )
+    .ok();
+    let listed = world.cli("cluster list").ok();
+    for shown in ["True", "Connected", "v1.", text(&report["status"]["credentialExpiry"])] {
+        assert_contains(&table, shown);
+        assert_contains(&listed, shown);
+    }
+    assert_contains(&table, "Complete");
+    assert_contains(&listed, "env=prod,ring=canary");
+
+    let status = world.cli(&format!("status -n {namespace}")).ok();
+    let endpoint = format!("http://dash.{namespace}.svc.cluster.local:8080/");
+    let row: Vec<_> = status.lines().nth(1).unwrap().split_whitespace().collect();
+    assert_eq!(
+        row,
+        [
+            namespace,
+            "dash",
+            "a",
+            "False",
+            "ghcr.io/c5c3/horizon:2026.1",
+            &endpoint,
+            "WaitingForDeployment"
+        ]
+    );
+    let json: Value =
+        serde_json::from_str(&world.cli(&format!("status -n {namespace} -o json")).ok()).unwrap();
+    assert_eq!(json["horizons"][0]["reason"], "WaitingForDeployment");
+
+    assert_contains(
+        &world.cli("cluster remove a").refusal(),
+        &format!("delete them first: {namespace}/dash"),
+    );
+    world.hub.delete("Horizon", "dash").await;
+    world.hub.wait_until_gone("Horizon", "dash").await;
+    world
+        .cli(&format!(
+            "cluster remove a --target-kubeconfig {}",
+            world.a.plane.admin_kubeconfig().display()
+        ))
+        .ok();
+    world.registry.wait_until_gone("TargetCluster", "a").await;
+    assert_eq!(world.a.names("Role").await, [""; 0]);
+    wait::that("the revocation", async || {
+        joined.read(&joined.path("Deployment", "")).await.is_err()
+    })
+    .await;
+    assert_contains(&world.cli("cluster remove a").refusal(), "not registered");
+}
+
+#[tokio::test]
+async fn joining_leaves_a_secret_that_is_no_registration_alone() {
+    let world = World::new().await;
+    world.registry.put_secret("a", "other", "data").await;
+    let target = world.a.plane.admin_kubeconfig();
+    assert_contains(
+        &world.cli(&format!("cluster join a --target-kubeconfig {}", target.display())).refusal(),
+        "is not a registration",
+    );
+    assert_contains(
+        &world
+            .cli(&format!(
+                "cluster join b --target-kubeconfig {} --target-context x",
+                target.display()
+            ))
+            .refusal(),
+        "no such context",
+    );
+    assert_eq!(world.registry.names("Secret").await, ["a"]);
+}
+
+#[tokio::test]
+async fn a_token_is_renewed_after_a_third_of_its_life_and_a_revoked_one_is_reported() {
+    let world = World::new().await;
+    world.join("a", &world.a, "--token-lifetime 2h");
+    let (access, account) =
+        (world.a.within("horizon-operator-access"), world.account_on("a").await);
+    let name = account.split_once('/').unwrap().1;
+    let now = Timestamp::now().as_second();
+    let ageing =
+        world.a.plane.token(&access.existing("ServiceAccount", name).await, now - 195, now + 405);
+    let kubeconfig =
+        world.a.plane.kubeconfig(&world.a.plane.url(), json!({"token": ageing})).to_string();
+    world.registry.merge("Secret", "a", json!({"stringData": {"kubeconfig": kubeconfig}})).await;
+
+    let _operator = world.operator("").await;
+    let lasts_long = |report: &Value| {
+        text(&report["status"]["credentialExpiry"])
+            .parse()
+            .is_ok_and(|end: Timestamp| end.as_second() >= now + 7200)
+    };
+    let report = world.registry.wait_for("TargetCluster", "a", lasts_long).await;
+    assert_eq!(condition(&report, "TokenRenewing")["status"], "True");
+    assert!(
+        !secret_value(&world.registry.existing("Secret", "a").await, "kubeconfig")
+            .contains(&ageing)
+    );
+    world.land("dash", "a", json!({})).await;
+
+    access.delete("ServiceAccount", name).await;
+    world
+        .hub
+        .reaches(
+            "dash",
+            "SecretsReady",
+            UNAVAILABLE,
+            "may be revoked; run `horizon-operator cluster join a` again",
+        )
+        .await;
+    world.join("a", &world.a, "");
+    world.hub.lands("dash").await;
+}
+
+#[tokio::test]
+async fn the_manifests_in_clusters_grant_what_join_does() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    world.join("joined", &world.b, "");
+    let joined = world.account_on("joined").await;
+    for manifest in
+        documents(&e2e::process::read(&repository("clusters/access-all-namespaces.yaml")))
+    {
+        let applied = world.b.apply(&manifest).await;
+        if let Some(rules) = applied.get("rules") {
+            let same =
+                |text: &str| text.replace("horizon-operator", joined.split_once('/').unwrap().1);
+            let twin = world
+                .b
+                .within("horizon-operator-access")
+                .existing(text(&manifest["kind"]), &same(name_of(&manifest)))
+                .await;
+            assert_eq!(twin["rules"].to_string(), same(&rules.to_string()));
+        }
+    }
+    let token = world.b.within("horizon-operator-access").account("horizon-operator").await;
+    world.register("gitops", json!({"kubeconfig": world.b.plane.kubeconfig(&world.b.plane.url(), json!({"token": token}))})).await;
+    world.cluster_reaches("gitops", "PermissionsGranted", "Complete", "").await;
+    world.land("dash", "gitops", json!({})).await;
+}

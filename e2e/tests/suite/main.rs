@@ -1,0 +1,65 @@
+//! The end-to-end tests. One binary, so that they can share API servers.
+
+mod admission;
+mod chaos;
+mod chart;
+mod children;
+mod faults;
+mod fleet;
+mod health;
+mod joining;
+mod leadership;
+mod monitoring;
+mod offline;
+mod ownership;
+mod placement;
+mod process;
+mod registrations;
+mod teardown;
+mod third_party;
+
+mod prelude {
+    pub use e2e::{
+        api::{Api, condition, name_of, object, secret_value},
+        items, merged,
+        process::Signal,
+        text, wait,
+        world::{KEY, World, horizon},
+    };
+    pub use serde_json::{Value, json};
+
+    pub const UNAVAILABLE: &str = "TargetClusterUnavailable";
+
+    /// The children of a plain Horizon on a target, as `Api::inventory` lists them.
+    pub fn children_of(name: &str) -> Vec<String> {
+        let kinds = [
+            "ConfigMap #-config-*",
+            "Secret #-copy-*",
+            "Deployment #",
+            "Service #",
+            "PodDisruptionBudget #",
+        ];
+        kinds.map(|entry| entry.replace('#', name)).into()
+    }
+
+    pub fn container(deployment: &Value) -> &Value {
+        &deployment["spec"]["template"]["spec"]["containers"][0]
+    }
+
+    pub fn key_hash(deployment: &Value) -> &Value {
+        &deployment["spec"]["template"]["metadata"]["annotations"]["horizon.c5c3.io/secret-key-hash"]
+    }
+
+    pub fn version(object: &Value) -> &Value {
+        &object["metadata"]["resourceVersion"]
+    }
+
+    pub fn uid(object: &Value) -> &Value {
+        &object["metadata"]["uid"]
+    }
+
+    #[track_caller]
+    pub fn assert_contains(text: &str, part: &str) {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}

@@ -1,0 +1,46 @@
+# docs/monitoring.md has a runbook line for each alert.
+groups:
+  - name: horizon-operator
+    rules:
+      - alert: HorizonOperatorNoLeader
+        expr: absent(horizon_operator_leader == 1) or max by (shard) (horizon_operator_leader) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of the Horizon operator is reconciling.
+      - alert: HorizonNotReady
+        expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_ready) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Horizon {{ $labels.namespace }}/{{ $labels.name }} is not Ready.
+      - alert: HorizonClusterDown
+        expr: max by (target_cluster) (horizon_operator_cluster_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Cluster {{ $labels.target_cluster }} is unavailable.
+      # A joined cluster's token is renewed with two thirds of its life left.
+      - alert: HorizonClusterCredentialExpiring
+        expr: |
+          min by (target_cluster) (
+            horizon_operator_cluster_credential_expiry_timestamp_seconds - time()
+            < clamp_max((horizon_operator_cluster_credential_expiry_timestamp_seconds
+              - horizon_operator_cluster_credential_issued_timestamp_seconds) / 2, 7 * 86400)
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The credential of cluster {{ $labels.target_cluster }} is running out.
+      - alert: HorizonReconcileErrors
+        expr: sum by (sub_reconciler) (rate(horizon_operator_reconcile_errors_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.sub_reconciler }} step keeps failing.
+      - alert: HorizonFleetStalled
+        expr: max by (namespace, name) (horizon_operator_fleet_stalled) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout of fleet {{ $labels.namespace }}/{{ $labels.name }} has stopped.

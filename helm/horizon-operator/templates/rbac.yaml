@@ -1,0 +1,60 @@
+{{- $name := include "horizon.name" . }}
+{{- $global := include "horizon.globalName" . }}
+{{- $issues := and .Values.webhook.enabled (not .Values.webhook.certManager.enabled) -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "horizon.metadata" (list . "") | nindent 2 }}
+
+{{ include "horizon.boundRole" (list . (print $name "-dashboards") .Values.watchNamespace) }}
+rules:
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizonfleets], verbs: [get, list, watch]}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/status, horizonfleets/status], verbs: [patch]}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/finalizers, horizonfleets/finalizers], verbs: [update]}
+  {{- range $group, $resources := dict
+    "" "configmaps, services"
+    "apps" "deployments"
+    "policy" "poddisruptionbudgets"
+    "autoscaling" "horizontalpodautoscalers"
+    "autoscaling.k8s.io" "verticalpodautoscalers"
+    "networking.k8s.io" "networkpolicies, ingresses"
+    "gateway.networking.k8s.io" "httproutes" }}
+  - {apiGroups: [{{ quote $group }}], resources: [{{ $resources }}], verbs: [get, list, watch, create, patch, delete]}
+  {{- end }}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+  - {apiGroups: [external-secrets.io], resources: [secretstores], verbs: [list, watch]}
+
+{{ include "horizon.boundRole" (list . $global "") }}
+rules:
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
+  {{- if not .Values.watchNamespace }}
+  - {apiGroups: [external-secrets.io], resources: [clustersecretstores], verbs: [list, watch]}
+  {{- end }}
+  {{- if $issues }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ $global }}]
+    verbs: [get, patch]
+  {{- end }}
+
+{{ include "horizon.boundRole" (list . $name .Release.Namespace) }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
+  {{- if $issues }}
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-webhook-tls], verbs: [get, patch]}
+  {{- end }}
+
+{{- with .Values.clustersNamespace }}
+{{ include "horizon.boundRole" (list $ (print $global "-clusters") .) }}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [targetclusters], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [targetclusters/status], verbs: [patch]}
+{{- end }}

@@ -1,0 +1,49 @@
+{{- if .Values.webhook.enabled }}
+{{- $name := include "horizon.name" . }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "horizon.metadata" (list . "-webhook") | nindent 2 }}
+spec:
+  selector:
+    {{- include "horizon.selector" . | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+{{- range $type, $kinds := dict "Mutating" (list "horizon") "Validating" (list "horizon" "horizonfleet") }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $type }}WebhookConfiguration
+metadata:
+  name: {{ include "horizon.globalName" $ }}
+  labels:
+    {{- include "horizon.labels" $ | nindent 4 }}
+  {{- if $.Values.webhook.certManager.enabled }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}-webhook
+  {{- end }}
+webhooks:
+  {{- range $kinds }}
+  - name: {{ lower $type | trunc 1 }}{{ . }}.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        namespace: {{ $.Release.Namespace | quote }}
+        name: {{ $name }}-webhook
+        path: /{{ lower $type | trimSuffix "ing" }}e-horizon-openstack-c5c3-io-v1alpha1-{{ . }}
+    rules:
+      - {apiGroups: [horizon.openstack.c5c3.io], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [{{ . }}s], scope: Namespaced}
+    # So that a finalizer can be removed while the operator is down.
+    matchConditions:
+      - name: not-just-finalizers
+        expression: >-
+          oldObject == null || !has(object.metadata.deletionTimestamp) && (
+            object.?spec != oldObject.?spec || object.metadata.?finalizers == oldObject.metadata.?finalizers)
+    {{- with $.Values.watchNamespace }}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}

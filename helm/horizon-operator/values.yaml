@@ -1,0 +1,64 @@
+image:
+  # Where you pushed the image that `just image` or the Dockerfile builds.
+  repository: horizon-operator
+  # Default: the chart's appVersion.
+  tag: ""
+  # Takes the tag's place.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Of each shard. One leads; all serve the webhooks.
+replicas: 2
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+
+# Serve only this namespace's Horizons, with a Role in place of the ClusterRole.
+watchNamespace: ""
+# Where the registration Secrets are. It is created if it is missing, and kept on uninstall.
+# Empty turns target clusters off.
+clustersNamespace: c5c3-clusters
+# What marks this hub's children on a target. Default: kept in ConfigMap horizon-operator-hub.
+hubId: ""
+# The ClusterSecretStore that must be Ready where External Secrets is installed; empty for none.
+defaultSecretStore: openbao-cluster-store
+defaultImagePullPolicy: ""
+# More Deployments, by name. Each serves the clusters labelled horizon.c5c3.io/shard=<name>.
+shards: []
+logLevel: info
+extraArgs: []
+
+crds:
+  # They are upgraded with the chart, and kept on uninstall.
+  install: true
+
+webhook:
+  enabled: true
+  certManager:
+    # Otherwise the operator issues and renews the certificate itself.
+    enabled: false
+    # Default: a self-signed CA that the chart sets up.
+    issuerRef: {}
+
+networkPolicy:
+  enabled: false
+  # Who may scrape the metrics, as NetworkPolicy peers. Default: anyone.
+  metricsFrom: []
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+grafanaDashboard:
+  # A ConfigMap for Grafana's sidecar.
+  enabled: false
+
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,53 @@
+# promtool test rules alerts.test.yaml
+rule_files: [../horizon-operator/files/alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'horizon_operator_leader{pod="a"}', values: 1x10 0x20}
+      - {series: 'horizon_operator_leader{pod="b"}', values: 0x30}
+      - {series: 'horizon_operator_horizon_ready{namespace="os",name="down",target_cluster="a"}', values: 0x30}
+      - {series: 'horizon_operator_horizon_ready{namespace="os",name="rolling",target_cluster="a"}', values: 1x10 0x5 1x15}
+      - {series: 'horizon_operator_cluster_up{target_cluster="a"}', values: 1x30}
+      - {series: 'horizon_operator_cluster_up{target_cluster="b"}', values: 0x30}
+      - {series: 'horizon_operator_cluster_credential_issued_timestamp_seconds{target_cluster="a"}', values: 0x30}
+      - {series: 'horizon_operator_cluster_credential_expiry_timestamp_seconds{target_cluster="a"}', values: 86400x30}
+      - {series: 'horizon_operator_cluster_credential_issued_timestamp_seconds{target_cluster="b"}', values: 0x30}
+      - {series: 'horizon_operator_cluster_credential_expiry_timestamp_seconds{target_cluster="b"}', values: 1800x30}
+      - {series: 'horizon_operator_reconcile_errors_total{sub_reconciler="HPA"}', values: 0+1x30}
+      - {series: 'horizon_operator_reconcile_errors_total{sub_reconciler="VPA"}', values: 0 1x30}
+      - {series: 'horizon_operator_fleet_stalled{namespace="os",name="stuck"}', values: 1x30}
+      - {series: 'horizon_operator_fleet_stalled{namespace="os",name="fine"}', values: 0x30}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: HorizonOperatorNoLeader}
+      - eval_time: 20m
+        alertname: HorizonOperatorNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: No replica of the Horizon operator is reconciling.}
+      - {eval_time: 14m, alertname: HorizonNotReady}
+      - eval_time: 16m
+        alertname: HorizonNotReady
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: os, name: down, target_cluster: a}
+            exp_annotations: {summary: Horizon os/down is not Ready.}
+      - eval_time: 6m
+        alertname: HorizonClusterDown
+        exp_alerts:
+          - exp_labels: {severity: warning, target_cluster: b}
+            exp_annotations: {summary: Cluster b is unavailable.}
+      - {eval_time: 14m, alertname: HorizonClusterCredentialExpiring}
+      - eval_time: 25m
+        alertname: HorizonClusterCredentialExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, target_cluster: b}
+            exp_annotations: {summary: The credential of cluster b is running out.}
+      - eval_time: 20m
+        alertname: HorizonReconcileErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, sub_reconciler: HPA}
+            exp_annotations: {summary: The HPA step keeps failing.}
+      - eval_time: 6m
+        alertname: HorizonFleetStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: os, name: stuck}
+            exp_annotations: {summary: The rollout of fleet os/stuck has stopped.}

@@ -1,0 +1,222 @@
+//! The `HorizonFleet` resource.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
+use kube::{
+    CustomResource,
+    core::{Selector, SelectorExt},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{conditions::Conditions, field_error::FieldError, names::short_hash};
+
+/// The name of the wave of the clusters that match no other.
+pub const LAST_WAVE: &str = "remaining";
+
+/// One Horizon for each selected cluster, and how changes reach them.
+#[derive(CustomResource, Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    group = "horizon.openstack.c5c3.io",
+    version = "v1alpha1",
+    kind = "HorizonFleet",
+    namespaced,
+    status = "FleetStatus",
+    doc = "A dashboard on every selected cluster, changed wave by wave.",
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
+    printcolumn = r#"{"name":"Desired","type":"integer","jsonPath":".status.desiredMembers"}"#,
+    printcolumn = r#"{"name":"Updated","type":"integer","jsonPath":".status.updatedMembers"}"#,
+    printcolumn = r#"{"name":"Available","type":"integer","jsonPath":".status.readyMembers"}"#,
+    printcolumn = r#"{"name":"Wave","type":"string","jsonPath":".status.currentWave"}"#,
+    printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[serde(rename_all = "camelCase")]
+pub struct FleetSpec {
+    /// Selects registrations by their labels. Empty selects all.
+    pub cluster_selector: LabelSelector,
+    /// What each member starts from.
+    pub template: Template,
+    /// Changes for some clusters, applied in order.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub overrides: Vec<Override>,
+    /// How a change moves through the fleet.
+    #[serde(default)]
+    pub rollout: Rollout,
+}
+
+impl FleetSpec {
+    pub fn from_json(spec: &Value) -> Result<Self, FieldError> {
+        serde_path_to_error::deserialize(spec).map_err(FieldError::undecodable)
+    }
+
+    pub fn revision(&self) -> Revision {
+        let (template, overrides) = (self.template.clone(), self.overrides.clone());
+        Revision {
+            name: short_hash(json!([template, overrides]).to_string(), 10),
+            template,
+            overrides,
+        }
+    }
+}
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Template {
+    /// A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY} and ${member.name}.
+    #[schemars(schema_with = "any_object")]
+    pub spec: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Override {
+    /// The clusters that get the patch.
+    pub cluster_selector: LabelSelector,
+    /// A JSON merge patch on the template's spec.
+    #[schemars(schema_with = "any_object")]
+    pub patch: Value,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// Groups of clusters, in order. A cluster is in the first that it matches; those that match none go last.
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    pub waves: Vec<Wave>,
+    /// How many members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1.
+    pub max_unavailable: Option<IntOrString>,
+    /// How long a changed member may take to be Ready. Default: 600.
+    #[schemars(range(min = 1))]
+    pub progress_deadline_seconds: Option<i32>,
+    /// What a missed deadline does: stop, or return to the last good revision. Default: Halt.
+    #[schemars(extend("enum" = ["Halt", "Rollback"]))]
+    pub on_failure: Option<String>,
+    /// Changes no existing member.
+    pub paused: Option<bool>,
+}
+
+impl Rollout {
+    /// `None` if the field is neither a positive count nor a percentage.
+    pub fn max_unavailable(&self, members: usize) -> Option<usize> {
+        match &self.max_unavailable {
+            None => Some(1),
+            Some(IntOrString::Int(count)) => {
+                usize::try_from(*count).ok().filter(|count| *count > 0)
+            }
+            Some(IntOrString::String(text)) => {
+                let percent: usize = text
+                    .strip_suffix('%')?
+                    .parse()
+                    .ok()
+                    .filter(|percent| (1..=100).contains(percent))?;
+                Some((members * percent / 100).max(1))
+            }
+        }
+    }
+
+    pub fn deadline_seconds(&self) -> i64 {
+        self.progress_deadline_seconds.unwrap_or(600).into()
+    }
+
+    pub fn rolls_back(&self) -> bool {
+        self.on_failure.as_deref() == Some("Rollback")
+    }
+
+    pub fn wave_of(&self, labels: &BTreeMap<String, String>) -> usize {
+        self.waves
+            .iter()
+            .position(|wave| selects(&wave.cluster_selector, labels))
+            .unwrap_or(self.waves.len())
+    }
+
+    pub fn wave_name(&self, index: usize) -> &str {
+        self.waves.get(index).map_or(LAST_WAVE, |wave| &wave.name)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Wave {
+    /// What the status calls it.
+    #[schemars(length(min = 1, max = 63))]
+    pub name: String,
+    /// Its clusters.
+    pub cluster_selector: LabelSelector,
+    /// How long its members must stay Ready before the next wave starts. Default: 0.
+    #[schemars(range(min = 0))]
+    pub soak_seconds: Option<i32>,
+}
+
+/// Validation refuses a selector that is malformed, before any is used.
+pub fn selects(selector: &LabelSelector, labels: &BTreeMap<String, String>) -> bool {
+    Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(labels))
+}
+
+/// All that decides the members' specs.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Revision {
+    /// A hash of the rest.
+    pub name: String,
+    /// The template of that time.
+    pub template: Template,
+    /// The overrides of that time.
+    pub overrides: Vec<Override>,
+}
+
+/// How far the rollout is.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FleetStatus {
+    /// Ready, Progressing and Stalled.
+    #[serde(default)]
+    pub conditions: Conditions,
+    /// The generation that the last pass saw.
+    pub observed_generation: Option<i64>,
+    /// The number of clusters that should have a member.
+    pub desired_members: Option<i64>,
+    /// The members that have the spec of the current revision.
+    pub updated_members: Option<i64>,
+    /// The members that are Ready at their own current spec.
+    pub ready_members: Option<i64>,
+    /// The wave in progress.
+    pub current_wave: Option<String>,
+    /// A hash of the template and the overrides.
+    pub revision: Option<String>,
+    /// The revision that was rolled back. It is not tried again until the template or the overrides change.
+    pub failed_revision: Option<String>,
+    /// The last revision that went through every wave.
+    pub last_good: Option<Revision>,
+    /// The members that are not Ready, the rollout's obstacles first. At most 10 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing_members: Vec<FailingMember>,
+    /// A removal of more than maxUnavailable members, which waits for its confirmation.
+    pub pending_removal: Option<PendingRemoval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct FailingMember {
+    /// The Horizon's name.
+    pub name: String,
+    /// Its cluster.
+    pub cluster: String,
+    /// Its first failing reason.
+    pub reason: String,
+    /// What is wrong.
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct PendingRemoval {
+    /// The value for the annotation horizon.c5c3.io/confirm-removal.
+    pub token: String,
+    /// The clusters that would lose their dashboard.
+    pub clusters: Vec<String>,
+}
