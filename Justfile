@@ -17,3 +17,25 @@ verify-crd-sync:
 # Accept changes to the golden files and the field reference
 update-golden:
     UPDATE_GOLDEN=1 cargo test --lib
+
+# Build the operator's image as an OCI archive, with no container engine
+image:
+    cargo build --release --bin horizon-operator
+    scripts/image.sh target/release/horizon-operator target/horizon-operator.oci.tar
+
+# Drive a browser against real Horizon and Keystone, with the rendered settings and command
+test-horizon *pytest_args:
+    cargo build --bin horizon-operator
+    HORIZON_OPERATOR="$PWD/target/debug/horizon-operator" "$(e2e/horizon/setup.sh)/tools/bin/pytest" -p no:cacheprovider e2e/horizon {{ pytest_args }}
+
+# Install the chart and run real dashboards on a real node; needs root
+e2e-node:
+    cargo demo --pods --check
+
+# Random changes amid random faults, on three real targets
+chaos seed="1" changes="200":
+    CHAOS_SEED={{ seed }} CHAOS_CHANGES={{ changes }} cargo test --test suite chaos -- --nocapture
+
+# Measure the release binary; the parts are main, small, large and soak
+bench *parts:
+    cargo run --release --bin bench -- {{ parts }}

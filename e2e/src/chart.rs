@@ -94,10 +94,6 @@ impl Release {
     pub fn refusals(&self) -> Vec<String> {
         let requests = self.home.plane.requests_of(&format!("operator/{RELEASE}"));
         let refused = requests.iter().filter(|request| request["responseStatus"]["code"] == 403);
-        // Only an operator outside its cluster, as here, probes the hub's dashboards by proxy.
-        refused
-            .map(|request| text(&request["requestURI"]).to_owned())
-            .filter(|path| !path.contains("/proxy/"))
-            .collect()
+        refused.map(|request| text(&request["requestURI"]).into()).collect()
     }
 }

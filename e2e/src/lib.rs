@@ -7,6 +7,7 @@ pub mod chart;
 pub mod control_plane;
 pub mod egress;
 pub mod fault_proxy;
+pub mod node;
 pub mod operator;
 pub mod pki;
 pub mod pods;

@@ -38,6 +38,7 @@ pub struct Page {
     pub port: u16,
     /// A status code; 0 never answers.
     pub status: Arc<Mutex<u16>>,
+    pub body: Arc<Mutex<&'static str>>,
     /// The Host and the path of each request.
     pub requests: Arc<Mutex<Vec<String>>>,
 }
@@ -46,7 +47,12 @@ impl Page {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a loopback port");
         let port = listener.local_addr().expect("an address").port();
-        let page = Self { port, status: Arc::new(Mutex::new(200)), requests: Arc::default() };
+        let page = Self {
+            port,
+            status: Arc::new(Mutex::new(200)),
+            body: Arc::new(Mutex::new("ok")),
+            requests: Arc::default(),
+        };
         let server = page.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
@@ -70,8 +76,8 @@ impl Page {
         let host =
             request.headers().get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
         self.requests.lock().push(format!("{host}{}", request.uri()));
-        let status = *self.status.lock();
-        match Response::builder().status(status).body(Full::from("a page")) {
+        let (status, body) = (*self.status.lock(), *self.body.lock());
+        match Response::builder().status(status).body(Full::from(body)) {
             Ok(response) => Ok(response),
             Err(_) => std::future::pending().await,
         }

@@ -25,7 +25,7 @@ fn package_of(program: &str) -> Option<&'static str> {
         | "kube-proxy" => "kubernetes-server=1.34.3",
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4.2.0",
-        "prometheus" | "promtool" => "prometheus=2.34.0",
+        "prometheus" => "prometheus=2.34.0",
         _ => return None,
     })
 }
@@ -48,6 +48,12 @@ pub fn find(program: &str) -> Result<PathBuf> {
     if let Some(found) = on_path(program) {
         return Ok(found);
     }
+    if program == "promtool" {
+        let unpacked = once(program, unpack_promtool);
+        return Ok(unpacked
+            .context("can't fetch promtool with apt-get; put it on PATH")?
+            .join("usr/bin/promtool"));
+    }
     let package =
         package_of(program).with_context(|| format!("{program} is not on PATH; install it"))?;
     let prefix = conda(package).with_context(|| {
@@ -56,7 +62,17 @@ pub fn find(program: &str) -> Result<PathBuf> {
     Ok(prefix.join("bin").join(program))
 }
 
-pub fn conda(package: &str) -> Result<PathBuf> {
+/// conda-forge's Prometheus lacks it, so it comes from the distribution. This needs no root.
+fn unpack_promtool(folder: &Path) -> Result<()> {
+    const SCRIPT: &str = r#"mkdir -p lists/partial cache
+        apt() { apt-get -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache" "$@"; }
+        apt update
+        apt download promtool || apt download prometheus
+        dpkg-deb --extract ./*.deb . && rm -r lists cache ./*.deb"#;
+    output_of(Command::new("sh").args(["-ec", SCRIPT]).current_dir(folder)).map(drop)
+}
+
+fn conda(package: &str) -> Result<PathBuf> {
     let rattler = once(RATTLER, |folder| {
         output_of(
             Command::new("python3")

@@ -16,6 +16,10 @@ pub const API_READY: &str = "HorizonAPIReady";
 pub const HPA_READY: &str = "HPAReady";
 pub const VPA_READY: &str = "VPAReady";
 pub const NETWORK_POLICY_READY: &str = "NetworkPolicyReady";
+/// Part of `Ready`, and there only with `spec.ingress`.
+pub const INGRESS_READY: &str = "IngressReady";
+pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
+pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
 
 /// What `Ready` is made of, in the order of a pass.
@@ -77,10 +81,15 @@ impl Conditions {
         self.get(type_).is_some_and(|condition| condition.status == "True")
     }
 
-    /// The first of a Horizon's steps that fails.
+    /// A Horizon's steps that fail, in the order of a pass.
+    pub fn failing(&self) -> impl Iterator<Item = &Condition> {
+        let parts =
+            PARTS_OF_READY.iter().chain(&[INGRESS_READY]).filter_map(|type_| self.get(type_));
+        parts.filter(|condition| condition.status != "True")
+    }
+
     pub fn first_failing(&self) -> Option<&Condition> {
-        let mut parts = PARTS_OF_READY.iter().filter_map(|type_| self.get(type_));
-        parts.find(|condition| condition.status != "True")
+        self.failing().next()
     }
 
     pub fn remove(&mut self, type_: &str) {

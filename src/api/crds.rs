@@ -9,7 +9,7 @@ const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGT
 
 /// Fields of Kubernetes' own types. Their insides lose their long descriptions, which keeps the
 /// CRD small enough for a client-side apply.
-pub const CORE_FIELDS: [&str; 12] = [
+pub(super) const CORE_FIELDS: [&str; 12] = [
     "additionalEgress",
     "affinity",
     "clusterSelector",

@@ -99,6 +99,8 @@ pub struct Rollout {
     /// What a missed deadline does: stop, or return to the last good revision. Default: Halt.
     #[schemars(extend("enum" = ["Halt", "Rollback"]))]
     pub on_failure: Option<String>,
+    /// Counts a member as Ready only when its KeystoneReachable is True. Needs keystoneCheck in the template.
+    pub require_keystone: Option<bool>,
     /// Changes no existing member.
     pub paused: Option<bool>,
 }

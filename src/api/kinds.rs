@@ -36,6 +36,9 @@ pub const VPA: Kind =
 pub const ROUTE: Kind = kind("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes");
 pub const NETWORK_POLICY: Kind = kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
 
+pub const INGRESS: Kind = kind("networking.k8s.io/v1", "Ingress", "ingresses");
+
+pub const POD: Kind = kind("v1", "Pod", "pods");
 pub const REPLICA_SET: Kind = kind("apps/v1", "ReplicaSet", "replicasets");
 pub const SECRET_STORE: Kind = kind("external-secrets.io/v1", "SecretStore", "secretstores");
 pub const CLUSTER_SECRET_STORE: Kind =
@@ -57,8 +60,8 @@ pub const RULES_REVIEW: Kind =
     kind("authorization.k8s.io/v1", "SelfSubjectRulesReview", "selfsubjectrulesreviews");
 
 /// The kinds that a Horizon can own, in the order of their deletion: traffic first, mounts last.
-pub const CHILDREN: [Kind; 9] =
-    [ROUTE, HPA, VPA, DEPLOYMENT, SERVICE, PDB, NETWORK_POLICY, CONFIG_MAP, SECRET];
+pub const CHILDREN: [Kind; 10] =
+    [ROUTE, INGRESS, HPA, VPA, DEPLOYMENT, SERVICE, PDB, NETWORK_POLICY, CONFIG_MAP, SECRET];
 
 /// The children of every Horizon.
 pub const ALWAYS_MADE: [Kind; 4] = [CONFIG_MAP, DEPLOYMENT, SERVICE, PDB];

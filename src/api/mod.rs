@@ -12,6 +12,8 @@ pub mod names;
 pub mod offline;
 pub mod owned_settings;
 pub mod quantity;
+#[cfg(test)]
+mod reference;
 pub mod target_cluster;
 pub mod validate;
 

@@ -49,6 +49,8 @@ fn namespaced_rules() -> Vec<Rule> {
         rule(kinds::VPA, MANAGE, "verticalAutoscaling"),
         rule(kinds::ROUTE, MANAGE, "gateway"),
         rule(kinds::NETWORK_POLICY, MANAGE, "networkPolicy"),
+        rule(kinds::INGRESS, MANAGE, "ingress"),
+        rule(kinds::POD, OBSERVE, "saying why pods don't come up"),
         rule(kinds::REPLICA_SET, &["list"], "pruning during a rollout"),
         rule(kinds::SECRET_STORE, OBSERVE, "the secret-store gate"),
         Rule { subresource: "/proxy", ..rule(kinds::SERVICE, &["get"], "the login-page probe") },

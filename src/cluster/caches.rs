@@ -18,6 +18,7 @@ use super::{
     cache::{Cache, Change},
     client::{ApiError, Object, Result},
     live::{Live, StatusCondition},
+    pods::PodProblem,
     watch::{self, Source},
 };
 use crate::{
@@ -36,6 +37,7 @@ struct Running {
     children: Shelf<Live>,
     referenced: Shelf<Referenced>,
     stores: Shelf<StoreState>,
+    pods: Shelf<PodProblem>,
 }
 
 /// A user's Secret or ConfigMap. Its content is fetched only if a Horizon names it.
@@ -76,10 +78,35 @@ impl Session {
             let vanished =
                 ApiError { code: 409, message: format!("{kind} {key} was just deleted") };
             Ok::<_, ApiError>(Arc::new(content_of(
+                kind,
                 &self.connection.get(kind, key).await?.ok_or(vanished)?,
             )))
         };
         Ok(Some(entry.content.get_or_try_init(fetch).await?.clone()))
+    }
+
+    /// The same, of an object that may be too new for the watch to have shown.
+    pub async fn fresh_content(&self, kind: Kind, key: &Key) -> Result<Option<Arc<Content>>> {
+        match self.content(kind, key).await? {
+            None => Ok(self
+                .connection
+                .get(kind, key)
+                .await?
+                .map(|object| Arc::new(content_of(kind, &object)))),
+            cached => Ok(cached),
+        }
+    }
+
+    /// The pods in `namespace` that don't come up.
+    pub fn pod_problems(&self, namespace: &str) -> Arc<Cache<PodProblem>> {
+        let source = self
+            .source(kinds::POD, namespace)
+            .labelled(labels::query(&labels::of([labels::MANAGED_BY])));
+        let notices = |change: &Change<PodProblem>| {
+            let changed = change.sides().filter(|_| change.old != change.new);
+            changed.map(|pod| Notice::Child(change.key.sibling(&pod.horizon))).collect()
+        };
+        self.cache(|running| &mut running.pods, source, true, PodProblem::of, notices)
     }
 
     /// The state of a store, or `None` if there is no such store.
@@ -146,6 +173,7 @@ impl Session {
             children: Shelf::new(),
             referenced: Shelf::new(),
             stores: Shelf::new(),
+            pods: Shelf::new(),
         });
         let stop = running.stop.clone();
         let cache =
@@ -168,8 +196,9 @@ impl Session {
     }
 }
 
-fn content_of(object: &Object) -> Content {
-    Content(object.secret_data().into_iter().map(|(key, value)| (key, value.into())).collect())
+fn content_of(kind: Kind, object: &Object) -> Content {
+    let data = if kind == kinds::SECRET { object.secret_data() } else { object.config_map_data() };
+    Content(data.into_iter().map(|(key, value)| (key, value.into())).collect())
 }
 
 fn store_state(store: &Object) -> Option<StoreState> {

@@ -10,6 +10,7 @@ pub mod hub;
 pub mod lease;
 pub mod left_behind;
 pub mod live;
+pub mod pods;
 pub mod registration;
 pub mod registry;
 mod renewal;

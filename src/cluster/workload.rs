@@ -87,10 +87,14 @@ fn mounts(pod: &Value) -> BTreeSet<Reference> {
         ]
     });
     let variables = each(&pod["containers"]).flat_map(|container| each(&container["env"]));
-    let variables =
-        variables.map(|variable| (kinds::SECRET, &variable["valueFrom"]["secretKeyRef"]["name"]));
-    volumes
-        .chain(variables)
-        .filter_map(|(kind, name)| Some(Reference::new(kind, name.as_str()?)))
-        .collect()
+    let variables = variables.map(|variable| &variable["valueFrom"]).flat_map(|source| {
+        [
+            (kinds::CONFIG_MAP, &source["configMapKeyRef"]["name"]),
+            (kinds::SECRET, &source["secretKeyRef"]["name"]),
+        ]
+    });
+    let pull_secrets =
+        each(&pod["imagePullSecrets"]).map(|secret| (kinds::SECRET, &secret["name"]));
+    let named = volumes.chain(variables).chain(pull_secrets);
+    named.filter_map(|(kind, name)| Some(Reference::new(kind, name.as_str()?))).collect()
 }

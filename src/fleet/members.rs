@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::planner;
 use crate::{
     api::{
-        conditions::{READY, SECRETS_READY},
+        conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
         field_error,
         fleet::{FailingMember, FleetSpec, Revision, selects},
         horizon::HorizonSpec,
@@ -72,6 +72,7 @@ pub struct Slot {
     pub cluster: Arc<str>,
     pub name: String,
     pub wave: usize,
+    requires_keystone: bool,
     pub member: Option<Arc<StoredHorizon>>,
     /// At the fleet's revision, and at its last good one.
     pub latest: Rendered,
@@ -163,6 +164,7 @@ impl Surveyor<'_> {
             cluster,
             name,
             wave,
+            requires_keystone: false,
             member: Some(member),
             latest: Err((reason, why.into())),
             good: None,
@@ -207,6 +209,7 @@ impl Surveyor<'_> {
             false => (renderer.render(self.revision, &name, cluster), good),
         };
         Slot {
+            requires_keystone: self.spec.rollout.require_keystone == Some(true),
             cluster: cluster.meta.name.as_str().into(),
             wave: self.spec.rollout.wave_of(&cluster.meta.labels),
             name,
@@ -239,7 +242,10 @@ impl Slot {
     fn trouble(&self) -> Option<(&str, &str)> {
         let member = self.member.as_ref()?;
         let conditions = &member.status.conditions;
-        match conditions.first_failing() {
+        let keystone = conditions
+            .get(KEYSTONE_REACHABLE)
+            .filter(|check| self.requires_keystone && check.status != "True");
+        match conditions.first_failing().or(keystone) {
             _ if member.deleted_at.is_some() => Some(("Deleting", "the Horizon is being deleted")),
             _ if member.status.observed_generation != Some(member.generation) => {
                 Some(("NotObservedYet", "the change has not been acted on yet"))
@@ -291,6 +297,7 @@ impl Slot {
         // SecretsReady flips when the cluster returns, which gives the member its full time again.
         let flips = [READY, SECRETS_READY]
             .into_iter()
+            .chain(self.requires_keystone.then_some(KEYSTONE_REACHABLE))
             .filter_map(|type_| conditions.get(type_))
             .filter(|_| current && on_trial);
         let written = member.annotations.get(WRITTEN_AT).and_then(|time| time.parse().ok());

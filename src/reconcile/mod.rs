@@ -61,7 +61,7 @@ pub struct Controller {
 
 struct Lane {
     passes: Arc<Queue<Key>>,
-    probes: Arc<Queue<Key>>,
+    probes: Arc<Queue<(Key, probe::Check)>>,
     stop: CancellationToken,
 }
 
@@ -155,8 +155,9 @@ impl Controller {
                 pass::run(this.clone(), name.clone(), key)
             });
             let this = self.clone();
-            lane.probes
-                .serve(&lane.stop, PROBES_PER_CLUSTER, move |key| probe::run(this.clone(), key));
+            lane.probes.serve(&lane.stop, PROBES_PER_CLUSTER, move |(key, check)| {
+                probe::run(this.clone(), key, check)
+            });
             Arc::new(lane)
         });
         lane.clone()

@@ -5,17 +5,21 @@ use k8s_openapi::{
 };
 use serde_json::{Value, json};
 
-use super::{Dashboard, Inputs, LOGIN_PATH, PORT, PROBE_HOST, settings};
-use crate::api::{kinds, non_empty};
+use super::{Dashboard, Inputs, LOGIN_PATH, PORT, PROBE_HOST, files, settings};
+use crate::api::non_empty;
 
 pub const USER_ID: u32 = 42424;
 
 impl Dashboard<'_> {
     pub(super) fn container(&self, inputs: &Inputs) -> Value {
-        let key = &self.spec.secret_key_ref;
+        let mounts = [
+            json!({"name": "config", "mountPath": "/etc/openstack-dashboard/", "readOnly": true}),
+            json!({"name": "tmp", "mountPath": "/tmp"}),
+        ];
         let login_page = json!({
             "path": LOGIN_PATH,
             "port": PORT,
+            "scheme": self.spec.tls.as_ref().map(|_| "HTTPS"),
             "httpHeaders": [{"name": "Host", "value": PROBE_HOST}],
         });
         let pre_stop = format!("sleep {}", self.spec.deployment.pre_stop_seconds());
@@ -25,10 +29,7 @@ impl Dashboard<'_> {
             "imagePullPolicy": self.pull_policy(),
             "command": self.command(),
             "ports": [{"name": "horizon", "containerPort": PORT}],
-            "env": [{
-                "name": settings::KEY_VARIABLE,
-                "valueFrom": {"secretKeyRef": {"name": inputs.name_of(kinds::SECRET, &key.name), "key": key.key()}},
-            }],
+            "env": self.environment(inputs),
             "resources": self.resources(),
             "livenessProbe": {"tcpSocket": {"port": PORT}, "initialDelaySeconds": 15, "periodSeconds": 20},
             // A worker's first page takes up to ten seconds.
@@ -50,10 +51,7 @@ impl Dashboard<'_> {
                 "capabilities": {"drop": ["ALL"]},
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
-            "volumeMounts": [
-                {"name": "config", "mountPath": "/etc/openstack-dashboard/", "readOnly": true},
-                {"name": "tmp", "mountPath": "/tmp"},
-            ],
+            "volumeMounts": mounts.into_iter().chain(self.file_volumes(inputs).1).collect::<Value>(),
         })
     }
 
@@ -67,11 +65,29 @@ impl Dashboard<'_> {
     }
 
     fn command(&self) -> Vec<String> {
-        let (address, static_map) =
-            (format!(":{PORT}"), format!("/static={}", settings::STATIC_ROOT));
+        let uwsgi = self.spec.uwsgi;
+        let (protocol, mut address) = (format!("--{}", self.pod_scheme()), format!(":{PORT}"));
+        if self.spec.tls.is_some() {
+            address += &files::TLS_KEYS.map(|key| format!(",{}", files::own_path(key))).concat();
+        }
+        let (processes, threads) = (uwsgi.processes().to_string(), uwsgi.threads().to_string());
+        let static_map = format!("/static={}", settings::STATIC_ROOT);
+        let logos = files::logos(self.spec)
+            .map(|(name, _)| format!("/static/dashboard/img/{name}={}", files::own_path(name)));
+        let logos: Vec<_> = logos.collect();
         let flags: [&[&str]; _] = [
-            &["uwsgi", "--http", &address, "--module", "openstack_dashboard.wsgi"],
-            &["--master", "--die-on-term", "--need-app", "--processes", "2", "--threads", "1"],
+            &["uwsgi", &protocol, &address, "--module", "openstack_dashboard.wsgi"],
+            &[
+                "--master",
+                "--die-on-term",
+                "--need-app",
+                "--processes",
+                &processes,
+                "--threads",
+                &threads,
+            ],
+            // The first map that matches wins.
+            &logos.iter().flat_map(|logo| ["--static-map", logo]).collect::<Vec<_>>(),
             &["--static-map", &static_map, "--log-master", "--log-format"],
             &[
                 "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))",
@@ -83,7 +99,28 @@ impl Dashboard<'_> {
             // Records are cut at 8 KiB otherwise, which breaks a JSON line with a traceback.
             &["--log-master-bufsize", "262144"],
         ];
-        flags.concat().into_iter().map(Into::into).collect()
+        // uWSGI's own HTTP front gives up on a request after 60 s.
+        let patience = self
+            .spec
+            .gateway
+            .as_ref()
+            .and_then(|gateway| gateway.timeout_seconds)
+            .max(uwsgi.request_timeout_seconds);
+        let timeouts = [
+            ("--harakiri", uwsgi.request_timeout_seconds),
+            ("--http-timeout", patience.filter(|seconds| *seconds > 60)),
+        ];
+        let timeouts = timeouts
+            .into_iter()
+            .filter_map(|(flag, seconds)| Some([flag.into(), seconds?.to_string()]));
+        flags.concat().into_iter().map(Into::into).chain(timeouts.flatten()).collect()
+    }
+
+    /// 720 for the default two processes of one thread.
+    fn default_mebibytes(&self) -> i64 {
+        let (processes, threads) =
+            (i64::from(self.spec.uwsgi.processes()), i64::from(self.spec.uwsgi.threads()));
+        208 + processes * (240 + 16 * threads)
     }
 
     fn resources(&self) -> ResourceRequirements {
@@ -96,7 +133,9 @@ impl Dashboard<'_> {
         }
         if is_unnamed("memory") {
             for amounts in [&mut resources.requests, &mut resources.limits] {
-                amounts.get_or_insert_default().insert("memory".into(), Quantity("720Mi".into()));
+                amounts
+                    .get_or_insert_default()
+                    .insert("memory".into(), Quantity(format!("{}Mi", self.default_mebibytes())));
             }
         }
         resources

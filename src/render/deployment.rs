@@ -8,6 +8,7 @@ use crate::api::{kinds, non_empty};
 
 /// A pod annotation, so that a new key rolls the pods.
 const KEY_HASH: &str = "horizon.c5c3.io/secret-key-hash";
+const REFERENCES_HASH: &str = "horizon.c5c3.io/references-hash";
 
 impl Dashboard<'_> {
     /// Without `replicas`, the count is left to whoever owns it.
@@ -18,7 +19,7 @@ impl Dashboard<'_> {
             "strategy": self.strategy(),
             "template": {
                 "metadata": {
-                    "labels": labels::workload(self.name()),
+                    "labels": self.spec.deployment.pod_labels.clone().into_iter().chain(labels::workload(self.name())).collect::<labels::Labels>(),
                     "annotations": unless_empty(&self.pod_annotations(inputs)),
                 },
                 "spec": self.pod(config_map, inputs),
@@ -45,11 +46,24 @@ impl Dashboard<'_> {
     }
 
     fn pod_annotations(&self, inputs: &Inputs) -> labels::Labels {
-        inputs.key_hash.iter().map(|hash| (KEY_HASH.into(), hash.clone())).collect()
+        let hashes = [(KEY_HASH, &inputs.key_hash), (REFERENCES_HASH, &inputs.references_hash)];
+        let hashes =
+            hashes.into_iter().filter_map(|(name, hash)| Some((name.into(), hash.clone()?)));
+        self.spec.deployment.pod_annotations.clone().into_iter().chain(hashes).collect()
     }
 
     fn pod(&self, config_map: &str, inputs: &Inputs) -> Value {
         let workload = &self.spec.deployment;
+        let volumes = [
+            json!({"name": "config", "configMap": {"name": config_map}}),
+            // Django spools uploads here; the root is read-only. It must hold a whole image.
+            json!({"name": "tmp", "emptyDir": {"sizeLimit": "10Gi"}}),
+        ];
+        let pull_secrets = self
+            .spec
+            .image_pull_secrets
+            .iter()
+            .map(|secret| json!({"name": inputs.name_of(kinds::SECRET, &secret.name)}));
         json!({
             "securityContext": {"fsGroup": USER_ID},
             "terminationGracePeriodSeconds": workload.grace_seconds(),
@@ -59,11 +73,8 @@ impl Dashboard<'_> {
             "affinity": workload.affinity,
             "topologySpreadConstraints": self.spread(),
             "containers": [self.container(inputs)],
-            "volumes": [
-                {"name": "config", "configMap": {"name": config_map}},
-                // Django spools uploads here; the root is read-only. It must hold a whole image.
-                {"name": "tmp", "emptyDir": {"sizeLimit": "10Gi"}},
-            ],
+            "volumes": volumes.into_iter().chain(self.file_volumes(inputs).0).collect::<Value>(),
+            "imagePullSecrets": pull_secrets.collect::<Value>(),
         })
     }
 

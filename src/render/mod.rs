@@ -1,8 +1,14 @@
 //! Horizon in, children and `local_settings.py` out. No I/O, and equal specs give equal bytes.
 
+mod additions;
 mod autoscalers;
 mod container;
 mod deployment;
+mod environment;
+mod exposure;
+mod files;
+mod ingress;
+pub mod key_ring;
 pub mod labels;
 mod network_policy;
 mod python;
@@ -23,6 +29,7 @@ use crate::api::{
 
 pub const PORT: u16 = 8080;
 pub const LOGIN_PATH: &str = "/auth/login/";
+pub const KEYSTONE_CHECK_PATH: &str = "/horizon-operator/keystone";
 /// The `Host` of every probe. Django refuses a pod's or an API server's address.
 pub const PROBE_HOST: &str = "localhost";
 
@@ -73,13 +80,6 @@ impl Dashboard<'_> {
         format!("{}.{}.svc.cluster.local", self.name(), self.namespace())
     }
 
-    pub fn endpoint(&self) -> String {
-        match &self.spec.gateway {
-            Some(gateway) => format!("https://{}/", gateway.hostname),
-            None => format!("http://{}:{PORT}/", self.service_host()),
-        }
-    }
-
     /// Named by its content, so that a change of settings is a change of the pod template.
     pub fn config_map(&self) -> Child {
         let settings = self.settings();
@@ -93,7 +93,8 @@ impl Dashboard<'_> {
         let config_map = self.config_map();
         let deployment = self.deployment(&config_map.name, inputs, Some(self.spec.min_replicas()));
         let always = [config_map, deployment, self.service(), self.disruption_budget()];
-        let optional = [self.route(), self.hpa(), self.vpa(), self.network_policy()];
+        let optional =
+            [self.route(), self.ingress(inputs), self.hpa(), self.vpa(), self.network_policy()];
         always.into_iter().chain(optional.into_iter().flatten()).collect()
     }
 

@@ -39,9 +39,13 @@ impl Dashboard<'_> {
             port.filter(|port| *port != 0).unwrap_or(MEMCACHED_PORT)
         };
         let dns = json!({"ports": [{"protocol": "UDP", "port": 53}, tcp(53)]});
-        let keystone = tcp_rule([url_port(&self.spec.keystone_endpoint)]);
+        let regions = self.spec.regions.iter().map(|region| &region.keystone_endpoint);
+        let keystone = tcp_rule(
+            [&self.spec.keystone_endpoint].into_iter().chain(regions).map(|url| url_port(url)),
+        );
+        let apis = tcp_rule(policy.openstack_apis.iter().map(|url| url_port(url)));
         let cache = tcp_rule(self.spec.cache.locations().iter().map(cache_port));
-        let ours = [Some(dns), keystone, cache].into_iter().flatten();
+        let ours = [Some(dns), keystone, cache, apis].into_iter().flatten();
         ours.chain(policy.additional_egress.iter().map(|rule| json!(rule))).collect()
     }
 }

@@ -17,9 +17,10 @@ impl Dashboard<'_> {
                 "namespace": non_empty(&parent.namespace),
                 "sectionName": non_empty(&parent.section_name),
             }],
-            "hostnames": [gateway.hostname],
+            "hostnames": self.with_hostnames([&gateway.hostname]),
             "rules": [{
                 "matches": [{"path": {"type": "PathPrefix", "value": path}}],
+                "timeouts": gateway.timeout_seconds.map(|seconds| json!({"request": format!("{seconds}s")})),
                 "backendRefs": [{"kind": "Service", "name": self.name(), "port": PORT}],
             }],
         });

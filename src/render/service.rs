@@ -7,12 +7,14 @@ use crate::api::kinds;
 
 impl Dashboard<'_> {
     pub fn service(&self) -> Child {
+        let given = self.spec.service.as_ref();
         let spec = json!({
-            "type": "ClusterIP",
+            "type": given.and_then(|service| service.type_.as_deref()).unwrap_or("ClusterIP"),
             "selector": labels::selector(self.name()),
-            "ports": [{"protocol": "TCP", "port": PORT, "targetPort": PORT}],
+            "ports": [{"protocol": "TCP", "port": PORT, "targetPort": PORT, "appProtocol": self.spec.tls.as_ref().map(|_| "https")}],
         });
         self.namesake(kinds::SERVICE, spec)
+            .annotated(given.map_or(&labels::Labels::new(), |service| &service.annotations))
     }
 
     pub fn disruption_budget(&self) -> Child {
@@ -22,6 +24,12 @@ impl Dashboard<'_> {
             "matchLabels": labels::selector(self.name()),
             "matchExpressions": [{"key": "batch.kubernetes.io/job-name", "operator": "DoesNotExist"}],
         });
-        self.namesake(kinds::PDB, json!({bound: 1, "selector": selector}))
+        let mut spec = self
+            .spec
+            .pod_disruption_budget
+            .as_ref()
+            .map_or(json!({bound: 1}), |given| json!(given));
+        spec["selector"] = selector;
+        self.namesake(kinds::PDB, spec)
     }
 }

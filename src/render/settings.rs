@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Dashboard, PROBE_HOST, python};
+use super::{Dashboard, PROBE_HOST, environment::KEY_VARIABLE, files, python};
 use crate::api::{horizon::*, names::short_hash, non_empty, owned_settings::SECRET_KEY};
 
-pub const KEY_VARIABLE: &str = "HORIZON_SECRET_KEY";
 pub const STATIC_ROOT: &str = "/var/lib/openstack/horizon-static";
 
 #[derive(Default)]
@@ -35,6 +34,9 @@ impl Dashboard<'_> {
             .iter()
             .filter(|block| block.enabled)
             .for_each(|block| domains(block, &mut settings));
+        self.exposure(&mut settings);
+        spec.session.iter().for_each(|session| self.sessions(session, &mut settings));
+        choices(spec, &mut settings);
         settings.0.extend(spec.extra_config.clone());
         settings.0.remove(SECRET_KEY);
 
@@ -45,10 +47,7 @@ impl Dashboard<'_> {
         for (name, value) in &settings.0 {
             file += &format!("{name} = {}\n", python::literal(value));
         }
-        if spec.logging.is_json() && !spec.extra_config.contains_key("LOGGING") {
-            file += &call(include_str!("snippets/json_logs.py"), "_log_as_json(LOGGING)");
-        }
-        file
+        file + &self.additions()
     }
 
     fn base_settings(&self) -> Settings {
@@ -63,12 +62,38 @@ impl Dashboard<'_> {
         settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.signed_cookies");
         settings.set("STATIC_ROOT", STATIC_ROOT);
         settings.set("WEBROOT", "/");
-        if self.spec.gateway.is_some() {
+        settings
+    }
+
+    fn exposure(&self, settings: &mut Settings) {
+        let spec = self.spec;
+        if spec.gateway.is_some() || spec.ingress.is_some() {
             settings.set("SECURE_PROXY_SSL_HEADER", ["HTTP_X_FORWARDED_PROTO", "https"]);
+        }
+        if self.is_https_only() {
             settings.set("SESSION_COOKIE_SECURE", true);
             settings.set("CSRF_COOKIE_SECURE", true);
         }
-        settings
+        // For a proxy that rewrites Host. A gateway by itself keeps the base contract's settings.
+        if spec.ingress.is_some() || !spec.hostnames.is_empty() {
+            settings.set("CSRF_TRUSTED_ORIGINS", self.public_origins());
+        }
+    }
+
+    fn sessions(&self, session: &Session, settings: &mut Settings) {
+        session
+            .timeout_seconds
+            .into_iter()
+            .for_each(|seconds| settings.set("SESSION_TIMEOUT", seconds));
+        if session.is_in_cache() {
+            // Their prefix is not the image's, so they survive a change of it.
+            let mut sessions = self.cache();
+            sessions["KEY_PREFIX"] =
+                format!("horizon-sessions-{}", short_hash(self.key.to_string(), 12)).into();
+            settings.set("CACHES", json!({"default": self.cache(), "sessions": sessions}));
+            settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.cache");
+            settings.set("SESSION_CACHE_ALIAS", "sessions");
+        }
     }
 
     fn allowed_hosts(&self) -> Vec<String> {
@@ -79,7 +104,7 @@ impl Dashboard<'_> {
             format!("{name}.{namespace}.svc"),
             self.service_host(),
         ];
-        let public = self.spec.gateway.iter().map(|gateway| gateway.hostname.clone());
+        let public = self.public_hostnames().into_iter().map(Into::into);
         [PROBE_HOST.into()].into_iter().chain(in_cluster).chain(public).collect()
     }
 
@@ -97,9 +122,24 @@ impl Dashboard<'_> {
     }
 }
 
-/// A fixed function and its call. Its imports are its own, so no setting can shadow them.
-fn call(definition: &str, statement: &str) -> String {
-    format!("\n\n{definition}\n\n{statement}\n")
+fn choices(spec: &HorizonSpec, settings: &mut Settings) {
+    settings.set_if_given("OPENSTACK_KEYSTONE_DEFAULT_DOMAIN", &spec.login_domain);
+    if spec.ca_bundle_ref.is_some() {
+        settings.set("OPENSTACK_SSL_CACERT", files::CA_BUNDLE);
+    }
+    if !spec.regions.is_empty() {
+        settings.set(
+            "AVAILABLE_REGIONS",
+            spec.regions
+                .iter()
+                .map(|region| json!([region.keystone_endpoint, region.name]))
+                .collect::<Value>(),
+        );
+    }
+    if let Some(theme) = spec.branding.as_ref().and_then(|branding| non_empty(&branding.theme)) {
+        settings.set("DEFAULT_THEME", theme);
+        settings.set("SELECTABLE_THEMES", [[theme, theme, &format!("themes/{theme}")]]);
+    }
 }
 
 fn logging(logging: &Logging) -> Value {

@@ -21,6 +21,15 @@ struct Args {
     /// Exit when everything has landed
     #[arg(long)]
     once: bool,
+    /// Run real pods, with a real Horizon and Keystone, on a one-node cluster; needs root
+    #[arg(long)]
+    pods: bool,
+    /// With --pods: also check a browser's login, rollouts and failures, and then exit
+    #[arg(long, requires = "pods")]
+    check: bool,
+    /// This process is in the node's namespaces, and this is the folder that it shares
+    #[arg(long, hide = true)]
+    inside: Option<std::path::PathBuf>,
 }
 
 #[tokio::main]
@@ -33,6 +42,11 @@ async fn main() -> Result<()> {
 }
 
 async fn demo(args: &Args) -> Result<()> {
+    match &args.inside {
+        Some(shared) => return e2e::node::inside(shared, args.check, args.once).await,
+        None if args.pods => return e2e::node::outside().await,
+        None => {}
+    }
     println!(
         "Building the operator, and starting a hub and two targets (etcd and kube-apiserver) ..."
     );
@@ -77,6 +91,7 @@ async fn demo(args: &Args) -> Result<()> {
     println!(
         "These clusters have no nodes, so no pod runs yet, and each Horizon waits for its Deployment."
     );
+    println!("`cargo demo --pods` runs a real dashboard.");
     if args.once {
         return Ok(());
     }

@@ -148,6 +148,25 @@
 - {spec: {multiDomain: {domainDropdown: true}}, refused: [multiDomain.domainDropdown requires multiDomain.enabled, multiDomain.domainChoices must contain at least one choice]}
 - {spec: {multiDomain: {domainChoices: [{name: a, label: A}, {name: a, label: B}]}}, refused: ['domainChoices[1].name: Duplicate value: "a"']}
 
+- {spec: {networkPolicy: {ingress: [{namespaceSelector: {}}]}}, warns: [only Keystone's port]}
+- spec: {networkPolicy: {ingress: [{namespaceSelector: {}}], openStackAPIs: ["https://nova:8774"]}}
+- {spec: {networkPolicy: {ingress: [{namespaceSelector: {}}], openStackAPIs: [nova]}}, refused: ["openStackAPIs[0]"]}
+- {spec: {podDisruptionBudget: {}}, refused: [exactly one of minAvailable or maxUnavailable]}
+- {spec: {podDisruptionBudget: {minAvailable: 101%}}, refused: [spec.podDisruptionBudget.minAvailable]}
+- {spec: {caBundleRef: {name: a, key: "a/b"}}, refused: [spec.caBundleRef.key]}
+- {spec: {caBundleRef: {name: a, key: b}, extraConfig: {OPENSTACK_SSL_CACERT: c}}, refused: [is managed via spec.caBundleRef]}
+- spec: {extraConfig: {A: 1}, extraConfigFrom: [{name: A, secretKeyRef: &entry {name: a, key: b}}, {name: SECRET_KEY, secretKeyRef: *entry}, {name: "a;b", secretKeyRef: *entry}]}
+  refused: ["extraConfigFrom[0].name: Forbidden", "extraConfigFrom[1].name: Forbidden", "extraConfigFrom[2].name: Invalid"]
+- spec: {extraFiles: [{path: a, from: *entry}, {path: /a/../b, from: *entry}, {path: /etc, from: *entry}, {path: /etc/openstack-dashboard/x, from: *entry}]}
+  refused: ["extraFiles[0].path", "extraFiles[1].path", "extraFiles[2].path", "extraFiles[3].path"]
+- {spec: {loginDomain: a, multiDomain: {enabled: true}}, refused: ["spec.loginDomain: Forbidden"]}
+- {spec: {regions: [{name: a, keystoneEndpoint: b}]}, refused: ["spec.regions[0].keystoneEndpoint"]}
+- {spec: {hostnames: ["*"]}, refused: ["spec.hostnames[0]"]}
+- {spec: {uwsgi: {processes: 65}}, refused: [should be less than or equal to 64]}
+- {spec: {deployment: {extraEnv: [{name: A}]}}, refused: [exactly one of value or valueFrom]}
+- spec: {deployment: {podLabels: {app.kubernetes.io/name: a}, podAnnotations: {horizon.c5c3.io/x: a}, extraEnv: [{name: HORIZON_SECRET_KEY, value: a}]}}
+  refused: ["podLabels[app.kubernetes.io/name]: Forbidden", "podAnnotations[horizon.c5c3.io/x]: Forbidden", "extraEnv[0].name: Forbidden"]
+
 # A fleet's `spec` is merged into one that selects every cluster and has the valid template.
 - fleet: {}
 - fleet: {template: {spec: {image: {tag: "${cluster.labels.release}"}, keystoneEndpoint: "http://${cluster.name}:${cluster.labels.port}/v3"}}}
@@ -158,4 +177,5 @@
 - fleet: {overrides: [{clusterSelector: {}, patch: {autoscaling: {maxReplicas: 5, targetCPUUtilization: 1}}}, {clusterSelector: {}, patch: {autoscaling: {minReplicas: 2}}}]}
 - {fleet: {clusterSelector: {matchExpressions: [{key: a, operator: Like}]}}, refused: [spec.clusterSelector.matchExpressions]}
 - {fleet: {rollout: {maxUnavailable: 0%, waves: [{name: a, clusterSelector: {}}, {name: a, clusterSelector: {}}]}}, refused: [spec.rollout.maxUnavailable, Duplicate value]}
+- {fleet: {rollout: {requireKeystone: true}}, refused: [spec.template.spec.keystoneCheck]}
 - {fleet: {rollout: {onFailure: Panic}}, refused: [spec.rollout.onFailure, Unsupported value]}

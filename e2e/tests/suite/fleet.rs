@@ -211,13 +211,13 @@ async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_
     };
     let original = members().await;
 
-    let saved = bed.world.registry.existing("Secret", "c2").await;
-    bed.world.registry.delete("Secret", "c2").await;
-    bed.reaches("MemberInvalid", "dash-c2: NotRegistered").await;
+    let saved = bed.world.registry.existing("Secret", "c1").await;
+    bed.world.registry.delete("Secret", "c1").await;
+    bed.reaches("MemberInvalid", "dash-c1: NotRegistered").await;
     let bare = json!({"metadata": {"labels": {e2e::world::REGISTRATION_LABEL: "true"}}, "data": saved["data"]});
-    bed.world.registry.put("Secret", "c2", bare).await;
-    bed.reaches("MemberInvalid", "dash-c2: NotSelected").await;
-    bed.label("c2", json!({"env": "prod"})).await;
+    bed.world.registry.put("Secret", "c1", bare).await;
+    bed.reaches("MemberInvalid", "dash-c1: NotSelected").await;
+    bed.label("c1", json!({"env": "prod", "ring": "canary"})).await;
 
     // A restart, while registrations can't be listed.
     let proxy = e2e::fault_proxy::FaultProxy::start(&hub.plane, "").unwrap();
@@ -231,6 +231,7 @@ async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_
     .await;
     proxy.heal();
 
+    bed.label("c2", json!({"ring": null})).await;
     bed.edit(json!({"template": {"spec": {"keystoneEndpoint": "http://${cluster.name}.${cluster.labels.ring}/v3"}}})).await;
     bed.reaches("MemberInvalid", "dash-c2: MissingLabel: cluster c2 has no label ring").await;
     assert_eq!(
@@ -275,4 +276,22 @@ async fn status_watch_shows_a_rollout_live() {
         status.log().contains("1/4") && status.log().contains("wave canary")
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_keystone_that_the_canary_s_pods_can_t_reach_stops_the_rollout() {
+    let mut bed = Bed::start(json!({"progressDeadlineSeconds": 20})).await;
+    bed.edit(json!({"template": {"spec": {"keystoneCheck": true}}, "rollout": {"requireKeystone": true}})).await;
+    bed.reaches("AllMembersReady", "").await;
+
+    let canary = e2e::pods::Page::start().await;
+    *canary.body.lock() = "unreachable";
+    bed.edit(json!({"template": {"spec": {"keystoneEndpoint": "http://wrong/v3"}}})).await;
+    bed.world.b.back_service("dash-c1", &canary).await;
+    bed.reaches("ProgressDeadlineExceeded", "dash-c1: KeystoneUnreachable").await;
+    bed.world.hub.reaches("dash-c1", "Ready", "AllReady", "").await;
+    assert_eq!(
+        bed.world.hub.existing("Horizon", "dash-c2").await["spec"]["keystoneEndpoint"],
+        "http://keystone:5000/v3"
+    );
 }

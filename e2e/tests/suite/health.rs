@@ -33,7 +33,7 @@ async fn ready_waits_for_the_whole_rollout_of_the_current_template() {
         .a
         .report_rollout("dash", json!({"replicas": 4, "updatedReplicas": 1, "conditions": quota}))
         .await;
-    world.hub.reaches("dash", "DeploymentReady", "WaitingForDeployment", "exceeded quota").await;
+    world.hub.reaches("dash", "DeploymentReady", "QuotaExceeded", "exceeded quota").await;
     world.a.report_rollout("dash", json!({})).await;
     world.hub.reaches("dash", "Ready", "AllReady", "").await;
 }

@@ -14,6 +14,7 @@ mod offline;
 mod ownership;
 mod placement;
 mod process;
+mod production;
 mod registrations;
 mod teardown;
 mod third_party;

@@ -122,6 +122,83 @@ spec:
                   rule: has(self.targetCPUUtilization) || has(self.targetMemoryUtilization)
                 - message: minReplicas must not exceed maxReplicas
                   rule: "!has(self.minReplicas) || self.minReplicas <= self.maxReplicas"
+              branding:
+                description: The theme and the logos.
+                properties:
+                  logo:
+                    description: An SVG for the top bar.
+                    properties:
+                      key:
+                        description: The key in it.
+                        pattern: ^[-._a-zA-Z0-9]{1,253}$
+                        type: string
+                      kind:
+                        description: "The object's kind. Default: ConfigMap."
+                        enum:
+                        - ConfigMap
+                        - Secret
+                        type: string
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  splashLogo:
+                    description: An SVG for the login page.
+                    properties:
+                      key:
+                        description: The key in it.
+                        pattern: ^[-._a-zA-Z0-9]{1,253}$
+                        type: string
+                      kind:
+                        description: "The object's kind. Default: ConfigMap."
+                        enum:
+                        - ConfigMap
+                        - Secret
+                        type: string
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  theme:
+                    description: The one theme to show, of those that the image was built with.
+                    minLength: 1
+                    type: string
+                type: object
+              caBundleRef:
+                description: The CA bundle to trust for Keystone and the other OpenStack APIs, in place of the system's.
+                properties:
+                  key:
+                    description: The key in it.
+                    pattern: ^[-._a-zA-Z0-9]{1,253}$
+                    type: string
+                  kind:
+                    description: "The object's kind. Default: ConfigMap."
+                    enum:
+                    - ConfigMap
+                    - Secret
+                    type: string
+                  name:
+                    description: The object's name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - key
+                - name
+                type: object
               cache:
                 description: Django's cache.
                 properties:
@@ -547,10 +624,62 @@ spec:
                             type: array
                         type: object
                     type: object
+                  extraEnv:
+                    description: More environment variables.
+                    items:
+                      properties:
+                        name:
+                          description: The variable's name.
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                        value:
+                          description: Its value, taken literally.
+                          type: string
+                        valueFrom:
+                          description: Where its value is.
+                          properties:
+                            key:
+                              description: The key in it.
+                              pattern: ^[-._a-zA-Z0-9]{1,253}$
+                              type: string
+                            kind:
+                              description: "The object's kind. Default: ConfigMap."
+                              enum:
+                              - ConfigMap
+                              - Secret
+                              type: string
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: exactly one of value or valueFrom must be set
+                        rule: has(self.value) != has(self.valueFrom)
+                    maxItems: 64
+                    type: array
                   nodeSelector:
                     additionalProperties:
                       type: string
                     description: Labels that the pods' nodes must have.
+                    type: object
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations for the pods.
+                    type: object
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for the pods.
                     type: object
                   preStopSleepSeconds:
                     description: "How long a stopping pod keeps serving while it leaves the Service. Default: 5."
@@ -567,7 +696,7 @@ spec:
                     minimum: 1
                     type: integer
                   resources:
-                    description: The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi.
+                    description: The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi, or what spec.uwsgi needs.
                     properties:
                       claims:
                         items:
@@ -726,6 +855,78 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 description: Django settings by name. Each replaces the whole setting.
                 type: object
+              extraConfigFrom:
+                description: Django settings whose values come from Secrets, and never reach a ConfigMap.
+                items:
+                  properties:
+                    format:
+                      description: "Whether the value is a string as it stands, or JSON. Default: text."
+                      enum:
+                      - text
+                      - json
+                      type: string
+                    name:
+                      description: The Django setting.
+                      type: string
+                    secretKeyRef:
+                      description: Where its value is.
+                      properties:
+                        key:
+                          description: The key in it.
+                          pattern: ^[-._a-zA-Z0-9]{1,253}$
+                          type: string
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                  required:
+                  - name
+                  - secretKeyRef
+                  type: object
+                maxItems: 64
+                type: array
+              extraFiles:
+                description: More files in the container.
+                items:
+                  properties:
+                    from:
+                      description: Its content.
+                      properties:
+                        key:
+                          description: The key in it.
+                          pattern: ^[-._a-zA-Z0-9]{1,253}$
+                          type: string
+                        kind:
+                          description: "The object's kind. Default: ConfigMap."
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          type: string
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    path:
+                      description: The file's absolute path in the container.
+                      type: string
+                  required:
+                  - from
+                  - path
+                  type: object
+                maxItems: 64
+                type: array
               gateway:
                 description: Adds a Gateway API HTTPRoute.
                 properties:
@@ -757,10 +958,30 @@ spec:
                   path:
                     description: "The path prefix that the route matches. Default: /."
                     type: string
+                  timeoutSeconds:
+                    description: "How long the gateway and uWSGI wait for a request, such as an image upload. Default: the gateway's, and 60."
+                    format: int32
+                    maximum: 86400
+                    minimum: 1
+                    type: integer
                 required:
                 - hostname
                 - parentRef
                 type: object
+              horizonConfig:
+                additionalProperties:
+                  nullable: true
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Entries to add to Horizon's own HORIZON_CONFIG.
+                type: object
+              hostnames:
+                description: "More public hostnames: of the route and the Ingress or, with neither, of the Service."
+                items:
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  type: string
+                maxItems: 15
+                type: array
               image:
                 description: The Horizon image.
                 properties:
@@ -790,6 +1011,64 @@ spec:
                 x-kubernetes-validations:
                 - message: exactly one of image.tag or image.digest must be set
                   rule: has(self.tag) != has(self.digest)
+              imagePullSecrets:
+                description: Secrets with a .dockerconfigjson for the image's registry.
+                items:
+                  properties:
+                    name:
+                      description: The object's name.
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              ingress:
+                description: Adds an Ingress.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations of the Ingress.
+                    type: object
+                  className:
+                    description: "The IngressClass. Default: the cluster's."
+                    type: string
+                  hostname:
+                    description: The dashboard's public hostname.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  tls:
+                    description: Serves HTTPS. With a cert-manager.io annotation, the Secret is left for cert-manager to make.
+                    properties:
+                      secretName:
+                        description: A Secret with tls.crt and tls.key.
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
+                required:
+                - hostname
+                type: object
+              keyRotation:
+                description: Makes a change of the key log nobody out.
+                properties:
+                  graceSeconds:
+                    description: How long the previous key stays valid once the pods begin to sign with the new one.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                required:
+                - graceSeconds
+                type: object
+              keystoneCheck:
+                description: Adds the KeystoneReachable condition, which the pods themselves check.
+                type: boolean
               keystoneEndpoint:
                 description: Keystone's URL, as the pods reach it.
                 minLength: 1
@@ -829,6 +1108,11 @@ spec:
                     - message: per-logger level must be one of DEBUG, INFO, WARNING, ERROR, CRITICAL
                       rule: self.all(k, self[k] in ['DEBUG','INFO','WARNING','ERROR','CRITICAL'])
                 type: object
+              loginDomain:
+                description: "The one Keystone domain to log in to. Default: Default. Excludes multiDomain."
+                maxLength: 64
+                minLength: 1
+                type: string
               multiDomain:
                 description: Login to more than one Keystone domain.
                 properties:
@@ -1009,12 +1293,107 @@ spec:
                       - namespaceSelector
                       type: object
                     type: array
+                  openStackAPIs:
+                    description: URLs of the other OpenStack APIs. Egress to their ports is allowed.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - ingress
                 type: object
                 x-kubernetes-validations:
                 - message: at least one ingress source must be specified
                   rule: size(self.ingress) > 0
+              panels:
+                description: Turns panels of the image on or off.
+                items:
+                  properties:
+                    dashboard:
+                      description: The dashboard's slug, such as identity.
+                      minLength: 1
+                      type: string
+                    enabled:
+                      description: Whether it is there.
+                      type: boolean
+                    panel:
+                      description: The panel's slug, such as groups.
+                      minLength: 1
+                      type: string
+                  required:
+                  - dashboard
+                  - enabled
+                  - panel
+                  type: object
+                maxItems: 256
+                type: array
+              podDisruptionBudget:
+                description: "Default: minAvailable 1, or maxUnavailable 1 for a single pod."
+                properties:
+                  maxUnavailable:
+                    description: "The pods that a drain may take at once: a count or a percentage."
+                    x-kubernetes-int-or-string: true
+                  minAvailable:
+                    description: "The pods that a drain must leave: a count or a percentage."
+                    x-kubernetes-int-or-string: true
+                type: object
+                x-kubernetes-validations:
+                - message: exactly one of minAvailable or maxUnavailable must be set
+                  rule: has(self.minAvailable) != has(self.maxUnavailable)
+              policyFiles:
+                description: Policy files, which decide what each user is offered.
+                items:
+                  properties:
+                    from:
+                      description: An oslo.policy file.
+                      properties:
+                        key:
+                          description: The key in it.
+                          pattern: ^[-._a-zA-Z0-9]{1,253}$
+                          type: string
+                        kind:
+                          description: "The object's kind. Default: ConfigMap."
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          type: string
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    service:
+                      description: The service type, such as identity or compute.
+                      pattern: ^[a-z0-9][-_a-z0-9]{0,62}$
+                      type: string
+                  required:
+                  - from
+                  - service
+                  type: object
+                maxItems: 64
+                type: array
+              regions:
+                description: The login page's choice of Keystones.
+                items:
+                  properties:
+                    keystoneEndpoint:
+                      description: Its Keystone's URL, as the pods reach it.
+                      type: string
+                    name:
+                      description: What the login page shows.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                  required:
+                  - keystoneEndpoint
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
               secretKeyRef:
                 description: The Secret with Django's SECRET_KEY. A target's own Secret of this name is used if it has one; otherwise the key is copied from this namespace on the hub.
                 properties:
@@ -1047,6 +1426,40 @@ spec:
                 required:
                 - name
                 type: object
+              service:
+                description: The Service's type and annotations.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations of the Service.
+                    type: object
+                  type:
+                    description: "The Service's type. Default: ClusterIP."
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                type: object
+              session:
+                description: Where sessions are kept, and for how long.
+                properties:
+                  storage:
+                    description: "Signed cookies outlive the cache; cache sessions hold a catalog of any size. Default: cookies."
+                    enum:
+                    - cookies
+                    - cache
+                    type: string
+                  timeoutSeconds:
+                    description: "How long a session lasts, within its token's life. Default: Horizon's, an hour."
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
+              suspend:
+                description: Changes no child, and keeps reporting on them. Deletion still removes them.
+                type: boolean
               targetClusterRef:
                 description: "The registered cluster that runs the dashboard. Default: the hub. Immutable."
                 properties:
@@ -1057,6 +1470,38 @@ spec:
                     type: string
                 required:
                 - name
+                type: object
+              tls:
+                description: Makes the pods serve HTTPS, on the same port.
+                properties:
+                  secretName:
+                    description: A Secret with tls.crt and tls.key.
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - secretName
+                type: object
+              uwsgi:
+                description: The web server's size; the default memory follows it.
+                properties:
+                  processes:
+                    description: "Worker processes in each pod. Default: 2."
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  requestTimeoutSeconds:
+                    description: "A worker is replaced when a request takes longer. Default: no limit."
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  threads:
+                    description: "Threads in each process. Default: 1."
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
                 type: object
               websso:
                 description: Federated login.
@@ -1314,6 +1759,9 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  requireKeystone:
+                    description: Counts a member as Ready only when its KeystoneReachable is True. Needs keystoneCheck in the template.
+                    type: boolean
                   waves:
                     description: Groups of clusters, in order. A cluster is in the first that it matches; those that match none go last.
                     items:

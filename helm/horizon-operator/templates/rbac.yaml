@@ -13,7 +13,7 @@ rules:
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/status, horizonfleets/status], verbs: [patch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/finalizers, horizonfleets/finalizers], verbs: [update]}
   {{- range $group, $resources := dict
-    "" "configmaps, services"
+    "" "configmaps, secrets, services"
     "apps" "deployments"
     "policy" "poddisruptionbudgets"
     "autoscaling" "horizontalpodautoscalers"
@@ -22,7 +22,7 @@ rules:
     "gateway.networking.k8s.io" "httproutes" }}
   - {apiGroups: [{{ quote $group }}], resources: [{{ $resources }}], verbs: [get, list, watch, create, patch, delete]}
   {{- end }}
-  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [services/proxy], verbs: [get]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apps], resources: [replicasets], verbs: [list]}

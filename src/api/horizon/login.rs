@@ -104,3 +104,30 @@ pub struct DomainChoice {
     #[schemars(length(min = 1, max = 128))]
     pub label: String,
 }
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Region {
+    /// What the login page shows.
+    #[schemars(length(min = 1, max = 128))]
+    pub name: String,
+    /// Its Keystone's URL, as the pods reach it.
+    pub keystone_endpoint: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    /// Signed cookies outlive the cache; cache sessions hold a catalog of any size. Default: cookies.
+    #[schemars(extend("enum" = ["cookies", "cache"]))]
+    pub storage: Option<String>,
+    /// How long a session lasts, within its token's life. Default: Horizon's, an hour.
+    #[schemars(range(min = 1))]
+    pub timeout_seconds: Option<i32>,
+}
+
+impl Session {
+    pub fn is_in_cache(&self) -> bool {
+        self.storage.as_deref() == Some("cache")
+    }
+}

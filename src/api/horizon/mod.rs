@@ -1,6 +1,7 @@
 //! The `Horizon` resource. Doc comments on fields become the CRD's descriptions and the
 //! field reference. Enumerations are strings, so that validation can name a wrong value.
 
+mod files;
 mod login;
 mod networking;
 mod settings;
@@ -14,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{login::*, networking::*, settings::*, status::*, workload::*};
+pub use self::{files::*, login::*, networking::*, settings::*, status::*, workload::*};
 use super::{crds::rule, field_error::FieldError, names::SUBDOMAIN_PATTERN, non_empty};
 
 pub const DEFAULT_SECRET_KEY: &str = "secret-key";
@@ -76,6 +77,64 @@ pub struct HorizonSpec {
     pub websso: Option<WebSso>,
     /// Login to more than one Keystone domain.
     pub multi_domain: Option<MultiDomain>,
+
+    /// The CA bundle to trust for Keystone and the other OpenStack APIs, in place of the system's.
+    pub ca_bundle_ref: Option<SourceRef>,
+    /// Secrets with a .dockerconfigjson for the image's registry.
+    #[serde(default)]
+    pub image_pull_secrets: Vec<NameRef>,
+    /// Default: minAvailable 1, or maxUnavailable 1 for a single pod.
+    pub pod_disruption_budget: Option<DisruptionBudget>,
+    /// Django settings whose values come from Secrets, and never reach a ConfigMap.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub extra_config_from: Vec<SecretSetting>,
+    /// Entries to add to Horizon's own HORIZON_CONFIG.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, AnyJson>")]
+    pub horizon_config: BTreeMap<String, Value>,
+    /// Policy files, which decide what each user is offered.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub policy_files: Vec<PolicyFile>,
+    /// The theme and the logos.
+    pub branding: Option<Box<Branding>>,
+    /// More files in the container.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub extra_files: Vec<ExtraFile>,
+    /// Turns panels of the image on or off.
+    #[serde(default)]
+    #[schemars(length(max = 256))]
+    pub panels: Vec<Panel>,
+    /// Makes the pods serve HTTPS, on the same port.
+    pub tls: Option<TlsSecret>,
+    /// Adds an Ingress.
+    pub ingress: Option<Box<Ingress>>,
+    /// More public hostnames: of the route and the Ingress or, with neither, of the Service.
+    #[serde(default)]
+    #[schemars(length(max = 15), inner(length(max = 253), pattern(SUBDOMAIN_PATTERN)))]
+    pub hostnames: Vec<String>,
+    /// The Service's type and annotations.
+    pub service: Option<Service>,
+    /// The login page's choice of Keystones.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub regions: Vec<Region>,
+    /// Where sessions are kept, and for how long.
+    pub session: Option<Session>,
+    /// The one Keystone domain to log in to. Default: Default. Excludes multiDomain.
+    #[schemars(length(min = 1, max = 64))]
+    pub login_domain: Option<String>,
+    /// Makes a change of the key log nobody out.
+    pub key_rotation: Option<KeyRotation>,
+    /// The web server's size; the default memory follows it.
+    #[serde(default)]
+    pub uwsgi: Uwsgi,
+    /// Adds the KeystoneReachable condition, which the pods themselves check.
+    pub keystone_check: Option<bool>,
+    /// Changes no child, and keeps reporting on them. Deletion still removes them.
+    pub suspend: Option<bool>,
 }
 
 impl HorizonSpec {
@@ -85,6 +144,10 @@ impl HorizonSpec {
 
     pub fn target_cluster(&self) -> Option<&str> {
         self.target_cluster_ref.as_ref().map(|target| target.name.as_str())
+    }
+
+    pub fn checks_keystone(&self) -> bool {
+        self.keystone_check == Some(true)
     }
 
     /// The fewest pods that may run.

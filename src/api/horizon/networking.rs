@@ -8,7 +8,8 @@ use k8s_openapi::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::crds::rule;
+use super::TlsSecret;
+use crate::api::{crds::rule, names::SUBDOMAIN_PATTERN};
 
 pub const NO_INGRESS_SOURCE: &str = "at least one ingress source must be specified";
 
@@ -22,6 +23,9 @@ pub struct Gateway {
     pub parent_ref: ParentRef,
     /// The path prefix that the route matches. Default: /.
     pub path: Option<String>,
+    /// How long the gateway and uWSGI wait for a request, such as an image upload. Default: the gateway's, and 60.
+    #[schemars(range(min = 1, max = 86400))]
+    pub timeout_seconds: Option<i32>,
     /// Annotations of the route.
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
@@ -45,6 +49,9 @@ pub struct ParentRef {
 pub struct NetworkPolicy {
     /// Who may reach the pods, besides the gateway's and the operator's namespaces.
     pub ingress: Vec<IngressSource>,
+    /// URLs of the other OpenStack APIs. Egress to their ports is allowed.
+    #[serde(default, rename = "openStackAPIs")]
+    pub openstack_apis: Vec<String>,
     /// Egress rules besides those for DNS, Keystone and the cache.
     #[serde(default)]
     pub additional_egress: Vec<NetworkPolicyEgressRule>,
@@ -57,4 +64,30 @@ pub struct IngressSource {
     pub namespace_selector: LabelSelector,
     /// The pods in them that may connect. Default: all.
     pub pod_selector: Option<LabelSelector>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ingress {
+    /// The dashboard's public hostname.
+    #[schemars(length(min = 1, max = 253), pattern(SUBDOMAIN_PATTERN))]
+    pub hostname: String,
+    /// The IngressClass. Default: the cluster's.
+    pub class_name: Option<String>,
+    /// Annotations of the Ingress.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+    /// Serves HTTPS. With a cert-manager.io annotation, the Secret is left for cert-manager to make.
+    pub tls: Option<TlsSecret>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Service {
+    /// The Service's type. Default: ClusterIP.
+    #[serde(rename = "type")]
+    #[schemars(extend("enum" = ["ClusterIP", "NodePort", "LoadBalancer"]))]
+    pub type_: Option<String>,
+    /// Annotations of the Service.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
 }

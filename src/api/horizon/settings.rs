@@ -102,3 +102,15 @@ impl Logging {
         self.format.as_deref() == Some("json")
     }
 }
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Panel {
+    /// The dashboard's slug, such as identity.
+    #[schemars(length(min = 1))]
+    pub dashboard: String,
+    /// The panel's slug, such as groups.
+    #[schemars(length(min = 1))]
+    pub panel: String,
+    /// Whether it is there.
+    pub enabled: bool,
+}

@@ -8,11 +8,12 @@ use k8s_openapi::{
         autoscaling::v2::HPAScalingRules,
         core::v1::{Affinity, ResourceRequirements, Toleration, TopologySpreadConstraint},
     },
-    apimachinery::pkg::api::resource::Quantity,
+    apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Variable;
 use crate::api::{crds::rule, non_empty};
 
 pub const DEFAULT_REPLICAS: i32 = 3;
@@ -62,7 +63,7 @@ pub struct Workload {
     /// The number of pods; with autoscaling, the default lower bound.
     #[schemars(range(min = 1), extend("default" = DEFAULT_REPLICAS))]
     pub replicas: Option<i32>,
-    /// The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi.
+    /// The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi, or what spec.uwsgi needs.
     #[serde(default)]
     pub resources: ResourceRequirements,
     /// How long a pod may take to stop. Default: 30.
@@ -85,6 +86,16 @@ pub struct Workload {
     pub tolerations: Vec<Toleration>,
     /// The pods' affinity.
     pub affinity: Option<Box<Affinity>>,
+    /// More labels for the pods.
+    #[serde(default)]
+    pub pod_labels: BTreeMap<String, String>,
+    /// More annotations for the pods.
+    #[serde(default)]
+    pub pod_annotations: BTreeMap<String, String>,
+    /// More environment variables.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub extra_env: Vec<Variable>,
     /// Adds a VerticalPodAutoscaler. Excludes spec.autoscaling.
     pub vertical_autoscaling: Option<VerticalAutoscaling>,
 }
@@ -185,4 +196,41 @@ pub struct ScalingBehavior {
     pub scale_up: Option<HPAScalingRules>,
     /// The rules for removing pods.
     pub scale_down: Option<HPAScalingRules>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [rule(
+    "has(self.minAvailable) != has(self.maxUnavailable)",
+    "exactly one of minAvailable or maxUnavailable must be set"
+)]))]
+pub struct DisruptionBudget {
+    /// The pods that a drain must leave: a count or a percentage.
+    pub min_available: Option<IntOrString>,
+    /// The pods that a drain may take at once: a count or a percentage.
+    pub max_unavailable: Option<IntOrString>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Uwsgi {
+    /// Worker processes in each pod. Default: 2.
+    #[schemars(range(min = 1, max = 64))]
+    pub processes: Option<i32>,
+    /// Threads in each process. Default: 1.
+    #[schemars(range(min = 1, max = 64))]
+    pub threads: Option<i32>,
+    /// A worker is replaced when a request takes longer. Default: no limit.
+    #[schemars(range(min = 1))]
+    pub request_timeout_seconds: Option<i32>,
+}
+
+impl Uwsgi {
+    pub fn processes(self) -> i32 {
+        self.processes.unwrap_or(2)
+    }
+
+    pub fn threads(self) -> i32 {
+        self.threads.unwrap_or(1)
+    }
 }

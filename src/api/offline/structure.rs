@@ -25,6 +25,7 @@ impl Structure {
 
     pub fn normalise(&self, spec: &mut Value) -> Vec<FieldError> {
         let mut unknown = Vec::new();
+        round_whole_floats(spec);
         normalise(&self.root, "spec", spec, &mut unknown);
         unknown
     }
@@ -101,6 +102,19 @@ impl Structure {
     }
 }
 
+/// Kubernetes stores 3.0 as 3.
+fn round_whole_floats(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(round_whole_floats),
+        Value::Object(fields) => fields.values_mut().for_each(round_whole_floats),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15);
+            whole.into_iter().for_each(|whole| *value = Value::from(whole as i64));
+        }
+        _ => {}
+    }
+}
+
 fn field_schema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
     schema["properties"].get(name).or(schema.get("additionalProperties"))
 }
@@ -129,14 +143,6 @@ fn normalise(schema: &Value, path: &str, value: &mut Value, unknown: &mut Vec<Fi
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
                 normalise(&schema["items"], &format!("{path}[{index}]"), item, unknown);
-            }
-        }
-        // kubectl sends 3.0 as 3.
-        Value::Number(number) if number.is_f64() && schema["type"] != "string" => {
-            if let Some(whole) =
-                number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15)
-            {
-                *value = Value::from(whole as i64);
             }
         }
         _ => {}

@@ -34,6 +34,12 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
             detail,
         ));
     }
+    if rollout.require_keystone == Some(true) && spec.template.spec["keystoneCheck"] != true {
+        errors.push(FieldError::required(
+            "spec.template.spec.keystoneCheck",
+            "must be true for spec.rollout.requireKeystone",
+        ));
+    }
     errors.0
 }
 

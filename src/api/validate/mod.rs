@@ -2,6 +2,7 @@
 
 pub mod fleet;
 mod login;
+mod production;
 mod release;
 mod scaling;
 mod scheduling;
@@ -36,6 +37,7 @@ pub fn renderable(name: &str, spec: &HorizonSpec) -> Vec<FieldError> {
     scaling::check(spec, &mut errors);
     settings::check(spec, &mut errors);
     login::check(spec, &mut errors);
+    production::check(spec, &mut errors);
     errors.0
 }
 

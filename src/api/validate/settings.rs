@@ -7,8 +7,9 @@ use crate::api::{horizon::*, names, non_empty, owned_settings};
 
 /// Far below the 200 levels at which Python's parser gives up.
 const MAX_NESTING: usize = 32;
-/// As JSON. Escaping can make it four times as long, and a ConfigMap holds 1 MiB.
-const MAX_EXTRA_CONFIG_BYTES: usize = 192 * 1024;
+/// As JSON. Escaping can make it six times as long, and a ConfigMap holds 1 MiB.
+const MAX_EXTRA_CONFIG_BYTES: usize = 128 * 1024;
+const MAX_HORIZON_CONFIG_BYTES: usize = 16 * 1024;
 
 pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     if spec.cache.cluster_ref.is_some() != spec.cache.servers.is_empty() {
@@ -16,7 +17,7 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     }
     logging(&spec.logging, errors);
 
-    for (name, value) in &spec.extra_config {
+    for name in spec.extra_config.keys() {
         let path = format!("spec.extraConfig[{name}]");
         if name.is_empty() {
             errors.push(FieldError::invalid(
@@ -27,22 +28,36 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
         } else if let Some(problem) = names::setting_name_problem(name) {
             errors.push(FieldError::invalid(&path, name, format!("extraConfig {problem}")));
         }
-        if nesting(value) > MAX_NESTING {
+    }
+    for (field, values) in
+        [("extraConfig", &spec.extra_config), ("horizonConfig", &spec.horizon_config)]
+    {
+        for (name, _) in values.iter().filter(|(_, value)| nesting(value) > MAX_NESTING) {
             errors.push(FieldError::forbidden(
-                path,
+                format!("spec.{field}[{name}]"),
                 format!("may not nest more than {MAX_NESTING} levels deep"),
             ));
         }
-    }
-    if serde_json::to_vec(&spec.extra_config).is_ok_and(|json| json.len() > MAX_EXTRA_CONFIG_BYTES)
-    {
-        errors.push(FieldError::too_long("spec.extraConfig", MAX_EXTRA_CONFIG_BYTES));
+        let most =
+            if field == "extraConfig" { MAX_EXTRA_CONFIG_BYTES } else { MAX_HORIZON_CONFIG_BYTES };
+        if serde_json::to_vec(values).is_ok_and(|json| json.len() > most) {
+            errors.push(FieldError::too_long(format!("spec.{field}"), most));
+        }
     }
 }
 
 /// Settings that a typed field manages. A stored Horizon with one still renders.
 pub fn check_shadowing(spec: &HorizonSpec, errors: &mut Errors) {
-    for name in spec.extra_config.keys() {
+    let plain = spec.extra_config.keys().map(|name| (format!("spec.extraConfig[{name}]"), name));
+    let secret = spec
+        .extra_config_from
+        .iter()
+        .enumerate()
+        .filter(|(_, setting)| setting.name != owned_settings::SECRET_KEY);
+    for (path, name) in plain.chain(
+        secret
+            .map(|(index, setting)| (format!("spec.extraConfigFrom[{index}].name"), &setting.name)),
+    ) {
         let detail = match owned_settings::managing_block(spec, name) {
             Some(block) => format!(
                 "{name} is managed via spec.{block} and must not also be set in extraConfig \
@@ -54,7 +69,7 @@ pub fn check_shadowing(spec: &HorizonSpec, errors: &mut Errors) {
             }
             None => continue,
         };
-        errors.push(FieldError::forbidden(format!("spec.extraConfig[{name}]"), detail));
+        errors.push(FieldError::forbidden(path, detail));
     }
 }
 

@@ -115,9 +115,9 @@ fn extra_config_is_refused_just_past_its_limits() {
     );
     let sized =
         |bytes: usize| json!({"extraConfig": {"A": "x".repeat(bytes - r#"{"A":""}"#.len())}});
-    assert_eq!(errors(sized(196_608)), [""; 0]);
+    assert_eq!(errors(sized(131_072)), [""; 0]);
     assert_eq!(
-        errors(sized(196_609)),
-        ["spec.extraConfig: Too long: may not be more than 196608 bytes"]
+        errors(sized(131_073)),
+        ["spec.extraConfig: Too long: may not be more than 131072 bytes"]
     );
 }

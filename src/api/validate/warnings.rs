@@ -26,6 +26,17 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
             ));
         }
     }
+    if spec.network_policy.as_ref().is_some_and(|policy| {
+        policy.openstack_apis.is_empty() && policy.additional_egress.is_empty()
+    }) {
+        warnings.push("spec.networkPolicy lets the pods reach only Keystone's port; list the other APIs in openStackAPIs".into());
+    }
+    if spec.checks_keystone()
+        && spec.network_policy.is_some()
+        && (spec.target_cluster().is_some() || spec.tls.is_some())
+    {
+        warnings.push("spec.keystoneCheck is read through the API server's proxy, which spec.networkPolicy may keep out".into());
+    }
     for (name, value) in &spec.extra_config {
         let effect = match name.as_str() {
             "DEBUG" if value != false => "shows the settings to anyone; use spec.logging.debug",
@@ -33,7 +44,7 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
                 "breaks the login page, as the image's assets were compressed for /"
             }
             "HORIZON_CONFIG" => {
-                "replaces Horizon's whole dictionary, which breaks the page after login"
+                "replaces Horizon's whole dictionary, which breaks the page after login; use spec.horizonConfig"
             }
             "ALLOWED_HOSTS" if !allows_probes(value) => {
                 "loses localhost, so the pods' probes get 400"

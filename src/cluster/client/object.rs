@@ -90,6 +90,17 @@ impl Object {
     pub fn secret_data(&self) -> BTreeMap<String, Vec<u8>> {
         decode_base64_map(&self.json()["data"])
     }
+
+    /// The `data` and the decoded `binaryData` of a ConfigMap.
+    pub fn config_map_data(&self) -> BTreeMap<String, Vec<u8>> {
+        let json = self.json();
+        let text = json["data"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into())));
+        text.chain(decode_base64_map(&json["binaryData"])).collect()
+    }
 }
 
 fn decode_base64_map(map: &Value) -> BTreeMap<String, Vec<u8>> {

@@ -13,9 +13,7 @@ pub fn conclude(status: &mut HorizonStatus, generation: i64) {
         old.status == "True" || old.type_ == READY || old.observed_generation == Some(generation)
     });
 
-    let is_failing =
-        |type_: &&str| conditions.get(type_).is_some_and(|condition| condition.status != "True");
-    let failing: Vec<_> = PARTS_OF_READY.into_iter().filter(is_failing).collect();
+    let failing: Vec<_> = conditions.failing().map(|condition| condition.type_.as_str()).collect();
     let ready = match conditions.first_failing() {
         Some(first) => Finding::no(
             "NotAllReady",

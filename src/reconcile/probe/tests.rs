@@ -3,7 +3,7 @@
 use axum::{Router, response::Redirect, routing::get};
 use http::StatusCode;
 
-use super::*;
+use super::{way::Via, *};
 
 async fn reason(root: &str, path: &str) -> (&'static str, String) {
     let probes = Probes::new();
@@ -25,7 +25,7 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
         .route("/near", get(|| async { Redirect::temporary("/ok") }))
         .route(
             "/far",
-            get(move || async move { Redirect::temporary(&format!("http://localhost:{port}/ok")) }),
+            get(move || async move { Redirect::temporary(&format!("http://127.0.0.2:{port}/ok")) }),
         )
         .route("/loop", get(|| async { Redirect::temporary("/loop") }));
     let server = tokio::spawn(axum::serve(listener, pages).into_future());

@@ -1,12 +1,16 @@
-//! Whether the login page answers. The probe runs by itself; a pass only reads its result.
+//! Whether the login page answers, and whether the pods reach Keystone. The probes run by
+//! themselves; a pass only reads their results.
 
 use std::time::Duration;
 
-use super::HEALTH;
 use crate::{
-    api::conditions::Finding,
+    api::conditions::{API_READY, Finding, KEYSTONE_REACHABLE},
     cluster::live::Live,
-    reconcile::{pass::Pass, probe},
+    reconcile::{
+        pass::Pass,
+        plan::rollout,
+        probe::{self, Check},
+    },
     render::Dashboard,
 };
 
@@ -14,38 +18,52 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub fn run(pass: &mut Pass<'_>, dashboard: Dashboard<'_>, deployment: Option<&Live>) {
-    let (controller, horizon) = (pass.controller, pass.horizon);
-    let without_probe = if deployment
-        .and_then(Live::rollout)
-        .is_none_or(|rollout| rollout.counts.ready_replicas == 0)
-    {
+    let (spec, state) = (dashboard.spec, deployment.and_then(Live::rollout));
+    let unprobed = if state.is_none_or(|state| state.counts.ready_replicas == 0) {
         Some(Finding::no("EndpointNotReady", "no pod is ready yet"))
-    } else if dashboard.spec.network_policy.is_some() && dashboard.spec.target_cluster().is_some() {
+    } else if spec.network_policy.is_some()
+        && (spec.target_cluster().is_some() || spec.tls.is_some())
+    {
         let message = "judged by the pods' readiness probe of the login page, as the NetworkPolicy keeps the API server's proxy out";
         Some(Finding::yes(probe::HEALTHY, message))
     } else {
         None
     };
-    if let Some(finding) = without_probe {
-        controller.probes.forget(&horizon.key);
-        return pass.set(HEALTH.condition, finding);
-    }
+    report(pass, Check::LoginPage, API_READY, unprobed);
 
-    // After a restart a healthy dashboard keeps its condition until its turn, so there is no stampede.
-    let known = horizon.status.conditions.get(HEALTH.condition);
-    let healthy = known.filter(|known| known.status == "True");
-    match (controller.probes.result(controller, horizon, healthy.is_some()), healthy) {
-        (Ok(finding), _) => pass.set(HEALTH.condition, finding),
-        (Err(_), Some(healthy)) => {
-            pass.set(HEALTH.condition, Finding::yes(probe::HEALTHY, &healthy.message))
+    if !spec.checks_keystone() {
+        pass.controller.probes.stop(&pass.horizon.key, Check::Keystone);
+        return pass.status.conditions.remove(KEYSTONE_REACHABLE);
+    }
+    // An old pod's answer would say nothing of the new spec.
+    let is_rolling = !state.is_some_and(rollout::is_complete);
+    report(
+        pass,
+        Check::Keystone,
+        KEYSTONE_REACHABLE,
+        is_rolling.then(|| Finding::no("WaitingForPods", "checked once the rollout is complete")),
+    );
+}
+
+fn report(pass: &mut Pass<'_>, check: Check, condition: &str, unprobed: Option<Finding>) {
+    let (controller, horizon) = (pass.controller, pass.horizon);
+    if let Some(finding) = unprobed {
+        controller.probes.stop(&horizon.key, check);
+        return pass.set(condition, finding);
+    }
+    // After a restart a condition stands until its turn comes, so there is no stampede.
+    let known = horizon
+        .status
+        .conditions
+        .get(condition)
+        .filter(|known| known.observed_generation == Some(horizon.generation));
+    let is_healthy = known.is_some_and(|known| known.status == "True");
+    match controller.probes.result(controller, horizon, check, is_healthy) {
+        Ok(finding) => pass.set(condition, finding),
+        Err(waited) if waited < PATIENCE && !is_healthy => pass.withhold(PATIENCE - waited),
+        Err(_) if known.is_some() => {}
+        Err(_) => {
+            pass.set(condition, Finding::no("EndpointNotReady", "the pods have not answered yet"))
         }
-        (Err(waited), None) if waited < PATIENCE => pass.withhold(PATIENCE - waited),
-        (Err(_), None)
-            if known.is_some_and(|known| known.observed_generation == Some(horizon.generation)) => {
-        }
-        (Err(_), None) => pass.set(
-            HEALTH.condition,
-            Finding::no("EndpointNotReady", "the login page has not answered yet"),
-        ),
     }
 }

@@ -3,7 +3,9 @@
 mod health;
 mod optional;
 mod prune;
+mod rotation;
 mod secrets;
+mod suspended;
 mod workload;
 
 use tokio::time::Instant;
@@ -30,6 +32,7 @@ const CONFIG: Step = Step { name: "Config", condition: CONFIG_READY, failure: "C
 const DEPLOYMENT: Step =
     Step { name: "Deployment", condition: DEPLOYMENT_READY, failure: "DeploymentError" };
 const ROUTE: Step = Step { name: "HTTPRoute", condition: ROUTE_READY, failure: "HTTPRouteError" };
+const INGRESS: Step = Step { name: "Ingress", condition: INGRESS_READY, failure: "IngressError" };
 pub const HEALTH: Step =
     Step { name: "HealthCheck", condition: API_READY, failure: "HealthCheckFailed" };
 const HPA: Step = Step { name: "HPA", condition: HPA_READY, failure: "HPAError" };
@@ -61,6 +64,10 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
     // On the hub, children outlive their Horizon only if they have no owner reference.
     let uid = Some(&*horizon.uid).filter(|_| !teardown::keeps_children(horizon));
     let dashboard = Dashboard { key: &horizon.key, uid, spec, options: &options.render };
+    if spec.suspend == Some(true) {
+        return suspended::run(pass, children, dashboard).await;
+    }
+    pass.status.conditions.remove(SUSPENDED);
     for kind in kinds::CHILDREN.into_iter().filter(|kind| children.session.serves(*kind)) {
         children.prefetch(kind, kinds::ALWAYS_MADE.contains(&kind));
     }
@@ -106,6 +113,7 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
     if workload.has_service {
         pass.status.endpoint = Some(dashboard.endpoint());
         optional::route(pass, children, dashboard).await;
+        optional::ingress(pass, children, dashboard, &inputs).await;
         health::run(pass, dashboard, workload.deployment.as_deref());
     }
     if let Err(failure) =

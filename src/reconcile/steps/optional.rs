@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use super::{HPA, NETWORK_POLICY, ROUTE, Step, VPA};
+use super::{HPA, INGRESS, NETWORK_POLICY, ROUTE, Step, VPA};
 use crate::{
     api::{
         conditions::Finding,
@@ -10,7 +10,7 @@ use crate::{
     },
     cluster::live::{Detail, Live},
     reconcile::{children::Children, failure::Failure, pass::Pass},
-    render::{Child, Dashboard},
+    render::{Child, Dashboard, Inputs},
 };
 
 struct Optional {
@@ -75,17 +75,42 @@ pub async fn route(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dash
         block: "gateway",
         not_required: "HTTPRouteNotRequired",
         not_installed: Some(("GatewayAPINotInstalled", "the Gateway API")),
-        judge: |route| match &route.detail {
-            Detail::Route(Err(why)) => Finding::no(
-                "HTTPRouteNotAccepted",
-                format!(
-                    "the HTTPRoute is not accepted ({why}); check spec.gateway.parentRef and that Gateway's listeners"
-                ),
-            ),
-            _ => Finding::yes("HTTPRouteAccepted", "a Gateway has accepted the HTTPRoute"),
-        },
+        judge: acceptance,
     };
     optional.run(pass, children, dashboard.route()).await;
+}
+
+pub fn acceptance(route: &Live) -> Finding {
+    match &route.detail {
+        Detail::Route(Err(why)) => Finding::no(
+            "HTTPRouteNotAccepted",
+            format!(
+                "the HTTPRoute is not accepted ({why}); check spec.gateway.parentRef and that Gateway's listeners"
+            ),
+        ),
+        _ => Finding::yes("HTTPRouteAccepted", "a Gateway has accepted the HTTPRoute"),
+    }
+}
+
+pub async fn ingress(
+    pass: &mut Pass<'_>,
+    children: &Children<'_>,
+    dashboard: Dashboard<'_>,
+    inputs: &Inputs,
+) {
+    let optional = Optional {
+        step: INGRESS,
+        kind: kinds::INGRESS,
+        block: "ingress",
+        not_required: "IngressNotRequired",
+        not_installed: None,
+        judge: |_| Finding::yes("IngressReady", "the Ingress is in place"),
+    };
+    optional.run(pass, children, dashboard.ingress(inputs)).await;
+    // A Horizon without the block has the base contract's conditions, and no more.
+    if dashboard.spec.ingress.is_none() && pass.status.conditions.is_true(INGRESS.condition) {
+        pass.status.conditions.remove(INGRESS.condition);
+    }
 }
 
 impl Optional {

@@ -30,8 +30,7 @@ pub async fn run(
     for kind in [kinds::SECRET, kinds::CONFIG_MAP] {
         let Ok(cache) = children.cache(kind, false).await else { continue };
         let copies = children.owned(&cache, &references::copy_prefix(&owner.name)).into_iter();
-        let stale =
-            copies.filter(|(key, _)| !inputs.copies.values().any(|name| *name == *key.name));
+        let stale = copies.filter(|(key, _)| !inputs.uses(&key.name));
         unused.extend(stale.map(|(key, live)| (kind, key, live)));
     }
     if unused.is_empty() {

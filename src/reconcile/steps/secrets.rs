@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::SECRETS;
+use super::{SECRETS, rotation};
 use crate::{
     api::{
         conditions::Finding,
@@ -122,6 +122,7 @@ async fn resolve_all(
     let (mut inputs, mut copies) = (Inputs::default(), Vec::new());
     for (reference, keys) in &needed {
         let key = dashboard.key.sibling(&reference.name);
+        let key_name = dashboard.spec.secret_key_ref.key();
         let is_key = *reference == references::key_reference(dashboard.spec);
         let waiting = |problem: String| {
             let reason = if is_key { "WaitingForSecretKey" } else { "WaitingForReference" };
@@ -129,15 +130,27 @@ async fn resolve_all(
         };
         let (content, from_hub) =
             locate(pass, children, reference, keys).await?.map_err(waiting)?;
-        if let Some(lacking) = keys.iter().find(|key| content.get(key).is_none_or(<[u8]>::is_empty))
-        {
+        if let Some(lacking) = keys.iter().find(|key| {
+            content.get(key).is_none_or(|value| value.is_empty() && is_key && *key == key_name)
+        }) {
             let place = if from_hub { "the hub".into() } else { place(pass) };
             return Err(waiting(format!(
                 "on {place} has no value under the key {lacking:?}; add one"
             )));
         }
         inputs.digest(dashboard.spec, reference, &content);
-        if from_hub {
+        let rotating =
+            dashboard.spec.key_rotation.as_ref().zip(content.get(key_name)).filter(|_| is_key);
+        if let Some(rotating) = rotating {
+            copies
+                .push(rotation::next_ring(pass, children, dashboard, rotating, &mut inputs).await?);
+        }
+        // A ring is the key's copy.
+        if from_hub
+            && (rotating.is_none()
+                || references::is_read_by_pods(dashboard.spec, reference)
+                || keys.len() > 1)
+        {
             let copy = dashboard.copy(reference, keys, &content);
             inputs.copies.insert(reference.clone(), copy.name.clone());
             copies.push(copy);

@@ -45,7 +45,9 @@ pub async fn run(
         pass.finish(
             DEPLOYMENT,
             started,
-            converged.map(|deployment| readiness(pass, dashboard, &deployment)),
+            converged.map(|deployment| {
+                readiness(pass, children, dashboard, &deployment.live, deployment.written)
+            }),
         );
         return Workload { deployment: before, has_service: false };
     }
@@ -56,7 +58,9 @@ pub async fn run(
     let deployment = converged.as_ref().map_or(before, |converged| Some(converged.live.clone()));
     let workload = Workload { deployment, has_service: service.is_ok() };
     let outcome = converged.and_then(|deployment| {
-        service.and(budget).map(|_| readiness(pass, dashboard, &deployment))
+        service
+            .and(budget)
+            .map(|_| readiness(pass, children, dashboard, &deployment.live, deployment.written))
     });
     pass.finish(DEPLOYMENT, started, outcome);
     workload
@@ -85,29 +89,58 @@ async fn converge(
     children.converge(deployment, &hash, live, is_autoscaled && replicas.is_some()).await
 }
 
-fn readiness(pass: &Pass<'_>, dashboard: Dashboard<'_>, deployment: &Converged) -> Finding {
+/// `just_changed` says that this pass has written the Deployment.
+pub fn readiness(
+    pass: &Pass<'_>,
+    children: &Children<'_>,
+    dashboard: Dashboard<'_>,
+    deployment: &Live,
+    just_changed: bool,
+) -> Finding {
     let previous = pass.horizon.status.conditions.get(DEPLOYMENT.condition);
     let was_ready = previous.is_some_and(|old| {
         old.status == "True" && old.observed_generation == Some(pass.horizon.generation)
     });
-    let name = dashboard.key;
-    match deployment.live.rollout() {
-        Some(state)
-            if rollout::is_complete(state)
-                || was_ready
-                    && !deployment.written
-                    && rollout::is_only_scaling(dashboard.spec, state) =>
-        {
-            Finding::yes("DeploymentReady", "every pod runs the current template")
+    let (name, state) = (dashboard.key, deployment.rollout());
+    if state.is_some_and(|state| {
+        rollout::is_complete(state)
+            || was_ready && !just_changed && rollout::is_only_scaling(dashboard.spec, state)
+    }) {
+        return Finding::yes("DeploymentReady", "every pod runs the current template");
+    }
+    // Until the Deployment's controller has acted, any trouble is an earlier template's.
+    let Some(state) = state.filter(|state| state.observed) else { return waiting(dashboard, "") };
+    let pods = children.session.pod_problems(dashboard.namespace());
+    let troubled =
+        pods.select(dashboard.namespace(), dashboard.name(), |pod| pod.horizon == dashboard.name());
+    match (troubled.into_iter().max_by_key(|(_, pod)| pod.created), &state.obstacle) {
+        (_, Some(obstacle)) if obstacle.contains("quota") => {
+            Finding::no("QuotaExceeded", format!("Deployment {name} can't create pods: {obstacle}"))
         }
-        Some(state) if let Some(obstacle) = state.obstacle.as_ref().filter(|_| state.observed) => {
+        (Some((_, newest)), _) => newest.finding.clone(),
+        (None, Some(obstacle)) => {
             Finding::no("WaitingForDeployment", format!("Deployment {name} is stuck: {obstacle}"))
         }
-        _ => Finding::no(
-            "WaitingForDeployment",
-            format!(
-                "waiting for every pod of Deployment {name} to be ready on the current template"
-            ),
-        ),
+        (None, None)
+            if pods
+                .health()
+                .is_some_and(|listed| listed.is_err_and(|error| error.is_forbidden())) =>
+        {
+            waiting(
+                dashboard,
+                "; with list and watch on pods, the operator could say why one is not",
+            )
+        }
+        (None, None) => waiting(dashboard, ""),
     }
+}
+
+fn waiting(dashboard: Dashboard<'_>, note: &str) -> Finding {
+    let name = dashboard.key;
+    Finding::no(
+        "WaitingForDeployment",
+        format!(
+            "waiting for every pod of Deployment {name} to be ready on the current template{note}"
+        ),
+    )
 }

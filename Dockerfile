@@ -1,0 +1,12 @@
+# `just image` builds the same image without a container engine.
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN cargo build --release --locked --bin horizon-operator \
+    && scripts/rootfs.sh /image target/release/horizon-operator
+
+FROM scratch
+COPY --from=build /image /
+USER 65532:65532
+ENTRYPOINT ["/bin/horizon-operator"]
+CMD ["run"]

@@ -1,0 +1,198 @@
+"""Runs what `horizon-operator render` gives as a kubelet would. Only paths and the port move."""
+
+import contextlib
+import datetime
+import http.client
+import http.server
+import json
+import os
+import ssl
+import subprocess
+import tempfile
+import threading
+from dataclasses import dataclass
+from ipaddress import ip_address
+from pathlib import Path
+
+import pytest
+import stack
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("backends")
+
+
+@pytest.fixture(scope="session")
+def certificate(folder):
+    """A self-signed pair for loopback, by the keys of a TLS Secret."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    name = x509.Name.from_rfc4514_string("CN=localhost")
+    names = [x509.DNSName("localhost"), x509.IPAddress(ip_address("127.0.0.1"))]
+    day = datetime.timedelta(days=1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    signed = builder.add_extension(x509.SubjectAlternativeName(names), False)
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    (folder / "tls.crt").write_bytes(signed.sign(key, hashes.SHA256()).public_bytes(pem))
+    (folder / "tls.key").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
+    return {part: (folder / part).read_text() for part in ("tls.crt", "tls.key")}
+
+
+@pytest.fixture(scope="session")
+def keystone(folder):
+    """With the user alice in the domain corp as well."""
+    with stack.keystone(folder, "127.0.0.1", stack.free_port()) as url:
+        default = {"name": "admin", "domain": {"id": "default"}}
+        password = {"user": default | {"password": stack.PASSWORD}}
+        auth = {"identity": {"methods": ["password"], "password": password}}
+        answer = stack.call(f"{url}/auth/tokens", {"auth": auth | {"scope": {"project": default}}})
+        token, body = answer.headers["X-Subject-Token"], json.load(answer)["token"]
+
+        def create(kind, **fields):
+            return json.load(stack.call(f"{url}/{kind}s", {kind: fields}, token))[kind]["id"]
+
+        domain = create("domain", name="corp")
+        user = create("user", name="alice", domain_id=domain, password=stack.PASSWORD)
+        project = create("project", name="work", domain_id=domain)
+        role = next(role["id"] for role in body["roles"] if role["name"] == "member")
+        stack.call(f"{url}/projects/{project}/users/{user}/roles/{role}", None, token, "PUT")
+        yield url
+
+
+@pytest.fixture(scope="session")
+def memcached(folder):
+    with stack.memcached(folder, "127.0.0.1", stack.free_port()) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with stack.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with stack.new_page(browser) as page:
+        yield page
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as cleanup:
+        yield cleanup
+
+
+@pytest.fixture
+def tls_proxy(cleanup, folder, certificate):
+    """Starts a proxy that ends TLS, as a gateway does, and gives its port."""
+
+    def start(backend_port, headers=None):
+        class Forward(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                sent = dict(self.headers) | {"X-Forwarded-Proto": "https"} | (headers or {})
+                backend = http.client.HTTPConnection("127.0.0.1", backend_port)
+                backend.request(self.command, self.path, body, sent)
+                answer = backend.getresponse()
+                self.send_response_only(answer.status)
+                for name, value in answer.getheaders():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(answer.read())
+
+            do_POST = do_GET
+
+        server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Forward)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
+        server.socket = tls.wrap_socket(server.socket, True, do_handshake_on_connect=False)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        cleanup.callback(server.shutdown)
+        return server.server_port
+
+    return start
+
+
+@dataclass
+class Pod:
+    port: int
+    scheme: str
+    root: Path
+    process: subprocess.Popen
+
+    @property
+    def url(self):
+        return f"{self.scheme}://localhost:{self.port}"
+
+    @property
+    def log(self):
+        return (self.root / "log").read_text()
+
+    def request(self, path, host="localhost", body=None, **headers):
+        if self.scheme == "https":
+            unverified = ssl._create_unverified_context()
+            connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=unverified)
+        else:
+            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)
+        connection.request("POST" if body else "GET", path, body, {"Host": host} | headers)
+        return connection.getresponse()
+
+
+def render(spec):
+    horizon = {"apiVersion": "horizon.openstack.c5c3.io/v1alpha1", "kind": "Horizon"}
+    horizon |= {"metadata": {"name": "dash", "namespace": "os"}, "spec": spec}
+    command = [os.environ["HORIZON_OPERATOR"], "render", "-f", "-", "-o", "json"]
+    output = subprocess.check_output(command, input=json.dumps(horizon), text=True)
+    return {child["kind"]: child for child in json.loads(output)["items"]}
+
+
+@pytest.fixture
+def horizon(cleanup, tmp_path, keystone, memcached):
+    """Starts a pod for a spec. `objects` holds the Secrets and ConfigMaps, by name."""
+
+    def start(spec=None, objects=None, env=None, wait=True, site=""):
+        base = {"image": {"repository": "horizon", "tag": "2026.1"}, "keystoneEndpoint": keystone}
+        base |= {"cache": {"servers": [memcached]}, "secretKeyRef": {"name": "key"}}
+        children = render(base | (spec or {}))
+        objects = {"key": {"secret-key": "first"}} | (objects or {})
+        pod = children["Deployment"]["spec"]["template"]["spec"]
+        container, volumes = pod["containers"][0], {one["name"]: one for one in pod["volumes"]}
+        root, port = Path(tempfile.mkdtemp(dir=tmp_path)), stack.free_port()
+
+        def moved(text):
+            text = text.replace("/var/lib/openstack/horizon-static", str(stack.INSTALL / "static"))
+            return text.replace("/etc/", f"{root}/etc/").replace(":8080", f"127.0.0.1:{port}")
+
+        def write(path, content):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content)
+
+        write(root / "local/__init__.py", "")
+        settings = children["ConfigMap"]["data"]["local_settings.py"]
+        write(root / "local/local_settings.py", moved(settings))
+        for mount in container["volumeMounts"][2:]:
+            source = volumes[mount["name"]].get("secret") or volumes[mount["name"]]["configMap"]
+            content = objects[source.get("secretName") or source["name"]][source["items"][0]["key"]]
+            write(Path(moved(mount["mountPath"])), content)
+        variables = {"PYTHONPATH": f"{root}:{root / site}", "PATH": f"{stack.BIN}:{os.environ['PATH']}"}
+        # The image has no such variables, and they would outrank caBundleRef.
+        variables |= {"REQUESTS_CA_BUNDLE": "", "CURL_CA_BUNDLE": ""}
+        for variable in container["env"]:
+            [source] = variable["valueFrom"].values()
+            variables[variable["name"]] = objects[source["name"]][source["key"]]
+
+        command = [moved(word) for word in container["command"]]
+        process = cleanup.enter_context(stack.running(command, root / "log", **variables | (env or {})))
+        probe = container["readinessProbe"]["httpGet"]
+        started = Pod(port, probe.get("scheme", "HTTP").lower(), root, process)
+        cleanup.callback(lambda: print(started.log[-4000:]))
+        if wait:
+            stack.wait_for("uWSGI", lambda: process.poll() or started.request("/static/"))
+            assert started.request(probe["path"], probe["httpHeaders"][0]["value"]).status == 200
+        return started
+
+    return start

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Builds the pause image, and a Horizon image out of what setup.sh installed. Usage: images.sh FOLDER
+set -euo pipefail
+
+install=$1
+[[ -e $install/pause.tar ]] && exit
+scripts=$(cd "$(dirname "$0")/../../scripts" && pwd)
+root=$(mktemp -d)
+trap 'rm -rf "$root"' EXIT
+
+# A virtual environment can't move, so it and its Python keep their paths.
+stdlib=$("$install/venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
+mkdir -p "$root/horizon"/{settings/local,var/lib/openstack,tmp}
+tar --create --exclude="${stdlib#/}/test" --exclude="${stdlib#/}/site-packages" --directory / \
+  "${install#/}/venv" "${stdlib#/}" | tar --extract --directory "$root/horizon"
+cp -r "$install/static" "$root/horizon/var/lib/openstack/horizon-static"
+touch "$root/horizon/settings/local/__init__.py"
+ln -s /etc/openstack-dashboard/local_settings.py "$root/horizon/settings/local/"
+mapfile -t extensions < <(find "$stdlib/lib-dynload" "$install/venv" -name '*.so')
+"$scripts/rootfs.sh" "$root/horizon" /bin/sh /bin/sleep "$install/venv/bin/uwsgi" "${extensions[@]}"
+python3 "$scripts/oci_archive.py" "$root/horizon" "$install/horizon.tar" --tag 2026.1 --level 1 \
+  --process "{\"Env\": [\"PATH=$install/venv/bin:/bin\", \"PYTHONPATH=/settings\", \"LANG=C.UTF-8\"]}"
+
+"$scripts/rootfs.sh" "$root/pause" /bin/sleep
+python3 "$scripts/oci_archive.py" "$root/pause" "$install/pause.tar" --tag 1 \
+  --process '{"Entrypoint": ["/bin/sleep", "infinity"]}'

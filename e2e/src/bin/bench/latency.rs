@@ -1,0 +1,139 @@
+//! How long one change takes among many settled Horizons, and how long admission takes.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use e2e::{api::Api, documents, merged, operator::cli, process::Signal, text, world::horizon};
+use futures::{AsyncBufReadExt, TryStreamExt};
+use serde_json::{Value, json};
+
+use crate::{
+    Figures,
+    bed::{Bed, for_each},
+    convergence::{Run, name},
+    percentile,
+};
+
+const SAMPLES: usize = 100;
+
+/// Milliseconds from the start of `cause` until a watch shows the Deployment at `replicas`.
+async fn time_until(
+    target: &Api,
+    name: &str,
+    replicas: i64,
+    cause: impl Future<Output = Value>,
+) -> Result<f64> {
+    let version = target.existing("Deployment", name).await["metadata"]["resourceVersion"].take();
+    let path = format!(
+        "{}?watch=true&fieldSelector=metadata.name={name}&resourceVersion={}",
+        target.path("Deployment", ""),
+        text(&version)
+    );
+    let mut events = std::pin::pin!(
+        target.client.request_stream(http::Request::get(path).body(Vec::new())?).await?.lines()
+    );
+    let started = Instant::now();
+    let seen = async {
+        while serde_json::from_str::<Value>(&events.try_next().await?.context("the watch ended")?)?
+            ["object"]["spec"]["replicas"]
+            != replicas
+        {}
+        anyhow::Ok(started.elapsed().as_secs_f64() * 1000.0)
+    };
+    tokio::time::timeout(Duration::from_secs(120), async { tokio::join!(seen, cause).0 }).await?
+}
+
+/// Edits and drifts, each on a Horizon of its own, and none on the first two servers.
+async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) -> Result<()> {
+    let (mut edits, mut drifts) = (Vec::new(), Vec::new());
+    for index in (0..).filter(|index| index % bed.targets.len() >= 2).take(SAMPLES) {
+        let (site, name) = (bed.site(index), name(index));
+        let edit = site.hub.edit(&name, json!({"deployment": {"replicas": replicas}}));
+        edits.push(time_until(&site.target, &name, replicas, edit).await?);
+        site.hub.lands(&name).await;
+        let drift = site.target.merge("Deployment", &name, json!({"spec": {"replicas": 99}}));
+        drifts.push(time_until(&site.target, &name, replicas, drift).await?);
+    }
+    for (kind, samples) in [("edit", edits), ("drift", drifts)] {
+        figures.add(&format!("{kind}, {label}: median, ms"), percentile(samples.clone(), 50));
+        figures.add(&format!("{kind}, {label}: p99, ms"), percentile(samples, 99));
+    }
+    Ok(())
+}
+
+async fn bare_writes(bed: &Bed, figures: &mut Figures) {
+    let children = documents(&cli("render -f -", horizon("bare", "", json!({})).to_string()).ok());
+    let mut samples = Vec::new();
+    for index in 0..SAMPLES + bed.targets.len() {
+        let target = bed.site(index % bed.targets.len()).target.within("default");
+        let deployment = merged(children[1].clone(), json!({"spec": {"replicas": index}}));
+        let started = Instant::now();
+        target.apply(&deployment).await;
+        samples.push(started.elapsed().as_secs_f64() * 1000.0);
+    }
+    // The first on each server created it.
+    let samples = samples.split_off(bed.targets.len());
+    figures.add("bare write: median, ms", percentile(samples.clone(), 50));
+    figures.add("bare write: p99, ms", percentile(samples, 99));
+}
+
+async fn admission(run: &Run, figures: &mut Figures) {
+    let plane = &run.bed.hub.plane;
+    let webhook = Api::new(
+        plane.clone(),
+        &plane.kubeconfig(&format!("https://127.0.0.1:{}", run.bed.webhook_port), json!({})),
+        "",
+    );
+    let stored = run.bed.site(0).hub.existing("Horizon", &name(0)).await;
+    let edited = merged(stored.clone(), json!({"spec": {"image": {"tag": "2026.2"}}}));
+    let kind =
+        json!({"group": "horizon.openstack.c5c3.io", "version": "v1alpha1", "kind": "Horizon"});
+    let review =
+        json!({"request": {"uid": "1", "kind": kind, "object": edited, "oldObject": stored}});
+    for verb in ["mutate", "validate"].repeat(500) {
+        let path = format!("/{verb}-horizon-openstack-c5c3-io-v1alpha1-horizon");
+        assert_eq!(
+            webhook.send(http::Method::POST, &path, "json", &review).await.body["response"]["allowed"],
+            true
+        );
+    }
+    for (bound, shown) in [("0.0005", "0.5"), ("0.002", "2")] {
+        let within = run
+            .operator
+            .metric(
+                "horizon_operator_admission_duration_seconds_bucket",
+                &[&format!("\"{bound}\"")],
+            )
+            .await;
+        figures.add(&format!("admission within {shown} ms, %"), within / 10.0);
+    }
+}
+
+pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
+    let bed = &run.bed;
+    admission(run, figures).await;
+    bare_writes(bed, figures).await;
+    sample(bed, 4, "healthy", figures).await?;
+
+    bed.targets[..2].iter().for_each(|plane| plane.signal(Signal::STOP));
+    // The frozen clusters get work too, so that their workers are stuck.
+    for index in (0..run.count).filter(|index| index % bed.targets.len() < 2).take(20) {
+        bed.site(index).hub.edit(&name(index), json!({"deployment": {"replicas": 2}})).await;
+    }
+    sample(bed, 5, "20% frozen", figures).await?;
+    bed.targets[..2].iter().for_each(|plane| plane.signal(Signal::CONT));
+    e2e::wait::that("the thaw", async || {
+        run.operator.metric("horizon_operator_cluster_up", &[]).await == bed.sites.len() as f64
+    })
+    .await;
+
+    let busy = bed.site(0);
+    let burst = for_each(1000, 8, async |index| {
+        drop(
+            busy.hub
+                .try_create(&horizon(&name(run.count + index), &busy.name, json!({})), "")
+                .await,
+        )
+    });
+    tokio::join!(burst, sample(bed, 6, "beside a burst", figures)).1
+}

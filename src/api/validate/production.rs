@@ -1,0 +1,157 @@
+//! The fields beyond the base contract.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+use super::{Errors, FieldError};
+use crate::api::{horizon::*, names, owned_settings::SECRET_KEY};
+
+/// Where the operator mounts things itself.
+const RESERVED_FOLDERS: [&str; 2] = ["/etc/openstack-dashboard/", "/etc/horizon-operator/"];
+
+pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
+    pods(&spec.deployment, errors);
+    files(spec, errors);
+    secret_settings(spec, errors);
+    for (index, region) in spec.regions.iter().enumerate() {
+        errors.http_url(
+            &format!("spec.regions[{index}].keystoneEndpoint"),
+            &region.keystone_endpoint,
+        );
+    }
+    errors.unique(
+        "spec.regions",
+        "keystoneEndpoint",
+        spec.regions.iter().map(|region| &region.keystone_endpoint),
+    );
+    for (index, url) in
+        spec.network_policy.iter().flat_map(|policy| &policy.openstack_apis).enumerate()
+    {
+        errors.http_url(&format!("spec.networkPolicy.openStackAPIs[{index}]"), url);
+    }
+    if spec.login_domain.is_some()
+        && spec.multi_domain.as_ref().is_some_and(|domains| domains.enabled)
+    {
+        errors.push(FieldError::forbidden(
+            "spec.loginDomain",
+            "can't be set while multiDomain is enabled, which asks for the domain",
+        ));
+    }
+    spec.ingress
+        .iter()
+        .for_each(|ingress| annotations("spec.ingress.annotations", &ingress.annotations, errors));
+    spec.service
+        .iter()
+        .for_each(|service| annotations("spec.service.annotations", &service.annotations, errors));
+    if let Some(budget) = &spec.pod_disruption_budget {
+        for (field, bound) in
+            [("minAvailable", &budget.min_available), ("maxUnavailable", &budget.max_unavailable)]
+        {
+            if bound.as_ref().is_some_and(|bound| !is_count_or_percentage(bound)) {
+                errors.push(FieldError::invalid(
+                    format!("spec.podDisruptionBudget.{field}"),
+                    bound,
+                    "must be a count, or a percentage up to 100%",
+                ));
+            }
+        }
+    }
+}
+
+fn is_count_or_percentage(bound: &IntOrString) -> bool {
+    match bound {
+        IntOrString::Int(count) => *count >= 0,
+        IntOrString::String(text) => text
+            .strip_suffix('%')
+            .and_then(|percent| percent.parse::<u8>().ok())
+            .is_some_and(|percent| percent <= 100),
+    }
+}
+
+fn annotations(path: &str, annotations: &BTreeMap<String, String>, errors: &mut Errors) {
+    for key in annotations.keys() {
+        errors.each_invalid(path, key, names::label_key_problems(&key.to_lowercase()));
+        if key.starts_with("horizon.c5c3.io/") {
+            errors.push(FieldError::forbidden(format!("{path}[{key}]"), "is the operator's"));
+        }
+    }
+}
+
+fn pods(workload: &Workload, errors: &mut Errors) {
+    errors.labels("spec.deployment.podLabels", &workload.pod_labels);
+    for part in ["name", "instance", "managed-by", "component"] {
+        let key = format!("app.kubernetes.io/{part}");
+        if workload.pod_labels.contains_key(&key) {
+            errors.push(FieldError::forbidden(
+                format!("spec.deployment.podLabels[{key}]"),
+                "is the operator's",
+            ));
+        }
+    }
+    annotations("spec.deployment.podAnnotations", &workload.pod_annotations, errors);
+    errors.unique(
+        "spec.deployment.extraEnv",
+        "name",
+        workload.extra_env.iter().map(|variable| &variable.name),
+    );
+    for (index, variable) in workload.extra_env.iter().enumerate() {
+        if variable.name.starts_with("HORIZON_SECRET_") {
+            errors.push(FieldError::forbidden(
+                format!("spec.deployment.extraEnv[{index}].name"),
+                "HORIZON_SECRET_* is the operator's",
+            ));
+        }
+    }
+}
+
+fn files(spec: &HorizonSpec, errors: &mut Errors) {
+    errors.unique(
+        "spec.policyFiles",
+        "service",
+        spec.policy_files.iter().map(|file| &file.service),
+    );
+    errors.unique(
+        "spec.imagePullSecrets",
+        "name",
+        spec.image_pull_secrets.iter().map(|secret| &secret.name),
+    );
+    errors.unique("spec.extraFiles", "path", spec.extra_files.iter().map(|file| &file.path));
+    for (index, ExtraFile { path, .. }) in spec.extra_files.iter().enumerate() {
+        let is_plain = |part: &str| {
+            !["", ".", ".."].contains(&part) && !part.contains(|c: char| c == ':' || c.is_control())
+        };
+        let detail =
+            if !path.strip_prefix('/').is_some_and(|relative| relative.split('/').all(is_plain)) {
+                "must be a file's absolute path, without . or .."
+            } else if RESERVED_FOLDERS
+                .iter()
+                .chain(&["/tmp/"])
+                .any(|folder| path.starts_with(folder) || folder.starts_with(&format!("{path}/")))
+            {
+                "must be outside /etc/openstack-dashboard, /etc/horizon-operator and /tmp"
+            } else {
+                continue;
+            };
+        errors.push(FieldError::invalid(format!("spec.extraFiles[{index}].path"), path, detail));
+    }
+}
+
+fn secret_settings(spec: &HorizonSpec, errors: &mut Errors) {
+    errors.unique(
+        "spec.extraConfigFrom",
+        "name",
+        spec.extra_config_from.iter().map(|setting| &setting.name),
+    );
+    for (index, SecretSetting { name, .. }) in spec.extra_config_from.iter().enumerate() {
+        let path = format!("spec.extraConfigFrom[{index}].name");
+        if let Some(problem) = names::setting_name_problem(name) {
+            errors.push(FieldError::invalid(path, name, problem));
+        } else if name == SECRET_KEY || spec.extra_config.contains_key(name) {
+            errors.push(FieldError::forbidden(
+                path,
+                format!("{name} is already set by spec.secretKeyRef or spec.extraConfig"),
+            ));
+        }
+    }
+}
