@@ -37,7 +37,9 @@ def certificate(folder):
     signed = builder.add_extension(x509.SubjectAlternativeName(names), False)
     pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
     (folder / "tls.crt").write_bytes(signed.sign(key, hashes.SHA256()).public_bytes(pem))
-    (folder / "tls.key").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
+    (folder / "tls.key").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    )
     return {part: (folder / part).read_text() for part in ("tls.crt", "tls.key")}
 
 
@@ -178,7 +180,10 @@ def horizon(cleanup, tmp_path, keystone, memcached):
             source = volumes[mount["name"]].get("secret") or volumes[mount["name"]]["configMap"]
             content = objects[source.get("secretName") or source["name"]][source["items"][0]["key"]]
             write(Path(moved(mount["mountPath"])), content)
-        variables = {"PYTHONPATH": f"{root}:{root / site}", "PATH": f"{stack.BIN}:{os.environ['PATH']}"}
+        variables = {
+            "PYTHONPATH": f"{root}:{root / site}",
+            "PATH": f"{stack.BIN}:{os.environ['PATH']}",
+        }
         # The image has no such variables, and they would outrank caBundleRef.
         variables |= {"REQUESTS_CA_BUNDLE": "", "CURL_CA_BUNDLE": ""}
         for variable in container["env"]:
@@ -186,7 +191,9 @@ def horizon(cleanup, tmp_path, keystone, memcached):
             variables[variable["name"]] = objects[source["name"]][source["key"]]
 
         command = [moved(word) for word in container["command"]]
-        process = cleanup.enter_context(stack.running(command, root / "log", **variables | (env or {})))
+        process = cleanup.enter_context(
+            stack.running(command, root / "log", **variables | (env or {}))
+        )
         probe = container["readinessProbe"]["httpGet"]
         started = Pod(port, probe.get("scheme", "HTTP").lower(), root, process)
         cleanup.callback(lambda: print(started.log[-4000:]))

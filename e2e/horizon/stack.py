@@ -58,7 +58,7 @@ def running(command: list[str], log: Path, **env: str) -> Iterator["subprocess.P
 def memcached(folder: Path, host: str, port: int) -> Iterator[str]:
     command = ["memcached", "-u", getpass.getuser(), "-l", host, "-p", str(port)]
     with running(command, folder / "memcached.log"):
-        wait_for("memcached", lambda: socket.create_connection((host, port)).close() is None)
+        wait_for("memcached", lambda: socket.create_connection((host, port)))
         yield f"{host}:{port}"
 
 

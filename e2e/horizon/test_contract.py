@@ -3,7 +3,7 @@
 import json
 from urllib.parse import urlsplit
 
-from stack import free_port, is_logged_in, log_in
+from stack import free_port, is_logged_in, log_in, wait_for
 
 GATEWAY = {"hostname": "dash.localhost", "parentRef": {"name": "public"}}
 
@@ -59,7 +59,9 @@ def test_the_sso_choice_redirects_to_the_public_keystone(horizon, page, keystone
 
 def test_the_domain_dropdown_shows_its_choices_and_logs_in(horizon, page):
     choices = [{"name": "corp", "label": "Corporate"}, {"name": "Default", "label": "Local"}]
-    pod = horizon({"multiDomain": {"enabled": True, "domainDropdown": True, "domainChoices": choices}})
+    pod = horizon(
+        {"multiDomain": {"enabled": True, "domainDropdown": True, "domainChoices": choices}}
+    )
     page.goto(f"{pod.url}/auth/login/")
     options = page.locator("select[name=domain] option").all_text_contents()
     assert [option.strip() for option in options] == ["Corporate", "Local"]
@@ -69,9 +71,13 @@ def test_the_domain_dropdown_shows_its_choices_and_logs_in(horizon, page):
 
 def test_json_logs_keep_a_traceback_on_one_line_and_debug_shows_no_settings(horizon):
     pod = horizon({"logging": {"format": "json", "debug": True}})
-    refusal = pod.request("/auth/login/", "x" * 9000)
+    refusal = pod.request("/auth/login/", "other.example.com")
     assert refusal.status == 400 and b"SECRET_KEY" not in refusal.read()
-    pod.request("/auth/login/").read()
-    lines = [json.loads(line) for line in pod.log.splitlines() if line.startswith("{")]
-    [record] = [line for line in lines if line["logger"] == "django.security.DisallowedHost"]
-    assert record["level"] == "ERROR" and "x" * 9000 in record["message"]
+    assert pod.request("/" + "x" * 9000).status == 404
+
+    def record(part):
+        lines = (json.loads(line) for line in pod.log.split("\n")[:-1] if line.startswith("{"))
+        return next((line for line in lines if part in line["message"]), None)
+
+    wait_for("the long line", lambda: record("x" * 9000))
+    assert "Traceback" in record("Invalid HTTP_HOST")["exception"]

@@ -7,7 +7,7 @@ import time
 from urllib.parse import urlsplit
 
 import pytest
-from stack import free_port, is_logged_in, log_in, wait_for
+from stack import free_port, is_logged_in, log_in
 
 CHECK = "/horizon-operator/keystone"
 
@@ -29,7 +29,10 @@ def test_a_private_ca_is_trusted_and_the_keystone_check_tells_why_not(
     log_in(page, trusting.url)
     assert is_logged_in(page, trusting.url)
 
-    for url, verdict in ((f"http://127.0.0.1:{free_port()}/v3", b"unreachable"), (f"{keystone}/x", b"foreign")):
+    for url, verdict in (
+        (f"http://127.0.0.1:{free_port()}/v3", b"unreachable"),
+        (f"{keystone}/x", b"foreign"),
+    ):
         assert horizon(spec | {"keystoneEndpoint": url}).request(CHECK).read() == verdict
 
 
@@ -52,10 +55,14 @@ def test_policies_panels_branding_files_and_horizon_config(horizon, page):
     def source(key):
         return {"name": "files", "key": key}
 
-    files = {"policy": '"identity:list_roles": "!"\n', "logo": "<svg>top</svg>", "splash": "<svg/>"}
+    files = {
+        "policy": '"identity:list_groups": "!"\n',
+        "logo": "<svg>top</svg>",
+        "splash": "<svg/>",
+    }
     spec = {
         "policyFiles": [{"service": "identity", "from": source("policy")}],
-        "panels": [{"dashboard": "identity", "panel": "groups", "enabled": False}],
+        "panels": [{"dashboard": "identity", "panel": "users", "enabled": False}],
         "branding": {"theme": "material", "logo": source("logo"), "splashLogo": source("splash")},
         "horizonConfig": {"help_url": "https://help.example.com/"},
         "extraFiles": [{"path": "/etc/cloud/news/a.json", "from": source("news")}],
@@ -65,8 +72,10 @@ def test_policies_panels_branding_files_and_horizon_config(horizon, page):
     plain, pod = horizon(), horizon(spec, {"files": files})
 
     def panels():
-        links = page.locator("a[href^='/identity/']").evaluate_all("all => all.map(a => a.pathname)")
-        return {"/identity/groups/", "/identity/roles/", "/identity/users/"} & set(links)
+        links = page.locator("a[href^='/identity/']").evaluate_all(
+            "all => all.map(a => a.pathname)"
+        )
+        return {"/identity/groups/", "/identity/", "/identity/users/"} & set(links)
 
     log_in(page, plain.url)
     assert len(panels()) == 3
@@ -74,22 +83,32 @@ def test_policies_panels_branding_files_and_horizon_config(horizon, page):
     page.goto(f"{pod.url}/auth/login/")
     assert pod.request(page.locator("img.splash-logo").get_attribute("src")).read() == b"<svg/>"
     log_in(page, pod.url)
-    assert "Maintenance on Sunday" in page.content()
-    assert panels() == {"/identity/users/"}
+    assert panels() == {"/identity/"}
     assert "https://help.example.com/" in page.content() and "themes/material" in page.content()
     assert pod.request("/static/dashboard/img/logo.svg").read() == b"<svg>top</svg>"
     page.goto(f"{pod.url}/")
     assert "/auth/" not in page.url
+    home = page.content()
+    assert is_logged_in(page, pod.url) and "Maintenance on Sunday" in home + page.content()
 
 
 def test_a_panel_that_the_image_has_turned_off_comes_on(horizon, page):
     plugin = "PANEL = 'groups'\nPANEL_DASHBOARD = 'identity'\nREMOVE_PANEL = True\n"
-    for enabled, links in (([], 0), ([{"dashboard": "identity", "panel": "groups", "enabled": True}], 1)):
+    for enabled, links in (
+        ([], 0),
+        ([{"dashboard": "identity", "panel": "groups", "enabled": True}], 1),
+    ):
         # In place of an image with such a plugin file, Python is told to look in one more folder.
         hook = "import openstack_dashboard.local.enabled as e\ne.__path__.append(__file__[:-16] + 'on')\n"
         files = [("/etc/site/sitecustomize.py", "hook"), ("/etc/site/on/_9000_off.py", "plugin")]
-        spec = {"extraFiles": [{"path": path, "from": {"name": "files", "key": key}} for path, key in files]}
-        pod = horizon(spec | {"panels": enabled}, {"files": {"hook": hook, "plugin": plugin}}, site="etc/site")
+        spec = {
+            "extraFiles": [
+                {"path": path, "from": {"name": "files", "key": key}} for path, key in files
+            ]
+        }
+        pod = horizon(
+            spec | {"panels": enabled}, {"files": {"hook": hook, "plugin": plugin}}, site="etc/site"
+        )
         page.context.clear_cookies()
         log_in(page, pod.url)
         assert page.locator("a[href='/identity/groups/']").count() == links
@@ -107,14 +126,23 @@ def test_the_pod_serves_tls_itself(horizon, page, certificate):
 def test_ingress_hostnames_are_allowed_and_trusted_even_if_the_proxy_rewrites_host(horizon):
     ingress = {"hostname": "a.example.com", "tls": {"secretName": "tls"}}
     pod = horizon({"ingress": ingress, "hostnames": ["b.example.com"]})
-    assert [pod.request("/auth/login/", f"{host}.example.com").status for host in "abc"] == [200, 200, 400]
+    assert [pod.request("/auth/login/", f"{host}.example.com").status for host in "abc"] == [
+        200,
+        200,
+        400,
+    ]
     assert "Secure" in pod.request("/auth/login/").headers["Set-Cookie"]
 
     def log_in_from(origin):
         token = "t" * 32
         form = f"csrfmiddlewaretoken={token}&username=admin&password=secret&region=default"
-        headers = {"Content-Type": "application/x-www-form-urlencoded", "X-Forwarded-Proto": "https"}
-        answer = pod.request("/auth/login/", "dash", form, Origin=origin, Cookie=f"csrftoken={token}", **headers)
+        headers = {
+            "Content-Type": "application/x-www-form-urlencoded",
+            "X-Forwarded-Proto": "https",
+        }
+        answer = pod.request(
+            "/auth/login/", "dash", form, Origin=origin, Cookie=f"csrftoken={token}", **headers
+        )
         return answer.headers["Location"]
 
     assert log_in_from("https://b.example.com") == "/"
@@ -123,9 +151,16 @@ def test_ingress_hostnames_are_allowed_and_trusted_even_if_the_proxy_rewrites_ho
 
 def test_the_chosen_region_s_keystone_and_the_one_login_domain_are_used(horizon, page, keystone):
     dead = f"http://127.0.0.1:{free_port()}/v3"
-    regions = [{"name": "Dead", "keystoneEndpoint": dead}, {"name": "Alive", "keystoneEndpoint": keystone}]
+    regions = [
+        {"name": "Dead", "keystoneEndpoint": dead},
+        {"name": "Alive", "keystoneEndpoint": keystone},
+    ]
     pod = horizon({"keystoneEndpoint": dead, "regions": regions, "loginDomain": "corp"})
-    for user, region, gets_in in (("alice", "Dead", False), ("admin", "Alive", False), ("alice", "Alive", True)):
+    for user, region, gets_in in (
+        ("alice", "Dead", False),
+        ("admin", "Alive", False),
+        ("alice", "Alive", True),
+    ):
         log_in(page, pod.url, user, region=region)
         assert is_logged_in(page, pod.url) == gets_in
 
@@ -135,15 +170,27 @@ def test_cache_sessions_survive_an_image_change_and_time_out(horizon, page):
     log_in(page, horizon(spec).url)
     [session] = [cookie for cookie in page.context.cookies() if cookie["name"] == "sessionid"]
     assert len(session["value"]) == 32 and 200 < session["expires"] - time.time() <= 300
-    assert is_logged_in(page, horizon(spec | {"image": {"repository": "horizon", "tag": "2026.2"}}).url)
+    assert is_logged_in(
+        page, horizon(spec | {"image": {"repository": "horizon", "tag": "2026.2"}}).url
+    )
 
 
 def test_pods_of_successive_key_rings_accept_each_other_s_cookies(horizon, page):
     def pod(current, **fallbacks):
-        env = {f"HORIZON_SECRET_KEY_{name.upper()}": fallbacks.get(name, "") for name in ("next", "previous")}
-        return horizon({"keyRotation": {"graceSeconds": 60}}, {"key": {"secret-key": current}}, env).url
+        env = {
+            f"HORIZON_SECRET_KEY_{name.upper()}": fallbacks.get(name, "")
+            for name in ("next", "previous")
+        }
+        return horizon(
+            {"keyRotation": {"graceSeconds": 60}}, {"key": {"secret-key": current}}, env
+        ).url
 
-    before, staged, promoted, after = pod("old"), pod("old", next="new"), pod("new", previous="old"), pod("new")
+    before, staged, promoted, after = (
+        pod("old"),
+        pod("old", next="new"),
+        pod("new", previous="old"),
+        pod("new"),
+    )
     log_in(page, before)
     old_cookies = page.context.cookies()
     for url in (staged, before, staged, promoted, staged, promoted, after, promoted, after):
@@ -153,17 +200,18 @@ def test_pods_of_successive_key_rings_accept_each_other_s_cookies(horizon, page)
     assert not is_logged_in(page, after)
 
 
-def test_threads_and_the_request_timeout_keep_a_silent_keystone_from_blocking_the_pod(horizon):
+@pytest.mark.parametrize("uwsgi", [{"threads": 2}, {"requestTimeoutSeconds": 15}])
+def test_a_thread_or_the_timeout_keeps_a_silent_keystone_from_blocking_the_pod(horizon, uwsgi):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         spec = {"keystoneEndpoint": f"http://127.0.0.1:{silent.getsockname()[1]}/v3"}
-        pod = horizon(spec | {"uwsgi": {"processes": 1, "threads": 3, "requestTimeoutSeconds": 20}})
-        token, login = "t" * 32, http.client.HTTPConnection("localhost", pod.port, timeout=90)
+        pod = horizon(spec | {"uwsgi": {"processes": 1} | uwsgi})
+        token, login = "t" * 32, http.client.HTTPConnection("localhost", pod.port)
         form = f"csrfmiddlewaretoken={token}&username=admin&password=secret&region=default"
-        headers = {"Content-Type": "application/x-www-form-urlencoded", "Cookie": f"csrftoken={token}"}
+        headers = {
+            "Content-Type": "application/x-www-form-urlencoded",
+            "Cookie": f"csrftoken={token}",
+        }
         login.request("POST", "/auth/login/", form, headers)
         with silent.accept()[0]:
             assert pod.request("/auth/login/").status == 200
-            assert "HARAKIRI" not in pod.log
-            with pytest.raises(OSError):
-                login.getresponse()
-        wait_for("the worker's end", lambda: "HARAKIRI" in pod.log)
+        assert ("HARAKIRI" in pod.log) == ("requestTimeoutSeconds" in uwsgi)

@@ -114,15 +114,10 @@ pub fn once(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<Pat
 /// The operator's binary: `HORIZON_OPERATOR`, or else a build in this program's own profile.
 pub fn operator() -> &'static Path {
     static BINARY: OnceLock<PathBuf> = OnceLock::new();
-    BINARY.get_or_init(|| {
-        let given = env::var_os("HORIZON_OPERATOR").map(PathBuf::from);
-        given.unwrap_or_else(|| {
-            build_operator(!cfg!(debug_assertions)).expect("the operator builds")
-        })
-    })
+    BINARY.get_or_init(|| operator_in(!cfg!(debug_assertions)).expect("the operator builds"))
 }
 
-pub fn cargo() -> Command {
+fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     // Some build scripts watch what cargo sets for a running test, and would build again.
     let inherited = env::vars().map(|(name, _)| name);
@@ -135,7 +130,10 @@ pub fn cargo() -> Command {
     cargo
 }
 
-pub fn build_operator(release: bool) -> Result<PathBuf> {
+pub fn operator_in(release: bool) -> Result<PathBuf> {
+    if let Some(given) = env::var_os("HORIZON_OPERATOR") {
+        return Ok(given.into());
+    }
     let mut build = cargo();
     build
         .args(["build", "--bin", "horizon-operator", "--message-format=json"])

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Notice, Session,
     cache::{Cache, Change},
-    client::{ApiError, Object, Result},
+    client::{ApiError, Connection, Object, Result},
     live::{Live, StatusCondition},
     pods::PodProblem,
     watch::{self, Source},
@@ -34,6 +34,8 @@ pub struct Caches(Mutex<Option<Running>>);
 
 struct Running {
     stop: CancellationToken,
+    /// By namespace. The first shares the session's.
+    connections: HashMap<String, Connection>,
     children: Shelf<Live>,
     referenced: Shelf<Referenced>,
     stores: Shelf<StoreState>,
@@ -170,19 +172,25 @@ impl Session {
         let mut running = self.caches.0.lock();
         let running = running.get_or_insert_with(|| Running {
             stop: self.connection.closed.child_token(),
+            connections: HashMap::new(),
             children: Shelf::new(),
             referenced: Shelf::new(),
             stores: Shelf::new(),
             pods: Shelf::new(),
         });
-        let stop = running.stop.clone();
+        let (stop, is_first) = (running.stop.clone(), running.connections.is_empty());
+        let connection = running.connections.entry(source.namespace.clone()).or_insert_with(|| {
+            let parallel = (!is_first).then(|| self.connection.parallel().ok());
+            parallel.flatten().unwrap_or_else(|| self.connection.clone())
+        });
+        let connection = connection.clone();
         let cache =
             shelf(running).entry((source.kind, source.namespace.clone())).or_insert_with(|| {
                 let (cache, notifier) = (Cache::new(reduce), self.notifier.clone());
                 cache.subscribe(move |change| {
                     notices(change).iter().for_each(|notice| notifier.send(notice))
                 });
-                let (followed, connection) = (cache.clone(), self.connection.clone());
+                let followed = cache.clone();
                 spawn_until(
                     &stop,
                     async move { watch::follow(&followed, &connection, &source).await },

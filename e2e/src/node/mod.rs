@@ -51,7 +51,7 @@ pub async fn outside() -> Result<()> {
     println!(
         "Building the operator's image, and one of a real Horizon (minutes, the first time) ..."
     );
-    let (shared, operator) = (Sandbox::new("node")?, tools::build_operator(true)?);
+    let (shared, operator) = (Sandbox::new("node")?, tools::operator_in(true)?);
     for program in ["etcd", "kubelet", "helm"] {
         tools::find(program)?;
     }

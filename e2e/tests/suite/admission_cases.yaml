@@ -162,6 +162,7 @@
 - {spec: {loginDomain: a, multiDomain: {enabled: true}}, refused: ["spec.loginDomain: Forbidden"]}
 - {spec: {regions: [{name: a, keystoneEndpoint: b}]}, refused: ["spec.regions[0].keystoneEndpoint"]}
 - {spec: {hostnames: ["*"]}, refused: ["spec.hostnames[0]"]}
+- {spec: {uwsgi: {threads: 2, requestTimeoutSeconds: 9}}, warns: [not dependable with threads]}
 - {spec: {uwsgi: {processes: 65}}, refused: [should be less than or equal to 64]}
 - {spec: {deployment: {extraEnv: [{name: A}]}}, refused: [exactly one of value or valueFrom]}
 - spec: {deployment: {podLabels: {app.kubernetes.io/name: a}, podAnnotations: {horizon.c5c3.io/x: a}, extraEnv: [{name: HORIZON_SECRET_KEY, value: a}]}}

@@ -204,7 +204,7 @@ async fn the_hub_says_why_a_pod_does_not_come_up() {
     let _operator = world.operator("").await;
     world.join("a", &world.a, "");
     world.land("dash", "a", json!({})).await;
-    world.a.report_rollout("dash", json!({"readyReplicas": 0})).await;
+    world.a.report_rollout("dash", json!({"readyReplicas": 0, "availableReplicas": 0})).await;
     let template = world.a.existing("Deployment", "dash").await["spec"]["template"].take();
     let status = |state: Value| json!({"containerStatuses": [{"name": "horizon", "image": "i:1", "imageID": "", "ready": false, "restartCount": 1, "state": state}]});
     for (status, reason, part) in [

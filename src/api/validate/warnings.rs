@@ -31,6 +31,9 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     }) {
         warnings.push("spec.networkPolicy lets the pods reach only Keystone's port; list the other APIs in openStackAPIs".into());
     }
+    if spec.uwsgi.request_timeout_seconds.is_some() && spec.uwsgi.threads() > 1 {
+        warnings.push("spec.uwsgi.requestTimeoutSeconds is not dependable with threads: any other request resets a process's one timer".into());
+    }
     if spec.checks_keystone()
         && spec.network_policy.is_some()
         && (spec.target_cluster().is_some() || spec.tls.is_some())

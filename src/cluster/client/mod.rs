@@ -3,13 +3,16 @@
 mod error;
 mod meter;
 mod object;
+mod transport;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use kube::{
     Client, Config,
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
-    client::ClientBuilder,
     core::Request,
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -39,6 +42,8 @@ pub struct Connection {
     pub client: Client,
     pub traffic: Arc<Traffic>,
     pub closed: CancellationToken,
+    config: Arc<Config>,
+    plain: Arc<OnceLock<Result<Client>>>,
     writes: Arc<Semaphore>,
     fence: Fence,
 }
@@ -70,16 +75,29 @@ impl Connection {
         let agent =
             http::HeaderValue::from_static(concat!("horizon-operator/", env!("CARGO_PKG_VERSION")));
         config.headers.push((http::header::USER_AGENT, agent));
-        let meter =
-            tower::layer::layer_fn(|inner| meter::Meter { inner, traffic: traffic.clone() });
-        let client = ClientBuilder::try_from(config)?.with_layer(&meter).build();
+        let (client, writes) = (
+            transport::multiplexed(&config, &traffic)?,
+            Arc::new(Semaphore::new(CONCURRENT_WRITES)),
+        );
         Ok(Self {
             client,
             traffic,
             closed,
+            config: Arc::new(config),
+            plain: Arc::default(),
+            writes,
             fence,
-            writes: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
         })
+    }
+
+    /// The same, over another network connection. A server allows about 100 watches on each.
+    pub fn parallel(&self) -> Result<Self> {
+        Ok(Self { client: transport::multiplexed(&self.config, &self.traffic)?, ..self.clone() })
+    }
+
+    /// A client whose requests can name a `Host` of their own, which HTTP/2 takes from the URL.
+    pub fn plain(&self) -> Result<Client> {
+        self.plain.get_or_init(|| transport::plain(&self.config, &self.traffic)).clone()
     }
 
     /// A connection of its own, which no heartbeat closes and no metric counts.

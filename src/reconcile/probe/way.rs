@@ -101,8 +101,8 @@ impl<'a> Way<'a> {
             }
             Via::Proxy(connection) => {
                 let request = request.extension("probe").body(kube::client::Body::empty());
-                let response =
-                    connection.client.send(request.map_err(|_| Miss::Inconclusive)?).await;
+                let client = connection.plain().map_err(|_| Miss::Inconclusive)?;
+                let response = client.send(request.map_err(|_| Miss::Inconclusive)?).await;
                 let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
                 proxy_failure(&response).map_or(Ok(response), Err)
             }

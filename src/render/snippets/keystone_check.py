@@ -31,4 +31,6 @@ def _serve_keystone_check(path: str) -> None:
         return handle
 
     others = globals().get("MIDDLEWARE") or sys.modules["openstack_dashboard.settings"].MIDDLEWARE
-    globals().update(_keystone_check=middleware, MIDDLEWARE=[f"{__name__}._keystone_check", *others])
+    globals().update(
+        _keystone_check=middleware, MIDDLEWARE=[f"{__name__}._keystone_check", *others]
+    )
