@@ -14,6 +14,8 @@ mkdir -p "$root/horizon"/{settings/local,var/lib/openstack,tmp}
 tar --create --exclude="${stdlib#/}/test" --exclude="${stdlib#/}/site-packages" --directory / \
   "${install#/}/venv" "${stdlib#/}" | tar --extract --directory "$root/horizon"
 cp -r "$install/static" "$root/horizon/var/lib/openstack/horizon-static"
+# uWSGI reads the types of static files from this.
+install -D -m 644 /etc/mime.types "$root/horizon/etc/mime.types"
 touch "$root/horizon/settings/local/__init__.py"
 ln -s /etc/openstack-dashboard/local_settings.py "$root/horizon/settings/local/"
 mapfile -t extensions < <(find "$stdlib/lib-dynload" "$install/venv" -name '*.so')

@@ -164,7 +164,7 @@ impl Operator {
         page.lines()
             .filter(is_match)
             .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
-            .sum()
+            .fold(0.0, |sum, value| sum + value)
     }
 
     /// Waits for this many more passes; with a short --sync-period, a window in which to see no write.

@@ -64,7 +64,7 @@ pub struct Args {
     #[arg(long, value_name = "POLICY", value_parser = PossibleValuesParser::new(PULL_POLICIES))]
     default_image_pull_policy: Option<String>,
     /// Horizons in progress at once, on each cluster
-    #[arg(long, default_value_t = 8, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     max_concurrent_reconciles: u16,
     /// How often each Horizon is compared with the caches without a cause
     #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = flags::duration)]

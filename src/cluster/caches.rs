@@ -63,8 +63,19 @@ impl Session {
             metadata_only: !Live::reads_status(kind),
             ..self.source(kind, namespace).labelled(selector)
         };
-        let notices = |change: &Change<Live>| {
-            let owners = change.sides().filter_map(|child| child.claim.horizon());
+        let notices = move |change: &Change<Live>| {
+            // The pass that has just made such a child has seen all there is to see of it.
+            let is_echo = |child: &Live| {
+                let is_needed = kinds::ALWAYS_MADE.contains(&kind) || kind == kinds::SECRET;
+                is_needed
+                    && change.old.is_none()
+                    && child.owned_fields.is_some()
+                    && !child.has_other_writers
+            };
+            let owners = change
+                .sides()
+                .filter(|child| !is_echo(child))
+                .filter_map(|child| child.claim.horizon());
             owners.map(|owner| Notice::Child(change.key.sibling(owner))).collect()
         };
         self.cache(|running| &mut running.children, source, wanted, Live::reducer(kind), notices)

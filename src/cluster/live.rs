@@ -30,6 +30,7 @@ pub struct Live {
     pub applied_hash: Option<Box<str>>,
     /// Our entry of `managedFields`. Whoever changes a field takes it out of this set.
     pub owned_fields: Option<Box<str>>,
+    pub has_other_writers: bool,
     pub managed_by_cobaltcore: bool,
     /// The hash of a manifest whose apply gave this very version, so that another can't help.
     pub result_of: OnceLock<String>,
@@ -141,6 +142,7 @@ impl Live {
             },
             applied_hash: meta.annotation(APPLIED_HASH).map(Into::into),
             owned_fields: ours.and_then(|entry| Some(entry.fields_v1?.get().into())),
+            has_other_writers: managers.len() > usize::from(ours.is_some()),
             managed_by_cobaltcore: managers.iter().any(|entry| entry.manager == COBALTCORE_MANAGER),
             result_of: OnceLock::new(),
             detail,

@@ -168,7 +168,7 @@ impl Keeper {
         let mut away_since = Instant::now();
         loop {
             let closed = stop.child_token();
-            match self.open(closed.clone()).await {
+            match Box::pin(self.open(closed.clone())).await {
                 Ok(session) => {
                     tracing::info!(cluster, version = session.version, "connected");
                     self.announce(Link::Up(session.clone()));

@@ -47,10 +47,11 @@ pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Sourc
     loop {
         connection.traffic.permitted().await;
         let started = Instant::now();
+        // Boxed, so that a watch that is not running takes no room.
         let failure = if source.metadata_only {
-            list_and_watch::<true, T>(cache, connection, source).await
+            Box::pin(list_and_watch::<true, T>(cache, connection, source)).await
         } else {
-            list_and_watch::<false, T>(cache, connection, source).await
+            Box::pin(list_and_watch::<false, T>(cache, connection, source)).await
         };
         if failure.as_ref().is_none_or(|error| error.is_forbidden() || error.is_not_found()) {
             cache.wanted.cancelled().await;

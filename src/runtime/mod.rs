@@ -11,5 +11,6 @@ pub use self::{
 };
 
 pub fn spawn_until(stop: &CancellationToken, task: impl Future<Output = ()> + Send + 'static) {
-    tokio::spawn(stop.clone().run_until_cancelled_owned(task));
+    // Boxed, or the wrapper would hold room for it twice.
+    tokio::spawn(stop.clone().run_until_cancelled_owned(Box::pin(task)));
 }

@@ -70,8 +70,8 @@ pub async fn measure(bed: Bed, count: usize, figures: &mut Figures) -> Run {
     // Listing or watching would load the hub, so it is asked only once the operator looks done.
     let (seconds, cpu_after, final_status) = loop {
         assert!(started.elapsed().as_secs() < 60 + count as u64, "never converged");
-        if on_targets("write").await >= goal
-            && operator.metric("horizon_operator_cluster_queue_depth", &[]).await == 0.0
+        let left = goal - on_targets("write").await;
+        if left <= 0.0 && operator.metric("horizon_operator_cluster_queue_depth", &[]).await == 0.0
         {
             let (seconds, cpu_after, mut horizons) =
                 (started.elapsed().as_secs_f64(), cpu().await, bed.hub.list("Horizon").await);
@@ -81,7 +81,8 @@ pub async fn measure(bed: Bed, count: usize, figures: &mut Figures) -> Run {
                 break (seconds, cpu_after, horizons[0]["status"].take());
             }
         }
-        tokio::time::sleep(Duration::from_micros(400 * count as u64)).await;
+        // Each look costs the operator a scrape, so looks are rare until the end is near.
+        tokio::time::sleep(Duration::from_millis(50 + 2 * left as u64)).await;
     };
     let (after, each) = (bed.requests().await, count as f64);
     figures.add("time to converge, s", seconds);
@@ -170,7 +171,7 @@ pub async fn floor(
     if concurrency.is_none() {
         // The first batch only warms the servers up.
         let mut trials = Vec::new();
-        for (trial, at_once) in [16, 4, 16, 64].into_iter().enumerate() {
+        for (trial, at_once) in [16, 2, 4, 8, 16, 64].into_iter().enumerate() {
             trials.push((timed(count + 100 * trial, 100, at_once).await, at_once));
         }
         *concurrency =

@@ -29,8 +29,10 @@ async fn time_until(
         target.path("Deployment", ""),
         text(&version)
     );
+    // A client of its own, so that `cause` finds its connection free.
+    let watcher = target.plane.api("").client;
     let mut events = std::pin::pin!(
-        target.client.request_stream(http::Request::get(path).body(Vec::new())?).await?.lines()
+        watcher.request_stream(http::Request::get(path).body(Vec::new())?).await?.lines()
     );
     let started = Instant::now();
     let seen = async {
