@@ -38,4 +38,4 @@ chaos seed="1" changes="200":
 
 # Measure the release binary; the parts are main, small, large and soak
 bench *parts:
-    cargo run --release --bin bench -- {{ parts }}
+    cargo run --release --example bench -- {{ parts }}

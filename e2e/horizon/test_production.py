@@ -116,8 +116,9 @@ def test_a_panel_that_the_image_has_turned_off_comes_on(horizon, page):
     assert unknown.process.wait(90) != 0 and "has no panel" in unknown.log
 
 
-def test_the_pod_serves_tls_itself(horizon, page, certificate):
-    pod = horizon({"tls": {"secretName": "tls"}}, {"tls": certificate})
+def test_the_pod_serves_tls_itself_and_takes_a_route_timeout(horizon, page, certificate):
+    gateway = {"hostname": "localhost", "parentRef": {"name": "public"}, "timeoutSeconds": 3600}
+    pod = horizon({"tls": {"secretName": "tls"}, "gateway": gateway}, {"tls": certificate})
     assert pod.url.startswith("https://")
     log_in(page, pod.url)
     assert is_logged_in(page, pod.url)

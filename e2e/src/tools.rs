@@ -134,10 +134,13 @@ pub fn operator_in(release: bool) -> Result<PathBuf> {
     if let Some(given) = env::var_os("HORIZON_OPERATOR") {
         return Ok(given.into());
     }
+    build(if release { "--bin horizon-operator --release" } else { "--bin horizon-operator" })
+}
+
+/// Builds the program that `flags` select, and gives its path.
+pub fn build(flags: &str) -> Result<PathBuf> {
     let mut build = cargo();
-    build
-        .args(["build", "--bin", "horizon-operator", "--message-format=json"])
-        .args(release.then_some("--release"));
+    build.args(["build", "--message-format=json"]).args(flags.split(' '));
     let messages = output_of(&mut build)?;
     let built =
         messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());

@@ -56,6 +56,7 @@ fn children_and_settings_match_their_golden_files() {
     for (name, spec) in [
         ("minimal", spec_json(json!({}))),
         ("everything", yaml(include_str!("golden/everything.horizon.yaml"))),
+        ("production", spec_json(yaml(include_str!("golden/production.horizon.yaml")))),
     ] {
         with_dashboard("dash", &HorizonSpec::from_json(&spec).unwrap(), |dashboard| {
             let inputs = Inputs { key_hash: Some("the-hash".into()), ..Inputs::default() };
@@ -105,6 +106,33 @@ fn the_pull_policy_is_the_spec_s_then_the_flag_s_then_the_reference_s() {
     assert_eq!(policy(json!({"tag": null, "digest": "sha256:0"}), None), "IfNotPresent");
     assert_eq!(policy(json!({}), Some("Never")), "Never");
     assert_eq!(policy(json!({"pullPolicy": "IfNotPresent"}), Some("Never")), "IfNotPresent");
+}
+
+#[test]
+fn a_variable_s_text_is_not_expanded() {
+    let variables = json!([{"name": "A", "value": "$(HORIZON_SECRET_KEY) costs $$5"}]);
+    assert_eq!(
+        container(json!({"deployment": {"extraEnv": variables}}))["env"][1]["value"],
+        "$$(HORIZON_SECRET_KEY) costs $$$$5"
+    );
+}
+
+#[test]
+fn the_endpoint_and_secure_cookies_follow_the_public_way_in() {
+    let (tls, gateway) =
+        (json!({"secretName": "t"}), json!({"hostname": "g", "parentRef": {"name": "p"}}));
+    for (patch, endpoint, is_secure) in [
+        (json!({"tls": tls}), "https://dash.openstack.svc.cluster.local:8080/", true),
+        (json!({"hostnames": ["h"]}), "http://h:8080/", false),
+        (json!({"ingress": {"hostname": "i"}, "hostnames": ["h"]}), "http://i/", false),
+        (json!({"ingress": {"hostname": "i", "tls": tls}}), "https://i/", true),
+        (json!({"ingress": {"hostname": "i"}, "gateway": gateway}), "https://g/", false),
+    ] {
+        let found = with_dashboard("dash", &spec(patch), |dashboard| {
+            (dashboard.endpoint(), dashboard.settings().contains("COOKIE_SECURE"))
+        });
+        assert_eq!(found, (endpoint.into(), is_secure));
+    }
 }
 
 #[test]

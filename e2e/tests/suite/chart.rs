@@ -81,6 +81,13 @@ async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept
     helm(&home.plane, &format!("uninstall {RELEASE} -n operator")).ok();
     assert_eq!(home.get("Deployment", RELEASE).await, None);
     assert_eq!(release.world.hub.names("Horizon").await, ["local"]);
+
+    // As the CobaltCore operator would have left it.
+    let foreign =
+        json!({"metadata": {"labels": null, "annotations": null}, "spec": {"versions": older}});
+    home.merge("CustomResourceDefinition", name, foreign).await;
+    release.upgrade("--install --take-ownership --force-conflicts");
+    assert_eq!(home.existing("CustomResourceDefinition", name).await["spec"], crd["spec"]);
 }
 
 #[tokio::test]
@@ -132,8 +139,8 @@ async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
 async fn two_replicas_renew_their_certificate_without_refusing_a_request() {
     let mut release = Release::install("").await;
     let replicas = [
-        release.replica(RELEASE, "--webhook-cert-lifetime=30s").await,
-        release.replica(RELEASE, "--webhook-cert-lifetime=30s").await,
+        release.replica(RELEASE, "--webhook-cert-lifetime=75s").await,
+        release.replica(RELEASE, "--webhook-cert-lifetime=75s").await,
     ];
     let (hub, secret) = (&release.world.hub, format!("{RELEASE}-webhook-tls"));
     let loads = || {

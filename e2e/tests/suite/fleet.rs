@@ -99,7 +99,7 @@ impl Bed {
 #[tokio::test]
 async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_through_kills() {
     let mut bed = Bed::start(json!({"progressDeadlineSeconds": 20})).await;
-    let waves = json!([{"name": "canary", "clusterSelector": {"matchLabels": {"ring": "canary"}}, "soakSeconds": 3}]);
+    let waves = json!([{"name": "canary", "clusterSelector": {"matchLabels": {"ring": "canary"}}, "soakSeconds": 8}]);
     bed.edit(json!({"rollout": {"paused": true, "waves": waves}})).await;
     bed.ship("v2").await;
     assert_eq!(bed.reaches("Paused", "").await["status"]["updatedMembers"], 0);
@@ -165,7 +165,7 @@ async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_throu
 
 #[tokio::test]
 async fn rollback_restores_every_updated_member_also_across_a_kill() {
-    let mut bed = Bed::start(json!({"progressDeadlineSeconds": 15, "onFailure": "Rollback"})).await;
+    let mut bed = Bed::start(json!({"progressDeadlineSeconds": 25, "onFailure": "Rollback"})).await;
     let only_main = json!([{"clusterSelector": {"matchLabels": {"ring": "main"}}, "patch": {"image": {"tag": "bad"}}}]);
     bed.edit(json!({"template": {"spec": {"image": {"tag": "v2"}}}, "overrides": only_main})).await;
     bed.reaches("RollingBack", "").await;

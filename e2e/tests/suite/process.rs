@@ -73,7 +73,7 @@ async fn it_is_not_ready_without_its_crds_and_says_so() {
 
 #[tokio::test]
 async fn ctrl_c_ends_the_demo_with_every_process_and_file() {
-    let mut demo = Command::new(env!("CARGO_BIN_EXE_demo"));
+    let mut demo = Command::new(e2e::tools::build("--example demo").unwrap());
     let mut demo = demo
         .env("HORIZON_OPERATOR", e2e::tools::operator())
         .stdout(Stdio::piped())

@@ -144,17 +144,17 @@ async fn a_key_is_first_accepted_then_used_and_the_old_one_lasts_its_grace_throu
         })
         .await;
         assert_eq!(ring().await, before, "no step is taken before the rollout is complete");
+        let until = secret_value(&world.a.list("Secret").await[0], "previous-until").parse().ok();
         world.a.report_rollout("dash", json!({})).await;
-        if step == 2 {
-            let until =
-                secret_value(&world.a.list("Secret").await[0], "previous-until").parse().unwrap();
-            wait::that("the old key's end", async || ring().await == expected).await;
-            assert!(k8s_openapi::jiff::Timestamp::now().as_second() >= until);
-        }
         wait::that("the next ring", async || {
             ring().await == expected && world.a.names("Secret").await.len() == 1
         })
         .await;
+        assert_eq!(until.is_some(), step == 2);
+        assert!(
+            until <= Some(k8s_openapi::jiff::Timestamp::now().as_second()),
+            "the old key lasts its grace"
+        );
     }
 }
 

@@ -45,7 +45,7 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
     let world = World::with_own_target().await;
     let operator = world.operator("--sync-period=1s").await;
     let (hub, target, proxy) = (&world.hub, &world.a, world.join_through_proxy("a", &world.a, ""));
-    let gateway = json!({"hostname": "dash.example.com", "parentRef": {"name": "public", "sectionName": "https"}, "annotations": {"a": "b"}});
+    let gateway = json!({"hostname": "dash.example.com", "parentRef": {"name": "public", "sectionName": "https"}, "annotations": {"a": "b"}, "timeoutSeconds": 86400});
     let vertical = json!({"updateMode": "Recreate", "minReplicas": 1, "minAllowed": {"cpu": "0.1"}, "maxAllowed": {"cpu": 2}});
     let landed = world
         .land(
@@ -89,6 +89,7 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
 
     // A rule of a kind that we never write is drift like any other, and the watch goes on.
     let route = target.existing("HTTPRoute", "dash").await;
+    assert_eq!(route["spec"]["rules"][0]["timeouts"]["request"], "86400s");
     let foreign = json!([{"filters": [{"type": "ExtensionRef", "extensionRef": {"group": "x", "kind": "Unknown", "name": "y"}}]}]);
     target.merge("HTTPRoute", "dash", json!({"spec": {"rules": foreign}})).await;
     target.wait_for("HTTPRoute", "dash", |now| now["spec"] == route["spec"]).await;
