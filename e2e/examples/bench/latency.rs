@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use e2e::{api::Api, documents, merged, operator::cli, process::Signal, text, world::horizon};
+use e2e::{api::Api, documents, merged, operator::cli, process::Signal, world::horizon};
 use futures::{AsyncBufReadExt, TryStreamExt};
 use serde_json::{Value, json};
 
@@ -23,17 +23,15 @@ async fn time_until(
     replicas: i64,
     cause: impl Future<Output = Value>,
 ) -> Result<f64> {
-    let version = target.existing("Deployment", name).await["metadata"]["resourceVersion"].take();
-    let path = format!(
-        "{}?watch=true&fieldSelector=metadata.name={name}&resourceVersion={}",
-        target.path("Deployment", ""),
-        text(&version)
-    );
+    let path =
+        format!("{}?watch=true&fieldSelector=metadata.name={name}", target.path("Deployment", ""));
     // A client of its own, so that `cause` finds its connection free.
     let watcher = target.plane.api("").client;
     let mut events = std::pin::pin!(
         watcher.request_stream(http::Request::get(path).body(Vec::new())?).await?.lines()
     );
+    // The first event is the state before. An old object's own version may be too old to watch from.
+    events.try_next().await?;
     let started = Instant::now();
     let seen = async {
         while serde_json::from_str::<Value>(&events.try_next().await?.context("the watch ended")?)?
