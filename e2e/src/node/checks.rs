@@ -6,7 +6,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::machine::{ADDRESS, Machine, ctr, python};
+use super::{
+    machine::{ADDRESS, Machine, ctr, python},
+    relay::relay,
+};
 use crate::{
     api::{Api, condition, name_of},
     chart::RELEASE,
@@ -44,14 +47,10 @@ async fn log_in(install: &Path, service: &str) -> Result<()> {
         .arg("login")
         .arg(format!("http://localhost:{}", listener.local_addr()?.port()))
         .arg(repository("target/dashboard.png"));
-    tokio::spawn(async move {
-        while let Ok((mut browser, _)) = listener.accept().await {
-            let connect = TcpStream::connect(service.clone());
-            tokio::spawn(async move {
-                tokio::io::copy_bidirectional(&mut browser, &mut connect.await?).await
-            });
-        }
-    });
+    tokio::spawn(relay(
+        async move || listener.accept().await,
+        move || TcpStream::connect(service.clone()),
+    ));
     tokio::task::spawn_blocking(move || output_of(&mut login)).await??;
     println!("ok: a browser logs in");
     Ok(())

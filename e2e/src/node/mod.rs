@@ -4,6 +4,7 @@
 
 mod checks;
 mod machine;
+mod relay;
 
 use std::{
     os::unix::process::CommandExt,
@@ -15,7 +16,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 
-use self::machine::{ADDRESS, Machine};
+use self::{
+    machine::{ADDRESS, Machine},
+    relay::relay,
+};
 use crate::{
     chart::{RELEASE, helm},
     operator::cli,
@@ -72,14 +76,10 @@ pub async fn outside() -> Result<()> {
         (TcpListener::bind("127.0.0.1:0").await?, shared.folder.join("dashboard.sock"));
     shared.write("url", format!("http://localhost:{}/", listener.local_addr()?.port()));
     shared.write("install", install);
-    tokio::spawn(async move {
-        while let Ok((mut browser, _)) = listener.accept().await {
-            let connect = UnixStream::connect(socket.clone());
-            tokio::spawn(async move {
-                tokio::io::copy_bidirectional(&mut browser, &mut connect.await?).await
-            });
-        }
-    });
+    tokio::spawn(relay(
+        async move || listener.accept().await,
+        move || UnixStream::connect(socket.clone()),
+    ));
 
     let mut enter = Command::new(repository("e2e/node/enter.sh"));
     enter
@@ -150,13 +150,7 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
         read(&shared.join("url"))
     );
     let socket = UnixListener::bind(shared.join("dashboard.sock"))?;
-    loop {
-        let ((mut browser, _), connect) =
-            (socket.accept().await?, TcpStream::connect(service.clone()));
-        tokio::spawn(async move {
-            tokio::io::copy_bidirectional(&mut browser, &mut connect.await?).await
-        });
-    }
+    Ok(relay(async || socket.accept().await, || TcpStream::connect(service.clone())).await?)
 }
 
 fn spec() -> serde_json::Value {
