@@ -22,6 +22,9 @@ pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
 
+/// The reason of `SecretsReady` while a Horizon's cluster can't be used.
+pub const UNAVAILABLE: &str = "TargetClusterUnavailable";
+
 /// What `Ready` is made of, in the order of a pass.
 pub const PARTS_OF_READY: [&str; 8] = [
     SECRETS_READY,

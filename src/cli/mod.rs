@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Run(args) => block_on(run::run(*args)),
+        Command::Run(args) => run::run(*args),
         Command::Crds => output::print(output::yaml(&crds::all())?),
         Command::Validate(args) => offline::validate(&args),
         Command::Render(args) => offline::render(&args),
@@ -80,10 +80,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    // The work is mostly waiting; more threads would only cost memory on a large node.
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();

@@ -7,6 +7,7 @@ use axum::Router;
 use clap::{ArgAction, builder::PossibleValuesParser};
 use tokio::{
     net::TcpListener,
+    runtime::{Builder, Handle},
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
@@ -25,6 +26,7 @@ use crate::{
         shard::Shard,
     },
     fleet, reconcile, render,
+    runtime::crypto_provider,
     telemetry::{self, logs, metrics::METRICS},
     webhook::{
         self,
@@ -115,7 +117,23 @@ struct WebhookArgs {
     webhook_drain: Option<Duration>,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
+/// This thread keeps the Lease and answers admission, so that no backlog delays either. One more,
+/// the engine, does all else: its work is mostly waiting, and more threads would cost more CPU.
+pub fn run(args: Args) -> anyhow::Result<()> {
+    // It fails only if there is a default already.
+    let _ = crypto_provider().install_default();
+    let engine = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let outcome = super::block_on(operate(args, engine.handle()));
+    engine.shutdown_background();
+    outcome
+}
+
+fn start_on<T>(engine: &Handle, start: impl FnOnce() -> T) -> T {
+    let _context = engine.enter();
+    start()
+}
+
+async fn operate(args: Args, engine: &Handle) -> anyhow::Result<()> {
     logs::init(args.log_format);
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -132,12 +150,13 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         id: args.hub_id.clone(),
         shard: args.shard_selector.clone(),
     };
-    let hub = Hub::connect(config, options, fence, CancellationToken::new());
+    let hub = start_on(engine, || Hub::connect(config, options, fence, CancellationToken::new()));
     let certificate = serve_webhooks(&args.webhook, &hub, direct, &home).await?;
     let checked = hub.clone();
-    serve("--metrics-bind-address", &args.metrics_bind_address, telemetry::http::metrics()).await?;
+    serve(engine, "--metrics-bind-address", &args.metrics_bind_address, telemetry::http::metrics())
+        .await?;
     let health = telemetry::http::health(move || readiness(&checked, certificate.as_deref()));
-    serve("--health-probe-bind-address", &args.health_probe_bind_address, health).await?;
+    serve(engine, "--health-probe-bind-address", &args.health_probe_bind_address, health).await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
 
     let leading = CancellationToken::new();
@@ -145,7 +164,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         if let Some(lease) = &mut lease {
             lease.acquire().await;
         }
-        start_controllers(&args, &hub, own_namespace, &leading);
+        start_on(engine, || start_controllers(&args, &hub, own_namespace, &leading));
         match &mut lease {
             Some(lease) => lease.hold().await,
             None => std::future::pending().await,
@@ -231,9 +250,15 @@ async fn listen(
     ))
 }
 
-async fn serve(flag: &str, address: &BindAddress, routes: Router) -> anyhow::Result<()> {
+/// On the engine, so that a liveness probe shows if that hangs.
+async fn serve(
+    engine: &Handle,
+    flag: &str,
+    address: &BindAddress,
+    routes: Router,
+) -> anyhow::Result<()> {
     if let Some(listener) = listen(flag, address).await? {
-        tokio::spawn(axum::serve(listener, routes).into_future());
+        engine.spawn(axum::serve(listener, routes).into_future());
     }
     Ok(())
 }

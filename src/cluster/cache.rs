@@ -125,7 +125,7 @@ impl<T> Cache<T> {
         let reply = request.await?;
         // Otherwise the watch is already further, perhaps past the object's deletion.
         let is_news = |state: &State<T>| state.lists == lists && reply.meta.version() > state.seen;
-        self.put(&reply, (self.reduce)(&reply), |state| is_news(state));
+        self.put(&reply, false, |state| is_news(state));
         Ok(reply)
     }
 
@@ -140,22 +140,23 @@ impl<T> Cache<T> {
     }
 
     pub(super) fn watched(&self, object: &Object, is_deleted: bool) {
-        let reduced = if is_deleted { None } else { (self.reduce)(object) };
-        self.put(object, reduced, |state| {
+        self.put(object, is_deleted, |state| {
             state.seen = state.seen.max(object.meta.version());
             true
         });
     }
 
-    fn put(&self, object: &Object, new: Option<T>, admit: impl FnOnce(&mut State<T>) -> bool) {
-        let (key, version, new) = (object.meta.key(), object.meta.version(), new.map(Arc::new));
+    fn put(&self, object: &Object, is_deleted: bool, admit: impl FnOnce(&mut State<T>) -> bool) {
+        let (key, version) = (object.meta.key(), object.meta.version());
         let mut state = self.state.lock();
         let is_stale =
-            |known: u64| version != 0 && (known > version || known == version && new.is_some());
+            |known: u64| version != 0 && (known > version || known == version && !is_deleted);
         if !admit(&mut state) || state.objects.get(&key).is_some_and(|(known, _)| is_stale(*known))
         {
             return;
         }
+        // Only now, as each of our writes comes twice: in its reply, and by the watch.
+        let new = if is_deleted { None } else { (self.reduce)(object).map(Arc::new) };
         let old = match &new {
             Some(new) => state.objects.insert(key.clone(), (version, new.clone())),
             None => state.objects.remove(&key),

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -17,15 +17,21 @@ use super::{
     Notice, Session,
     cache::{Cache, Change},
     client::{ApiError, Connection, Object, Result},
-    live::{Live, StatusCondition},
+    live::{APPLIED_HASH, Live, StatusCondition},
     pods::PodProblem,
     watch::{self, Source},
 };
 use crate::{
     api::kinds::{self, Key, Kind},
-    render::{labels, references::Content},
+    render::{
+        self, labels,
+        references::{self, Content},
+    },
     runtime::spawn_until,
 };
+
+static MANAGED_BY_US: LazyLock<String> =
+    LazyLock::new(|| labels::query(&labels::of([labels::MANAGED_BY])));
 
 type Shelf<T> = HashMap<(Kind, String), Arc<Cache<T>>>;
 
@@ -43,10 +49,22 @@ struct Running {
 }
 
 /// A user's Secret or ConfigMap. Its content is fetched only if a Horizon names it.
-#[derive(Default)]
 pub struct Referenced {
+    /// A copy or settings of ours, which no Horizon waits for.
+    is_child: bool,
     in_use: AtomicBool,
     content: OnceCell<Arc<Content>>,
+}
+
+impl Referenced {
+    fn of(Object { meta, .. }: &Object) -> Option<Self> {
+        // The name counts too, as a user may have made their own from a dump of ours.
+        let is_child = meta.annotation(APPLIED_HASH).is_some()
+            && [references::copy_prefix(""), render::config_map_prefix("")]
+                .iter()
+                .any(|infix| meta.name.contains(infix));
+        Some(Self { is_child, in_use: AtomicBool::new(false), content: OnceCell::new() })
+    }
 }
 
 /// Why an External Secrets store isn't Ready, if it isn't.
@@ -55,10 +73,7 @@ pub type StoreState = std::result::Result<(), String>;
 impl Session {
     /// The children of a kind in `namespace`. Unless `wanted`, they are watched only if there are any.
     pub fn children(&self, kind: Kind, namespace: &str, wanted: bool) -> Arc<Cache<Live>> {
-        let selector = match kind {
-            kinds::CONFIG_MAP => labels::CONFIG_BASE.into(),
-            _ => labels::query(&labels::of([labels::MANAGED_BY])),
-        };
+        let selector = if kind == kinds::CONFIG_MAP { labels::CONFIG_BASE } else { &MANAGED_BY_US };
         let source = Source {
             metadata_only: !Live::reads_status(kind),
             ..self.source(kind, namespace).labelled(selector)
@@ -112,9 +127,7 @@ impl Session {
 
     /// The pods in `namespace` that don't come up.
     pub fn pod_problems(&self, namespace: &str) -> Arc<Cache<PodProblem>> {
-        let source = self
-            .source(kinds::POD, namespace)
-            .labelled(labels::query(&labels::of([labels::MANAGED_BY])));
+        let source = self.source(kinds::POD, namespace).labelled(&*MANAGED_BY_US);
         let notices = |change: &Change<PodProblem>| {
             let changed = change.sides().filter(|_| change.old != change.new);
             changed.map(|pod| Notice::Child(change.key.sibling(&pod.horizon))).collect()
@@ -155,17 +168,13 @@ impl Session {
     fn referenced(&self, kind: Kind, namespace: &str) -> Arc<Cache<Referenced>> {
         let source = Source { metadata_only: true, ..self.source(kind, namespace) };
         let notices = move |change: &Change<Referenced>| {
-            let matters = !change.initial
-                && change.old.as_ref().is_none_or(|old| old.in_use.load(Ordering::SeqCst));
+            let matters = match &change.old {
+                Some(old) => old.in_use.load(Ordering::SeqCst),
+                None => !change.initial && change.sides().all(|new| !new.is_child),
+            };
             matters.then(|| Notice::Referenced(kind, change.key.clone())).into_iter().collect()
         };
-        self.cache(
-            |running| &mut running.referenced,
-            source,
-            true,
-            |_| Some(Referenced::default()),
-            notices,
-        )
+        self.cache(|running| &mut running.referenced, source, true, Referenced::of, notices)
     }
 
     fn source(&self, kind: Kind, namespace: &str) -> Source {
@@ -189,29 +198,35 @@ impl Session {
             stores: Shelf::new(),
             pods: Shelf::new(),
         });
-        let (stop, is_first) = (running.stop.clone(), running.connections.is_empty());
-        let connection = running.connections.entry(source.namespace.clone()).or_insert_with(|| {
-            let parallel = (!is_first).then(|| self.connection.parallel().ok());
-            parallel.flatten().unwrap_or_else(|| self.connection.clone())
-        });
-        let connection = connection.clone();
-        let cache =
-            shelf(running).entry((source.kind, source.namespace.clone())).or_insert_with(|| {
-                let (cache, notifier) = (Cache::new(reduce), self.notifier.clone());
-                cache.subscribe(move |change| {
-                    notices(change).iter().for_each(|notice| notifier.send(notice))
-                });
-                let followed = cache.clone();
-                spawn_until(
-                    &stop,
-                    async move { watch::follow(&followed, &connection, &source).await },
-                );
-                cache
+        let place = (source.kind, source.namespace.clone());
+        let cache = shelf(running).get(&place).cloned().unwrap_or_else(|| {
+            let (cache, notifier) = (Cache::new(reduce), self.notifier.clone());
+            cache.subscribe(move |change| {
+                notices(change).iter().for_each(|notice| notifier.send(notice))
             });
+            let (followed, connection) =
+                (cache.clone(), running.connection(&source.namespace, &self.connection));
+            spawn_until(&running.stop, async move {
+                watch::follow(&followed, &connection, &source).await
+            });
+            shelf(running).insert(place, cache.clone());
+            cache
+        });
         if wanted {
             cache.want();
         }
-        cache.clone()
+        cache
+    }
+}
+
+impl Running {
+    fn connection(&mut self, namespace: &str, first: &Connection) -> Connection {
+        let is_first = self.connections.is_empty();
+        let connection = self.connections.entry(namespace.into()).or_insert_with(|| {
+            let parallel = (!is_first).then(|| first.parallel().ok());
+            parallel.flatten().unwrap_or_else(|| first.clone())
+        });
+        connection.clone()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Events on the hub.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -12,15 +12,12 @@ use crate::{
         conditions::{bounded, now},
         kinds::{self, Key, Kind},
     },
-    runtime::spawn_until,
+    runtime::{Pace, spawn_until},
     telemetry::metrics::METRICS,
 };
 
 const SOURCE: &str = "horizon-controller";
 const BACKLOG: usize = 256;
-/// After a burst, Events go out at this pace, and never crowd out the real writes.
-const BURST: u32 = 25;
-const PACE: Duration = Duration::from_millis(500);
 
 pub struct Event(Value);
 
@@ -77,13 +74,9 @@ impl Events {
         let events = Self { hub, backlog };
         let writer = events.clone();
         spawn_until(stop, async move {
-            let mut turn = tokio::time::Instant::now();
+            let pace = Pace::new();
             while let Some(event) = waiting.recv().await {
-                turn = turn.max(tokio::time::Instant::now()) + PACE;
-                tokio::time::sleep(
-                    turn.duration_since(tokio::time::Instant::now()).saturating_sub(PACE * BURST),
-                )
-                .await;
+                tokio::time::sleep(pace.book()).await;
                 writer.record(event).await;
             }
         });

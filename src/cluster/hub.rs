@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dashmap::DashMap;
 use k8s_openapi::jiff::Timestamp;
 use kube::Config;
 use serde::Deserialize;
@@ -57,6 +58,8 @@ impl StoredHorizon {
         let meta = &object.meta;
         let ours = meta.annotations.iter().filter(|(name, _)| name.starts_with("horizon.c5c3.io/"));
         let spec = object.spec::<Value>().map_err(|error| format!("spec can't be read: {error}"));
+        let mut status: HorizonStatus = object.status().unwrap_or_default();
+        status.conditions.0.shrink_to_fit();
         Self {
             key: meta.key(),
             uid: meta.uid.clone(),
@@ -72,7 +75,7 @@ impl StoredHorizon {
                 .map_or(HUB.into(), |spec: Placement| spec.target_cluster_ref.name.into()),
             spec: spec
                 .and_then(|spec| HorizonSpec::from_json(&spec).map_err(|error| error.to_string())),
-            status: object.status().unwrap_or_default(),
+            status,
         }
     }
 }
@@ -93,6 +96,7 @@ pub struct Hub {
     /// The one namespace of Horizons, or empty for all.
     pub namespace: String,
     id: OnceCell<String>,
+    counts: Arc<DashMap<Arc<str>, i64>>,
 }
 
 impl Hub {
@@ -106,6 +110,7 @@ impl Hub {
         let (notifier, confined) = (Notifier::default(), !namespace.is_empty());
         let cluster = Cluster::connect(config, confined, notifier.clone(), fence, stop);
         let horizons = Cache::new(|object| Some(StoredHorizon::of(object)));
+        let counts = count_by_cluster(&horizons);
         cluster.follow(&horizons, Source::new(kinds::HORIZON, &namespace));
         let registry = Registry::start(&cluster, &clusters_namespace, confined, shard, &notifier);
         Arc::new(Self {
@@ -115,7 +120,12 @@ impl Hub {
             notifier,
             namespace,
             id: OnceCell::new_with(id),
+            counts,
         })
+    }
+
+    pub fn horizons_on(&self, cluster: &str) -> i64 {
+        self.counts.get(cluster).map_or(0, |count| *count)
     }
 
     pub fn connection(&self) -> Result<Connection> {
@@ -149,4 +159,18 @@ impl Hub {
         };
         self.id.get_or_try_init(load).await.map(String::as_str)
     }
+}
+
+fn count_by_cluster(horizons: &Cache<StoredHorizon>) -> Arc<DashMap<Arc<str>, i64>> {
+    let counts = Arc::new(DashMap::new());
+    let tally = counts.clone();
+    horizons.subscribe(move |change| {
+        // The new side first, so that an edit never shows a cluster as empty.
+        for (side, step) in [(&change.new, 1), (&change.old, -1)] {
+            let Some(horizon) = side else { continue };
+            *tally.entry(horizon.cluster.clone()).or_insert(0) += step;
+            tally.remove_if(&horizon.cluster, |_, count| *count == 0);
+        }
+    });
+    counts
 }

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use internment::ArcIntern;
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -28,8 +29,9 @@ pub struct Live {
     pub terminating: bool,
     pub claim: Claim,
     pub applied_hash: Option<Box<str>>,
-    /// Our entry of `managedFields`. Whoever changes a field takes it out of this set.
-    pub owned_fields: Option<Box<str>>,
+    /// Our entry of `managedFields`. Whoever changes a field takes it out of this set. It is
+    /// most of a child's size, and the same for most children of a kind.
+    pub owned_fields: Option<ArcIntern<str>>,
     pub has_other_writers: bool,
     pub managed_by_cobaltcore: bool,
     /// The hash of a manifest whose apply gave this very version, so that another can't help.
@@ -166,12 +168,7 @@ fn managers(object: &Object) -> Vec<Manager<'_>> {
         #[serde(borrow)]
         managed_fields: Vec<Manager<'a>>,
     }
-    #[derive(Deserialize)]
-    struct Head<'a> {
-        #[serde(borrow)]
-        metadata: Metadata<'a>,
-    }
-    object.decode::<Head>().map(|head| head.metadata.managed_fields).unwrap_or_default()
+    object.part("metadata").map(|metadata: Metadata| metadata.managed_fields).unwrap_or_default()
 }
 
 fn acceptance(route: &Object) -> Result<(), String> {

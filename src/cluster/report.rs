@@ -25,7 +25,7 @@ use crate::{
         kinds::{self, Key},
         target_cluster::TargetClusterStatus,
     },
-    runtime::{Queue, jittered},
+    runtime::{Pace, Queue, jittered},
 };
 
 const PERMISSIONS: &str = "PermissionsGranted";
@@ -70,20 +70,19 @@ impl Reporter {
                 waker.wake(cluster.into());
             }
         });
-        let waker = queue.clone();
-        reports.subscribe(move |change| waker.schedule(change.key.name.clone(), COUNT_DELAY));
+        let (waker, pace) = (queue.clone(), Arc::new(Pace::new()));
+        let in_turn = move |cluster| waker.schedule(cluster, COUNT_DELAY + pace.book());
+        let recheck = in_turn.clone();
+        reports.subscribe(move |change| recheck(change.key.name.clone()));
         let waker = queue.clone();
         left_behind.subscribe(move |change| {
             change.sides().for_each(|record| waker.wake(record.cluster.as_str().into()))
         });
-        let waker = queue.clone();
         hub.horizons.subscribe(move |change| {
             if change.old.as_ref().map(|old| &old.cluster)
                 != change.new.as_ref().map(|new| &new.cluster)
             {
-                change
-                    .sides()
-                    .for_each(|horizon| waker.schedule(horizon.cluster.clone(), COUNT_DELAY));
+                change.sides().for_each(|horizon| in_turn(horizon.cluster.clone()));
             }
         });
         hub.registry.secrets.entries("", "").into_iter().for_each(|(key, _)| queue.wake(key.name));
@@ -181,8 +180,7 @@ impl Reporter {
 
     /// What the hub alone knows.
     fn count(&self, name: &str, secret: &Registered, status: &mut TargetClusterStatus) {
-        status.horizons =
-            self.hub.horizons.select("", "", |horizon| &*horizon.cluster == name).len() as i64;
+        status.horizons = self.hub.horizons_on(name);
         let left = self.left_behind.select("", "", |record| record.cluster == name);
         status.left_behind =
             left.iter().take(MOST_LISTED).map(|(_, record)| record.horizon().to_string()).collect();

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::planner;
 use crate::{
     api::{
-        conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
+        conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY, UNAVAILABLE},
         field_error,
         fleet::{FailingMember, FleetSpec, Revision, selects},
         horizon::HorizonSpec,
@@ -291,9 +291,7 @@ impl Slot {
             };
         };
         let conditions = &member.status.conditions;
-        let is_down = conditions
-            .get(SECRETS_READY)
-            .is_some_and(|step| step.reason == "TargetClusterUnavailable");
+        let is_down = conditions.get(SECRETS_READY).is_some_and(|step| step.reason == UNAVAILABLE);
         // SecretsReady flips when the cluster returns, which gives the member its full time again.
         let flips = [READY, SECRETS_READY]
             .into_iter()

@@ -15,7 +15,7 @@ use crate::{
         API_VERSION,
         conditions::{READY, now},
         field_error,
-        fleet::{FailingMember, FleetSpec, FleetStatus},
+        fleet::{FailingMember, FleetSpec, FleetStatus, Revision},
         kinds::{self, Key},
         names, validate,
     },
@@ -95,7 +95,7 @@ impl Pass<'_> {
         self.status.revision = Some(revision.name.clone());
         let rolling_back = self.status.failed_revision.is_some();
 
-        let survey = self.survey(spec);
+        let survey = self.survey(spec, &revision);
         let max_unavailable = |members| rollout.max_unavailable(members).unwrap_or(1);
         let awaits_confirmation = self
             .remove(&survey, max_unavailable(survey.slots.len() + survey.leavers.len()))
@@ -162,12 +162,12 @@ impl Pass<'_> {
         Ok(again)
     }
 
-    fn survey(&self, spec: &FleetSpec) -> Survey {
+    fn survey(&self, spec: &FleetSpec, revision: &Revision) -> Survey {
         let Controller { hub, renderers, .. } = self.controller;
         let surveyor = Surveyor {
             fleet: self.key,
             spec,
-            revision: &spec.revision(),
+            revision,
             last_good: self.status.last_good.as_ref(),
             horizons: &hub.horizons.entries(&self.key.namespace, ""),
             now: now(),

@@ -182,9 +182,7 @@ impl Controller {
         let mut idle = Vec::<Arc<str>>::new();
         loop {
             tokio::time::sleep(IDLE_CHECK).await;
-            let is_unused = |cluster: &Arc<str>| {
-                self.hub.horizons.select("", "", |h| h.cluster == *cluster).is_empty()
-            };
+            let is_unused = |cluster: &Arc<str>| self.hub.horizons_on(cluster) == 0;
             for cluster in idle {
                 // Checked under the map's lock, so a Horizon that arrives now gets a new lane.
                 if let Some((_, lane)) =
@@ -231,10 +229,15 @@ impl Controller {
                 series.collect()
             },
         );
-        METRICS.gauge("cluster_queue_depth", "Horizons that wait for a worker", move || {
-            let ours = self.lanes.iter().filter(|lane| self.hub.registry.is_ours(lane.key()));
-            ours.map(|lane| (labels([cluster_label(lane.key())]), lane.passes.depth() as f64))
-                .collect()
-        });
+        let gauge = |name, help, read: fn(&Queue<Key>) -> usize| {
+            let this = self.clone();
+            METRICS.gauge(name, help, move || {
+                let ours = this.lanes.iter().filter(|lane| this.hub.registry.is_ours(lane.key()));
+                ours.map(|lane| (labels([cluster_label(lane.key())]), read(&lane.passes) as f64))
+                    .collect()
+            });
+        };
+        gauge("cluster_queue_depth", "Horizons that wait for a worker", Queue::depth);
+        gauge("cluster_active_workers", "Horizons that a worker is on", Queue::running);
     }
 }

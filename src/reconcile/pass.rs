@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{EXTRA_CONFIG_HEALTHY, Finding, READY},
+        conditions::{EXTRA_CONFIG_HEALTHY, Finding, READY, UNAVAILABLE},
         horizon::HorizonStatus,
         kinds::{self, Key},
         owned_settings,
@@ -34,7 +34,6 @@ use crate::{
 };
 
 pub const FINALIZER: &str = "openstack.c5c3.io/remote-children";
-pub const UNAVAILABLE: &str = "TargetClusterUnavailable";
 
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
 /// Passes that may fail transiently before the status shows it, so that a blip flaps nothing.
@@ -58,7 +57,7 @@ pub struct Pass<'a> {
 /// Gives the time until the next pass.
 pub async fn run(controller: Arc<Controller>, cluster: Arc<str>, key: Key) -> Option<Duration> {
     let horizon = controller.hub.horizons.get(&key).filter(|horizon| horizon.cluster == cluster)?;
-    if cluster != HUB.into() {
+    if &*cluster != HUB {
         let _ = controller.hub.registry.secrets.listed().await;
     }
     if !controller.hub.registry.is_ours(&cluster) {
@@ -76,7 +75,7 @@ pub async fn run(controller: Arc<Controller>, cluster: Arc<str>, key: Key) -> Op
         again: jittered(controller.options.sync_period),
     };
     match horizon.deleted_at {
-        Some(_) => teardown::run(&mut pass).await,
+        Some(_) => Box::pin(teardown::run(&mut pass)).await,
         None => pass.reconcile().await,
     }
     pass.report().await;
@@ -113,7 +112,8 @@ impl<'a> Pass<'a> {
             is_new: horizon.status.observed_generation.is_none() && self.earlier_failures == 0,
             done: Default::default(),
         };
-        steps::run(self, &children).await;
+        // Boxed, so that a pass that waits for the hub holds no room for its steps.
+        Box::pin(steps::run(self, &children)).await;
 
         let done = children.done.into_inner();
         if !done.is_empty() {

@@ -7,12 +7,15 @@ use tokio::time::Instant;
 
 use super::{
     failure::Failure,
-    pass::{FINALIZER, Pass, UNAVAILABLE},
+    pass::{FINALIZER, Pass},
     plan::ownership::Owner,
     steps::SECRETS,
 };
 use crate::{
-    api::{conditions::Finding, kinds},
+    api::{
+        conditions::{Finding, UNAVAILABLE},
+        kinds,
+    },
     cluster::{
         Session, client::ApiError, hub::StoredHorizon, left_behind::LeftBehind, live::Live,
         registry::Unavailable,

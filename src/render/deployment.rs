@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Child, Dashboard, Inputs, compact, container::USER_ID, labels, unless_empty};
+use super::{Child, Dashboard, Inputs, container::USER_ID, labels, unless_empty, with_spec};
 use crate::api::{kinds, non_empty};
 
 /// A pod annotation, so that a new key rolls the pods.
@@ -13,7 +13,7 @@ const REFERENCES_HASH: &str = "horizon.c5c3.io/references-hash";
 impl Dashboard<'_> {
     /// Without `replicas`, the count is left to whoever owns it.
     pub fn deployment(&self, config_map: &str, inputs: &Inputs, replicas: Option<i32>) -> Child {
-        let spec = json!({
+        let mut spec = json!({
             "replicas": replicas,
             "selector": {"matchLabels": labels::selector(self.name())},
             "strategy": self.strategy(),
@@ -22,14 +22,15 @@ impl Dashboard<'_> {
                     "labels": self.spec.deployment.pod_labels.clone().into_iter().chain(labels::workload(self.name())).collect::<labels::Labels>(),
                     "annotations": unless_empty(&self.pod_annotations(inputs)),
                 },
-                "spec": self.pod(config_map, inputs),
             },
         });
+        // Moved in, as `json!` would copy it.
+        spec["template"]["spec"] = self.pod(config_map, inputs);
         self.child(
             kinds::DEPLOYMENT,
             self.name().into(),
             labels::workload(self.name()),
-            json!({"spec": compact(spec)}),
+            with_spec(spec),
         )
     }
 
@@ -64,7 +65,7 @@ impl Dashboard<'_> {
             .image_pull_secrets
             .iter()
             .map(|secret| json!({"name": inputs.name_of(kinds::SECRET, &secret.name)}));
-        json!({
+        let mut pod = json!({
             "securityContext": {"fsGroup": USER_ID},
             "terminationGracePeriodSeconds": workload.grace_seconds(),
             "priorityClassName": non_empty(&workload.priority_class_name),
@@ -72,10 +73,11 @@ impl Dashboard<'_> {
             "tolerations": workload.tolerations,
             "affinity": workload.affinity,
             "topologySpreadConstraints": self.spread(),
-            "containers": [self.container(inputs)],
             "volumes": volumes.into_iter().chain(self.file_volumes(inputs).0).collect::<Value>(),
             "imagePullSecrets": pull_secrets.collect::<Value>(),
-        })
+        });
+        pod["containers"] = vec![self.container(inputs)].into();
+        pod
     }
 
     fn spread(&self) -> Value {

@@ -100,12 +100,7 @@ impl Dashboard<'_> {
 
     /// The usual child: of the Horizon's name, with the common labels and a `spec`.
     fn namesake(&self, kind: Kind, spec: Value) -> Child {
-        self.child(
-            kind,
-            self.name().into(),
-            labels::common(self.name()),
-            json!({"spec": compact(spec)}),
-        )
+        self.child(kind, self.name().into(), labels::common(self.name()), with_spec(spec))
     }
 
     fn child(
@@ -138,6 +133,10 @@ impl Dashboard<'_> {
 
 pub fn config_map_prefix(name: &str) -> String {
     format!("{name}-config-")
+}
+
+fn with_spec(spec: Value) -> Value {
+    Value::from_iter([("spec", compact(spec))])
 }
 
 /// Drops nulls and empty lists, which a server-side apply would take as values to own.

@@ -1,11 +1,15 @@
-//! What the controllers run on: work queues, retry delays and tasks that end with their owner.
+//! What the controllers run on: work queues, delays, cryptography, and tasks that end with their owner.
 
+mod crypto;
+mod pace;
 mod queue;
 mod retry;
 
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
+    crypto::crypto_provider,
+    pace::Pace,
     queue::Queue,
     retry::{Retry, jittered},
 };

@@ -68,6 +68,10 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
         self.state.lock().order.iter().take_while(|(at, _)| *at <= now).count()
     }
 
+    pub fn running(&self) -> usize {
+        self.state.lock().running.len()
+    }
+
     /// Runs `job` for each due key. It gives the time until the key is due again.
     pub fn serve<F>(
         self: &Arc<Self>,
@@ -82,6 +86,7 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
             let workers = Arc::new(Semaphore::new(workers));
             while let Ok(worker) = workers.clone().acquire_owned().await {
                 let key = queue.next().await;
+                let_others_go_first().await;
                 let (queue, job) = (queue.clone(), Box::pin(job(key.clone())));
                 spawn_until(&stop_jobs, async move {
                     let again =
@@ -117,6 +122,14 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
     }
 }
 
+/// One job starts for each round of the scheduler, and the queues take turns. Otherwise, when CPU
+/// is short, a flood of new jobs keeps answers waiting until their requests' deadlines have passed.
+async fn let_others_go_first() {
+    static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _turn = TURN.lock().await;
+    tokio::task::yield_now().await;
+}
+
 #[cfg(test)]
 mod tests {
     use tokio::sync::mpsc;
@@ -142,6 +155,24 @@ mod tests {
             assert_eq!(runs.recv().await, Some(expected));
         }
         assert_eq!(queue.depth(), 0);
+    }
+
+    #[tokio::test]
+    async fn what_a_job_has_set_going_runs_before_the_next_job_starts() {
+        let (queue, stop) = (Queue::new(), CancellationToken::new());
+        let (log, mut entries) = mpsc::unbounded_channel();
+        (0..3).for_each(|key| queue.wake(key));
+        queue.serve(&stop, 3, move |key| {
+            let log = log.clone();
+            async move {
+                log.send(("request", key)).unwrap();
+                tokio::spawn(async move { log.send(("answer", key)) });
+                None
+            }
+        });
+        for expected in (0..3).flat_map(|key| [("request", key), ("answer", key)]) {
+            assert_eq!(entries.recv().await, Some(expected));
+        }
     }
 
     #[tokio::test]

@@ -13,13 +13,9 @@ use rustls::{
 };
 
 pub use super::issuer::Issuer;
+use crate::runtime::crypto_provider;
 
 const FILE_POLL: Duration = Duration::from_secs(1);
-
-#[allow(deprecated, reason = "ring is the one provider that kube links by default")]
-fn provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
 
 /// New handshakes get the last pair that was whole and matching.
 #[derive(Debug, Default)]
@@ -33,7 +29,7 @@ impl ResolvesServerCert for Served {
 
 impl Served {
     pub fn tls(self: &Arc<Self>) -> anyhow::Result<RustlsConfig> {
-        let builder = ServerConfig::builder_with_provider(provider().into())
+        let builder = ServerConfig::builder_with_provider(crypto_provider().into())
             .with_safe_default_protocol_versions()?;
         let mut config = builder.with_no_client_auth().with_cert_resolver(self.clone());
         config.alpn_protocols = vec![b"http/1.1".into()];
@@ -51,7 +47,7 @@ impl Served {
             return Ok(());
         }
         let key = PrivateKeyDer::from_pem_slice(key).ok().context("tls.key is not a PEM key")?;
-        let pair = CertifiedKey::from_der(chain, key, &provider());
+        let pair = CertifiedKey::from_der(chain, key, &crypto_provider());
         *self.0.write() = Some(Arc::new(pair.context("tls.crt and tls.key are not a pair")?));
         tracing::info!("serving a new webhook certificate");
         Ok(())

@@ -71,3 +71,39 @@ async fn the_probe_names_each_way_in_which_the_login_page_fails() {
     world.a.merge("Role", name_of(&role), json!({"rules": role["rules"]})).await;
     reaches("APIHealthy", "").await;
 }
+
+#[tokio::test]
+async fn probes_are_bounded_for_each_cluster_and_spread_out_after_a_restart() {
+    let world = World::new().await;
+    let mut operator = world.operator("").await;
+    world.join("a", &world.a, "");
+    let page = e2e::pods::Page::start().await;
+    *page.status.lock() = 0;
+    let names: Vec<_> = (0..12).map(|index| format!("dash-{index}")).collect();
+    for name in &names {
+        world.land(name, "a", json!({})).await;
+        world.a.back_service(name, &page).await;
+    }
+    let probed =
+        async |times| wait::that("probes", async || page.requests.lock().len() >= times).await;
+
+    let started = std::time::Instant::now();
+    for name in &names {
+        world.a.report_rollout(name, json!({})).await;
+    }
+    probed(8).await;
+    *page.status.lock() = 200;
+    probed(9).await;
+    assert!(started.elapsed().as_secs() >= 10, "the ninth waits until one of the eight gives up");
+    for name in &names {
+        world.hub.reaches(name, "Ready", "AllReady", "").await;
+    }
+
+    operator.stop(Signal::KILL).await;
+    page.requests.lock().clear();
+    let (started, before) = (std::time::Instant::now(), world.hub.list("Horizon").await);
+    operator.respawn();
+    probed(names.len()).await;
+    assert!(started.elapsed().as_secs() >= 8, "twelve random times in 30 s are not all so early");
+    assert_eq!(world.hub.list("Horizon").await, before, "no status flaps meanwhile");
+}

@@ -20,6 +20,7 @@ use serde_json::Value;
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
+use self::transport::Purpose;
 pub use self::{
     error::{ApiError, root_cause},
     meter::Traffic,
@@ -33,6 +34,8 @@ const DEADLINE: Duration = Duration::from_secs(15);
 const THROTTLED_ATTEMPTS: usize = 3;
 /// Waiters are served in order, which is how the clusters share the hub's writes fairly.
 const CONCURRENT_WRITES: usize = 16;
+/// An outage changes every status at once, which must not slow the hub down for its users.
+const CONCURRENT_STATUS_WRITES: usize = 4;
 
 pub type Result<T> = std::result::Result<T, ApiError>;
 type HttpRequest = http::Request<Vec<u8>>;
@@ -43,8 +46,9 @@ pub struct Connection {
     pub traffic: Arc<Traffic>,
     pub closed: CancellationToken,
     config: Arc<Config>,
-    plain: Arc<OnceLock<Result<Client>>>,
+    for_probes: Arc<OnceLock<Result<Client>>>,
     writes: Arc<Semaphore>,
+    status_writes: Arc<Semaphore>,
     fence: Fence,
 }
 
@@ -75,29 +79,30 @@ impl Connection {
         let agent =
             http::HeaderValue::from_static(concat!("horizon-operator/", env!("CARGO_PKG_VERSION")));
         config.headers.push((http::header::USER_AGENT, agent));
-        let (client, writes) = (
-            transport::multiplexed(&config, &traffic)?,
-            Arc::new(Semaphore::new(CONCURRENT_WRITES)),
-        );
         Ok(Self {
-            client,
+            client: transport::client(Purpose::Api, &config, &traffic)?,
             traffic,
             closed,
             config: Arc::new(config),
-            plain: Arc::default(),
-            writes,
+            for_probes: Arc::default(),
+            writes: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
+            status_writes: Arc::new(Semaphore::new(CONCURRENT_STATUS_WRITES)),
             fence,
         })
     }
 
     /// The same, over another network connection. A server allows about 100 watches on each.
     pub fn parallel(&self) -> Result<Self> {
-        Ok(Self { client: transport::multiplexed(&self.config, &self.traffic)?, ..self.clone() })
+        Ok(Self {
+            client: transport::client(Purpose::Api, &self.config, &self.traffic)?,
+            ..self.clone()
+        })
     }
 
-    /// A client whose requests can name a `Host` of their own, which HTTP/2 takes from the URL.
-    pub fn plain(&self) -> Result<Client> {
-        self.plain.get_or_init(|| transport::plain(&self.config, &self.traffic)).clone()
+    pub fn for_probes(&self) -> Result<Client> {
+        self.for_probes
+            .get_or_init(|| transport::client(Purpose::Probes, &self.config, &self.traffic))
+            .clone()
     }
 
     /// A connection of its own, which no heartbeat closes and no metric counts.
@@ -135,7 +140,8 @@ impl Connection {
 
     /// A forced server-side apply. A UID or resourceVersion in `manifest` is a precondition.
     pub async fn apply(&self, kind: Kind, key: &Key, manifest: &Value) -> Result<Object> {
-        let params = PatchParams::apply(FIELD_MANAGER).force();
+        // An unknown field is refused all the same; validation only has the server parse twice.
+        let params = PatchParams::apply(FIELD_MANAGER).force().validation_ignore();
         self.call(collection(kind, &key.namespace).patch(
             &key.name,
             &params,
@@ -163,6 +169,7 @@ impl Connection {
         uid: &str,
         status: impl serde::Serialize,
     ) -> Result<Object> {
+        let _turn = self.status_writes.acquire().await;
         let patch = serde_json::json!([
             {"op": "test", "path": "/metadata/uid", "value": uid},
             {"op": "add", "path": "/status", "value": status},
@@ -260,7 +267,8 @@ impl Connection {
         request: HttpRequest,
         deadline: Duration,
     ) -> Result<T> {
-        let answer = tokio::time::timeout(deadline, self.client.request(request));
+        // Boxed, so that no caller holds room for it while it waits for a turn.
+        let answer = Box::pin(tokio::time::timeout(deadline, self.client.request(request)));
         match self.closed.run_until_cancelled(answer).await {
             Some(Ok(answer)) => Ok(answer?),
             Some(Err(_)) => {

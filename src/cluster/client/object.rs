@@ -56,34 +56,28 @@ impl Meta {
 #[derive(Clone)]
 pub struct Object {
     pub meta: Meta,
-    raw: Box<RawValue>,
+    /// The top-level fields, apart, so that reading one doesn't scan the others.
+    parts: BTreeMap<String, Box<RawValue>>,
 }
 
 impl Object {
-    pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
-        serde_json::from_str(self.raw.get())
+    pub fn part<'a, T: Deserialize<'a>>(&'a self, name: &'static str) -> serde_json::Result<T> {
+        serde_json::from_str(self.parts.get(name).ok_or_else(|| Error::missing_field(name))?.get())
     }
 
     /// `None` if there is none, or none of this shape.
     pub fn status<T: DeserializeOwned>(&self) -> Option<T> {
-        #[derive(Deserialize)]
-        struct Whole<T> {
-            status: T,
-        }
-        self.decode::<Whole<T>>().ok().map(|whole| whole.status)
+        self.part("status").ok()
     }
 
     pub fn spec<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
-        #[derive(Deserialize)]
-        struct Whole<T> {
-            spec: T,
-        }
-        self.decode::<Whole<T>>().map(|whole| whole.spec)
+        self.part("spec")
     }
 
-    /// Null if it nests too deeply to decode.
+    /// Without any part that nests too deeply to decode.
     pub fn json(&self) -> Value {
-        self.decode().unwrap_or_default()
+        let decoded = |part: &RawValue| serde_json::from_str::<Value>(part.get()).ok();
+        self.parts.iter().filter_map(|(name, part)| Some((name, decoded(part)?))).collect()
     }
 
     /// The decoded `data` of a Secret.
@@ -114,15 +108,11 @@ fn decode_base64_map(map: &Value) -> BTreeMap<String, Vec<u8>> {
 
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            #[serde(default)]
-            metadata: Meta,
-        }
-        let raw = Box::<RawValue>::deserialize(deserializer)?;
-        let head: Head =
-            serde_json::from_str(raw.get()).map_err(|_| D::Error::custom("malformed metadata"))?;
-        Ok(Self { meta: head.metadata, raw })
+        let parts = BTreeMap::<String, Box<RawValue>>::deserialize(deserializer)?;
+        let metadata = parts.get("metadata").map_or("{}", |metadata| metadata.get());
+        let meta =
+            serde_json::from_str(metadata).map_err(|_| D::Error::custom("malformed metadata"))?;
+        Ok(Self { meta, parts })
     }
 }
 

@@ -11,6 +11,7 @@ use kube::{
     Client, Config,
     client::{Body, ClientBuilder, ConfigExt},
 };
+use rustls::client::Resumption;
 use tower::{BoxError, ServiceBuilder, layer::layer_fn};
 
 use super::{
@@ -22,40 +23,52 @@ use super::{
 const STREAM_WINDOW: u32 = 512 * 1024;
 const CONNECTION_WINDOW: u32 = 2 * 1024 * 1024;
 const PING_PERIOD: Duration = Duration::from_secs(30);
+/// An idle connection holds about 100 KiB, so a cluster keeps one only if its probes are frequent.
+const PROBES_IDLE: Duration = Duration::from_secs(1);
+/// The default store takes 15 KiB, for many servers; a client here has one.
+const TLS_SESSIONS: usize = 32;
 
-/// kube's own client: HTTP/1.1, so a connection for each request in flight and for each watch.
-pub fn plain(config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
-    let meter = layer_fn(|inner| Meter { inner, traffic: traffic.clone() });
-    Ok(ClientBuilder::try_from(config.clone())?.with_layer(&meter).build())
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// HTTP/2 where the server offers it, so that all of a cluster's requests share one connection.
+    Api,
+    /// HTTP/1.1, since a probe names a `Host` of its own, which HTTP/2 takes from the URL.
+    Probes,
 }
 
-/// HTTP/2 where the server offers it, so that all of a cluster's requests share one connection.
-pub fn multiplexed(config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
-    // Only kube's client knows every kind of proxy.
+pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
+    // Only kube's own client knows every kind of proxy. It speaks HTTP/1.1.
     if config.proxy_url.is_some() {
-        return plain(config, traffic);
+        let meter = layer_fn(|inner| Meter { inner, traffic: traffic.clone() });
+        return Ok(ClientBuilder::try_from(config.clone())?.with_layer(&meter).build());
     }
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(config.connect_timeout);
-    let mut tls = HttpsConnectorBuilder::new()
-        .with_tls_config(config.rustls_client_config()?)
-        .https_or_http();
+    let mut settings = config.rustls_client_config()?;
+    settings.resumption = Resumption::in_memory_sessions(TLS_SESSIONS);
+    let mut tls = HttpsConnectorBuilder::new().with_tls_config(settings).https_or_http();
     if let Some(name) = config.tls_server_name.clone() {
         let name = name
             .try_into()
             .map_err(|_| ApiError::no_answer("tls-server-name is not a host's name"))?;
         tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
-    let http: legacy::Client<_, Body> = legacy::Client::builder(TokioExecutor::new())
-        .timer(TokioTimer::new())
-        .pool_timer(TokioTimer::new())
-        .http2_initial_stream_window_size(STREAM_WINDOW)
-        .http2_initial_connection_window_size(CONNECTION_WINDOW)
-        .http2_keep_alive_interval(PING_PERIOD)
-        .http2_keep_alive_while_idle(true)
-        .build(tls.enable_all_versions().wrap_connector(tcp));
+    let mut http = legacy::Client::builder(TokioExecutor::new());
+    http.timer(TokioTimer::new()).pool_timer(TokioTimer::new());
+    let http: legacy::Client<_, Body> = match purpose {
+        Purpose::Api => http
+            .http2_initial_stream_window_size(STREAM_WINDOW)
+            .http2_initial_connection_window_size(CONNECTION_WINDOW)
+            .http2_keep_alive_interval(PING_PERIOD)
+            .http2_keep_alive_while_idle(true)
+            .build(tls.enable_all_versions().wrap_connector(tcp)),
+        Purpose::Probes => http
+            .pool_idle_timeout(PROBES_IDLE)
+            .pool_max_idle_per_host(1)
+            .build(tls.enable_http1().wrap_connector(tcp)),
+    };
     let service = ServiceBuilder::new()
         .layer_fn(|inner| Meter { inner, traffic: traffic.clone() })
         .layer(config.base_uri_layer())

@@ -15,7 +15,8 @@ use crate::{
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 5;
-const MAX_BODY_BYTES: usize = 4096;
+/// A login page fits. A body that is not read to its end costs its connection, and a TLS handshake.
+const MAX_BODY_BYTES: usize = 128 * 1024;
 
 pub type DirectClient = Client<HttpConnector, Empty<Bytes>>;
 
@@ -101,7 +102,7 @@ impl<'a> Way<'a> {
             }
             Via::Proxy(connection) => {
                 let request = request.extension("probe").body(kube::client::Body::empty());
-                let client = connection.plain().map_err(|_| Miss::Inconclusive)?;
+                let client = connection.for_probes().map_err(|_| Miss::Inconclusive)?;
                 let response = client.send(request.map_err(|_| Miss::Inconclusive)?).await;
                 let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
                 proxy_failure(&response).map_or(Ok(response), Err)
@@ -110,7 +111,7 @@ impl<'a> Way<'a> {
     }
 }
 
-/// A body over the limit is a page, which we don't read.
+/// A body over the limit is taken as empty.
 async fn with_short_body<B>(response: Response<B>) -> Response<Bytes>
 where
     B: Body<Error: std::error::Error + Send + Sync + 'static>,

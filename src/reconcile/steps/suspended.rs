@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use super::{DEPLOYMENT, ROUTE, health, optional, workload};
 use crate::{
     api::{
-        conditions::{Finding, SUSPENDED},
+        conditions::{Finding, SUSPENDED, UNAVAILABLE},
         kinds::{self, Kind},
     },
     cluster::live::Live,
@@ -23,7 +23,7 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         .status
         .conditions
         .get(super::SECRETS.condition)
-        .is_some_and(|step| step.reason == crate::reconcile::pass::UNAVAILABLE)
+        .is_some_and(|step| step.reason == UNAVAILABLE)
     {
         pass.set(
             super::SECRETS.condition,

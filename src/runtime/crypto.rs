@@ -1,0 +1,11 @@
+//! The cryptography of every TLS connection.
+
+use rustls::{NamedGroup, crypto::CryptoProvider};
+
+#[allow(deprecated, reason = "ring is the one provider that kube links by default")]
+pub fn crypto_provider() -> CryptoProvider {
+    let mut provider = rustls::crypto::ring::default_provider();
+    // Its first choice is P-384, which takes half of a probe's CPU.
+    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+    provider
+}
