@@ -82,6 +82,17 @@ pub async fn http_get(port: u16, path: &str) -> (u16, String) {
     exchange.await.unwrap_or_default()
 }
 
+/// The sum of the series of this name whose labels hold all of `parts`, in a page of metrics.
+pub fn sum_of(page: &str, name: &str, parts: &[&str]) -> f64 {
+    let is_match = |line: &&str| {
+        line.split(['{', ' ']).next() == Some(name) && parts.iter().all(|part| line.contains(part))
+    };
+    page.lines()
+        .filter(is_match)
+        .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
+        .fold(0.0, |sum, value| sum + value)
+}
+
 pub struct Operator {
     pub process: Process,
     pub metrics_port: u16,
@@ -154,17 +165,8 @@ impl Operator {
         http_get(self.metrics_port, "/metrics").await.1
     }
 
-    /// The sum of the series of this name whose labels hold all of `parts`.
     pub async fn metric(&self, name: &str, parts: &[&str]) -> f64 {
-        let page = self.metrics().await;
-        let is_match = |line: &&str| {
-            line.split(['{', ' ']).next() == Some(name)
-                && parts.iter().all(|part| line.contains(part))
-        };
-        page.lines()
-            .filter(is_match)
-            .filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok())
-            .fold(0.0, |sum, value| sum + value)
+        sum_of(&self.metrics().await, name, parts)
     }
 
     /// Waits for this many more passes; with a short --sync-period, a window in which to see no write.

@@ -93,6 +93,13 @@ impl Api {
 
     /// Puts `page` behind a Service, and gives the address of the pod that it stands for.
     pub async fn back_service(&self, name: &str, page: &Page) -> String {
+        let ip = self.put_pod(name, page).await;
+        self.put_endpoints(name, name, &ip).await;
+        format!("{ip}:8080")
+    }
+
+    /// Gives the IP address that leads to `page`.
+    pub async fn put_pod(&self, name: &str, page: &Page) -> String {
         static PODS: AtomicU32 = AtomicU32::new(1);
         // The range for benchmarks; it is only a key of the egress tunnel's table.
         let ip = std::net::Ipv4Addr::from(0xC612_0000 + PODS.fetch_add(1, Ordering::Relaxed))
@@ -106,14 +113,17 @@ impl Api {
             json!({"status": {"podIP": ip, "podIPs": [{"ip": ip}]}}),
         )
         .await;
-        let address = json!({"ip": ip, "targetRef": {"kind": "Pod", "namespace": self.namespace, "name": name}});
+        ip
+    }
+
+    pub async fn put_endpoints(&self, service: &str, pod: &str, ip: &str) {
+        let address = json!({"ip": ip, "targetRef": {"kind": "Pod", "namespace": self.namespace, "name": pod}});
         self.put(
             "Endpoints",
-            name,
+            service,
             json!({"subsets": [{"addresses": [address], "ports": [{"port": 8080}]}]}),
         )
         .await;
-        format!("{ip}:8080")
     }
 
     /// All that a Horizon waits for once it has landed.

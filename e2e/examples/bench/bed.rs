@@ -6,16 +6,15 @@ use anyhow::Result;
 use e2e::{
     api::Api,
     control_plane::{ControlPlane, Options},
-    operator::{self, Operator},
+    operator::{self, Operator, sum_of},
     process::{free_port, output_of},
-    text, tools,
-    world::KEY,
+    tools,
+    world::{KEY, horizon},
 };
 use futures::{StreamExt, future::try_join_all};
+use serde_json::json;
 
 const REGISTRATIONS_EACH: usize = 10;
-const COUNTED: [&str; 6] =
-    ["horizons", "configmaps", "secrets", "deployments", "services", "poddisruptionbudgets"];
 
 /// One registration. Its name is also its namespace's.
 pub struct Site {
@@ -24,12 +23,26 @@ pub struct Site {
     pub target: Api,
 }
 
+impl Site {
+    pub async fn create(&self, name: &str) {
+        self.hub
+            .try_create(&horizon(name, &self.name, json!({})), "")
+            .await
+            .ok()
+            .expect("a Horizon");
+    }
+}
+
 pub struct Bed {
     pub hub: Api,
     pub targets: Vec<Arc<ControlPlane>>,
     /// Neighbours are on different servers.
     pub sites: Vec<Site>,
     pub webhook_port: u16,
+}
+
+pub fn name(index: usize) -> String {
+    format!("dash-{index}")
 }
 
 /// Runs `job` for each number below `count`, so many at once.
@@ -90,50 +103,10 @@ impl Bed {
         .ready()
         .await
     }
-
-    /// The requests for Horizons and children that the API servers themselves have counted.
-    pub async fn requests(&self) -> Requests {
-        let mut requests = Requests::default();
-        for plane in self.targets.iter().chain([&self.hub.plane]) {
-            let page = plane.api("").read("/metrics").await.expect("metrics");
-            let is_counted = |line: &&str| {
-                COUNTED.iter().any(|resource| line.contains(&format!(",resource=\"{resource}\"")))
-            };
-            for line in text(&page)
-                .lines()
-                .filter(|line| line.starts_with("apiserver_request_total{"))
-                .filter(is_counted)
-            {
-                let has_verb = |verbs: &[&str]| {
-                    verbs.iter().any(|verb| line.contains(&format!("verb=\"{verb}\"")))
-                };
-                let count =
-                    line.rsplit(' ').next().and_then(|count| count.parse().ok()).unwrap_or(0.0);
-                match () {
-                    () if has_verb(&["WATCH"]) => {}
-                    () if has_verb(&["GET", "LIST"]) => requests.reads += count,
-                    () if line.contains("subresource=\"status\"") => {
-                        requests.status_writes += count
-                    }
-                    () => requests.other_writes += count,
-                }
-            }
-        }
-        requests
-    }
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Requests {
-    pub reads: f64,
-    pub status_writes: f64,
-    pub other_writes: f64,
-}
-
-impl Requests {
-    pub fn writes(self) -> f64 {
-        self.status_writes + self.other_writes
-    }
+pub fn cpu_seconds(metrics: &str) -> f64 {
+    sum_of(metrics, "process_cpu_seconds_total", &[])
 }
 
 pub async fn mebibytes(operator: &Operator) -> f64 {

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::{
     Figures,
-    bed::{for_each, mebibytes},
-    convergence::{Run, name},
+    bed::{for_each, mebibytes, name},
+    convergence::Run,
 };
 
 async fn seconds<T>(wait: impl Future<Output = T>) -> f64 {
@@ -17,7 +17,7 @@ async fn seconds<T>(wait: impl Future<Output = T>) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
-pub async fn measure(Run { mut operator, bed, count, .. }: Run, figures: &mut Figures) {
+pub async fn measure(Run { operator, bed, count, .. }: &mut Run, figures: &mut Figures) {
     let (site, dashboard) = (bed.site(0), name(0));
     for _ in 0..3 {
         site.target.plane.signal(Signal::STOP);
@@ -33,7 +33,7 @@ pub async fn measure(Run { mut operator, bed, count, .. }: Run, figures: &mut Fi
             standby.metric("horizon_operator_leader", &[]).await == 1.0
         });
         figures.add(&format!("failover after {label}, s"), seconds(leads).await);
-        operator = standby;
+        *operator = standby;
     }
 
     let checked = async |operator: &e2e::operator::Operator| {
@@ -42,10 +42,10 @@ pub async fn measure(Run { mut operator, bed, count, .. }: Run, figures: &mut Fi
                 .metric("horizon_operator_reconcile_duration_seconds_count", &["\"HTTPRoute\""])
                 .await
         };
-        wait::that("a pass over each", async || passes().await >= count as f64).await;
+        wait::that("a pass over each", async || passes().await >= *count as f64).await;
         mebibytes(operator).await
     };
-    let before = checked(&operator).await;
+    let before = checked(operator).await;
     // With kubectl's annotation, a Secret's content is in its metadata as well.
     let filler = "x".repeat(50 * 1024);
     let metadata =
@@ -63,12 +63,12 @@ pub async fn measure(Run { mut operator, bed, count, .. }: Run, figures: &mut Fi
     .await;
     figures.add(
         "memory added by 5,000 unrelated objects, watched, MiB",
-        mebibytes(&operator).await - before,
+        mebibytes(operator).await - before,
     );
     operator.stop(Signal::TERM).await;
     operator.respawn();
     figures.add(
         "memory added by 5,000 unrelated objects, listed, MiB",
-        checked(&operator).await - before,
+        checked(operator).await - before,
     );
 }

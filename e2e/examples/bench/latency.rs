@@ -3,35 +3,31 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use e2e::{api::Api, documents, merged, operator::cli, process::Signal, world::horizon};
+use e2e::{api::Api, documents, merged, operator::cli, process::Signal, text, world::horizon};
 use futures::{AsyncBufReadExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use crate::{
     Figures,
-    bed::{Bed, for_each},
-    convergence::{Run, name},
+    bed::{Bed, for_each, name},
+    convergence::{CREATORS, Run},
     percentile,
 };
 
-const SAMPLES: usize = 100;
+const SAMPLES: usize = 200;
 
 /// Milliseconds from the start of `cause` until a watch shows the Deployment at `replicas`.
-async fn time_until(
-    target: &Api,
-    name: &str,
-    replicas: i64,
-    cause: impl Future<Output = Value>,
-) -> Result<f64> {
+async fn time_until(target: &Api, name: &str, replicas: i64, cause: impl Future) -> Result<f64> {
+    let path = format!("{}?fieldSelector=metadata.name={name}", target.path("Deployment", ""));
+    // A watch from no version needs a newer etcd, and the object's own version may be too old.
+    let list = target.read(&path).await.map_err(anyhow::Error::msg)?;
     let path =
-        format!("{}?watch=true&fieldSelector=metadata.name={name}", target.path("Deployment", ""));
+        format!("{path}&watch=true&resourceVersion={}", text(&list["metadata"]["resourceVersion"]));
     // A client of its own, so that `cause` finds its connection free.
     let watcher = target.plane.api("").client;
     let mut events = std::pin::pin!(
         watcher.request_stream(http::Request::get(path).body(Vec::new())?).await?.lines()
     );
-    // The first event is the state before. An old object's own version may be too old to watch from.
-    events.try_next().await?;
     let started = Instant::now();
     let seen = async {
         while serde_json::from_str::<Value>(&events.try_next().await?.context("the watch ended")?)?
@@ -43,38 +39,44 @@ async fn time_until(
     tokio::time::timeout(Duration::from_secs(120), async { tokio::join!(seen, cause).0 }).await?
 }
 
-/// Edits and drifts, each on a Horizon of its own, and none on the first two servers.
+/// Edits, drifts and bare writes by turns, each edit on a Horizon of its own, and none on the
+/// first two servers.
 async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) -> Result<()> {
-    let (mut edits, mut drifts) = (Vec::new(), Vec::new());
-    for index in (0..).filter(|index| index % bed.targets.len() >= 2).take(SAMPLES) {
+    let bare =
+        documents(&cli("render -f -", horizon("bare", "", json!({})).to_string()).ok()).remove(1);
+    let is_sampled = |index: &usize| index % bed.targets.len() >= 2;
+    for index in (0..bed.targets.len()).filter(is_sampled) {
+        bed.site(index).target.within("default").apply(&bare).await;
+    }
+    let [mut edits, mut edit_requests, mut drifts, mut bare_writes] = [const { Vec::new() }; _];
+    for index in (0..).filter(is_sampled).take(SAMPLES) {
         let (site, name) = (bed.site(index), name(index));
         let edit = site.hub.edit(&name, json!({"deployment": {"replicas": replicas}}));
+        let edit = async { edit_requests.push(milliseconds(edit).await) };
         edits.push(time_until(&site.target, &name, replicas, edit).await?);
         site.hub.lands(&name).await;
         let drift = site.target.merge("Deployment", &name, json!({"spec": {"replicas": 99}}));
         drifts.push(time_until(&site.target, &name, replicas, drift).await?);
+        site.hub.lands(&name).await;
+        let changed = merged(bare.clone(), json!({"spec": {"replicas": 100 + index}}));
+        bare_writes.push(milliseconds(site.target.within("default").apply(&changed)).await);
     }
-    for (kind, samples) in [("edit", edits), ("drift", drifts)] {
-        figures.add(&format!("{kind}, {label}: median, ms"), percentile(samples.clone(), 50));
-        figures.add(&format!("{kind}, {label}: p99, ms"), percentile(samples, 99));
+    for (kind, samples) in [
+        ("edit", edits),
+        ("the edit's own request", edit_requests),
+        ("drift", drifts),
+        ("bare write", bare_writes),
+    ] {
+        figures.add(&format!("{label}: {kind}, median, ms"), percentile(samples.clone(), 50));
+        figures.add(&format!("{label}: {kind}, p99, ms"), percentile(samples, 99));
     }
     Ok(())
 }
 
-async fn bare_writes(bed: &Bed, figures: &mut Figures) {
-    let children = documents(&cli("render -f -", horizon("bare", "", json!({})).to_string()).ok());
-    let mut samples = Vec::new();
-    for index in 0..SAMPLES + bed.targets.len() {
-        let target = bed.site(index % bed.targets.len()).target.within("default");
-        let deployment = merged(children[1].clone(), json!({"spec": {"replicas": index}}));
-        let started = Instant::now();
-        target.apply(&deployment).await;
-        samples.push(started.elapsed().as_secs_f64() * 1000.0);
-    }
-    // The first on each server created it.
-    let samples = samples.split_off(bed.targets.len());
-    figures.add("bare write: median, ms", percentile(samples.clone(), 50));
-    figures.add("bare write: p99, ms", percentile(samples, 99));
+async fn milliseconds(request: impl Future) -> f64 {
+    let started = Instant::now();
+    request.await;
+    started.elapsed().as_secs_f64() * 1000.0
 }
 
 async fn admission(run: &Run, figures: &mut Figures) {
@@ -112,7 +114,6 @@ async fn admission(run: &Run, figures: &mut Figures) {
 pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
     let bed = &run.bed;
     admission(run, figures).await;
-    bare_writes(bed, figures).await;
     sample(bed, 4, "healthy", figures).await?;
 
     bed.targets[..2].iter().for_each(|plane| plane.signal(Signal::STOP));
@@ -128,12 +129,9 @@ pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
     .await;
 
     let busy = bed.site(0);
-    let burst = for_each(1000, 8, async |index| {
-        drop(
-            busy.hub
-                .try_create(&horizon(&name(run.count + index), &busy.name, json!({})), "")
-                .await,
-        )
-    });
-    tokio::join!(burst, sample(bed, 6, "beside a burst", figures)).1
+    let burst = for_each(1000, CREATORS, async |index| busy.create(&name(run.count + index)).await);
+    tokio::join!(burst, sample(bed, 6, "beside a burst", figures)).1?;
+    let left = run.operator.metric("horizon_operator_cluster_queue_depth", &[]).await;
+    figures.add("beside a burst: its Horizons still queued after the last sample", left);
+    Ok(())
 }

@@ -3,15 +3,23 @@
 mod bed;
 mod convergence;
 mod faults;
+mod floor;
 mod latency;
+mod serving;
 mod soak;
+mod usage;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use clap::Parser;
 
-use crate::bed::Bed;
+use crate::{
+    bed::Bed,
+    floor::{Floor, Manner},
+};
+
+const TARGETS: usize = 10;
 
 #[derive(Parser)]
 struct Args {
@@ -21,14 +29,23 @@ struct Args {
     /// Runs of the main part, of which each figure is the median
     #[arg(long, default_value_t = 3)]
     runs: usize,
+    /// The floor's concurrency [default: the best of five]
+    #[arg(long)]
+    floor_concurrency: Option<usize>,
+    /// Leave the floor out
+    #[arg(long)]
+    no_floor: bool,
+    /// Measure nothing but the convergence
+    #[arg(long)]
+    converge_only: bool,
     /// How long the soak lasts
     #[arg(long, default_value_t = 30)]
     minutes: u64,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
-    /// 1,000 Horizons, and the floor
+    /// 1,000 Horizons; then latency and admission
     Main,
     /// 100 Horizons; then failover, a silent cluster, and unrelated objects
     Small,
@@ -63,47 +80,62 @@ pub fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let args = Args::parse();
+    let mut args = Args::parse();
     println!(
         "A hub and 10 targets, all on this machine. The 100 clusters are 10 registrations of each target, each with its own credential and namespace. No pod runs."
     );
-    for part in &args.parts {
+    for part in args.parts.clone() {
+        let (count, runs) = match part {
+            Part::Main => (1000, args.runs),
+            Part::Small => (100, 1),
+            Part::Large => (10_000, 1),
+            Part::Soak => {
+                soak::run(Bed::start(2).await?, args.minutes).await;
+                continue;
+            }
+        };
         let mut figures = Figures::default();
-        match part {
-            Part::Main => {
-                let mut concurrency = None;
-                for _ in 0..args.runs {
-                    let mut run =
-                        convergence::measure(Bed::start(10).await?, 1000, &mut figures).await;
-                    convergence::settled(&mut run, &mut figures).await;
-                    latency::measure(&run, &mut figures).await?;
-                    let (seconds, status) = (run.seconds, run.final_status.take());
-                    drop(run);
-                    let floor = convergence::floor(
-                        Bed::start(10).await?,
-                        1000,
-                        &status,
-                        &mut concurrency,
-                        &mut figures,
-                    )
-                    .await;
-                    figures.add("time to converge, times the floor", seconds / floor);
-                }
-                figures.print("1,000 Horizons on 100 clusters");
-            }
-            Part::Small => {
-                let run = convergence::measure(Bed::start(10).await?, 100, &mut figures).await;
-                faults::measure(run, &mut figures).await;
-                figures.print("100 Horizons on 100 clusters");
-            }
-            Part::Large => {
-                let mut run =
-                    convergence::measure(Bed::start(10).await?, 10_000, &mut figures).await;
-                convergence::settled(&mut run, &mut figures).await;
-                figures.print("10,000 Horizons on 100 clusters");
-            }
-            Part::Soak => soak::run(Bed::start(2).await?, args.minutes).await,
+        for _ in 0..runs {
+            run_once(part, count, &mut args, &mut figures).await?;
         }
+        figures.print(&format!("{count} Horizons on 100 clusters"));
+    }
+    Ok(())
+}
+
+async fn run_once(part: Part, count: usize, args: &mut Args, figures: &mut Figures) -> Result<()> {
+    let mut run = convergence::measure(Bed::start(TARGETS).await?, count, figures).await;
+    let (seconds, floor) = (run.seconds, Floor::new(run.final_status.take()));
+    if !args.converge_only {
+        let page = serving::start(&run).await;
+        serving::at_rest(&run, &page, figures).await;
+        serving::restart(&mut run, &page, figures).await;
+        serving::reconnect(&run, &page, figures).await;
+        match part {
+            Part::Main => latency::measure(&run, figures).await?,
+            Part::Small => faults::measure(&mut run, figures).await,
+            Part::Large | Part::Soak => {}
+        }
+    }
+    drop(run);
+    if args.no_floor {
+        return Ok(());
+    }
+    let at_once = match args.floor_concurrency {
+        Some(known) => known,
+        None => {
+            *args.floor_concurrency.insert(floor.best_concurrency(Bed::start(TARGETS).await?).await)
+        }
+    };
+    let manners = if part == Part::Main {
+        &[Manner::Creates, Manner::Applies][..]
+    } else {
+        &[Manner::Creates]
+    };
+    for manner in manners {
+        let bare =
+            floor.measure(Bed::start(TARGETS).await?, *manner, count, at_once, figures).await;
+        figures.add(&format!("converge: time, times the {manner}"), seconds / bare);
     }
     Ok(())
 }

@@ -9,8 +9,8 @@ use e2e::world::horizon;
 use serde_json::json;
 
 use crate::{
-    bed::{Bed, mebibytes},
-    convergence::{name, register},
+    bed::{Bed, mebibytes, name},
+    convergence::register,
 };
 
 const POPULATION: usize = 100;
