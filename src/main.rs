@@ -1,4 +1,4 @@
-/// A pass makes thousands of small allocations, on which glibc's allocator spends a fifth of the CPU.
+/// A pass makes thousands of small allocations; glibc's allocator takes a fifth of the CPU.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

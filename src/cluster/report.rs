@@ -36,7 +36,7 @@ const REPORTED_VERSION: &str = "horizon.c5c3.io/registration-version";
 const REVIEW_PERIOD: Duration = Duration::from_secs(600);
 /// While something is missing, an administrator may be about to grant it.
 const REVIEW_PERIOD_WHEN_LACKING: Duration = Duration::from_secs(30);
-/// A burst of Horizons costs few writes of their count.
+/// With the pace on top, a burst of Horizons costs few writes of their count.
 const COUNT_DELAY: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(10);
 const MOST_LISTED: usize = 20;

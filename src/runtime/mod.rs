@@ -1,4 +1,4 @@
-//! What the controllers run on: work queues, delays, cryptography, and tasks that end with their owner.
+//! What the controllers run on: work queues, delays, TLS, and tasks that end with their owner.
 
 mod crypto;
 mod pace;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use e2e::{
-    api::{Api, object, secret_value},
+    api::{Api, name_of, object, secret_value},
     documents,
     operator::cli,
     text,
@@ -31,6 +31,17 @@ pub enum Manner {
     Creates,
     /// The operator's way: server-side applies, with each registration's credential.
     Applies,
+}
+
+impl Manner {
+    async fn create(self, target: &Api, child: &Value) -> Result<Value, String> {
+        if self == Self::Creates {
+            return target.try_create(child, UNVALIDATED).await.ok();
+        }
+        let path = target.path(text(&child["kind"]), name_of(child));
+        let path = format!("{path}?fieldManager=floor&force=true&{UNVALIDATED}");
+        target.send(http::Method::PATCH, &path, "apply-patch+yaml", child).await.ok()
+    }
 }
 
 impl Display for Manner {
@@ -59,16 +70,8 @@ impl Floor {
         // The first batch only warms the servers up.
         let mut trials = Vec::new();
         for (trial, at_once) in [16, 2, 4, 8, 16, 64].into_iter().enumerate() {
-            trials.push((
-                self.write(
-                    &bed,
-                    Manner::Creates,
-                    TRIAL_SIZE * trial..TRIAL_SIZE * (trial + 1),
-                    at_once,
-                )
-                .await,
-                at_once,
-            ));
+            let batch = TRIAL_SIZE * trial..TRIAL_SIZE * (trial + 1);
+            trials.push((self.write(&bed, Manner::Creates, batch, at_once).await, at_once));
         }
         eprintln!("  the floor's trials, as seconds and concurrency: {:.1?}", &trials[1..]);
         trials[1..].iter().min_by(|left, right| left.0.total_cmp(&right.0)).expect("a trial").1
@@ -104,13 +107,7 @@ impl Floor {
             site.hub.merge("Horizon", &name, json!({"metadata": finalizers})).await;
             let children = self.children.replace("the-name", &name).replace("the-site", &site.name);
             for child in serde_json::from_str::<Vec<Value>>(&children).expect("JSON") {
-                let created = match manner {
-                    Manner::Creates => site.target.try_create(&child, UNVALIDATED).await,
-                    Manner::Applies => {
-                        site.target.try_apply_as(&format!("floor&{UNVALIDATED}"), &child).await
-                    }
-                };
-                created.ok().unwrap_or_else(|error| panic!("{}: {error}", text(&child["kind"])));
+                manner.create(&site.target, &child).await.expect("a child");
             }
             let status = json!({"status": self.status});
             site.hub.merge("Horizon", &format!("{name}/status"), status).await;

@@ -49,7 +49,7 @@ enum Part {
     Main,
     /// 100 Horizons; then failover, a silent cluster, and unrelated objects
     Small,
-    /// 10,000 Horizons
+    /// 10,000 Horizons, until they have converged
     Large,
     Soak,
 }
@@ -106,15 +106,16 @@ async fn main() -> Result<()> {
 async fn run_once(part: Part, count: usize, args: &mut Args, figures: &mut Figures) -> Result<()> {
     let mut run = convergence::measure(Bed::start(TARGETS).await?, count, figures).await;
     let (seconds, floor) = (run.seconds, Floor::new(run.final_status.take()));
-    if !args.converge_only {
+    // Probing 10,000 dashboards takes more of the API servers than two cores can give.
+    if !args.converge_only && part != Part::Large {
         let page = serving::start(&run).await;
         serving::at_rest(&run, &page, figures).await;
         serving::restart(&mut run, &page, figures).await;
         serving::reconnect(&run, &page, figures).await;
-        match part {
-            Part::Main => latency::measure(&run, figures).await?,
-            Part::Small => faults::measure(&mut run, figures).await,
-            Part::Large | Part::Soak => {}
+        if part == Part::Main {
+            latency::measure(&run, figures).await?;
+        } else {
+            faults::measure(&mut run, figures).await;
         }
     }
     drop(run);

@@ -23,7 +23,7 @@ use super::{
 const STREAM_WINDOW: u32 = 512 * 1024;
 const CONNECTION_WINDOW: u32 = 2 * 1024 * 1024;
 const PING_PERIOD: Duration = Duration::from_secs(30);
-/// An idle connection holds about 100 KiB, so a cluster keeps one only if its probes are frequent.
+/// An idle connection holds its buffers, so a cluster keeps one only if its probes are frequent.
 const PROBES_IDLE: Duration = Duration::from_secs(1);
 /// The default store takes 15 KiB, for many servers; a client here has one.
 const TLS_SESSIONS: usize = 32;

@@ -20,7 +20,7 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
         listener.local_addr().unwrap().port(),
     );
     let pages = Router::new()
-        .route("/ok", get(|| async { "x".repeat(100_000) }))
+        .route("/ok", get(|| async { "x".repeat(1_000_000) }))
         .route("/broken", get(|| async { StatusCode::INTERNAL_SERVER_ERROR }))
         .route("/near", get(|| async { Redirect::temporary("/ok") }))
         .route(

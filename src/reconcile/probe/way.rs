@@ -15,7 +15,7 @@ use crate::{
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 5;
-/// A login page fits. A body that is not read to its end costs its connection, and a TLS handshake.
+/// A login page fits. A body that is not read to its end costs its connection.
 const MAX_BODY_BYTES: usize = 128 * 1024;
 
 pub type DirectClient = Client<HttpConnector, Empty<Bytes>>;
