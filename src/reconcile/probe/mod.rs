@@ -35,6 +35,8 @@ struct Probe {
     /// Also tells an answer to this probe from a late one to an earlier.
     asked: Instant,
     finding: Option<Finding>,
+    /// The first probe was put off to a random time.
+    unhurried: bool,
 }
 
 pub struct Probes {
@@ -58,13 +60,17 @@ impl Probes {
     ) -> Result<Finding, Duration> {
         let (queue, key) =
             (controller.lane(&horizon.cluster).probes.clone(), (horizon.key.clone(), check));
-        let probe = self.running.entry(key.clone()).or_insert_with(|| {
-            queue.schedule(
-                key,
-                if unhurried { WHILE_HEALTHY.mul_f64(fastrand::f64()) } else { Duration::ZERO },
-            );
-            Probe { asked: Instant::now(), finding: None }
-        });
+        let start = || {
+            let delay =
+                if unhurried { WHILE_HEALTHY.mul_f64(fastrand::f64()) } else { Duration::ZERO };
+            queue.schedule(key.clone(), delay);
+            Probe { asked: Instant::now(), finding: None, unhurried }
+        };
+        let mut probe = self.running.entry(key.clone()).or_insert_with(start);
+        // An edit since then has made a rollout wait for the result.
+        if probe.unhurried && !unhurried && probe.finding.is_none() {
+            *probe = start();
+        }
         probe.finding.clone().ok_or(probe.asked.elapsed())
     }
 
