@@ -104,9 +104,18 @@ pub struct Operator {
 impl Operator {
     /// `flags` follow those for its ports. It has only been started, not waited for.
     pub fn spawn(kubeconfig: &Path, own_namespace: &str, flags: &[String]) -> Self {
+        Self::spawn_binary(tools::operator(), kubeconfig, own_namespace, flags)
+    }
+
+    pub fn spawn_binary(
+        binary: &Path,
+        kubeconfig: &Path,
+        own_namespace: &str,
+        flags: &[String],
+    ) -> Self {
         let (sandbox, metrics_port, health_port) =
             (Sandbox::new("operator").expect("a sandbox"), free_port(), free_port());
-        let mut command = Command::new(tools::operator());
+        let mut command = Command::new(binary);
         command.arg("run").arg("--kubeconfig").arg(kubeconfig).env("POD_NAMESPACE", own_namespace);
         command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics_port}"));
         command.arg(format!("--health-probe-bind-address=127.0.0.1:{health_port}")).args(flags);

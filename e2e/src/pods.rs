@@ -2,11 +2,13 @@
 //! The API server's side of it, the service proxy included, is real.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     convert::Infallible,
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering},
     },
+    time::Duration,
 };
 
 use http::Response;
@@ -15,9 +17,12 @@ use hyper::body::Bytes;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, task::JoinHandle};
 
-use crate::{api::Api, merged};
+use crate::{
+    api::{Api, name_of},
+    items, merged, text,
+};
 
 /// The status of a Deployment whose pods all run its current template.
 pub fn finished_rollout(deployment: &Value) -> Value {
@@ -132,5 +137,84 @@ impl Api {
         self.back_service(name, &page).await;
         self.report_rollout(name, json!({})).await;
         page
+    }
+}
+
+/// Plays the Deployment controller and the pods for some clusters, until it is dropped. An image
+/// comes up unless its tag starts with "bad".
+pub struct Rollouts {
+    player: JoinHandle<()>,
+    state: Arc<Mutex<Played>>,
+}
+
+#[derive(Default)]
+struct Played {
+    /// Each Deployment's tag, by name.
+    tags: BTreeMap<String, String>,
+    history: Vec<String>,
+    held: BTreeSet<String>,
+}
+
+impl Rollouts {
+    pub async fn play(clusters: Vec<Api>) -> Self {
+        let (page, state) = (Page::start().await, Arc::<Mutex<Played>>::default());
+        let shared = state.clone();
+        let player = crate::background().spawn(async move {
+            loop {
+                for api in &clusters {
+                    // A cluster may be down on purpose.
+                    let list = api.read(&api.path("Deployment", "")).await.unwrap_or_default();
+                    for deployment in items(&list["items"]) {
+                        play_one(api, deployment, &page, &shared).await;
+                    }
+                }
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+        });
+        Self { player, state }
+    }
+
+    /// Each change of an image since the last call, in order, as "name tag".
+    pub fn take_history(&self) -> Vec<String> {
+        std::mem::take(&mut self.state.lock().history)
+    }
+
+    /// Leaves this Deployment's status alone, until it is released.
+    pub fn hold(&self, name: &str) {
+        self.state.lock().held.insert(name.into());
+    }
+
+    pub fn release(&self, name: &str) {
+        self.state.lock().held.remove(name);
+    }
+}
+
+impl Drop for Rollouts {
+    fn drop(&mut self) {
+        self.player.abort();
+    }
+}
+
+async fn play_one(api: &Api, deployment: &Value, page: &Page, state: &Mutex<Played>) {
+    let name = name_of(deployment);
+    let image = text(&deployment["spec"]["template"]["spec"]["containers"][0]["image"]);
+    let tag = image.rsplit(':').next().unwrap_or_default();
+    let (earlier, is_held) = {
+        let mut state = state.lock();
+        let earlier = state.tags.insert(name.into(), tag.into());
+        if earlier.as_deref() != Some(tag) {
+            state.history.push(format!("{name} {tag}"));
+        }
+        (earlier, state.held.contains(name))
+    };
+    if earlier.is_none() {
+        api.back_service(name, page).await;
+    }
+    let finished = finished_rollout(deployment);
+    let is_reported =
+        merged(deployment["status"].clone(), finished.clone()) == deployment["status"];
+    if !is_held && !is_reported && !tag.starts_with("bad") {
+        let patch = json!({"status": finished});
+        api.try_merge("Deployment", &format!("{name}/status"), patch).await;
     }
 }

@@ -137,9 +137,36 @@ pub fn operator_in(release: bool) -> Result<PathBuf> {
     build(if release { "--bin horizon-operator --release" } else { "--bin horizon-operator" })
 }
 
+/// The operator of an earlier commit, built once. It needs the repository's history.
+pub fn operator_at(commit: &str, release: bool) -> Result<PathBuf> {
+    let profile = if release { "release" } else { "dev" };
+    let folder = once(&format!("operator-{commit}-{profile}"), |folder| {
+        let source = tempfile::tempdir()?;
+        let mut unpack = Command::new("sh");
+        unpack.args([
+            "-ec",
+            r#"git archive -o "$2/source.tar" "$1"; tar -xf "$2/source.tar" -C "$2""#,
+            "sh",
+            commit,
+        ]);
+        output_of(unpack.arg(source.path()).current_dir(repository("")))?;
+
+        let mut build = cargo();
+        build.current_dir(source.path()).env("CARGO_TARGET_DIR", source.path().join("target"));
+        let built =
+            build_with(build, &format!("--locked --bin horizon-operator --profile {profile}"))?;
+        fs::copy(built, folder.join("horizon-operator"))?;
+        Ok(())
+    })?;
+    Ok(folder.join("horizon-operator"))
+}
+
 /// Builds the program that `flags` select, and gives its path.
 pub fn build(flags: &str) -> Result<PathBuf> {
-    let mut build = cargo();
+    build_with(cargo(), flags)
+}
+
+fn build_with(mut build: Command, flags: &str) -> Result<PathBuf> {
     build.args(["build", "--message-format=json"]).args(flags.split(' '));
     let messages = output_of(&mut build)?;
     let built =

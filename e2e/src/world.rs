@@ -2,6 +2,7 @@
 
 use std::{
     path::PathBuf,
+    process::Command,
     sync::{
         Arc, LazyLock,
         atomic::{AtomicU32, Ordering},
@@ -20,7 +21,7 @@ use crate::{
     merged,
     operator::{self, Operator, Outcome},
     process::Sandbox,
-    text,
+    text, tools,
 };
 
 pub const KEY: &str = "the-hubs-very-secret-key";
@@ -73,6 +74,8 @@ pub struct World {
     pub registry: Api,
     /// Whether the hub is shared, so that the operator must keep to this world's namespace.
     confined: bool,
+    /// The binary behind `operator` and `cli`.
+    pub binary: PathBuf,
     pub sandbox: Sandbox,
 }
 
@@ -96,7 +99,11 @@ impl World {
     pub async fn on(planes: [Arc<ControlPlane>; 3]) -> Self {
         static WORLDS: AtomicU32 = AtomicU32::new(1);
         let namespace = format!("world-{}", WORLDS.fetch_add(1, Ordering::Relaxed));
-        let [hub, a, b] = planes.map(|plane| plane.api(&namespace));
+        Self::named(&namespace, planes).await
+    }
+
+    pub async fn named(namespace: &str, planes: [Arc<ControlPlane>; 3]) -> Self {
+        let [hub, a, b] = planes.map(|plane| plane.api(namespace));
         let registry = hub.within(&format!("{namespace}-clusters"));
         for api in [&hub, &a, &b, &registry] {
             api.create_namespace().await;
@@ -109,6 +116,7 @@ impl World {
             b,
             registry,
             confined,
+            binary: tools::operator().into(),
             sandbox: Sandbox::new("world").expect("a sandbox"),
         };
         let token = world.registry.admin_account("operator").await;
@@ -134,7 +142,14 @@ impl World {
         all.extend(self.confined.then(|| format!("--namespace={}", self.hub.namespace)));
         all.extend((!flags.contains("--webhook")).then(|| "--enable-webhooks=false".into()));
         all.extend(flags.split_whitespace().map(Into::into));
-        Operator::spawn(&self.operator_kubeconfig(), &self.registry.namespace, &all).ready().await
+        Operator::spawn_binary(
+            &self.binary,
+            &self.operator_kubeconfig(),
+            &self.registry.namespace,
+            &all,
+        )
+        .ready()
+        .await
     }
 
     /// Runs a command against the hub.
@@ -144,13 +159,10 @@ impl World {
         } else {
             String::new()
         };
-        operator::cli(
-            &format!(
-                "{line} {registry} --kubeconfig {}",
-                self.hub.plane.admin_kubeconfig().display()
-            ),
-            "",
-        )
+        let mut command = Command::new(&self.binary);
+        command.args(line.split_whitespace()).args(registry.split_whitespace());
+        command.arg("--kubeconfig").arg(self.hub.plane.admin_kubeconfig());
+        operator::run(&mut command, "")
     }
 
     /// Registers a target with `cluster join`, so every test runs on the least privileges.

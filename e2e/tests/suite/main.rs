@@ -16,6 +16,7 @@ mod placement;
 mod process;
 mod production;
 mod registrations;
+mod stored;
 mod teardown;
 mod third_party;
 

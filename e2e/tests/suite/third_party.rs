@@ -1,40 +1,8 @@
 //! Kinds that a cluster may lack: HTTPRoute, VerticalPodAutoscaler and the secret stores.
-//!
-//! The CRDs here accept anything. With `THIRD_PARTY_CRDS` naming a folder of the real ones, the
-//! same test holds the children to their schemas.
 
-use e2e::api::{api_version, is_cluster_scoped, plural};
+use e2e::third_party::install;
 
 use crate::prelude::*;
-
-async fn install(target: &Api, kind: &str) {
-    let (group, version) = api_version(kind).split_once('/').unwrap();
-    let name = format!("{}.{group}", plural(kind));
-    let files = std::env::var_os("THIRD_PARTY_CRDS")
-        .into_iter()
-        .flat_map(|folder| std::fs::read_dir(folder).unwrap());
-    let files = files
-        .map(|file| file.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "yaml"));
-    let real = files
-        .flat_map(|path| e2e::documents(&e2e::process::read(&path)))
-        .find(|crd| name_of(crd) == name);
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let spec = json!({
-        "group": group,
-        "names": {"kind": kind, "plural": plural(kind)},
-        "scope": if is_cluster_scoped(kind) { "Cluster" } else { "Namespaced" },
-        "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
-    });
-    let metadata = json!({"annotations": {"api-approved.kubernetes.io": "unapproved, for tests"}});
-    target
-        .install_crds(&[real.unwrap_or(object(
-            "CustomResourceDefinition",
-            &name,
-            json!({"metadata": metadata, "spec": spec}),
-        ))])
-        .await;
-}
 
 fn conditions(type_: &str, status: &str) -> Value {
     json!([{"type": type_, "status": status, "reason": "Because", "message": "of this", "lastTransitionTime": "2026-01-01T00:00:00Z"}])
