@@ -32,6 +32,10 @@ test-horizon *pytest_args:
 e2e-node:
     cargo demo --pods --check
 
+# Build an earlier release, and let this one take its dashboards and a rollout over
+test-upgrade from="ec63706":
+    cargo run --example upgrade -- {{ from }}
+
 # Random changes amid random faults, on three real targets
 chaos seed="1" changes="200":
     CHAOS_SEED={{ seed }} CHAOS_CHANGES={{ changes }} cargo test --test suite chaos -- --nocapture

@@ -1,0 +1,180 @@
+//! `just test-upgrade`: an earlier release runs dashboards and rollouts, and this one takes over.
+
+use std::{collections::BTreeSet, path::Path, process::Command};
+
+use anyhow::Result;
+use clap::Parser;
+use e2e::{
+    api::{Api, condition, name_of, object},
+    control_plane::ControlPlane,
+    documents,
+    every_field::{self, CLUSTER},
+    items, merged, operator,
+    pods::Rollouts,
+    process::Signal,
+    text, tools,
+    world::{World, horizon},
+};
+use serde_json::{Value, json};
+
+const NAMESPACE: &str = "openstack";
+/// Kubernetes' own types, whose fields are passed on whole.
+const OPAQUE: &str = "additionalEgress affinity namespaceSelector podSelector resources scaleDown \
+    scaleUp strategy tolerations topologySpreadConstraints";
+
+#[derive(Parser)]
+struct Args {
+    /// The commit of the earlier release
+    from: String,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let earlier = tools::operator_at(&Args::parse().from, false)?;
+    let planes = tokio::try_join!(
+        ControlPlane::start("hub"),
+        ControlPlane::start("a"),
+        ControlPlane::start("b")
+    )?;
+    let mut world = World::named(NAMESPACE, planes.into()).await;
+    let earlier_crds = crds_of(&earlier);
+    world.hub.install_crds(&earlier_crds).await;
+    world.hub.plane.start_controllers("garbagecollector")?;
+    every_field::install_kinds(&world).await;
+
+    println!("The earlier release lands Horizons that use every field, and starts four fleets.");
+    world.binary = earlier;
+    let mut operator = world.operator("").await;
+    world.join(CLUSTER, &world.a, "");
+    every_field::land(&world).await;
+    assert_every_field_is_used(&world.hub, &earlier_crds[0]).await;
+    let rollouts = Rollouts::play(vec![world.b.clone()]).await;
+    start_fleets(&world, &rollouts).await;
+    operator.stop(Signal::KILL).await;
+    let before = snapshot(&world).await;
+    rollouts.take_history();
+
+    println!("This release takes over.");
+    world.binary = tools::operator().into();
+    world.hub.install_crds(&operator::crds()).await;
+    let operator = world.operator("--sync-period=1s").await;
+    operator.passes(100).await;
+    assert_eq!(snapshot(&world).await, before, "the upgrade has changed a child");
+    println!("None of {} children has changed.", before.len());
+
+    finish_fleets(&world, &rollouts).await;
+    println!("Each rollout has ended as it would have.");
+    Ok(())
+}
+
+fn crds_of(binary: &Path) -> Vec<Value> {
+    documents(&operator::run(Command::new(binary).arg("crds"), "").ok())
+}
+
+async fn assert_every_field_is_used(hub: &Api, crd: &Value) {
+    let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    let horizons = hub.list("Horizon").await;
+    let specs: Vec<_> = horizons.iter().map(|horizon| &horizon["spec"]).collect();
+    assert_eq!(unused_fields("spec", schema, &specs), [""; 0]);
+}
+
+fn unused_fields(path: &str, schema: &Value, values: &[&Value]) -> Vec<String> {
+    if values.iter().all(|value| value.is_null()) {
+        return vec![path.into()];
+    }
+    if schema["type"] == "array" && schema["items"]["properties"].is_object() {
+        let entries: Vec<_> = values.iter().flat_map(|value| items(value)).collect();
+        return unused_fields(path, &schema["items"], &entries);
+    }
+    let mut unused = Vec::new();
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        let values: Vec<_> = values.iter().map(|value| &value[name]).collect();
+        let is_opaque = OPAQUE.split(' ').any(|opaque| opaque == name);
+        let field = if is_opaque { &Value::Null } else { field };
+        unused.extend(unused_fields(&format!("{path}.{name}"), field, &values));
+    }
+    unused
+}
+
+/// Every child's kind, name, UID and version. Any write to a child changes it.
+async fn snapshot(world: &World) -> BTreeSet<String> {
+    let mut children = every_field::children(&world.hub).await;
+    children.extend(every_field::children(&world.a).await);
+    children.extend(world.b.contents().await);
+    let lines = children.iter().map(|child| {
+        let metadata = &child["metadata"];
+        let (uid, version) = (text(&metadata["uid"]), text(&metadata["resourceVersion"]));
+        format!("{} {} {uid} {version}", child["kind"], name_of(child))
+    });
+    lines.collect()
+}
+
+/// Leaves two fleets in mid-rollout, one halted and one rolled back.
+async fn start_fleets(world: &World, rollouts: &Rollouts) {
+    for (cluster, ring) in [("c1", "canary"), ("c2", "main"), ("c3", "main")] {
+        world.join(cluster, &world.b, &format!("--label env=prod --label ring={ring}"));
+    }
+    let fleets =
+        [("going", "Halt"), ("failing", "Rollback"), ("halted", "Halt"), ("back", "Rollback")];
+    for (name, on_failure) in fleets {
+        let canary =
+            json!({"name": "canary", "clusterSelector": {"matchLabels": {"ring": "canary"}}});
+        let spec = json!({
+            "clusterSelector": {"matchLabels": {"env": "prod"}},
+            "template": {"spec": horizon("", "", json!({}))["spec"]},
+            "rollout": {"waves": [canary], "onFailure": on_failure},
+        });
+        world.hub.apply(&object("HorizonFleet", name, json!({"spec": spec}))).await;
+        reaches(world, name, "AllMembersReady").await;
+    }
+
+    let short_deadline = json!({"rollout": {"progressDeadlineSeconds": 10}});
+    ship(world, "halted", "bad", short_deadline.clone()).await;
+    ship(world, "back", "bad", short_deadline).await;
+    rollouts.hold("going-c2");
+    ship(world, "going", "v2", json!({})).await;
+    let bad_beyond_the_canary = json!({
+        "overrides": [{"clusterSelector": {"matchLabels": {"ring": "main"}}, "patch": {"image": {"tag": "bad"}}}],
+    });
+    ship(world, "failing", "v2", bad_beyond_the_canary).await;
+
+    reaches(world, "halted", "ProgressDeadlineExceeded").await;
+    reaches(world, "back", "RolledBack").await;
+    for name in ["going", "failing"] {
+        world
+            .hub
+            .wait_for("HorizonFleet", name, |fleet| fleet["status"]["updatedMembers"] == 2)
+            .await;
+        world.hub.lands(&format!("{name}-c2")).await;
+    }
+}
+
+async fn finish_fleets(world: &World, rollouts: &Rollouts) {
+    reaches(world, "halted", "ProgressDeadlineExceeded").await;
+    reaches(world, "back", "RolledBack").await;
+
+    rollouts.release("going-c2");
+    let done = reaches(world, "going", "AllMembersReady").await;
+    assert_eq!(done["status"]["lastGood"]["name"], done["status"]["revision"]);
+    assert_eq!(rollouts.take_history(), ["going-c3 v2"]);
+
+    let deadline = json!({"spec": {"rollout": {"progressDeadlineSeconds": 10}}});
+    world.hub.merge("HorizonFleet", "failing", deadline).await;
+    reaches(world, "failing", "RolledBack").await;
+    assert_eq!(rollouts.take_history(), ["failing-c2 2026.1", "failing-c1 2026.1"]);
+
+    ship(world, "halted", "v3", json!({})).await;
+    reaches(world, "halted", "AllMembersReady").await;
+    assert_eq!(rollouts.take_history(), ["halted-c1 v3", "halted-c2 v3", "halted-c3 v3"]);
+    let back = world.hub.existing("HorizonFleet", "back").await;
+    assert_eq!(condition(&back, "Ready")["reason"], "RolledBack");
+}
+
+async fn ship(world: &World, fleet: &str, tag: &str, more: Value) {
+    let spec = merged(json!({"template": {"spec": {"image": {"tag": tag}}}}), more);
+    world.hub.merge("HorizonFleet", fleet, json!({"spec": spec})).await;
+}
+
+async fn reaches(world: &World, fleet: &str, reason: &str) -> Value {
+    world.hub.wait_for_condition("HorizonFleet", fleet, "Ready", reason, "").await
+}
