@@ -52,10 +52,20 @@ pub fn assert_golden(path: &str, actual: &str) {
 /// Runs a script with `input` on stdin, and gives its stdout and stderr.
 pub fn python(script: &str, input: &str) -> (String, String) {
     let mut command = Command::new("python3");
-    command.args(["-X", "utf8", "-c", script]).env("HORIZON_SECRET_KEY", "from-the-environment");
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(["-X", "utf8", "-c", script])
+        .env("HORIZON_SECRET_KEY", "from-the-environment");
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = piped.spawn().expect("this test needs python3 on PATH");
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -62,7 +62,11 @@ async fn demo(args: &Args) -> Result<()> {
         api.create_namespace().await;
     }
     let on_hub = |line: &str| {
-        cli(&format!("{line} --kubeconfig {}", hub.admin_kubeconfig().display()), "").ok()
+        cli(
+            &format!("{line} --kubeconfig {}", hub.admin_kubeconfig().display()),
+            "",
+        )
+        .ok()
     };
     for (name, plane, ring) in [("edge-a", &a, "canary"), ("edge-b", &b, "main")] {
         let target = plane.admin_kubeconfig();
@@ -74,10 +78,13 @@ async fn demo(args: &Args) -> Result<()> {
             ))
         );
     }
-    let operator =
-        Operator::spawn(&hub.admin_kubeconfig(), "default", &["--enable-webhooks=false".into()])
-            .ready()
-            .await;
+    let operator = Operator::spawn(
+        &hub.admin_kubeconfig(),
+        "default",
+        &["--enable-webhooks=false".into()],
+    )
+    .ready()
+    .await;
 
     apply_examples(&clusters[0].1).await?;
     for (name, api) in &clusters {
@@ -130,7 +137,10 @@ async fn apply_examples(hub: &Api) -> Result<()> {
             hub.apply(&manifest).await;
         }
     }
-    hub.wait_for("HorizonFleet", "dashboard", |fleet| fleet["status"]["updatedMembers"] == 2).await;
+    hub.wait_for("HorizonFleet", "dashboard", |fleet| {
+        fleet["status"]["updatedMembers"] == 2
+    })
+    .await;
     for name in hub.names("Horizon").await {
         hub.lands(&name).await;
     }

@@ -59,7 +59,11 @@ async fn main() -> Result<()> {
     world.hub.install_crds(&operator::crds()).await;
     let operator = world.operator("--sync-period=1s").await;
     operator.passes(100).await;
-    assert_eq!(snapshot(&world).await, before, "the upgrade has changed a child");
+    assert_eq!(
+        snapshot(&world).await,
+        before,
+        "the upgrade has changed a child"
+    );
     println!("None of {} children has changed.", before.len());
 
     finish_fleets(&world, &rollouts).await;
@@ -112,10 +116,18 @@ async fn snapshot(world: &World) -> BTreeSet<String> {
 /// Leaves two fleets in mid-rollout, one halted and one rolled back.
 async fn start_fleets(world: &World, rollouts: &Rollouts) {
     for (cluster, ring) in [("c1", "canary"), ("c2", "main"), ("c3", "main")] {
-        world.join(cluster, &world.b, &format!("--label env=prod --label ring={ring}"));
+        world.join(
+            cluster,
+            &world.b,
+            &format!("--label env=prod --label ring={ring}"),
+        );
     }
-    let fleets =
-        [("going", "Halt"), ("failing", "Rollback"), ("halted", "Halt"), ("back", "Rollback")];
+    let fleets = [
+        ("going", "Halt"),
+        ("failing", "Rollback"),
+        ("halted", "Halt"),
+        ("back", "Rollback"),
+    ];
     for (name, on_failure) in fleets {
         let canary =
             json!({"name": "canary", "clusterSelector": {"matchLabels": {"ring": "canary"}}});
@@ -124,7 +136,10 @@ async fn start_fleets(world: &World, rollouts: &Rollouts) {
             "template": {"spec": horizon("", "", json!({}))["spec"]},
             "rollout": {"waves": [canary], "onFailure": on_failure},
         });
-        world.hub.apply(&object("HorizonFleet", name, json!({"spec": spec}))).await;
+        world
+            .hub
+            .apply(&object("HorizonFleet", name, json!({"spec": spec})))
+            .await;
         reaches(world, name, "AllMembersReady").await;
     }
 
@@ -143,7 +158,9 @@ async fn start_fleets(world: &World, rollouts: &Rollouts) {
     for name in ["going", "failing"] {
         world
             .hub
-            .wait_for("HorizonFleet", name, |fleet| fleet["status"]["updatedMembers"] == 2)
+            .wait_for("HorizonFleet", name, |fleet| {
+                fleet["status"]["updatedMembers"] == 2
+            })
             .await;
         world.hub.lands(&format!("{name}-c2")).await;
     }
@@ -155,26 +172,41 @@ async fn finish_fleets(world: &World, rollouts: &Rollouts) {
 
     rollouts.release("going-c2");
     let done = reaches(world, "going", "AllMembersReady").await;
-    assert_eq!(done["status"]["lastGood"]["name"], done["status"]["revision"]);
+    assert_eq!(
+        done["status"]["lastGood"]["name"],
+        done["status"]["revision"]
+    );
     assert_eq!(rollouts.take_history(), ["going-c3 v2"]);
 
     let deadline = json!({"spec": {"rollout": {"progressDeadlineSeconds": 10}}});
     world.hub.merge("HorizonFleet", "failing", deadline).await;
     reaches(world, "failing", "RolledBack").await;
-    assert_eq!(rollouts.take_history(), ["failing-c2 2026.1", "failing-c1 2026.1"]);
+    assert_eq!(
+        rollouts.take_history(),
+        ["failing-c2 2026.1", "failing-c1 2026.1"]
+    );
 
     ship(world, "halted", "v3", json!({})).await;
     reaches(world, "halted", "AllMembersReady").await;
-    assert_eq!(rollouts.take_history(), ["halted-c1 v3", "halted-c2 v3", "halted-c3 v3"]);
+    assert_eq!(
+        rollouts.take_history(),
+        ["halted-c1 v3", "halted-c2 v3", "halted-c3 v3"]
+    );
     let back = world.hub.existing("HorizonFleet", "back").await;
     assert_eq!(condition(&back, "Ready")["reason"], "RolledBack");
 }
 
 async fn ship(world: &World, fleet: &str, tag: &str, more: Value) {
     let spec = merged(json!({"template": {"spec": {"image": {"tag": tag}}}}), more);
-    world.hub.merge("HorizonFleet", fleet, json!({"spec": spec})).await;
+    world
+        .hub
+        .merge("HorizonFleet", fleet, json!({"spec": spec}))
+        .await;
 }
 
 async fn reaches(world: &World, fleet: &str, reason: &str) -> Value {
-    world.hub.wait_for_condition("HorizonFleet", fleet, "Ready", reason, "").await
+    world
+        .hub
+        .wait_for_condition("HorizonFleet", fleet, "Ready", reason, "")
+        .await
 }

@@ -46,14 +46,22 @@ pub fn plural(kind: &str) -> String {
     match kind.to_lowercase() {
         word if word == "endpoints" => word,
         word if word.ends_with('s') => word + "es",
-        word => word.strip_suffix('y').map_or(format!("{word}s"), |stem| format!("{stem}ies")),
+        word => word
+            .strip_suffix('y')
+            .map_or(format!("{word}s"), |stem| format!("{stem}ies")),
     }
 }
 
 pub fn is_cluster_scoped(kind: &str) -> bool {
     kind.starts_with("Cluster")
         || kind.contains("Webhook")
-        || ["Namespace", "Node", "PriorityClass", "CustomResourceDefinition"].contains(&kind)
+        || [
+            "Namespace",
+            "Node",
+            "PriorityClass",
+            "CustomResourceDefinition",
+        ]
+        .contains(&kind)
 }
 
 /// A manifest of this kind and name, with the fields of `body`.
@@ -69,8 +77,12 @@ pub fn name_of(object: &Value) -> &str {
 }
 
 pub fn secret_value(secret: &Value, key: &str) -> String {
-    String::from_utf8(BASE64_STANDARD.decode(text(&secret["data"][key])).unwrap_or_default())
-        .unwrap_or_default()
+    String::from_utf8(
+        BASE64_STANDARD
+            .decode(text(&secret["data"][key]))
+            .unwrap_or_default(),
+    )
+    .unwrap_or_default()
 }
 
 pub fn condition<'a>(object: &'a Value, type_: &str) -> &'a Value {
@@ -94,7 +106,9 @@ impl Answer {
             200..300 => Ok(self.body),
             code => Err(format!(
                 "{code}: {}",
-                self.body["message"].as_str().map_or(self.body.to_string(), Into::into)
+                self.body["message"]
+                    .as_str()
+                    .map_or(self.body.to_string(), Into::into)
             )),
         }
     }
@@ -118,20 +132,32 @@ pub fn client(kubeconfig: &Value) -> Client {
 
 impl Api {
     pub fn new(plane: Arc<ControlPlane>, kubeconfig: &Value, namespace: &str) -> Self {
-        Self { plane, namespace: namespace.into(), client: client(kubeconfig) }
+        Self {
+            plane,
+            namespace: namespace.into(),
+            client: client(kubeconfig),
+        }
     }
 
     pub fn within(&self, namespace: &str) -> Self {
-        Self { namespace: namespace.into(), ..self.clone() }
+        Self {
+            namespace: namespace.into(),
+            ..self.clone()
+        }
     }
 
     pub fn path(&self, kind: &str, name: &str) -> String {
         let version = api_version(kind);
         let root = if version == "v1" { "api" } else { "apis" };
         let is_global = is_cluster_scoped(kind) || self.namespace.is_empty();
-        let scope =
-            if is_global { String::new() } else { format!("/namespaces/{}", self.namespace) };
-        format!("/{root}/{version}{scope}/{}/{name}", plural(kind)).trim_end_matches('/').into()
+        let scope = if is_global {
+            String::new()
+        } else {
+            format!("/namespaces/{}", self.namespace)
+        };
+        format!("/{root}/{version}{scope}/{}/{name}", plural(kind))
+            .trim_end_matches('/')
+            .into()
     }
 
     pub async fn send(
@@ -141,13 +167,21 @@ impl Api {
         content_type: &str,
         body: &Value,
     ) -> Answer {
-        let bytes = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+        let bytes = if body.is_null() {
+            Vec::new()
+        } else {
+            body.to_string().into_bytes()
+        };
         let request = Request::builder()
             .method(method)
             .uri(path)
             .header(header::CONTENT_TYPE, format!("application/{content_type}"));
         let exchange = async {
-            let (head, body) = self.client.send(request.body(bytes.into())?).await?.into_parts();
+            let (head, body) = self
+                .client
+                .send(request.body(bytes.into())?)
+                .await?
+                .into_parts();
             let bytes = body.collect().await?.to_bytes();
             let body = serde_json::from_slice(&bytes)
                 .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
@@ -155,7 +189,11 @@ impl Api {
             let warnings = warnings
                 .map(|warning| String::from_utf8_lossy(warning.as_bytes()).replace("\\\"", "\""))
                 .collect();
-            anyhow::Ok(Answer { code: head.status.as_u16(), body, warnings })
+            anyhow::Ok(Answer {
+                code: head.status.as_u16(),
+                body,
+                warnings,
+            })
         };
         let answer = tokio::time::timeout(Duration::from_secs(60), exchange)
             .await
@@ -169,13 +207,20 @@ impl Api {
     }
 
     pub async fn read(&self, path: &str) -> Result<Value, String> {
-        self.send(Method::GET, path, "json", &Value::Null).await.ok()
+        self.send(Method::GET, path, "json", &Value::Null)
+            .await
+            .ok()
     }
 
     pub async fn get(&self, kind: &str, name: &str) -> Option<Value> {
-        let answer = self.send(Method::GET, &self.path(kind, name), "json", &Value::Null).await;
-        (answer.code != 404)
-            .then(|| answer.ok().unwrap_or_else(|error| panic!("get {kind} {name}: {error}")))
+        let answer = self
+            .send(Method::GET, &self.path(kind, name), "json", &Value::Null)
+            .await;
+        (answer.code != 404).then(|| {
+            answer
+                .ok()
+                .unwrap_or_else(|error| panic!("get {kind} {name}: {error}"))
+        })
     }
 
     pub async fn list(&self, kind: &str) -> Vec<Value> {
@@ -183,16 +228,25 @@ impl Api {
             .read(&self.path(kind, ""))
             .await
             .unwrap_or_else(|error| panic!("list {kind}: {error}"));
-        items(&list["items"]).iter().map(|item| object(kind, name_of(item), item.clone())).collect()
+        items(&list["items"])
+            .iter()
+            .map(|item| object(kind, name_of(item), item.clone()))
+            .collect()
     }
 
     pub async fn names(&self, kind: &str) -> Vec<String> {
-        self.list(kind).await.iter().map(|object| name_of(object).into()).collect()
+        self.list(kind)
+            .await
+            .iter()
+            .map(|object| name_of(object).into())
+            .collect()
     }
 
     /// Every object of a kind that a Horizon can own.
     pub async fn contents(&self) -> Vec<Value> {
-        futures::future::join_all(CHILD_KINDS.map(|kind| self.list(kind))).await.concat()
+        futures::future::join_all(CHILD_KINDS.map(|kind| self.list(kind)))
+            .await
+            .concat()
     }
 
     /// The same as "Kind name", without the hashes in names.
@@ -221,13 +275,17 @@ impl Api {
     }
 
     pub async fn try_apply_as(&self, manager: &str, manifest: &Value) -> Answer {
-        let api =
-            self.within(manifest["metadata"]["namespace"].as_str().unwrap_or(&self.namespace));
+        let api = self.within(
+            manifest["metadata"]["namespace"]
+                .as_str()
+                .unwrap_or(&self.namespace),
+        );
         let path = format!(
             "{}?fieldManager={manager}&force=true",
             api.path(text(&manifest["kind"]), name_of(manifest))
         );
-        self.send(Method::PATCH, &path, "apply-patch+yaml", manifest).await
+        self.send(Method::PATCH, &path, "apply-patch+yaml", manifest)
+            .await
     }
 
     pub async fn apply(&self, manifest: &Value) -> Value {
@@ -243,7 +301,13 @@ impl Api {
 
     /// `name` may end in a subresource, as in "a/status".
     pub async fn try_merge(&self, kind: &str, name: &str, patch: Value) -> Answer {
-        self.send(Method::PATCH, &self.path(kind, name), "merge-patch+json", &patch).await
+        self.send(
+            Method::PATCH,
+            &self.path(kind, name),
+            "merge-patch+json",
+            &patch,
+        )
+        .await
     }
 
     pub async fn merge(&self, kind: &str, name: &str, patch: Value) -> Value {
@@ -258,8 +322,12 @@ impl Api {
     }
 
     pub async fn delete(&self, kind: &str, name: &str) {
-        let answer = self.send(Method::DELETE, &self.path(kind, name), "json", &Value::Null).await;
-        answer.ok().unwrap_or_else(|error| panic!("delete {kind} {name}: {error}"));
+        let answer = self
+            .send(Method::DELETE, &self.path(kind, name), "json", &Value::Null)
+            .await;
+        answer
+            .ok()
+            .unwrap_or_else(|error| panic!("delete {kind} {name}: {error}"));
     }
 
     pub async fn create_namespace(&self) {
@@ -267,14 +335,21 @@ impl Api {
     }
 
     pub async fn put_secret(&self, name: &str, key: &str, value: &str) {
-        self.put("Secret", name, json!({"data": {key: BASE64_STANDARD.encode(value)}})).await;
+        self.put(
+            "Secret",
+            name,
+            json!({"data": {key: BASE64_STANDARD.encode(value)}}),
+        )
+        .await;
     }
 
     pub async fn install_crds(&self, crds: &[Value]) {
         for crd in crds {
             self.apply(crd).await;
-            let (group, version) =
-                (text(&crd["spec"]["group"]), &items(&crd["spec"]["versions"])[0]["name"]);
+            let (group, version) = (
+                text(&crd["spec"]["group"]),
+                &items(&crd["spec"]["versions"])[0]["name"],
+            );
             let path = format!(
                 "/apis/{group}/{}/{}",
                 text(version),
@@ -316,8 +391,10 @@ impl Api {
         part: &str,
     ) -> Value {
         let holds = |object: &Value| {
-            let (found, observed) =
-                (condition(object, type_), &object["status"]["observedGeneration"]);
+            let (found, observed) = (
+                condition(object, type_),
+                &object["status"]["observedGeneration"],
+            );
             let is_current = observed.is_null() || *observed == object["metadata"]["generation"];
             is_current && found["reason"] == reason && text(&found["message"]).contains(part)
         };
@@ -326,7 +403,8 @@ impl Api {
 
     /// The same, of a Horizon.
     pub async fn reaches(&self, name: &str, type_: &str, reason: &str, part: &str) -> Value {
-        self.wait_for_condition("Horizon", name, type_, reason, part).await
+        self.wait_for_condition("Horizon", name, type_, reason, part)
+            .await
     }
 
     /// Waits until a Horizon's children are all there, and it waits only for pods.
@@ -349,7 +427,10 @@ impl Api {
 
     pub async fn wait_for_event(&self, name: &str, reason: &str) -> Value {
         wait::until(async || {
-            self.events(name, reason).await.pop().ok_or(format!("no Event {reason} on {name}"))
+            self.events(name, reason)
+                .await
+                .pop()
+                .ok_or(format!("no Event {reason} on {name}"))
         })
         .await
     }

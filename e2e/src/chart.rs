@@ -20,11 +20,15 @@ pub const RELEASE: &str = "horizon-operator";
 pub fn helm(plane: &ControlPlane, line: &str) -> Outcome {
     let mut helm = Command::new(tools::find("helm").expect("helm"));
     let chart = repository("helm/horizon-operator");
-    helm.args(
-        line.split_whitespace()
-            .map(|word| if word == "CHART" { chart.as_os_str() } else { word.as_ref() }),
-    );
-    helm.env("KUBECONFIG", plane.admin_kubeconfig()).env("HOME", &plane.sandbox.folder);
+    helm.args(line.split_whitespace().map(|word| {
+        if word == "CHART" {
+            chart.as_os_str()
+        } else {
+            word.as_ref()
+        }
+    }));
+    helm.env("KUBECONFIG", plane.admin_kubeconfig())
+        .env("HOME", &plane.sandbox.folder);
     operator::run(&mut helm, "")
 }
 
@@ -40,14 +44,20 @@ impl Release {
     pub async fn install(flags: &str) -> Self {
         let [_, a, b] = shared_planes();
         let world = World::on([ControlPlane::start("hub").await.expect("a hub"), a, b]).await;
-        let release = Self { home: world.hub.within("operator"), world, webhook_ports: Vec::new() };
+        let release = Self {
+            home: world.hub.within("operator"),
+            world,
+            webhook_ports: Vec::new(),
+        };
         release.upgrade(&format!("--install --create-namespace {flags}"));
         release
     }
 
     pub fn upgrade(&self, flags: &str) {
-        let (clusters, flags) =
-            (&self.world.registry.namespace, flags.replace("NAMESPACE", &self.world.hub.namespace));
+        let (clusters, flags) = (
+            &self.world.registry.namespace,
+            flags.replace("NAMESPACE", &self.world.hub.namespace),
+        );
         helm(
             &self.home.plane,
             &format!(
@@ -62,10 +72,15 @@ impl Release {
         let pod =
             self.home.existing("Deployment", deployment).await["spec"]["template"]["spec"].take();
         let (plane, port) = (&self.home.plane, free_port());
-        let account = self.home.existing("ServiceAccount", text(&pod["serviceAccountName"])).await;
+        let account = self
+            .home
+            .existing("ServiceAccount", text(&pod["serviceAccountName"]))
+            .await;
         let user = json!({"token": plane.token(&account, 0, i64::from(i32::MAX))});
-        let kubeconfig =
-            self.world.sandbox.write("pod.yaml", plane.kubeconfig(&plane.url(), user).to_string());
+        let kubeconfig = self
+            .world
+            .sandbox
+            .write("pod.yaml", plane.kubeconfig(&plane.url(), user).to_string());
 
         let mut flags: Vec<String> = items(&pod["containers"][0]["args"])[1..]
             .iter()
@@ -76,9 +91,15 @@ impl Release {
                 .split_whitespace()
                 .map(Into::into),
         );
-        let replica = Operator::spawn(&kubeconfig, &self.home.namespace, &flags).ready().await;
+        let replica = Operator::spawn(&kubeconfig, &self.home.namespace, &flags)
+            .ready()
+            .await;
         self.webhook_ports.push(port);
-        if let Some(service) = self.home.get("Service", &format!("{RELEASE}-webhook")).await {
+        if let Some(service) = self
+            .home
+            .get("Service", &format!("{RELEASE}-webhook"))
+            .await
+        {
             plane.egress.route(
                 &format!("{}:443", text(&service["spec"]["clusterIP"])),
                 &self.webhook_ports,
@@ -93,7 +114,11 @@ impl Release {
     /// The requests of the chart's service account that were refused.
     pub fn refusals(&self) -> Vec<String> {
         let requests = self.home.plane.requests_of(&format!("operator/{RELEASE}"));
-        let refused = requests.iter().filter(|request| request["responseStatus"]["code"] == 403);
-        refused.map(|request| text(&request["requestURI"]).into()).collect()
+        let refused = requests
+            .iter()
+            .filter(|request| request["responseStatus"]["code"] == 403);
+        refused
+            .map(|request| text(&request["requestURI"]).into())
+            .collect()
     }
 }

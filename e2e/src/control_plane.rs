@@ -57,15 +57,22 @@ impl ControlPlane {
             KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?,
         );
         let names = ["127.0.0.1", "localhost", "api.testbed.invalid", "10.96.0.1"];
-        let serving = authority
-            .issue(&names.into_iter().chain(options.node_address.as_deref()).collect::<Vec<_>>())?;
+        let serving = authority.issue(
+            &names
+                .into_iter()
+                .chain(options.node_address.as_deref())
+                .collect::<Vec<_>>(),
+        )?;
         let admin_token = format!("admin-{:032x}", fastrand::u128(..));
         sandbox.write("ca.crt", authority.pem());
         sandbox.write("server.crt", &serving.certificate);
         sandbox.write("server.key", &serving.key);
         sandbox.write("sa.key", token_key.serialize_pem());
         sandbox.write("sa.pub", token_key.public_key_pem());
-        sandbox.write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n"));
+        sandbox.write(
+            "tokens.csv",
+            format!("{admin_token},admin,admin,system:masters\n"),
+        );
 
         let (etcd, etcd_url) = start_etcd(&sandbox)?;
         let (port, egress) = (free_port(), Egress::default());
@@ -83,7 +90,9 @@ impl ControlPlane {
             None => {
                 sandbox.write(
                     "egress.json",
-                    egress.serve(&sandbox.folder.join("egress.sock"))?.to_string(),
+                    egress
+                        .serve(&sandbox.folder.join("egress.sock"))?
+                        .to_string(),
                 );
                 "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
                  --egress-selector-config-file=egress.json --disable-admission-plugins=ServiceAccount "
@@ -110,7 +119,10 @@ impl ControlPlane {
             egress,
             sandbox,
         });
-        plane.sandbox.write("admin.yaml", plane.admin_kubeconfig_at(&plane.url()).to_string());
+        plane.sandbox.write(
+            "admin.yaml",
+            plane.admin_kubeconfig_at(&plane.url()).to_string(),
+        );
         plane.resume().await?;
         Ok(plane)
     }
@@ -131,7 +143,10 @@ impl ControlPlane {
             {
                 bail!("kube-apiserver ended ({status}):\n{}", process.log_tail());
             }
-            ensure!(started.elapsed() < START_DEADLINE, "kube-apiserver did not become ready");
+            ensure!(
+                started.elapsed() < START_DEADLINE,
+                "kube-apiserver did not become ready"
+            );
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
         Ok(())
@@ -142,7 +157,10 @@ impl ControlPlane {
     }
 
     pub fn signal(&self, signal: Signal) {
-        self.api_server.lock().iter().for_each(|process| process.signal(signal));
+        self.api_server
+            .lock()
+            .iter()
+            .for_each(|process| process.signal(signal));
     }
 
     /// Starts some of kube-controller-manager's controllers, such as "garbagecollector".
@@ -156,9 +174,10 @@ impl ControlPlane {
 
     /// Runs a program in the cluster's folder, for as long as the cluster lasts.
     pub fn run_beside(&self, program: &str, flags: &str) -> Result<()> {
-        let process = self
-            .sandbox
-            .spawn(program, Command::new(tools::find(program)?).args(flags.split_whitespace()))?;
+        let process = self.sandbox.spawn(
+            program,
+            Command::new(tools::find(program)?).args(flags.split_whitespace()),
+        )?;
         self.others.lock().push(process);
         Ok(())
     }
@@ -189,13 +208,19 @@ impl ControlPlane {
 
     /// An administrator's client, for one namespace.
     pub fn api(self: &Arc<Self>, namespace: &str) -> Api {
-        Api::new(self.clone(), &self.admin_kubeconfig_at(&self.url()), namespace)
+        Api::new(
+            self.clone(),
+            &self.admin_kubeconfig_at(&self.url()),
+            namespace,
+        )
     }
 
     /// A service account's token with any times; the API server issues none under ten minutes.
     pub fn token(&self, account: &Value, issued: i64, expires: i64) -> String {
-        let (namespace, name) =
-            (text(&account["metadata"]["namespace"]), text(&account["metadata"]["name"]));
+        let (namespace, name) = (
+            text(&account["metadata"]["namespace"]),
+            text(&account["metadata"]["name"]),
+        );
         let claims = json!({
             "iss": ISSUER,
             "aud": [ISSUER],
@@ -224,7 +249,13 @@ impl ControlPlane {
             .iter()
             .filter(|request| !["get", "list", "watch"].contains(&text(&request["verb"])));
         writes
-            .map(|request| format!("{} {}", text(&request["verb"]), text(&request["requestURI"])))
+            .map(|request| {
+                format!(
+                    "{} {}",
+                    text(&request["verb"]),
+                    text(&request["requestURI"])
+                )
+            })
             .collect()
     }
 }
@@ -236,7 +267,10 @@ fn start_etcd(sandbox: &Sandbox) -> Result<(Process, String)> {
          --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
     );
     Ok((
-        sandbox.spawn("etcd", Command::new(tools::find("etcd")?).args(flags.split_whitespace()))?,
+        sandbox.spawn(
+            "etcd",
+            Command::new(tools::find("etcd")?).args(flags.split_whitespace()),
+        )?,
         client,
     ))
 }

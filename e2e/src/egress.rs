@@ -57,7 +57,11 @@ impl Egress {
         let (mut client, mut head) = (BufReader::new(client), String::new());
         while !head.ends_with("\r\n\r\n") && client.read_line(&mut head).await? > 0 {}
         let address = head.split(' ').nth(1).context("no CONNECT")?;
-        let port = self.0.lock().get(address).and_then(|ports| fastrand::choice(ports).copied());
+        let port = self
+            .0
+            .lock()
+            .get(address)
+            .and_then(|ports| fastrand::choice(ports).copied());
         let server = async {
             anyhow::Ok(TcpStream::connect(("127.0.0.1", port.context("no route")?)).await?)
         };

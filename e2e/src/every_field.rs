@@ -16,15 +16,22 @@ pub const CLUSTER: &str = "a";
 /// Gives the hub and target A the third-party kinds that the Horizons need.
 pub async fn install_kinds(world: &World) {
     for api in [&world.hub, &world.a] {
-        for kind in ["HTTPRoute", "VerticalPodAutoscaler", "SecretStore", "ClusterSecretStore"] {
+        for kind in [
+            "HTTPRoute",
+            "VerticalPodAutoscaler",
+            "SecretStore",
+            "ClusterSecretStore",
+        ] {
             third_party::install(api, kind).await;
         }
         let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
-        for (kind, name) in
-            [("SecretStore", "vault"), ("ClusterSecretStore", "openbao-cluster-store")]
-        {
+        for (kind, name) in [
+            ("SecretStore", "vault"),
+            ("ClusterSecretStore", "openbao-cluster-store"),
+        ] {
             api.put(kind, name, json!({})).await;
-            api.merge(kind, &format!("{name}/status"), ready.clone()).await;
+            api.merge(kind, &format!("{name}/status"), ready.clone())
+                .await;
         }
     }
 }
@@ -33,17 +40,31 @@ pub async fn install_kinds(world: &World) {
 pub async fn land(world: &World) {
     let fixture = documents(FIXTURE).remove(0);
     for object in items(&fixture["objects"]) {
-        world.hub.put(text(&object["kind"]), name_of(object), object.clone()).await;
+        world
+            .hub
+            .put(text(&object["kind"]), name_of(object), object.clone())
+            .await;
     }
     // The target holds one of the named objects itself, so that one is not copied.
-    world.a.put_secret("django", "django", "the target's own key").await;
+    world
+        .a
+        .put_secret("django", "django", "the target's own key")
+        .await;
     for (name, spec) in fixture["horizons"].as_object().expect("a map of specs") {
         world.land(&format!("hub-{name}"), "", spec.clone()).await;
-        world.land(&format!("target-{name}"), CLUSTER, spec.clone()).await;
+        world
+            .land(&format!("target-{name}"), CLUSTER, spec.clone())
+            .await;
     }
 
-    let rotating = [(&world.hub, "hub-production"), (&world.a, "target-production")];
-    world.hub.put_secret("key", "secret-key", "the next key").await;
+    let rotating = [
+        (&world.hub, "hub-production"),
+        (&world.a, "target-production"),
+    ];
+    world
+        .hub
+        .put_secret("key", "secret-key", "the next key")
+        .await;
     for (api, name) in rotating {
         let first_ring = key_ring(api, name).await;
         api.report_rollout(name, json!({})).await;
@@ -54,8 +75,10 @@ pub async fn land(world: &World) {
         .await;
     }
     for (api, name) in [(&world.hub, "hub-minimal"), (&world.a, "target-minimal")] {
-        api.wait_for("Deployment", name, |deployment| deployment["metadata"]["generation"] == 2)
-            .await;
+        api.wait_for("Deployment", name, |deployment| {
+            deployment["metadata"]["generation"] == 2
+        })
+        .await;
     }
 }
 

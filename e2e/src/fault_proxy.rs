@@ -63,8 +63,11 @@ impl FaultProxy {
             upstream: api::client(&plane.kubeconfig(&plane.url(), json!({}))),
             prefix,
         };
-        let (listener, tls, server) =
-            (TcpListener::from_std(listener)?, plane.serving.acceptor()?, proxy.clone());
+        let (listener, tls, server) = (
+            TcpListener::from_std(listener)?,
+            plane.serving.acceptor()?,
+            proxy.clone(),
+        );
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 tokio::spawn(server.clone().serve(client, tls.clone()));
@@ -130,7 +133,12 @@ impl FaultProxy {
     async fn forward(&self, request: Request<Incoming>) -> Result<Response<Body>> {
         self.requests.fetch_add(1, Ordering::SeqCst);
         let (mut head, body) = request.into_parts();
-        let Some(path) = head.uri.to_string().strip_prefix(self.prefix).map(String::from) else {
+        let Some(path) = head
+            .uri
+            .to_string()
+            .strip_prefix(self.prefix)
+            .map(String::from)
+        else {
             return refusal(404);
         };
         let faults = self.faults.borrow().clone();
@@ -164,7 +172,14 @@ impl FaultProxy {
         born: Faults,
     ) -> impl futures::Stream<Item = Bytes> + use<> {
         let (mut expiry, hearing) = (self.faults.subscribe(), self.faults.subscribe());
-        let (expired, Faults { expiries, deafenings, .. }) = (self.faults.subscribe(), born);
+        let (
+            expired,
+            Faults {
+                expiries,
+                deafenings,
+                ..
+            },
+        ) = (self.faults.subscribe(), born);
         let hears = move |faults: &Faults| !faults.deaf && faults.deafenings == deafenings;
         let gone = json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"}});
         let farewell = futures::stream::once(async move {

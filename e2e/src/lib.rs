@@ -37,7 +37,9 @@ pub fn background() -> &'static tokio::runtime::Runtime {
 
 /// Every document of a YAML text.
 pub fn documents(yaml: &str) -> Vec<serde_json::Value> {
-    serde_saphyr::read(&mut yaml.as_bytes()).collect::<Result<_, _>>().expect("valid YAML")
+    serde_saphyr::read(&mut yaml.as_bytes())
+        .collect::<Result<_, _>>()
+        .expect("valid YAML")
 }
 
 /// `base` with a JSON merge patch applied.

@@ -47,7 +47,10 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Outcome {
         .spawn()
         .expect("the program starts");
     // A program may refuse its input before it has read all of it.
-    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input.as_ref()));
+    let _ = child
+        .stdin
+        .take()
+        .map(|mut stdin| stdin.write_all(input.as_ref()));
     let output = child.wait_with_output().expect("the program ends");
     let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
     Outcome {
@@ -59,7 +62,10 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Outcome {
 
 /// Runs `horizon-operator` with the words of `line`, and `input` on stdin.
 pub fn cli(line: &str, input: impl AsRef<[u8]>) -> Outcome {
-    run(Command::new(tools::operator()).args(line.split_whitespace()), input)
+    run(
+        Command::new(tools::operator()).args(line.split_whitespace()),
+        input,
+    )
 }
 
 pub fn crds() -> Vec<serde_json::Value> {
@@ -69,15 +75,20 @@ pub fn crds() -> Vec<serde_json::Value> {
 /// A GET of a plain HTTP server on loopback: the status, or 0, and the body.
 pub async fn http_get(port: u16, path: &str) -> (u16, String) {
     let exchange = async {
-        let (mut stream, mut answer) =
-            (TcpStream::connect(("127.0.0.1", port)).await.ok()?, Vec::new());
+        let (mut stream, mut answer) = (
+            TcpStream::connect(("127.0.0.1", port)).await.ok()?,
+            Vec::new(),
+        );
         stream
             .write_all(format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n").as_bytes())
             .await
             .ok()?;
         stream.read_to_end(&mut answer).await.ok()?;
         let answer = String::from_utf8_lossy(&answer);
-        Some((answer.split(' ').nth(1)?.parse().ok()?, answer.split_once("\r\n\r\n")?.1.into()))
+        Some((
+            answer.split(' ').nth(1)?.parse().ok()?,
+            answer.split_once("\r\n\r\n")?.1.into(),
+        ))
     };
     exchange.await.unwrap_or_default()
 }
@@ -113,12 +124,23 @@ impl Operator {
         own_namespace: &str,
         flags: &[String],
     ) -> Self {
-        let (sandbox, metrics_port, health_port) =
-            (Sandbox::new("operator").expect("a sandbox"), free_port(), free_port());
+        let (sandbox, metrics_port, health_port) = (
+            Sandbox::new("operator").expect("a sandbox"),
+            free_port(),
+            free_port(),
+        );
         let mut command = Command::new(binary);
-        command.arg("run").arg("--kubeconfig").arg(kubeconfig).env("POD_NAMESPACE", own_namespace);
+        command
+            .arg("run")
+            .arg("--kubeconfig")
+            .arg(kubeconfig)
+            .env("POD_NAMESPACE", own_namespace);
         command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics_port}"));
-        command.arg(format!("--health-probe-bind-address=127.0.0.1:{health_port}")).args(flags);
+        command
+            .arg(format!(
+                "--health-probe-bind-address=127.0.0.1:{health_port}"
+            ))
+            .args(flags);
         // The most talkative level, so that a leak of a secret would show.
         if cfg!(debug_assertions) {
             command.env(
@@ -126,8 +148,16 @@ impl Operator {
                 "info,horizon_operator=trace,kube_client=trace,kube_runtime=trace",
             );
         }
-        let process = sandbox.spawn("operator", &mut command).expect("the operator starts");
-        Self { process, metrics_port, health_port, command, sandbox }
+        let process = sandbox
+            .spawn("operator", &mut command)
+            .expect("the operator starts");
+        Self {
+            process,
+            metrics_port,
+            health_port,
+            command,
+            sandbox,
+        }
     }
 
     pub async fn ready(mut self) -> Self {
@@ -137,9 +167,16 @@ impl Operator {
 
     pub async fn wait_until_ready(&mut self) {
         wait::until(async || {
-            assert!(self.process.exit_status().is_none(), "the operator has ended");
+            assert!(
+                self.process.exit_status().is_none(),
+                "the operator has ended"
+            );
             let (code, why) = http_get(self.health_port, "/readyz").await;
-            if code == 200 { Ok(()) } else { Err(format!("the operator is not ready: {why}")) }
+            if code == 200 {
+                Ok(())
+            } else {
+                Err(format!("the operator is not ready: {why}"))
+            }
         })
         .await;
     }
@@ -152,7 +189,9 @@ impl Operator {
 
     pub async fn ended(&mut self) -> Option<i32> {
         wait::until(async || {
-            self.process.exit_status().ok_or("the operator is still running".into())
+            self.process
+                .exit_status()
+                .ok_or("the operator is still running".into())
         })
         .await
         .code()
@@ -160,8 +199,10 @@ impl Operator {
 
     /// Starts it again, with the same flags and log.
     pub fn respawn(&mut self) {
-        self.process =
-            self.sandbox.spawn("operator", &mut self.command).expect("the operator starts");
+        self.process = self
+            .sandbox
+            .spawn("operator", &mut self.command)
+            .expect("the operator starts");
     }
 
     pub async fn restart(&mut self) {
@@ -181,7 +222,11 @@ impl Operator {
     /// Waits for this many more passes; with a short --sync-period, a window in which to see no write.
     pub async fn passes(&self, count: u32) {
         let passes = async || {
-            self.metric("horizon_operator_reconcile_duration_seconds_count", &["\"Secrets\""]).await
+            self.metric(
+                "horizon_operator_reconcile_duration_seconds_count",
+                &["\"Secrets\""],
+            )
+            .await
         };
         let goal = passes().await + f64::from(count);
         wait::that("more passes", async || passes().await >= goal).await;
@@ -191,7 +236,10 @@ impl Operator {
 impl Drop for Operator {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("--- the operator's log ends with:\n{}", self.process.log_tail());
+            eprintln!(
+                "--- the operator's log ends with:\n{}",
+                self.process.log_tail()
+            );
         }
     }
 }

@@ -50,7 +50,9 @@ pub struct Page {
 
 impl Page {
     pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a loopback port");
+        let listener = TcpListener::bind("127.0.0.1:0")
+            .await
+            .expect("a loopback port");
         let port = listener.local_addr().expect("an address").port();
         let page = Self {
             port,
@@ -78,9 +80,14 @@ impl Page {
         self,
         request: http::Request<B>,
     ) -> Result<Response<Full<Bytes>>, Infallible> {
-        let host =
-            request.headers().get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
-        self.requests.lock().push(format!("{host}{}", request.uri()));
+        let host = request
+            .headers()
+            .get("host")
+            .and_then(|host| host.to_str().ok())
+            .unwrap_or_default();
+        self.requests
+            .lock()
+            .push(format!("{host}{}", request.uri()));
         let (status, body) = (*self.status.lock(), *self.body.lock());
         match Response::builder().status(status).body(Full::from(body)) {
             Ok(response) => Ok(response),
@@ -92,8 +99,16 @@ impl Page {
 impl Api {
     /// Reports a Deployment's rollout as finished, but for what `but` changes.
     pub async fn report_rollout(&self, name: &str, but: Value) {
-        let status = merged(finished_rollout(&self.existing("Deployment", name).await), but);
-        self.merge("Deployment", &format!("{name}/status"), json!({"status": status})).await;
+        let status = merged(
+            finished_rollout(&self.existing("Deployment", name).await),
+            but,
+        );
+        self.merge(
+            "Deployment",
+            &format!("{name}/status"),
+            json!({"status": status}),
+        )
+        .await;
     }
 
     /// Puts `page` behind a Service, and gives the address of the pod that it stands for.
@@ -110,8 +125,12 @@ impl Api {
         let ip = std::net::Ipv4Addr::from(0xC612_0000 + PODS.fetch_add(1, Ordering::Relaxed))
             .to_string();
         self.plane.egress.route(&format!("{ip}:8080"), &[page.port]);
-        self.put("Pod", name, json!({"spec": {"containers": [{"name": "page", "image": "page"}]}}))
-            .await;
+        self.put(
+            "Pod",
+            name,
+            json!({"spec": {"containers": [{"name": "page", "image": "page"}]}}),
+        )
+        .await;
         self.merge(
             "Pod",
             &format!("{name}/status"),
@@ -163,7 +182,10 @@ impl Rollouts {
             loop {
                 for api in &clusters {
                     // A cluster may be down on purpose.
-                    let list = api.read(&api.path("Deployment", "")).await.unwrap_or_default();
+                    let list = api
+                        .read(&api.path("Deployment", ""))
+                        .await
+                        .unwrap_or_default();
                     for deployment in items(&list["items"]) {
                         play_one(api, deployment, &page, &shared).await;
                     }
@@ -215,6 +237,7 @@ async fn play_one(api: &Api, deployment: &Value, page: &Page, state: &Mutex<Play
         merged(deployment["status"].clone(), finished.clone()) == deployment["status"];
     if !is_held && !is_reported && !tag.starts_with("bad") {
         let patch = json!({"status": finished});
-        api.try_merge("Deployment", &format!("{name}/status"), patch).await;
+        api.try_merge("Deployment", &format!("{name}/status"), patch)
+            .await;
     }
 }

@@ -24,7 +24,10 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(name: &str) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix(&format!("horizon-{name}-")).tempdir()?.keep();
+        let folder = tempfile::Builder::new()
+            .prefix(&format!("horizon-{name}-"))
+            .tempdir()?
+            .keep();
         let shell = |script: &str| {
             let mut shell = Command::new("sh");
             shell
@@ -38,8 +41,15 @@ impl Sandbox {
         // It keeps the group's id ours until the reaper has used it.
         let anchor = shell("exec sleep 2147483647").spawn()?;
         let reap = r#"read -r _; kill -s KILL -- "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2"; }"#;
-        let reaper = shell(reap).arg(anchor.id().to_string()).arg(&folder).spawn()?;
-        Ok(Self { folder, anchor, reaper })
+        let reaper = shell(reap)
+            .arg(anchor.id().to_string())
+            .arg(&folder)
+            .spawn()?;
+        Ok(Self {
+            folder,
+            anchor,
+            reaper,
+        })
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
@@ -117,10 +127,18 @@ pub fn read(path: &Path) -> String {
 /// A program's stdout, or an error with its stderr.
 pub fn output_of(command: &mut Command) -> Result<String> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let output = command.output().with_context(|| format!("can't run {program}"))?;
-    let (stdout, stderr) =
-        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    ensure!(output.status.success(), "{program} failed ({}):\n{stdout}{stderr}", output.status);
+    let output = command
+        .output()
+        .with_context(|| format!("can't run {program}"))?;
+    let (stdout, stderr) = (
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr),
+    );
+    ensure!(
+        output.status.success(),
+        "{program} failed ({}):\n{stdout}{stderr}",
+        output.status
+    );
     Ok(stdout.into_owned())
 }
 

@@ -12,9 +12,10 @@ pub async fn install(target: &Api, kind: &str) {
     let files = std::env::var_os("THIRD_PARTY_CRDS")
         .into_iter()
         .flat_map(|folder| std::fs::read_dir(folder).unwrap());
-    let files = files
-        .map(|file| file.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "yaml"));
+    let files = files.map(|file| file.unwrap().path()).filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "yaml")
+    });
     let real = files
         .flat_map(|path| crate::documents(&crate::process::read(&path)))
         .find(|crd| name_of(crd) == name);

@@ -32,7 +32,9 @@ fn package_of(program: &str) -> Option<&'static str> {
 
 pub fn cache() -> PathBuf {
     let home = env::home_dir().unwrap_or_else(env::temp_dir).join(".cache");
-    env::var_os("XDG_CACHE_HOME").map_or(home, PathBuf::from).join("horizon-operator-testbed")
+    env::var_os("XDG_CACHE_HOME")
+        .map_or(home, PathBuf::from)
+        .join("horizon-operator-testbed")
 }
 
 pub fn on_path(program: &str) -> Option<PathBuf> {
@@ -41,7 +43,9 @@ pub fn on_path(program: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
         .into_iter()
         .chain(env::split_paths(&path));
-    folders.map(|folder| folder.join(program)).find(|candidate| candidate.is_file())
+    folders
+        .map(|folder| folder.join(program))
+        .find(|candidate| candidate.is_file())
 }
 
 pub fn find(program: &str) -> Result<PathBuf> {
@@ -134,7 +138,11 @@ pub fn operator_in(release: bool) -> Result<PathBuf> {
     if let Some(given) = env::var_os("HORIZON_OPERATOR") {
         return Ok(given.into());
     }
-    build(if release { "--bin horizon-operator --release" } else { "--bin horizon-operator" })
+    build(if release {
+        "--bin horizon-operator --release"
+    } else {
+        "--bin horizon-operator"
+    })
 }
 
 /// The operator of an earlier commit, built once. It needs the repository's history.
@@ -152,9 +160,13 @@ pub fn operator_at(commit: &str, release: bool) -> Result<PathBuf> {
         output_of(unpack.arg(source.path()).current_dir(repository("")))?;
 
         let mut build = cargo();
-        build.current_dir(source.path()).env("CARGO_TARGET_DIR", source.path().join("target"));
-        let built =
-            build_with(build, &format!("--locked --bin horizon-operator --profile {profile}"))?;
+        build
+            .current_dir(source.path())
+            .env("CARGO_TARGET_DIR", source.path().join("target"));
+        let built = build_with(
+            build,
+            &format!("--locked --bin horizon-operator --profile {profile}"),
+        )?;
         fs::copy(built, folder.join("horizon-operator"))?;
         Ok(())
     })?;
@@ -167,10 +179,13 @@ pub fn build(flags: &str) -> Result<PathBuf> {
 }
 
 fn build_with(mut build: Command, flags: &str) -> Result<PathBuf> {
-    build.args(["build", "--message-format=json"]).args(flags.split(' '));
+    build
+        .args(["build", "--message-format=json"])
+        .args(flags.split(' '));
     let messages = output_of(&mut build)?;
-    let built =
-        messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    let built = messages
+        .lines()
+        .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
     built
         .filter_map(|message| message["executable"].as_str().map(PathBuf::from))
         .next_back()

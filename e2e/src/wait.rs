@@ -21,5 +21,12 @@ pub async fn until<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
 }
 
 pub async fn that(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    until(async || if holds().await { Ok(()) } else { Err(what.into()) }).await;
+    until(async || {
+        if holds().await {
+            Ok(())
+        } else {
+            Err(what.into())
+        }
+    })
+    .await;
 }

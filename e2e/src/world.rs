@@ -63,7 +63,10 @@ pub fn shared_planes() -> [Arc<ControlPlane>; 3] {
             .expect("the clusters start")
             .map(Into::into)
     });
-    PLANES.as_ref().unwrap_or_else(|error| panic!("{error:#}")).clone()
+    PLANES
+        .as_ref()
+        .unwrap_or_else(|error| panic!("{error:#}"))
+        .clone()
 }
 
 pub struct World {
@@ -122,7 +125,11 @@ impl World {
         let token = world.registry.admin_account("operator").await;
         world.sandbox.write(
             "operator.yaml",
-            world.hub.plane.kubeconfig(&world.hub.plane.url(), json!({"token": token})).to_string(),
+            world
+                .hub
+                .plane
+                .kubeconfig(&world.hub.plane.url(), json!({"token": token}))
+                .to_string(),
         );
         world
     }
@@ -139,7 +146,10 @@ impl World {
     /// A ready operator; without webhooks, unless `flags` speak of them.
     pub async fn operator(&self, flags: &str) -> Operator {
         let mut all = vec![format!("--clusters-namespace={}", self.registry.namespace)];
-        all.extend(self.confined.then(|| format!("--namespace={}", self.hub.namespace)));
+        all.extend(
+            self.confined
+                .then(|| format!("--namespace={}", self.hub.namespace)),
+        );
         all.extend((!flags.contains("--webhook")).then(|| "--enable-webhooks=false".into()));
         all.extend(flags.split_whitespace().map(Into::into));
         Operator::spawn_binary(
@@ -160,8 +170,12 @@ impl World {
             String::new()
         };
         let mut command = Command::new(&self.binary);
-        command.args(line.split_whitespace()).args(registry.split_whitespace());
-        command.arg("--kubeconfig").arg(self.hub.plane.admin_kubeconfig());
+        command
+            .args(line.split_whitespace())
+            .args(registry.split_whitespace());
+        command
+            .arg("--kubeconfig")
+            .arg(self.hub.plane.admin_kubeconfig());
         operator::run(&mut command, "")
     }
 
@@ -171,8 +185,10 @@ impl World {
     }
 
     pub fn join_at(&self, name: &str, target: &Api, server: &str, flags: &str) {
-        let kubeconfig =
-            self.sandbox.write("target.yaml", target.plane.admin_kubeconfig_at(server).to_string());
+        let kubeconfig = self.sandbox.write(
+            "target.yaml",
+            target.plane.admin_kubeconfig_at(server).to_string(),
+        );
         self.cli(&format!(
             "cluster join {name} --target-kubeconfig {} {flags}",
             kubeconfig.display()
@@ -229,7 +245,9 @@ impl World {
         reason: &str,
         part: &str,
     ) -> Value {
-        self.registry.wait_for_condition("TargetCluster", name, type_, reason, part).await
+        self.registry
+            .wait_for_condition("TargetCluster", name, type_, reason, part)
+            .await
     }
 }
 
@@ -237,7 +255,11 @@ impl Api {
     /// Creates a service account, and gives a token that lasts a day.
     pub async fn account(&self, name: &str) -> String {
         let now = Timestamp::now().as_second();
-        self.plane.token(&self.put("ServiceAccount", name, json!({})).await, now, now + 86_400)
+        self.plane.token(
+            &self.put("ServiceAccount", name, json!({})).await,
+            now,
+            now + 86_400,
+        )
     }
 
     /// The same, for one that may do anything.

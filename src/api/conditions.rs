@@ -50,11 +50,19 @@ pub struct Finding {
 
 impl Finding {
     pub fn yes(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { holds: true, reason, message: bounded(message.into()) }
+        Self {
+            holds: true,
+            reason,
+            message: bounded(message.into()),
+        }
     }
 
     pub fn no(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { holds: false, reason, message: bounded(message.into()) }
+        Self {
+            holds: false,
+            reason,
+            message: bounded(message.into()),
+        }
     }
 }
 
@@ -81,13 +89,16 @@ impl Conditions {
     }
 
     pub fn is_true(&self, type_: &str) -> bool {
-        self.get(type_).is_some_and(|condition| condition.status == "True")
+        self.get(type_)
+            .is_some_and(|condition| condition.status == "True")
     }
 
     /// A Horizon's steps that fail, in the order of a pass.
     pub fn failing(&self) -> impl Iterator<Item = &Condition> {
-        let parts =
-            PARTS_OF_READY.iter().chain(&[INGRESS_READY]).filter_map(|type_| self.get(type_));
+        let parts = PARTS_OF_READY
+            .iter()
+            .chain(&[INGRESS_READY])
+            .filter_map(|type_| self.get(type_));
         parts.filter(|condition| condition.status != "True")
     }
 
@@ -128,9 +139,15 @@ mod tests {
         conditions.set(READY, Finding::no("A", ""), Some(1));
         conditions.0[0].last_transition_time = Time(Timestamp::UNIX_EPOCH);
         conditions.set(READY, Finding::no("B", "other"), Some(2));
-        assert_eq!(conditions.0[0].last_transition_time.0, Timestamp::UNIX_EPOCH);
+        assert_eq!(
+            conditions.0[0].last_transition_time.0,
+            Timestamp::UNIX_EPOCH
+        );
         conditions.set(READY, Finding::yes("C", ""), Some(2));
-        assert_ne!(conditions.0[0].last_transition_time.0, Timestamp::UNIX_EPOCH);
+        assert_ne!(
+            conditions.0[0].last_transition_time.0,
+            Timestamp::UNIX_EPOCH
+        );
         assert_eq!(conditions.0.len(), 1);
     }
 

@@ -55,7 +55,10 @@ pub fn generate<K: CustomResourceExt>() -> Value {
 }
 
 fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
-    let description = schema.get("description").and_then(Value::as_str).unwrap_or_default();
+    let description = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
     let is_quantity = description.starts_with("Quantity is");
     if is_quantity {
         schema.insert("pattern".into(), QUANTITY_PATTERN.into());
@@ -68,7 +71,10 @@ fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
         schema.remove("nullable");
     }
     // An empty map or list is Rust's default, not one to store.
-    if schema.get("default").is_some_and(|default| default.is_object() || default.is_array()) {
+    if schema
+        .get("default")
+        .is_some_and(|default| default.is_object() || default.is_array())
+    {
         schema.remove("default");
     }
     for bound in ["minimum", "maximum"] {
@@ -85,7 +91,9 @@ fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
             }
             ("properties", Value::Object(fields)) => {
                 for (name, field) in fields {
-                    let Some(field) = field.as_object_mut() else { continue };
+                    let Some(field) = field.as_object_mut() else {
+                        continue;
+                    };
                     // This one quantity has a description of its own, so is not recognised above.
                     if name == "tolerance" {
                         field.insert("pattern".into(), QUANTITY_PATTERN.into());

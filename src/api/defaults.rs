@@ -8,7 +8,9 @@ use super::{field_error::FieldError, horizon::*};
 type Fields = Map<String, Value>;
 
 pub fn apply(spec: &mut Value) -> Result<(), FieldError> {
-    let Some(spec) = spec.as_object_mut() else { return Ok(()) };
+    let Some(spec) = spec.as_object_mut() else {
+        return Ok(());
+    };
     for block in ["deployment", "logging"] {
         fill(spec, block, json!({}));
     }
@@ -36,8 +38,13 @@ pub fn apply(spec: &mut Value) -> Result<(), FieldError> {
 /// Without a credentials choice, local accounts could not log in.
 fn keep_password_login(websso: &mut Fields) -> Result<(), FieldError> {
     let choices = websso.get_mut("choices").and_then(Value::as_array_mut);
-    let Some(choices) = choices.filter(|choices| !choices.is_empty()) else { return Ok(()) };
-    if !choices.iter().any(|choice| choice["id"] == CREDENTIALS_CHOICE) {
+    let Some(choices) = choices.filter(|choices| !choices.is_empty()) else {
+        return Ok(());
+    };
+    if !choices
+        .iter()
+        .any(|choice| choice["id"] == CREDENTIALS_CHOICE)
+    {
         if choices.len() >= MAX_SSO_CHOICES {
             return Err(FieldError::invalid(
                 "spec.websso.choices",
@@ -46,7 +53,10 @@ fn keep_password_login(websso: &mut Fields) -> Result<(), FieldError> {
                  local-credentials fallback is prepended, which would grow the list past the 17-item bound",
             ));
         }
-        choices.insert(0, json!({"id": CREDENTIALS_CHOICE, "label": "Keystone Credentials"}));
+        choices.insert(
+            0,
+            json!({"id": CREDENTIALS_CHOICE, "label": "Keystone Credentials"}),
+        );
     }
     fill(websso, "initialChoice", CREDENTIALS_CHOICE);
     Ok(())

@@ -15,16 +15,28 @@ pub struct FieldError {
 
 impl FieldError {
     fn new(path: impl Into<String>, reason: &'static str, message: String) -> Self {
-        Self { path: path.into(), reason, message }
+        Self {
+            path: path.into(),
+            reason,
+            message,
+        }
     }
 
     pub fn invalid(path: impl Into<String>, value: impl Serialize, detail: impl Display) -> Self {
-        Self::new(path, "FieldValueInvalid", format!("Invalid value: {}: {detail}", json!(value)))
+        Self::new(
+            path,
+            "FieldValueInvalid",
+            format!("Invalid value: {}: {detail}", json!(value)),
+        )
     }
 
     pub fn required(path: impl Into<String>, detail: &str) -> Self {
         let separator = if detail.is_empty() { "" } else { ": " };
-        Self::new(path, "FieldValueRequired", format!("Required value{separator}{detail}"))
+        Self::new(
+            path,
+            "FieldValueRequired",
+            format!("Required value{separator}{detail}"),
+        )
     }
 
     pub fn forbidden(path: impl Into<String>, detail: impl Display) -> Self {
@@ -32,7 +44,11 @@ impl FieldError {
     }
 
     pub fn duplicate(path: impl Into<String>, value: impl Serialize) -> Self {
-        Self::new(path, "FieldValueDuplicate", format!("Duplicate value: {}", json!(value)))
+        Self::new(
+            path,
+            "FieldValueDuplicate",
+            format!("Duplicate value: {}", json!(value)),
+        )
     }
 
     pub fn unsupported(
@@ -40,7 +56,10 @@ impl FieldError {
         value: impl Serialize,
         supported: &[impl Serialize],
     ) -> Self {
-        let supported: Vec<_> = supported.iter().map(|value| json!(value).to_string()).collect();
+        let supported: Vec<_> = supported
+            .iter()
+            .map(|value| json!(value).to_string())
+            .collect();
         let message = format!(
             "Unsupported value: {}: supported values: {}",
             json!(value),
@@ -66,7 +85,11 @@ impl FieldError {
     }
 
     pub fn not_found(path: impl Into<String>, name: &str) -> Self {
-        Self::new(path, "FieldValueNotFound", format!("Not found: {}", json!(name)))
+        Self::new(
+            path,
+            "FieldValueNotFound",
+            format!("Not found: {}", json!(name)),
+        )
     }
 
     pub fn internal(path: impl Into<String>, detail: impl Display) -> Self {
@@ -115,7 +138,8 @@ pub struct Verdict {
 impl Verdict {
     /// Puts an earlier stage's errors first. Where two stages fault one field, users see the earlier.
     pub fn after(mut self, earlier: Vec<FieldError>) -> Self {
-        self.errors.retain(|later| !earlier.iter().any(|error| error.path == later.path));
+        self.errors
+            .retain(|later| !earlier.iter().any(|error| error.path == later.path));
         self.errors.splice(..0, earlier);
         self
     }
@@ -123,6 +147,9 @@ impl Verdict {
 
 impl From<FieldError> for Verdict {
     fn from(error: FieldError) -> Self {
-        Self { errors: vec![error], warnings: Vec::new() }
+        Self {
+            errors: vec![error],
+            warnings: Vec::new(),
+        }
     }
 }

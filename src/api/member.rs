@@ -19,7 +19,11 @@ pub fn name(fleet: &str, cluster: &str) -> String {
 
 /// A valid Service name, which no other fleet and cluster share.
 pub fn hashed_name(fleet: &str, cluster: &str) -> String {
-    let start = if fleet.starts_with(|c: char| c.is_ascii_lowercase()) { "" } else { "h" };
+    let start = if fleet.starts_with(|c: char| c.is_ascii_lowercase()) {
+        ""
+    } else {
+        "h"
+    };
     let stem: String = format!("{start}{fleet}-{cluster}")
         .replace('.', "-")
         .chars()
@@ -40,8 +44,10 @@ pub fn spec(
     labels: &BTreeMap<String, String>,
 ) -> Result<Value, String> {
     let mut spec = revision.template.spec.clone();
-    for applying in
-        revision.overrides.iter().filter(|candidate| selects(&candidate.cluster_selector, labels))
+    for applying in revision
+        .overrides
+        .iter()
+        .filter(|candidate| selects(&candidate.cluster_selector, labels))
     {
         json_patch::merge(&mut spec, &applying.patch);
     }
@@ -68,10 +74,12 @@ pub fn substitute(
 ) -> Result<(), String> {
     match value {
         Value::String(text) if text.contains("${") => *text = expand(text, lookup)?,
-        Value::Array(items) => items.iter_mut().try_for_each(|item| substitute(item, lookup))?,
-        Value::Object(fields) => {
-            fields.values_mut().try_for_each(|field| substitute(field, lookup))?
-        }
+        Value::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| substitute(item, lookup))?,
+        Value::Object(fields) => fields
+            .values_mut()
+            .try_for_each(|field| substitute(field, lookup))?,
         _ => {}
     }
     Ok(())
@@ -92,7 +100,9 @@ fn expand(
             expanded += "${";
             continue;
         }
-        let (path, rest) = after.split_once('}').ok_or("a placeholder lacks its closing brace")?;
+        let (path, rest) = after
+            .split_once('}')
+            .ok_or("a placeholder lacks its closing brace")?;
         expanded += &lookup(match (path, path.strip_prefix("cluster.labels.")) {
             ("member.name", _) => Variable::Member,
             ("cluster.name", _) => Variable::Cluster,
@@ -125,8 +135,10 @@ mod tests {
             (&long, "b"),
             ("a", &long),
         ];
-        let names: std::collections::BTreeSet<_> =
-            pairs.iter().map(|(fleet, cluster)| name(fleet, cluster)).collect();
+        let names: std::collections::BTreeSet<_> = pairs
+            .iter()
+            .map(|(fleet, cluster)| name(fleet, cluster))
+            .collect();
         assert!(
             names.len() == pairs.len() && names.iter().all(|name| is_service_name(name)),
             "{names:?}"

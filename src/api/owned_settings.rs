@@ -36,12 +36,26 @@ pub fn managing_block(spec: &HorizonSpec, setting: &str) -> Option<&'static str>
     let blocks: &[(&str, bool, &[&str])] = &[
         ("websso", spec.websso.is_some(), &WEBSSO),
         ("multiDomain", spec.multi_domain.is_some(), &MULTI_DOMAIN),
-        ("caBundleRef", spec.ca_bundle_ref.is_some(), &["OPENSTACK_SSL_CACERT"]),
-        ("horizonConfig", !spec.horizon_config.is_empty(), &["HORIZON_CONFIG"]),
-        ("policyFiles", !spec.policy_files.is_empty(), &["POLICY_FILES"]),
+        (
+            "caBundleRef",
+            spec.ca_bundle_ref.is_some(),
+            &["OPENSTACK_SSL_CACERT"],
+        ),
+        (
+            "horizonConfig",
+            !spec.horizon_config.is_empty(),
+            &["HORIZON_CONFIG"],
+        ),
+        (
+            "policyFiles",
+            !spec.policy_files.is_empty(),
+            &["POLICY_FILES"],
+        ),
         (
             "branding",
-            spec.branding.as_ref().is_some_and(|branding| branding.theme.is_some()),
+            spec.branding
+                .as_ref()
+                .is_some_and(|branding| branding.theme.is_some()),
             &["DEFAULT_THEME", "SELECTABLE_THEMES"],
         ),
         ("regions", !spec.regions.is_empty(), &["AVAILABLE_REGIONS"]),
@@ -52,14 +66,25 @@ pub fn managing_block(spec: &HorizonSpec, setting: &str) -> Option<&'static str>
         ),
         (
             "session",
-            spec.session.as_ref().is_some_and(|session| session.is_in_cache()),
+            spec.session
+                .as_ref()
+                .is_some_and(|session| session.is_in_cache()),
             &["CACHES"],
         ),
-        ("loginDomain", spec.login_domain.is_some(), &["OPENSTACK_KEYSTONE_DEFAULT_DOMAIN"]),
-        ("keyRotation", spec.key_rotation.is_some(), &["SECRET_KEY_FALLBACKS"]),
+        (
+            "loginDomain",
+            spec.login_domain.is_some(),
+            &["OPENSTACK_KEYSTONE_DEFAULT_DOMAIN"],
+        ),
+        (
+            "keyRotation",
+            spec.key_rotation.is_some(),
+            &["SECRET_KEY_FALLBACKS"],
+        ),
     ];
-    let managing =
-        blocks.iter().find(|(_, present, settings)| *present && settings.contains(&setting));
+    let managing = blocks
+        .iter()
+        .find(|(_, present, settings)| *present && settings.contains(&setting));
     managing.map(|(block, ..)| *block)
 }
 
@@ -67,12 +92,17 @@ pub fn managing_block(spec: &HorizonSpec, setting: &str) -> Option<&'static str>
 pub fn overrides(spec: &HorizonSpec) -> Finding {
     let is_owned =
         |key: &&str| REPORTED.contains(key) || WEBSSO.contains(key) || MULTI_DOMAIN.contains(key);
-    let given =
-        spec.extra_config.keys().chain(spec.extra_config_from.iter().map(|setting| &setting.name));
+    let given = spec
+        .extra_config
+        .keys()
+        .chain(spec.extra_config_from.iter().map(|setting| &setting.name));
     let mut keys: Vec<_> = given.map(String::as_str).filter(is_owned).collect();
     keys.sort_unstable();
     if keys.is_empty() {
-        return Finding::yes("NoOwnedKeysOverridden", "extraConfig overrides no owned setting");
+        return Finding::yes(
+            "NoOwnedKeysOverridden",
+            "extraConfig overrides no owned setting",
+        );
     }
     let notes = keys.iter().filter_map(|key| match *key {
         "CACHES" => {

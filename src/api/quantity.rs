@@ -32,9 +32,15 @@ impl Amount {
 
         let power = i64::from(exponent) + 9 + dropped.len() as i64 - fraction.len() as i64;
         let factor = 10_i128.saturating_pow(power.unsigned_abs().min(64) as u32);
-        let nanos =
-            if power >= 0 { mantissa.saturating_mul(factor) } else { divide_up(mantissa, factor) };
-        Some(Self { nanos: if text.starts_with('-') { -nanos } else { nanos }, exponent })
+        let nanos = if power >= 0 {
+            mantissa.saturating_mul(factor)
+        } else {
+            divide_up(mantissa, factor)
+        };
+        Some(Self {
+            nanos: if text.starts_with('-') { -nanos } else { nanos },
+            exponent,
+        })
     }
 
     /// Rounded up. `None` for a number too extreme to compute with.
@@ -89,19 +95,32 @@ mod tests {
 
     #[test]
     fn nonsense_is_no_amount() {
-        for text in ["", "Mi", ".", "1.2.3", "1e", "1e1.5", "1 Gi", "1gi", "--1", "1é"] {
+        for text in [
+            "", "Mi", ".", "1.2.3", "1e", "1e1.5", "1 Gi", "1gi", "--1", "1é",
+        ] {
             assert!(parse(text).is_none(), "{text}");
         }
     }
 
     #[test]
     fn extremes_keep_their_sign_and_are_not_computed_with() {
-        for (text, sign) in [("1e2000000000", 1), ("1e-2000000000", 1), ("-1e99", -1), ("0e99", 0)]
-        {
+        for (text, sign) in [
+            ("1e2000000000", 1),
+            ("1e-2000000000", 1),
+            ("-1e99", -1),
+            ("0e99", 0),
+        ] {
             let amount = parse(text).unwrap();
-            assert_eq!((amount.nanos.signum(), amount.millis()), (sign, None), "{text}");
+            assert_eq!(
+                (amount.nanos.signum(), amount.millis()),
+                (sign, None),
+                "{text}"
+            );
         }
-        assert_eq!(parse(&format!("{}Ei", "9".repeat(500))).unwrap().millis(), None);
+        assert_eq!(
+            parse(&format!("{}Ei", "9".repeat(500))).unwrap().millis(),
+            None
+        );
         assert_eq!(parse("0.0001").unwrap().millis(), Some(1));
     }
 }

@@ -33,17 +33,34 @@ fn rows(path: &str, schema: &Value, page: &mut String) {
         .into_iter()
         .filter_map(|(applies, rule)| applies.then_some(rule.to_owned()))
         .collect();
-        for keyword in
-            ["default", "enum", "minimum", "maximum", "maxLength", "maxItems", "maxProperties"]
-        {
-            rules.extend(field.get(keyword).map(|value| format!("{keyword} `{value}`")));
+        for keyword in [
+            "default",
+            "enum",
+            "minimum",
+            "maximum",
+            "maxLength",
+            "maxItems",
+            "maxProperties",
+        ] {
+            rules.extend(
+                field
+                    .get(keyword)
+                    .map(|value| format!("{keyword} `{value}`")),
+            );
         }
         let description = field["description"].as_str().unwrap_or_default();
-        writeln!(page, "| `{path}` | {} | {} | {description} |", type_of(field), rules.join(", "))
-            .unwrap();
-        for (inner, step) in
-            [(field, "."), (&field["items"], "[]."), (&field["additionalProperties"], ".*.")]
-        {
+        writeln!(
+            page,
+            "| `{path}` | {} | {} | {description} |",
+            type_of(field),
+            rules.join(", ")
+        )
+        .unwrap();
+        for (inner, step) in [
+            (field, "."),
+            (&field["items"], "[]."),
+            (&field["additionalProperties"], ".*."),
+        ] {
             if !is_core {
                 rows(&format!("{path}{step}"), inner, page);
             }
@@ -55,8 +72,10 @@ fn rows(path: &str, schema: &Value, page: &mut String) {
 fn the_field_reference_is_current() {
     let mut page = "# Field reference\n\nGenerated from the CRDs by `just update-golden`. Every kind is in `horizon.openstack.c5c3.io/v1alpha1`.\n".to_owned();
     for crd in crds::all() {
-        let (kind, schema) =
-            (crd["spec"]["names"]["kind"].as_str().unwrap(), crds::schema_of(&crd));
+        let (kind, schema) = (
+            crd["spec"]["names"]["kind"].as_str().unwrap(),
+            crds::schema_of(&crd),
+        );
         let description = schema["description"].as_str().unwrap();
         write!(page, "\n## {kind}\n\n{description}\n\n| field | type | rules | meaning |\n|---|---|---|---|\n").unwrap();
         rows("", schema, &mut page);
@@ -70,21 +89,32 @@ fn every_reason_in_the_source_is_on_the_conditions_page() {
     let page = std::fs::read_to_string(root.join("docs/conditions.md")).unwrap();
     let reason = r#"(?:Finding::(?:yes|no)\(|lasting\(|Lasting\(|State::\w+\(|because\(|waiting\(|failure: |not_required: |reason: (?:Some\()?)\s*"([A-Z]\w+)""#;
     let reason = regex::Regex::new(reason).unwrap();
-    let files =
-        walkdir::WalkDir::new(root.join("src")).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = walkdir::WalkDir::new(root.join("src"))
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     let sources = files.filter(|path| {
         path.is_file() && !path.ends_with("tests.rs") && !path.ends_with("field_error.rs")
     });
     let sources = sources.map(|path| {
-        std::fs::read_to_string(path).unwrap().split("#[cfg(test)]").next().unwrap().to_owned()
+        std::fs::read_to_string(path)
+            .unwrap()
+            .split("#[cfg(test)]")
+            .next()
+            .unwrap()
+            .to_owned()
     });
     let reasons: Vec<_> = sources
         .flat_map(|source| {
-            reason.captures_iter(&source).map(|found| found[1].to_owned()).collect::<Vec<_>>()
+            reason
+                .captures_iter(&source)
+                .map(|found| found[1].to_owned())
+                .collect::<Vec<_>>()
         })
         .collect();
     assert!(reasons.len() > 50);
-    let missing: Vec<_> =
-        reasons.iter().filter(|reason| !page.contains(&format!("`{reason}`"))).collect();
+    let missing: Vec<_> = reasons
+        .iter()
+        .filter(|reason| !page.contains(&format!("`{reason}`")))
+        .collect();
     assert_eq!(missing, [""; 0]);
 }

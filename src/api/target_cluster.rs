@@ -42,7 +42,11 @@ pub struct TargetClusterStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
     /// The optional kinds that the cluster serves.
-    #[serde(rename = "optionalAPIs", default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        rename = "optionalAPIs",
+        default,
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub optional_apis: Vec<String>,
     /// What the credential may not do, of all that the operator can use.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

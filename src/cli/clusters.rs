@@ -63,21 +63,39 @@ pub fn namespaces(list: &str) -> Result<BTreeSet<String>, String> {
     registration::parse_namespaces(list.as_bytes())
 }
 
-pub async fn run(Args { hub, clusters_namespace, command }: Args) -> anyhow::Result<()> {
+pub async fn run(
+    Args {
+        hub,
+        clusters_namespace,
+        command,
+    }: Args,
+) -> anyhow::Result<()> {
     match command {
         Command::Join(args) => join::run(&hub.connect().await?, &clusters_namespace, args).await,
         Command::List => list(&hub.connect().await?, &clusters_namespace).await,
-        Command::Remove { name, target_kubeconfig, target_context } => {
+        Command::Remove {
+            name,
+            target_kubeconfig,
+            target_context,
+        } => {
             let target = match target_kubeconfig {
                 Some(path) => Some(join::Target::open(&path, target_context).await?),
                 None => None,
             };
-            remove(&hub.connect().await?, &Key::new(&clusters_namespace, &name), target).await
+            remove(
+                &hub.connect().await?,
+                &Key::new(&clusters_namespace, &name),
+                target,
+            )
+            .await
         }
         Command::Access { namespaces } => {
             let objects = access::grant("horizon-operator", namespaces.as_ref());
             output::print(output::yaml(
-                &objects.into_iter().map(|(.., manifest)| manifest).collect::<Vec<_>>(),
+                &objects
+                    .into_iter()
+                    .map(|(.., manifest)| manifest)
+                    .collect::<Vec<_>>(),
             )?)
         }
     }
@@ -87,8 +105,10 @@ pub async fn list_horizons(
     hub: &Connection,
     namespace: &str,
 ) -> anyhow::Result<Vec<StoredHorizon>> {
-    let horizons =
-        hub.list(kinds::HORIZON, namespace, "").await.context("can't list the hub's Horizons")?;
+    let horizons = hub
+        .list(kinds::HORIZON, namespace, "")
+        .await
+        .context("can't list the hub's Horizons")?;
     Ok(horizons.iter().map(StoredHorizon::of).collect())
 }
 
@@ -98,8 +118,9 @@ pub async fn find_registration(hub: &Connection, key: &Key) -> anyhow::Result<Op
         .get(kinds::SECRET, key)
         .await
         .with_context(|| format!("can't read Secret {key} on the hub"))?;
-    let is_registration =
-        secret.as_ref().is_none_or(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1));
+    let is_registration = secret
+        .as_ref()
+        .is_none_or(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1));
     ensure!(
         is_registration,
         "Secret {key} is not a registration (it lacks the label {}), so it is left alone",
@@ -117,37 +138,57 @@ async fn list(hub: &Connection, namespace: &str) -> anyhow::Result<()> {
         .list(kinds::TARGET_CLUSTER, namespace, "")
         .await
         .context("can't list the TargetClusters")?;
-    let rows = secrets.iter().map(Registered::of).map(|Registered { meta, registration }| {
-        let report = reports.iter().find(|report| report.meta.name == meta.name);
-        let status: TargetClusterStatus = report.and_then(Object::status).unwrap_or_default();
-        let (ready, reason) = match (&registration, status.conditions.get(READY)) {
-            (Err(_), _) => ("False", "InvalidRegistration"),
-            (Ok(_), Some(ready)) => (ready.status.as_str(), ready.reason.as_str()),
-            (Ok(_), None) => ("Unknown", "NotReportedYet"),
-        };
-        let namespaces = registration.as_ref().map(|registration| match &registration.namespaces {
-            Some(namespaces) => Vec::from_iter(namespaces.clone()).join(","),
-            None => "(all)".into(),
+    let rows = secrets
+        .iter()
+        .map(Registered::of)
+        .map(|Registered { meta, registration }| {
+            let report = reports.iter().find(|report| report.meta.name == meta.name);
+            let status: TargetClusterStatus = report.and_then(Object::status).unwrap_or_default();
+            let (ready, reason) = match (&registration, status.conditions.get(READY)) {
+                (Err(_), _) => ("False", "InvalidRegistration"),
+                (Ok(_), Some(ready)) => (ready.status.as_str(), ready.reason.as_str()),
+                (Ok(_), None) => ("Unknown", "NotReportedYet"),
+            };
+            let namespaces =
+                registration
+                    .as_ref()
+                    .map(|registration| match &registration.namespaces {
+                        Some(namespaces) => Vec::from_iter(namespaces.clone()).join(","),
+                        None => "(all)".into(),
+                    });
+            let expiry = registration
+                .as_ref()
+                .ok()
+                .and_then(|registration| registration.validity);
+            let labels = meta
+                .labels
+                .iter()
+                .filter(|(key, _)| *key != LABEL.0)
+                .map(|(key, value)| format!("{key}={value}"));
+            vec![
+                meta.name.clone(),
+                ready.into(),
+                reason.into(),
+                status.kubernetes_version.clone().unwrap_or_default(),
+                status.horizons.to_string(),
+                namespaces.unwrap_or_default(),
+                expiry
+                    .map(|validity| validity.until.to_string())
+                    .unwrap_or_default(),
+                labels.collect::<Vec<_>>().join(","),
+            ]
         });
-        let expiry = registration.as_ref().ok().and_then(|registration| registration.validity);
-        let labels = meta
-            .labels
-            .iter()
-            .filter(|(key, _)| *key != LABEL.0)
-            .map(|(key, value)| format!("{key}={value}"));
-        vec![
-            meta.name.clone(),
-            ready.into(),
-            reason.into(),
-            status.kubernetes_version.clone().unwrap_or_default(),
-            status.horizons.to_string(),
-            namespaces.unwrap_or_default(),
-            expiry.map(|validity| validity.until.to_string()).unwrap_or_default(),
-            labels.collect::<Vec<_>>().join(","),
-        ]
-    });
     output::print(output::table(
-        &["NAME", "READY", "REASON", "VERSION", "HORIZONS", "NAMESPACES", "EXPIRES", "LABELS"],
+        &[
+            "NAME",
+            "READY",
+            "REASON",
+            "VERSION",
+            "HORIZONS",
+            "NAMESPACES",
+            "EXPIRES",
+            "LABELS",
+        ],
         rows,
     )?)
 }

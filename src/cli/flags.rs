@@ -29,8 +29,10 @@ pub struct HubAccess {
 
 impl HubAccess {
     pub async fn config(&self) -> anyhow::Result<Config> {
-        let options =
-            KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
         let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
             && std::env::var_os("KUBECONFIG").is_none();
         let kubeconfig = match &self.kubeconfig {
@@ -112,7 +114,9 @@ pub fn object_name(text: &str) -> Result<String, String> {
 
 pub fn label(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("give key=value")?;
-    let problem =
-        names::label_key_problems(key).into_iter().chain(names::label_value_problems(value)).next();
+    let problem = names::label_key_problems(key)
+        .into_iter()
+        .chain(names::label_value_problems(value))
+        .next();
     problem.map_or(Ok((key.into(), value.into())), Err)
 }

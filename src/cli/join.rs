@@ -75,13 +75,22 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
     let existing = clusters::find_registration(hub, &key).await?;
     let home = ensure_namespace(hub, clusters_namespace, "the hub").await?;
     // Two hubs may join one cluster under one name, and must not share an account.
-    let fresh_account =
-        format!("horizon-operator-{}", short_hash(format!("{}/{}", home.meta.uid, args.name), 8));
-    let account = existing.as_ref().and_then(account_of).unwrap_or(&fresh_account);
+    let fresh_account = format!(
+        "horizon-operator-{}",
+        short_hash(format!("{}/{}", home.meta.uid, args.name), 8)
+    );
+    let account = existing
+        .as_ref()
+        .and_then(account_of)
+        .unwrap_or(&fresh_account);
     // A repeat must never widen the tenancy boundary by omission.
-    let registered =
-        existing.as_ref().and_then(|secret| secret.secret_data().remove(NAMESPACES_KEY));
-    let namespaces = match (&args.namespaces, registered.filter(|_| !args.all_namespaces)) {
+    let registered = existing
+        .as_ref()
+        .and_then(|secret| secret.secret_data().remove(NAMESPACES_KEY));
+    let namespaces = match (
+        &args.namespaces,
+        registered.filter(|_| !args.all_namespaces),
+    ) {
         (None, Some(list)) => Some(
             registration::parse_namespaces(&list)
                 .map_err(|problem| anyhow!("Secret {key}: {problem}"))?,
@@ -90,8 +99,10 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
     };
 
     let grant = target.grant(account, namespaces.as_ref()).await?;
-    let (account_key, seconds) =
-        (Key::new(access::NAMESPACE, account), args.token_lifetime.as_secs());
+    let (account_key, seconds) = (
+        Key::new(access::NAMESPACE, account),
+        args.token_lifetime.as_secs(),
+    );
     let token = access::request_token(&target.connection, &account_key, seconds)
         .await
         .context("can't get a token")?;
@@ -105,8 +116,11 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
         .context("the new access doesn't work, so it is not registered")?;
 
     let list = namespaces.map(|namespaces| Vec::from_iter(namespaces).join(","));
-    let labels: Labels =
-        args.labels.into_iter().chain([(LABEL.0.into(), LABEL.1.into())]).collect();
+    let labels: Labels = args
+        .labels
+        .into_iter()
+        .chain([(LABEL.0.into(), LABEL.1.into())])
+        .collect();
     let mut secret = json!({
         "metadata": {
             "name": args.name,
@@ -125,7 +139,9 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
     };
     written.with_context(|| format!("can't write Secret {key} on the hub"))?;
     target.revoke(account, &grant).await?;
-    let scope = list.map_or("all namespaces".into(), |list| format!("the namespaces {list}"));
+    let scope = list.map_or("all namespaces".into(), |list| {
+        format!("the namespaces {list}")
+    });
     output::print(format!(
         "Joined cluster {} for {scope}, as service account {account_key}.\n",
         args.name
@@ -134,7 +150,10 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
 
 /// The service account that `join` made for a registration.
 pub fn account_of(secret: &Object) -> Option<&str> {
-    let (namespace, name) = secret.meta.annotation(access::SERVICE_ACCOUNT)?.split_once('/')?;
+    let (namespace, name) = secret
+        .meta
+        .annotation(access::SERVICE_ACCOUNT)?
+        .split_once('/')?;
     (namespace == access::NAMESPACE && is_dns_label(name)).then_some(name)
 }
 
@@ -150,8 +169,9 @@ async fn ensure_namespace(
         return Ok(namespace);
     }
     output::note(format!("Creating namespace {name} on {cluster}."));
-    let created =
-        connection.create(kinds::NAMESPACE, "", &json!({"metadata": {"name": name}})).await;
+    let created = connection
+        .create(kinds::NAMESPACE, "", &json!({"metadata": {"name": name}}))
+        .await;
     created.with_context(|| format!("can't create namespace {name} on {cluster}"))
 }
 
@@ -163,8 +183,10 @@ async fn prove(
 ) -> anyhow::Result<()> {
     let registration = Registration::parse(&[(KUBECONFIG_KEY.into(), kubeconfig.into())].into())
         .map_err(anyhow::Error::msg)?;
-    let (connection, deadline) =
-        (Connection::standalone(registration.config)?, Instant::now() + PROOF_DEADLINE);
+    let (connection, deadline) = (
+        Connection::standalone(registration.config)?,
+        Instant::now() + PROOF_DEADLINE,
+    );
     loop {
         let proof = async {
             let missing = access::review(&connection, namespaces).await?.missing;
@@ -187,27 +209,46 @@ impl Target {
     pub async fn open(path: &Path, context: Option<String>) -> anyhow::Result<Self> {
         let kubeconfig = flags::read_kubeconfig(path)?;
         let context = context.or(kubeconfig.current_context.clone());
-        let chosen = kubeconfig.contexts.iter().find(|entry| Some(&entry.name) == context.as_ref());
+        let chosen = kubeconfig
+            .contexts
+            .iter()
+            .find(|entry| Some(&entry.name) == context.as_ref());
         let cluster = chosen.and_then(|entry| {
             let name = &entry.context.as_ref()?.cluster;
-            kubeconfig.clusters.iter().find(|cluster| cluster.name == *name)?.cluster.clone()
+            kubeconfig
+                .clusters
+                .iter()
+                .find(|cluster| cluster.name == *name)?
+                .cluster
+                .clone()
         });
         let mut cluster = cluster.with_context(|| {
-            format!("{} has no such context; choose one with --target-context", path.display())
+            format!(
+                "{} has no such context; choose one with --target-context",
+                path.display()
+            )
         })?;
 
-        let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context,
+            ..KubeConfigOptions::default()
+        };
         let config = Config::from_custom_kubeconfig(kubeconfig, &options)
             .await
             .context("can't use the target's kubeconfig")?;
         cluster.certificate_authority = None;
         cluster.extensions = None;
         cluster.certificate_authority_data = config.root_cert.as_ref().map(|certificates| {
-            let bundle: Vec<_> =
-                certificates.iter().map(|der| pem::Pem::new("CERTIFICATE", der.clone())).collect();
+            let bundle: Vec<_> = certificates
+                .iter()
+                .map(|der| pem::Pem::new("CERTIFICATE", der.clone()))
+                .collect();
             BASE64_STANDARD.encode(pem::encode_many(&bundle))
         });
-        Ok(Self { connection: Connection::standalone(config)?, address: json!(cluster) })
+        Ok(Self {
+            connection: Connection::standalone(config)?,
+            address: json!(cluster),
+        })
     }
 
     async fn grant(
@@ -244,7 +285,9 @@ impl Target {
                 .list(kind, "", &selector)
                 .await
                 .with_context(|| format!("can't list the target's {}", kind.plural))?;
-            for object in objects.iter().filter(|object| !kept.contains(&(kind, object.meta.key())))
+            for object in objects
+                .iter()
+                .filter(|object| !kept.contains(&(kind, object.meta.key())))
             {
                 let key = object.meta.key();
                 self.connection

@@ -54,10 +54,15 @@ fn files(source: &Path) -> Vec<anyhow::Result<PathBuf>> {
     };
     let is_manifest = |path: &PathBuf| {
         path.extension().is_some_and(|found| {
-            ["yaml", "yml", "json"].iter().any(|known| found.eq_ignore_ascii_case(known))
+            ["yaml", "yml", "json"]
+                .iter()
+                .any(|known| found.eq_ignore_ascii_case(known))
         }) && !path.is_dir()
     };
-    let entries = WalkDir::new(source).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let entries = WalkDir::new(source)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible);
     entries
         .map(|entry| Ok(entry?.into_path()))
         .filter(|path| path.as_ref().map_or(true, is_manifest))
@@ -66,25 +71,46 @@ fn files(source: &Path) -> Vec<anyhow::Result<PathBuf>> {
 
 fn read_file(path: &Path) -> anyhow::Result<Vec<Manifest>> {
     let is_stdin = path == Path::new("-");
-    let name = if is_stdin { "stdin".into() } else { path.display().to_string() };
+    let name = if is_stdin {
+        "stdin".into()
+    } else {
+        path.display().to_string()
+    };
     let load = || {
-        let reader: Box<dyn Read> =
-            if is_stdin { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
+        let reader: Box<dyn Read> = if is_stdin {
+            Box::new(std::io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
         let mut bytes = Vec::new();
         reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "larger than the limit of 32 MiB");
+        ensure!(
+            bytes.len() as u64 <= MAX_FILE_BYTES,
+            "larger than the limit of 32 MiB"
+        );
         documents(&bytes)
     };
     let mut manifests = Vec::new();
-    for (index, document) in load().with_context(|| name.clone())?.into_iter().enumerate() {
-        flatten(format!("{name}: document {}", index + 1), document, &mut manifests);
+    for (index, document) in load()
+        .with_context(|| name.clone())?
+        .into_iter()
+        .enumerate()
+    {
+        flatten(
+            format!("{name}: document {}", index + 1),
+            document,
+            &mut manifests,
+        );
     }
     Ok(manifests)
 }
 
 fn documents(mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
     // JSON objects may simply follow one another, as jq prints them. That is not YAML.
-    if let Ok(objects) = serde_json::Deserializer::from_slice(bytes).into_iter().collect() {
+    if let Ok(objects) = serde_json::Deserializer::from_slice(bytes)
+        .into_iter()
+        .collect()
+    {
         return Ok(objects);
     }
     let options = serde_saphyr::options! {
@@ -101,8 +127,14 @@ fn documents(mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
 }
 
 fn flatten(origin: String, mut object: Value, manifests: &mut Vec<Manifest>) {
-    let is_list = object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-    match object.get_mut("items").and_then(Value::as_array_mut).filter(|_| is_list) {
+    let is_list = object["kind"]
+        .as_str()
+        .is_some_and(|kind| kind.ends_with("List"));
+    match object
+        .get_mut("items")
+        .and_then(Value::as_array_mut)
+        .filter(|_| is_list)
+    {
         Some(items) => {
             for (index, item) in items.drain(..).enumerate() {
                 flatten(format!("{origin}, item {}", index + 1), item, manifests);

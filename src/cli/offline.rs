@@ -77,8 +77,15 @@ impl Cluster {
         let stored = object["data"][NAMESPACES_KEY]
             .as_str()
             .map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
-        let namespaces = object["stringData"][NAMESPACES_KEY].as_str().map(Into::into).or(stored);
-        Some(Self { name: name.into(), labels, namespaces })
+        let namespaces = object["stringData"][NAMESPACES_KEY]
+            .as_str()
+            .map(Into::into)
+            .or(stored);
+        Some(Self {
+            name: name.into(),
+            labels,
+            namespaces,
+        })
     }
 
     fn admits(&self, namespace: &str) -> bool {
@@ -98,7 +105,10 @@ struct Admitted {
 
 pub fn validate(args: &ValidateArgs) -> anyhow::Result<()> {
     let admitted = Admitted::from(&args.sources);
-    admitted.valid.iter().try_for_each(|manifest| output::print(format!("{manifest}: valid\n")))?;
+    admitted
+        .valid
+        .iter()
+        .try_for_each(|manifest| output::print(format!("{manifest}: valid\n")))?;
     admitted.verdict()
 }
 
@@ -116,14 +126,18 @@ pub fn render(args: &RenderArgs) -> anyhow::Result<()> {
         options: &options,
     });
     let children = || {
-        let children =
-            dashboards.clone().flat_map(|dashboard| dashboard.children(&Inputs::default()));
+        let children = dashboards
+            .clone()
+            .flat_map(|dashboard| dashboard.children(&Inputs::default()));
         children.map(|child| child.manifest).collect::<Vec<_>>()
     };
     output::print(match args.output {
         Format::Yaml => output::yaml(&children())?,
         Format::Json => {
-            format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": children()}))
+            format!(
+                "{:#}\n",
+                json!({"apiVersion": "v1", "kind": "List", "items": children()})
+            )
         }
         Format::Settings => {
             let heading = |key| {
@@ -133,7 +147,9 @@ pub fn render(args: &RenderArgs) -> anyhow::Result<()> {
                     String::new()
                 }
             };
-            dashboards.map(|dashboard| heading(dashboard.key) + &dashboard.settings()).collect()
+            dashboards
+                .map(|dashboard| heading(dashboard.key) + &dashboard.settings())
+                .collect()
         }
     })
 }
@@ -152,15 +168,22 @@ impl Admitted {
                 }
             }
         }
-        let clusters: Vec<_> =
-            readable.iter().filter_map(|manifest| Cluster::of(&manifest.object)).collect();
+        let clusters: Vec<_> = readable
+            .iter()
+            .filter_map(|manifest| Cluster::of(&manifest.object))
+            .collect();
         for manifest in &readable {
-            let Some(verdict) = admitted.admit(manifest, &clusters) else { continue };
+            let Some(verdict) = admitted.admit(manifest, &clusters) else {
+                continue;
+            };
             verdict
                 .warnings
                 .iter()
                 .for_each(|warning| output::note(format!("{manifest}: warning: {warning}")));
-            verdict.errors.iter().for_each(|error| output::note(format!("{manifest}: {error}")));
+            verdict
+                .errors
+                .iter()
+                .for_each(|error| output::note(format!("{manifest}: {error}")));
             match verdict.errors.is_empty() {
                 true => admitted.valid.push(manifest.to_string()),
                 false => admitted.invalid += 1,
@@ -190,7 +213,8 @@ impl Admitted {
             }
             kinds::FLEET => {
                 let (spec, mut verdict) = offline::admit_fleet(&mut spec);
-                spec.iter().for_each(|spec| self.admit_members(&key, spec, clusters, &mut verdict));
+                spec.iter()
+                    .for_each(|spec| self.admit_members(&key, spec, clusters, &mut verdict));
                 verdict
             }
             _ => return None,
@@ -229,12 +253,18 @@ impl Admitted {
                 ..error
             };
             verdict.errors.extend(errors.into_iter().map(of_member));
-            self.horizons.extend(admitted.map(|spec| (fleet.sibling(&name), spec)));
+            self.horizons
+                .extend(admitted.map(|spec| (fleet.sibling(&name), spec)));
         }
     }
 
     fn verdict(&self) -> anyhow::Result<()> {
-        ensure!(self.invalid == 0, "{} invalid, {} valid", self.invalid, self.valid.len());
+        ensure!(
+            self.invalid == 0,
+            "{} invalid, {} valid",
+            self.invalid,
+            self.valid.len()
+        );
         if self.valid.is_empty() {
             output::note("warning: the input holds no Horizon and no HorizonFleet");
         }

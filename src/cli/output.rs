@@ -44,9 +44,17 @@ pub fn table(
     writeln!(table, "{}", header.join("\t"))?;
     for row in rows {
         let cell = |text: &String| {
-            if text.is_empty() { "-".into() } else { text.replace(char::is_control, " ") }
+            if text.is_empty() {
+                "-".into()
+            } else {
+                text.replace(char::is_control, " ")
+            }
         };
-        writeln!(table, "{}", row.iter().map(cell).collect::<Vec<_>>().join("\t"))?;
+        writeln!(
+            table,
+            "{}",
+            row.iter().map(cell).collect::<Vec<_>>().join("\t")
+        )?;
     }
     Ok(String::from_utf8(table.into_inner()?)?)
 }

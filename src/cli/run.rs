@@ -53,7 +53,12 @@ pub struct Args {
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     hub_id: Option<String>,
     /// Serve only the clusters whose registration labels match
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "SELECTOR")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "SELECTOR"
+    )]
     shard_selector: Shard,
     /// Reconcile only while holding the Lease
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = false, default_missing_value = "true")]
@@ -95,13 +100,22 @@ struct WebhookArgs {
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = true, default_missing_value = "true")]
     enable_webhooks: bool,
     /// The address to serve them on [default: all]
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "HOST")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "HOST"
+    )]
     webhook_host: String,
     /// The port to serve them on
     #[arg(long, default_value_t = 9443, value_name = "PORT")]
     webhook_port: u16,
     /// The folder with tls.crt and tls.key, which are reloaded when they change
-    #[arg(long, default_value = "/tmp/k8s-webhook-server/serving-certs", value_name = "DIR")]
+    #[arg(
+        long,
+        default_value = "/tmp/k8s-webhook-server/serving-certs",
+        value_name = "DIR"
+    )]
     webhook_cert_dir: PathBuf,
     /// Issue the certificate instead, for this Service, and keep it in Secret SERVICE-tls
     #[arg(long, value_name = "SERVICE", requires = "webhook_configuration", value_parser = flags::object_name)]
@@ -122,7 +136,10 @@ struct WebhookArgs {
 pub fn run(args: Args) -> anyhow::Result<()> {
     // It fails only if there is a default already.
     let _ = crypto_provider().install_default();
-    let engine = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let engine = Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()?;
     let outcome = super::block_on(operate(args, engine.handle()));
     engine.shutdown_background();
     outcome
@@ -135,14 +152,20 @@ fn start_on<T>(engine: &Handle, start: impl FnOnce() -> T) -> T {
 
 async fn operate(args: Args, engine: &Handle) -> anyhow::Result<()> {
     logs::init(args.log_format);
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     let config = args.hub.config().await?;
     let (fence, direct) = (Fence::default(), Connection::standalone(config.clone())?);
     let own_namespace = own_namespace();
-    let home = own_namespace.clone().unwrap_or(config.default_namespace.clone());
+    let home = own_namespace
+        .clone()
+        .unwrap_or(config.default_namespace.clone());
     let lease_key = Key::new(&home, &args.shard_selector.lease_name());
-    let mut lease = args.leader_elect.then(|| Lease::new(direct.clone(), lease_key, fence.clone()));
+    let mut lease = args
+        .leader_elect
+        .then(|| Lease::new(direct.clone(), lease_key, fence.clone()));
 
     let options = HubOptions {
         namespace: args.namespace.clone(),
@@ -150,13 +173,26 @@ async fn operate(args: Args, engine: &Handle) -> anyhow::Result<()> {
         id: args.hub_id.clone(),
         shard: args.shard_selector.clone(),
     };
-    let hub = start_on(engine, || Hub::connect(config, options, fence, CancellationToken::new()));
+    let hub = start_on(engine, || {
+        Hub::connect(config, options, fence, CancellationToken::new())
+    });
     let certificate = serve_webhooks(&args.webhook, &hub, direct, &home).await?;
     let checked = hub.clone();
-    serve(engine, "--metrics-bind-address", &args.metrics_bind_address, telemetry::http::metrics())
-        .await?;
+    serve(
+        engine,
+        "--metrics-bind-address",
+        &args.metrics_bind_address,
+        telemetry::http::metrics(),
+    )
+    .await?;
     let health = telemetry::http::health(move || readiness(&checked, certificate.as_deref()));
-    serve(engine, "--health-probe-bind-address", &args.health_probe_bind_address, health).await?;
+    serve(
+        engine,
+        "--health-probe-bind-address",
+        &args.health_probe_bind_address,
+        health,
+    )
+    .await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
 
     let leading = CancellationToken::new();
@@ -164,7 +200,9 @@ async fn operate(args: Args, engine: &Handle) -> anyhow::Result<()> {
         if let Some(lease) = &mut lease {
             lease.acquire().await;
         }
-        start_on(engine, || start_controllers(&args, &hub, own_namespace, &leading));
+        start_on(engine, || {
+            start_controllers(&args, &hub, own_namespace, &leading)
+        });
         match &mut lease {
             Some(lease) => lease.hold().await,
             None => std::future::pending().await,
@@ -216,8 +254,17 @@ fn start_controllers(
 }
 
 fn own_namespace() -> Option<String> {
-    let given = std::env::var("POD_NAMESPACE").ok().filter(|namespace| !namespace.is_empty());
-    given.or_else(|| Some(std::fs::read_to_string(SERVICE_ACCOUNT_NAMESPACE).ok()?.trim().into()))
+    let given = std::env::var("POD_NAMESPACE")
+        .ok()
+        .filter(|namespace| !namespace.is_empty());
+    given.or_else(|| {
+        Some(
+            std::fs::read_to_string(SERVICE_ACCOUNT_NAMESPACE)
+                .ok()?
+                .trim()
+                .into(),
+        )
+    })
 }
 
 /// Depends on no target and not on leadership: every replica serves the webhook.
@@ -231,7 +278,11 @@ fn readiness(hub: &Hub, certificate: Option<&Served>) -> Result<(), String> {
             _ => "listing Horizons".into(),
         });
     }
-    hub.registry.secrets.health().map(drop).ok_or("listing registrations")?;
+    hub.registry
+        .secrets
+        .health()
+        .map(drop)
+        .ok_or("listing registrations")?;
     certificate
         .is_none_or(Served::is_loaded)
         .then_some(())
@@ -242,12 +293,12 @@ async fn listen(
     flag: &str,
     BindAddress(addresses): &BindAddress,
 ) -> anyhow::Result<Option<TcpListener>> {
-    let Some(shown) = addresses.last() else { return Ok(None) };
-    Ok(Some(
-        TcpListener::bind(&addresses[..])
-            .await
-            .with_context(|| format!("can't listen on {shown} for {flag}"))?,
-    ))
+    let Some(shown) = addresses.last() else {
+        return Ok(None);
+    };
+    Ok(Some(TcpListener::bind(&addresses[..]).await.with_context(
+        || format!("can't listen on {shown} for {flag}"),
+    )?))
 }
 
 /// On the engine, so that a liveness probe shows if that hangs.
@@ -273,13 +324,24 @@ async fn serve_webhooks(
         return Ok(None);
     }
     let served = Arc::new(Served::default());
-    if let Some((service, configuration)) =
-        args.webhook_service.clone().zip(args.webhook_configuration.clone())
+    if let Some((service, configuration)) = args
+        .webhook_service
+        .clone()
+        .zip(args.webhook_configuration.clone())
     {
-        let (secret, lifetime) =
-            (Key::new(home, &format!("{service}-tls")), args.webhook_cert_lifetime);
+        let (secret, lifetime) = (
+            Key::new(home, &format!("{service}-tls")),
+            args.webhook_cert_lifetime,
+        );
         tokio::spawn(
-            Issuer { connection, secret, service, configuration, lifetime }.run(served.clone()),
+            Issuer {
+                connection,
+                secret,
+                service,
+                configuration,
+                lifetime,
+            }
+            .run(served.clone()),
         );
     } else {
         let remedy = "the webhooks need a certificate: set --webhook-cert-dir or --webhook-service, or --enable-webhooks=false";
@@ -288,8 +350,9 @@ async fn serve_webhooks(
     }
     let address = flags::bind_address(&format!("{}:{}", args.webhook_host, args.webhook_port))
         .map_err(anyhow::Error::msg)?;
-    let listener =
-        listen("--webhook-port", &address).await?.context("--webhook-host has no address")?;
+    let listener = listen("--webhook-port", &address)
+        .await?
+        .context("--webhook-host has no address")?;
     let acceptor = axum_server::tls_rustls::RustlsAcceptor::new(served.tls()?)
         .acceptor(axum_server::accept::NoDelayAcceptor);
     let server = axum_server::from_tcp(listener.into_std()?)?.acceptor(acceptor);

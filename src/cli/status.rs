@@ -70,8 +70,15 @@ struct HorizonRow {
 
 impl HorizonRow {
     fn of(object: &Object) -> Option<Self> {
-        let StoredHorizon { key, cluster, spec, status, generation, deleted_at, .. } =
-            StoredHorizon::of(object);
+        let StoredHorizon {
+            key,
+            cluster,
+            spec,
+            status,
+            generation,
+            deleted_at,
+            ..
+        } = StoredHorizon::of(object);
         let is_current = status.observed_generation == Some(generation);
         let failing = status.conditions.first_failing().filter(|_| is_current);
         let otherwise = if deleted_at.is_some() {
@@ -85,7 +92,9 @@ impl HorizonRow {
             cluster: Some(cluster.to_string()).filter(|cluster| !cluster.is_empty()),
             ready: is_current && status.conditions.is_true(READY),
             image: spec.map(|spec| spec.image.reference()).unwrap_or_default(),
-            reason: failing.map(|condition| condition.reason.clone()).or(otherwise.map(Into::into)),
+            reason: failing
+                .map(|condition| condition.reason.clone())
+                .or(otherwise.map(Into::into)),
             message: failing.map(|condition| condition.message.clone()),
             endpoint: status.endpoint,
         })
@@ -166,16 +175,26 @@ impl View {
         let (cache, changed) = (Cache::new(row), self.changed.clone());
         cache.want();
         cache.subscribe(move |_| changed.notify_one());
-        let (followed, hub, source) =
-            (cache.clone(), self.hub.clone(), Source::new(kind, &self.namespace));
+        let (followed, hub, source) = (
+            cache.clone(),
+            self.hub.clone(),
+            Source::new(kind, &self.namespace),
+        );
         tokio::spawn(async move { watch::follow(&followed, &hub, &source).await });
-        cache.listed().await.with_context(|| format!("can't list the hub's {}", kind.plural))?;
+        cache
+            .listed()
+            .await
+            .with_context(|| format!("can't list the hub's {}", kind.plural))?;
         Ok(cache)
     }
 }
 
 fn rows<T>(cache: &Cache<T>) -> Vec<Arc<T>> {
-    cache.entries("", "").into_iter().map(|(_, row)| row).collect()
+    cache
+        .entries("", "")
+        .into_iter()
+        .map(|(_, row)| row)
+        .collect()
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -183,9 +202,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let namespace = if args.all_namespaces {
         String::new()
     } else {
-        args.namespace.clone().unwrap_or(config.default_namespace.clone())
+        args.namespace
+            .clone()
+            .unwrap_or(config.default_namespace.clone())
     };
-    let view = View { hub: Connection::standalone(config)?, namespace, changed: Arc::default() };
+    let view = View {
+        hub: Connection::standalone(config)?,
+        namespace,
+        changed: Arc::default(),
+    };
     let horizons = view.follow(kinds::HORIZON, HorizonRow::of).await?;
     let fleets = view.follow(kinds::FLEET, FleetRow::of).await?;
 
@@ -217,16 +242,41 @@ fn page(
 ) -> anyhow::Result<String> {
     if let Format::Json = args.output {
         let report = json!({"fleets": fleets, "horizons": horizons});
-        return Ok(if args.watch { format!("{report}\n") } else { format!("{report:#}\n") });
+        return Ok(if args.watch {
+            format!("{report}\n")
+        } else {
+            format!("{report:#}\n")
+        });
     }
     if fleets.is_empty() && horizons.is_empty() && !namespace.is_empty() {
-        return Ok(format!("No Horizons in namespace {namespace}; -A shows every namespace.\n"));
+        return Ok(format!(
+            "No Horizons in namespace {namespace}; -A shows every namespace.\n"
+        ));
     }
-    let header = ["NAMESPACE", "NAME", "CLUSTER", "READY", "IMAGE", "ENDPOINT", "REASON"];
+    let header = [
+        "NAMESPACE",
+        "NAME",
+        "CLUSTER",
+        "READY",
+        "IMAGE",
+        "ENDPOINT",
+        "REASON",
+    ];
     let mut page = output::table(&header, horizons.iter().map(|row| row.cells()))?;
     if !fleets.is_empty() {
-        let header = ["NAMESPACE", "FLEET", "UPDATED", "READY", "WAVE", "REASON", "MESSAGE"];
-        page += &format!("\n{}", output::table(&header, fleets.iter().map(|row| row.cells()))?);
+        let header = [
+            "NAMESPACE",
+            "FLEET",
+            "UPDATED",
+            "READY",
+            "WAVE",
+            "REASON",
+            "MESSAGE",
+        ];
+        page += &format!(
+            "\n{}",
+            output::table(&header, fleets.iter().map(|row| row.cells()))?
+        );
     }
     Ok(page)
 }

@@ -34,7 +34,13 @@ struct Rule {
 }
 
 fn rule(kind: Kind, verbs: &'static [&'static str], enables: &'static str) -> Rule {
-    Rule { kind, subresource: "", verbs, only: None, enables }
+    Rule {
+        kind,
+        subresource: "",
+        verbs,
+        only: None,
+        enables,
+    }
 }
 
 fn namespaced_rules() -> Vec<Rule> {
@@ -44,7 +50,11 @@ fn namespaced_rules() -> Vec<Rule> {
         rule(kinds::DEPLOYMENT, MANAGE, ""),
         rule(kinds::PDB, MANAGE, ""),
         rule(kinds::SECRET, &["get", "list", "watch"], ""),
-        rule(kinds::SECRET, &["create", "patch", "delete"], "copies of the hub's Secrets"),
+        rule(
+            kinds::SECRET,
+            &["create", "patch", "delete"],
+            "copies of the hub's Secrets",
+        ),
         rule(kinds::HPA, MANAGE, "autoscaling"),
         rule(kinds::VPA, MANAGE, "verticalAutoscaling"),
         rule(kinds::ROUTE, MANAGE, "gateway"),
@@ -53,17 +63,32 @@ fn namespaced_rules() -> Vec<Rule> {
         rule(kinds::POD, OBSERVE, "saying why pods don't come up"),
         rule(kinds::REPLICA_SET, &["list"], "pruning during a rollout"),
         rule(kinds::SECRET_STORE, OBSERVE, "the secret-store gate"),
-        Rule { subresource: "/proxy", ..rule(kinds::SERVICE, &["get"], "the login-page probe") },
+        Rule {
+            subresource: "/proxy",
+            ..rule(kinds::SERVICE, &["get"], "the login-page probe")
+        },
     ]
 }
 
 fn cluster_rules() -> Vec<Rule> {
     vec![
-        rule(kinds::CLUSTER_SECRET_STORE, OBSERVE, "the secret-store gate"),
-        rule(kinds::PRIORITY_CLASS, &["get"], "the PriorityClass check at admission"),
+        rule(
+            kinds::CLUSTER_SECRET_STORE,
+            OBSERVE,
+            "the secret-store gate",
+        ),
+        rule(
+            kinds::PRIORITY_CLASS,
+            &["get"],
+            "the PriorityClass check at admission",
+        ),
         Rule {
             only: Some("kube-system".into()),
-            ..rule(kinds::NAMESPACE, &["get"], "telling this cluster from another")
+            ..rule(
+                kinds::NAMESPACE,
+                &["get"],
+                "telling this cluster from another",
+            )
         },
     ]
 }
@@ -75,7 +100,9 @@ impl Rule {
 
     fn manifest(&self) -> Value {
         let mut rule = json!({"apiGroups": [self.kind.group()], "resources": [self.resource()], "verbs": self.verbs});
-        self.only.iter().for_each(|name| rule["resourceNames"] = json!([name]));
+        self.only
+            .iter()
+            .for_each(|name| rule["resourceNames"] = json!([name]));
         rule
     }
 
@@ -84,13 +111,25 @@ impl Rule {
             |list: &[String], item: &str| list.iter().any(|entry| entry == "*" || entry == item);
         let applies = |grant: &&ResourceRule| {
             let names = grant.resource_names.as_deref().unwrap_or_default();
-            has(grant.api_groups.as_deref().unwrap_or_default(), self.kind.group())
-                && has(grant.resources.as_deref().unwrap_or_default(), &self.resource())
-                && (names.is_empty() || self.only.as_ref().is_some_and(|name| names.contains(name)))
+            has(
+                grant.api_groups.as_deref().unwrap_or_default(),
+                self.kind.group(),
+            ) && has(
+                grant.resources.as_deref().unwrap_or_default(),
+                &self.resource(),
+            ) && (names.is_empty() || self.only.as_ref().is_some_and(|name| names.contains(name)))
         };
-        let is_granted =
-            |verb: &str| granted.iter().filter(applies).any(|grant| has(&grant.verbs, verb));
-        self.verbs.iter().copied().filter(|verb| !is_granted(verb)).collect()
+        let is_granted = |verb: &str| {
+            granted
+                .iter()
+                .filter(applies)
+                .any(|grant| has(&grant.verbs, verb))
+        };
+        self.verbs
+            .iter()
+            .copied()
+            .filter(|verb| !is_granted(verb))
+            .collect()
     }
 }
 
@@ -122,7 +161,12 @@ pub fn grant(account: &str, namespaces: Option<&BTreeSet<String>>) -> Vec<(Kind,
                 name,
                 json!({"rules": rules.iter().map(Rule::manifest).collect::<Value>()}),
             ),
-            object(binding, namespace, name, json!({"roleRef": role_ref, "subjects": subjects})),
+            object(
+                binding,
+                namespace,
+                name,
+                json!({"roleRef": role_ref, "subjects": subjects}),
+            ),
         ]
     };
     let renewal = Rule {
@@ -143,13 +187,19 @@ pub fn grant(account: &str, namespaces: Option<&BTreeSet<String>>) -> Vec<(Kind,
     objects.extend(role(NAMESPACE, &format!("{account}:token"), &[renewal]));
     objects.extend(role("", &format!("{account}:cluster"), &cluster_rules()));
     for namespace in scopes(namespaces) {
-        objects.extend(role(namespace, &format!("{account}:dashboards"), &namespaced_rules()));
+        objects.extend(role(
+            namespace,
+            &format!("{account}:dashboards"),
+            &namespaced_rules(),
+        ));
     }
     objects
 }
 
 fn scopes(namespaces: Option<&BTreeSet<String>>) -> Vec<&str> {
-    namespaces.map_or(vec![""], |namespaces| namespaces.iter().map(String::as_str).collect())
+    namespaces.map_or(vec![""], |namespaces| {
+        namespaces.iter().map(String::as_str).collect()
+    })
 }
 
 #[derive(Clone, Default)]
@@ -165,12 +215,22 @@ pub async fn review(
     namespaces: Option<&BTreeSet<String>>,
 ) -> Result<Review> {
     let mut review = Review::default();
-    let checks = scopes(namespaces).into_iter().map(|namespace| (namespace, namespaced_rules()));
+    let checks = scopes(namespaces)
+        .into_iter()
+        .map(|namespace| (namespace, namespaced_rules()));
     for (namespace, rules) in checks.chain([("", cluster_rules())]) {
         // In a namespace that doesn't exist, only cluster-wide grants apply.
-        let asked = if namespace.is_empty() { "horizon-operator-nowhere" } else { namespace };
+        let asked = if namespace.is_empty() {
+            "horizon-operator-nowhere"
+        } else {
+            namespace
+        };
         let answer = connection
-            .create(kinds::RULES_REVIEW, "", &json!({"spec": {"namespace": asked}}))
+            .create(
+                kinds::RULES_REVIEW,
+                "",
+                &json!({"spec": {"namespace": asked}}),
+            )
             .await?;
         let granted: SubjectRulesReviewStatus = answer.status().unwrap_or_default();
         for rule in rules {
@@ -181,8 +241,11 @@ pub async fn review(
                 } else {
                     format!("in {namespace}")
                 };
-                let purpose =
-                    if rule.enables.is_empty() { "every dashboard" } else { rule.enables };
+                let purpose = if rule.enables.is_empty() {
+                    "every dashboard"
+                } else {
+                    rule.enables
+                };
                 review.missing.push(format!(
                     "{} {} {place}, for {purpose}",
                     verbs.join("/"),
@@ -202,8 +265,10 @@ pub async fn request_token(
     seconds: u64,
 ) -> Result<secrecy::SecretString> {
     let request = json!({"spec": {"expirationSeconds": seconds}});
-    let answer =
-        connection.create_below(kinds::SERVICE_ACCOUNT, account, "token", &request).await?.json();
+    let answer = connection
+        .create_below(kinds::SERVICE_ACCOUNT, account, "token", &request)
+        .await?
+        .json();
     let token = answer["status"]["token"].as_str();
     token
         .map(Into::into)

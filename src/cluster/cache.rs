@@ -48,7 +48,11 @@ impl<T> Cache<T> {
     pub fn new(reduce: fn(&Object) -> Option<T>) -> Arc<Self> {
         Arc::new(Self {
             reduce,
-            state: Mutex::new(State { objects: BTreeMap::new(), seen: 0, lists: 0 }),
+            state: Mutex::new(State {
+                objects: BTreeMap::new(),
+                seen: 0,
+                lists: 0,
+            }),
             health: watch::Sender::new(None),
             listeners: RwLock::default(),
             wanted: CancellationToken::new(),
@@ -64,7 +68,12 @@ impl<T> Cache<T> {
     pub fn subscribe(&self, listener: impl Fn(&Change<T>) + Send + Sync + 'static) {
         let mut listeners = self.listeners.write();
         for (key, object) in self.entries("", "") {
-            listener(&Change { key, old: None, new: Some(object), initial: true });
+            listener(&Change {
+                key,
+                old: None,
+                new: Some(object),
+                initial: true,
+            });
         }
         listeners.push(Box::new(listener));
     }
@@ -82,7 +91,11 @@ impl<T> Cache<T> {
     /// Waits for the first list to end, well or badly.
     pub async fn listed(&self) -> Result<()> {
         let mut health = self.health.subscribe();
-        let ended = health.wait_for(Option::is_some).await.ok().and_then(|ended| ended.clone());
+        let ended = health
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|ended| ended.clone());
         ended.unwrap_or_else(|| Err(ApiError::no_answer("the watch has ended")))
     }
 
@@ -92,7 +105,11 @@ impl<T> Cache<T> {
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<T>> {
-        self.state.lock().objects.get(key).map(|(_, object)| object.clone())
+        self.state
+            .lock()
+            .objects
+            .get(key)
+            .map(|(_, object)| object.clone())
     }
 
     /// The objects of a namespace whose names start with `prefix`; all, if the namespace is empty.
@@ -110,8 +127,10 @@ impl<T> Cache<T> {
             namespace.is_empty() || &*key.namespace == namespace && key.name.starts_with(prefix)
         };
         let state = self.state.lock();
-        let range =
-            state.objects.range(Key::new(namespace, prefix)..).take_while(|(key, _)| in_range(key));
+        let range = state
+            .objects
+            .range(Key::new(namespace, prefix)..)
+            .take_while(|(key, _)| in_range(key));
         range
             .filter(|(_, (_, object))| keep(object))
             .map(|(key, (_, object))| (key.clone(), object.clone()))
@@ -132,10 +151,19 @@ impl<T> Cache<T> {
     /// Forgets an object that we have deleted.
     pub fn forget(&self, key: &Key, is_deleted: impl Fn(&T) -> bool) {
         let mut state = self.state.lock();
-        if state.objects.get(key).is_some_and(|(_, object)| is_deleted(object)) {
+        if state
+            .objects
+            .get(key)
+            .is_some_and(|(_, object)| is_deleted(object))
+        {
             let old = state.objects.remove(key).map(|(_, old)| old);
             drop(state);
-            self.notify(&Change { key: key.clone(), old, new: None, initial: false });
+            self.notify(&Change {
+                key: key.clone(),
+                old,
+                new: None,
+                initial: false,
+            });
         }
     }
 
@@ -151,26 +179,44 @@ impl<T> Cache<T> {
         let mut state = self.state.lock();
         let is_stale =
             |known: u64| version != 0 && (known > version || known == version && !is_deleted);
-        if !admit(&mut state) || state.objects.get(&key).is_some_and(|(known, _)| is_stale(*known))
+        if !admit(&mut state)
+            || state
+                .objects
+                .get(&key)
+                .is_some_and(|(known, _)| is_stale(*known))
         {
             return;
         }
         // Only now, as each of our writes comes twice: in its reply, and by the watch.
-        let new = if is_deleted { None } else { (self.reduce)(object).map(Arc::new) };
+        let new = if is_deleted {
+            None
+        } else {
+            (self.reduce)(object).map(Arc::new)
+        };
         let old = match &new {
             Some(new) => state.objects.insert(key.clone(), (version, new.clone())),
             None => state.objects.remove(&key),
         };
         drop(state);
         if old.is_some() || new.is_some() {
-            self.notify(&Change { key, old: old.map(|(_, old)| old), new, initial: false });
+            self.notify(&Change {
+                key,
+                old: old.map(|(_, old)| old),
+                new,
+                initial: false,
+            });
         }
     }
 
     pub(super) fn add_to(&self, listing: &mut Listing<T>, object: &Object) {
         let (key, version) = (object.meta.key(), object.meta.version());
-        let unchanged =
-            self.state.lock().objects.get(&key).filter(|(known, _)| *known == version).cloned();
+        let unchanged = self
+            .state
+            .lock()
+            .objects
+            .get(&key)
+            .filter(|(known, _)| *known == version)
+            .cloned();
         let entry = unchanged.or_else(|| Some((version, Arc::new((self.reduce)(object)?))));
         listing.extend(entry.map(|entry| (key, entry)));
     }
@@ -184,7 +230,12 @@ impl<T> Cache<T> {
         for (key, (_, new)) in &listing {
             let old = before.remove(key).map(|(_, old)| old);
             if old.as_ref().is_none_or(|old| !Arc::ptr_eq(old, new)) {
-                changes.push(Change { key: key.clone(), old, new: Some(new.clone()), initial });
+                changes.push(Change {
+                    key: key.clone(),
+                    old,
+                    new: Some(new.clone()),
+                    initial,
+                });
             }
         }
         changes.extend(before.into_iter().map(|(key, (_, old))| Change {
@@ -193,8 +244,16 @@ impl<T> Cache<T> {
             new: None,
             initial,
         }));
-        let seen = listing.values().map(|(version, _)| *version).max().unwrap_or(0);
-        *state = State { objects: listing, seen, lists: state.lists + 1 };
+        let seen = listing
+            .values()
+            .map(|(version, _)| *version)
+            .max()
+            .unwrap_or(0);
+        *state = State {
+            objects: listing,
+            seen,
+            lists: state.lists + 1,
+        };
         drop(state);
         changes.iter().for_each(|change| self.notify(change));
         self.health.send_replace(Some(Ok(())));
@@ -207,7 +266,10 @@ impl<T> Cache<T> {
     }
 
     fn notify(&self, change: &Change<T>) {
-        self.listeners.read_recursive().iter().for_each(|listener| listener(change));
+        self.listeners
+            .read_recursive()
+            .iter()
+            .for_each(|listener| listener(change));
     }
 }
 
@@ -224,7 +286,9 @@ mod tests {
 
     fn listed(cache: &Cache<u64>, objects: &[Object]) {
         let mut listing = Listing::new();
-        objects.iter().for_each(|object| cache.add_to(&mut listing, object));
+        objects
+            .iter()
+            .for_each(|object| cache.add_to(&mut listing, object));
         cache.replace(listing);
     }
 
@@ -235,15 +299,22 @@ mod tests {
     #[test]
     fn a_relist_reports_what_changed_or_vanished_and_nothing_else() {
         let cache = versions();
-        listed(&cache, &[object("changed", 1), object("gone", 2), object("same", 3)]);
+        listed(
+            &cache,
+            &[object("changed", 1), object("gone", 2), object("same", 3)],
+        );
         let changes = Arc::new(Mutex::new(Vec::new()));
         let log = changes.clone();
         cache.subscribe(move |change| {
-            log.lock().push((change.key.name.to_string(), change.new.is_some()))
+            log.lock()
+                .push((change.key.name.to_string(), change.new.is_some()))
         });
         changes.lock().clear();
         listed(&cache, &[object("changed", 4), object("same", 3)]);
-        assert_eq!(*changes.lock(), [("changed".into(), true), ("gone".into(), false)]);
+        assert_eq!(
+            *changes.lock(),
+            [("changed".into(), true), ("gone".into(), false)]
+        );
     }
 
     #[tokio::test]

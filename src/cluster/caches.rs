@@ -63,7 +63,11 @@ impl Referenced {
             && [references::copy_prefix(""), render::config_map_prefix("")]
                 .iter()
                 .any(|infix| meta.name.contains(infix));
-        Some(Self { is_child, in_use: AtomicBool::new(false), content: OnceCell::new() })
+        Some(Self {
+            is_child,
+            in_use: AtomicBool::new(false),
+            content: OnceCell::new(),
+        })
     }
 }
 
@@ -73,7 +77,11 @@ pub type StoreState = std::result::Result<(), String>;
 impl Session {
     /// The children of a kind in `namespace`. Unless `wanted`, they are watched only if there are any.
     pub fn children(&self, kind: Kind, namespace: &str, wanted: bool) -> Arc<Cache<Live>> {
-        let selector = if kind == kinds::CONFIG_MAP { labels::CONFIG_BASE } else { &MANAGED_BY_US };
+        let selector = if kind == kinds::CONFIG_MAP {
+            labels::CONFIG_BASE
+        } else {
+            &MANAGED_BY_US
+        };
         let source = Source {
             metadata_only: !Live::reads_status(kind),
             ..self.source(kind, namespace).labelled(selector)
@@ -91,20 +99,32 @@ impl Session {
                 .sides()
                 .filter(|child| !is_echo(child))
                 .filter_map(|child| child.claim.horizon());
-            owners.map(|owner| Notice::Child(change.key.sibling(owner))).collect()
+            owners
+                .map(|owner| Notice::Child(change.key.sibling(owner)))
+                .collect()
         };
-        self.cache(|running| &mut running.children, source, wanted, Live::reducer(kind), notices)
+        self.cache(
+            |running| &mut running.children,
+            source,
+            wanted,
+            Live::reducer(kind),
+            notices,
+        )
     }
 
     /// The content of a user's Secret or ConfigMap, fetched once for each version.
     pub async fn content(&self, kind: Kind, key: &Key) -> Result<Option<Arc<Content>>> {
         let cache = self.referenced(kind, &key.namespace);
         self.listed(&cache).await?;
-        let Some(entry) = cache.get(key) else { return Ok(None) };
+        let Some(entry) = cache.get(key) else {
+            return Ok(None);
+        };
         entry.in_use.store(true, Ordering::SeqCst);
         let fetch = || async {
-            let vanished =
-                ApiError { code: 409, message: format!("{kind} {key} was just deleted") };
+            let vanished = ApiError {
+                code: 409,
+                message: format!("{kind} {key} was just deleted"),
+            };
             Ok::<_, ApiError>(Arc::new(content_of(
                 kind,
                 &self.connection.get(kind, key).await?.ok_or(vanished)?,
@@ -130,9 +150,17 @@ impl Session {
         let source = self.source(kinds::POD, namespace).labelled(&*MANAGED_BY_US);
         let notices = |change: &Change<PodProblem>| {
             let changed = change.sides().filter(|_| change.old != change.new);
-            changed.map(|pod| Notice::Child(change.key.sibling(&pod.horizon))).collect()
+            changed
+                .map(|pod| Notice::Child(change.key.sibling(&pod.horizon)))
+                .collect()
         };
-        self.cache(|running| &mut running.pods, source, true, PodProblem::of, notices)
+        self.cache(
+            |running| &mut running.pods,
+            source,
+            true,
+            PodProblem::of,
+            notices,
+        )
     }
 
     /// The state of a store, or `None` if there is no such store.
@@ -155,26 +183,47 @@ impl Session {
     /// Waits for a cache's first list, unless the session ends first.
     pub async fn listed<T>(&self, cache: &Cache<T>) -> Result<()> {
         let listed = tokio::time::timeout(std::time::Duration::from_secs(60), cache.listed());
-        let ended =
-            self.connection.closed.run_until_cancelled(listed).await.and_then(|listed| listed.ok());
+        let ended = self
+            .connection
+            .closed
+            .run_until_cancelled(listed)
+            .await
+            .and_then(|listed| listed.ok());
         ended.unwrap_or_else(|| Err(ApiError::no_answer("the list did not finish")))
     }
 
     /// Stops every watch, for a cluster that has no Horizon left.
     pub fn release_caches(&self) {
-        self.caches.0.lock().take().into_iter().for_each(|running| running.stop.cancel());
+        self.caches
+            .0
+            .lock()
+            .take()
+            .into_iter()
+            .for_each(|running| running.stop.cancel());
     }
 
     fn referenced(&self, kind: Kind, namespace: &str) -> Arc<Cache<Referenced>> {
-        let source = Source { metadata_only: true, ..self.source(kind, namespace) };
+        let source = Source {
+            metadata_only: true,
+            ..self.source(kind, namespace)
+        };
         let notices = move |change: &Change<Referenced>| {
             let matters = match &change.old {
                 Some(old) => old.in_use.load(Ordering::SeqCst),
                 None => !change.initial && change.sides().all(|new| !new.is_child),
             };
-            matters.then(|| Notice::Referenced(kind, change.key.clone())).into_iter().collect()
+            matters
+                .then(|| Notice::Referenced(kind, change.key.clone()))
+                .into_iter()
+                .collect()
         };
-        self.cache(|running| &mut running.referenced, source, true, Referenced::of, notices)
+        self.cache(
+            |running| &mut running.referenced,
+            source,
+            true,
+            Referenced::of,
+            notices,
+        )
     }
 
     fn source(&self, kind: Kind, namespace: &str) -> Source {
@@ -202,10 +251,14 @@ impl Session {
         let cache = shelf(running).get(&place).cloned().unwrap_or_else(|| {
             let (cache, notifier) = (Cache::new(reduce), self.notifier.clone());
             cache.subscribe(move |change| {
-                notices(change).iter().for_each(|notice| notifier.send(notice))
+                notices(change)
+                    .iter()
+                    .for_each(|notice| notifier.send(notice))
             });
-            let (followed, connection) =
-                (cache.clone(), running.connection(&source.namespace, &self.connection));
+            let (followed, connection) = (
+                cache.clone(),
+                running.connection(&source.namespace, &self.connection),
+            );
             spawn_until(&running.stop, async move {
                 watch::follow(&followed, &connection, &source).await
             });
@@ -231,8 +284,16 @@ impl Running {
 }
 
 fn content_of(kind: Kind, object: &Object) -> Content {
-    let data = if kind == kinds::SECRET { object.secret_data() } else { object.config_map_data() };
-    Content(data.into_iter().map(|(key, value)| (key, value.into())).collect())
+    let data = if kind == kinds::SECRET {
+        object.secret_data()
+    } else {
+        object.config_map_data()
+    };
+    Content(
+        data.into_iter()
+            .map(|(key, value)| (key, value.into()))
+            .collect(),
+    )
 }
 
 fn store_state(store: &Object) -> Option<StoreState> {
@@ -240,10 +301,18 @@ fn store_state(store: &Object) -> Option<StoreState> {
     struct Status {
         conditions: Vec<StatusCondition>,
     }
-    let conditions = store.status::<Status>().map(|status| status.conditions).unwrap_or_default();
-    Some(match conditions.iter().find(|condition| condition.type_ == "Ready") {
-        Some(ready) if ready.status == "True" => Ok(()),
-        Some(unready) => Err(format!("{}: {}", unready.reason, unready.message)),
-        None => Err("it has no Ready condition".into()),
-    })
+    let conditions = store
+        .status::<Status>()
+        .map(|status| status.conditions)
+        .unwrap_or_default();
+    Some(
+        match conditions
+            .iter()
+            .find(|condition| condition.type_ == "Ready")
+        {
+            Some(ready) if ready.status == "True" => Ok(()),
+            Some(unready) => Err(format!("{}: {}", unready.reason, unready.message)),
+            None => Err("it has no Ready condition".into()),
+        },
+    )
 }

@@ -17,10 +17,15 @@ pub struct Validity {
 
 impl Validity {
     pub fn of(user: &AuthInfo) -> Option<Self> {
-        let token = user.token.as_ref().and_then(|token| Self::of_token(token.expose_secret()));
+        let token = user
+            .token
+            .as_ref()
+            .and_then(|token| Self::of_token(token.expose_secret()));
         token.or_else(|| {
             Self::of_certificate(
-                &BASE64_STANDARD.decode(user.client_certificate_data.as_ref()?).ok()?,
+                &BASE64_STANDARD
+                    .decode(user.client_certificate_data.as_ref()?)
+                    .ok()?,
             )
         })
     }
@@ -41,7 +46,9 @@ impl Validity {
             iat: i64,
             exp: i64,
         }
-        let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
+        let claims = BASE64_URL_SAFE_NO_PAD
+            .decode(token.split('.').nth(1)?)
+            .ok()?;
         let claims: Claims = serde_json::from_slice(&claims).ok()?;
         Self::between(claims.iat, claims.exp)
     }

@@ -93,7 +93,12 @@ impl Events {
     /// For an Event that users rely on.
     pub async fn record(&self, Event(event): Event) {
         let namespace = event["metadata"]["namespace"].as_str().unwrap_or_default();
-        let create = async { self.hub.connection()?.create(kinds::EVENT, namespace, &event).await };
+        let create = async {
+            self.hub
+                .connection()?
+                .create(kinds::EVENT, namespace, &event)
+                .await
+        };
         if let Err(error) = create.await {
             METRICS.events_dropped.inc();
             tracing::warn!(namespace, %error, "can't record an Event");

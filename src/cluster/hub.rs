@@ -56,8 +56,13 @@ impl StoredHorizon {
             target_cluster_ref: crate::api::horizon::NameRef,
         }
         let meta = &object.meta;
-        let ours = meta.annotations.iter().filter(|(name, _)| name.starts_with("horizon.c5c3.io/"));
-        let spec = object.spec::<Value>().map_err(|error| format!("spec can't be read: {error}"));
+        let ours = meta
+            .annotations
+            .iter()
+            .filter(|(name, _)| name.starts_with("horizon.c5c3.io/"));
+        let spec = object
+            .spec::<Value>()
+            .map_err(|error| format!("spec can't be read: {error}"));
         let mut status: HorizonStatus = object.status().unwrap_or_default();
         status.conditions.0.shrink_to_fit();
         Self {
@@ -68,11 +73,13 @@ impl StoredHorizon {
             created_at: meta.creation_timestamp.as_ref().map(|time| time.0),
             deleted_at: meta.deletion_timestamp.as_ref().map(|time| time.0),
             finalizers: meta.finalizers.clone(),
-            annotations: ours.map(|(name, value)| (name.clone(), value.clone())).collect(),
+            annotations: ours
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
             controller: meta.controller().map(|owner| owner.uid.clone()),
-            cluster: object
-                .spec()
-                .map_or(HUB.into(), |spec: Placement| spec.target_cluster_ref.name.into()),
+            cluster: object.spec().map_or(HUB.into(), |spec: Placement| {
+                spec.target_cluster_ref.name.into()
+            }),
             spec: spec
                 .and_then(|spec| HorizonSpec::from_json(&spec).map_err(|error| error.to_string())),
             status,
@@ -106,7 +113,12 @@ impl Hub {
         fence: Fence,
         stop: CancellationToken,
     ) -> Arc<Self> {
-        let HubOptions { namespace, clusters_namespace, id, shard } = options;
+        let HubOptions {
+            namespace,
+            clusters_namespace,
+            id,
+            shard,
+        } = options;
         let (notifier, confined) = (Notifier::default(), !namespace.is_empty());
         let cluster = Cluster::connect(config, confined, notifier.clone(), fence, stop);
         let horizons = Cache::new(|object| Some(StoredHorizon::of(object)));
@@ -150,12 +162,20 @@ impl Hub {
                     };
                     let manifest =
                         json!({"metadata": {"name": IDENTITY_CONFIG_MAP}, "data": {"id": id}});
-                    session.connection.create(kinds::CONFIG_MAP, &key.namespace, &manifest).await?
+                    session
+                        .connection
+                        .create(kinds::CONFIG_MAP, &key.namespace, &manifest)
+                        .await?
                 }
             };
-            let lacking =
-                || ApiError { code: 422, message: format!("ConfigMap {key} lacks the key id") };
-            stored.json()["data"]["id"].as_str().map(String::from).ok_or_else(lacking)
+            let lacking = || ApiError {
+                code: 422,
+                message: format!("ConfigMap {key} lacks the key id"),
+            };
+            stored.json()["data"]["id"]
+                .as_str()
+                .map(String::from)
+                .ok_or_else(lacking)
         };
         self.id.get_or_try_init(load).await.map(String::as_str)
     }

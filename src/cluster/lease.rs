@@ -34,7 +34,14 @@ impl Lease {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "horizon-operator".into());
         let (identity, now) = (format!("{host}_{:016x}", fastrand::u64(..)), Instant::now());
         fence.allow_until(now);
-        Self { connection, key, identity, fence, observed: (String::new(), now), leads_until: now }
+        Self {
+            connection,
+            key,
+            identity,
+            fence,
+            observed: (String::new(), now),
+            leads_until: now,
+        }
     }
 
     pub async fn acquire(&mut self) {
@@ -53,7 +60,10 @@ impl Lease {
                 sleep(RENEW_PERIOD).await;
                 self.attempt().await
             };
-            if matches!(timeout_at(deadline, renewal).await, Err(_) | Ok(Some(false))) {
+            if matches!(
+                timeout_at(deadline, renewal).await,
+                Err(_) | Ok(Some(false))
+            ) {
                 return self.fence.allow_until(Instant::now());
             }
         }
@@ -70,7 +80,10 @@ impl Lease {
                 return Ok(());
             };
             let patch = json!({"metadata": {"resourceVersion": held.meta.resource_version}, "spec": {"holderIdentity": ""}});
-            self.connection.merge(kinds::LEASE, &self.key, &patch).await.map(drop)
+            self.connection
+                .merge(kinds::LEASE, &self.key, &patch)
+                .await
+                .map(drop)
         };
         if !matches!(timeout(ATTEMPT_DEADLINE, release).await, Ok(Ok(()))) {
             tracing::warn!(lease = %self.key, "can't release the Lease; it will lapse");
@@ -95,11 +108,15 @@ impl Lease {
 
     async fn take_or_renew(&mut self) -> Result<bool> {
         let stored = self.connection.get(kinds::LEASE, &self.key).await?;
-        let version =
-            stored.as_ref().map(|lease| lease.meta.resource_version.clone()).unwrap_or_default();
+        let version = stored
+            .as_ref()
+            .map(|lease| lease.meta.resource_version.clone())
+            .unwrap_or_default();
         let mut spec = stored.as_ref().map(spec_of).unwrap_or_default();
-        let (now, is_ours) =
-            (MicroTime(Timestamp::now()), spec.holder_identity.as_ref() == Some(&self.identity));
+        let (now, is_ours) = (
+            MicroTime(Timestamp::now()),
+            spec.holder_identity.as_ref() == Some(&self.identity),
+        );
         if stored.is_some() && self.observed.0 != version {
             self.observed = (version.clone(), Instant::now());
         }
@@ -109,15 +126,20 @@ impl Lease {
         let is_held =
             crate::api::non_empty(&spec.holder_identity).is_some() || vanished_under_another;
         let duration = Duration::from_secs(
-            spec.lease_duration_seconds.unwrap_or(LEASE_SECONDS).unsigned_abs().into(),
+            spec.lease_duration_seconds
+                .unwrap_or(LEASE_SECONDS)
+                .unsigned_abs()
+                .into(),
         );
         if !is_ours {
             if is_held && self.observed.1.elapsed() < duration {
                 return Ok(false);
             }
             spec.acquire_time = Some(now.clone());
-            spec.lease_transitions =
-                Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+            spec.lease_transitions = Some(
+                spec.lease_transitions
+                    .map_or(0, |count| count.saturating_add(1)),
+            );
         }
         spec.holder_identity = Some(self.identity.clone());
         spec.lease_duration_seconds = Some(LEASE_SECONDS);
@@ -125,8 +147,16 @@ impl Lease {
         let lease =
             json!({"metadata": {"name": self.key.name, "resourceVersion": version}, "spec": spec});
         match stored {
-            Some(_) => self.connection.merge(kinds::LEASE, &self.key, &lease).await?,
-            None => self.connection.create(kinds::LEASE, &self.key.namespace, &lease).await?,
+            Some(_) => {
+                self.connection
+                    .merge(kinds::LEASE, &self.key, &lease)
+                    .await?
+            }
+            None => {
+                self.connection
+                    .create(kinds::LEASE, &self.key.namespace, &lease)
+                    .await?
+            }
         };
         Ok(true)
     }

@@ -62,7 +62,10 @@ impl LeftBehind {
     fn of(config_map: &Object) -> Option<Self> {
         let record = Self::deserialize(&config_map.json()["data"]).ok()?;
         let is_sound = is_dns_label(&record.namespace) && is_subdomain(&record.name);
-        is_sound.then(|| Self { uid: config_map.meta.uid.clone(), ..record })
+        is_sound.then(|| Self {
+            uid: config_map.meta.uid.clone(),
+            ..record
+        })
     }
 
     pub async fn record(&self, hub: &Hub) -> Result<()> {
@@ -74,7 +77,11 @@ impl LeftBehind {
             "data": self,
         });
         hub.connection()?
-            .apply(kinds::CONFIG_MAP, &Key::new(&hub.registry.namespace, &name), &manifest)
+            .apply(
+                kinds::CONFIG_MAP,
+                &Key::new(&hub.registry.namespace, &name),
+                &manifest,
+            )
             .await
             .map(drop)
     }

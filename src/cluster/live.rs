@@ -58,7 +58,10 @@ pub struct Controller {
 impl Claim {
     /// The Horizon to wake when the object changes.
     pub fn horizon(&self) -> Option<&str> {
-        let controller = self.controller.as_ref().filter(|controller| controller.is_horizon);
+        let controller = self
+            .controller
+            .as_ref()
+            .filter(|controller| controller.is_horizon);
         self.labelled
             .as_deref()
             .or(controller.map(|controller| &*controller.name))
@@ -113,7 +116,11 @@ impl Live {
     }
 
     pub fn rollout(&self) -> Option<&Rollout> {
-        if let Detail::Deployment(rollout) = &self.detail { Some(rollout) } else { None }
+        if let Detail::Deployment(rollout) = &self.detail {
+            Some(rollout)
+        } else {
+            None
+        }
     }
 
     fn with(object: &Object, detail: Detail) -> Self {
@@ -124,15 +131,19 @@ impl Live {
             .find(|entry| entry.manager == FIELD_MANAGER && entry.operation == "Apply");
         let is_labelled = meta.label(labels::OWNER_KIND) == Some(kinds::HORIZON.name)
             && meta.label(labels::OWNER_NAMESPACE) == Some(&meta.namespace);
-        let config_base =
-            meta.label(labels::CONFIG_BASE).and_then(|base| base.strip_suffix("-config"));
+        let config_base = meta
+            .label(labels::CONFIG_BASE)
+            .and_then(|base| base.strip_suffix("-config"));
         Self {
             uid: meta.uid.as_str().into(),
             resource_version: meta.resource_version.as_str().into(),
             created: meta.creation_timestamp.as_ref().map(|time| time.0),
             terminating: meta.deletion_timestamp.is_some(),
             claim: Claim {
-                labelled: meta.label(labels::OWNER_NAME).filter(|_| is_labelled).map(Into::into),
+                labelled: meta
+                    .label(labels::OWNER_NAME)
+                    .filter(|_| is_labelled)
+                    .map(Into::into),
                 hub: meta.annotation(HUB_ID).map(Into::into),
                 controller: meta.controller().map(|owner| Controller {
                     is_horizon: owner.kind == kinds::HORIZON.name
@@ -145,7 +156,9 @@ impl Live {
             applied_hash: meta.annotation(APPLIED_HASH).map(Into::into),
             owned_fields: ours.and_then(|entry| Some(entry.fields_v1?.get().into())),
             has_other_writers: managers.len() > usize::from(ours.is_some()),
-            managed_by_cobaltcore: managers.iter().any(|entry| entry.manager == COBALTCORE_MANAGER),
+            managed_by_cobaltcore: managers
+                .iter()
+                .any(|entry| entry.manager == COBALTCORE_MANAGER),
             result_of: OnceLock::new(),
             detail,
         }
@@ -168,7 +181,10 @@ fn managers(object: &Object) -> Vec<Manager<'_>> {
         #[serde(borrow)]
         managed_fields: Vec<Manager<'a>>,
     }
-    object.part("metadata").map(|metadata: Metadata| metadata.managed_fields).unwrap_or_default()
+    object
+        .part("metadata")
+        .map(|metadata: Metadata| metadata.managed_fields)
+        .unwrap_or_default()
 }
 
 fn acceptance(route: &Object) -> Result<(), String> {
@@ -182,13 +198,24 @@ fn acceptance(route: &Object) -> Result<(), String> {
         parents: Vec<Parent>,
     }
     let parents = route.status::<Status>().map(|status| status.parents);
-    let conditions: Vec<_> =
-        parents.into_iter().flatten().flat_map(|parent| parent.conditions).collect();
-    if conditions.iter().any(|condition| condition.is("Accepted", "True")) {
+    let conditions: Vec<_> = parents
+        .into_iter()
+        .flatten()
+        .flat_map(|parent| parent.conditions)
+        .collect();
+    if conditions
+        .iter()
+        .any(|condition| condition.is("Accepted", "True"))
+    {
         return Ok(());
     }
-    Err(match conditions.iter().find(|condition| condition.type_ == "Accepted") {
-        Some(refusal) => format!("{}: {}", refusal.reason, refusal.message),
-        None => "no gateway controller has answered".into(),
-    })
+    Err(
+        match conditions
+            .iter()
+            .find(|condition| condition.type_ == "Accepted")
+        {
+            Some(refusal) => format!("{}: {}", refusal.reason, refusal.message),
+            None => "no gateway controller has answered".into(),
+        },
+    )
 }

@@ -70,7 +70,10 @@ impl Notifier {
     }
 
     fn about(&self, cluster: &str) -> Self {
-        Self { cluster: cluster.into(), subscribers: self.subscribers.clone() }
+        Self {
+            cluster: cluster.into(),
+            subscribers: self.subscribers.clone(),
+        }
     }
 
     fn send(&self, notice: &Notice) {
@@ -113,8 +116,14 @@ impl Cluster {
     ) -> Self {
         let (publish, link) = tokio::sync::watch::channel(Link::Connecting);
         let traffic = Traffic::new(Some(&notifier.cluster));
-        let keeper =
-            Keeper { config, by_namespace, traffic, fence: fence.clone(), notifier, publish };
+        let keeper = Keeper {
+            config,
+            by_namespace,
+            traffic,
+            fence: fence.clone(),
+            notifier,
+            publish,
+        };
         spawn_until(&stop, keeper.stay_connected(stop.clone()));
         Self { link, fence, stop }
     }

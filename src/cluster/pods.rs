@@ -18,9 +18,16 @@ pub struct PodProblem {
 
 impl PodProblem {
     pub fn of(pod: &Object) -> Option<Self> {
-        let finding = diagnose(&pod.status().filter(|_| pod.meta.deletion_timestamp.is_none())?)?;
+        let finding = diagnose(
+            &pod.status()
+                .filter(|_| pod.meta.deletion_timestamp.is_none())?,
+        )?;
         let created = pod.meta.creation_timestamp.as_ref().map(|time| time.0);
-        Some(Self { horizon: pod.meta.label(labels::INSTANCE)?.into(), created, finding })
+        Some(Self {
+            horizon: pod.meta.label(labels::INSTANCE)?.into(),
+            created,
+            finding,
+        })
     }
 }
 
@@ -33,7 +40,10 @@ fn diagnose(status: &PodStatus) -> Option<Finding> {
     if let Some(condition) = unscheduled {
         return Some(Finding::no(
             "PodUnschedulable",
-            format!("no node takes a pod: {}", condition.message.as_deref().unwrap_or_default()),
+            format!(
+                "no node takes a pod: {}",
+                condition.message.as_deref().unwrap_or_default()
+            ),
         ));
     }
     status.container_statuses.iter().flatten().filter(|container| !container.ready).find_map(|container| {

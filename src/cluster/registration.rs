@@ -34,18 +34,30 @@ pub struct Registration {
 
 impl Registration {
     pub fn parse(data: &Data) -> Result<Self, String> {
-        let namespaces = data.get(NAMESPACES_KEY).map(|list| parse_namespaces(list)).transpose()?;
+        let namespaces = data
+            .get(NAMESPACES_KEY)
+            .map(|list| parse_namespaces(list))
+            .transpose()?;
         let config = client_config(kubeconfig(data)?)?;
-        let read = KUBECONFIG_KEYS.iter().chain(&[NAMESPACES_KEY, "server", "config"]);
+        let read = KUBECONFIG_KEYS
+            .iter()
+            .chain(&[NAMESPACES_KEY, "server", "config"]);
         let fingerprint = sha256_hex(
             read.map(|key| sha256_hex(data.get(*key).map_or(&[][..], Vec::as_slice)))
                 .collect::<String>(),
         );
-        Ok(Self { validity: Validity::of(&config.auth_info), config, namespaces, fingerprint })
+        Ok(Self {
+            validity: Validity::of(&config.auth_info),
+            config,
+            namespaces,
+            fingerprint,
+        })
     }
 
     pub fn admits(&self, namespace: &str) -> bool {
-        self.namespaces.as_ref().is_none_or(|namespaces| namespaces.contains(namespace))
+        self.namespaces
+            .as_ref()
+            .is_none_or(|namespaces| namespaces.contains(namespace))
     }
 }
 
@@ -64,33 +76,46 @@ pub fn parse_namespaces(list: &[u8]) -> Result<BTreeSet<String>, String> {
 }
 
 pub fn kubeconfig(data: &Data) -> Result<Kubeconfig, String> {
-    if let Some((key, bytes)) = KUBECONFIG_KEYS.iter().find_map(|key| Some((key, data.get(*key)?)))
+    if let Some((key, bytes)) = KUBECONFIG_KEYS
+        .iter()
+        .find_map(|key| Some((key, data.get(*key)?)))
     {
-        let parsed = str::from_utf8(bytes).ok().and_then(|text| Kubeconfig::from_yaml(text).ok());
+        let parsed = str::from_utf8(bytes)
+            .ok()
+            .and_then(|text| Kubeconfig::from_yaml(text).ok());
         return parsed.ok_or_else(|| {
             format!("key {key} is not a kubeconfig in valid YAML or JSON, saved as UTF-8")
         });
     }
     match (data.get("server"), data.get("config")) {
         (Some(server), Some(config)) => from_argo_cd(server, config),
-        _ => {
-            Err("it has no key kubeconfig (nor value, value.yaml, or Argo CD's server and config)"
-                .into())
-        }
+        _ => Err(
+            "it has no key kubeconfig (nor value, value.yaml, or Argo CD's server and config)"
+                .into(),
+        ),
     }
 }
 
 fn from_argo_cd(server: &[u8], config: &[u8]) -> Result<Kubeconfig, String> {
     const MALFORMED: &str = "key config is not Argo CD's JSON cluster configuration";
-    let config =
-        serde_json::from_slice::<Value>(config).ok().filter(Value::is_object).ok_or(MALFORMED)?;
-    if let Some(field) =
-        ["execProviderConfig", "awsAuthConfig"].iter().find(|field| !config[**field].is_null())
+    let config = serde_json::from_slice::<Value>(config)
+        .ok()
+        .filter(Value::is_object)
+        .ok_or(MALFORMED)?;
+    if let Some(field) = ["execProviderConfig", "awsAuthConfig"]
+        .iter()
+        .find(|field| !config[**field].is_null())
     {
         return Err(refusal(field));
     }
     let tls = &config["tlsClientConfig"];
-    let given = |value: &Value| if value == "" { Value::Null } else { value.clone() };
+    let given = |value: &Value| {
+        if value == "" {
+            Value::Null
+        } else {
+            value.clone()
+        }
+    };
     let cluster = json!({
         "server": String::from_utf8_lossy(server).trim(),
         "proxy-url": given(&config["proxyUrl"]),
@@ -125,8 +150,11 @@ fn refusal(field: &str) -> String {
 
 /// Looks at every entry, used or not, before kube acts on any.
 fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
-    let users = kubeconfig.auth_infos.iter().filter_map(|entry| entry.auth_info.as_ref()).flat_map(
-        |user| {
+    let users = kubeconfig
+        .auth_infos
+        .iter()
+        .filter_map(|entry| entry.auth_info.as_ref())
+        .flat_map(|user| {
             [
                 ("exec", user.exec.is_some()),
                 ("auth-provider", user.auth_provider.is_some()),
@@ -134,22 +162,36 @@ fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
                 ("client-certificate", user.client_certificate.is_some()),
                 ("client-key", user.client_key.is_some()),
             ]
-        },
-    );
-    let clusters = kubeconfig.clusters.iter().filter_map(|entry| entry.cluster.as_ref());
-    let clusters =
-        clusters.map(|cluster| ("certificate-authority", cluster.certificate_authority.is_some()));
-    let used: BTreeSet<_> =
-        users.chain(clusters).filter(|(_, is_set)| *is_set).map(|(field, _)| field).collect();
-    if used.is_empty() { Ok(()) } else { Err(refusal(&Vec::from_iter(used).join(", "))) }
+        });
+    let clusters = kubeconfig
+        .clusters
+        .iter()
+        .filter_map(|entry| entry.cluster.as_ref());
+    let clusters = clusters.map(|cluster| {
+        (
+            "certificate-authority",
+            cluster.certificate_authority.is_some(),
+        )
+    });
+    let used: BTreeSet<_> = users
+        .chain(clusters)
+        .filter(|(_, is_set)| *is_set)
+        .map(|(field, _)| field)
+        .collect();
+    if used.is_empty() {
+        Ok(())
+    } else {
+        Err(refusal(&Vec::from_iter(used).join(", ")))
+    }
 }
 
 fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
     use kube::config::KubeconfigError::*;
     refuse_programs_and_files(&kubeconfig)?;
-    if let ([only], None) =
-        (&kubeconfig.contexts[..], crate::api::non_empty(&kubeconfig.current_context))
-    {
+    if let ([only], None) = (
+        &kubeconfig.contexts[..],
+        crate::api::non_empty(&kubeconfig.current_context),
+    ) {
         kubeconfig.current_context = Some(only.name.clone());
     }
     let mut config = Config::try_from(kubeconfig).map_err(|error| match error {
@@ -174,7 +216,8 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
 
 fn check_addresses(config: &Config) -> Result<(), &'static str> {
     let has_scheme = |url: &http::Uri, known: &[&str]| {
-        url.scheme_str().is_some_and(|scheme| known.contains(&scheme))
+        url.scheme_str()
+            .is_some_and(|scheme| known.contains(&scheme))
     };
     if !has_scheme(&config.cluster_url, &["https", "http"]) {
         return Err("the server's URL must start with https://");
@@ -191,8 +234,10 @@ fn check_addresses(config: &Config) -> Result<(), &'static str> {
 
 fn check_token(user: &mut AuthInfo) -> Result<(), &'static str> {
     let token = user.token.take();
-    let Some(token) =
-        token.as_ref().map(|token| token.expose_secret().trim()).filter(|token| !token.is_empty())
+    let Some(token) = token
+        .as_ref()
+        .map(|token| token.expose_secret().trim())
+        .filter(|token| !token.is_empty())
     else {
         return Ok(());
     };

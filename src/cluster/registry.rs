@@ -29,8 +29,12 @@ impl Registered {
     pub fn of(secret: &Object) -> Self {
         let mut meta = secret.meta.clone();
         // kubectl's annotation holds the credential too.
-        meta.annotations.retain(|name, _| name.starts_with("horizon.c5c3.io/"));
-        Self { meta, registration: Registration::parse(&secret.secret_data()) }
+        meta.annotations
+            .retain(|name, _| name.starts_with("horizon.c5c3.io/"));
+        Self {
+            meta,
+            registration: Registration::parse(&secret.secret_data()),
+        }
     }
 }
 
@@ -80,7 +84,9 @@ impl Registry {
             registry.secrets.replace(Default::default());
         } else {
             let listener = registry.clone();
-            registry.secrets.subscribe(move |change| listener.update(change));
+            registry
+                .secrets
+                .subscribe(move |change| listener.update(change));
             hub.follow(
                 &registry.secrets,
                 Source::new(kinds::SECRET, namespace).labelled(selector()),
@@ -98,33 +104,65 @@ impl Registry {
                     .secrets
                     .select("", "", |secret| registry.shard.owns(&secret.meta.labels));
                 let series = ours.iter().map(|(key, secret)| {
-                    Some((metrics::labels([cluster_label(&key.name)]), read(&registry, secret)?))
+                    Some((
+                        metrics::labels([cluster_label(&key.name)]),
+                        read(&registry, secret)?,
+                    ))
                 });
                 series.flatten().collect()
             });
         };
-        gauge("cluster_up", "1 while a registered cluster answers", |registry, secret| {
-            Some(f64::from(registry.session(&secret.meta.name).is_ok()))
-        });
+        gauge(
+            "cluster_up",
+            "1 while a registered cluster answers",
+            |registry, secret| Some(f64::from(registry.session(&secret.meta.name).is_ok())),
+        );
         gauge(
             "cluster_credential_expiry_timestamp_seconds",
             "When a cluster's credential expires",
-            |_, secret| Some(secret.registration.as_ref().ok()?.validity?.until.as_second() as f64),
+            |_, secret| {
+                Some(
+                    secret
+                        .registration
+                        .as_ref()
+                        .ok()?
+                        .validity?
+                        .until
+                        .as_second() as f64,
+                )
+            },
         );
         gauge(
             "cluster_credential_issued_timestamp_seconds",
             "When a cluster's credential became valid",
-            |_, secret| Some(secret.registration.as_ref().ok()?.validity?.from.as_second() as f64),
+            |_, secret| {
+                Some(
+                    secret
+                        .registration
+                        .as_ref()
+                        .ok()?
+                        .validity?
+                        .from
+                        .as_second() as f64,
+                )
+            },
         );
     }
 
     fn update(&self, change: &Change<Registered>) {
         let name = &change.key.name;
         let notifier = self.notifier.about(name);
-        let ours = change.new.as_ref().filter(|secret| self.shard.owns(&secret.meta.labels));
+        let ours = change
+            .new
+            .as_ref()
+            .filter(|secret| self.shard.owns(&secret.meta.labels));
         match ours.map(|secret| &secret.registration) {
             Some(Ok(registration)) => {
-                if self.clusters.get(name).is_none_or(|known| known.0 != registration.fingerprint) {
+                if self
+                    .clusters
+                    .get(name)
+                    .is_none_or(|known| known.0 != registration.fingerprint)
+                {
                     let by_namespace = self.confined || registration.namespaces.is_some();
                     let config = registration.config.clone();
                     let cluster = Cluster::connect(
@@ -134,7 +172,8 @@ impl Registry {
                         self.fence.clone(),
                         self.stop.child_token(),
                     );
-                    self.clusters.insert(name.clone(), (registration.fingerprint.clone(), cluster));
+                    self.clusters
+                        .insert(name.clone(), (registration.fingerprint.clone(), cluster));
                 }
             }
             Some(Err(problem)) => {
@@ -163,7 +202,11 @@ impl Registry {
     /// Why a Horizon of `namespace` may not use the named cluster, if it may not.
     pub fn tenancy_problem(&self, name: &str, namespace: &str) -> Option<String> {
         let secret = self.get(name)?;
-        secret.registration.as_ref().ok().filter(|registration| !registration.admits(namespace))?;
+        secret
+            .registration
+            .as_ref()
+            .ok()
+            .filter(|registration| !registration.admits(namespace))?;
         Some(format!(
             "namespace {namespace} is not among the namespaces of cluster {name}; an administrator can add it \
              to the key namespaces of Secret {}/{name}",
@@ -173,7 +216,9 @@ impl Registry {
 
     pub fn session(&self, name: &str) -> Result<Arc<Session>, Unavailable> {
         let because = |reason, message| Unavailable::Because { reason, message };
-        let Some(secret) = self.get(name) else { return Err(self.absence(name)) };
+        let Some(secret) = self.get(name) else {
+            return Err(self.absence(name));
+        };
         let at = secret.meta.key();
         let registration = secret.registration.as_ref().map_err(|problem| {
             because(
@@ -181,7 +226,10 @@ impl Registry {
                 format!("cluster {name} is not usable; fix Secret {at}: {problem}"),
             )
         })?;
-        let current = self.clusters.get(name).filter(|known| known.0 == registration.fingerprint);
+        let current = self
+            .clusters
+            .get(name)
+            .filter(|known| known.0 == registration.fingerprint);
         match current.map(|known| known.1.link()) {
             Some(Link::Up(session)) => Ok(session),
             Some(Link::Down(error)) => {
@@ -208,7 +256,10 @@ impl Registry {
                  {namespace}/{name} with a kubeconfig and the label {label}"
             ),
         };
-        Unavailable::Because { reason: "NotRegistered", message }
+        Unavailable::Because {
+            reason: "NotRegistered",
+            message,
+        }
     }
 }
 
@@ -221,10 +272,16 @@ fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (&'s
         "run `horizon-operator cluster join {}` again, or put a new one in Secret {secret}",
         secret.name
     );
-    match registration.validity.filter(|validity| validity.has_ended()) {
+    match registration
+        .validity
+        .filter(|validity| validity.has_ended())
+    {
         Some(validity) => (
             "CredentialExpired",
-            format!("has a credential that expired at {}; {replace}", validity.until),
+            format!(
+                "has a credential that expired at {}; {replace}",
+                validity.until
+            ),
         ),
         None if error.code == 401 => (
             "CredentialRejected",

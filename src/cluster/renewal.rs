@@ -21,25 +21,39 @@ use crate::api::{
 pub fn due_in(secret: &Registered) -> Option<Duration> {
     secret.meta.annotation(access::SERVICE_ACCOUNT)?;
     let validity = secret.registration.as_ref().ok()?.validity?;
-    Some(Duration::from_secs(validity.seconds_to_renewal().try_into().unwrap_or(0)))
+    Some(Duration::from_secs(
+        validity.seconds_to_renewal().try_into().unwrap_or(0),
+    ))
 }
 
 pub async fn renew(hub: &Hub, secret: &Registered, session: &Session) -> Result<()> {
     let invalid = |message: String| ApiError { code: 422, message };
-    let account =
-        secret.meta.annotation(access::SERVICE_ACCOUNT).and_then(|account| account.split_once('/'));
+    let account = secret
+        .meta
+        .annotation(access::SERVICE_ACCOUNT)
+        .and_then(|account| account.split_once('/'));
     let account = account
         .filter(|(namespace, name)| names::is_dns_label(namespace) && names::is_subdomain(name));
-    let (namespace, name) = account
-        .ok_or_else(|| invalid(format!("{} must be namespace/name", access::SERVICE_ACCOUNT)))?;
-    let seconds =
-        secret.meta.annotation(access::TOKEN_SECONDS).and_then(|seconds| seconds.parse().ok());
+    let (namespace, name) = account.ok_or_else(|| {
+        invalid(format!(
+            "{} must be namespace/name",
+            access::SERVICE_ACCOUNT
+        ))
+    })?;
+    let seconds = secret
+        .meta
+        .annotation(access::TOKEN_SECONDS)
+        .and_then(|seconds| seconds.parse().ok());
 
     let (hub, key) = (hub.connection()?, secret.meta.key());
-    let Some(stored) = hub.get(kinds::SECRET, &key).await? else { return Ok(()) };
+    let Some(stored) = hub.get(kinds::SECRET, &key).await? else {
+        return Ok(());
+    };
     let mut kubeconfig = registration::kubeconfig(&stored.secret_data()).map_err(invalid)?;
     let [user] = &mut kubeconfig.auth_infos[..] else {
-        return Err(invalid("a renewed kubeconfig must have exactly one user".into()));
+        return Err(invalid(
+            "a renewed kubeconfig must have exactly one user".into(),
+        ));
     };
     let seconds = seconds.unwrap_or(access::DEFAULT_TOKEN_SECONDS);
     let token =

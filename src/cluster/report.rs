@@ -59,9 +59,15 @@ impl Reporter {
             return;
         }
         let reports = Cache::new(|object: &Object| {
-            Some(Report { meta: object.meta.clone(), status: object.status().unwrap_or_default() })
+            Some(Report {
+                meta: object.meta.clone(),
+                status: object.status().unwrap_or_default(),
+            })
         });
-        hub.cluster.follow(&reports, Source::new(kinds::TARGET_CLUSTER, &hub.registry.namespace));
+        hub.cluster.follow(
+            &reports,
+            Source::new(kinds::TARGET_CLUSTER, &hub.registry.namespace),
+        );
 
         let queue = Queue::<Arc<str>>::new();
         let waker = queue.clone();
@@ -76,18 +82,31 @@ impl Reporter {
         reports.subscribe(move |change| recheck(change.key.name.clone()));
         let waker = queue.clone();
         left_behind.subscribe(move |change| {
-            change.sides().for_each(|record| waker.wake(record.cluster.as_str().into()))
+            change
+                .sides()
+                .for_each(|record| waker.wake(record.cluster.as_str().into()))
         });
         hub.horizons.subscribe(move |change| {
             if change.old.as_ref().map(|old| &old.cluster)
                 != change.new.as_ref().map(|new| &new.cluster)
             {
-                change.sides().for_each(|horizon| in_turn(horizon.cluster.clone()));
+                change
+                    .sides()
+                    .for_each(|horizon| in_turn(horizon.cluster.clone()));
             }
         });
-        hub.registry.secrets.entries("", "").into_iter().for_each(|(key, _)| queue.wake(key.name));
+        hub.registry
+            .secrets
+            .entries("", "")
+            .into_iter()
+            .for_each(|(key, _)| queue.wake(key.name));
 
-        let reporter = Arc::new(Self { hub, reports, left_behind, next_review: DashMap::new() });
+        let reporter = Arc::new(Self {
+            hub,
+            reports,
+            left_behind,
+            next_review: DashMap::new(),
+        });
         queue.serve(stop, 8, move |name| {
             let reporter = reporter.clone();
             async move {
@@ -124,11 +143,19 @@ impl Reporter {
         self.left_behind.listed().await?;
 
         let known = self.reports.get(&key);
-        let is_current = known.as_ref().is_some_and(|report| describes(&report.meta, &secret.meta));
-        let mut status = known.as_ref().map(|report| report.status.clone()).unwrap_or_default();
+        let is_current = known
+            .as_ref()
+            .is_some_and(|report| describes(&report.meta, &secret.meta));
+        let mut status = known
+            .as_ref()
+            .map(|report| report.status.clone())
+            .unwrap_or_default();
         self.count(name, &secret, &mut status);
         match &session {
-            Ok(session) => self.inspect(name, &secret, session, is_current, &mut status).await?,
+            Ok(session) => {
+                self.inspect(name, &secret, session, is_current, &mut status)
+                    .await?
+            }
             Err(finding) => status.conditions.set(READY, finding.clone(), None),
         }
         let renewal_failed = renewal.as_ref().is_some_and(|finding| !finding.holds);
@@ -149,24 +176,43 @@ impl Reporter {
             }
         };
         if known.is_none_or(|report| report.status != status) {
-            self.reports.keep(hub.set_status(kinds::TARGET_CLUSTER, &key, &uid, status)).await?;
+            self.reports
+                .keep(hub.set_status(kinds::TARGET_CLUSTER, &key, &uid, status))
+                .await?;
         }
-        let renew_in = renewal::due_in(&secret)
-            .map(|due| if renewal_failed { RETRY } else { due.max(Duration::from_secs(1)) });
-        Ok(Some(renew_in.unwrap_or(Duration::MAX).min(jittered(REVIEW_PERIOD_WHEN_LACKING))))
+        let renew_in = renewal::due_in(&secret).map(|due| {
+            if renewal_failed {
+                RETRY
+            } else {
+                due.max(Duration::from_secs(1))
+            }
+        });
+        Ok(Some(
+            renew_in
+                .unwrap_or(Duration::MAX)
+                .min(jittered(REVIEW_PERIOD_WHEN_LACKING)),
+        ))
     }
 
     async fn withdraw(&self, key: &Key) -> Result<()> {
         self.next_review.remove(&key.name);
-        let Some(report) = self.reports.get(key) else { return Ok(()) };
-        self.hub.connection()?.delete(kinds::TARGET_CLUSTER, key, &report.meta.uid).await
+        let Some(report) = self.reports.get(key) else {
+            return Ok(());
+        };
+        self.hub
+            .connection()?
+            .delete(kinds::TARGET_CLUSTER, key, &report.meta.uid)
+            .await
     }
 
     async fn renew(&self, secret: &Registered, session: &Session) -> Option<Finding> {
         if renewal::due_in(secret)?.is_zero()
             && let Err(error) = renewal::renew(&self.hub, secret, session).await
         {
-            let remedy = format!("run `horizon-operator cluster join {}` again", secret.meta.name);
+            let remedy = format!(
+                "run `horizon-operator cluster join {}` again",
+                secret.meta.name
+            );
             return Some(Finding::no(
                 "RenewalFailed",
                 format!("the token can't be renewed ({error}); if that lasts, {remedy}"),
@@ -181,11 +227,19 @@ impl Reporter {
     /// What the hub alone knows.
     fn count(&self, name: &str, secret: &Registered, status: &mut TargetClusterStatus) {
         status.horizons = self.hub.horizons_on(name);
-        let left = self.left_behind.select("", "", |record| record.cluster == name);
-        status.left_behind =
-            left.iter().take(MOST_LISTED).map(|(_, record)| record.horizon().to_string()).collect();
-        let validity =
-            secret.registration.as_ref().ok().and_then(|registration| registration.validity);
+        let left = self
+            .left_behind
+            .select("", "", |record| record.cluster == name);
+        status.left_behind = left
+            .iter()
+            .take(MOST_LISTED)
+            .map(|(_, record)| record.horizon().to_string())
+            .collect();
+        let validity = secret
+            .registration
+            .as_ref()
+            .ok()
+            .and_then(|registration| registration.validity);
         status.credential_expiry = validity.map(|validity| Time(validity.until));
     }
 
@@ -199,7 +253,9 @@ impl Reporter {
     ) -> Result<()> {
         status.cluster_id = Some(session.cluster_id.clone());
         status.kubernetes_version = Some(session.version.clone());
-        let served = kinds::OPTIONAL.into_iter().filter(|kind| session.serves(*kind));
+        let served = kinds::OPTIONAL
+            .into_iter()
+            .filter(|kind| session.serves(*kind));
         status.optional_apis = served.map(|kind| kind.name.into()).collect();
 
         let period = |status: &TargetClusterStatus| {
@@ -211,7 +267,10 @@ impl Reporter {
                 }
         };
         // After a restart the stored review stands, so that a restart sends none.
-        let is_due = *self.next_review.entry(name.clone()).or_insert_with(|| period(status))
+        let is_due = *self
+            .next_review
+            .entry(name.clone())
+            .or_insert_with(|| period(status))
             <= Instant::now();
         if is_due || !is_current || status.conditions.get(PERMISSIONS).is_none() {
             let namespaces = secret
@@ -268,7 +327,10 @@ fn permissions(
 
 fn describes(report: &Meta, secret: &Meta) -> bool {
     report.annotation(REPORTED_VERSION) == Some(&secret.resource_version)
-        && secret.labels.iter().all(|(name, value)| report.label(name) == Some(value))
+        && secret
+            .labels
+            .iter()
+            .all(|(name, value)| report.label(name) == Some(value))
 }
 
 fn manifest(secret: &Meta) -> serde_json::Value {

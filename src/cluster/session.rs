@@ -74,7 +74,15 @@ impl Session {
         };
         let (version, served, caches) =
             (version.git_version, RwLock::new(served), Caches::default());
-        Ok(Self { connection, cluster_id, version, served, by_namespace, caches, notifier })
+        Ok(Self {
+            connection,
+            cluster_id,
+            version,
+            served,
+            by_namespace,
+            caches,
+            notifier,
+        })
     }
 
     pub fn serves(&self, kind: Kind) -> bool {
@@ -87,9 +95,11 @@ impl Session {
         loop {
             sleep(HEARTBEAT_GAP).await;
             if refusals == 0 {
-                let _ =
-                    timeout(jittered(HEARTBEAT_PERIOD), self.connection.traffic.suspect.notified())
-                        .await;
+                let _ = timeout(
+                    jittered(HEARTBEAT_PERIOD),
+                    self.connection.traffic.suspect.notified(),
+                )
+                .await;
             }
             match served_apis(&self.connection, HEARTBEAT_DEADLINE).await {
                 Ok(served) => {
@@ -112,7 +122,14 @@ async fn served_apis(
 ) -> Result<BTreeSet<&'static str>> {
     let list: APIGroupList = connection.read("/apis", deadline).await?;
     let is_listed = |api: &&str| {
-        list.groups.iter().flat_map(|group| &group.versions).any(|v| v.group_version == *api)
+        list.groups
+            .iter()
+            .flat_map(|group| &group.versions)
+            .any(|v| v.group_version == *api)
     };
-    Ok(kinds::OPTIONAL.iter().map(|kind| kind.api_version).filter(is_listed).collect())
+    Ok(kinds::OPTIONAL
+        .iter()
+        .map(|kind| kind.api_version)
+        .filter(is_listed)
+        .collect())
 }

@@ -24,7 +24,11 @@ impl Shard {
     pub fn lease_name(&self) -> String {
         match self.is_default() {
             true => crate::api::GROUP.into(),
-            false => format!("{}.{}", names::short_hash(self.0.to_string(), 8), crate::api::GROUP),
+            false => format!(
+                "{}.{}",
+                names::short_hash(self.0.to_string(), 8),
+                crate::api::GROUP
+            ),
         }
     }
 }
@@ -48,18 +52,28 @@ impl FromStr for Shard {
 
 fn expression(term: &str) -> Option<Expression> {
     let key = |text: &str| {
-        names::label_key_problems(text.trim()).is_empty().then(|| text.trim().to_owned())
+        names::label_key_problems(text.trim())
+            .is_empty()
+            .then(|| text.trim().to_owned())
     };
     let value = |text: &str| {
-        names::label_value_problems(text.trim()).is_empty().then(|| text.trim().to_owned())
+        names::label_value_problems(text.trim())
+            .is_empty()
+            .then(|| text.trim().to_owned())
     };
     let set = |text: &str| -> Option<BTreeSet<_>> {
-        text.trim().strip_prefix('(')?.strip_suffix(')')?.split(',').map(value).collect()
+        text.trim()
+            .strip_prefix('(')?
+            .strip_suffix(')')?
+            .split(',')
+            .map(value)
+            .collect()
     };
     Some(if let Some((left, right)) = term.split_once(" notin") {
         Expression::NotIn(key(left)?, set(right)?)
-    } else if let Some((left, right)) =
-        term.split_once(" in").filter(|(_, right)| right.contains('('))
+    } else if let Some((left, right)) = term
+        .split_once(" in")
+        .filter(|(_, right)| right.contains('('))
     {
         Expression::In(key(left)?, set(right)?)
     } else if let Some((left, right)) = term.split_once("!=") {

@@ -33,11 +33,19 @@ pub struct Source {
 
 impl Source {
     pub fn new(kind: Kind, namespace: &str) -> Self {
-        Self { kind, namespace: namespace.into(), selector: String::new(), metadata_only: false }
+        Self {
+            kind,
+            namespace: namespace.into(),
+            selector: String::new(),
+            metadata_only: false,
+        }
     }
 
     pub fn labelled(self, selector: impl Into<String>) -> Self {
-        Self { selector: selector.into(), ..self }
+        Self {
+            selector: selector.into(),
+            ..self
+        }
     }
 }
 
@@ -53,7 +61,10 @@ pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Sourc
         } else {
             Box::pin(list_and_watch::<false, T>(cache, connection, source)).await
         };
-        if failure.as_ref().is_none_or(|error| error.is_forbidden() || error.is_not_found()) {
+        if failure
+            .as_ref()
+            .is_none_or(|error| error.is_forbidden() || error.is_not_found())
+        {
             cache.wanted.cancelled().await;
         }
         let Some(error) = failure else { continue };
@@ -87,7 +98,10 @@ async fn list_and_watch<const METADATA_ONLY: bool, T>(
     let mut listing = Listing::new();
     loop {
         let late = |_| Some(Err(ApiError::no_answer("the list got no answer")));
-        match timeout(PAGE_DEADLINE, events.next()).await.unwrap_or_else(late)? {
+        match timeout(PAGE_DEADLINE, events.next())
+            .await
+            .unwrap_or_else(late)?
+        {
             Ok(Event::InitApply(watched)) => cache.add_to(&mut listing, &watched.object),
             Ok(Event::InitDone) => break,
             Ok(_) => {}

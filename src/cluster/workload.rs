@@ -51,10 +51,16 @@ struct Spec {
 
 impl Rollout {
     pub fn of(object: &Object) -> Self {
-        let (spec, status): (Spec, Status) =
-            (object.spec().unwrap_or_default(), object.status().unwrap_or_default());
-        let find =
-            |type_, value| status.conditions.iter().find(|condition| condition.is(type_, value));
+        let (spec, status): (Spec, Status) = (
+            object.spec().unwrap_or_default(),
+            object.status().unwrap_or_default(),
+        );
+        let find = |type_, value| {
+            status
+                .conditions
+                .iter()
+                .find(|condition| condition.is(type_, value))
+        };
         let obstacle = find("ReplicaFailure", "True").or(find("Progressing", "False"));
         Self {
             has_our_selector: spec.selector
@@ -87,14 +93,18 @@ fn mounts(pod: &Value) -> BTreeSet<Reference> {
         ]
     });
     let variables = each(&pod["containers"]).flat_map(|container| each(&container["env"]));
-    let variables = variables.map(|variable| &variable["valueFrom"]).flat_map(|source| {
-        [
-            (kinds::CONFIG_MAP, &source["configMapKeyRef"]["name"]),
-            (kinds::SECRET, &source["secretKeyRef"]["name"]),
-        ]
-    });
+    let variables = variables
+        .map(|variable| &variable["valueFrom"])
+        .flat_map(|source| {
+            [
+                (kinds::CONFIG_MAP, &source["configMapKeyRef"]["name"]),
+                (kinds::SECRET, &source["secretKeyRef"]["name"]),
+            ]
+        });
     let pull_secrets =
         each(&pod["imagePullSecrets"]).map(|secret| (kinds::SECRET, &secret["name"]));
     let named = volumes.chain(variables).chain(pull_secrets);
-    named.filter_map(|(kind, name)| Some(Reference::new(kind, name.as_str()?))).collect()
+    named
+        .filter_map(|(kind, name)| Some(Reference::new(kind, name.as_str()?)))
+        .collect()
 }

@@ -49,7 +49,10 @@ pub struct Renderer {
 
 impl Renderer {
     pub fn next_pass(self) -> Self {
-        Self { earlier: self.used, used: HashMap::new() }
+        Self {
+            earlier: self.used,
+            used: HashMap::new(),
+        }
     }
 
     fn render(&mut self, revision: &Revision, name: &str, cluster: &Registered) -> Rendered {
@@ -57,7 +60,10 @@ impl Renderer {
             .map_err(|why| ("MissingLabel", why))?;
         let hash = short_hash(json.to_string(), 16);
         let key = (name.to_owned(), hash.clone());
-        let known = self.earlier.remove(&key).or_else(|| self.used.get(&key).cloned());
+        let known = self
+            .earlier
+            .remove(&key)
+            .or_else(|| self.used.get(&key).cloned());
         let rendered = known.unwrap_or_else(|| match offline::admit_horizon(name, &mut json) {
             (Some(spec), _) => Ok(Arc::new(Wanted { hash, json, spec })),
             (None, verdict) => Err(("InvalidSpec", field_error::summary(&verdict.errors))),
@@ -105,19 +111,30 @@ impl Surveyor<'_> {
         renderer: &mut Renderer,
     ) -> Survey {
         let is_member = |horizon: &&Arc<StoredHorizon>| {
-            horizon.annotations.get(FLEET).is_some_and(|fleet| **fleet == *self.fleet.name)
+            horizon
+                .annotations
+                .get(FLEET)
+                .is_some_and(|fleet| **fleet == *self.fleet.name)
         };
-        let members = self.horizons.iter().map(|(_, horizon)| horizon).filter(is_member);
+        let members = self
+            .horizons
+            .iter()
+            .map(|(_, horizon)| horizon)
+            .filter(is_member);
         // Of two for one cluster, as after a copy by hand, the first by name is the member.
-        let mut members: HashMap<_, _> =
-            members.rev().map(|member| (member.cluster.clone(), member.clone())).collect();
+        let mut members: HashMap<_, _> = members
+            .rev()
+            .map(|member| (member.cluster.clone(), member.clone()))
+            .collect();
         let mut survey = Survey::default();
         for (key, cluster) in registrations {
             let member = members.remove(&key.name);
             let is_allowed = cluster
                 .registration
                 .as_ref()
-                .map_or(member.is_some(), |known| known.admits(&self.fleet.namespace));
+                .map_or(member.is_some(), |known| {
+                    known.admits(&self.fleet.namespace)
+                });
             match member {
                 Some(member) if !selects(&self.spec.cluster_selector, &cluster.meta.labels) => {
                     match self.is_being_labelled(cluster, &member) {
@@ -142,9 +159,13 @@ impl Surveyor<'_> {
         let unregistered =
             "its cluster is not registered; register it again, or delete this Horizon";
         survey.slots.extend(
-            members.into_values().map(|member| self.held(member, "NotRegistered", unregistered)),
+            members
+                .into_values()
+                .map(|member| self.held(member, "NotRegistered", unregistered)),
         );
-        survey.slots.sort_by(|left, right| left.cluster.cmp(&right.cluster));
+        survey
+            .slots
+            .sort_by(|left, right| left.cluster.cmp(&right.cluster));
         survey
     }
 
@@ -158,8 +179,11 @@ impl Surveyor<'_> {
 
     /// A member that is neither changed nor removed.
     fn held(&self, member: Arc<StoredHorizon>, reason: &'static str, why: &str) -> Slot {
-        let (cluster, name, wave) =
-            (member.cluster.clone(), member.key.name.to_string(), self.spec.rollout.waves.len());
+        let (cluster, name, wave) = (
+            member.cluster.clone(),
+            member.key.name.to_string(),
+            self.spec.rollout.waves.len(),
+        );
         Slot {
             cluster,
             name,
@@ -193,8 +217,9 @@ impl Surveyor<'_> {
             }
             (None, plain) => plain,
         };
-        let good =
-            self.last_good.and_then(|revision| renderer.render(revision, &name, cluster).ok());
+        let good = self
+            .last_good
+            .and_then(|revision| renderer.render(revision, &name, cluster).ok());
         let (latest, good) = match member.is_none() && holder(&name).is_some() {
             true => (
                 Err((
@@ -222,7 +247,11 @@ impl Surveyor<'_> {
 
 impl Slot {
     pub fn target(&self, rolling_back: bool) -> Option<&Arc<Wanted>> {
-        if rolling_back { self.good.as_ref() } else { self.latest.as_ref().ok() }
+        if rolling_back {
+            self.good.as_ref()
+        } else {
+            self.latest.as_ref().ok()
+        }
     }
 
     pub fn has(&self, wanted: &Wanted) -> bool {
@@ -259,8 +288,13 @@ impl Slot {
     }
 
     pub fn failure(&self) -> Option<FailingMember> {
-        let own = self.latest.as_ref().err().map(|(reason, why)| (*reason, why.as_str()));
-        own.or(self.trouble()).map(|(reason, message)| self.failing(reason, message))
+        let own = self
+            .latest
+            .as_ref()
+            .err()
+            .map(|(reason, why)| (*reason, why.as_str()));
+        own.or(self.trouble())
+            .map(|(reason, message)| self.failing(reason, message))
     }
 
     pub fn failing(&self, reason: &str, message: &str) -> FailingMember {
@@ -276,11 +310,18 @@ impl Slot {
     pub fn for_planner(&self, rolling_back: bool, now: Timestamp) -> planner::Member {
         let target = self.target(rolling_back);
         let current = target.is_some_and(|target| self.has(target));
-        let on_trial = target
-            .is_none_or(|target| self.good.as_ref().is_none_or(|good| good.hash != target.hash));
+        let on_trial = target.is_none_or(|target| {
+            self.good
+                .as_ref()
+                .is_none_or(|good| good.hash != target.hash)
+        });
         // A rollback is urgent, so it has one wave.
         let wave = if rolling_back { 0 } else { self.wave };
-        let Some(member) = self.member.as_ref().filter(|member| member.deleted_at.is_none()) else {
+        let Some(member) = self
+            .member
+            .as_ref()
+            .filter(|member| member.deleted_at.is_none())
+        else {
             return planner::Member {
                 wave,
                 excluded: true,
@@ -291,14 +332,19 @@ impl Slot {
             };
         };
         let conditions = &member.status.conditions;
-        let is_down = conditions.get(SECRETS_READY).is_some_and(|step| step.reason == UNAVAILABLE);
+        let is_down = conditions
+            .get(SECRETS_READY)
+            .is_some_and(|step| step.reason == UNAVAILABLE);
         // SecretsReady flips when the cluster returns, which gives the member its full time again.
         let flips = [READY, SECRETS_READY]
             .into_iter()
             .chain(self.requires_keystone.then_some(KEYSTONE_REACHABLE))
             .filter_map(|type_| conditions.get(type_))
             .filter(|_| current && on_trial);
-        let written = member.annotations.get(WRITTEN_AT).and_then(|time| time.parse().ok());
+        let written = member
+            .annotations
+            .get(WRITTEN_AT)
+            .and_then(|time| time.parse().ok());
         let since = flips
             .map(|condition| condition.last_transition_time.0)
             .chain(written)

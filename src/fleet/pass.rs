@@ -43,8 +43,10 @@ pub async fn run(controller: Arc<Controller>, key: Key) -> Option<Duration> {
     // Until both are listed, a missing registration or member means nothing.
     controller.hub.registry.secrets.synced().await;
     controller.hub.horizons.synced().await;
-    let Some(fleet) =
-        controller.fleets.get(&key).filter(|fleet| fleet.meta.deletion_timestamp.is_none())
+    let Some(fleet) = controller
+        .fleets
+        .get(&key)
+        .filter(|fleet| fleet.meta.deletion_timestamp.is_none())
     else {
         controller.renderers.remove(&key);
         return None;
@@ -98,7 +100,10 @@ impl Pass<'_> {
         let survey = self.survey(spec, &revision);
         let max_unavailable = |members| rollout.max_unavailable(members).unwrap_or(1);
         let awaits_confirmation = self
-            .remove(&survey, max_unavailable(survey.slots.len() + survey.leavers.len()))
+            .remove(
+                &survey,
+                max_unavailable(survey.slots.len() + survey.leavers.len()),
+            )
             .await?;
         // The plan must count new members, so it waits for the pass that they cause.
         if self.enlist(&survey).await? {
@@ -106,15 +111,21 @@ impl Pass<'_> {
             return Ok(Duration::ZERO);
         }
 
-        let soak_seconds =
-            rollout.waves.iter().map(|wave| wave.soak_seconds.unwrap_or(0).into()).collect();
+        let soak_seconds = rollout
+            .waves
+            .iter()
+            .map(|wave| wave.soak_seconds.unwrap_or(0).into())
+            .collect();
         let rules = Rules {
             soak_seconds,
             max_unavailable: max_unavailable(survey.slots.len()),
             deadline_seconds: rollout.deadline_seconds(),
         };
-        let members: Vec<_> =
-            survey.slots.iter().map(|slot| slot.for_planner(rolling_back, now())).collect();
+        let members: Vec<_> = survey
+            .slots
+            .iter()
+            .map(|slot| slot.for_planner(rolling_back, now()))
+            .collect();
         let plan = rules.plan(&members);
         for slot in plan
             .update
@@ -127,9 +138,9 @@ impl Pass<'_> {
             }
         }
 
-        let mut again = plan
-            .recheck
-            .map_or(RECHECK, |seconds| Duration::from_secs(seconds.unsigned_abs()).min(RECHECK));
+        let mut again = plan.recheck.map_or(RECHECK, |seconds| {
+            Duration::from_secs(seconds.unsigned_abs()).min(RECHECK)
+        });
         let is_proven = members.iter().any(|member| member.current && member.ready);
         match plan.phase {
             Phase::Complete if !rolling_back && is_proven => self.status.last_good = Some(revision),
@@ -172,8 +183,10 @@ impl Pass<'_> {
             horizons: &hub.horizons.entries(&self.key.namespace, ""),
             now: now(),
         };
-        let mut renderer =
-            renderers.remove(self.key).map(|(_, last)| last.next_pass()).unwrap_or_default();
+        let mut renderer = renderers
+            .remove(self.key)
+            .map(|(_, last)| last.next_pass())
+            .unwrap_or_default();
         let survey = surveyor.survey(&hub.registry.secrets.entries("", ""), &mut renderer);
         renderers.insert(self.key.clone(), renderer);
         survey
@@ -192,9 +205,18 @@ impl Pass<'_> {
         if is_unconfirmed && survey.leavers.len() > max_unavailable {
             return Ok(true);
         }
-        for member in survey.leavers.iter().filter(|member| member.deleted_at.is_none()) {
-            self.hub.delete(kinds::HORIZON, &member.key, &member.uid).await?;
-            self.announce("MemberRemoved", format!("cluster {} no longer matches", member.cluster));
+        for member in survey
+            .leavers
+            .iter()
+            .filter(|member| member.deleted_at.is_none())
+        {
+            self.hub
+                .delete(kinds::HORIZON, &member.key, &member.uid)
+                .await?;
+            self.announce(
+                "MemberRemoved",
+                format!("cluster {} no longer matches", member.cluster),
+            );
         }
         Ok(false)
     }
@@ -240,26 +262,41 @@ impl Pass<'_> {
                     (Value::from_iter(annotations), Value::from_iter(label));
                 let metadata = json!({"name": slot.name, "annotations": annotations, "labels": labels, "ownerReferences": self.owner()});
                 let manifest = json!({"apiVersion": API_VERSION, "kind": kinds::HORIZON.name, "metadata": metadata, "spec": wanted.json});
-                return self.hub.create(kinds::HORIZON, &self.key.namespace, &manifest).await;
+                return self
+                    .hub
+                    .create(kinds::HORIZON, &self.key.namespace, &manifest)
+                    .await;
             };
             // The whole spec is replaced, so that an edit by hand leaves nothing behind.
             let annotations = annotations.map(|(name, value)| {
-                (format!("/metadata/annotations/{}", name.replace('/', "~1")), json!(value))
+                (
+                    format!("/metadata/annotations/{}", name.replace('/', "~1")),
+                    json!(value),
+                )
             });
             let fields = [
-                ("/metadata/resourceVersion".into(), json!(member.resource_version)),
+                (
+                    "/metadata/resourceVersion".into(),
+                    json!(member.resource_version),
+                ),
                 ("/spec".into(), wanted.json.clone()),
             ];
             let operations = fields
                 .into_iter()
                 .chain(annotations)
                 .map(|(path, value)| json!({"op": "add", "path": path, "value": value}));
-            self.hub.edit(kinds::HORIZON, &member.key, "", operations.collect()).await
+            self.hub
+                .edit(kinds::HORIZON, &member.key, "", operations.collect())
+                .await
         };
         match self.controller.hub.horizons.keep(request).await {
             Ok(_) => {
                 self.announce(
-                    if slot.member.is_some() { "MemberUpdated" } else { "MemberCreated" },
+                    if slot.member.is_some() {
+                        "MemberUpdated"
+                    } else {
+                        "MemberCreated"
+                    },
                     format!("Horizon {}", slot.name),
                 );
                 Ok(true)
@@ -278,11 +315,17 @@ impl Pass<'_> {
     }
 
     fn subject(&self) -> Subject<'_> {
-        Subject { kind: kinds::FLEET, key: self.key, uid: &self.fleet.meta.uid }
+        Subject {
+            kind: kinds::FLEET,
+            key: self.key,
+            uid: &self.fleet.meta.uid,
+        }
     }
 
     fn announce(&self, reason: &str, message: String) {
-        self.controller.events.post(self.subject().normal(reason, message));
+        self.controller
+            .events
+            .post(self.subject().normal(reason, message));
     }
 
     async fn report(&self) -> Result<()> {
@@ -292,15 +335,25 @@ impl Pass<'_> {
         }
         self.controller
             .fleets
-            .keep(self.hub.set_status(kinds::FLEET, self.key, &self.fleet.meta.uid, new))
+            .keep(
+                self.hub
+                    .set_status(kinds::FLEET, self.key, &self.fleet.meta.uid, new),
+            )
             .await?;
         let stage = |status: &FleetStatus| {
             (
-                status.conditions.get(READY).map(|ready| ready.reason.clone()),
+                status
+                    .conditions
+                    .get(READY)
+                    .map(|ready| ready.reason.clone()),
                 status.current_wave.clone(),
             )
         };
-        if let Some(ready) = new.conditions.get(READY).filter(|_| stage(old) != stage(new)) {
+        if let Some(ready) = new
+            .conditions
+            .get(READY)
+            .filter(|_| stage(old) != stage(new))
+        {
             let event = if new.conditions.is_true(report::STALLED) {
                 Subject::warning
             } else {

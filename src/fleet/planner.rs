@@ -70,19 +70,34 @@ impl Rules {
     fn soak_left(&self, member: &Member) -> i64 {
         let soak = self.soak_seconds.get(member.wave).copied().unwrap_or(0);
         // Times are whole seconds, so one more makes sure.
-        if member.on_trial && soak > 0 { soak + 1 - member.age } else { 0 }
+        if member.on_trial && soak > 0 {
+            soak + 1 - member.age
+        } else {
+            0
+        }
     }
 
     pub fn plan(&self, members: &[Member]) -> Plan {
         let counted = || members.iter().filter(|member| self.counts(member));
         let left = counted().map(|member| {
-            if member.ready { self.soak_left(member) } else { self.deadline_seconds - member.age }
+            if member.ready {
+                self.soak_left(member)
+            } else {
+                self.deadline_seconds - member.age
+            }
         });
         let recheck = left.filter(|seconds| *seconds > 0).min();
-        let waiting = |phase| Plan { phase, update: Vec::new(), recheck };
+        let waiting = |phase| Plan {
+            phase,
+            update: Vec::new(),
+            recheck,
+        };
 
-        if let Some(wave) =
-            members.iter().filter(|member| self.has_failed(member)).map(|member| member.wave).min()
+        if let Some(wave) = members
+            .iter()
+            .filter(|member| self.has_failed(member))
+            .map(|member| member.wave)
+            .min()
         {
             return waiting(Phase::Failed(wave));
         }
@@ -98,8 +113,9 @@ impl Rules {
             if in_wave().any(|member| self.soak_left(member) > 0) {
                 return waiting(Phase::Soaking(wave));
             }
-            let should_have_tried =
-                members.iter().any(|member| member.wave == wave && member.on_trial);
+            let should_have_tried = members
+                .iter()
+                .any(|member| member.wave == wave && member.on_trial);
             if in_wave().next().is_none()
                 && should_have_tried
                 && counted().any(|member| member.wave > wave && !member.current)
@@ -117,8 +133,9 @@ impl Rules {
                 && !member.ready
                 && (member.wave <= wave || !self.is_overdue(member))
         };
-        let budget =
-            self.max_unavailable.saturating_sub(members.iter().filter(holds_budget).count());
+        let budget = self
+            .max_unavailable
+            .saturating_sub(members.iter().filter(holds_budget).count());
         let stale = |ready: bool| {
             let is_next = move |member: &Member| {
                 member.wave == wave && !member.excluded && !member.current && member.ready == ready

@@ -39,7 +39,10 @@ impl State {
         ] {
             status.conditions.set(
                 type_,
-                Finding { holds, ..Finding::yes(reason, message) },
+                Finding {
+                    holds,
+                    ..Finding::yes(reason, message)
+                },
                 Some(generation),
             );
         }
@@ -53,15 +56,32 @@ pub fn pending_removal(
     max_unavailable: usize,
     earlier: Option<PendingRemoval>,
 ) -> Option<PendingRemoval> {
-    let clusters: Vec<_> = survey.leavers.iter().map(|member| member.cluster.to_string()).collect();
+    let clusters: Vec<_> = survey
+        .leavers
+        .iter()
+        .map(|member| member.cluster.to_string())
+        .collect();
     let is_same = |earlier: &PendingRemoval| {
-        !clusters.is_empty() && clusters.iter().all(|cluster| earlier.clusters.contains(cluster))
+        !clusters.is_empty()
+            && clusters
+                .iter()
+                .all(|cluster| earlier.clusters.contains(cluster))
     };
     let token = || {
-        short_hash(survey.leavers.iter().map(|member| member.uid.as_str()).collect::<String>(), 10)
+        short_hash(
+            survey
+                .leavers
+                .iter()
+                .map(|member| member.uid.as_str())
+                .collect::<String>(),
+            10,
+        )
     };
     earlier.filter(is_same).or_else(|| {
-        (clusters.len() > max_unavailable).then(|| PendingRemoval { token: token(), clusters })
+        (clusters.len() > max_unavailable).then(|| PendingRemoval {
+            token: token(),
+            clusters,
+        })
     })
 }
 
@@ -100,10 +120,16 @@ impl Findings<'_> {
             .filter_map(|(slot, member)| Some((member, slot.failure()?)))
             .collect();
         failing.sort_by_key(|(member, _)| {
-            (!self.rules.has_failed(member), Some(member.wave) != self.phase.wave())
+            (
+                !self.rules.has_failed(member),
+                Some(member.wave) != self.phase.wave(),
+            )
         });
-        let failing =
-            self.refused.iter().cloned().chain(failing.into_iter().map(|(_, failure)| failure));
+        let failing = self
+            .refused
+            .iter()
+            .cloned()
+            .chain(failing.into_iter().map(|(_, failure)| failure));
         status.failing_members = failing.take(MOST_LISTED).collect();
         self.state(status).write_to(status, generation);
     }
@@ -122,10 +148,15 @@ impl Findings<'_> {
             0 => String::new(),
             count => format!("; {count} matching clusters don't allow this namespace"),
         };
-        let has_stale = self.members.iter().any(|member| !member.excluded && !member.current);
+        let has_stale = self
+            .members
+            .iter()
+            .any(|member| !member.excluded && !member.current);
         match self.phase {
-            _ if let Some(removal) =
-                status.pending_removal.as_ref().filter(|_| self.awaits_confirmation) =>
+            _ if let Some(removal) = status
+                .pending_removal
+                .as_ref()
+                .filter(|_| self.awaits_confirmation) =>
             {
                 let (token, clusters) = (&removal.token, removal.clusters.join(", "));
                 State::Stalled(
@@ -155,9 +186,10 @@ impl Findings<'_> {
                 "WaveUnavailable",
                 format!("no member of wave {wave} can try the change. {cause}"),
             ),
-            Phase::Updating(_) => {
-                State::Progressing("RollingOut", format!("waiting for the members of wave {wave}"))
-            }
+            Phase::Updating(_) => State::Progressing(
+                "RollingOut",
+                format!("waiting for the members of wave {wave}"),
+            ),
             Phase::Soaking(_) => State::Progressing(
                 "Soaking",
                 format!("wave {wave} is ready, and must stay so for its soakSeconds"),
@@ -182,9 +214,9 @@ impl Findings<'_> {
                 "NoClusters",
                 format!("no registration matches spec.clusterSelector{barred}"),
             ),
-            Phase::Complete => {
-                State::Ready(format!("every member is ready at the current revision{barred}"))
-            }
+            Phase::Complete => State::Ready(format!(
+                "every member is ready at the current revision{barred}"
+            )),
         }
     }
 }

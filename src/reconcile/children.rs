@@ -44,7 +44,8 @@ pub struct Converged {
 impl Children<'_> {
     /// Starts a kind's list ahead of its use, so that a pass waits for all of them at once.
     pub fn prefetch(&self, kind: Kind, wanted: bool) -> Arc<Cache<Live>> {
-        self.session.children(kind, &self.owner.key.namespace, wanted)
+        self.session
+            .children(kind, &self.owner.key.namespace, wanted)
     }
 
     pub async fn cache(&self, kind: Kind, wanted: bool) -> Result<Arc<Cache<Live>>, ApiError> {
@@ -72,7 +73,12 @@ impl Children<'_> {
         let mut live = self.cache(kind, true).await.map_err(failed)?.get(&key);
         if live.is_none() && ask_server {
             // The cache is filtered by label, so it can't see a stranger of the same name.
-            let found = self.session.connection.get(kind, &key).await.map_err(failed)?;
+            let found = self
+                .session
+                .connection
+                .get(kind, &key)
+                .await
+                .map_err(failed)?;
             live = found.map(|object| Arc::new(Live::of(kind, &object)));
         }
         let Some(live) = live else { return Ok(None) };
@@ -81,10 +87,17 @@ impl Children<'_> {
             let message = format!(
                 "{kind} {key} is being deleted; it is made anew once its finalizers let it go"
             );
-            return Err(Failure { reason: None, message, transient: true });
+            return Err(Failure {
+                reason: None,
+                message,
+                transient: true,
+            });
         }
         if live.managed_by_cobaltcore {
-            return self.seize(kind, &key, &live, Seize::Predecessor).await.map(Some);
+            return self
+                .seize(kind, &key, &live, Seize::Predecessor)
+                .await
+                .map(Some);
         }
         Ok(Some(live))
     }
@@ -103,12 +116,23 @@ impl Children<'_> {
         live: Option<Arc<Live>>,
         exact_version: bool,
     ) -> Result<Converged, Failure> {
-        let Child { kind, name, mut manifest } = child;
+        let Child {
+            kind,
+            name,
+            mut manifest,
+        } = child;
         let key = self.owner.key.sibling(&name);
         manifest["metadata"]["annotations"][APPLIED_HASH] = hash.into();
-        self.owner.hub.inspect(|hub| manifest["metadata"]["annotations"][HUB_ID] = json!(hub));
+        self.owner
+            .hub
+            .inspect(|hub| manifest["metadata"]["annotations"][HUB_ID] = json!(hub));
         let write = match (plan::write(&manifest, hash, live.as_deref()), &live) {
-            (None, Some(live)) => return Ok(Converged { live: live.clone(), written: false }),
+            (None, Some(live)) => {
+                return Ok(Converged {
+                    live: live.clone(),
+                    written: false,
+                });
+            }
             (write, _) => write.unwrap_or(Write::Create),
         };
         match &live {
@@ -118,10 +142,14 @@ impl Children<'_> {
             }
             Some(_) => {}
         }
-        live.iter().for_each(|live| manifest["metadata"]["uid"] = json!(live.uid));
+        live.iter()
+            .for_each(|live| manifest["metadata"]["uid"] = json!(live.uid));
 
         let cache = self.prefetch(kind, true);
-        let error = match cache.keep(self.session.connection.apply(kind, &key, &manifest)).await {
+        let error = match cache
+            .keep(self.session.connection.apply(kind, &key, &manifest))
+            .await
+        {
             Ok(reply) => {
                 let live = latest(&cache, kind, &reply);
                 let _ = live.result_of.set(hash.into());
@@ -131,7 +159,10 @@ impl Children<'_> {
                     Write::Repair => "repaired",
                 };
                 self.done.lock().push(format!("{verb} {kind} {name}"));
-                return Ok(Converged { live, written: true });
+                return Ok(Converged {
+                    live,
+                    written: true,
+                });
             }
             Err(error) => error,
         };
@@ -153,8 +184,11 @@ impl Children<'_> {
     pub async fn delete(&self, kind: Kind, key: &Key, live: &Live) -> Result<(), Failure> {
         let deleted = self.session.connection.delete(kind, key, &live.uid).await;
         deleted.map_err(|error| Failure::of_request(format!("delete {kind} {key}"), &error))?;
-        self.prefetch(kind, false).forget(key, |known| known.uid == live.uid);
-        self.done.lock().push(format!("deleted {kind} {}", key.name));
+        self.prefetch(kind, false)
+            .forget(key, |known| known.uid == live.uid);
+        self.done
+            .lock()
+            .push(format!("deleted {kind} {}", key.name));
         Ok(())
     }
 
@@ -167,15 +201,22 @@ impl Children<'_> {
     ) -> Result<Arc<Live>, Failure> {
         let (connection, cache) = (&self.session.connection, self.prefetch(kind, true));
         let seized = async {
-            let object =
-                connection.get(kind, key).await?.map(|object| object.json()).unwrap_or_default();
+            let object = connection
+                .get(kind, key)
+                .await?
+                .map(|object| object.json())
+                .unwrap_or_default();
             let metadata = json!({"resourceVersion": live.resource_version, "managedFields": fields::seize(&object, what)});
-            connection.merge(kind, key, &json!({"metadata": metadata})).await
+            connection
+                .merge(kind, key, &json!({"metadata": metadata}))
+                .await
         };
         let reply = seized
             .await
             .map_err(|error| Failure::of_request(format!("take over {kind} {key}"), &error))?;
-        self.done.lock().push(format!("took over {kind} {}", key.name));
+        self.done
+            .lock()
+            .push(format!("took over {kind} {}", key.name));
         Ok(latest(&cache, kind, &reply))
     }
 }

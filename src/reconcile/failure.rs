@@ -18,7 +18,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn lasting(reason: &'static str, message: impl Into<String>) -> Self {
-        Self { reason: Some(reason), message: message.into(), transient: false }
+        Self {
+            reason: Some(reason),
+            message: message.into(),
+            transient: false,
+        }
     }
 
     /// `action` is what could not be done, as in "apply Service a/b".

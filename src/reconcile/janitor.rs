@@ -20,7 +20,9 @@ pub fn start(controller: Arc<Controller>, records: Arc<Cache<LeftBehind>>) {
     let (waker, all) = (queue.clone(), records.clone());
     controller.hub.notifier.subscribe(move |_, notice| {
         if matches!(notice, Notice::Cluster) {
-            all.entries("", "").into_iter().for_each(|(key, _)| waker.wake(key));
+            all.entries("", "")
+                .into_iter()
+                .for_each(|(key, _)| waker.wake(key));
         }
     });
     queue.serve(&controller.stop.clone(), 4, move |key| {
@@ -49,8 +51,10 @@ async fn clean(controller: &Controller, key: &Key, record: &LeftBehind) -> Resul
         None => true,
         Some(successor) if successor.deleted_at.is_some() => return Ok(()),
         Some(successor) => {
-            let connected =
-                controller.session(&successor.cluster).ok().map(|home| home.cluster_id.clone());
+            let connected = controller
+                .session(&successor.cluster)
+                .ok()
+                .map(|home| home.cluster_id.clone());
             match connected.or(successor.status.cluster_id) {
                 Some(home) if home == session.cluster_id => false,
                 Some(home) if session::are_distinct(&home, &session.cluster_id) => true,
@@ -61,22 +65,36 @@ async fn clean(controller: &Controller, key: &Key, record: &LeftBehind) -> Resul
     if is_orphaned {
         teardown::delete_children(
             &session,
-            Owner { key: &horizon, uid: "", hub: Some(hub.id().await?) },
+            Owner {
+                key: &horizon,
+                uid: "",
+                hub: Some(hub.id().await?),
+            },
         )
         .await?;
         tracing::info!(%horizon, cluster = record.cluster, "deleted the children that were left behind");
     }
-    hub.connection()?.delete(kinds::CONFIG_MAP, key, &record.uid).await
+    hub.connection()?
+        .delete(kinds::CONFIG_MAP, key, &record.uid)
+        .await
 }
 
 /// The cluster may be back under any name.
 fn find_cluster(controller: &Controller, record: &LeftBehind) -> Option<Arc<Session>> {
-    controller.hub.registry.secrets.entries("", "").into_iter().find_map(|(registration, _)| {
-        let session = controller.session_for(&registration.name, &record.horizon()).ok()?;
-        let may_be_same = record.cluster_id.is_empty()
-            || !session::has_moved(&record.cluster_id, &session.cluster_id);
-        (record.cluster_id == session.cluster_id
-            || *registration.name == record.cluster && may_be_same)
-            .then_some(session)
-    })
+    controller
+        .hub
+        .registry
+        .secrets
+        .entries("", "")
+        .into_iter()
+        .find_map(|(registration, _)| {
+            let session = controller
+                .session_for(&registration.name, &record.horizon())
+                .ok()?;
+            let may_be_same = record.cluster_id.is_empty()
+                || !session::has_moved(&record.cluster_id, &session.cluster_id);
+            (record.cluster_id == session.cluster_id
+                || *registration.name == record.cluster && may_be_same)
+                .then_some(session)
+        })
 }

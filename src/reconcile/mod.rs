@@ -84,9 +84,15 @@ impl Controller {
             stop: stop.clone(),
         });
         let this = controller.clone();
-        controller.hub.notifier.subscribe(move |cluster, notice| this.on_notice(cluster, notice));
+        controller
+            .hub
+            .notifier
+            .subscribe(move |cluster, notice| this.on_notice(cluster, notice));
         let this = controller.clone();
-        controller.hub.horizons.subscribe(move |change| this.on_horizon(change));
+        controller
+            .hub
+            .horizons
+            .subscribe(move |change| this.on_horizon(change));
         janitor::start(controller.clone(), left);
         controller.clone().publish_gauges();
         spawn_until(stop, controller.close_idle_lanes());
@@ -101,7 +107,9 @@ impl Controller {
             self.retries.remove(&old.key);
             self.stuck_since.remove(&old.key);
             self.probes.forget(&old.key);
-            self.lanes.get(&old.cluster).inspect(|lane| lane.passes.forget(&old.key));
+            self.lanes
+                .get(&old.cluster)
+                .inspect(|lane| lane.passes.forget(&old.key));
         }
         let Some(new) = &change.new else { return };
         // Our own status write is no reason for another pass; a wiped status is.
@@ -148,16 +156,21 @@ impl Controller {
 
     fn lane(self: &Arc<Self>, cluster: &Arc<str>) -> Arc<Lane> {
         let lane = self.lanes.entry(cluster.clone()).or_insert_with(|| {
-            let lane =
-                Lane { passes: Queue::new(), probes: Queue::new(), stop: self.stop.child_token() };
+            let lane = Lane {
+                passes: Queue::new(),
+                probes: Queue::new(),
+                stop: self.stop.child_token(),
+            };
             let (this, name) = (self.clone(), cluster.clone());
-            lane.passes.serve(&lane.stop, self.options.workers_per_cluster, move |key| {
-                pass::run(this.clone(), name.clone(), key)
-            });
+            lane.passes
+                .serve(&lane.stop, self.options.workers_per_cluster, move |key| {
+                    pass::run(this.clone(), name.clone(), key)
+                });
             let this = self.clone();
-            lane.probes.serve(&lane.stop, PROBES_PER_CLUSTER, move |(key, check)| {
-                probe::run(this.clone(), key, check)
-            });
+            lane.probes
+                .serve(&lane.stop, PROBES_PER_CLUSTER, move |(key, check)| {
+                    probe::run(this.clone(), key, check)
+                });
             Arc::new(lane)
         });
         lane.clone()
@@ -172,8 +185,15 @@ impl Controller {
 
     /// The session, if the Horizon's namespace may use it.
     fn session_for(&self, cluster: &str, horizon: &Key) -> Result<Arc<Session>, Unavailable> {
-        match self.hub.registry.tenancy_problem(cluster, &horizon.namespace) {
-            Some(message) => Err(Unavailable::Because { reason: "NamespaceNotAllowed", message }),
+        match self
+            .hub
+            .registry
+            .tenancy_problem(cluster, &horizon.namespace)
+        {
+            Some(message) => Err(Unavailable::Because {
+                reason: "NamespaceNotAllowed",
+                message,
+            }),
             None => self.session(cluster),
         }
     }
@@ -185,8 +205,9 @@ impl Controller {
             let is_unused = |cluster: &Arc<str>| self.hub.horizons_on(cluster) == 0;
             for cluster in idle {
                 // Checked under the map's lock, so a Horizon that arrives now gets a new lane.
-                if let Some((_, lane)) =
-                    self.lanes.remove_if(&cluster, |cluster, _| is_unused(cluster))
+                if let Some((_, lane)) = self
+                    .lanes
+                    .remove_if(&cluster, |cluster, _| is_unused(cluster))
                 {
                     lane.stop.cancel();
                     self.hub
@@ -196,7 +217,12 @@ impl Controller {
                         .for_each(|session| session.release_caches());
                 }
             }
-            idle = self.lanes.iter().map(|lane| lane.key().clone()).filter(is_unused).collect();
+            idle = self
+                .lanes
+                .iter()
+                .map(|lane| lane.key().clone())
+                .filter(is_unused)
+                .collect();
         }
     }
 
@@ -232,12 +258,28 @@ impl Controller {
         let gauge = |name, help, read: fn(&Queue<Key>) -> usize| {
             let this = self.clone();
             METRICS.gauge(name, help, move || {
-                let ours = this.lanes.iter().filter(|lane| this.hub.registry.is_ours(lane.key()));
-                ours.map(|lane| (labels([cluster_label(lane.key())]), read(&lane.passes) as f64))
-                    .collect()
+                let ours = this
+                    .lanes
+                    .iter()
+                    .filter(|lane| this.hub.registry.is_ours(lane.key()));
+                ours.map(|lane| {
+                    (
+                        labels([cluster_label(lane.key())]),
+                        read(&lane.passes) as f64,
+                    )
+                })
+                .collect()
             });
         };
-        gauge("cluster_queue_depth", "Horizons that wait for a worker", Queue::depth);
-        gauge("cluster_active_workers", "Horizons that a worker is on", Queue::running);
+        gauge(
+            "cluster_queue_depth",
+            "Horizons that wait for a worker",
+            Queue::depth,
+        );
+        gauge(
+            "cluster_active_workers",
+            "Horizons that a worker is on",
+            Queue::running,
+        );
     }
 }

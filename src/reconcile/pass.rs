@@ -56,7 +56,11 @@ pub struct Pass<'a> {
 
 /// Gives the time until the next pass.
 pub async fn run(controller: Arc<Controller>, cluster: Arc<str>, key: Key) -> Option<Duration> {
-    let horizon = controller.hub.horizons.get(&key).filter(|horizon| horizon.cluster == cluster)?;
+    let horizon = controller
+        .hub
+        .horizons
+        .get(&key)
+        .filter(|horizon| horizon.cluster == cluster)?;
     if &*cluster != HUB {
         let _ = controller.hub.registry.secrets.listed().await;
     }
@@ -69,7 +73,10 @@ pub async fn run(controller: Arc<Controller>, cluster: Arc<str>, key: Key) -> Op
         horizon: &horizon,
         status: horizon.status.clone(),
         announcements: Vec::new(),
-        earlier_failures: controller.retries.get(&key).map_or(0, |retry| retry.failures),
+        earlier_failures: controller
+            .retries
+            .get(&key)
+            .map_or(0, |retry| retry.failures),
         failed: false,
         withheld: false,
         again: jittered(controller.options.sync_period),
@@ -82,8 +89,10 @@ pub async fn run(controller: Arc<Controller>, cluster: Arc<str>, key: Key) -> Op
 
     controller.hub.horizons.get(&key)?;
     if pass.failed {
-        let mut retry =
-            controller.retries.entry(key).or_insert_with(|| Retry::up_to(LONGEST_RETRY));
+        let mut retry = controller
+            .retries
+            .entry(key)
+            .or_insert_with(|| Retry::up_to(LONGEST_RETRY));
         return Some(retry.next_delay().min(pass.again));
     }
     controller.retries.remove(&key);
@@ -93,7 +102,10 @@ pub async fn run(controller: Arc<Controller>, cluster: Arc<str>, key: Key) -> Op
 impl<'a> Pass<'a> {
     async fn reconcile(&mut self) {
         let (controller, horizon) = (self.controller, self.horizon);
-        horizon.spec.iter().for_each(|spec| self.note_overrides(owned_settings::overrides(spec)));
+        horizon
+            .spec
+            .iter()
+            .for_each(|spec| self.note_overrides(owned_settings::overrides(spec)));
         let session = match controller.session_for(&horizon.cluster, &horizon.key) {
             Ok(session) => session,
             Err(Unavailable::Pending) => return self.withhold(WHILE_PENDING),
@@ -108,7 +120,11 @@ impl<'a> Pass<'a> {
         };
         let children = Children {
             session: &session,
-            owner: Owner { key: &horizon.key, uid: &horizon.uid, hub },
+            owner: Owner {
+                key: &horizon.key,
+                uid: &horizon.uid,
+                hub,
+            },
             is_new: horizon.status.observed_generation.is_none() && self.earlier_failures == 0,
             done: Default::default(),
         };
@@ -117,7 +133,9 @@ impl<'a> Pass<'a> {
 
         let done = children.done.into_inner();
         if !done.is_empty() {
-            controller.events.post(self.subject().normal("ChildrenChanged", done.join(", ")));
+            controller
+                .events
+                .post(self.subject().normal("ChildrenChanged", done.join(", ")));
         }
         if session.connection.closed.is_cancelled() {
             self.withhold(WHILE_PENDING);
@@ -135,8 +153,16 @@ impl<'a> Pass<'a> {
             .id()
             .await
             .map_err(|error| Failure::of_request("read the hub's id", &error))?;
-        if !horizon.finalizers.iter().any(|finalizer| finalizer == FINALIZER) {
-            let finalizers = horizon.finalizers.iter().map(String::as_str).chain([FINALIZER]);
+        if !horizon
+            .finalizers
+            .iter()
+            .any(|finalizer| finalizer == FINALIZER)
+        {
+            let finalizers = horizon
+                .finalizers
+                .iter()
+                .map(String::as_str)
+                .chain([FINALIZER]);
             self.set_finalizers(finalizers)
                 .await
                 .map_err(|error| Failure::of_request("add the finalizer", &error))?;
@@ -148,8 +174,11 @@ impl<'a> Pass<'a> {
     /// A registration that now leads to another cluster leaves children on the old one.
     pub async fn follow_move(&mut self, session: &Session) -> Result<(), Failure> {
         let (horizon, now) = (self.horizon, &session.cluster_id);
-        if let Some(before) =
-            horizon.status.cluster_id.as_ref().filter(|before| session::has_moved(before, now))
+        if let Some(before) = horizon
+            .status
+            .cluster_id
+            .as_ref()
+            .filter(|before| session::has_moved(before, now))
         {
             let recorded = LeftBehind::new(&horizon.key, &horizon.cluster, before)
                 .record(&self.controller.hub)
@@ -162,7 +191,8 @@ impl<'a> Pass<'a> {
                  its children on the earlier cluster are left behind, and are deleted once that is registered again, under any name",
                 horizon.cluster
             );
-            self.announcements.push(self.subject().warning("TargetClusterChanged", message));
+            self.announcements
+                .push(self.subject().warning("TargetClusterChanged", message));
             self.status.held_by_target.clear();
         }
         self.status.cluster_id = Some(now.clone());
@@ -177,15 +207,20 @@ impl<'a> Pass<'a> {
         let finalizers: Vec<_> = finalizers.collect();
         let patch = json!({"metadata": {"resourceVersion": horizon.resource_version, "finalizers": finalizers}});
         hub.horizons
-            .keep(hub.connection()?.merge(kinds::HORIZON, &horizon.key, &patch))
+            .keep(
+                hub.connection()?
+                    .merge(kinds::HORIZON, &horizon.key, &patch),
+            )
             .await
             .map(drop)
     }
 
     fn note_overrides(&mut self, finding: Finding) {
         if !finding.holds && self.is_news(EXTRA_CONFIG_HEALTHY, &finding) {
-            self.announcements
-                .push(self.subject().warning("ExtraConfigOwnedKeyOverride", &finding.message));
+            self.announcements.push(
+                self.subject()
+                    .warning("ExtraConfigOwnedKeyOverride", &finding.message),
+            );
         }
         self.set(EXTRA_CONFIG_HEALTHY, finding);
     }
@@ -199,17 +234,25 @@ impl<'a> Pass<'a> {
     }
 
     pub fn subject(&self) -> Subject<'a> {
-        Subject { kind: kinds::HORIZON, key: &self.horizon.key, uid: &self.horizon.uid }
+        Subject {
+            kind: kinds::HORIZON,
+            key: &self.horizon.key,
+            uid: &self.horizon.uid,
+        }
     }
 
     pub fn set(&mut self, condition: &str, finding: Finding) {
-        self.status.conditions.set(condition, finding, Some(self.horizon.generation));
+        self.status
+            .conditions
+            .set(condition, finding, Some(self.horizon.generation));
     }
 
     /// Sets a condition that needs an administrator, with an Event when it is new.
     pub fn alert(&mut self, condition: &str, finding: Finding) {
         if self.is_news(condition, &finding) {
-            self.controller.events.post(self.subject().warning(finding.reason, &finding.message));
+            self.controller
+                .events
+                .post(self.subject().warning(finding.reason, &finding.message));
         }
         self.set(condition, finding);
     }
@@ -281,7 +324,10 @@ impl<'a> Pass<'a> {
             events.record(event).await;
         }
         if self.status.conditions.is_true(READY) && !horizon.status.conditions.is_true(READY) {
-            events.post(self.subject().normal("AllReady", "the dashboard is serving"));
+            events.post(
+                self.subject()
+                    .normal("AllReady", "the dashboard is serving"),
+            );
         }
     }
 }

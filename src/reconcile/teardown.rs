@@ -27,19 +27,31 @@ const KEEP_CHILDREN: &str = "horizon.c5c3.io/keep-children";
 const WHILE_STUCK: Duration = Duration::from_secs(5);
 
 pub fn keeps_children(horizon: &StoredHorizon) -> bool {
-    horizon.annotations.get(KEEP_CHILDREN).is_some_and(|value| value == "true")
+    horizon
+        .annotations
+        .get(KEEP_CHILDREN)
+        .is_some_and(|value| value == "true")
 }
 
 pub async fn run(pass: &mut Pass<'_>) {
     let (controller, horizon) = (pass.controller, pass.horizon);
     controller.probes.forget(&horizon.key);
-    if !horizon.finalizers.iter().any(|finalizer| finalizer == FINALIZER) {
+    if !horizon
+        .finalizers
+        .iter()
+        .any(|finalizer| finalizer == FINALIZER)
+    {
         return pass.withhold(Duration::MAX);
     }
     if keeps_children(horizon) {
-        let message =
-            format!("the children stay on cluster {}, as {KEEP_CHILDREN} asks", horizon.cluster);
-        controller.events.record(pass.subject().normal("RemoteChildrenKept", message)).await;
+        let message = format!(
+            "the children stay on cluster {}, as {KEEP_CHILDREN} asks",
+            horizon.cluster
+        );
+        controller
+            .events
+            .record(pass.subject().normal("RemoteChildrenKept", message))
+            .await;
     } else if let Err(obstacle) = clear(pass).await {
         let timeout = controller.options.teardown_timeout;
         let waited = controller
@@ -56,7 +68,10 @@ pub async fn run(pass: &mut Pass<'_>) {
                     let way_out = format!(
                         "deletion waits up to {seconds} s, or ends now with the annotation {KEEP_CHILDREN}=true"
                     );
-                    pass.alert(SECRETS.condition, Finding::no(reason, format!("{way_out}: {why}")));
+                    pass.alert(
+                        SECRETS.condition,
+                        Finding::no(reason, format!("{way_out}: {why}")),
+                    );
                 }
             };
         }
@@ -67,8 +82,11 @@ pub async fn run(pass: &mut Pass<'_>) {
     for event in std::mem::take(&mut pass.announcements) {
         controller.events.record(event).await;
     }
-    let others =
-        horizon.finalizers.iter().map(String::as_str).filter(|finalizer| *finalizer != FINALIZER);
+    let others = horizon
+        .finalizers
+        .iter()
+        .map(String::as_str)
+        .filter(|finalizer| *finalizer != FINALIZER);
     match pass.set_finalizers(others).await {
         Err(error) if !error.is_not_found() => {
             pass.fail(SECRETS, Failure::of_request("remove the finalizer", &error))
@@ -92,12 +110,11 @@ enum Obstacle {
 
 async fn clear(pass: &mut Pass<'_>) -> Result<(), Obstacle> {
     let (controller, horizon) = (pass.controller, pass.horizon);
-    let session =
-        controller.session_for(&horizon.cluster, &horizon.key).map_err(|unavailable| {
-            match unavailable {
-                Unavailable::Pending => Obstacle::Passing,
-                Unavailable::Because { message, .. } => Obstacle::Lasting(UNAVAILABLE, message),
-            }
+    let session = controller
+        .session_for(&horizon.cluster, &horizon.key)
+        .map_err(|unavailable| match unavailable {
+            Unavailable::Pending => Obstacle::Passing,
+            Unavailable::Because { message, .. } => Obstacle::Lasting(UNAVAILABLE, message),
         })?;
     let refused = |failure: Failure| match failure.transient {
         true => Obstacle::Passing,
@@ -109,18 +126,28 @@ async fn clear(pass: &mut Pass<'_>) -> Result<(), Obstacle> {
         .await
         .map_err(|error| refused(Failure::of_request("read the hub's id", &error)))?;
     pass.follow_move(&session).await.map_err(refused)?;
-    let deleted =
-        delete_children(&session, Owner { key: &horizon.key, uid: &horizon.uid, hub: Some(hub) })
-            .await;
+    let deleted = delete_children(
+        &session,
+        Owner {
+            key: &horizon.key,
+            uid: &horizon.uid,
+            hub: Some(hub),
+        },
+    )
+    .await;
     deleted.map_err(|error| refused(Failure::of_request("delete the children", &error)))
 }
 
 /// Asks the server, not a cache, and doesn't wait for the objects to vanish.
 pub async fn delete_children(session: &Session, owner: Owner<'_>) -> Result<(), ApiError> {
     let selector = labels::query(&labels::owner(owner.key));
-    let served = kinds::CHILDREN.into_iter().filter(|kind| session.serves(*kind));
+    let served = kinds::CHILDREN
+        .into_iter()
+        .filter(|kind| session.serves(*kind));
     let lists = served.map(|kind| {
-        let list = session.connection.list(kind, &owner.key.namespace, &selector);
+        let list = session
+            .connection
+            .list(kind, &owner.key.namespace, &selector);
         async move { (kind, list.await) }
     });
     let mut outcome = Ok(());
@@ -139,9 +166,16 @@ pub async fn delete_children(session: &Session, owner: Owner<'_>) -> Result<(), 
                 continue;
             }
         };
-        for object in objects.iter().filter(|object| owner.owns(&Live::of(kind, object))) {
-            outcome = outcome
-                .and(session.connection.delete(kind, &object.meta.key(), &object.meta.uid).await);
+        for object in objects
+            .iter()
+            .filter(|object| owner.owns(&Live::of(kind, object)))
+        {
+            outcome = outcome.and(
+                session
+                    .connection
+                    .delete(kind, &object.meta.key(), &object.meta.uid)
+                    .await,
+            );
         }
     }
     outcome
@@ -157,14 +191,21 @@ async fn abandon(pass: &Pass<'_>) -> Result<(), Failure> {
     let sequel = match record.record(&controller.hub).await {
         Ok(()) => "they are deleted when that cluster returns".into(),
         Err(error) if error.is_transient() => {
-            return Err(Failure::of_request("record the children left behind", &error));
+            return Err(Failure::of_request(
+                "record the children left behind",
+                &error,
+            ));
         }
         Err(error) => format!("delete them by hand, as the hub can't record them ({error})"),
     };
     let mut left = Vec::new();
     if let Ok(spec) = &horizon.spec {
-        let dashboard =
-            Dashboard { key: &horizon.key, uid: None, spec, options: &controller.options.render };
+        let dashboard = Dashboard {
+            key: &horizon.key,
+            uid: None,
+            spec,
+            options: &controller.options.render,
+        };
         left.extend(
             dashboard
                 .children(&Inputs::default())
@@ -182,6 +223,9 @@ async fn abandon(pass: &Pass<'_>) -> Result<(), Failure> {
         horizon.key.namespace,
         left.join(", ")
     );
-    controller.events.record(pass.subject().warning("RemoteChildrenAbandoned", message)).await;
+    controller
+        .events
+        .record(pass.subject().warning("RemoteChildrenAbandoned", message))
+        .await;
     Ok(())
 }

@@ -15,18 +15,31 @@ impl Dashboard<'_> {
         };
 
         if spec.logging.is_json() && !spec.extra_config.contains_key("LOGGING") {
-            call(include_str!("snippets/json_logs.py"), "_log_as_json", "LOGGING");
+            call(
+                include_str!("snippets/json_logs.py"),
+                "_log_as_json",
+                "LOGGING",
+            );
         }
         let policies: Value = spec
             .policy_files
             .iter()
             .map(|file| (&file.service, files::policy_path(&file.service)))
             .collect();
-        let extended = [("HORIZON_CONFIG", json!(spec.horizon_config)), ("POLICY_FILES", policies)];
-        let extended: Value =
-            extended.into_iter().filter(|(_, entries)| *entries != json!({})).collect();
+        let extended = [
+            ("HORIZON_CONFIG", json!(spec.horizon_config)),
+            ("POLICY_FILES", policies),
+        ];
+        let extended: Value = extended
+            .into_iter()
+            .filter(|(_, entries)| *entries != json!({}))
+            .collect();
         if extended != json!({}) {
-            call(include_str!("snippets/extend.py"), "_extend", &python::literal(&extended));
+            call(
+                include_str!("snippets/extend.py"),
+                "_extend",
+                &python::literal(&extended),
+            );
         }
         if !spec.panels.is_empty() {
             call(

@@ -57,8 +57,11 @@ impl Dashboard<'_> {
 
     fn pull_policy(&self) -> &str {
         let image = &self.spec.image;
-        let by_reference =
-            if non_empty(&image.digest).is_some() { "IfNotPresent" } else { "Always" };
+        let by_reference = if non_empty(&image.digest).is_some() {
+            "IfNotPresent"
+        } else {
+            "Always"
+        };
         non_empty(&image.pull_policy)
             .or(non_empty(&self.options.default_pull_policy))
             .unwrap_or(by_reference)
@@ -68,7 +71,9 @@ impl Dashboard<'_> {
         let uwsgi = self.spec.uwsgi;
         let (protocol, mut address) = (format!("--{}", self.pod_scheme()), format!(":{PORT}"));
         if self.spec.tls.is_some() {
-            address += &files::TLS_KEYS.map(|key| format!(",{}", files::own_path(key))).concat();
+            address += &files::TLS_KEYS
+                .map(|key| format!(",{}", files::own_path(key)))
+                .concat();
         }
         let (processes, threads) = (uwsgi.processes().to_string(), uwsgi.threads().to_string());
         let static_map = format!("/static={}", settings::STATIC_ROOT);
@@ -76,7 +81,13 @@ impl Dashboard<'_> {
             .map(|(name, _)| format!("/static/dashboard/img/{name}={}", files::own_path(name)));
         let logos: Vec<_> = logos.collect();
         let flags: [&[&str]; _] = [
-            &["uwsgi", &protocol, &address, "--module", "openstack_dashboard.wsgi"],
+            &[
+                "uwsgi",
+                &protocol,
+                &address,
+                "--module",
+                "openstack_dashboard.wsgi",
+            ],
             &[
                 "--master",
                 "--die-on-term",
@@ -87,7 +98,10 @@ impl Dashboard<'_> {
                 &threads,
             ],
             // The first map that matches wins.
-            &logos.iter().flat_map(|logo| ["--static-map", logo]).collect::<Vec<_>>(),
+            &logos
+                .iter()
+                .flat_map(|logo| ["--static-map", logo])
+                .collect::<Vec<_>>(),
             &["--static-map", &static_map, "--log-master", "--log-format"],
             &[
                 "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))",
@@ -113,29 +127,44 @@ impl Dashboard<'_> {
         let timeouts = timeouts
             .into_iter()
             .filter_map(|(flag, seconds)| Some([flag.into(), seconds?.to_string()]));
-        flags.concat().into_iter().map(Into::into).chain(timeouts.flatten()).collect()
+        flags
+            .concat()
+            .into_iter()
+            .map(Into::into)
+            .chain(timeouts.flatten())
+            .collect()
     }
 
     /// 720 for the default two processes of one thread.
     fn default_mebibytes(&self) -> i64 {
-        let (processes, threads) =
-            (i64::from(self.spec.uwsgi.processes()), i64::from(self.spec.uwsgi.threads()));
+        let (processes, threads) = (
+            i64::from(self.spec.uwsgi.processes()),
+            i64::from(self.spec.uwsgi.threads()),
+        );
         208 + processes * (240 + 16 * threads)
     }
 
     fn resources(&self) -> ResourceRequirements {
         let workload = &self.spec.deployment;
-        let is_unnamed =
-            |resource| workload.request(resource).or(workload.limit(resource)).is_none();
+        let is_unnamed = |resource| {
+            workload
+                .request(resource)
+                .or(workload.limit(resource))
+                .is_none()
+        };
         let mut resources = workload.resources.clone();
         if is_unnamed("cpu") {
-            resources.requests.get_or_insert_default().insert("cpu".into(), Quantity("70m".into()));
+            resources
+                .requests
+                .get_or_insert_default()
+                .insert("cpu".into(), Quantity("70m".into()));
         }
         if is_unnamed("memory") {
             for amounts in [&mut resources.requests, &mut resources.limits] {
-                amounts
-                    .get_or_insert_default()
-                    .insert("memory".into(), Quantity(format!("{}Mi", self.default_mebibytes())));
+                amounts.get_or_insert_default().insert(
+                    "memory".into(),
+                    Quantity(format!("{}Mi", self.default_mebibytes())),
+                );
             }
         }
         resources

@@ -47,10 +47,20 @@ impl Dashboard<'_> {
     }
 
     fn pod_annotations(&self, inputs: &Inputs) -> labels::Labels {
-        let hashes = [(KEY_HASH, &inputs.key_hash), (REFERENCES_HASH, &inputs.references_hash)];
-        let hashes =
-            hashes.into_iter().filter_map(|(name, hash)| Some((name.into(), hash.clone()?)));
-        self.spec.deployment.pod_annotations.clone().into_iter().chain(hashes).collect()
+        let hashes = [
+            (KEY_HASH, &inputs.key_hash),
+            (REFERENCES_HASH, &inputs.references_hash),
+        ];
+        let hashes = hashes
+            .into_iter()
+            .filter_map(|(name, hash)| Some((name.into(), hash.clone()?)));
+        self.spec
+            .deployment
+            .pod_annotations
+            .clone()
+            .into_iter()
+            .chain(hashes)
+            .collect()
     }
 
     fn pod(&self, config_map: &str, inputs: &Inputs) -> Value {

@@ -16,13 +16,18 @@ impl Dashboard<'_> {
     pub(super) fn environment(&self, inputs: &Inputs) -> Vec<Value> {
         let (spec, key) = (self.spec, &self.spec.secret_key_ref);
         let sourced = |variable: &str, kind: Kind, name: &str, key: &str| {
-            let field = if kind == kinds::SECRET { "secretKeyRef" } else { "configMapKeyRef" };
+            let field = if kind == kinds::SECRET {
+                "secretKeyRef"
+            } else {
+                "configMapKeyRef"
+            };
             json!({"name": variable, "valueFrom": {field: {"name": inputs.name_of(kind, name), "key": key}}})
         };
         let mut variables = match &inputs.key_ring {
             Some(ring) => {
-                let entries =
-                    [(key_ring::CURRENT, KEY_VARIABLE)].into_iter().chain(FALLBACK_VARIABLES);
+                let entries = [(key_ring::CURRENT, KEY_VARIABLE)]
+                    .into_iter()
+                    .chain(FALLBACK_VARIABLES);
                 entries
                     .map(|(entry, variable)| sourced(variable, kinds::SECRET, ring, entry))
                     .collect()

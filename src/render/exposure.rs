@@ -4,7 +4,11 @@ use super::{Dashboard, PORT};
 
 impl Dashboard<'_> {
     pub fn pod_scheme(&self) -> &'static str {
-        if self.spec.tls.is_some() { "https" } else { "http" }
+        if self.spec.tls.is_some() {
+            "https"
+        } else {
+            "http"
+        }
     }
 
     /// `first`, then `spec.hostnames`, each once.
@@ -40,11 +44,17 @@ impl Dashboard<'_> {
                 .map(|hostname| format!("{scheme}://{hostname}{port}"))
                 .collect()
         };
-        let routed =
-            spec.gateway.iter().flat_map(|gateway| origins("https", Some(&gateway.hostname), ""));
+        let routed = spec
+            .gateway
+            .iter()
+            .flat_map(|gateway| origins("https", Some(&gateway.hostname), ""));
         let ingressed = spec.ingress.iter().flat_map(|ingress| {
             origins(
-                if ingress.tls.is_some() { "https" } else { "http" },
+                if ingress.tls.is_some() {
+                    "https"
+                } else {
+                    "http"
+                },
                 Some(&ingress.hostname),
                 "",
             )
@@ -67,6 +77,10 @@ impl Dashboard<'_> {
 
     pub fn endpoint(&self) -> String {
         let in_cluster = || format!("{}://{}:{PORT}", self.pod_scheme(), self.service_host());
-        self.public_origins().into_iter().next().unwrap_or_else(in_cluster) + "/"
+        self.public_origins()
+            .into_iter()
+            .next()
+            .unwrap_or_else(in_cluster)
+            + "/"
     }
 }

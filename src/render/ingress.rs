@@ -15,6 +15,9 @@ impl Dashboard<'_> {
             "rules": hostnames.iter().map(|host| json!({"host": host, "http": {"paths": [path]}})).collect::<Value>(),
             "tls": ingress.tls.as_ref().map(|tls| json!([{"hosts": hostnames, "secretName": inputs.name_of(kinds::SECRET, &tls.secret_name)}])),
         });
-        Some(self.namesake(kinds::INGRESS, spec).annotated(&ingress.annotations))
+        Some(
+            self.namesake(kinds::INGRESS, spec)
+                .annotated(&ingress.annotations),
+        )
     }
 }

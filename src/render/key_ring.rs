@@ -52,7 +52,10 @@ impl<'a> KeyRing<'a> {
         grace_seconds: i64,
     ) -> Self {
         if self.current.is_empty() {
-            return Self { current: wanted, ..Self::default() };
+            return Self {
+                current: wanted,
+                ..Self::default()
+            };
         }
         // Until then, older pods may still sign with what the next step would drop.
         if !rolled_out {
@@ -69,21 +72,31 @@ impl<'a> KeyRing<'a> {
                 previous: self.current,
                 previous_until: Some(now + grace_seconds),
             },
-            _ => Self { next: wanted, ..self },
+            _ => Self {
+                next: wanted,
+                ..self
+            },
         }
     }
 }
 
 impl Dashboard<'_> {
     pub fn key_ring(&self, ring: KeyRing<'_>) -> Child {
-        let until = ring.previous_until.map(|until| until.to_string()).unwrap_or_default();
+        let until = ring
+            .previous_until
+            .map(|until| until.to_string())
+            .unwrap_or_default();
         let data = references::encoded([
             (CURRENT, ring.current),
             (NEXT, ring.next),
             (PREVIOUS, ring.previous),
             (PREVIOUS_UNTIL, until.as_bytes()),
         ]);
-        let name = format!("{}{}", name_prefix(self.name()), short_hash(data.to_string(), 8));
+        let name = format!(
+            "{}{}",
+            name_prefix(self.name()),
+            short_hash(data.to_string(), 8)
+        );
         self.child(
             kinds::SECRET,
             name,
@@ -110,11 +123,20 @@ mod tests {
                 }
                 let rolled_out = now >= 40 || random.bool();
                 let next = ring.advance(wanted, rolled_out, now, 5);
-                assert!(accepts(ring, next.current) && accepts(next, ring.current), "seed {seed}");
+                assert!(
+                    accepts(ring, next.current) && accepts(next, ring.current),
+                    "seed {seed}"
+                );
                 assert!(rolled_out || next == ring, "seed {seed}");
                 ring = next;
             }
-            assert!(ring == KeyRing { current: wanted, ..KeyRing::default() }, "seed {seed}");
+            assert!(
+                ring == KeyRing {
+                    current: wanted,
+                    ..KeyRing::default()
+                },
+                "seed {seed}"
+            );
         }
     }
 }

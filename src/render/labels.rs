@@ -14,7 +14,10 @@ pub const OWNER_NAME: &str = "openstack.c5c3.io/owner-name";
 pub const OWNER_NAMESPACE: &str = "openstack.c5c3.io/owner-namespace";
 
 pub fn of<const N: usize>(pairs: [(&str, &str); N]) -> Labels {
-    pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect()
+    pairs
+        .into_iter()
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect()
 }
 
 pub fn selector(name: &str) -> Labels {
@@ -27,11 +30,17 @@ pub fn common(name: &str) -> Labels {
 
 /// Of the Deployment and its pods.
 pub fn workload(name: &str) -> Labels {
-    common(name).into_iter().chain(of([("app.kubernetes.io/component", "api")])).collect()
+    common(name)
+        .into_iter()
+        .chain(of([("app.kubernetes.io/component", "api")]))
+        .collect()
 }
 
 pub fn config(name: &str) -> Labels {
-    let base: String = format!("{name}-config").chars().take(MAX_LABEL_BYTES).collect();
+    let base: String = format!("{name}-config")
+        .chars()
+        .take(MAX_LABEL_BYTES)
+        .collect();
     of([(CONFIG_BASE, base.trim_end_matches('-'))])
 }
 
@@ -45,5 +54,9 @@ pub fn owner(horizon: &Key) -> Labels {
 
 /// As the `labelSelector` of a request.
 pub fn query(labels: &Labels) -> String {
-    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    labels
+        .iter()
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect::<Vec<_>>()
+        .join(",")
 }

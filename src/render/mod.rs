@@ -83,7 +83,11 @@ impl Dashboard<'_> {
     /// Named by its content, so that a change of settings is a change of the pod template.
     pub fn config_map(&self) -> Child {
         let settings = self.settings();
-        let name = format!("{}{}", config_map_prefix(self.name()), short_hash(&settings, 8));
+        let name = format!(
+            "{}{}",
+            config_map_prefix(self.name()),
+            short_hash(&settings, 8)
+        );
         let body = json!({"immutable": true, "data": {"local_settings.py": settings}});
         self.child(kinds::CONFIG_MAP, name, labels::config(self.name()), body)
     }
@@ -92,15 +96,33 @@ impl Dashboard<'_> {
     pub fn children(&self, inputs: &Inputs) -> Vec<Child> {
         let config_map = self.config_map();
         let deployment = self.deployment(&config_map.name, inputs, Some(self.spec.min_replicas()));
-        let always = [config_map, deployment, self.service(), self.disruption_budget()];
-        let optional =
-            [self.route(), self.ingress(inputs), self.hpa(), self.vpa(), self.network_policy()];
-        always.into_iter().chain(optional.into_iter().flatten()).collect()
+        let always = [
+            config_map,
+            deployment,
+            self.service(),
+            self.disruption_budget(),
+        ];
+        let optional = [
+            self.route(),
+            self.ingress(inputs),
+            self.hpa(),
+            self.vpa(),
+            self.network_policy(),
+        ];
+        always
+            .into_iter()
+            .chain(optional.into_iter().flatten())
+            .collect()
     }
 
     /// The usual child: of the Horizon's name, with the common labels and a `spec`.
     fn namesake(&self, kind: Kind, spec: Value) -> Child {
-        self.child(kind, self.name().into(), labels::common(self.name()), with_spec(spec))
+        self.child(
+            kind,
+            self.name().into(),
+            labels::common(self.name()),
+            with_spec(spec),
+        )
     }
 
     fn child(
@@ -127,7 +149,11 @@ impl Dashboard<'_> {
         manifest["apiVersion"] = kind.api_version.into();
         manifest["kind"] = kind.name.into();
         manifest["metadata"] = metadata;
-        Child { kind, name, manifest }
+        Child {
+            kind,
+            name,
+            manifest,
+        }
     }
 }
 
@@ -157,7 +183,11 @@ fn compact(mut value: Value) -> Value {
 
 /// A map, or null in place of an empty one.
 fn unless_empty<V: serde::Serialize>(map: &std::collections::BTreeMap<String, V>) -> Value {
-    if map.is_empty() { Value::Null } else { json!(map) }
+    if map.is_empty() {
+        Value::Null
+    } else {
+        json!(map)
+    }
 }
 
 #[cfg(test)]

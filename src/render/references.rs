@@ -27,7 +27,10 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(kind: Kind, name: &str) -> Self {
-        Self { kind, name: name.into() }
+        Self {
+            kind,
+            name: name.into(),
+        }
     }
 }
 
@@ -64,11 +67,17 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn name_of(&self, kind: Kind, name: &str) -> String {
-        self.copies.get(&Reference::new(kind, name)).map_or(name, String::as_str).into()
+        self.copies
+            .get(&Reference::new(kind, name))
+            .map_or(name, String::as_str)
+            .into()
     }
 
     pub fn uses(&self, child: &str) -> bool {
-        self.copies.values().chain(&self.key_ring).any(|name| name == child)
+        self.copies
+            .values()
+            .chain(&self.key_ring)
+            .any(|name| name == child)
     }
 
     /// Takes note of an object's content, so that a change of it rolls the pods.
@@ -76,7 +85,10 @@ impl Inputs {
         if *reference == key_reference(spec) {
             self.key_hash = content.get(spec.secret_key_ref.key()).map(sha256_hex);
         }
-        for (_, key) in read_by_pods(spec).iter().filter(|(source, _)| source == reference) {
+        for (_, key) in read_by_pods(spec)
+            .iter()
+            .filter(|(source, _)| source == reference)
+        {
             let so_far = self.references_hash.take().unwrap_or_default();
             self.references_hash = Some(sha256_hex(
                 [so_far.as_bytes(), content.get(key).unwrap_or_default()].concat(),
@@ -92,28 +104,41 @@ pub fn key_reference(spec: &HorizonSpec) -> Reference {
 /// All but the key.
 fn read_by_pods(spec: &HorizonSpec) -> Vec<(Reference, String)> {
     let entry = |kind, name: &str, key: &str| (Reference::new(kind, name), key.to_owned());
-    let variables =
-        spec.deployment.extra_env.iter().filter_map(|variable| variable.value_from.as_ref());
-    let settings = spec.extra_config_from.iter().map(|setting| &setting.secret_key_ref);
-    (files::of(spec).into_iter().map(|file| (file.source, file.key)))
-        .chain(variables.map(|source| entry(source.kind(), &source.entry.name, &source.entry.key)))
-        .chain(settings.map(|source| entry(kinds::SECRET, &source.name, &source.key)))
-        .chain(
-            spec.image_pull_secrets
-                .iter()
-                .map(|secret| entry(kinds::SECRET, &secret.name, PULL_SECRET_KEY)),
-        )
-        .collect()
+    let variables = spec
+        .deployment
+        .extra_env
+        .iter()
+        .filter_map(|variable| variable.value_from.as_ref());
+    let settings = spec
+        .extra_config_from
+        .iter()
+        .map(|setting| &setting.secret_key_ref);
+    (files::of(spec)
+        .into_iter()
+        .map(|file| (file.source, file.key)))
+    .chain(variables.map(|source| entry(source.kind(), &source.entry.name, &source.entry.key)))
+    .chain(settings.map(|source| entry(kinds::SECRET, &source.name, &source.key)))
+    .chain(
+        spec.image_pull_secrets
+            .iter()
+            .map(|secret| entry(kinds::SECRET, &secret.name, PULL_SECRET_KEY)),
+    )
+    .collect()
 }
 
 pub fn is_read_by_pods(spec: &HorizonSpec, reference: &Reference) -> bool {
-    read_by_pods(spec).iter().any(|(source, _)| source == reference)
+    read_by_pods(spec)
+        .iter()
+        .any(|(source, _)| source == reference)
 }
 
 pub fn needed_by(spec: &HorizonSpec) -> BTreeMap<Reference, Keys> {
     // cert-manager makes its Secret only once the Ingress is there.
     let ingress = spec.ingress.iter().filter(|ingress| {
-        !ingress.annotations.keys().any(|key| key.starts_with("cert-manager.io/"))
+        !ingress
+            .annotations
+            .keys()
+            .any(|key| key.starts_with("cert-manager.io/"))
     });
     let certificate = ingress.filter_map(|ingress| ingress.tls.as_ref());
     let certificate = certificate.flat_map(|tls| {
@@ -135,7 +160,10 @@ pub fn copy_prefix(name: &str) -> String {
 }
 
 pub(super) fn encoded<'a>(entries: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Value {
-    entries.into_iter().map(|(key, value)| (key, BASE64_STANDARD.encode(value))).collect()
+    entries
+        .into_iter()
+        .map(|(key, value)| (key, BASE64_STANDARD.encode(value)))
+        .collect()
 }
 
 impl Dashboard<'_> {
@@ -144,7 +172,9 @@ impl Dashboard<'_> {
         // Other keys get another copy, so that the running pods keep theirs.
         let identity = json!([reference.name, keys]).to_string();
         let name = format!("{}{}", copy_prefix(self.name()), short_hash(identity, 8));
-        let entries = keys.iter().filter_map(|key| Some((key.as_str(), content.get(key)?)));
+        let entries = keys
+            .iter()
+            .filter_map(|key| Some((key.as_str(), content.get(key)?)));
         if reference.kind == kinds::CONFIG_MAP {
             // A variable can only be read from `data`, which holds only text.
             let (text, binary): (Vec<_>, Vec<_>) =

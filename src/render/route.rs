@@ -24,6 +24,9 @@ impl Dashboard<'_> {
                 "backendRefs": [{"kind": "Service", "name": self.name(), "port": PORT}],
             }],
         });
-        Some(self.namesake(kinds::ROUTE, spec).annotated(&gateway.annotations))
+        Some(
+            self.namesake(kinds::ROUTE, spec)
+                .annotated(&gateway.annotations),
+        )
     }
 }

@@ -19,7 +19,11 @@ impl Dashboard<'_> {
 
     pub fn disruption_budget(&self) -> Child {
         // Keeping a lone pod available would block every drain.
-        let bound = if self.spec.min_replicas() > 1 { "minAvailable" } else { "maxUnavailable" };
+        let bound = if self.spec.min_replicas() > 1 {
+            "minAvailable"
+        } else {
+            "maxUnavailable"
+        };
         let selector = json!({
             "matchLabels": labels::selector(self.name()),
             "matchExpressions": [{"key": "batch.kubernetes.io/job-name", "operator": "DoesNotExist"}],

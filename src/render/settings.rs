@@ -18,7 +18,9 @@ impl Settings {
     }
 
     fn set_if_given(&mut self, name: &str, value: &Option<String>) {
-        non_empty(value).into_iter().for_each(|value| self.set(name, value));
+        non_empty(value)
+            .into_iter()
+            .for_each(|value| self.set(name, value));
     }
 }
 
@@ -35,7 +37,9 @@ impl Dashboard<'_> {
             .filter(|block| block.enabled)
             .for_each(|block| domains(block, &mut settings));
         self.exposure(&mut settings);
-        spec.session.iter().for_each(|session| self.sessions(session, &mut settings));
+        spec.session
+            .iter()
+            .for_each(|session| self.sessions(session, &mut settings));
         choices(spec, &mut settings);
         settings.0.extend(spec.extra_config.clone());
         settings.0.remove(SECRET_KEY);
@@ -59,7 +63,10 @@ impl Dashboard<'_> {
         settings.set("LOGGING", logging(&self.spec.logging));
         settings.set("OPENSTACK_ENDPOINT_TYPE", "internalURL");
         settings.set("OPENSTACK_KEYSTONE_URL", &self.spec.keystone_endpoint);
-        settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.signed_cookies");
+        settings.set(
+            "SESSION_ENGINE",
+            "django.contrib.sessions.backends.signed_cookies",
+        );
         settings.set("STATIC_ROOT", STATIC_ROOT);
         settings.set("WEBROOT", "/");
         settings
@@ -68,7 +75,10 @@ impl Dashboard<'_> {
     fn exposure(&self, settings: &mut Settings) {
         let spec = self.spec;
         if spec.gateway.is_some() || spec.ingress.is_some() {
-            settings.set("SECURE_PROXY_SSL_HEADER", ["HTTP_X_FORWARDED_PROTO", "https"]);
+            settings.set(
+                "SECURE_PROXY_SSL_HEADER",
+                ["HTTP_X_FORWARDED_PROTO", "https"],
+            );
         }
         if self.is_https_only() {
             settings.set("SESSION_COOKIE_SECURE", true);
@@ -90,7 +100,10 @@ impl Dashboard<'_> {
             let mut sessions = self.cache();
             sessions["KEY_PREFIX"] =
                 format!("horizon-sessions-{}", short_hash(self.key.to_string(), 12)).into();
-            settings.set("CACHES", json!({"default": self.cache(), "sessions": sessions}));
+            settings.set(
+                "CACHES",
+                json!({"default": self.cache(), "sessions": sessions}),
+            );
             settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.cache");
             settings.set("SESSION_CACHE_ALIAS", "sessions");
         }
@@ -105,7 +118,11 @@ impl Dashboard<'_> {
             self.service_host(),
         ];
         let public = self.public_hostnames().into_iter().map(Into::into);
-        [PROBE_HOST.into()].into_iter().chain(in_cluster).chain(public).collect()
+        [PROBE_HOST.into()]
+            .into_iter()
+            .chain(in_cluster)
+            .chain(public)
+            .collect()
     }
 
     fn cache(&self) -> Value {
@@ -136,15 +153,24 @@ fn choices(spec: &HorizonSpec, settings: &mut Settings) {
                 .collect::<Value>(),
         );
     }
-    if let Some(theme) = spec.branding.as_ref().and_then(|branding| non_empty(&branding.theme)) {
+    if let Some(theme) = spec
+        .branding
+        .as_ref()
+        .and_then(|branding| non_empty(&branding.theme))
+    {
         settings.set("DEFAULT_THEME", theme);
-        settings.set("SELECTABLE_THEMES", [[theme, theme, &format!("themes/{theme}")]]);
+        settings.set(
+            "SELECTABLE_THEMES",
+            [[theme, theme, &format!("themes/{theme}")]],
+        );
     }
 }
 
 fn logging(logging: &Logging) -> Value {
-    let levels =
-        logging.per_logger_levels.iter().map(|(logger, level)| (logger, json!({"level": level})));
+    let levels = logging
+        .per_logger_levels
+        .iter()
+        .map(|(logger, level)| (logger, json!({"level": level})));
     json!({
         "version": 1,
         "disable_existing_loggers": false,
@@ -161,7 +187,11 @@ fn websso(websso: &WebSso, settings: &mut Settings) {
     settings.set("WEBSSO_USE_HTTP_REFERER", false);
     settings.set(
         "WEBSSO_CHOICES",
-        websso.choices.iter().map(|choice| json!([choice.id, choice.label])).collect::<Value>(),
+        websso
+            .choices
+            .iter()
+            .map(|choice| json!([choice.id, choice.label]))
+            .collect::<Value>(),
     );
     if !websso.idp_mapping.is_empty() {
         let mapping = websso
@@ -181,9 +211,14 @@ fn domains(domains: &MultiDomain, settings: &mut Settings) {
         non_empty(&domains.default_domain).unwrap_or(DEFAULT_DOMAIN),
     );
     if domains.domain_dropdown {
-        let choices =
-            domains.domain_choices.iter().map(|choice| json!([choice.name, choice.label]));
+        let choices = domains
+            .domain_choices
+            .iter()
+            .map(|choice| json!([choice.name, choice.label]));
         settings.set("OPENSTACK_KEYSTONE_DOMAIN_DROPDOWN", true);
-        settings.set("OPENSTACK_KEYSTONE_DOMAIN_CHOICES", choices.collect::<Value>());
+        settings.set(
+            "OPENSTACK_KEYSTONE_DOMAIN_CHOICES",
+            choices.collect::<Value>(),
+        );
     }
 }

@@ -4,8 +4,10 @@ use super::*;
 use crate::fixtures::{assert_golden, python, spec, spec_json, yaml};
 
 fn with_dashboard<T>(name: &str, spec: &HorizonSpec, read: impl FnOnce(Dashboard<'_>) -> T) -> T {
-    let options =
-        Options { default_pull_policy: None, operator_namespace: Some("operator".into()) };
+    let options = Options {
+        default_pull_policy: None,
+        operator_namespace: Some("operator".into()),
+    };
     read(Dashboard {
         key: &Key::new("openstack", name),
         uid: Some("the-uid"),
@@ -15,8 +17,9 @@ fn with_dashboard<T>(name: &str, spec: &HorizonSpec, read: impl FnOnce(Dashboard
 }
 
 fn child(kind: Kind, patch: Value) -> Value {
-    let children =
-        with_dashboard("dash", &spec(patch), |dashboard| dashboard.children(&Inputs::default()));
+    let children = with_dashboard("dash", &spec(patch), |dashboard| {
+        dashboard.children(&Inputs::default())
+    });
     children
         .into_iter()
         .find(|child| child.kind == kind)
@@ -55,20 +58,39 @@ fn settings(patch: Value) -> Value {
 fn children_and_settings_match_their_golden_files() {
     for (name, spec) in [
         ("minimal", spec_json(json!({}))),
-        ("everything", yaml(include_str!("golden/everything.horizon.yaml"))),
-        ("production", spec_json(yaml(include_str!("golden/production.horizon.yaml")))),
+        (
+            "everything",
+            yaml(include_str!("golden/everything.horizon.yaml")),
+        ),
+        (
+            "production",
+            spec_json(yaml(include_str!("golden/production.horizon.yaml"))),
+        ),
     ] {
-        with_dashboard("dash", &HorizonSpec::from_json(&spec).unwrap(), |dashboard| {
-            let inputs = Inputs { key_hash: Some("the-hash".into()), ..Inputs::default() };
-            let mut children: Vec<_> =
-                dashboard.children(&inputs).into_iter().map(|child| child.manifest).collect();
-            children[0]["data"].take();
-            assert_golden(
-                &format!("src/render/golden/{name}.children.yaml"),
-                &serde_saphyr::to_string(&children).unwrap(),
-            );
-            assert_golden(&format!("src/render/golden/{name}.settings.py"), &dashboard.settings());
-        });
+        with_dashboard(
+            "dash",
+            &HorizonSpec::from_json(&spec).unwrap(),
+            |dashboard| {
+                let inputs = Inputs {
+                    key_hash: Some("the-hash".into()),
+                    ..Inputs::default()
+                };
+                let mut children: Vec<_> = dashboard
+                    .children(&inputs)
+                    .into_iter()
+                    .map(|child| child.manifest)
+                    .collect();
+                children[0]["data"].take();
+                assert_golden(
+                    &format!("src/render/golden/{name}.children.yaml"),
+                    &serde_saphyr::to_string(&children).unwrap(),
+                );
+                assert_golden(
+                    &format!("src/render/golden/{name}.settings.py"),
+                    &dashboard.settings(),
+                );
+            },
+        );
     }
 }
 
@@ -93,7 +115,10 @@ fn a_resource_named_in_either_map_gets_no_default() {
 #[test]
 fn the_pull_policy_is_the_spec_s_then_the_flag_s_then_the_reference_s() {
     let policy = |image: Value, flag: Option<&str>| {
-        let options = Options { default_pull_policy: flag.map(Into::into), ..Options::default() };
+        let options = Options {
+            default_pull_policy: flag.map(Into::into),
+            ..Options::default()
+        };
         let dashboard = Dashboard {
             key: &Key::new("a", "b"),
             uid: None,
@@ -103,9 +128,15 @@ fn the_pull_policy_is_the_spec_s_then_the_flag_s_then_the_reference_s() {
         dashboard.container(&Inputs::default())["imagePullPolicy"].clone()
     };
     assert_eq!(policy(json!({}), None), "Always");
-    assert_eq!(policy(json!({"tag": null, "digest": "sha256:0"}), None), "IfNotPresent");
+    assert_eq!(
+        policy(json!({"tag": null, "digest": "sha256:0"}), None),
+        "IfNotPresent"
+    );
     assert_eq!(policy(json!({}), Some("Never")), "Never");
-    assert_eq!(policy(json!({"pullPolicy": "IfNotPresent"}), Some("Never")), "IfNotPresent");
+    assert_eq!(
+        policy(json!({"pullPolicy": "IfNotPresent"}), Some("Never")),
+        "IfNotPresent"
+    );
 }
 
 #[test]
@@ -119,17 +150,38 @@ fn a_variable_s_text_is_not_expanded() {
 
 #[test]
 fn the_endpoint_and_secure_cookies_follow_the_public_way_in() {
-    let (tls, gateway) =
-        (json!({"secretName": "t"}), json!({"hostname": "g", "parentRef": {"name": "p"}}));
+    let (tls, gateway) = (
+        json!({"secretName": "t"}),
+        json!({"hostname": "g", "parentRef": {"name": "p"}}),
+    );
     for (patch, endpoint, is_secure) in [
-        (json!({"tls": tls}), "https://dash.openstack.svc.cluster.local:8080/", true),
+        (
+            json!({"tls": tls}),
+            "https://dash.openstack.svc.cluster.local:8080/",
+            true,
+        ),
         (json!({"hostnames": ["h"]}), "http://h:8080/", false),
-        (json!({"ingress": {"hostname": "i"}, "hostnames": ["h"]}), "http://i/", false),
-        (json!({"ingress": {"hostname": "i", "tls": tls}}), "https://i/", true),
-        (json!({"ingress": {"hostname": "i"}, "gateway": gateway}), "https://g/", false),
+        (
+            json!({"ingress": {"hostname": "i"}, "hostnames": ["h"]}),
+            "http://i/",
+            false,
+        ),
+        (
+            json!({"ingress": {"hostname": "i", "tls": tls}}),
+            "https://i/",
+            true,
+        ),
+        (
+            json!({"ingress": {"hostname": "i"}, "gateway": gateway}),
+            "https://g/",
+            false,
+        ),
     ] {
         let found = with_dashboard("dash", &spec(patch), |dashboard| {
-            (dashboard.endpoint(), dashboard.settings().contains("COOKIE_SECURE"))
+            (
+                dashboard.endpoint(),
+                dashboard.settings().contains("COOKIE_SECURE"),
+            )
         });
         assert_eq!(found, (endpoint.into(), is_secure));
     }
@@ -148,7 +200,10 @@ fn a_pod_has_more_than_two_minutes_to_start() {
 fn the_budget_follows_the_lower_bound() {
     let budget = |patch| child(kinds::PDB, patch)["spec"].clone();
     assert_eq!(budget(json!({}))["minAvailable"], 1);
-    assert_eq!(budget(json!({"deployment": {"replicas": 1}}))["maxUnavailable"], 1);
+    assert_eq!(
+        budget(json!({"deployment": {"replicas": 1}}))["maxUnavailable"],
+        1
+    );
     assert_eq!(
         budget(json!({"autoscaling": {"minReplicas": 1, "maxReplicas": 9}}))["maxUnavailable"],
         1
@@ -172,13 +227,19 @@ fn egress_follows_keystone_s_and_the_cache_s_ports() {
     let ports = |keystone: &str| {
         let patch = json!({"keystoneEndpoint": keystone, "networkPolicy": {"ingress": [{"namespaceSelector": {}}]}});
         let egress = child(kinds::NETWORK_POLICY, patch)["spec"]["egress"].clone();
-        [egress[1]["ports"][0]["port"].clone(), egress[2]["ports"][0]["port"].clone()]
+        [
+            egress[1]["ports"][0]["port"].clone(),
+            egress[2]["ports"][0]["port"].clone(),
+        ]
     };
     assert_eq!(ports("http://k/v3"), [80, 11211]);
     assert_eq!(ports("https://k/v3"), [443, 11211]);
     assert_eq!(ports("http://[::1]:5000/v3"), [5000, 11211]);
     assert_eq!(
-        child(kinds::NETWORK_POLICY, json!({"networkPolicy": {"ingress": []}})),
+        child(
+            kinds::NETWORK_POLICY,
+            json!({"networkPolicy": {"ingress": []}})
+        ),
         Value::Null
     );
 }
@@ -187,16 +248,25 @@ fn egress_follows_keystone_s_and_the_cache_s_ports() {
 fn the_longest_name_still_gives_valid_labels() {
     for length in 55..=63 {
         let labels = labels::config(&"a".repeat(length));
-        assert_eq!(crate::api::names::label_value_problems(&labels[labels::CONFIG_BASE]), [""; 0]);
+        assert_eq!(
+            crate::api::names::label_value_problems(&labels[labels::CONFIG_BASE]),
+            [""; 0]
+        );
     }
 }
 
 #[test]
 fn the_cache_prefix_is_scoped_by_the_image_and_options_by_the_backend() {
-    assert_eq!(settings(json!({}))["CACHES"]["default"]["KEY_PREFIX"], "horizon-e3b48cc65c6f");
+    assert_eq!(
+        settings(json!({}))["CACHES"]["default"]["KEY_PREFIX"],
+        "horizon-e3b48cc65c6f"
+    );
     let other =
         settings(json!({"image": {"tag": "2026.2"}, "cache": {"backend": "other.Backend"}}));
-    assert_ne!(other["CACHES"]["default"]["KEY_PREFIX"], "horizon-e3b48cc65c6f");
+    assert_ne!(
+        other["CACHES"]["default"]["KEY_PREFIX"],
+        "horizon-e3b48cc65c6f"
+    );
     assert_eq!(other["CACHES"]["default"]["OPTIONS"], Value::Null);
 }
 
@@ -239,12 +309,21 @@ logging.getLogger("a").error("c", exc_info=ValueError("d"))"#;
     let given = spec(
         json!({"logging": {"format": "json", "perLoggerLevels": {"quiet": "ERROR"}}, "extraConfig": {"json": 1}}),
     );
-    let (_, log) =
-        python(SCRIPT, &with_dashboard("dash", &given, |dashboard| dashboard.settings()));
-    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let (_, log) = python(
+        SCRIPT,
+        &with_dashboard("dash", &given, |dashboard| dashboard.settings()),
+    );
+    let lines: Vec<Value> = log
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert_eq!(lines.len(), 2);
     assert_eq!(
-        [&lines[0]["message"], &lines[0]["level"], &lines[0]["logger"]],
+        [
+            &lines[0]["message"],
+            &lines[0]["level"],
+            &lines[0]["logger"]
+        ],
         ["😀 \"b\"\n\\", "INFO", "a"]
     );
     assert_eq!(lines[1]["exception"], "ValueError: d");
@@ -283,7 +362,9 @@ fn random_value(random: &mut fastrand::Rng, depth: usize) -> Value {
         3 => random.u64(..).into(),
         4 => f64::from_bits(random.u64(..)).into(),
         5 => random_text(random).into(),
-        6 => (0..random.usize(..4)).map(|_| random_value(random, depth - 1)).collect(),
+        6 => (0..random.usize(..4))
+            .map(|_| random_value(random, depth - 1))
+            .collect(),
         _ => (0..random.usize(..4))
             .map(|_| (random_text(random), random_value(random, depth - 1)))
             .collect(),
@@ -312,7 +393,10 @@ fn any_value_or_label_comes_out_of_python_as_it_went_in() {
     for ((value, text), read) in cases.iter().zip(read) {
         assert_eq!(read.get("VALUE"), Some(value));
         assert_eq!(read["WEBSSO_CHOICES"], json!([["a", text]]));
-        assert_eq!(read["OPENSTACK_KEYSTONE_DOMAIN_CHOICES"], json!([[text, text]]));
+        assert_eq!(
+            read["OPENSTACK_KEYSTONE_DOMAIN_CHOICES"],
+            json!([[text, text]])
+        );
         assert_eq!(read["LOGGING"]["loggers"], json!({text: {"level": "INFO"}}));
     }
 }
@@ -333,5 +417,11 @@ print(*keyword.kwlist)";
     let admitted: Vec<_> = names.filter(|name| is_admitted(name)).collect();
     assert!(admitted.len() > 100);
     let (keywords, _) = python(SCRIPT, &json!(admitted).to_string());
-    assert_eq!(keywords.split_whitespace().filter(|keyword| is_admitted(keyword)).count(), 0);
+    assert_eq!(
+        keywords
+            .split_whitespace()
+            .filter(|keyword| is_admitted(keyword))
+            .count(),
+        0
+    );
 }

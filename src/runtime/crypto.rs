@@ -2,10 +2,15 @@
 
 use rustls::{NamedGroup, crypto::CryptoProvider};
 
-#[allow(deprecated, reason = "ring is the one provider that kube links by default")]
+#[allow(
+    deprecated,
+    reason = "ring is the one provider that kube links by default"
+)]
 pub fn crypto_provider() -> CryptoProvider {
     let mut provider = rustls::crypto::ring::default_provider();
     // Its first choice is P-384, which it computes slowly, and a probe often needs a handshake.
-    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+    provider
+        .kx_groups
+        .sort_by_key(|group| group.name() != NamedGroup::X25519);
     provider
 }

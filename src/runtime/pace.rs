@@ -16,7 +16,9 @@ pub struct Pace {
 
 impl Pace {
     pub fn new() -> Self {
-        Self { booked_until: Mutex::new(Instant::now()) }
+        Self {
+            booked_until: Mutex::new(Instant::now()),
+        }
     }
 
     /// Takes the next turn, and gives the time until it comes.

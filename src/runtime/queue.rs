@@ -33,8 +33,15 @@ struct State<K> {
 
 impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
     pub fn new() -> Arc<Self> {
-        let state = State { due: HashMap::new(), order: BTreeSet::new(), running: HashSet::new() };
-        Arc::new(Self { state: Mutex::new(state), changed: Notify::new() })
+        let state = State {
+            due: HashMap::new(),
+            order: BTreeSet::new(),
+            running: HashSet::new(),
+        };
+        Arc::new(Self {
+            state: Mutex::new(state),
+            changed: Notify::new(),
+        })
     }
 
     pub fn wake(&self, key: K) {
@@ -65,7 +72,12 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
     /// How many keys are due and wait for a worker.
     pub fn depth(&self) -> usize {
         let now = Instant::now();
-        self.state.lock().order.iter().take_while(|(at, _)| *at <= now).count()
+        self.state
+            .lock()
+            .order
+            .iter()
+            .take_while(|(at, _)| *at <= now)
+            .count()
     }
 
     pub fn running(&self) -> usize {
@@ -89,9 +101,13 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
                 let_others_go_first().await;
                 let (queue, job) = (queue.clone(), Box::pin(job(key.clone())));
                 spawn_until(&stop_jobs, async move {
-                    let again =
-                        AssertUnwindSafe(job).catch_unwind().await.unwrap_or(Some(AFTER_PANIC));
-                    again.into_iter().for_each(|after| queue.schedule(key.clone(), after));
+                    let again = AssertUnwindSafe(job)
+                        .catch_unwind()
+                        .await
+                        .unwrap_or(Some(AFTER_PANIC));
+                    again
+                        .into_iter()
+                        .for_each(|after| queue.schedule(key.clone(), after));
                     queue.state.lock().running.remove(&key);
                     queue.changed.notify_one();
                     drop(worker);
@@ -104,7 +120,12 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
         loop {
             let earliest = {
                 let mut state = self.state.lock();
-                match state.order.iter().find(|(_, key)| !state.running.contains(key)).cloned() {
+                match state
+                    .order
+                    .iter()
+                    .find(|(_, key)| !state.running.contains(key))
+                    .cloned()
+                {
                     Some(entry) if entry.0 <= Instant::now() => {
                         state.order.remove(&entry);
                         state.due.remove(&entry.1);
@@ -141,7 +162,9 @@ mod tests {
         let (queue, stop) = (Queue::new(), CancellationToken::new());
         let (ran, mut runs) = mpsc::unbounded_channel();
         queue.schedule("late", Duration::from_secs(3600));
-        ["b", "panics", "c", "b", "late"].into_iter().for_each(|key| queue.wake(key));
+        ["b", "panics", "c", "b", "late"]
+            .into_iter()
+            .for_each(|key| queue.wake(key));
         assert_eq!(queue.depth(), 4);
         queue.serve(&stop, 1, move |key| {
             let ran = ran.clone();

@@ -19,12 +19,17 @@ impl Retry {
             // The crate's default gives up after 15 minutes.
             .with_max_elapsed_time(None)
             .build();
-        Self { delays, failures: 0 }
+        Self {
+            delays,
+            failures: 0,
+        }
     }
 
     pub fn next_delay(&mut self) -> Duration {
         self.failures = self.failures.saturating_add(1);
-        self.delays.next_backoff().unwrap_or(self.delays.max_interval)
+        self.delays
+            .next_backoff()
+            .unwrap_or(self.delays.max_interval)
     }
 
     pub fn reset(&mut self) {

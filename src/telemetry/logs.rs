@@ -17,8 +17,15 @@ pub fn init(format: Format) {
     let not_kube = filter_fn(|event| !event.target().starts_with("kube_"));
     let lines = fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match format {
-        Format::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+        Format::Json => lines
+            .json()
+            .flatten_event(true)
+            .with_span_list(false)
+            .boxed(),
         Format::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
     };
-    tracing_subscriber::registry().with(levels).with(lines.with_filter(not_kube)).init();
+    tracing_subscriber::registry()
+        .with(levels)
+        .with(lines.with_filter(not_kube))
+        .init();
 }

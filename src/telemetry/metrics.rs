@@ -43,12 +43,18 @@ pub struct Metrics {
 }
 
 pub fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    pairs.into_iter().map(|(name, value)| (name, value.into())).collect()
+    pairs
+        .into_iter()
+        .map(|(name, value)| (name, value.into()))
+        .collect()
 }
 
 /// The label that names a cluster. Not `cluster`, which many Prometheus servers set themselves.
 pub fn cluster_label(name: &str) -> (&'static str, &str) {
-    ("target_cluster", if name.is_empty() { "(hub)" } else { name })
+    (
+        "target_cluster",
+        if name.is_empty() { "(hub)" } else { name },
+    )
 }
 
 impl Metrics {
@@ -69,9 +75,11 @@ impl Metrics {
         };
         metrics.register();
         let version = labels([("version", env!("CARGO_PKG_VERSION"))]);
-        metrics.gauge("build_info", "Always 1, with the operator's version", move || {
-            vec![(version.clone(), 1.0)]
-        });
+        metrics.gauge(
+            "build_info",
+            "Always 1, with the operator's version",
+            move || vec![(version.clone(), 1.0)],
+        );
         metrics
     }
 
@@ -84,7 +92,11 @@ impl Metrics {
             "Time spent in each step of a pass",
             self.step_duration.clone(),
         );
-        ours.register("reconcile_errors", "Failed steps, waits aside", self.step_errors.clone());
+        ours.register(
+            "reconcile_errors",
+            "Failed steps, waits aside",
+            self.step_errors.clone(),
+        );
         ours.register(
             "admission_requests",
             "Admission requests by result",
@@ -100,8 +112,16 @@ impl Metrics {
             "Events that were not recorded",
             self.events_dropped.clone(),
         );
-        ours.register("leader", "1 on the replica that reconciles", self.leader.clone());
-        ours.register("cluster_requests", "Requests to each API server", self.requests.clone());
+        ours.register(
+            "leader",
+            "1 on the replica that reconciles",
+            self.leader.clone(),
+        );
+        ours.register(
+            "cluster_requests",
+            "Requests to each API server",
+            self.requests.clone(),
+        );
         ours.register(
             "cluster_request_duration_seconds",
             "Time to an API server's answer",
@@ -115,8 +135,11 @@ impl Metrics {
         help: &str,
         read: impl Fn() -> Vec<(Labels, f64)> + Send + Sync + 'static,
     ) {
-        let gauge =
-            LiveGauge { name: format!("horizon_operator_{name}"), help: format!("{help}."), read };
+        let gauge = LiveGauge {
+            name: format!("horizon_operator_{name}"),
+            help: format!("{help}."),
+            read,
+        };
         self.registry.write().register_collector(Box::new(gauge));
     }
 
@@ -158,7 +181,9 @@ pub struct RequestSeries {
 
 impl RequestSeries {
     pub fn new(cluster: &str) -> Self {
-        Self { cluster: cluster.into() }
+        Self {
+            cluster: cluster.into(),
+        }
     }
 
     /// `kind` is one of `REQUEST_KINDS`; `code` is absent if no answer came.
@@ -170,7 +195,10 @@ impl RequestSeries {
             Some(_) => "ok",
             None => "no_answer",
         };
-        METRICS.requests.get_or_create(&self.labels(kind, outcome)).inc();
+        METRICS
+            .requests
+            .get_or_create(&self.labels(kind, outcome))
+            .inc();
         if kind != "probe" {
             METRICS
                 .request_duration
@@ -180,13 +208,19 @@ impl RequestSeries {
     }
 
     fn labels(&self, kind: &str, outcome: &str) -> Labels {
-        labels([cluster_label(&self.cluster), ("kind", kind), ("outcome", outcome)])
+        labels([
+            cluster_label(&self.cluster),
+            ("kind", kind),
+            ("outcome", outcome),
+        ])
     }
 }
 
 impl Drop for RequestSeries {
     fn drop(&mut self) {
-        METRICS.request_duration.remove(&labels([cluster_label(&self.cluster)]));
+        METRICS
+            .request_duration
+            .remove(&labels([cluster_label(&self.cluster)]));
         for kind in REQUEST_KINDS {
             for outcome in OUTCOMES {
                 METRICS.requests.remove(&self.labels(kind, outcome));

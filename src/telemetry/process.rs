@@ -18,7 +18,9 @@ pub struct Process {
 
 impl Process {
     pub fn new() -> Self {
-        Self { started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() }
+        Self {
+            started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(),
+        }
     }
 }
 
@@ -28,10 +30,26 @@ impl Collector for Process {
             .map(|runtime| runtime.metrics().num_alive_tasks() as f64);
         let descriptors = fs::read_dir("/proc/self/fd").map(|entries| entries.count() as f64);
         for (name, help, value) in [
-            ("process_start_time_seconds", "When the process started.", Some(self.started)),
-            ("process_resident_memory_bytes", "Resident memory.", resident_bytes()),
-            ("process_open_fds", "Open file descriptors.", descriptors.ok()),
-            ("horizon_operator_tasks", "Live asynchronous tasks.", tasks.ok()),
+            (
+                "process_start_time_seconds",
+                "When the process started.",
+                Some(self.started),
+            ),
+            (
+                "process_resident_memory_bytes",
+                "Resident memory.",
+                resident_bytes(),
+            ),
+            (
+                "process_open_fds",
+                "Open file descriptors.",
+                descriptors.ok(),
+            ),
+            (
+                "horizon_operator_tasks",
+                "Live asynchronous tasks.",
+                tasks.ok(),
+            ),
         ] {
             let Some(value) = value else { continue };
             ConstGauge::new(value).encode(encoder.encode_descriptor(
@@ -41,7 +59,9 @@ impl Collector for Process {
                 MetricType::Gauge,
             )?)?;
         }
-        let Some(seconds) = cpu_seconds() else { return Ok(()) };
+        let Some(seconds) = cpu_seconds() else {
+            return Ok(());
+        };
         let cpu = encoder.encode_descriptor(
             "process_cpu_seconds",
             "User and system CPU time.",
@@ -62,7 +82,9 @@ fn cpu_seconds() -> Option<f64> {
     let stat = fs::read_to_string("/proc/self/stat").ok()?;
     let user_and_system = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
     Some(
-        user_and_system.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()?
+        user_and_system
+            .map(|ticks| ticks.parse::<f64>().ok())
+            .sum::<Option<f64>>()?
             / TICKS_PER_SECOND,
     )
 }

@@ -31,7 +31,9 @@ impl Served {
     pub fn tls(self: &Arc<Self>) -> anyhow::Result<RustlsConfig> {
         let builder = ServerConfig::builder_with_provider(crypto_provider().into())
             .with_safe_default_protocol_versions()?;
-        let mut config = builder.with_no_client_auth().with_cert_resolver(self.clone());
+        let mut config = builder
+            .with_no_client_auth()
+            .with_cert_resolver(self.clone());
         config.alpn_protocols = vec![b"http/1.1".into()];
         Ok(RustlsConfig::from_config(Arc::new(config)))
     }
@@ -43,12 +45,21 @@ impl Served {
     pub(super) fn load(&self, certificate: &[u8], key: &[u8]) -> anyhow::Result<()> {
         let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<Vec<_>, _>>();
         let chain = chain.ok().context("tls.crt is not PEM")?;
-        if self.0.read().as_ref().is_some_and(|served| served.cert == chain) {
+        if self
+            .0
+            .read()
+            .as_ref()
+            .is_some_and(|served| served.cert == chain)
+        {
             return Ok(());
         }
-        let key = PrivateKeyDer::from_pem_slice(key).ok().context("tls.key is not a PEM key")?;
+        let key = PrivateKeyDer::from_pem_slice(key)
+            .ok()
+            .context("tls.key is not a PEM key")?;
         let pair = CertifiedKey::from_der(chain, key, &crypto_provider());
-        *self.0.write() = Some(Arc::new(pair.context("tls.crt and tls.key are not a pair")?));
+        *self.0.write() = Some(Arc::new(
+            pair.context("tls.crt and tls.key are not a pair")?,
+        ));
         tracing::info!("serving a new webhook certificate");
         Ok(())
     }

@@ -20,10 +20,9 @@ pub fn validate(hub: &Hub, request: Request) -> Answer {
     let (meta, revision) = (&request.object.meta, spec.revision());
     let mut verdict = validate::fleet::admission(&spec);
     // What concerns one cluster fails only its member, so it is no reason to refuse the fleet.
-    let selected = hub
-        .registry
-        .secrets
-        .select("", "", |cluster| selects(&spec.cluster_selector, &cluster.meta.labels));
+    let selected = hub.registry.secrets.select("", "", |cluster| {
+        selects(&spec.cluster_selector, &cluster.meta.labels)
+    });
     let problems = selected.iter().filter_map(|(key, cluster)| {
         let unrendered = || {
             member::spec(
@@ -34,7 +33,9 @@ pub fn validate(hub: &Hub, request: Request) -> Answer {
             )
             .err()
         };
-        hub.registry.tenancy_problem(&key.name, &meta.namespace).or_else(unrendered)
+        hub.registry
+            .tenancy_problem(&key.name, &meta.namespace)
+            .or_else(unrendered)
     });
     verdict.warnings.extend(problems.take(MOST_WARNINGS));
     verdict.into()

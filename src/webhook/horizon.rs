@@ -39,17 +39,23 @@ pub fn mutate(request: Request) -> Answer {
 
 pub async fn validate(hub: &Hub, request: Request) -> Answer {
     let meta = &request.object.meta;
-    let old = request.old.as_ref().and_then(|old| old.spec::<HorizonSpec>().ok());
-    let mut verdict = match request.spec().and_then(|spec| HorizonSpec::from_json(&spec)) {
+    let old = request
+        .old
+        .as_ref()
+        .and_then(|old| old.spec::<HorizonSpec>().ok());
+    let mut verdict = match request
+        .spec()
+        .and_then(|spec| HorizonSpec::from_json(&spec))
+    {
         Ok(spec) => {
             let mut verdict = validate::admission(&meta.name, &spec, old.as_ref());
             let tenancy = spec
                 .target_cluster()
                 .and_then(|cluster| hub.registry.tenancy_problem(cluster, &meta.namespace));
             match tenancy {
-                Some(problem) => {
-                    verdict.warnings.push(format!("nothing will be created: {problem}"))
-                }
+                Some(problem) => verdict
+                    .warnings
+                    .push(format!("nothing will be created: {problem}")),
                 None if request.keeps_spec() => {}
                 None => check_priority_class(hub, &spec, &mut verdict).await,
             }
@@ -65,14 +71,19 @@ pub async fn validate(hub: &Hub, request: Request) -> Answer {
 
 async fn check_priority_class(hub: &Hub, spec: &HorizonSpec, verdict: &mut Verdict) {
     const PATH: &str = "spec.deployment.priorityClassName";
-    let Some(name) = non_empty(&spec.deployment.priority_class_name) else { return };
+    let Some(name) = non_empty(&spec.deployment.priority_class_name) else {
+        return;
+    };
     let exists = async {
         // Anything else is no object's name, and must not reach a URL.
         if !names::is_subdomain(name) {
             return Ok(false);
         }
         let connection = connection_to(hub, spec.target_cluster())?;
-        Ok(connection.get(kinds::PRIORITY_CLASS, &Key::new("", name)).await?.is_some())
+        Ok(connection
+            .get(kinds::PRIORITY_CLASS, &Key::new("", name))
+            .await?
+            .is_some())
     };
     let exists = tokio::time::timeout(LOOKUP_DEADLINE, exists).await;
     match (
@@ -81,9 +92,10 @@ async fn check_priority_class(hub: &Hub, spec: &HorizonSpec, verdict: &mut Verdi
     ) {
         (Ok(true), _) => {}
         (Ok(false), _) => verdict.errors.push(FieldError::not_found(PATH, name)),
-        (Err(error), None) => verdict
-            .errors
-            .push(FieldError::internal(PATH, format!("failed to look up PriorityClass: {error}"))),
+        (Err(error), None) => verdict.errors.push(FieldError::internal(
+            PATH,
+            format!("failed to look up PriorityClass: {error}"),
+        )),
         (Err(error), Some(cluster)) => {
             verdict.warnings.push(format!(
                 "{PATH}: PriorityClass {name:?} can't be checked on cluster {cluster}: {error}"
@@ -93,8 +105,13 @@ async fn check_priority_class(hub: &Hub, spec: &HorizonSpec, verdict: &mut Verdi
 }
 
 fn connection_to(hub: &Hub, target: Option<&str>) -> Result<Connection, ApiError> {
-    let Some(target) = target else { return hub.connection() };
-    match (hub.registry.session(target), hub.registry.get(target).as_deref()) {
+    let Some(target) = target else {
+        return hub.connection();
+    };
+    match (
+        hub.registry.session(target),
+        hub.registry.get(target).as_deref(),
+    ) {
         (Ok(session), _) => Ok(session.connection.clone()),
         (Err(Unavailable::Because { message, .. }), _) => Err(ApiError::no_answer(message)),
         // Another shard's cluster, or one that was only just registered.
@@ -103,8 +120,8 @@ fn connection_to(hub: &Hub, target: Option<&str>) -> Result<Connection, ApiError
         {
             Connection::standalone(registration.config.clone())
         }
-        (Err(Unavailable::Pending), _) => {
-            Err(ApiError::no_answer("its registration has not been read yet"))
-        }
+        (Err(Unavailable::Pending), _) => Err(ApiError::no_answer(
+            "its registration has not been read yet",
+        )),
     }
 }

@@ -61,7 +61,8 @@ impl Issuer {
     async fn round(&self, served: &Served, trusted: &mut Vec<u8>) -> anyhow::Result<()> {
         let data = self.current_pair().await?;
         let part = |name: &str| {
-            data.get(name).with_context(|| format!("Secret {} lacks {name}", self.secret))
+            data.get(name)
+                .with_context(|| format!("Secret {} lacks {name}", self.secret))
         };
         let authority = part("ca.crt")?;
         for kind in [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS] {
@@ -75,8 +76,13 @@ impl Issuer {
 
     async fn current_pair(&self) -> anyhow::Result<Data> {
         let stored = self.connection.get(kinds::SECRET, &self.secret).await?;
-        let data = stored.as_ref().map(|secret| secret.secret_data()).unwrap_or_default();
-        let validity = data.get("tls.crt").and_then(|pem| Validity::of_certificate(pem));
+        let data = stored
+            .as_ref()
+            .map(|secret| secret.secret_data())
+            .unwrap_or_default();
+        let validity = data
+            .get("tls.crt")
+            .and_then(|pem| Validity::of_certificate(pem));
         let is_whole = data.contains_key("ca.crt") && data.contains_key("tls.key");
         if is_whole && validity.is_some_and(|validity| validity.seconds_to_renewal() > 0) {
             return Ok(data);
@@ -87,9 +93,15 @@ impl Issuer {
         let written = match stored {
             Some(stored) => {
                 secret["metadata"]["resourceVersion"] = stored.meta.resource_version.into();
-                self.connection.merge(kinds::SECRET, &self.secret, &secret).await?
+                self.connection
+                    .merge(kinds::SECRET, &self.secret, &secret)
+                    .await?
             }
-            None => self.connection.create(kinds::SECRET, &self.secret.namespace, &secret).await?,
+            None => {
+                self.connection
+                    .create(kinds::SECRET, &self.secret.namespace, &secret)
+                    .await?
+            }
         };
         Ok(written.secret_data())
     }
@@ -97,15 +109,19 @@ impl Issuer {
     fn issue(&self) -> Result<Value, rcgen::Error> {
         let params = |names: Vec<String>, common_name: String| {
             let mut params = CertificateParams::new(names)?;
-            params.distinguished_name.push(DnType::CommonName, common_name);
+            params
+                .distinguished_name
+                .push(DnType::CommonName, common_name);
             // Backdated, for an API server whose clock is behind.
             params.not_before =
                 (SystemTime::now() - (self.lifetime / 20).min(Duration::from_secs(3600))).into();
             params.not_after = (SystemTime::now() + self.lifetime).into();
             Ok::<_, rcgen::Error>(params)
         };
-        let mut authority =
-            params(Vec::new(), format!("horizon-operator-ca-{:08x}", fastrand::u32(..)))?;
+        let mut authority = params(
+            Vec::new(),
+            format!("horizon-operator-ca-{:08x}", fastrand::u32(..)),
+        )?;
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         let authority = CertifiedIssuer::self_signed(
             authority,
@@ -131,11 +147,17 @@ impl Issuer {
             .await?
             .with_context(|| format!("{kind} {key} does not exist"))?;
         let mut operations = Vec::new();
-        for (index, webhook) in
-            stored.json()["webhooks"].as_array().into_iter().flatten().enumerate()
+        for (index, webhook) in stored.json()["webhooks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
         {
-            let bundle = BASE64_STANDARD
-                .decode(webhook["clientConfig"]["caBundle"].as_str().unwrap_or_default())?;
+            let bundle = BASE64_STANDARD.decode(
+                webhook["clientConfig"]["caBundle"]
+                    .as_str()
+                    .unwrap_or_default(),
+            )?;
             if let Some(bundle) = with_authority(&bundle, authority)? {
                 let path = format!("/webhooks/{index}/clientConfig/caBundle");
                 operations.push(
@@ -145,7 +167,9 @@ impl Issuer {
         }
         if !operations.is_empty() {
             operations.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": stored.meta.resource_version}));
-            self.connection.edit(kind, &key, "", operations.into()).await?;
+            self.connection
+                .edit(kind, &key, "", operations.into())
+                .await?;
         }
         Ok(())
     }
@@ -153,8 +177,10 @@ impl Issuer {
 
 /// The bundle with `authority` added and the expired dropped; `None` if it is there already.
 fn with_authority(bundle: &[u8], authority: &[u8]) -> anyhow::Result<Option<String>> {
-    let (mut trusted, authority) =
-        (pem::parse_many(bundle).unwrap_or_default(), pem::parse(authority)?);
+    let (mut trusted, authority) = (
+        pem::parse_many(bundle).unwrap_or_default(),
+        pem::parse(authority)?,
+    );
     if trusted.contains(&authority) {
         return Ok(None);
     }

@@ -29,8 +29,17 @@ pub fn routes(hub: Arc<Hub>) -> Router {
         })
     };
     Router::new()
-        .route("/mutate-horizon-openstack-c5c3-io-v1alpha1-horizon", post(mutate))
-        .route("/validate-horizon-openstack-c5c3-io-v1alpha1-horizon", post(validate))
-        .route("/validate-horizon-openstack-c5c3-io-v1alpha1-horizonfleet", post(validate_fleet))
+        .route(
+            "/mutate-horizon-openstack-c5c3-io-v1alpha1-horizon",
+            post(mutate),
+        )
+        .route(
+            "/validate-horizon-openstack-c5c3-io-v1alpha1-horizon",
+            post(validate),
+        )
+        .route(
+            "/validate-horizon-openstack-c5c3-io-v1alpha1-horizonfleet",
+            post(validate_fleet),
+        )
         .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
 }

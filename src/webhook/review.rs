@@ -39,9 +39,15 @@ pub struct Request {
 impl Request {
     /// Such an update, like a finalizer's removal, is never changed or refused.
     pub fn keeps_spec(&self) -> bool {
-        let text =
-            |object: &Object| object.spec::<Box<RawValue>>().ok().map(|spec| spec.get().to_owned());
-        self.old.as_ref().is_some_and(|old| text(old) == text(&self.object))
+        let text = |object: &Object| {
+            object
+                .spec::<Box<RawValue>>()
+                .ok()
+                .map(|spec| spec.get().to_owned())
+        };
+        self.old
+            .as_ref()
+            .is_some_and(|old| text(old) == text(&self.object))
     }
 
     pub fn spec(&self) -> Result<Value, FieldError> {
@@ -61,7 +67,10 @@ pub struct Answer {
 
 impl<V: Into<Verdict>> From<V> for Answer {
     fn from(verdict: V) -> Self {
-        Self { verdict: verdict.into(), patch: json_patch::Patch::default() }
+        Self {
+            verdict: verdict.into(),
+            patch: json_patch::Patch::default(),
+        }
     }
 }
 
@@ -72,16 +81,33 @@ pub async fn answer(
 ) -> Result<Json<Value>, (StatusCode, String)> {
     let started = Instant::now();
     let count = |result| {
-        METRICS.admissions.get_or_create(&labels([("webhook", webhook), ("result", result)])).inc()
+        METRICS
+            .admissions
+            .get_or_create(&labels([("webhook", webhook), ("result", result)]))
+            .inc()
     };
     let Review { request } = serde_json::from_slice(&body).map_err(|error| {
         count("malformed");
-        (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}"))
+        (
+            StatusCode::BAD_REQUEST,
+            format!("not an AdmissionReview: {error}"),
+        )
     })?;
-    let object = request.object.filter(|object| object.meta.deletion_timestamp.is_none());
-    let name = object.as_ref().map(|object| object.meta.name.clone()).unwrap_or_default();
+    let object = request
+        .object
+        .filter(|object| object.meta.deletion_timestamp.is_none());
+    let name = object
+        .as_ref()
+        .map(|object| object.meta.name.clone())
+        .unwrap_or_default();
     let Answer { verdict, patch } = match object {
-        Some(object) => decide(Request { object, old: request.old_object }).await,
+        Some(object) => {
+            decide(Request {
+                object,
+                old: request.old_object,
+            })
+            .await
+        }
         None => Answer::default(),
     };
 
@@ -92,8 +118,14 @@ pub async fn answer(
         response["patchType"] = "JSONPatch".into();
         response["patch"] = BASE64_STANDARD.encode(json!(patch).to_string()).into();
     }
-    count(if verdict.errors.is_empty() { "allowed" } else { "denied" });
-    METRICS.admission_duration.observe(started.elapsed().as_secs_f64());
+    count(if verdict.errors.is_empty() {
+        "allowed"
+    } else {
+        "denied"
+    });
+    METRICS
+        .admission_duration
+        .observe(started.elapsed().as_secs_f64());
     Ok(Json(
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
     ))

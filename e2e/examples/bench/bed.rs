@@ -47,13 +47,22 @@ pub fn name(index: usize) -> String {
 
 /// Runs `job` for each number below `count`, so many at once.
 pub async fn for_each(count: usize, at_once: usize, job: impl AsyncFn(usize)) {
-    futures::stream::iter(0..count).for_each_concurrent(at_once, |index| job(index)).await;
+    futures::stream::iter(0..count)
+        .for_each_concurrent(at_once, |index| job(index))
+        .await;
 }
 
 impl Bed {
     pub async fn start(targets: usize) -> Result<Self> {
-        let start =
-            || ControlPlane::start_with("bench", Options { unaudited: true, ..Options::default() });
+        let start = || {
+            ControlPlane::start_with(
+                "bench",
+                Options {
+                    unaudited: true,
+                    ..Options::default()
+                },
+            )
+        };
         let mut targets = try_join_all((0..=targets).map(|_| start())).await?;
         let hub = targets.remove(0).api("");
         hub.install_crds(&operator::crds()).await;
@@ -72,7 +81,12 @@ impl Bed {
             tokio::join!(site.hub.create_namespace(), site.target.create_namespace());
             site.hub.put_secret("key", "secret-key", KEY).await;
         }
-        Ok(Self { hub, targets, sites, webhook_port: free_port() })
+        Ok(Self {
+            hub,
+            targets,
+            sites,
+            webhook_port: free_port(),
+        })
     }
 
     pub fn site(&self, index: usize) -> &Site {
@@ -81,9 +95,20 @@ impl Bed {
 
     pub fn join(&self, Site { name, target, .. }: &Site) {
         let mut join = Command::new(tools::operator());
-        join.args(["cluster", "join", name, "--namespaces", name, "--target-kubeconfig"])
-            .arg(target.plane.admin_kubeconfig());
-        output_of(join.arg("--kubeconfig").arg(self.hub.plane.admin_kubeconfig())).expect("a join");
+        join.args([
+            "cluster",
+            "join",
+            name,
+            "--namespaces",
+            name,
+            "--target-kubeconfig",
+        ])
+        .arg(target.plane.admin_kubeconfig());
+        output_of(
+            join.arg("--kubeconfig")
+                .arg(self.hub.plane.admin_kubeconfig()),
+        )
+        .expect("a join");
     }
 
     /// It serves its webhooks, but the hub doesn't call them, as it doesn't for the floor.

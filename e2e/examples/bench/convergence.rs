@@ -30,10 +30,19 @@ pub async fn register(bed: &Bed, operator: &Operator) {
     bed.sites.iter().for_each(|site| bed.join(site));
     let is_ready = |report: &&Value| condition(report, "Ready")["status"] == "True";
     wait::that("every cluster", async || {
-        bed.hub.list("TargetCluster").await.iter().filter(is_ready).count() == bed.sites.len()
+        bed.hub
+            .list("TargetCluster")
+            .await
+            .iter()
+            .filter(is_ready)
+            .count()
+            == bed.sites.len()
     })
     .await;
-    assert_eq!(operator.metric("horizon_operator_cluster_up", &[]).await, bed.sites.len() as f64);
+    assert_eq!(
+        operator.metric("horizon_operator_cluster_up", &[]).await,
+        bed.sites.len() as f64
+    );
 }
 
 /// The passes that are due or under way, by a page of the operator's metrics.
@@ -43,24 +52,46 @@ pub fn passes_left(page: &str) -> f64 {
 }
 
 pub fn target_requests(page: &str, kind: &str) -> f64 {
-    sum_of(page, "horizon_operator_cluster_requests_total", &["site-", kind])
+    sum_of(
+        page,
+        "horizon_operator_cluster_requests_total",
+        &["site-", kind],
+    )
 }
 
 pub async fn measure(bed: Bed, count: usize, figures: &mut Figures) -> Run {
     let operator = bed.operator(bed.webhook_port).await;
     figures.add("memory, idle, MiB", mebibytes(&operator).await);
     register(&bed, &operator).await;
-    figures.add("memory, with 100 clusters and no Horizon, MiB", mebibytes(&operator).await);
-    let (before, page, each) = (Usage::of(&bed).await, operator.metrics().await, count as f64);
-    figures.add("watches on clusters without a Horizon", target_requests(&page, "watch"));
+    figures.add(
+        "memory, with 100 clusters and no Horizon, MiB",
+        mebibytes(&operator).await,
+    );
+    let (before, page, each) = (
+        Usage::of(&bed).await,
+        operator.metrics().await,
+        count as f64,
+    );
+    figures.add(
+        "watches on clusters without a Horizon",
+        target_requests(&page, "watch"),
+    );
 
-    let (goal, cpu_before) =
-        (target_requests(&page, "write") + CHILDREN * each, cpu_seconds(&page));
+    let (goal, cpu_before) = (
+        target_requests(&page, "write") + CHILDREN * each,
+        cpu_seconds(&page),
+    );
     let started = Instant::now();
-    for_each(count, CREATORS, async |index| bed.site(index).create(&name(index)).await).await;
+    for_each(count, CREATORS, async |index| {
+        bed.site(index).create(&name(index)).await
+    })
+    .await;
     // Listing or watching would load the hub, so the operator is asked, and the hub confirms it.
     let (seconds, cpu_after) = loop {
-        assert!(started.elapsed().as_secs() < 60 + count as u64, "never converged");
+        assert!(
+            started.elapsed().as_secs() < 60 + count as u64,
+            "never converged"
+        );
         let page = operator.metrics().await;
         let left = goal - target_requests(&page, "write");
         if left <= 0.0 && passes_left(&page) == 0.0 {
@@ -71,17 +102,35 @@ pub async fn measure(bed: Bed, count: usize, figures: &mut Figures) -> Run {
         tokio::time::sleep(started.elapsed().mul_f64((share_left / 2.0).max(0.005))).await;
     };
     figures.add("converge: time, s", seconds);
-    figures.add("converge: CPU, ms per Horizon", (cpu_after - cpu_before) * 1000.0 / each);
+    figures.add(
+        "converge: CPU, ms per Horizon",
+        (cpu_after - cpu_before) * 1000.0 / each,
+    );
     figures.add("memory, converged, MiB", mebibytes(&operator).await);
     let used = Usage::of(&bed).await - before;
     figures.add("converge: the hub's CPU, s", used.hub_seconds);
     figures.add("converge: the targets' CPU, s", used.target_seconds);
-    figures.add("writes per Horizon: children and finalizer", used.other_writes / each - 1.0);
+    figures.add(
+        "writes per Horizon: children and finalizer",
+        used.other_writes / each - 1.0,
+    );
     figures.add("writes per Horizon: status", used.status_writes / each);
 
     let mut horizons = bed.hub.list("Horizon").await;
     let has_landed =
         |horizon| condition(horizon, "DeploymentReady")["reason"] == "WaitingForDeployment";
-    assert_eq!(horizons.iter().filter(|horizon| has_landed(*horizon)).count(), count);
-    Run { operator, bed, count, seconds, final_status: horizons[0]["status"].take() }
+    assert_eq!(
+        horizons
+            .iter()
+            .filter(|horizon| has_landed(*horizon))
+            .count(),
+        count
+    );
+    Run {
+        operator,
+        bed,
+        count,
+        seconds,
+        final_status: horizons[0]["status"].take(),
+    }
 }

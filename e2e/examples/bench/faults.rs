@@ -17,14 +17,30 @@ async fn seconds<T>(wait: impl Future<Output = T>) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
-pub async fn measure(Run { operator, bed, count, .. }: &mut Run, figures: &mut Figures) {
+pub async fn measure(
+    Run {
+        operator,
+        bed,
+        count,
+        ..
+    }: &mut Run,
+    figures: &mut Figures,
+) {
     let (site, dashboard) = (bed.site(0), name(0));
     for _ in 0..3 {
         site.target.plane.signal(Signal::STOP);
-        let reported = site.hub.reaches(&dashboard, "SecretsReady", "TargetClusterUnavailable", "");
-        figures.add("a silent cluster is reported after, s", seconds(reported).await);
+        let reported = site
+            .hub
+            .reaches(&dashboard, "SecretsReady", "TargetClusterUnavailable", "");
+        figures.add(
+            "a silent cluster is reported after, s",
+            seconds(reported).await,
+        );
         site.target.plane.signal(Signal::CONT);
-        figures.add("its Horizon recovers after, s", seconds(site.hub.lands(&dashboard)).await);
+        figures.add(
+            "its Horizon recovers after, s",
+            seconds(site.hub.lands(&dashboard)).await,
+        );
     }
     for (signal, label) in [(Signal::TERM, "a clean stop"), (Signal::KILL, "a kill")].repeat(3) {
         let standby = bed.operator(0).await;
@@ -39,7 +55,10 @@ pub async fn measure(Run { operator, bed, count, .. }: &mut Run, figures: &mut F
     let checked = async |operator: &e2e::operator::Operator| {
         let passes = async || {
             operator
-                .metric("horizon_operator_reconcile_duration_seconds_count", &["\"HTTPRoute\""])
+                .metric(
+                    "horizon_operator_reconcile_duration_seconds_count",
+                    &["\"HTTPRoute\""],
+                )
                 .await
         };
         wait::that("a pass over each", async || passes().await >= *count as f64).await;
@@ -51,14 +70,21 @@ pub async fn measure(Run { operator, bed, count, .. }: &mut Run, figures: &mut F
     let metadata =
         json!({"annotations": {"kubectl.kubernetes.io/last-applied-configuration": filler}});
     for_each(5000, 4, async |index| {
-        let (kind, field) =
-            if index % 2 == 0 { ("Secret", "stringData") } else { ("ConfigMap", "data") };
+        let (kind, field) = if index % 2 == 0 {
+            ("Secret", "stringData")
+        } else {
+            ("ConfigMap", "data")
+        };
         let unrelated = object(
             kind,
             &format!("unrelated-{index}"),
             json!({"metadata": metadata, field: {"filler": filler}}),
         );
-        site.target.try_create(&unrelated, "").await.ok().expect("an unrelated object");
+        site.target
+            .try_create(&unrelated, "")
+            .await
+            .ok()
+            .expect("an unrelated object");
     })
     .await;
     figures.add(

@@ -40,13 +40,20 @@ impl Manner {
         }
         let path = target.path(text(&child["kind"]), name_of(child));
         let path = format!("{path}?fieldManager=floor&force=true&{UNVALIDATED}");
-        target.send(http::Method::PATCH, &path, "apply-patch+yaml", child).await.ok()
+        target
+            .send(http::Method::PATCH, &path, "apply-patch+yaml", child)
+            .await
+            .ok()
     }
 }
 
 impl Display for Manner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Creates { "floor" } else { "bare applies" })
+        f.write_str(if *self == Self::Creates {
+            "floor"
+        } else {
+            "bare applies"
+        })
     }
 }
 
@@ -63,7 +70,10 @@ impl Floor {
         let mut children = documents(&cli("render -f -", sample.to_string()).ok());
         let copy = json!({"stringData": {"secret-key": KEY}});
         children.insert(0, object("Secret", "the-name-copy", copy));
-        Self { children: json!(children).to_string(), status }
+        Self {
+            children: json!(children).to_string(),
+            status,
+        }
     }
 
     pub async fn best_concurrency(&self, bed: Bed) -> usize {
@@ -71,10 +81,20 @@ impl Floor {
         let mut trials = Vec::new();
         for (trial, at_once) in [16, 2, 4, 8, 16, 64].into_iter().enumerate() {
             let batch = TRIAL_SIZE * trial..TRIAL_SIZE * (trial + 1);
-            trials.push((self.write(&bed, Manner::Creates, batch, at_once).await, at_once));
+            trials.push((
+                self.write(&bed, Manner::Creates, batch, at_once).await,
+                at_once,
+            ));
         }
-        eprintln!("  the floor's trials, as seconds and concurrency: {:.1?}", &trials[1..]);
-        trials[1..].iter().min_by(|left, right| left.0.total_cmp(&right.0)).expect("a trial").1
+        eprintln!(
+            "  the floor's trials, as seconds and concurrency: {:.1?}",
+            &trials[1..]
+        );
+        trials[1..]
+            .iter()
+            .min_by(|left, right| left.0.total_cmp(&right.0))
+            .expect("a trial")
+            .1
     }
 
     pub async fn measure(
@@ -94,7 +114,10 @@ impl Floor {
         figures.add(&format!("{manner}: time, s"), seconds);
         figures.add(&format!("{manner}: concurrency"), at_once as f64);
         figures.add(&format!("{manner}: the hub's CPU, s"), used.hub_seconds);
-        figures.add(&format!("{manner}: the targets' CPU, s"), used.target_seconds);
+        figures.add(
+            &format!("{manner}: the targets' CPU, s"),
+            used.target_seconds,
+        );
         seconds
     }
 
@@ -104,13 +127,20 @@ impl Floor {
             let (site, name) = (bed.site(index), name(indices.start + index));
             site.create(&name).await;
             let finalizers = json!({"finalizers": ["openstack.c5c3.io/remote-children"]});
-            site.hub.merge("Horizon", &name, json!({"metadata": finalizers})).await;
-            let children = self.children.replace("the-name", &name).replace("the-site", &site.name);
+            site.hub
+                .merge("Horizon", &name, json!({"metadata": finalizers}))
+                .await;
+            let children = self
+                .children
+                .replace("the-name", &name)
+                .replace("the-site", &site.name);
             for child in serde_json::from_str::<Vec<Value>>(&children).expect("JSON") {
                 manner.create(&site.target, &child).await.expect("a child");
             }
             let status = json!({"status": self.status});
-            site.hub.merge("Horizon", &format!("{name}/status"), status).await;
+            site.hub
+                .merge("Horizon", &format!("{name}/status"), status)
+                .await;
         })
         .await;
         started.elapsed().as_secs_f64()
@@ -122,8 +152,15 @@ async fn use_registrations(bed: &mut Bed) {
     let registry = bed.hub.within("c5c3-clusters");
     for site in &mut bed.sites {
         let kubeconfig = secret_value(&registry.existing("Secret", &site.name).await, "kubeconfig");
-        site.target = Api::new(site.target.plane.clone(), &documents(&kubeconfig)[0], &site.name);
+        site.target = Api::new(
+            site.target.plane.clone(),
+            &documents(&kubeconfig)[0],
+            &site.name,
+        );
         // Connected beforehand, as the operator is.
-        site.target.read("/version").await.expect("a working credential");
+        site.target
+            .read("/version")
+            .await
+            .expect("a working credential");
     }
 }

@@ -18,15 +18,23 @@ const SAMPLES: usize = 200;
 
 /// Milliseconds from the start of `cause` until a watch shows the Deployment at `replicas`.
 async fn time_until(target: &Api, name: &str, replicas: i64, cause: impl Future) -> Result<f64> {
-    let path = format!("{}?fieldSelector=metadata.name={name}", target.path("Deployment", ""));
+    let path = format!(
+        "{}?fieldSelector=metadata.name={name}",
+        target.path("Deployment", "")
+    );
     // A watch from no version needs a newer etcd, and the object's own version may be too old.
     let list = target.read(&path).await.map_err(anyhow::Error::msg)?;
-    let path =
-        format!("{path}&watch=true&resourceVersion={}", text(&list["metadata"]["resourceVersion"]));
+    let path = format!(
+        "{path}&watch=true&resourceVersion={}",
+        text(&list["metadata"]["resourceVersion"])
+    );
     // A client of its own, so that `cause` finds its connection free.
     let watcher = target.plane.api("").client;
     let mut events = std::pin::pin!(
-        watcher.request_stream(http::Request::get(path).body(Vec::new())?).await?.lines()
+        watcher
+            .request_stream(http::Request::get(path).body(Vec::new())?)
+            .await?
+            .lines()
     );
     let started = Instant::now();
     let seen = async {
@@ -36,7 +44,10 @@ async fn time_until(target: &Api, name: &str, replicas: i64, cause: impl Future)
         {}
         anyhow::Ok(started.elapsed().as_secs_f64() * 1000.0)
     };
-    tokio::time::timeout(Duration::from_secs(120), async { tokio::join!(seen, cause).0 }).await?
+    tokio::time::timeout(Duration::from_secs(120), async {
+        tokio::join!(seen, cause).0
+    })
+    .await?
 }
 
 /// Edits, drifts and bare writes by turns, each edit on a Horizon of its own, and none on the
@@ -51,11 +62,15 @@ async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) ->
     let [mut edits, mut edit_requests, mut drifts, mut bare_writes] = [const { Vec::new() }; _];
     for index in (0..).filter(is_sampled).take(SAMPLES) {
         let (site, name) = (bed.site(index), name(index));
-        let edit = site.hub.edit(&name, json!({"deployment": {"replicas": replicas}}));
+        let edit = site
+            .hub
+            .edit(&name, json!({"deployment": {"replicas": replicas}}));
         let edit = async { edit_requests.push(milliseconds(edit).await) };
         edits.push(time_until(&site.target, &name, replicas, edit).await?);
         site.hub.lands(&name).await;
-        let drift = site.target.merge("Deployment", &name, json!({"spec": {"replicas": 99}}));
+        let drift = site
+            .target
+            .merge("Deployment", &name, json!({"spec": {"replicas": 99}}));
         drifts.push(time_until(&site.target, &name, replicas, drift).await?);
         site.hub.lands(&name).await;
         let changed = merged(bare.clone(), json!({"spec": {"replicas": 100 + index}}));
@@ -67,8 +82,14 @@ async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) ->
         ("drift", drifts),
         ("bare write", bare_writes),
     ] {
-        figures.add(&format!("{label}: {kind}, median, ms"), percentile(samples.clone(), 50));
-        figures.add(&format!("{label}: {kind}, p99, ms"), percentile(samples, 99));
+        figures.add(
+            &format!("{label}: {kind}, median, ms"),
+            percentile(samples.clone(), 50),
+        );
+        figures.add(
+            &format!("{label}: {kind}, p99, ms"),
+            percentile(samples, 99),
+        );
     }
     Ok(())
 }
@@ -83,11 +104,17 @@ async fn admission(run: &Run, figures: &mut Figures) {
     let plane = &run.bed.hub.plane;
     let webhook = Api::new(
         plane.clone(),
-        &plane.kubeconfig(&format!("https://127.0.0.1:{}", run.bed.webhook_port), json!({})),
+        &plane.kubeconfig(
+            &format!("https://127.0.0.1:{}", run.bed.webhook_port),
+            json!({}),
+        ),
         "",
     );
     let stored = run.bed.site(0).hub.existing("Horizon", &name(0)).await;
-    let edited = merged(stored.clone(), json!({"spec": {"image": {"tag": "2026.2"}}}));
+    let edited = merged(
+        stored.clone(),
+        json!({"spec": {"image": {"tag": "2026.2"}}}),
+    );
     let kind =
         json!({"group": "horizon.openstack.c5c3.io", "version": "v1alpha1", "kind": "Horizon"});
     let review =
@@ -95,7 +122,10 @@ async fn admission(run: &Run, figures: &mut Figures) {
     for verb in ["mutate", "validate"].repeat(500) {
         let path = format!("/{verb}-horizon-openstack-c5c3-io-v1alpha1-horizon");
         assert_eq!(
-            webhook.send(http::Method::POST, &path, "json", &review).await.body["response"]["allowed"],
+            webhook
+                .send(http::Method::POST, &path, "json", &review)
+                .await
+                .body["response"]["allowed"],
             true
         );
     }
@@ -116,22 +146,43 @@ pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
     admission(run, figures).await;
     sample(bed, 4, "healthy", figures).await?;
 
-    bed.targets[..2].iter().for_each(|plane| plane.signal(Signal::STOP));
+    bed.targets[..2]
+        .iter()
+        .for_each(|plane| plane.signal(Signal::STOP));
     // The frozen clusters get work too, so that their workers are stuck.
-    for index in (0..run.count).filter(|index| index % bed.targets.len() < 2).take(20) {
-        bed.site(index).hub.edit(&name(index), json!({"deployment": {"replicas": 2}})).await;
+    for index in (0..run.count)
+        .filter(|index| index % bed.targets.len() < 2)
+        .take(20)
+    {
+        bed.site(index)
+            .hub
+            .edit(&name(index), json!({"deployment": {"replicas": 2}}))
+            .await;
     }
     sample(bed, 5, "20% frozen", figures).await?;
-    bed.targets[..2].iter().for_each(|plane| plane.signal(Signal::CONT));
+    bed.targets[..2]
+        .iter()
+        .for_each(|plane| plane.signal(Signal::CONT));
     e2e::wait::that("the thaw", async || {
-        run.operator.metric("horizon_operator_cluster_up", &[]).await == bed.sites.len() as f64
+        run.operator
+            .metric("horizon_operator_cluster_up", &[])
+            .await
+            == bed.sites.len() as f64
     })
     .await;
 
     let busy = bed.site(0);
-    let burst = for_each(1000, CREATORS, async |index| busy.create(&name(run.count + index)).await);
+    let burst = for_each(1000, CREATORS, async |index| {
+        busy.create(&name(run.count + index)).await
+    });
     tokio::join!(burst, sample(bed, 6, "beside a burst", figures)).1?;
-    let left = run.operator.metric("horizon_operator_cluster_queue_depth", &[]).await;
-    figures.add("beside a burst: its Horizons still queued after the last sample", left);
+    let left = run
+        .operator
+        .metric("horizon_operator_cluster_queue_depth", &[])
+        .await;
+    figures.add(
+        "beside a burst: its Horizons still queued after the last sample",
+        left,
+    );
     Ok(())
 }

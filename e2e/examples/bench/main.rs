@@ -68,7 +68,11 @@ impl Figures {
         println!("\n{title}\n\n| figure | median | runs |\n|---|---|---|");
         for (name, values) in self.0 {
             let runs: Vec<_> = values.iter().map(|value| format!("{value:.2}")).collect();
-            println!("| {name} | {:.2} | {} |", percentile(values, 50), runs.join(", "));
+            println!(
+                "| {name} | {:.2} | {} |",
+                percentile(values, 50),
+                runs.join(", ")
+            );
         }
     }
 }
@@ -124,9 +128,9 @@ async fn run_once(part: Part, count: usize, args: &mut Args, figures: &mut Figur
     }
     let at_once = match args.floor_concurrency {
         Some(known) => known,
-        None => {
-            *args.floor_concurrency.insert(floor.best_concurrency(Bed::start(TARGETS).await?).await)
-        }
+        None => *args
+            .floor_concurrency
+            .insert(floor.best_concurrency(Bed::start(TARGETS).await?).await),
     };
     let manners = if part == Part::Main {
         &[Manner::Creates, Manner::Applies][..]
@@ -134,9 +138,13 @@ async fn run_once(part: Part, count: usize, args: &mut Args, figures: &mut Figur
         &[Manner::Creates]
     };
     for manner in manners {
-        let bare =
-            floor.measure(Bed::start(TARGETS).await?, *manner, count, at_once, figures).await;
-        figures.add(&format!("converge: time, times the {manner}"), seconds / bare);
+        let bare = floor
+            .measure(Bed::start(TARGETS).await?, *manner, count, at_once, figures)
+            .await;
+        figures.add(
+            &format!("converge: time, times the {manner}"),
+            seconds / bare,
+        );
     }
     Ok(())
 }

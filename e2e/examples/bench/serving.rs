@@ -22,7 +22,14 @@ const PROBE_PERIOD_SECONDS: usize = 30;
 static LOGIN_PAGE: [u8; 16 * 1024] = [b'x'; _];
 
 /// Reports each rollout as finished, and puts one web server behind every Service.
-pub async fn start(Run { operator, bed, count, .. }: &Run) -> Page {
+pub async fn start(
+    Run {
+        operator,
+        bed,
+        count,
+        ..
+    }: &Run,
+) -> Page {
     let page = Page::start().await;
     *page.body.lock() = str::from_utf8(&LOGIN_PAGE).expect("ASCII");
     let mut pods = Vec::new();
@@ -31,7 +38,9 @@ pub async fn start(Run { operator, bed, count, .. }: &Run) -> Page {
     }
     for_each(*count, 8, async |index| {
         let (target, name) = (&bed.site(index).target, name(index));
-        target.put_endpoints(&name, "page", &pods[index % pods.len()]).await;
+        target
+            .put_endpoints(&name, "page", &pods[index % pods.len()])
+            .await;
         target.report_rollout(&name, json!({})).await;
     })
     .await;
@@ -47,7 +56,10 @@ async fn until(operator: &Operator, what: &str, holds: impl Fn(&str) -> bool) {
         if holds(&page) {
             return;
         }
-        assert!(started.elapsed().as_secs() < 1200, "gave up waiting for {what}");
+        assert!(
+            started.elapsed().as_secs() < 1200,
+            "gave up waiting for {what}"
+        );
         tokio::time::sleep(Duration::from_millis(500).max(started.elapsed() / 20)).await;
     }
 }
@@ -96,15 +108,26 @@ pub async fn at_rest(Run { operator, bed, .. }: &Run, page: &Page, figures: &mut
     count_probes(page, "settled", async {}, figures).await;
     let cpu = cpu_seconds(&operator.metrics().await) - cpu_before;
     let used = Usage::of(bed).await - before;
-    figures.add("settled: CPU, millicores", cpu * 1000.0 / PROBE_PERIOD_SECONDS as f64);
+    figures.add(
+        "settled: CPU, millicores",
+        cpu * 1000.0 / PROBE_PERIOD_SECONDS as f64,
+    );
     figures.add("settled: writes", used.writes());
     figures.add("settled: reads", used.reads);
-    figures.add("settled: descriptors", operator.metric("process_open_fds", &[]).await);
+    figures.add(
+        "settled: descriptors",
+        operator.metric("process_open_fds", &[]).await,
+    );
     figures.add("memory, settled, MiB", mebibytes(operator).await);
 }
 
 pub async fn restart(
-    Run { operator, bed, count, .. }: &mut Run,
+    Run {
+        operator,
+        bed,
+        count,
+        ..
+    }: &mut Run,
     page: &Page,
     figures: &mut Figures,
 ) {
@@ -125,16 +148,32 @@ pub async fn restart(
     let used = Usage::of(bed).await - before;
     figures.add("restart: time to check every Horizon, s", seconds);
     figures.add("restart: writes", used.writes());
-    figures.add("restart: reads per cluster", used.reads / bed.sites.len() as f64);
+    figures.add(
+        "restart: reads per cluster",
+        used.reads / bed.sites.len() as f64,
+    );
     figures.add("memory, after a restart, MiB", mebibytes(operator).await);
 }
 
 /// Every target freezes until each Horizon says so, and all thaw at one moment.
-pub async fn reconnect(Run { operator, bed, count, .. }: &Run, page: &Page, figures: &mut Figures) {
+pub async fn reconnect(
+    Run {
+        operator,
+        bed,
+        count,
+        ..
+    }: &Run,
+    page: &Page,
+    figures: &mut Figures,
+) {
     let before = Usage::of(bed).await;
-    bed.targets.iter().for_each(|plane| plane.signal(Signal::STOP));
+    bed.targets
+        .iter()
+        .for_each(|plane| plane.signal(Signal::STOP));
     until_ready(operator, 0).await;
-    bed.targets.iter().for_each(|plane| plane.signal(Signal::CONT));
+    bed.targets
+        .iter()
+        .for_each(|plane| plane.signal(Signal::CONT));
     let (started, mut seconds) = (Instant::now(), 0.0);
     let recovered = async {
         until_ready(operator, *count).await;
@@ -143,8 +182,17 @@ pub async fn reconnect(Run { operator, bed, count, .. }: &Run, page: &Page, figu
     count_probes(page, "reconnection", recovered, figures).await;
     let used = Usage::of(bed).await - before;
     figures.add("reconnection: time until all are Ready, s", seconds);
-    figures.add("reconnection: status writes per Horizon", used.status_writes / *count as f64);
+    figures.add(
+        "reconnection: status writes per Horizon",
+        used.status_writes / *count as f64,
+    );
     figures.add("reconnection: other writes", used.other_writes);
-    figures.add("reconnection: reads per cluster", used.reads / bed.sites.len() as f64);
-    figures.add("memory, after a reconnection, MiB", mebibytes(operator).await);
+    figures.add(
+        "reconnection: reads per cluster",
+        used.reads / bed.sites.len() as f64,
+    );
+    figures.add(
+        "memory, after a reconnection, MiB",
+        mebibytes(operator).await,
+    );
 }

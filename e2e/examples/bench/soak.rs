@@ -29,12 +29,17 @@ pub async fn run(bed: Bed, minutes: u64) {
         while started.elapsed().as_secs() < minute * 60 {
             while living.len() <= POPULATION {
                 let site = bed.site(next);
-                site.hub.apply(&horizon(&name(next), &site.name, json!({}))).await;
+                site.hub
+                    .apply(&horizon(&name(next), &site.name, json!({})))
+                    .await;
                 living.push_back(next);
                 next += 1;
             }
             let edited = living[fastrand::usize(..living.len())];
-            bed.site(edited).hub.edit(&name(edited), json!({"extraConfig": {"EDIT": next}})).await;
+            bed.site(edited)
+                .hub
+                .edit(&name(edited), json!({"extraConfig": {"EDIT": next}}))
+                .await;
             if let Some(oldest) = living.pop_front() {
                 bed.site(oldest).hub.delete("Horizon", &name(oldest)).await;
             }

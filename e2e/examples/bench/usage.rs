@@ -6,8 +6,14 @@ use e2e::{control_plane::ControlPlane, operator::sum_of, text};
 
 use crate::bed::Bed;
 
-const HORIZONS_AND_CHILDREN: [&str; 6] =
-    ["horizons", "configmaps", "secrets", "deployments", "services", "poddisruptionbudgets"];
+const HORIZONS_AND_CHILDREN: [&str; 6] = [
+    "horizons",
+    "configmaps",
+    "secrets",
+    "deployments",
+    "services",
+    "poddisruptionbudgets",
+];
 const READS: [&str; 2] = ["GET", "LIST"];
 const WRITES: [&str; 5] = ["POST", "PUT", "PATCH", "APPLY", "DELETE"];
 
@@ -31,13 +37,17 @@ impl Usage {
             targets += &page_of(plane).await;
         }
         let lines = hub.lines().chain(targets.lines());
-        let counters: Vec<_> =
-            lines.filter(|line| line.starts_with("apiserver_request_total")).collect();
+        let counters: Vec<_> = lines
+            .filter(|line| line.starts_with("apiserver_request_total"))
+            .collect();
         let counters = counters.join("\n");
         let requests = |verbs: &[&str], subresource: &str| {
             let subresource = format!("subresource=\"{subresource}\"");
             let count = |resource, verb| {
-                let labels = [format!(",resource=\"{resource}\""), format!("verb=\"{verb}\"")];
+                let labels = [
+                    format!(",resource=\"{resource}\""),
+                    format!("verb=\"{verb}\""),
+                ];
                 sum_of(
                     &counters,
                     "apiserver_request_total",

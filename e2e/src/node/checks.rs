@@ -24,7 +24,12 @@ async fn serving_pods(api: &Api) -> Vec<String> {
             && pod["metadata"]["deletionTimestamp"].is_null()
             && condition(pod, "Ready")["status"] == "True"
     };
-    api.list("Pod").await.iter().filter(serves).map(|pod| name_of(pod).into()).collect()
+    api.list("Pod")
+        .await
+        .iter()
+        .filter(serves)
+        .map(|pod| name_of(pod).into())
+        .collect()
 }
 
 async fn rolls(api: &Api, what: &str, change: impl Future) {
@@ -45,7 +50,10 @@ async fn log_in(install: &Path, service: &str) -> Result<()> {
     let mut login = python(install);
     login
         .arg("login")
-        .arg(format!("http://localhost:{}", listener.local_addr()?.port()))
+        .arg(format!(
+            "http://localhost:{}",
+            listener.local_addr()?.port()
+        ))
         .arg(repository("target/dashboard.png"));
     tokio::spawn(relay(
         async move || listener.accept().await,
@@ -57,32 +65,60 @@ async fn log_in(install: &Path, service: &str) -> Result<()> {
 }
 
 pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) -> Result<()> {
-    api.reaches("dash", "KeystoneReachable", "KeystoneAnswers", "").await;
+    api.reaches("dash", "KeystoneReachable", "KeystoneAnswers", "")
+        .await;
     log_in(install, service).await?;
     ctr("images tag bed.test/horizon:2026.1 bed.test/horizon:2026.2")?;
-    rolls(api, "an image change", api.edit("dash", json!({"image": {"tag": "2026.2"}}))).await;
-    rolls(api, "a key change", api.put_secret("key", "secret-key", "another key")).await;
+    rolls(
+        api,
+        "an image change",
+        api.edit("dash", json!({"image": {"tag": "2026.2"}})),
+    )
+    .await;
+    rolls(
+        api,
+        "a key change",
+        api.put_secret("key", "secret-key", "another key"),
+    )
+    .await;
 
-    let (healthy, good) =
-        (serving_pods(api).await, api.existing("Horizon", "dash").await["spec"].take());
+    let (healthy, good) = (
+        serving_pods(api).await,
+        api.existing("Horizon", "dash").await["spec"].take(),
+    );
     for (reason, breakage) in [
         ("ImagePullFailed", json!({"image": {"tag": "missing"}})),
-        ("PodUnschedulable", json!({"deployment": {"nodeSelector": {"no": "node"}}})),
-        ("PodCrashing", json!({"extraConfig": {"INSTALLED_APPS": ["no_such_app"]}})),
-        ("OutOfMemory", json!({"deployment": {"resources": {"limits": {"memory": "24Mi"}}}})),
+        (
+            "PodUnschedulable",
+            json!({"deployment": {"nodeSelector": {"no": "node"}}}),
+        ),
+        (
+            "PodCrashing",
+            json!({"extraConfig": {"INSTALLED_APPS": ["no_such_app"]}}),
+        ),
+        (
+            "OutOfMemory",
+            json!({"deployment": {"resources": {"limits": {"memory": "24Mi"}}}}),
+        ),
     ] {
         let patch = json!([{"op": "replace", "path": "/spec", "value": crate::merged(good.clone(), breakage)}]);
-        api.send(http::Method::PATCH, &api.path("Horizon", "dash"), "json-patch+json", &patch)
-            .await
-            .ok()
-            .map_err(anyhow::Error::msg)?;
+        api.send(
+            http::Method::PATCH,
+            &api.path("Horizon", "dash"),
+            "json-patch+json",
+            &patch,
+        )
+        .await
+        .ok()
+        .map_err(anyhow::Error::msg)?;
         api.reaches("dash", "DeploymentReady", reason, "").await;
         assert_eq!(serving_pods(api).await, healthy);
         println!("ok: the hub says {reason}, and the old pod serves on");
     }
     let wrong = json!({"deployment": {"resources": null}, "keystoneEndpoint": format!("http://{ADDRESS}:5001/v3")});
     api.edit("dash", wrong).await;
-    api.reaches("dash", "KeystoneReachable", "KeystoneUnreachable", "").await;
+    api.reaches("dash", "KeystoneReachable", "KeystoneUnreachable", "")
+        .await;
     println!("ok: a wrong keystoneEndpoint shows in KeystoneReachable");
 
     // The bed has no cluster DNS, so the operator's pods get the name by an alias. That restarts them.

@@ -38,11 +38,19 @@ pub fn ctr(arguments: &str) -> Result<String> {
 impl Machine {
     pub async fn start(shared: &Path, install: &Path) -> Result<Self> {
         let sandbox = Sandbox::new("backends")?;
-        let backends = sandbox
-            .spawn("backends", python(install).arg("serve").arg(&sandbox.folder).arg(ADDRESS))?;
+        let backends = sandbox.spawn(
+            "backends",
+            python(install)
+                .arg("serve")
+                .arg(&sandbox.folder)
+                .arg(ADDRESS),
+        )?;
         let plane = ControlPlane::start_with(
             "cluster",
-            Options { unaudited: true, node_address: Some(ADDRESS.into()) },
+            Options {
+                unaudited: true,
+                node_address: Some(ADDRESS.into()),
+            },
         )
         .await?;
         configure(&plane.sandbox);
@@ -53,7 +61,10 @@ impl Machine {
             ("horizon", install.join("horizon.tar")),
             ("horizon-operator", shared.join("operator.tar")),
         ] {
-            ctr(&format!("images import --base-name bed.test/{name} {}", archive.display()))?;
+            ctr(&format!(
+                "images import --base-name bed.test/{name} {}",
+                archive.display()
+            ))?;
         }
         plane.start_controllers("*")?;
         plane.run_beside(
@@ -75,11 +86,18 @@ impl Machine {
                 crate::api::condition(node, "Ready")["status"] == "True"
             })
             .await;
-        wait::until(
-            async || if backends.log().contains("serving") { Ok(()) } else { Err(backends.log()) },
-        )
+        wait::until(async || {
+            if backends.log().contains("serving") {
+                Ok(())
+            } else {
+                Err(backends.log())
+            }
+        })
         .await;
-        Ok(Self { plane, _backends: (backends, sandbox) })
+        Ok(Self {
+            plane,
+            _backends: (backends, sandbox),
+        })
     }
 }
 

@@ -31,8 +31,10 @@ use crate::{
 const PROGRAMS: [&str; 6] = ["containerd", "ctr", "runc", "iptables", "ip", "unshare"];
 
 fn check_requirements() -> Result<()> {
-    let mut lacking: Vec<_> =
-        PROGRAMS.into_iter().filter(|program| tools::on_path(program).is_none()).collect();
+    let mut lacking: Vec<_> = PROGRAMS
+        .into_iter()
+        .filter(|program| tools::on_path(program).is_none())
+        .collect();
     lacking.extend(
         (!Path::new(machine::CNI_PLUGINS).join("bridge").exists()).then_some("the CNI plugins"),
     );
@@ -59,8 +61,9 @@ pub async fn outside() -> Result<()> {
     for program in ["etcd", "kubelet", "helm"] {
         tools::find(program)?;
     }
-    let install =
-        output_of(&mut Command::new(repository("e2e/horizon/setup.sh")))?.trim().to_owned();
+    let install = output_of(&mut Command::new(repository("e2e/horizon/setup.sh")))?
+        .trim()
+        .to_owned();
     output_of(Command::new(repository("e2e/node/images.sh")).arg(&install))?;
     print!(
         "{}",
@@ -72,9 +75,14 @@ pub async fn outside() -> Result<()> {
     );
 
     // Only files cross into the node's network, so a browser's connections do so by a socket.
-    let (listener, socket) =
-        (TcpListener::bind("127.0.0.1:0").await?, shared.folder.join("dashboard.sock"));
-    shared.write("url", format!("http://localhost:{}/", listener.local_addr()?.port()));
+    let (listener, socket) = (
+        TcpListener::bind("127.0.0.1:0").await?,
+        shared.folder.join("dashboard.sock"),
+    );
+    shared.write(
+        "url",
+        format!("http://localhost:{}/", listener.local_addr()?.port()),
+    );
     shared.write("install", install);
     tokio::spawn(relay(
         async move || listener.accept().await,
@@ -113,10 +121,16 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
 
     let target = plane.sandbox.write(
         "target.yaml",
-        plane.admin_kubeconfig_at(&format!("https://{ADDRESS}:{}", plane.port)).to_string(),
+        plane
+            .admin_kubeconfig_at(&format!("https://{ADDRESS}:{}", plane.port))
+            .to_string(),
     );
     let on_hub = |line: &str| {
-        cli(&format!("{line} --kubeconfig {}", plane.admin_kubeconfig().display()), "").ok()
+        cli(
+            &format!("{line} --kubeconfig {}", plane.admin_kubeconfig().display()),
+            "",
+        )
+        .ok()
     };
     print!(
         "{}",
@@ -137,8 +151,10 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     api.reaches("dash", "Ready", "AllReady", "").await;
     println!("\n$ horizon-operator status -A\n{}", on_hub("status -A"));
 
-    let service =
-        format!("{}:8080", text(&api.existing("Service", "dash").await["spec"]["clusterIP"]));
+    let service = format!(
+        "{}:8080",
+        text(&api.existing("Service", "dash").await["spec"]["clusterIP"])
+    );
     if check {
         return checks::run(&machine, &api, &install, &service).await;
     }
@@ -150,7 +166,11 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
         read(&shared.join("url"))
     );
     let socket = UnixListener::bind(shared.join("dashboard.sock"))?;
-    Ok(relay(async || socket.accept().await, || TcpStream::connect(service.clone())).await?)
+    Ok(relay(
+        async || socket.accept().await,
+        || TcpStream::connect(service.clone()),
+    )
+    .await?)
 }
 
 fn spec() -> serde_json::Value {

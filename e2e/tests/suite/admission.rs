@@ -36,13 +36,24 @@ async fn the_api_server_and_validate_give_each_case_the_same_verdict() {
                 json!({"clusterSelector": {"matchLabels": null}}),
                 spec.clone(),
             )),
-            None => horizon(case["name"].as_str().unwrap_or("dash"), "", case["spec"].clone()),
+            None => horizon(
+                case["name"].as_str().unwrap_or("dash"),
+                "",
+                case["spec"].clone(),
+            ),
         };
-        let online =
-            release.world.hub.try_create(&manifest, "dryRun=All&fieldValidation=Strict").await;
+        let online = release
+            .world
+            .hub
+            .try_create(&manifest, "dryRun=All&fieldValidation=Strict")
+            .await;
         let offline = cli("validate -f -", manifest.to_string());
         let is_silent = case.get("refused").is_none() && case.get("warns").is_none();
-        let said = format!("{} {}", text(&online.body["message"]), online.warnings.join(" "));
+        let said = format!(
+            "{} {}",
+            text(&online.body["message"]),
+            online.warnings.join(" ")
+        );
         for (judge, admitted, said) in [
             ("API server", online.code == 201, said),
             ("validate", offline.code == 0, offline.stderr),
@@ -74,10 +85,13 @@ async fn admission_defaults_looks_up_priority_classes_and_never_traps_a_stored_h
         )
     };
     wait::until(async || {
-        hub.try_apply_as("test", &held("old", json!({"image": {"tag": "2025.1"}}))).await.ok()
+        hub.try_apply_as("test", &held("old", json!({"image": {"tag": "2025.1"}})))
+            .await
+            .ok()
     })
     .await;
-    hub.apply(&held("1st", json!({"extraConfig": {"SECRET_KEY": "x"}}))).await;
+    hub.apply(&held("1st", json!({"extraConfig": {"SECRET_KEY": "x"}})))
+        .await;
     release.upgrade("");
     let mut operator = release.replica(RELEASE, "").await;
     let world = &release.world;
@@ -91,13 +105,22 @@ async fn admission_defaults_looks_up_priority_classes_and_never_traps_a_stored_h
         json!({"enabled": true, "choices": [{"id": "corp", "label": "Corp"}]});
     given["spec"]["extraConfig"] = json!({"C": null, "V": {"x": "1.10", "y": 3}});
     let stored = hub.try_create(&given, "").await.ok().unwrap()["spec"].take();
-    assert_eq!(stored["logging"], json!({"format": "text", "level": "INFO", "debug": false}));
     assert_eq!(
-        [&stored["deployment"]["replicas"], &stored["secretKeyRef"]["key"]],
+        stored["logging"],
+        json!({"format": "text", "level": "INFO", "debug": false})
+    );
+    assert_eq!(
+        [
+            &stored["deployment"]["replicas"],
+            &stored["secretKeyRef"]["key"]
+        ],
         [&json!(3), &json!("secret-key")]
     );
     assert_eq!(
-        [&stored["websso"]["initialChoice"], &stored["multiDomain"]["defaultDomain"]],
+        [
+            &stored["websso"]["initialChoice"],
+            &stored["multiDomain"]["defaultDomain"]
+        ],
         ["credentials", "Default"]
     );
     assert_eq!(
@@ -108,12 +131,20 @@ async fn admission_defaults_looks_up_priority_classes_and_never_traps_a_stored_h
 
     let several = hub
         .try_create(
-            &horizon("bad", "", json!({"image": {"tag": "2025.1"}, "keystoneEndpoint": "http://"})),
+            &horizon(
+                "bad",
+                "",
+                json!({"image": {"tag": "2025.1"}, "keystoneEndpoint": "http://"}),
+            ),
             "",
         )
         .await;
     assert_eq!(
-        (several.code, &several.body["reason"], items(&several.body["details"]["causes"]).len()),
+        (
+            several.code,
+            &several.body["reason"],
+            items(&several.body["details"]["causes"]).len()
+        ),
         (422, &json!("Invalid"), 2)
     );
     assert_contains(
@@ -123,11 +154,19 @@ async fn admission_defaults_looks_up_priority_classes_and_never_traps_a_stored_h
 
     world.join("a", &world.a, &format!("--namespaces {}", hub.namespace));
     world.cluster_reaches("a", "Ready", "Connected", "").await;
-    world.a.put("PriorityClass", "only-on-a", json!({"value": 1})).await;
-    hub.put("PriorityClass", "only-on-hub", json!({"value": 1})).await;
+    world
+        .a
+        .put("PriorityClass", "only-on-a", json!({"value": 1}))
+        .await;
+    hub.put("PriorityClass", "only-on-hub", json!({"value": 1}))
+        .await;
     let with_class = async |cluster, class| {
         hub.try_create(
-            &horizon("x", cluster, json!({"deployment": {"priorityClassName": class}})),
+            &horizon(
+                "x",
+                cluster,
+                json!({"deployment": {"priorityClassName": class}}),
+            ),
             "dryRun=All",
         )
         .await
@@ -147,38 +186,66 @@ async fn admission_defaults_looks_up_priority_classes_and_never_traps_a_stored_h
         &with_class("unknown", "any").await.warnings.join(""),
         "can't be checked on cluster unknown",
     );
-    let outside =
-        hub.within("default").try_create(&horizon("x", "a", json!({})), "dryRun=All").await;
+    let outside = hub
+        .within("default")
+        .try_create(&horizon("x", "a", json!({})), "dryRun=All")
+        .await;
     assert_contains(
         &outside.warnings.join(""),
         "namespace default is not among the namespaces of cluster a",
     );
 
-    let unchanged =
-        hub.try_merge("Horizon", "old", json!({"spec": {"deployment": {"replicas": 2}}})).await;
+    let unchanged = hub
+        .try_merge(
+            "Horizon",
+            "old",
+            json!({"spec": {"deployment": {"replicas": 2}}}),
+        )
+        .await;
     assert_contains(
         &unchanged.warnings.join(""),
         "spec.image.tag \"2025.1\" is below 2026.1, the oldest OpenStack release",
     );
     assert_eq!(unchanged.code, 200);
     assert_eq!(
-        hub.try_merge("Horizon", "old", json!({"spec": {"image": {"tag": "2025.2"}}})).await.code,
+        hub.try_merge(
+            "Horizon",
+            "old",
+            json!({"spec": {"image": {"tag": "2025.2"}}})
+        )
+        .await
+        .code,
         422
     );
-    hub.merge("Horizon", "1st", json!({"metadata": {"labels": {"a": "b"}}})).await;
+    hub.merge(
+        "Horizon",
+        "1st",
+        json!({"metadata": {"labels": {"a": "b"}}}),
+    )
+    .await;
 
     // Not even a webhook that is down keeps a finalizer in place.
     operator.stop(Signal::KILL).await;
     assert_eq!(
-        hub.try_merge("Horizon", "old", json!({"spec": {"deployment": {"replicas": 1}}}))
-            .await
-            .code,
+        hub.try_merge(
+            "Horizon",
+            "old",
+            json!({"spec": {"deployment": {"replicas": 1}}})
+        )
+        .await
+        .code,
         500
     );
     for name in ["old", "1st"] {
-        hub.merge("Horizon", name, json!({"metadata": {"finalizers": ["example.com/a"]}})).await;
+        hub.merge(
+            "Horizon",
+            name,
+            json!({"metadata": {"finalizers": ["example.com/a"]}}),
+        )
+        .await;
         hub.delete("Horizon", name).await;
-        hub.merge("Horizon", name, json!({"metadata": {"finalizers": null}})).await;
+        hub.merge("Horizon", name, json!({"metadata": {"finalizers": null}}))
+            .await;
         assert_eq!(hub.get("Horizon", name).await, None);
     }
 }

@@ -55,7 +55,10 @@ fn holds(live: &Value, wanted: &Value) -> bool {
         Value::Object(fields) => fields.iter().all(|(name, field)| holds(&live[name], field)),
         Value::Array(wanted) => {
             items(live).len() == wanted.len()
-                && items(live).iter().zip(wanted).all(|(live, wanted)| holds(live, wanted))
+                && items(live)
+                    .iter()
+                    .zip(wanted)
+                    .all(|(live, wanted)| holds(live, wanted))
         }
         _ => live == wanted,
     }
@@ -72,9 +75,11 @@ impl Run {
         let (hub, a, b, c) = planes.unwrap();
         let world = World::on([hub, a, b]).await;
         let mut targets = Vec::new();
-        for (name, api) in
-            [("a", world.a.clone()), ("b", world.b.clone()), ("c", c.api(&world.hub.namespace))]
-        {
+        for (name, api) in [
+            ("a", world.a.clone()),
+            ("b", world.b.clone()),
+            ("c", c.api(&world.hub.namespace)),
+        ] {
             api.create_namespace().await;
             let lookalike = json!({"labels": {"app.kubernetes.io/managed-by": "horizon-operator", "app.kubernetes.io/instance": "dash-0"}});
             api.put(
@@ -83,11 +88,23 @@ impl Run {
                 json!({"metadata": lookalike, "spec": {"ports": [{"port": 1}]}}),
             )
             .await;
-            api.put("Secret", "dash-0-copy-bystander", json!({"metadata": lookalike})).await;
+            api.put(
+                "Secret",
+                "dash-0-copy-bystander",
+                json!({"metadata": lookalike}),
+            )
+            .await;
             api.put("ConfigMap", "dash-0-config-bystander", json!({"metadata": {"labels": {"cobaltcore.c5c3.io/config-base": "dash-0-config"}}})).await;
-            let (proxy, bystanders) =
-                (world.join_through_proxy(name, &api, ""), api.contents().await);
-            targets.push(Target { name: name.into(), api, proxy, bystanders });
+            let (proxy, bystanders) = (
+                world.join_through_proxy(name, &api, ""),
+                api.contents().await,
+            );
+            targets.push(Target {
+                name: name.into(),
+                api,
+                proxy,
+                bystanders,
+            });
         }
         // A short wait, so that giving up and cleaning later are part of the run.
         let operator = world.operator("--teardown-timeout=5s").await;
@@ -105,7 +122,10 @@ impl Run {
 
     async fn change(&mut self) -> &'static str {
         let (hub, random) = (&self.world.hub, &mut self.random);
-        let (name, spec) = (format!("dash-{}", random.usize(..NAMES)), random_spec(random));
+        let (name, spec) = (
+            format!("dash-{}", random.usize(..NAMES)),
+            random_spec(random),
+        );
         let (cluster, deletes) = (&self.targets[random.usize(..3)].name, random.u8(..4) == 0);
         match hub.get("Horizon", &name).await {
             None => hub
@@ -128,7 +148,9 @@ impl Run {
 
     /// The kinds take turns, so that even a short run has each.
     async fn fault(&mut self, turn: u64) -> &'static str {
-        let Target { name, api, proxy, .. } = &self.targets[self.random.usize(..3)];
+        let Target {
+            name, api, proxy, ..
+        } = &self.targets[self.random.usize(..3)];
         proxy.heal();
         match turn % 9 {
             0 => {
@@ -142,8 +164,11 @@ impl Run {
             4 => proxy.set(|faults| faults.failing = Some((500, 0.3))),
             5 => proxy.set(|faults| faults.expiries += 1),
             6 => {
-                let plane =
-                    if self.random.u8(..4) == 0 { &self.world.hub.plane } else { &api.plane };
+                let plane = if self.random.u8(..4) == 0 {
+                    &self.world.hub.plane
+                } else {
+                    &api.plane
+                };
                 plane.stop();
                 plane.resume().await.unwrap();
             }
@@ -157,7 +182,10 @@ impl Run {
             }
             _ => {
                 self.secrets.push(format!("another-secret-key-{turn}"));
-                self.world.hub.put_secret("key", "secret-key", self.secrets.last().unwrap()).await;
+                self.world
+                    .hub
+                    .put_secret("key", "secret-key", self.secrets.last().unwrap())
+                    .await;
             }
         }
         [
@@ -176,17 +204,29 @@ impl Run {
     async fn difference(&self, target: &Target) -> Result<(), String> {
         let mut horizons = self.world.hub.list("Horizon").await;
         horizons.retain(|horizon| horizon["spec"]["targetClusterRef"]["name"] == target.name);
-        if let Some(behind) =
-            horizons.iter().find(|horizon| horizon["metadata"]["deletionTimestamp"].is_string())
+        if let Some(behind) = horizons
+            .iter()
+            .find(|horizon| horizon["metadata"]["deletionTimestamp"].is_string())
         {
             return Err(format!("{} is still being deleted", name_of(behind)));
         }
-        let render = format!("render -f - --operator-namespace {}", self.world.registry.namespace);
-        let wanted =
-            documents(&cli(&render, json!({"kind": "List", "items": horizons}).to_string()).ok());
+        let render = format!(
+            "render -f - --operator-namespace {}",
+            self.world.registry.namespace
+        );
+        let wanted = documents(
+            &cli(
+                &render,
+                json!({"kind": "List", "items": horizons}).to_string(),
+            )
+            .ok(),
+        );
         let mut live = target.api.contents().await;
         assert!(
-            target.bystanders.iter().all(|bystander| live.contains(bystander)),
+            target
+                .bystanders
+                .iter()
+                .all(|bystander| live.contains(bystander)),
             "a bystander was touched"
         );
         live.retain(|object| !target.bystanders.contains(object));
@@ -198,7 +238,9 @@ impl Run {
                 let index = live
                     .iter()
                     .position(|object| object["kind"] == *kind && name_of(object) == name);
-                index.map(|index| live.remove(index)).ok_or(format!("{kind} {name} is missing"))
+                index
+                    .map(|index| live.remove(index))
+                    .ok_or(format!("{kind} {name} is missing"))
             };
             let found = take(&child["kind"], &name)?;
             if child["kind"] == "Deployment" {
@@ -232,7 +274,12 @@ impl Run {
             }
         }
         live.first().map_or(Ok(()), |stray| {
-            Err(format!("{} {} is a stray on {}", stray["kind"], name_of(stray), target.name))
+            Err(format!(
+                "{} {} is a stray on {}",
+                stray["kind"],
+                name_of(stray),
+                target.name
+            ))
         })
     }
 }
@@ -243,7 +290,11 @@ async fn token_of(world: &World, cluster: &str) -> String {
         "kubeconfig",
     ))
     .unwrap();
-    text(&kubeconfig["users"][0]["user"]["token"]).rsplit('.').next().unwrap().into()
+    text(&kubeconfig["users"][0]["user"]["token"])
+        .rsplit('.')
+        .next()
+        .unwrap()
+        .into()
 }
 
 #[tokio::test]

@@ -15,7 +15,11 @@ async fn exercise(release: &Release) {
     let blocks = json!({"autoscaling": {"maxReplicas": 4, "targetCPUUtilization": 50}, "networkPolicy": {"ingress": [{"namespaceSelector": {}}]}});
     world.land("local", "", blocks).await;
     for edit in 0..5 {
-        hub.edit("local", json!({"autoscaling": null, "extraConfig": {"EDIT": edit}})).await;
+        hub.edit(
+            "local",
+            json!({"autoscaling": null, "extraConfig": {"EDIT": edit}}),
+        )
+        .await;
         hub.lands("local").await;
     }
     assert_eq!(hub.names("ConfigMap").await.len(), 4);
@@ -23,7 +27,14 @@ async fn exercise(release: &Release) {
     hub.lands("dash-a").await;
     hub.wait_for_event("dash", "MemberCreated").await;
     world.cluster_reaches("a", "Ready", "Connected", "").await;
-    world.registry.merge("Secret", "a", json!({"metadata": {"labels": {"env": null}}})).await;
+    world
+        .registry
+        .merge(
+            "Secret",
+            "a",
+            json!({"metadata": {"labels": {"env": null}}}),
+        )
+        .await;
     hub.wait_until_gone("Horizon", "dash-a").await;
     world.cli("cluster remove a").ok();
     world.registry.wait_until_gone("TargetCluster", "a").await;
@@ -50,11 +61,16 @@ async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept
         json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
     )
     .await;
-    home.try_create(&object("Pod", "pod", deployment["spec"]["template"].clone()), "dryRun=All")
-        .await
-        .ok()
+    home.try_create(
+        &object("Pod", "pod", deployment["spec"]["template"].clone()),
+        "dryRun=All",
+    )
+    .await
+    .ok()
+    .unwrap();
+    home.plane
+        .start_controllers("clusterrole-aggregation")
         .unwrap();
-    home.plane.start_controllers("clusterrole-aggregation").unwrap();
     for role in ["view", "edit", "admin"] {
         home.wait_for("ClusterRole", role, |role| {
             role["rules"].to_string().contains("horizonfleets")
@@ -73,10 +89,20 @@ async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept
         json!({"spec": {"versions": older}}),
     )
     .await;
-    let bundle = home.existing("ValidatingWebhookConfiguration", RELEASE).await["webhooks"].take();
+    let bundle = home
+        .existing("ValidatingWebhookConfiguration", RELEASE)
+        .await["webhooks"]
+        .take();
     release.upgrade("--force-conflicts");
-    assert_eq!(home.existing("CustomResourceDefinition", name).await["spec"], crd["spec"]);
-    assert_eq!(home.existing("ValidatingWebhookConfiguration", RELEASE).await["webhooks"], bundle);
+    assert_eq!(
+        home.existing("CustomResourceDefinition", name).await["spec"],
+        crd["spec"]
+    );
+    assert_eq!(
+        home.existing("ValidatingWebhookConfiguration", RELEASE)
+            .await["webhooks"],
+        bundle
+    );
 
     helm(&home.plane, &format!("uninstall {RELEASE} -n operator")).ok();
     assert_eq!(home.get("Deployment", RELEASE).await, None);
@@ -87,7 +113,10 @@ async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept
         json!({"metadata": {"labels": null, "annotations": null}, "spec": {"versions": older}});
     home.merge("CustomResourceDefinition", name, foreign).await;
     release.upgrade("--install --take-ownership --force-conflicts");
-    assert_eq!(home.existing("CustomResourceDefinition", name).await["spec"], crd["spec"]);
+    assert_eq!(
+        home.existing("CustomResourceDefinition", name).await["spec"],
+        crd["spec"]
+    );
 }
 
 #[tokio::test]
@@ -102,7 +131,10 @@ async fn a_namespace_scoped_install_needs_and_gets_nothing_elsewhere() {
             .filter(|role| name_of(role).contains(RELEASE))
             .all(|role| !role["rules"].to_string().contains("\"secrets\""))
     );
-    let elsewhere = release.home.apply(&horizon("elsewhere", "", json!({}))).await;
+    let elsewhere = release
+        .home
+        .apply(&horizon("elsewhere", "", json!({})))
+        .await;
     assert_eq!(
         elsewhere["spec"]["logging"],
         Value::Null,
@@ -118,11 +150,15 @@ async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
     let find = |kind: &str| all.iter().find(|object| object["kind"] == kind).unwrap();
     assert_eq!(
         find("PrometheusRule")["spec"],
-        documents(&e2e::process::read(&e2e::repository("helm/horizon-operator/files/alerts.yaml")))
-            [0]
+        documents(&e2e::process::read(&e2e::repository(
+            "helm/horizon-operator/files/alerts.yaml"
+        )))[0]
     );
     assert_eq!(find("PrometheusRule")["metadata"]["labels"]["a"], "b");
-    assert_eq!(find("ServiceMonitor")["spec"]["endpoints"][0]["port"], "metrics");
+    assert_eq!(
+        find("ServiceMonitor")["spec"]["endpoints"][0]["port"],
+        "metrics"
+    );
     assert_eq!(name_of(find("Namespace")), "c5c3-clusters");
     let mounted =
         &find("Deployment")["spec"]["template"]["spec"]["volumes"][0]["secret"]["secretName"];
@@ -139,15 +175,23 @@ async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
 async fn two_replicas_renew_their_certificate_without_refusing_a_request() {
     let mut release = Release::install("").await;
     let replicas = [
-        release.replica(RELEASE, "--webhook-cert-lifetime=75s").await,
-        release.replica(RELEASE, "--webhook-cert-lifetime=75s").await,
+        release
+            .replica(RELEASE, "--webhook-cert-lifetime=75s")
+            .await,
+        release
+            .replica(RELEASE, "--webhook-cert-lifetime=75s")
+            .await,
     ];
     let (hub, secret) = (&release.world.hub, format!("{RELEASE}-webhook-tls"));
     let loads = || {
         replicas
             .iter()
             .map(|replica| {
-                replica.process.log().matches("serving a new webhook certificate").count()
+                replica
+                    .process
+                    .log()
+                    .matches("serving a new webhook certificate")
+                    .count()
             })
             .min()
     };
@@ -172,7 +216,10 @@ async fn two_replicas_renew_their_certificate_without_refusing_a_request() {
     }
     for replica in &replicas {
         assert!(
-            replica.metric("horizon_operator_admission_requests_total", &["allowed"]).await > 5.0
+            replica
+                .metric("horizon_operator_admission_requests_total", &["allowed"])
+                .await
+                > 5.0
         );
     }
 }
@@ -181,8 +228,9 @@ async fn two_replicas_renew_their_certificate_without_refusing_a_request() {
 async fn certificate_files_are_reloaded_and_a_half_written_pair_is_ignored() {
     let (world, port) = (World::new().await, e2e::process::free_port());
     let authorities = [Authority::new().unwrap(), Authority::new().unwrap()];
-    let [old, new] =
-        authorities.each_ref().map(|authority| authority.issue(&["127.0.0.1"]).unwrap());
+    let [old, new] = authorities
+        .each_ref()
+        .map(|authority| authority.issue(&["127.0.0.1"]).unwrap());
     world.sandbox.write("tls.crt", &old.certificate);
     world.sandbox.write("tls.key", &old.key);
     let operator = world
@@ -193,10 +241,14 @@ async fn certificate_files_are_reloaded_and_a_half_written_pair_is_ignored() {
         .await;
     let post = async |trusting: &Authority, body: Value| {
         use base64::Engine;
-        let mut kubeconfig =
-            world.hub.plane.kubeconfig(&format!("https://127.0.0.1:{port}"), json!({}));
+        let mut kubeconfig = world
+            .hub
+            .plane
+            .kubeconfig(&format!("https://127.0.0.1:{port}"), json!({}));
         kubeconfig["clusters"][0]["cluster"]["certificate-authority-data"] =
-            base64::prelude::BASE64_STANDARD.encode(trusting.pem()).into();
+            base64::prelude::BASE64_STANDARD
+                .encode(trusting.pem())
+                .into();
         let webhook = Api::new(world.hub.plane.clone(), &kubeconfig, "");
         webhook
             .send(
@@ -216,11 +268,17 @@ async fn certificate_files_are_reloaded_and_a_half_written_pair_is_ignored() {
     })
     .await;
     assert_eq!(
-        [post(&authorities[0], json!({})).await, post(&authorities[1], json!({})).await],
+        [
+            post(&authorities[0], json!({})).await,
+            post(&authorities[1], json!({})).await
+        ],
         [400, 0]
     );
     world.sandbox.write("tls.key", &new.key);
-    wait::that("the new pair", async || post(&authorities[1], json!({})).await == 400).await;
+    wait::that("the new pair", async || {
+        post(&authorities[1], json!({})).await == 400
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -230,7 +288,11 @@ async fn two_shards_share_a_fleet_and_hand_a_cluster_over_without_a_write() {
     let east = release.replica(&format!("{RELEASE}-east"), "").await;
     let (world, hub) = (&release.world, &release.world.hub);
     world.join("a", &world.a, "--label env=prod");
-    world.join("b", &world.b, "--label env=prod --label horizon.c5c3.io/shard=east");
+    world.join(
+        "b",
+        &world.b,
+        "--label env=prod --label horizon.c5c3.io/shard=east",
+    );
     hub.apply(&fleet(json!({}))).await;
     world.land("local", "", json!({})).await;
     world.create("lost", "unknown", json!({})).await;
@@ -242,20 +304,40 @@ async fn two_shards_share_a_fleet_and_hand_a_cluster_over_without_a_write() {
     // Each write of a child, and each change of a condition, is in the log of the shard that made it.
     for (shard, own, others) in [
         (&default, vec!["dash-a", "local", "lost"], vec!["dash-b"]),
-        (&east, vec!["dash-b"], vec!["dash-a", "local", "lost", "dash"]),
+        (
+            &east,
+            vec!["dash-b"],
+            vec!["dash-a", "local", "lost", "dash"],
+        ),
     ] {
         let acted_on = |name: &&str| {
-            shard.process.log().contains(&format!("\"object\":\"{}/{name}\"", hub.namespace))
+            shard
+                .process
+                .log()
+                .contains(&format!("\"object\":\"{}/{name}\"", hub.namespace))
         };
         assert!(own.iter().all(acted_on) && !others.iter().any(acted_on));
     }
-    assert_eq!(east.metric("horizon_operator_cluster_requests_total", &["\"a\""]).await, 0.0);
-    assert_eq!(default.metric("horizon_operator_cluster_requests_total", &["\"b\""]).await, 0.0);
+    assert_eq!(
+        east.metric("horizon_operator_cluster_requests_total", &["\"a\""])
+            .await,
+        0.0
+    );
+    assert_eq!(
+        default
+            .metric("horizon_operator_cluster_requests_total", &["\"b\""])
+            .await,
+        0.0
+    );
 
     let children = world.a.contents().await;
     world
         .registry
-        .merge("Secret", "a", json!({"metadata": {"labels": {"horizon.c5c3.io/shard": "east"}}}))
+        .merge(
+            "Secret",
+            "a",
+            json!({"metadata": {"labels": {"horizon.c5c3.io/shard": "east"}}}),
+        )
         .await;
     wait::that("the old shard to let go", async || {
         !default.metrics().await.contains("target_cluster=\"a\"")
@@ -263,7 +345,9 @@ async fn two_shards_share_a_fleet_and_hand_a_cluster_over_without_a_write() {
     .await;
     world.a.delete("PodDisruptionBudget", "dash-a").await;
     wait::that("the new shard's repair", async || {
-        east.process.log().contains("\"created PodDisruptionBudget dash-a\"")
+        east.process
+            .log()
+            .contains("\"created PodDisruptionBudget dash-a\"")
     })
     .await;
     assert_eq!(world.a.contents().await[..4], children[..4]);

@@ -27,7 +27,9 @@ async fn the_hpa_owns_the_replica_count_without_a_dip_or_a_flap() {
     let ready = hub.reaches("dash", "Ready", "AllReady", "").await;
 
     // What an HPA does, and what the Deployment controller then reports.
-    target.merge("Deployment", "dash/scale", json!({"spec": {"replicas": 7}})).await;
+    target
+        .merge("Deployment", "dash/scale", json!({"spec": {"replicas": 7}}))
+        .await;
     target
         .report_rollout(
             "dash",
@@ -36,15 +38,24 @@ async fn the_hpa_owns_the_replica_count_without_a_dip_or_a_flap() {
         .await;
     target.delete("PodDisruptionBudget", "dash").await;
     target.existing("PodDisruptionBudget", "dash").await;
-    assert_eq!(version(&hub.existing("Horizon", "dash").await), version(&ready));
+    assert_eq!(
+        version(&hub.existing("Horizon", "dash").await),
+        version(&ready)
+    );
 
     edit(json!({"logging": {"level": "INFO"}, "autoscaling": {"maxReplicas": 8}})).await;
     assert_eq!(replicas().await, 7);
-    assert_eq!(target.existing("HorizontalPodAutoscaler", "dash").await["spec"]["maxReplicas"], 8);
+    assert_eq!(
+        target.existing("HorizontalPodAutoscaler", "dash").await["spec"]["maxReplicas"],
+        8
+    );
     let plain = edit(json!({"autoscaling": null})).await;
     assert_eq!(condition(&plain, "HPAReady")["reason"], "HPANotRequired");
     assert_eq!(
-        (target.get("HorizontalPodAutoscaler", "dash").await, replicas().await),
+        (
+            target.get("HorizontalPodAutoscaler", "dash").await,
+            replicas().await
+        ),
         (None, json!(3))
     );
 
@@ -60,7 +71,10 @@ async fn the_hpa_owns_the_replica_count_without_a_dip_or_a_flap() {
             serde_json::from_str::<Value>(line).unwrap()["object"]["spec"]["replicas"].as_i64()
         })
         .collect();
-    assert!(counts.len() > 4 && counts.iter().all(|count| *count >= Some(3)), "{counts:?}");
+    assert!(
+        counts.len() > 4 && counts.iter().all(|count| *count >= Some(3)),
+        "{counts:?}"
+    );
 }
 
 #[tokio::test]
@@ -69,7 +83,11 @@ async fn a_network_policy_follows_its_block_also_across_a_restart() {
     let mut operator = world.operator("").await;
     world.join("a", &world.a, "");
     world
-        .land("dash", "a", json!({"networkPolicy": {"ingress": [{"namespaceSelector": {}}]}}))
+        .land(
+            "dash",
+            "a",
+            json!({"networkPolicy": {"ingress": [{"namespaceSelector": {}}]}}),
+        )
         .await;
     let policy = world.a.existing("NetworkPolicy", "dash").await;
     assert_eq!(
@@ -85,9 +103,17 @@ async fn a_network_policy_follows_its_block_also_across_a_restart() {
     world.a.report_rollout("dash", json!({})).await;
     world
         .hub
-        .reaches("dash", "HorizonAPIReady", "APIHealthy", "judged by the pods' readiness")
+        .reaches(
+            "dash",
+            "HorizonAPIReady",
+            "APIHealthy",
+            "judged by the pods' readiness",
+        )
         .await;
-    world.hub.edit("dash", json!({"keystoneEndpoint": "https://keystone/v3"})).await;
+    world
+        .hub
+        .edit("dash", json!({"keystoneEndpoint": "https://keystone/v3"}))
+        .await;
     world
         .a
         .wait_for("NetworkPolicy", "dash", |now| {
@@ -98,7 +124,10 @@ async fn a_network_policy_follows_its_block_also_across_a_restart() {
     operator.stop(Signal::KILL).await;
     world.hub.edit("dash", json!({"networkPolicy": null})).await;
     operator.respawn();
-    world.hub.reaches("dash", "NetworkPolicyReady", "NetworkPolicyNotRequired", "").await;
+    world
+        .hub
+        .reaches("dash", "NetworkPolicyReady", "NetworkPolicyNotRequired", "")
+        .await;
     assert_eq!(world.a.get("NetworkPolicy", "dash").await, None);
 }
 
@@ -115,7 +144,13 @@ async fn pods_pass_the_restricted_level_and_the_strategy_can_change() {
         )
         .await;
     let name = "a".repeat(63);
-    world.land(&name, "", json!({"deployment": {"strategy": {"type": "RollingUpdate"}}})).await;
+    world
+        .land(
+            &name,
+            "",
+            json!({"deployment": {"strategy": {"type": "RollingUpdate"}}}),
+        )
+        .await;
     let pod = object(
         "Pod",
         "pod",
@@ -125,14 +160,27 @@ async fn pods_pass_the_restricted_level_and_the_strategy_can_change() {
     let mut loose = pod;
     loose["spec"]["containers"][0]["securityContext"].take();
     assert_contains(
-        &world.hub.try_create(&loose, "dryRun=All").await.ok().unwrap_err(),
+        &world
+            .hub
+            .try_create(&loose, "dryRun=All")
+            .await
+            .ok()
+            .unwrap_err(),
         "violates PodSecurity",
     );
 
-    world.hub.edit(&name, json!({"deployment": {"strategy": {"type": "Recreate"}}})).await;
     world
         .hub
-        .wait_for("Deployment", &name, |now| now["spec"]["strategy"] == json!({"type": "Recreate"}))
+        .edit(
+            &name,
+            json!({"deployment": {"strategy": {"type": "Recreate"}}}),
+        )
+        .await;
+    world
+        .hub
+        .wait_for("Deployment", &name, |now| {
+            now["spec"]["strategy"] == json!({"type": "Recreate"})
+        })
         .await;
 }
 
@@ -141,8 +189,17 @@ async fn an_overridden_setting_is_reported_once_for_each_change_and_not_after_a_
     let world = World::new().await;
     let mut operator = world.operator("--sync-period=1s").await;
     let reason = "ExtraConfigOwnedKeyOverride";
-    world.land("dash", "", json!({"extraConfig": {"OPENSTACK_ENDPOINT_TYPE": "publicURL"}})).await;
-    world.hub.reaches("dash", "ExtraConfigHealthy", "NoOwnedKeysOverridden", "").await;
+    world
+        .land(
+            "dash",
+            "",
+            json!({"extraConfig": {"OPENSTACK_ENDPOINT_TYPE": "publicURL"}}),
+        )
+        .await;
+    world
+        .hub
+        .reaches("dash", "ExtraConfigHealthy", "NoOwnedKeysOverridden", "")
+        .await;
     world
         .hub
         .edit(
@@ -152,21 +209,47 @@ async fn an_overridden_setting_is_reported_once_for_each_change_and_not_after_a_
         .await;
     let horizon = world
         .hub
-        .reaches("dash", "ExtraConfigHealthy", "OwnedKeysOverridden", "CACHES, DEBUG, SECRET_KEY")
+        .reaches(
+            "dash",
+            "ExtraConfigHealthy",
+            "OwnedKeysOverridden",
+            "CACHES, DEBUG, SECRET_KEY",
+        )
         .await;
     let message = &condition(&horizon, "ExtraConfigHealthy")["message"];
     assert_contains(text(message), "KEY_PREFIX");
-    assert_eq!(world.hub.wait_for_event("dash", reason).await["message"], *message);
-    assert!(!json!(world.hub.list("ConfigMap").await).to_string().contains("do-not-render"));
+    assert_eq!(
+        world.hub.wait_for_event("dash", reason).await["message"],
+        *message
+    );
+    assert!(
+        !json!(world.hub.list("ConfigMap").await)
+            .to_string()
+            .contains("do-not-render")
+    );
 
-    world.hub.edit("dash", json!({"deployment": {"replicas": 2}})).await;
+    world
+        .hub
+        .edit("dash", json!({"deployment": {"replicas": 2}}))
+        .await;
     operator.restart().await;
     operator.passes(3).await;
     assert_eq!(world.hub.events("dash", reason).await.len(), 1);
-    world.hub.edit("dash", json!({"extraConfig": {"COMPRESS_OFFLINE": false}})).await;
     world
         .hub
-        .reaches("dash", "ExtraConfigHealthy", "OwnedKeysOverridden", "compressed at build time")
+        .edit("dash", json!({"extraConfig": {"COMPRESS_OFFLINE": false}}))
         .await;
-    wait::that("a second Event", async || world.hub.events("dash", reason).await.len() == 2).await;
+    world
+        .hub
+        .reaches(
+            "dash",
+            "ExtraConfigHealthy",
+            "OwnedKeysOverridden",
+            "compressed at build time",
+        )
+        .await;
+    wait::that("a second Event", async || {
+        world.hub.events("dash", reason).await.len() == 2
+    })
+    .await;
 }

@@ -9,17 +9,41 @@ async fn a_stopped_or_frozen_target_spares_the_others_and_recovers() {
     world.join("a", &world.a, "");
     world.join("b", &world.b, "");
     world.land("first", "a", json!({})).await;
-    world.create("faulty", "a", json!({"extraConfig": {"FOO-BAR": 1}})).await;
-    world.hub.reaches("faulty", "ConfigReady", "ConfigError", "").await;
+    world
+        .create("faulty", "a", json!({"extraConfig": {"FOO-BAR": 1}}))
+        .await;
+    world
+        .hub
+        .reaches("faulty", "ConfigReady", "ConfigError", "")
+        .await;
 
     world.a.plane.stop();
-    world.hub.reaches("faulty", "SecretsReady", UNAVAILABLE, "cluster a is unreachable").await;
+    world
+        .hub
+        .reaches(
+            "faulty",
+            "SecretsReady",
+            UNAVAILABLE,
+            "cluster a is unreachable",
+        )
+        .await;
     world.hub.edit("faulty", json!({"extraConfig": null})).await;
-    let fixed = world.hub.reaches("faulty", "SecretsReady", UNAVAILABLE, "unreachable").await;
-    assert!(!fixed["status"].to_string().contains("FOO-BAR"), "the old error is gone");
+    let fixed = world
+        .hub
+        .reaches("faulty", "SecretsReady", UNAVAILABLE, "unreachable")
+        .await;
+    assert!(
+        !fixed["status"].to_string().contains("FOO-BAR"),
+        "the old error is gone"
+    );
     world.cluster_reaches("a", "Ready", "Unreachable", "").await;
     world.land("while-stopped", "b", json!({})).await;
-    assert_eq!(e2e::operator::http_get(operator.health_port, "/readyz").await.0, 200);
+    assert_eq!(
+        e2e::operator::http_get(operator.health_port, "/readyz")
+            .await
+            .0,
+        200
+    );
     world.a.plane.resume().await.unwrap();
     world.hub.lands("faulty").await;
 
@@ -30,7 +54,10 @@ async fn a_stopped_or_frozen_target_spares_the_others_and_recovers() {
         world.create(name, "a", json!({})).await;
     }
     world.land("while-frozen", "b", json!({})).await;
-    world.hub.reaches("first", "SecretsReady", UNAVAILABLE, "no answer").await;
+    world
+        .hub
+        .reaches("first", "SecretsReady", UNAVAILABLE, "no answer")
+        .await;
     world.a.plane.signal(Signal::CONT);
     for name in stuck.into_iter().chain(["first"]) {
         world.hub.lands(name).await;
@@ -86,15 +113,30 @@ async fn throttling_is_waited_out_and_a_lasting_server_error_shows_in_its_step()
 
     proxy.set(|faults| (faults.failing, faults.only) = (Some((429, 1.0)), "/deployments/"));
     let started = std::time::Instant::now();
-    world.hub.edit("dash", json!({"deployment": {"replicas": 2}})).await;
-    let throttled =
-        async || operator.metric("horizon_operator_cluster_requests_total", &["throttled"]).await;
+    world
+        .hub
+        .edit("dash", json!({"deployment": {"replicas": 2}}))
+        .await;
+    let throttled = async || {
+        operator
+            .metric("horizon_operator_cluster_requests_total", &["throttled"])
+            .await
+    };
     wait::that("four refusals", async || throttled().await >= 4.0).await;
-    assert!(started.elapsed().as_secs() >= 3, "each Retry-After of 1 s is honoured");
+    assert!(
+        started.elapsed().as_secs() >= 3,
+        "each Retry-After of 1 s is honoured"
+    );
 
     proxy.set(|faults| faults.failing = Some((500, 1.0)));
-    world.hub.reaches("dash", "DeploymentReady", "DeploymentError", "injected 500").await;
+    world
+        .hub
+        .reaches("dash", "DeploymentReady", "DeploymentError", "injected 500")
+        .await;
     proxy.heal();
     world.hub.lands("dash").await;
-    assert_eq!(world.a.existing("Deployment", "dash").await["spec"]["replicas"], 2);
+    assert_eq!(
+        world.a.existing("Deployment", "dash").await["spec"]["replicas"],
+        2
+    );
 }

@@ -31,14 +31,32 @@ impl Bed {
             ("c3", &world.b, "main"),
             ("c4", &world.a, "main"),
         ] {
-            world.join(name, target, &format!("--label env=prod --label ring={ring}"));
+            world.join(
+                name,
+                target,
+                &format!("--label env=prod --label ring={ring}"),
+            );
         }
         let waves = json!({"waves": [{"name": "canary", "clusterSelector": {"matchLabels": {"ring": "canary"}}}]});
-        world.hub.apply(&fleet(json!({"rollout": merged(waves, rollout)}))).await;
-        let mut bed = Self { world, operator, history: Vec::new(), images: BTreeMap::new() };
+        world
+            .hub
+            .apply(&fleet(json!({"rollout": merged(waves, rollout)})))
+            .await;
+        let mut bed = Self {
+            world,
+            operator,
+            history: Vec::new(),
+            images: BTreeMap::new(),
+        };
         let page = e2e::pods::Page::start().await;
-        for (index, target) in [&bed.world.b, &bed.world.a].repeat(3).into_iter().enumerate() {
-            target.back_service(&format!("dash-c{}", index + 1), &page).await;
+        for (index, target) in [&bed.world.b, &bed.world.a]
+            .repeat(3)
+            .into_iter()
+            .enumerate()
+        {
+            target
+                .back_service(&format!("dash-c{}", index + 1), &page)
+                .await;
         }
         bed.reaches("AllMembersReady", "").await;
         bed.history.clear();
@@ -51,16 +69,22 @@ impl Bed {
             for deployment in target.list("Deployment").await {
                 let (name, tag) = (
                     name_of(&deployment),
-                    text(&container(&deployment)["image"]).rsplit(':').next().unwrap(),
+                    text(&container(&deployment)["image"])
+                        .rsplit(':')
+                        .next()
+                        .unwrap(),
                 );
                 if self.images.insert(name.into(), tag.into()).as_deref() != Some(tag) {
-                    self.history.push(format!("{} {tag}", &name["dash-".len()..]));
+                    self.history
+                        .push(format!("{} {tag}", &name["dash-".len()..]));
                 } else if tag != "bad"
                     && deployment["status"]["observedGeneration"]
                         != deployment["metadata"]["generation"]
                 {
                     let status = json!({"status": e2e::pods::finished_rollout(&deployment)});
-                    target.try_merge("Deployment", &format!("{name}/status"), status).await;
+                    target
+                        .try_merge("Deployment", &format!("{name}/status"), status)
+                        .await;
                 }
             }
         }
@@ -83,16 +107,23 @@ impl Bed {
     }
 
     async fn edit(&self, spec: Value) {
-        self.world.hub.merge("HorizonFleet", "dash", json!({"spec": spec})).await;
+        self.world
+            .hub
+            .merge("HorizonFleet", "dash", json!({"spec": spec}))
+            .await;
     }
 
     async fn ship(&mut self, tag: &str) {
         self.history.clear();
-        self.edit(json!({"template": {"spec": {"image": {"tag": tag}}}})).await;
+        self.edit(json!({"template": {"spec": {"image": {"tag": tag}}}}))
+            .await;
     }
 
     async fn label(&self, cluster: &str, labels: Value) {
-        self.world.registry.merge("Secret", cluster, json!({"metadata": {"labels": labels}})).await;
+        self.world
+            .registry
+            .merge("Secret", cluster, json!({"metadata": {"labels": labels}}))
+            .await;
     }
 }
 
@@ -100,20 +131,29 @@ impl Bed {
 async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_through_kills() {
     let mut bed = Bed::start(json!({"progressDeadlineSeconds": 20})).await;
     let waves = json!([{"name": "canary", "clusterSelector": {"matchLabels": {"ring": "canary"}}, "soakSeconds": 8}]);
-    bed.edit(json!({"rollout": {"paused": true, "waves": waves}})).await;
+    bed.edit(json!({"rollout": {"paused": true, "waves": waves}}))
+        .await;
     bed.ship("v2").await;
-    assert_eq!(bed.reaches("Paused", "").await["status"]["updatedMembers"], 0);
+    assert_eq!(
+        bed.reaches("Paused", "").await["status"]["updatedMembers"],
+        0
+    );
     bed.edit(json!({"rollout": {"paused": false}})).await;
     let soaking = bed.reaches("Soaking", "").await;
     assert_eq!(
-        (&soaking["status"]["currentWave"], &condition(&soaking, "Progressing")["status"]),
+        (
+            &soaking["status"]["currentWave"],
+            &condition(&soaking, "Progressing")["status"]
+        ),
         (&json!("canary"), &json!("True"))
     );
     bed.operator.restart().await;
     // Nothing plays the Deployment controller now, so the budget of one stays spent.
     bed.world
         .hub
-        .wait_for("HorizonFleet", "dash", |fleet| fleet["status"]["updatedMembers"] == 2)
+        .wait_for("HorizonFleet", "dash", |fleet| {
+            fleet["status"]["updatedMembers"] == 2
+        })
         .await;
     bed.operator.restart().await;
     bed.operator.passes(4).await;
@@ -131,7 +171,9 @@ async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_throu
     bed.ship("bad").await;
     bed.reaches("RollingOut", "canary").await;
     bed.operator.restart().await;
-    let halted = bed.reaches("ProgressDeadlineExceeded", "dash-c1: WaitingForDeployment").await;
+    let halted = bed
+        .reaches("ProgressDeadlineExceeded", "dash-c1: WaitingForDeployment")
+        .await;
     assert_eq!(
         (
             &condition(&halted, "Stalled")["status"],
@@ -140,12 +182,22 @@ async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_throu
         (&json!("True"), &json!("c1"))
     );
     assert_eq!(
-        bed.world.hub.wait_for_event("dash", "ProgressDeadlineExceeded").await["type"],
+        bed.world
+            .hub
+            .wait_for_event("dash", "ProgressDeadlineExceeded")
+            .await["type"],
         "Warning"
     );
-    assert_eq!(bed.operator.metric("horizon_operator_fleet_stalled", &[]).await, 1.0);
+    assert_eq!(
+        bed.operator
+            .metric("horizon_operator_fleet_stalled", &[])
+            .await,
+        1.0
+    );
     assert_contains(
-        &bed.world.cli(&format!("status -n {}", bed.world.hub.namespace)).ok(),
+        &bed.world
+            .cli(&format!("status -n {}", bed.world.hub.namespace))
+            .ok(),
         "halted in wave canary",
     );
 
@@ -167,18 +219,26 @@ async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_throu
 async fn rollback_restores_every_updated_member_also_across_a_kill() {
     let mut bed = Bed::start(json!({"progressDeadlineSeconds": 25, "onFailure": "Rollback"})).await;
     let only_main = json!([{"clusterSelector": {"matchLabels": {"ring": "main"}}, "patch": {"image": {"tag": "bad"}}}]);
-    bed.edit(json!({"template": {"spec": {"image": {"tag": "v2"}}}, "overrides": only_main})).await;
+    bed.edit(json!({"template": {"spec": {"image": {"tag": "v2"}}}, "overrides": only_main}))
+        .await;
     bed.reaches("RollingBack", "").await;
     bed.operator.restart().await;
     let back = bed.reaches("RolledBack", "").await;
     assert_eq!(bed.history, ["c1 v2", "c2 bad", "c2 2026.1", "c1 2026.1"]);
     assert_eq!(
-        (&back["status"]["failedRevision"], &back["status"]["readyMembers"]),
+        (
+            &back["status"]["failedRevision"],
+            &back["status"]["readyMembers"]
+        ),
         (&back["status"]["revision"], &json!(4))
     );
 
-    bed.edit(json!({"overrides": null, "rollout": {"maxUnavailable": "50%"}})).await;
-    assert_eq!(bed.reaches("AllMembersReady", "").await["status"]["failedRevision"], Value::Null);
+    bed.edit(json!({"overrides": null, "rollout": {"maxUnavailable": "50%"}}))
+        .await;
+    assert_eq!(
+        bed.reaches("AllMembersReady", "").await["status"]["failedRevision"],
+        Value::Null
+    );
     assert!(bed.images.values().all(|tag| tag == "v2"));
 }
 
@@ -187,7 +247,8 @@ async fn a_cluster_that_is_already_down_is_passed_over_and_catches_up() {
     let mut bed = Bed::start(json!({})).await;
     let proxy = bed.world.join_through_proxy("c2", &bed.world.a, "");
     proxy.set(|faults| faults.failing = Some((503, 1.0)));
-    bed.reaches("MembersNotReady", "dash-c2: TargetClusterUnavailable").await;
+    bed.reaches("MembersNotReady", "dash-c2: TargetClusterUnavailable")
+        .await;
     bed.ship("v2").await;
     bed.reaches("MembersNotReady", "dash-c2").await;
     assert_eq!(bed.history, ["c1 v2", "c3 v2", "c4 v2"]);
@@ -207,7 +268,11 @@ async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_
     let mut bed = Bed::start(json!({})).await;
     let hub = bed.world.hub.clone();
     let members = async || {
-        hub.list("Horizon").await.iter().map(|member| uid(member).clone()).collect::<Vec<_>>()
+        hub.list("Horizon")
+            .await
+            .iter()
+            .map(|member| uid(member).clone())
+            .collect::<Vec<_>>()
     };
     let original = members().await;
 
@@ -217,15 +282,21 @@ async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_
     let bare = json!({"metadata": {"labels": {e2e::world::REGISTRATION_LABEL: "true"}}, "data": saved["data"]});
     bed.world.registry.put("Secret", "c1", bare).await;
     bed.reaches("MemberInvalid", "dash-c1: NotSelected").await;
-    bed.label("c1", json!({"env": "prod", "ring": "canary"})).await;
+    bed.label("c1", json!({"env": "prod", "ring": "canary"}))
+        .await;
 
     // A restart, while registrations can't be listed.
     let proxy = e2e::fault_proxy::FaultProxy::start(&hub.plane, "").unwrap();
     proxy.set(|faults| (faults.failing, faults.only) = (Some((500, 1.0)), "-clusters/secrets"));
-    bed.world.sandbox.write("operator.yaml", hub.plane.admin_kubeconfig_at(&proxy.url).to_string());
+    bed.world.sandbox.write(
+        "operator.yaml",
+        hub.plane.admin_kubeconfig_at(&proxy.url).to_string(),
+    );
     bed.operator.restart().await;
     wait::that("failed lists", async || {
-        bed.operator.metric("horizon_operator_cluster_requests_total", &["server_error"]).await
+        bed.operator
+            .metric("horizon_operator_cluster_requests_total", &["server_error"])
+            .await
             >= 4.0
     })
     .await;
@@ -233,33 +304,59 @@ async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_
 
     bed.label("c2", json!({"ring": null})).await;
     bed.edit(json!({"template": {"spec": {"keystoneEndpoint": "http://${cluster.name}.${cluster.labels.ring}/v3"}}})).await;
-    bed.reaches("MemberInvalid", "dash-c2: MissingLabel: cluster c2 has no label ring").await;
+    bed.reaches(
+        "MemberInvalid",
+        "dash-c2: MissingLabel: cluster c2 has no label ring",
+    )
+    .await;
     assert_eq!(
         hub.existing("Horizon", "dash-c4").await["spec"]["keystoneEndpoint"],
         "http://c4.main/v3"
     );
     bed.label("c2", json!({"ring": "main"})).await;
-    bed.world.join("barred", &bed.world.a, "--label env=prod --namespaces default");
-    bed.reaches("AllMembersReady", "1 matching clusters don't allow this namespace").await;
-    hub.edit("dash-c4", json!({"extraConfig": {"BY_HAND": 1}})).await;
-    hub.wait_for("Horizon", "dash-c4", |member| member["spec"]["extraConfig"].is_null()).await;
+    bed.world.join(
+        "barred",
+        &bed.world.a,
+        "--label env=prod --namespaces default",
+    );
+    bed.reaches(
+        "AllMembersReady",
+        "1 matching clusters don't allow this namespace",
+    )
+    .await;
+    hub.edit("dash-c4", json!({"extraConfig": {"BY_HAND": 1}}))
+        .await;
+    hub.wait_for("Horizon", "dash-c4", |member| {
+        member["spec"]["extraConfig"].is_null()
+    })
+    .await;
     assert_eq!(members().await, original);
 
     bed.label("c4", json!({"env": "test"})).await;
     hub.wait_until_gone("Horizon", "dash-c4").await;
-    bed.edit(json!({"clusterSelector": {"matchLabels": {"ring": "canary"}}})).await;
+    bed.edit(json!({"clusterSelector": {"matchLabels": {"ring": "canary"}}}))
+        .await;
     let waiting = bed.reaches("RemovalNeedsConfirmation", "c2, c3").await;
     assert_eq!(members().await, original[..3]);
     let confirmation =
         json!({"horizon.c5c3.io/confirm-removal": waiting["status"]["pendingRemoval"]["token"]});
-    hub.merge("HorizonFleet", "dash", json!({"metadata": {"annotations": confirmation}})).await;
+    hub.merge(
+        "HorizonFleet",
+        "dash",
+        json!({"metadata": {"annotations": confirmation}}),
+    )
+    .await;
     wait::that("the removal", async || members().await == original[..1]).await;
 
     bed.world.create("dash-c6", "c1", json!({})).await;
-    bed.world.join("c6", &bed.world.a, "--label env=prod --label ring=canary");
+    bed.world
+        .join("c6", &bed.world.a, "--label env=prod --label ring=canary");
     bed.reaches("MemberInvalid", "dash-c6: NameTaken").await;
     hub.delete("HorizonFleet", "dash").await;
-    wait::that("the members to go", async || hub.names("Horizon").await == ["dash-c6"]).await;
+    wait::that("the members to go", async || {
+        hub.names("Horizon").await == ["dash-c6"]
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -267,7 +364,13 @@ async fn status_watch_shows_a_rollout_live() {
     let mut bed = Bed::start(json!({})).await;
     let mut status = std::process::Command::new(e2e::tools::operator());
     status
-        .args(["status", "--watch", "-n", &bed.world.hub.namespace, "--kubeconfig"])
+        .args([
+            "status",
+            "--watch",
+            "-n",
+            &bed.world.hub.namespace,
+            "--kubeconfig",
+        ])
         .arg(bed.world.hub.plane.admin_kubeconfig());
     let status = bed.world.sandbox.spawn("status", &mut status).unwrap();
     wait::that("the first page", async || status.log().contains("4/4")).await;
@@ -286,10 +389,15 @@ async fn a_keystone_that_the_canary_s_pods_can_t_reach_stops_the_rollout() {
 
     let canary = e2e::pods::Page::start().await;
     *canary.body.lock() = "unreachable";
-    bed.edit(json!({"template": {"spec": {"keystoneEndpoint": "http://wrong/v3"}}})).await;
+    bed.edit(json!({"template": {"spec": {"keystoneEndpoint": "http://wrong/v3"}}}))
+        .await;
     bed.world.b.back_service("dash-c1", &canary).await;
-    bed.reaches("ProgressDeadlineExceeded", "dash-c1: KeystoneUnreachable").await;
-    bed.world.hub.reaches("dash-c1", "Ready", "AllReady", "").await;
+    bed.reaches("ProgressDeadlineExceeded", "dash-c1: KeystoneUnreachable")
+        .await;
+    bed.world
+        .hub
+        .reaches("dash-c1", "Ready", "AllReady", "")
+        .await;
     assert_eq!(
         bed.world.hub.existing("Horizon", "dash-c2").await["spec"]["keystoneEndpoint"],
         "http://keystone:5000/v3"

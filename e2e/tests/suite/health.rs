@@ -8,7 +8,10 @@ async fn ready_waits_for_the_whole_rollout_of_the_current_template() {
     let _operator = world.operator("").await;
     world.join("a", &world.a, "");
     let waiting = world.land("dash", "a", json!({})).await;
-    assert_eq!(condition(&waiting, "HorizonAPIReady")["reason"], "EndpointNotReady");
+    assert_eq!(
+        condition(&waiting, "HorizonAPIReady")["reason"],
+        "EndpointNotReady"
+    );
     let page = world.a.run_pods("dash").await;
     let ready = world.hub.reaches("dash", "Ready", "AllReady", "").await;
     assert_eq!(page.requests.lock()[0], "localhost/auth/login/");
@@ -26,14 +29,26 @@ async fn ready_waits_for_the_whole_rollout_of_the_current_template() {
             .all(|condition| condition["observedGeneration"] == 1)
     );
 
-    world.hub.edit("dash", json!({"image": {"tag": "2026.2"}})).await;
-    world.hub.reaches("dash", "Ready", "NotAllReady", "not true: DeploymentReady").await;
+    world
+        .hub
+        .edit("dash", json!({"image": {"tag": "2026.2"}}))
+        .await;
+    world
+        .hub
+        .reaches("dash", "Ready", "NotAllReady", "not true: DeploymentReady")
+        .await;
     let quota = json!([{"type": "Available", "status": "True"}, {"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": "exceeded quota"}]);
     world
         .a
-        .report_rollout("dash", json!({"replicas": 4, "updatedReplicas": 1, "conditions": quota}))
+        .report_rollout(
+            "dash",
+            json!({"replicas": 4, "updatedReplicas": 1, "conditions": quota}),
+        )
         .await;
-    world.hub.reaches("dash", "DeploymentReady", "QuotaExceeded", "exceeded quota").await;
+    world
+        .hub
+        .reaches("dash", "DeploymentReady", "QuotaExceeded", "exceeded quota")
+        .await;
     world.a.report_rollout("dash", json!({})).await;
     world.hub.reaches("dash", "Ready", "AllReady", "").await;
 }
@@ -42,10 +57,18 @@ async fn ready_waits_for_the_whole_rollout_of_the_current_template() {
 async fn the_probe_names_each_way_in_which_the_login_page_fails() {
     let world = World::new().await;
     let _operator = world.operator("").await;
-    world.join("a", &world.a, &format!("--namespaces {}", world.a.namespace));
+    world.join(
+        "a",
+        &world.a,
+        &format!("--namespaces {}", world.a.namespace),
+    );
     world.land("dash", "a", json!({})).await;
-    let reaches =
-        async |reason, part| world.hub.reaches("dash", "HorizonAPIReady", reason, part).await;
+    let reaches = async |reason, part| {
+        world
+            .hub
+            .reaches("dash", "HorizonAPIReady", reason, part)
+            .await
+    };
     world.a.report_rollout("dash", json!({})).await;
     reaches("EndpointNotReady", "no ready endpoint").await;
 
@@ -65,10 +88,16 @@ async fn the_probe_names_each_way_in_which_the_login_page_fails() {
         .iter()
         .filter(|rule| rule["resources"] != json!(["services/proxy"]))
         .collect();
-    world.a.merge("Role", name_of(&role), json!({"rules": rules})).await;
+    world
+        .a
+        .merge("Role", name_of(&role), json!({"rules": rules}))
+        .await;
     reaches("HealthCheckFailed", "grant get on services/proxy").await;
     *page.status.lock() = 200;
-    world.a.merge("Role", name_of(&role), json!({"rules": role["rules"]})).await;
+    world
+        .a
+        .merge("Role", name_of(&role), json!({"rules": role["rules"]}))
+        .await;
     reaches("APIHealthy", "").await;
 }
 
@@ -94,7 +123,10 @@ async fn probes_are_bounded_for_each_cluster_and_spread_out_after_a_restart() {
     probed(8).await;
     *page.status.lock() = 200;
     probed(9).await;
-    assert!(started.elapsed().as_secs() >= 10, "the ninth waits until one of the eight gives up");
+    assert!(
+        started.elapsed().as_secs() >= 10,
+        "the ninth waits until one of the eight gives up"
+    );
     for name in &names {
         world.hub.reaches(name, "Ready", "AllReady", "").await;
     }
@@ -104,6 +136,13 @@ async fn probes_are_bounded_for_each_cluster_and_spread_out_after_a_restart() {
     let (started, before) = (std::time::Instant::now(), world.hub.list("Horizon").await);
     operator.respawn();
     probed(names.len()).await;
-    assert!(started.elapsed().as_secs() >= 8, "twelve random times in 30 s are not all so early");
-    assert_eq!(world.hub.list("Horizon").await, before, "no status flaps meanwhile");
+    assert!(
+        started.elapsed().as_secs() >= 8,
+        "twelve random times in 30 s are not all so early"
+    );
+    assert_eq!(
+        world.hub.list("Horizon").await,
+        before,
+        "no status flaps meanwhile"
+    );
 }

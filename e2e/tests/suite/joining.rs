@@ -10,7 +10,11 @@ use crate::prelude::*;
 /// A client with the registration's own credential.
 async fn as_registered(world: &World, name: &str, target: &Api) -> Api {
     let kubeconfig = secret_value(&world.registry.existing("Secret", name).await, "kubeconfig");
-    Api::new(target.plane.clone(), &serde_json::from_str(&kubeconfig).unwrap(), &target.namespace)
+    Api::new(
+        target.plane.clone(),
+        &serde_json::from_str(&kubeconfig).unwrap(),
+        &target.namespace,
+    )
 }
 
 #[tokio::test]
@@ -19,7 +23,11 @@ async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
     let _operator = world.operator("").await;
     let namespace = &world.a.namespace;
     world.join("a", &world.a, "--label env=prod");
-    world.join("a", &world.a, &format!("--namespaces {namespace} --label ring=canary"));
+    world.join(
+        "a",
+        &world.a,
+        &format!("--namespaces {namespace} --label ring=canary"),
+    );
     world.join("a", &world.a, "");
     let secret = world.registry.existing("Secret", "a").await;
     assert_eq!(
@@ -38,7 +46,9 @@ async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
         (joined.clone(), "Node"),
     ] {
         wait::that(kind, async || {
-            api.read(&api.path(kind, "")).await.is_err_and(|error| error.starts_with("403"))
+            api.read(&api.path(kind, ""))
+                .await
+                .is_err_and(|error| error.starts_with("403"))
         })
         .await;
     }
@@ -46,10 +56,15 @@ async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
     world.land("dash", "a", json!({})).await;
     let report = world
         .registry
-        .wait_for("TargetCluster", "a", |report| report["status"]["horizons"] == 1)
+        .wait_for("TargetCluster", "a", |report| {
+            report["status"]["horizons"] == 1
+        })
         .await;
     assert_eq!(
-        [&report["metadata"]["labels"]["env"], &report["metadata"]["labels"]["ring"]],
+        [
+            &report["metadata"]["labels"]["env"],
+            &report["metadata"]["labels"]["ring"]
+        ],
         ["prod", "canary"]
     );
     assert_eq!(
@@ -68,7 +83,12 @@ async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
     )
     .ok();
     let listed = world.cli("cluster list").ok();
-    for shown in ["True", "Connected", "v1.", text(&report["status"]["credentialExpiry"])] {
+    for shown in [
+        "True",
+        "Connected",
+        "v1.",
+        text(&report["status"]["credentialExpiry"]),
+    ] {
         assert_contains(&table, shown);
         assert_contains(&listed, shown);
     }
@@ -121,7 +141,12 @@ async fn joining_leaves_a_secret_that_is_no_registration_alone() {
     world.registry.put_secret("a", "other", "data").await;
     let target = world.a.plane.admin_kubeconfig();
     assert_contains(
-        &world.cli(&format!("cluster join a --target-kubeconfig {}", target.display())).refusal(),
+        &world
+            .cli(&format!(
+                "cluster join a --target-kubeconfig {}",
+                target.display()
+            ))
+            .refusal(),
         "is not a registration",
     );
     assert_contains(
@@ -140,15 +165,30 @@ async fn joining_leaves_a_secret_that_is_no_registration_alone() {
 async fn a_token_is_renewed_after_a_third_of_its_life_and_a_revoked_one_is_reported() {
     let world = World::new().await;
     world.join("a", &world.a, "--token-lifetime 2h");
-    let (access, account) =
-        (world.a.within("horizon-operator-access"), world.account_on("a").await);
+    let (access, account) = (
+        world.a.within("horizon-operator-access"),
+        world.account_on("a").await,
+    );
     let name = account.split_once('/').unwrap().1;
     let now = Timestamp::now().as_second();
-    let ageing =
-        world.a.plane.token(&access.existing("ServiceAccount", name).await, now - 195, now + 405);
-    let kubeconfig =
-        world.a.plane.kubeconfig(&world.a.plane.url(), json!({"token": ageing})).to_string();
-    world.registry.merge("Secret", "a", json!({"stringData": {"kubeconfig": kubeconfig}})).await;
+    let ageing = world.a.plane.token(
+        &access.existing("ServiceAccount", name).await,
+        now - 195,
+        now + 405,
+    );
+    let kubeconfig = world
+        .a
+        .plane
+        .kubeconfig(&world.a.plane.url(), json!({"token": ageing}))
+        .to_string();
+    world
+        .registry
+        .merge(
+            "Secret",
+            "a",
+            json!({"stringData": {"kubeconfig": kubeconfig}}),
+        )
+        .await;
 
     let _operator = world.operator("").await;
     let lasts_long = |report: &Value| {
@@ -156,7 +196,10 @@ async fn a_token_is_renewed_after_a_third_of_its_life_and_a_revoked_one_is_repor
             .parse()
             .is_ok_and(|end: Timestamp| end.as_second() >= now + 7200)
     };
-    let report = world.registry.wait_for("TargetCluster", "a", lasts_long).await;
+    let report = world
+        .registry
+        .wait_for("TargetCluster", "a", lasts_long)
+        .await;
     assert_eq!(condition(&report, "TokenRenewing")["status"], "True");
     assert!(
         !secret_value(&world.registry.existing("Secret", "a").await, "kubeconfig")
@@ -184,9 +227,9 @@ async fn the_manifests_in_clusters_grant_what_join_does() {
     let _operator = world.operator("").await;
     world.join("joined", &world.b, "");
     let joined = world.account_on("joined").await;
-    for manifest in
-        documents(&e2e::process::read(&repository("clusters/access-all-namespaces.yaml")))
-    {
+    for manifest in documents(&e2e::process::read(&repository(
+        "clusters/access-all-namespaces.yaml",
+    ))) {
         let applied = world.b.apply(&manifest).await;
         if let Some(rules) = applied.get("rules") {
             let same =
@@ -199,8 +242,14 @@ async fn the_manifests_in_clusters_grant_what_join_does() {
             assert_eq!(twin["rules"].to_string(), same(&rules.to_string()));
         }
     }
-    let token = world.b.within("horizon-operator-access").account("horizon-operator").await;
+    let token = world
+        .b
+        .within("horizon-operator-access")
+        .account("horizon-operator")
+        .await;
     world.register("gitops", json!({"kubeconfig": world.b.plane.kubeconfig(&world.b.plane.url(), json!({"token": token}))})).await;
-    world.cluster_reaches("gitops", "PermissionsGranted", "Complete", "").await;
+    world
+        .cluster_reaches("gitops", "PermissionsGranted", "Complete", "")
+        .await;
     world.land("dash", "gitops", json!({})).await;
 }

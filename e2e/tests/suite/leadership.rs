@@ -18,7 +18,12 @@ async fn only_the_leader_writes_and_a_standby_follows_a_stop_or_a_freeze() {
     let mut second = world.operator("--leader-elect").await;
     world.land("one", "", json!({})).await;
     assert!(!leads(&second).await);
-    assert_eq!(second.metric("horizon_operator_cluster_requests_total", &["write"]).await, 0.0);
+    assert_eq!(
+        second
+            .metric("horizon_operator_cluster_requests_total", &["write"])
+            .await,
+        0.0
+    );
 
     assert_eq!(first.stop(Signal::TERM).await, Some(0));
     world.land("two", "", json!({})).await;
@@ -28,7 +33,10 @@ async fn only_the_leader_writes_and_a_standby_follows_a_stop_or_a_freeze() {
     first.respawn();
     second.process.signal(Signal::STOP);
     world.land("three", "", json!({})).await;
-    assert_eq!(world.registry.existing("Lease", LEASE).await["spec"]["leaseTransitions"], 2);
+    assert_eq!(
+        world.registry.existing("Lease", LEASE).await["spec"]["leaseTransitions"],
+        2
+    );
     first.process.signal(Signal::STOP);
     world.hub.delete("Service", "one").await;
     second.process.signal(Signal::CONT);
@@ -53,6 +61,9 @@ async fn a_lease_that_the_cobaltcore_operator_holds_is_respected() {
     };
     wait::that("a few attempts", async || looks() >= 3).await;
     assert!(!leads(&operator).await, "the holder's clock is not trusted");
-    world.registry.merge("Lease", LEASE, json!({"spec": {"holderIdentity": ""}})).await;
+    world
+        .registry
+        .merge("Lease", LEASE, json!({"spec": {"holderIdentity": ""}}))
+        .await;
     wait::that("the release to be seen", async || leads(&operator).await).await;
 }

@@ -17,11 +17,22 @@ fn promtool() -> Command {
 
 #[test]
 fn each_alert_is_unit_tested_and_has_a_runbook_line() {
-    run(promtool().args(["test", "rules"]).arg(repository("helm/tests/alerts.test.yaml")), "").ok();
-    let alerts =
-        e2e::documents(&read(&repository("helm/horizon-operator/files/alerts.yaml"))).remove(0);
+    run(
+        promtool()
+            .args(["test", "rules"])
+            .arg(repository("helm/tests/alerts.test.yaml")),
+        "",
+    )
+    .ok();
+    let alerts = e2e::documents(&read(&repository(
+        "helm/horizon-operator/files/alerts.yaml",
+    )))
+    .remove(0);
     for rule in items(&alerts["groups"][0]["rules"]) {
-        assert_contains(&read(&repository("helm/tests/alerts.test.yaml")), text(&rule["alert"]));
+        assert_contains(
+            &read(&repository("helm/tests/alerts.test.yaml")),
+            text(&rule["alert"]),
+        );
         assert_contains(
             &read(&repository("docs/monitoring.md")),
             &format!("| `{}` |", text(&rule["alert"])),
@@ -37,37 +48,63 @@ async fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_alerts_use()
     world.join("a", &world.a, "--label env=prod");
     world.hub.apply(&crate::fleet::fleet(json!({}))).await;
     world.hub.lands("dash-a").await;
-    world.hub.put("Service", "taken", json!({"spec": {"ports": [{"port": 1}]}})).await;
+    world
+        .hub
+        .put(
+            "Service",
+            "taken",
+            json!({"spec": {"ports": [{"port": 1}]}}),
+        )
+        .await;
     world.create("taken", "", json!({})).await;
-    world.hub.reaches("taken", "DeploymentReady", "ObjectNotOwned", "").await;
+    world
+        .hub
+        .reaches("taken", "DeploymentReady", "ObjectNotOwned", "")
+        .await;
     let page = operator.metrics().await;
     run(promtool().args(["check", "metrics"]), &page).ok();
-    for name in page
-        .lines()
-        .filter_map(|line| line.strip_prefix("# TYPE horizon_operator_")?.split(' ').next())
-    {
-        assert_contains(&read(&repository("docs/monitoring.md")), &format!("`{name}`"));
+    for name in page.lines().filter_map(|line| {
+        line.strip_prefix("# TYPE horizon_operator_")?
+            .split(' ')
+            .next()
+    }) {
+        assert_contains(
+            &read(&repository("docs/monitoring.md")),
+            &format!("`{name}`"),
+        );
     }
 
     let job = json!({"job_name": "operator", "scrape_interval": "1s", "static_configs": [{"targets": [format!("127.0.0.1:{}", operator.metrics_port)]}]});
-    world.sandbox.write("prometheus.yml", json!({"scrape_configs": [job]}).to_string());
-    let (port, mut prometheus) = (free_port(), Command::new(tools::find("prometheus").unwrap()));
+    world.sandbox.write(
+        "prometheus.yml",
+        json!({"scrape_configs": [job]}).to_string(),
+    );
+    let (port, mut prometheus) = (
+        free_port(),
+        Command::new(tools::find("prometheus").unwrap()),
+    );
     let _prometheus = world
         .sandbox
-        .spawn("prometheus", prometheus.arg(format!("--web.listen-address=127.0.0.1:{port}")))
+        .spawn(
+            "prometheus",
+            prometheus.arg(format!("--web.listen-address=127.0.0.1:{port}")),
+        )
         .unwrap();
     let has_series = async |query: &str| {
         let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
         let answer: Value = serde_json::from_str(
-            &http_get(port, &format!("/api/v1/query?query={encoded}")).await.1,
+            &http_get(port, &format!("/api/v1/query?query={encoded}"))
+                .await
+                .1,
         )
         .unwrap_or_default();
         !items(&answer["data"]["result"]).is_empty()
     };
 
-    let dashboard: Value =
-        serde_json::from_str(&read(&repository("helm/horizon-operator/files/dashboard.json")))
-            .unwrap();
+    let dashboard: Value = serde_json::from_str(&read(&repository(
+        "helm/horizon-operator/files/dashboard.json",
+    )))
+    .unwrap();
     let alerts = read(&repository("helm/horizon-operator/files/alerts.yaml"));
     let queries = items(&dashboard["panels"])
         .iter()

@@ -15,8 +15,10 @@ fn a_manifest_renders_the_same_however_it_was_saved() {
     assert_eq!(documents(&expected).len(), 9);
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
     let others = "---\n# nothing\n---\n{apiVersion: v1, kind: Secret}\n---\n{apiVersion: horizon.openstack.org/v1beta1, kind: Horizon}\n---\n";
-    let utf16: Vec<u8> =
-        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{clean}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let saved = [
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),
@@ -29,7 +31,10 @@ fn a_manifest_renders_the_same_however_it_was_saved() {
         assert_eq!(cli("render -f -", bytes).ok(), expected);
     }
     let json: Value = serde_json::from_str(&cli("render -f - -o json", &clean).ok()).unwrap();
-    assert_eq!((&json["kind"], items(&json["items"])), (&json!("List"), &documents(&expected)[..]));
+    assert_eq!(
+        (&json["kind"], items(&json["items"])),
+        (&json!("List"), &documents(&expected)[..])
+    );
     let settings = cli("render -f - -o settings", example("on-the-hub.yaml")).ok();
     assert_eq!(
         documents(&cli("render -f -", example("on-the-hub.yaml")).ok())[0]["data"]["local_settings.py"],
@@ -39,14 +44,23 @@ fn a_manifest_renders_the_same_however_it_was_saved() {
 
 #[test]
 fn validate_names_the_file_the_document_and_the_field_of_every_fault() {
-    let (folder, good) = (Sandbox::new("manifests").unwrap(), example("on-the-hub.yaml"));
+    let (folder, good) = (
+        Sandbox::new("manifests").unwrap(),
+        example("on-the-hub.yaml"),
+    );
     folder.write("good.yml", &good);
     folder.write("notes.txt", "{not yaml");
     folder.write("deep/broken.yaml", "a: [1");
-    folder.write("deep/tag.yaml", format!("{good}---\n{}", good.replace("\"2026.1\"", "2026.1")));
+    folder.write(
+        "deep/tag.yaml",
+        format!("{good}---\n{}", good.replace("\"2026.1\"", "2026.1")),
+    );
     folder.write("kind.yaml", good.replace("kind: Horizon", "kind: Horizn"));
     folder.write("twice.yaml", format!("{good}  cache: {{}}\n"));
-    let outcome = cli(&format!("validate -f {} -f /nowhere", folder.folder.display()), "");
+    let outcome = cli(
+        &format!("validate -f {} -f /nowhere", folder.folder.display()),
+        "",
+    );
     assert_eq!(outcome.stdout.lines().count(), 2);
     let complaints = outcome.refusal();
     for part in [
@@ -60,16 +74,26 @@ fn validate_names_the_file_the_document_and_the_field_of_every_fault() {
     ] {
         assert_contains(&complaints, part);
     }
-    assert_eq!(cli("render -f -", good.replace("2026.1", "2025.1")).stdout, "");
-    cli(&format!("validate -f {}", repository("examples").display()), "").ok();
+    assert_eq!(
+        cli("render -f -", good.replace("2026.1", "2025.1")).stdout,
+        ""
+    );
+    cli(
+        &format!("validate -f {}", repository("examples").display()),
+        "",
+    )
+    .ok();
 }
 
 #[test]
 fn yaml_is_read_as_kubectl_reads_it() {
     let with = |extra: &str| format!("{}  {extra}\n", example("on-the-hub.yaml"));
     assert_contains(
-        &cli("validate -f -", with("deployment: {verticalAutoscaling: {updateMode: Off}}"))
-            .refusal(),
+        &cli(
+            "validate -f -",
+            with("deployment: {verticalAutoscaling: {updateMode: Off}}"),
+        )
+        .refusal(),
         "quote it",
     );
     let settings = cli(
@@ -77,7 +101,10 @@ fn yaml_is_read_as_kubectl_reads_it() {
         with("extraConfig: {V: [yes, 0644, ~, '1.10', 1e3, {1: a}]}"),
     )
     .ok();
-    assert_contains(&settings, r#"V = [True, 420, None, "1.10", 1000, {"1": "a"}]"#);
+    assert_contains(
+        &settings,
+        r#"V = [True, 420, None, "1.10", 1000, {"1": "a"}]"#,
+    );
 }
 
 #[test]
@@ -85,9 +112,11 @@ fn input_past_a_limit_is_refused() {
     let bomb = (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, level| {
         text + &format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)
     });
-    for (input, cause) in
-        [("#".repeat(33 << 20), "32 MiB"), ("[".repeat(100_000), "stdin: "), (bomb, "stdin: ")]
-    {
+    for (input, cause) in [
+        ("#".repeat(33 << 20), "32 MiB"),
+        ("[".repeat(100_000), "stdin: "),
+        (bomb, "stdin: "),
+    ] {
         assert_contains(&cli("validate -f -", input).refusal(), cause);
     }
 }
@@ -104,14 +133,23 @@ fn render_previews_a_fleet_on_the_registrations_of_its_input() {
     };
     let clusters = [
         registration("a", json!({"env": "prod", "ring": "canary"}), "openstack"),
-        object("TargetCluster", "b", json!({"metadata": {"labels": {"env": "prod"}}})),
+        object(
+            "TargetCluster",
+            "b",
+            json!({"metadata": {"labels": {"env": "prod"}}}),
+        ),
         registration("barred", json!({"env": "prod"}), "other"),
         registration("test", json!({"env": "test"}), "openstack"),
     ];
-    let input =
-        format!("{}---\n{}", example("fleet.yaml"), json!({"kind": "List", "items": clusters}));
+    let input = format!(
+        "{}---\n{}",
+        example("fleet.yaml"),
+        json!({"kind": "List", "items": clusters})
+    );
     let children = documents(&cli("render -f -", &input).ok());
-    let deployments = children.iter().filter(|child| child["kind"] == "Deployment");
+    let deployments = children
+        .iter()
+        .filter(|child| child["kind"] == "Deployment");
     let replicas: Value = deployments
         .map(|deployment| (name_of(deployment), deployment["spec"]["replicas"].clone()))
         .collect();

@@ -9,7 +9,11 @@ fn rendered(world: &World, horizon: Value) -> Vec<Value> {
     documents(
         &cli(
             "render -f -",
-            merged(horizon, json!({"metadata": {"namespace": world.a.namespace}})).to_string(),
+            merged(
+                horizon,
+                json!({"metadata": {"namespace": world.a.namespace}}),
+            )
+            .to_string(),
         )
         .ok(),
     )
@@ -61,7 +65,10 @@ async fn a_stranger_of_the_same_name_is_named_and_never_changed_or_deleted() {
             }
             world.hub.delete("Horizon", &name).await;
             world.hub.wait_until_gone("Horizon", &name).await;
-            assert_eq!(version(&api.existing(kind, name_of(&stranger)).await), version(&stranger));
+            assert_eq!(
+                version(&api.existing(kind, name_of(&stranger)).await),
+                version(&stranger)
+            );
         }
     }
 }
@@ -75,8 +82,10 @@ async fn a_second_hub_reports_the_conflict_and_a_restored_hub_takes_its_children
     let (children, backup) = (first.a.contents().await, first.registry.contents().await);
 
     let [other_hub, ..] = e2e::world::shared_planes();
-    let (hub, registry) =
-        (other_hub.api(&first.hub.namespace), other_hub.api(&first.registry.namespace));
+    let (hub, registry) = (
+        other_hub.api(&first.hub.namespace),
+        other_hub.api(&first.registry.namespace),
+    );
     let restore = async |kind: &str| {
         for saved in backup.iter().filter(|saved| saved["kind"] == kind) {
             registry.apply(&merged(saved.clone(), json!({"metadata": {"uid": null, "resourceVersion": null, "managedFields": null}}))).await;
@@ -95,8 +104,19 @@ async fn a_second_hub_reports_the_conflict_and_a_restored_hub_takes_its_children
         e2e::operator::Operator::spawn(&other_hub.admin_kubeconfig(), &registry.namespace, &flags)
             .ready()
             .await;
-    hub.apply(&horizon("dash", "a", json!({"deployment": {"replicas": 1}}))).await;
-    hub.reaches("dash", "SecretsReady", "OwnedByAnotherHub", "belongs to another hub").await;
+    hub.apply(&horizon(
+        "dash",
+        "a",
+        json!({"deployment": {"replicas": 1}}),
+    ))
+    .await;
+    hub.reaches(
+        "dash",
+        "SecretsReady",
+        "OwnedByAnotherHub",
+        "belongs to another hub",
+    )
+    .await;
     hub.delete("Horizon", "dash").await;
     hub.wait_until_gone("Horizon", "dash").await;
     assert_eq!(first.a.contents().await, children);
@@ -110,7 +130,10 @@ async fn a_second_hub_reports_the_conflict_and_a_restored_hub_takes_its_children
     hub.lands("dash").await;
     assert_eq!(first.a.contents().await, children);
     hub.delete("Horizon", "dash").await;
-    wait::that("the children to go", async || first.a.contents().await.is_empty()).await;
+    wait::that("the children to go", async || {
+        first.a.contents().await.is_empty()
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -130,14 +153,28 @@ async fn cobaltcore_s_children_are_taken_over_in_place_with_only_its_permissions
         rule("", "secrets", "get list watch"),
         rule("", "services/proxy", "get"),
     ];
-    world.a.put("ClusterRole", "cobaltcore", json!({"rules": rules})).await;
-    world.a.bind("RoleBinding", "cobaltcore", "cobaltcore").await;
-    let kubeconfig = world
+    world
         .a
-        .plane
-        .kubeconfig(&world.a.plane.url(), json!({"token": world.a.account("cobaltcore").await}));
-    world.register("a", json!({"kubeconfig": kubeconfig, "namespaces": world.a.namespace})).await;
-    world.a.put_secret("key", "secret-key", "the target's own").await;
+        .put("ClusterRole", "cobaltcore", json!({"rules": rules}))
+        .await;
+    world
+        .a
+        .bind("RoleBinding", "cobaltcore", "cobaltcore")
+        .await;
+    let kubeconfig = world.a.plane.kubeconfig(
+        &world.a.plane.url(),
+        json!({"token": world.a.account("cobaltcore").await}),
+    );
+    world
+        .register(
+            "a",
+            json!({"kubeconfig": kubeconfig, "namespaces": world.a.namespace}),
+        )
+        .await;
+    world
+        .a
+        .put_secret("key", "secret-key", "the target's own")
+        .await;
 
     let spec = json!({"autoscaling": {"maxReplicas": 9, "targetCPUUtilization": 50}});
     let stored = merged(
@@ -155,25 +192,53 @@ async fn cobaltcore_s_children_are_taken_over_in_place_with_only_its_permissions
             }
             _ => {}
         }
-        world.a.try_apply_as("cobaltcore-operator", &child).await.ok().unwrap();
+        world
+            .a
+            .try_apply_as("cobaltcore-operator", &child)
+            .await
+            .ok()
+            .unwrap();
     }
-    let (deployment, service) =
-        (world.a.existing("Deployment", "dash").await, world.a.existing("Service", "dash").await);
+    let (deployment, service) = (
+        world.a.existing("Deployment", "dash").await,
+        world.a.existing("Service", "dash").await,
+    );
     world.hub.apply(&stored).await;
     let _operator = world.operator("").await;
     world.hub.lands("dash").await;
 
     let now = world.a.existing("Deployment", "dash").await;
     assert_eq!(
-        (uid(&now), &now["spec"]["selector"], &now["spec"]["replicas"]),
+        (
+            uid(&now),
+            &now["spec"]["selector"],
+            &now["spec"]["replicas"]
+        ),
         (uid(&deployment), &deployment["spec"]["selector"], &json!(7))
     );
-    assert_eq!(now["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"], 0);
-    assert_eq!(now["spec"]["template"]["metadata"]["annotations"]["theirs"], Value::Null);
-    assert!(!now["metadata"]["managedFields"].to_string().contains("cobaltcore-operator"));
-    assert_eq!(world.a.existing("Service", "dash").await["spec"], service["spec"]);
+    assert_eq!(
+        now["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"],
+        0
+    );
+    assert_eq!(
+        now["spec"]["template"]["metadata"]["annotations"]["theirs"],
+        Value::Null
+    );
     assert!(
-        world.a.get("ConfigMap", "dash-config-00000000").await.is_some(),
+        !now["metadata"]["managedFields"]
+            .to_string()
+            .contains("cobaltcore-operator")
+    );
+    assert_eq!(
+        world.a.existing("Service", "dash").await["spec"],
+        service["spec"]
+    );
+    assert!(
+        world
+            .a
+            .get("ConfigMap", "dash-config-00000000")
+            .await
+            .is_some(),
         "the old pods' settings stay"
     );
     world.a.run_pods("dash").await;
@@ -181,11 +246,22 @@ async fn cobaltcore_s_children_are_taken_over_in_place_with_only_its_permissions
 
     // What needs more than CobaltCore's grant degrades, and says so.
     world
-        .cluster_reaches("a", "PermissionsGranted", "Partial", "create/patch/delete secrets")
+        .cluster_reaches(
+            "a",
+            "PermissionsGranted",
+            "Partial",
+            "create/patch/delete secrets",
+        )
         .await;
     world.cluster_reaches("a", "Ready", "Connected", "").await;
     world.hub.put_secret("hub-only", "secret-key", KEY).await;
-    world.create("copying", "a", json!({"secretKeyRef": {"name": "hub-only"}})).await;
+    world
+        .create(
+            "copying",
+            "a",
+            json!({"secretKeyRef": {"name": "hub-only"}}),
+        )
+        .await;
     world
         .hub
         .reaches(

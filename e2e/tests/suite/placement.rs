@@ -8,7 +8,10 @@ async fn three_horizons_land_on_the_hub_and_two_targets_and_nowhere_else() {
     let _operator = world.operator("").await;
     world.join("a", &world.a, "");
     world.join("b", &world.b, "");
-    world.a.put("ConfigMap", "on-a-config-bystander", json!({})).await;
+    world
+        .a
+        .put("ConfigMap", "on-a-config-bystander", json!({}))
+        .await;
     let local = world.land("local", "", json!({})).await;
     let on_a = world.land("on-a", "a", json!({})).await;
     world.land("on-b", "b", json!({})).await;
@@ -21,20 +24,35 @@ async fn three_horizons_land_on_the_hub_and_two_targets_and_nowhere_else() {
         "PodDisruptionBudget local",
     ];
     assert_eq!(world.hub.inventory().await, on_hub);
-    assert_eq!(world.a.inventory().await.len(), children_of("on-a").len() + 1);
+    assert_eq!(
+        world.a.inventory().await.len(),
+        children_of("on-a").len() + 1
+    );
     assert_eq!(world.b.inventory().await, children_of("on-b"));
     assert_eq!(local["metadata"]["finalizers"], Value::Null);
-    assert_eq!(on_a["metadata"]["finalizers"], json!(["openstack.c5c3.io/remote-children"]));
+    assert_eq!(
+        on_a["metadata"]["finalizers"],
+        json!(["openstack.c5c3.io/remote-children"])
+    );
     assert_eq!(
         on_a["status"]["endpoint"],
         format!("http://on-a.{}.svc.cluster.local:8080/", world.a.namespace)
     );
-    for child in world.hub.contents().await.iter().filter(|child| name_of(child) != "key") {
+    for child in world
+        .hub
+        .contents()
+        .await
+        .iter()
+        .filter(|child| name_of(child) != "key")
+    {
         assert_eq!(child["metadata"]["ownerReferences"][0]["uid"], *uid(&local));
     }
     for child in world.b.contents().await {
         assert_eq!(child["metadata"]["ownerReferences"], Value::Null);
-        assert_eq!(child["metadata"]["labels"]["openstack.c5c3.io/owner-name"], "on-b");
+        assert_eq!(
+            child["metadata"]["labels"]["openstack.c5c3.io/owner-name"],
+            "on-b"
+        );
     }
     let event = world.hub.wait_for_event("on-a", "ChildrenChanged").await;
     assert_contains(text(&event["message"]), "created Deployment on-a");
@@ -57,12 +75,18 @@ async fn the_target_is_immutable_by_cel_alone() {
     let world = World::new().await;
     world.create("local", "", json!({})).await;
     world.create("remote", "a", json!({})).await;
-    for (name, target) in
-        [("local", json!({"name": "a"})), ("remote", json!({"name": "b"})), ("remote", Value::Null)]
-    {
+    for (name, target) in [
+        ("local", json!({"name": "a"})),
+        ("remote", json!({"name": "b"})),
+        ("remote", Value::Null),
+    ] {
         let answer = world
             .hub
-            .try_merge("Horizon", name, json!({"spec": {"targetClusterRef": target}}))
+            .try_merge(
+                "Horizon",
+                name,
+                json!({"spec": {"targetClusterRef": target}}),
+            )
             .await;
         assert_contains(&answer.ok().unwrap_err(), "targetClusterRef is immutable");
     }
@@ -76,22 +100,29 @@ async fn drift_is_repaired_by_watch_and_other_people_s_additions_stay() {
     world.land("dash", "a", json!({})).await;
     let (target, original) = (&world.a, world.a.existing("Deployment", "dash").await);
 
-    target.merge("Deployment", "dash/scale", json!({"spec": {"replicas": 9}})).await;
-    target.wait_for("Deployment", "dash", |now| now["spec"] == original["spec"]).await;
+    target
+        .merge("Deployment", "dash/scale", json!({"spec": {"replicas": 9}}))
+        .await;
+    target
+        .wait_for("Deployment", "dash", |now| now["spec"] == original["spec"])
+        .await;
     let mut tampered = container(&original).clone();
     tampered["image"] = "other".into();
     tampered["livenessProbe"] = json!({"exec": {"command": ["true"]}});
     tampered["readinessProbe"].take();
     let patch = json!({"metadata": {"labels": {"theirs": "1"}}, "spec": {"template": {"spec": {"containers": [tampered]}}}});
     target.merge("Deployment", "dash", patch).await;
-    let repaired =
-        target.wait_for("Deployment", "dash", |now| now["spec"] == original["spec"]).await;
+    let repaired = target
+        .wait_for("Deployment", "dash", |now| now["spec"] == original["spec"])
+        .await;
     assert_eq!(
         (uid(&repaired), &repaired["metadata"]["labels"]["theirs"]),
         (uid(&original), &json!("1"))
     );
 
-    target.merge("Service", "dash", json!({"spec": {"ports": [{"port": 1}]}})).await;
+    target
+        .merge("Service", "dash", json!({"spec": {"ports": [{"port": 1}]}}))
+        .await;
     target
         .wait_for("Service", "dash", |now| {
             now["spec"]["ports"] == json!([{"port": 8080, "targetPort": 8080, "protocol": "TCP"}])
@@ -110,12 +141,26 @@ async fn drift_is_repaired_by_watch_and_other_people_s_additions_stay() {
         })
         .await;
     let copy = target.names("Secret").await.remove(0);
-    target.merge("Secret", &copy, json!({"stringData": {"secret-key": "other"}})).await;
-    target.wait_for("Secret", &copy, |now| secret_value(now, "secret-key") == KEY).await;
+    target
+        .merge(
+            "Secret",
+            &copy,
+            json!({"stringData": {"secret-key": "other"}}),
+        )
+        .await;
+    target
+        .wait_for("Secret", &copy, |now| {
+            secret_value(now, "secret-key") == KEY
+        })
+        .await;
 
     for child in target.contents().await {
         target.delete(text(&child["kind"]), name_of(&child)).await;
-        target.wait_for(text(&child["kind"]), name_of(&child), |now| uid(now) != uid(&child)).await;
+        target
+            .wait_for(text(&child["kind"]), name_of(&child), |now| {
+                uid(now) != uid(&child)
+            })
+            .await;
     }
 }
 
@@ -126,39 +171,80 @@ async fn a_changed_key_rolls_the_pods_and_the_target_s_own_is_never_swapped_for_
     world.join("a", &world.a, "");
     world
         .hub
-        .merge("Secret", "key", json!({"stringData": {"unrelated": "stays on the hub"}}))
+        .merge(
+            "Secret",
+            "key",
+            json!({"stringData": {"unrelated": "stays on the hub"}}),
+        )
         .await;
     world.land("dash", "a", json!({})).await;
     let key_source = |deployment: &Value| {
         text(&container(deployment)["env"][0]["valueFrom"]["secretKeyRef"]["name"]).to_owned()
     };
     let copy = key_source(&world.a.existing("Deployment", "dash").await);
-    assert_eq!(world.a.existing("Secret", &copy).await["data"].as_object().unwrap().len(), 1);
+    assert_eq!(
+        world.a.existing("Secret", &copy).await["data"]
+            .as_object()
+            .unwrap()
+            .len(),
+        1
+    );
 
     world.hub.put_secret("key", "secret-key", "abc").await;
     let sha256_of_abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
-    world.a.wait_for("Deployment", "dash", |now| key_hash(now) == sha256_of_abc).await;
-    assert_eq!(secret_value(&world.a.existing("Secret", &copy).await, "secret-key"), "abc");
+    world
+        .a
+        .wait_for("Deployment", "dash", |now| key_hash(now) == sha256_of_abc)
+        .await;
+    assert_eq!(
+        secret_value(&world.a.existing("Secret", &copy).await, "secret-key"),
+        "abc"
+    );
 
-    world.a.put_secret("key", "secret-key", "the target's own").await;
-    let own = world.a.wait_for("Deployment", "dash", |now| key_source(now) == "key").await;
+    world
+        .a
+        .put_secret("key", "secret-key", "the target's own")
+        .await;
+    let own = world
+        .a
+        .wait_for("Deployment", "dash", |now| key_source(now) == "key")
+        .await;
     world.a.wait_until_gone("Secret", &copy).await;
     world.a.delete("Secret", "key").await;
     world
         .hub
-        .reaches("dash", "SecretsReady", "WaitingForSecretKey", "has gone from cluster a")
+        .reaches(
+            "dash",
+            "SecretsReady",
+            "WaitingForSecretKey",
+            "has gone from cluster a",
+        )
         .await;
     // Even an operator that has lost the status must not swap the key.
     operator.stop(Signal::KILL).await;
-    world.hub.merge("Horizon", "dash/status", json!({"status": null})).await;
+    world
+        .hub
+        .merge("Horizon", "dash/status", json!({"status": null}))
+        .await;
     operator.respawn();
     world
         .hub
-        .reaches("dash", "SecretsReady", "WaitingForSecretKey", "has gone from cluster a")
+        .reaches(
+            "dash",
+            "SecretsReady",
+            "WaitingForSecretKey",
+            "has gone from cluster a",
+        )
         .await;
-    world.a.put_secret("key", "secret-key", "the target's own").await;
+    world
+        .a
+        .put_secret("key", "secret-key", "the target's own")
+        .await;
     world.hub.lands("dash").await;
-    assert_eq!(version(&world.a.existing("Deployment", "dash").await), version(&own));
+    assert_eq!(
+        version(&world.a.existing("Deployment", "dash").await),
+        version(&own)
+    );
 }
 
 #[tokio::test]
@@ -178,16 +264,33 @@ async fn old_settings_are_pruned_but_never_those_that_pods_mount() {
         other["metadata"]["creationTimestamp"] != first["metadata"]["creationTimestamp"]
     };
     for edit in 0.. {
-        world.hub.edit("dash", json!({"extraConfig": {"EDIT": edit}})).await;
+        world
+            .hub
+            .edit("dash", json!({"extraConfig": {"EDIT": edit}}))
+            .await;
         world.hub.lands("dash").await;
-        if world.a.list("ConfigMap").await.iter().filter(is_later).count() >= 4 {
+        if world
+            .a
+            .list("ConfigMap")
+            .await
+            .iter()
+            .filter(is_later)
+            .count()
+            >= 4
+        {
             break;
         }
     }
     let kept = world.a.names("ConfigMap").await;
-    assert!(kept.len() == 5 && kept.iter().any(|name| name == name_of(&first)), "{kept:?}");
+    assert!(
+        kept.len() == 5 && kept.iter().any(|name| name == name_of(&first)),
+        "{kept:?}"
+    );
 
-    world.a.merge("ReplicaSet", "dash-old", json!({"spec": {"replicas": 0}})).await;
+    world
+        .a
+        .merge("ReplicaSet", "dash-old", json!({"spec": {"replicas": 0}}))
+        .await;
     world.a.report_rollout("dash", json!({})).await;
     world.a.wait_until_gone("ConfigMap", name_of(&first)).await;
     assert_eq!(world.a.names("ConfigMap").await.len(), 4);
@@ -198,11 +301,24 @@ async fn each_kind_of_bad_input_is_named_heals_by_itself_and_spares_the_others()
     let world = World::new().await;
     let _operator = world.operator("").await;
     world.join("b", &world.b, "");
-    world.register("broken", json!({"kubeconfig": "users: [{token: do-not-print"})).await;
+    world
+        .register(
+            "broken",
+            json!({"kubeconfig": "users: [{token: do-not-print"}),
+        )
+        .await;
     world.create("unknown", "later", json!({})).await;
     world.create("unusable", "broken", json!({})).await;
-    world.create("keyless", "b", json!({"secretKeyRef": {"name": "other", "key": "k"}})).await;
-    world.create("invalid", "b", json!({"extraConfig": {"FOO-BAR": 1}})).await;
+    world
+        .create(
+            "keyless",
+            "b",
+            json!({"secretKeyRef": {"name": "other", "key": "k"}}),
+        )
+        .await;
+    world
+        .create("invalid", "b", json!({"extraConfig": {"FOO-BAR": 1}}))
+        .await;
     // Deeper than any JSON decoder of ours goes.
     let abyss = format!("{}{}", "[".repeat(200), "]".repeat(200));
     let undecodable = horizon("abyss", "b", json!({"extraConfig": {"A": "?"}}))
@@ -210,7 +326,12 @@ async fn each_kind_of_bad_input_is_named_heals_by_itself_and_spares_the_others()
         .replace("\"?\"", &abyss);
     let request = http::Request::post(world.hub.path("Horizon", ""))
         .header("content-type", "application/json");
-    world.hub.client.request_text(request.body(undecodable.into()).unwrap()).await.unwrap();
+    world
+        .hub
+        .client
+        .request_text(request.body(undecodable.into()).unwrap())
+        .await
+        .unwrap();
     world.land("fine", "b", json!({})).await;
 
     let unknown = world
@@ -223,7 +344,10 @@ async fn each_kind_of_bad_input_is_named_heals_by_itself_and_spares_the_others()
         )
         .await;
     assert_eq!(
-        (&unknown["metadata"]["finalizers"], &condition(&unknown, "Ready")["reason"]),
+        (
+            &unknown["metadata"]["finalizers"],
+            &condition(&unknown, "Ready")["reason"]
+        ),
         (&Value::Null, &json!("NotAllReady"))
     );
     let unusable = world
@@ -245,12 +369,23 @@ async fn each_kind_of_bad_input_is_named_heals_by_itself_and_spares_the_others()
             "exists neither on cluster b nor on the hub; create it",
         )
         .await;
-    world.hub.reaches("invalid", "ConfigReady", "ConfigError", "spec.extraConfig[FOO-BAR]").await;
+    world
+        .hub
+        .reaches(
+            "invalid",
+            "ConfigReady",
+            "ConfigError",
+            "spec.extraConfig[FOO-BAR]",
+        )
+        .await;
     assert_contains(
         text(&world.hub.wait_for_event("abyss", "ConfigError").await["message"]),
         "recursion limit",
     );
-    assert_eq!(world.hub.wait_for_event("unknown", UNAVAILABLE).await["type"], "Warning");
+    assert_eq!(
+        world.hub.wait_for_event("unknown", UNAVAILABLE).await["type"],
+        "Warning"
+    );
     assert_eq!(world.b.inventory().await, children_of("fine"));
 
     world.hub.put_secret("other", "wrong", "value").await;
@@ -266,7 +401,10 @@ async fn each_kind_of_bad_input_is_named_heals_by_itself_and_spares_the_others()
     world.hub.put_secret("other", "k", "value").await;
     world.join("later", &world.a, "");
     world.join("broken", &world.a, "");
-    world.hub.edit("invalid", json!({"extraConfig": null})).await;
+    world
+        .hub
+        .edit("invalid", json!({"extraConfig": null}))
+        .await;
     for name in ["unknown", "unusable", "keyless", "invalid"] {
         world.hub.lands(name).await;
     }
@@ -282,7 +420,14 @@ async fn an_operator_of_every_namespace_waits_for_a_missing_one_and_then_settles
     tenant.create_namespace().await;
     tenant.put_secret("key", "secret-key", KEY).await;
     tenant.apply(&horizon("dash", "a", json!({}))).await;
-    tenant.reaches("dash", "SecretsReady", "TargetNamespaceMissing", "create the namespace").await;
+    tenant
+        .reaches(
+            "dash",
+            "SecretsReady",
+            "TargetNamespaceMissing",
+            "create the namespace",
+        )
+        .await;
     world.a.within(&tenant.namespace).create_namespace().await;
     tenant.lands("dash").await;
 
@@ -302,8 +447,15 @@ async fn an_operator_of_every_namespace_waits_for_a_missing_one_and_then_settles
     world.a.report_rollout("remote", json!({})).await;
     world.hub.reaches("remote", "Ready", "AllReady", "").await;
     world.hub.wait_for_event("remote", "AllReady").await;
-    world.registry.wait_for("TargetCluster", "a", |report| report["status"]["horizons"] == 2).await;
-    world.cluster_reaches("idle", "Ready", "Connected", "").await;
+    world
+        .registry
+        .wait_for("TargetCluster", "a", |report| {
+            report["status"]["horizons"] == 2
+        })
+        .await;
+    world
+        .cluster_reaches("idle", "Ready", "Connected", "")
+        .await;
     operator.passes(6).await;
 
     let (on_a, idle) = (world.account_on("a").await, world.account_on("idle").await);
@@ -330,5 +482,12 @@ async fn an_operator_of_every_namespace_waits_for_a_missing_one_and_then_settles
     operator.restart().await;
     operator.passes(15).await;
     assert_eq!(writes(), settled);
-    assert!(world.b.plane.requests_of(&idle).iter().all(|request| request["verb"] != "watch"));
+    assert!(
+        world
+            .b
+            .plane
+            .requests_of(&idle)
+            .iter()
+            .all(|request| request["verb"] != "watch")
+    );
 }

@@ -13,18 +13,29 @@ use crate::prelude::*;
 async fn it_serves_health_and_metrics_logs_json_and_stops_cleanly() {
     let world = World::new().await;
     let mut operator = world.operator("").await;
-    world.a.put("Service", "dash", json!({"spec": {"ports": [{"port": 1}]}})).await;
+    world
+        .a
+        .put("Service", "dash", json!({"spec": {"ports": [{"port": 1}]}}))
+        .await;
     world.join("a", &world.a, "");
     world.create("dash", "a", json!({})).await;
-    world.hub.reaches("dash", "DeploymentReady", "ObjectNotOwned", "").await;
+    world
+        .hub
+        .reaches("dash", "DeploymentReady", "ObjectNotOwned", "")
+        .await;
 
-    assert_eq!(http_get(operator.health_port, "/healthz").await, (200, "ok".into()));
+    assert_eq!(
+        http_get(operator.health_port, "/healthz").await,
+        (200, "ok".into())
+    );
     let page = operator.metrics().await;
     assert_contains(
         &page,
         r#"horizon_operator_reconcile_errors_total{sub_reconciler="Deployment",condition_type="DeploymentReady"}"#,
     );
-    for bound in ["0.01", "0.05", "0.1", "0.25", "0.5", "1", "2.5", "5", "10", "30"] {
+    for bound in [
+        "0.01", "0.05", "0.1", "0.25", "0.5", "1", "2.5", "5", "10", "30",
+    ] {
         assert_contains(
             &page,
             &format!(
@@ -32,7 +43,12 @@ async fn it_serves_health_and_metrics_logs_json_and_stops_cleanly() {
             ),
         );
     }
-    assert_eq!(operator.metric("horizon_operator_cluster_up", &["\"a\""]).await, 1.0);
+    assert_eq!(
+        operator
+            .metric("horizon_operator_cluster_up", &["\"a\""])
+            .await,
+        1.0
+    );
 
     world.hub.delete("Horizon", "dash").await;
     world.hub.wait_until_gone("Horizon", "dash").await;
@@ -44,9 +60,17 @@ async fn it_serves_health_and_metrics_logs_json_and_stops_cleanly() {
     assert!(!operator.metrics().await.contains("\"dash\""));
 
     assert_eq!(operator.stop(Signal::TERM).await, Some(0));
-    let lines: Vec<Value> =
-        operator.process.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(lines.iter().any(|line| line["message"] == "connected" && line["cluster"] == "a"));
+    let lines: Vec<Value> = operator
+        .process
+        .log()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert!(
+        lines
+            .iter()
+            .any(|line| line["message"] == "connected" && line["cluster"] == "a")
+    );
     assert_eq!(lines.last().unwrap()["message"], "stopped");
 }
 
@@ -57,7 +81,10 @@ async fn it_is_not_ready_without_its_crds_and_says_so() {
     let operator =
         e2e::operator::Operator::spawn(&world.b.plane.admin_kubeconfig(), "default", &flags);
     wait::that("the reason", async || {
-        http_get(operator.health_port, "/readyz").await.1.contains("are the CRDs installed?")
+        http_get(operator.health_port, "/readyz")
+            .await
+            .1
+            .contains("are the CRDs installed?")
     })
     .await;
     assert_eq!(http_get(operator.health_port, "/readyz").await.0, 503);
@@ -79,8 +106,13 @@ async fn ctrl_c_ends_the_demo_with_every_process_and_file() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut lines = BufReader::new(demo.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let shown: Vec<_> = lines.by_ref().take_while(|line| !line.starts_with("Ctrl-C")).collect();
+    let mut lines = BufReader::new(demo.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let shown: Vec<_> = lines
+        .by_ref()
+        .take_while(|line| !line.starts_with("Ctrl-C"))
+        .collect();
     assert_contains(&shown.join("\n"), "no pod runs yet");
     let kubeconfigs: Vec<_> = shown
         .iter()
@@ -96,9 +128,14 @@ async fn ctrl_c_ends_the_demo_with_every_process_and_file() {
     rustix::process::kill_process(rustix::process::Pid::from_child(&demo), Signal::INT).unwrap();
     assert!(demo.wait().unwrap().success());
     let is_gone = |path: &str| !std::path::Path::new(path).exists();
-    wait::that("the files to go", async || kubeconfigs.iter().all(|path| is_gone(path))).await;
+    wait::that("the files to go", async || {
+        kubeconfigs.iter().all(|path| is_gone(path))
+    })
+    .await;
     wait::that("the processes to end", async || {
-        children.split_whitespace().all(|pid| is_gone(&format!("/proc/{pid}/cwd")))
+        children
+            .split_whitespace()
+            .all(|pid| is_gone(&format!("/proc/{pid}/cwd")))
     })
     .await;
 }

@@ -22,13 +22,27 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
     let examples = how_to_examples();
     assert!(examples.len() >= 12);
     for example in &examples {
-        let outcome = cli("validate -f -", horizon("dash", "", example.clone()).to_string());
-        assert_eq!((outcome.code, outcome.stderr.as_str()), (0, ""), "{example}");
+        let outcome = cli(
+            "validate -f -",
+            horizon("dash", "", example.clone()).to_string(),
+        );
+        assert_eq!(
+            (outcome.code, outcome.stderr.as_str()),
+            (0, ""),
+            "{example}"
+        );
     }
-    let all = merged(examples.into_iter().fold(json!({}), merged), json!({"suspend": null}));
+    let all = merged(
+        examples.into_iter().fold(json!({}), merged),
+        json!({"suspend": null}),
+    );
 
     let world = World::new().await;
-    let (hub, target, operator) = (&world.hub, &world.a, world.operator("--sync-period=1s").await);
+    let (hub, target, operator) = (
+        &world.hub,
+        &world.a,
+        world.operator("--sync-period=1s").await,
+    );
     world.join("a", target, "--label env=prod");
     hub.put(
         "ConfigMap",
@@ -37,20 +51,38 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
     )
     .await;
     hub.put("Secret", "registry", json!({"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": "{}"}})).await;
-    hub.put_secret("mail", "password", "the-mail-password").await;
-    hub.put("Secret", "dashboard-tls", json!({"stringData": {"tls.crt": "c", "tls.key": "k"}}))
+    hub.put_secret("mail", "password", "the-mail-password")
         .await;
-    hub.apply(&crate::fleet::fleet(json!({"template": {"spec": all}}))).await;
-    hub.reaches("dash-a", "SecretsReady", "WaitingForReference", "/dashboard-files exists neither")
+    hub.put(
+        "Secret",
+        "dashboard-tls",
+        json!({"stringData": {"tls.crt": "c", "tls.key": "k"}}),
+    )
+    .await;
+    hub.apply(&crate::fleet::fleet(json!({"template": {"spec": all}})))
         .await;
+    hub.reaches(
+        "dash-a",
+        "SecretsReady",
+        "WaitingForReference",
+        "/dashboard-files exists neither",
+    )
+    .await;
     assert_eq!(target.contents().await.len(), 0);
     let files = json!({"data": {"keystone.yaml": "", "news.json": "{}", "logo.svg": "<svg/>"}, "binaryData": {"splash.svg": "/w=="}});
     hub.put("ConfigMap", "dashboard-files", files).await;
     let landed = hub.lands("dash-a").await;
 
-    let (contents, deployment) =
-        (target.contents().await, target.existing("Deployment", "dash-a").await);
-    let named = |name: &Value| contents.iter().find(|object| name_of(object) == name).unwrap();
+    let (contents, deployment) = (
+        target.contents().await,
+        target.existing("Deployment", "dash-a").await,
+    );
+    let named = |name: &Value| {
+        contents
+            .iter()
+            .find(|object| name_of(object) == name)
+            .unwrap()
+    };
     assert_eq!(
         named(&pod(&deployment)["volumes"][2]["configMap"]["name"])["data"],
         json!({"ca.crt": "the CA"})
@@ -60,14 +92,24 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
         "kubernetes.io/dockerconfigjson"
     );
     let ingress = target.existing("Ingress", "dash-a").await;
-    assert_eq!(named(&ingress["spec"]["tls"][0]["secretName"])["type"], "kubernetes.io/tls");
+    assert_eq!(
+        named(&ingress["spec"]["tls"][0]["secretName"])["type"],
+        "kubernetes.io/tls"
+    );
     assert_eq!(
         ingress["spec"]["tls"][0]["hosts"],
         json!(["dashboard.example.com", "cloud.example.com"])
     );
     assert_eq!(condition(&landed, "IngressReady")["status"], "True");
-    assert!(!json!(target.list("ConfigMap").await).to_string().contains("the-mail-password"));
-    assert_eq!(target.existing("Service", "dash-a").await["spec"]["type"], "LoadBalancer");
+    assert!(
+        !json!(target.list("ConfigMap").await)
+            .to_string()
+            .contains("the-mail-password")
+    );
+    assert_eq!(
+        target.existing("Service", "dash-a").await["spec"]["type"],
+        "LoadBalancer"
+    );
     assert_eq!(
         target.existing("PodDisruptionBudget", "dash-a").await["spec"]["maxUnavailable"],
         "25%"
@@ -76,8 +118,14 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
         &target.existing("NetworkPolicy", "dash-a").await["spec"]["egress"].to_string(),
         "8774",
     );
-    assert_eq!(container(&deployment)["resources"]["limits"]["memory"], "1424Mi");
-    assert_eq!(deployment["spec"]["template"]["metadata"]["labels"]["team"], "cloud");
+    assert_eq!(
+        container(&deployment)["resources"]["limits"]["memory"],
+        "1424Mi"
+    );
+    assert_eq!(
+        deployment["spec"]["template"]["metadata"]["labels"]["team"],
+        "cloud"
+    );
     let writes = target.plane.writes_of(&world.account_on("a").await);
     operator.passes(3).await;
     assert_eq!(target.plane.writes_of(&world.account_on("a").await), writes);
@@ -87,13 +135,23 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
         deployment["spec"]["template"]["metadata"]["annotations"]["horizon.c5c3.io/references-hash"]
             .clone()
     };
-    hub.merge("ConfigMap", "private-ca", json!({"data": {"ca.crt": "another CA"}})).await;
-    let rolled =
-        target.wait_for("Deployment", "dash-a", |now| hash(now) != hash(&deployment)).await;
+    hub.merge(
+        "ConfigMap",
+        "private-ca",
+        json!({"data": {"ca.crt": "another CA"}}),
+    )
+    .await;
+    let rolled = target
+        .wait_for("Deployment", "dash-a", |now| hash(now) != hash(&deployment))
+        .await;
     hub.delete("Secret", "mail").await;
-    hub.reaches("dash-a", "SecretsReady", "WaitingForReference", "/mail").await;
+    hub.reaches("dash-a", "SecretsReady", "WaitingForReference", "/mail")
+        .await;
     assert_eq!(
-        (target.contents().await.len(), target.existing("Deployment", "dash-a").await),
+        (
+            target.contents().await.len(),
+            target.existing("Deployment", "dash-a").await
+        ),
         (contents.len(), rolled)
     );
 
@@ -107,7 +165,10 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
             .eq(&children_of("dash-a")[1..])
     })
     .await;
-    assert_eq!(condition(&hub.lands("dash-a").await, "IngressReady"), &Value::Null);
+    assert_eq!(
+        condition(&hub.lands("dash-a").await, "IngressReady"),
+        &Value::Null
+    );
 }
 
 #[tokio::test]
@@ -115,7 +176,9 @@ async fn a_key_is_first_accepted_then_used_and_the_old_one_lasts_its_grace_throu
     let world = World::new().await;
     let mut operator = world.operator("").await;
     world.join("a", &world.a, "");
-    world.land("dash", "a", json!({"keyRotation": {"graceSeconds": 8}})).await;
+    world
+        .land("dash", "a", json!({"keyRotation": {"graceSeconds": 8}}))
+        .await;
     let ring = async || {
         let deployment = world.a.existing("Deployment", "dash").await;
         let secret = world
@@ -131,20 +194,30 @@ async fn a_key_is_first_accepted_then_used_and_the_old_one_lasts_its_grace_throu
     assert_eq!(ring().await, [KEY, "", ""]);
     world.hub.put_secret("key", "secret-key", "new").await;
 
-    for (step, expected) in
-        [[KEY, "new", ""], ["new", "", KEY], ["new", "", ""]].into_iter().enumerate()
+    for (step, expected) in [[KEY, "new", ""], ["new", "", KEY], ["new", "", ""]]
+        .into_iter()
+        .enumerate()
     {
         let before = ring().await;
         operator.restart().await;
         wait::that("a pass", async || {
             operator
-                .metric("horizon_operator_reconcile_duration_seconds_count", &["\"HTTPRoute\""])
+                .metric(
+                    "horizon_operator_reconcile_duration_seconds_count",
+                    &["\"HTTPRoute\""],
+                )
                 .await
                 > 0.0
         })
         .await;
-        assert_eq!(ring().await, before, "no step is taken before the rollout is complete");
-        let until = secret_value(&world.a.list("Secret").await[0], "previous-until").parse().ok();
+        assert_eq!(
+            ring().await,
+            before,
+            "no step is taken before the rollout is complete"
+        );
+        let until = secret_value(&world.a.list("Secret").await[0], "previous-until")
+            .parse()
+            .ok();
         world.a.report_rollout("dash", json!({})).await;
         wait::that("the next ring", async || {
             ring().await == expected && world.a.names("Secret").await.len() == 1
@@ -164,9 +237,18 @@ async fn a_suspended_horizon_changes_nothing_and_keeps_reporting() {
     let _operator = world.operator("").await;
     world.join("a", &world.a, "");
     world.land("dash", "a", json!({})).await;
-    world.hub.edit("dash", json!({"suspend": true, "image": {"tag": "2026.2"}})).await;
-    world.hub.reaches("dash", "Suspended", "Suspended", "").await;
-    let (account, tampering) = (world.account_on("a").await, json!({"spec": {"replicas": 1}}));
+    world
+        .hub
+        .edit("dash", json!({"suspend": true, "image": {"tag": "2026.2"}}))
+        .await;
+    world
+        .hub
+        .reaches("dash", "Suspended", "Suspended", "")
+        .await;
+    let (account, tampering) = (
+        world.account_on("a").await,
+        json!({"spec": {"replicas": 1}}),
+    );
     let writes = world
         .a
         .plane
@@ -178,7 +260,10 @@ async fn a_suspended_horizon_changes_nothing_and_keeps_reporting() {
     world.a.run_pods("dash").await;
     world.hub.reaches("dash", "Ready", "AllReady", "").await;
     world.a.delete("Deployment", "dash").await;
-    world.hub.reaches("dash", "DeploymentReady", "Suspended", "is missing").await;
+    world
+        .hub
+        .reaches("dash", "DeploymentReady", "Suspended", "is missing")
+        .await;
     assert_eq!(
         world
             .a
@@ -191,7 +276,10 @@ async fn a_suspended_horizon_changes_nothing_and_keeps_reporting() {
     );
 
     world.hub.edit("dash", json!({"suspend": null})).await;
-    assert_eq!(condition(&world.hub.lands("dash").await, "Suspended"), &Value::Null);
+    assert_eq!(
+        condition(&world.hub.lands("dash").await, "Suspended"),
+        &Value::Null
+    );
     assert_eq!(
         container(&world.a.existing("Deployment", "dash").await)["image"],
         "ghcr.io/c5c3/horizon:2026.2"
@@ -204,7 +292,10 @@ async fn the_hub_says_why_a_pod_does_not_come_up() {
     let _operator = world.operator("").await;
     world.join("a", &world.a, "");
     world.land("dash", "a", json!({})).await;
-    world.a.report_rollout("dash", json!({"readyReplicas": 0, "availableReplicas": 0})).await;
+    world
+        .a
+        .report_rollout("dash", json!({"readyReplicas": 0, "availableReplicas": 0}))
+        .await;
     let template = world.a.existing("Deployment", "dash").await["spec"]["template"].take();
     let status = |state: Value| json!({"containerStatuses": [{"name": "horizon", "image": "i:1", "imageID": "", "ready": false, "restartCount": 1, "state": state}]});
     for (status, reason, part) in [
@@ -225,7 +316,11 @@ async fn the_hub_says_why_a_pod_does_not_come_up() {
             "PodNotStarting",
             "no secret",
         ),
-        (status(json!({"terminated": {"exitCode": 22}})), "PodCrashing", "on a setting"),
+        (
+            status(json!({"terminated": {"exitCode": 22}})),
+            "PodCrashing",
+            "on a setting",
+        ),
         (
             status(json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}})),
             "OutOfMemory",
@@ -233,9 +328,18 @@ async fn the_hub_says_why_a_pod_does_not_come_up() {
         ),
     ] {
         world.a.put("Pod", "dash-1", template.clone()).await;
-        world.a.merge("Pod", "dash-1/status", json!({"status": status})).await;
-        world.hub.reaches("dash", "DeploymentReady", reason, part).await;
+        world
+            .a
+            .merge("Pod", "dash-1/status", json!({"status": status}))
+            .await;
+        world
+            .hub
+            .reaches("dash", "DeploymentReady", reason, part)
+            .await;
         world.a.delete("Pod", "dash-1").await;
-        world.hub.reaches("dash", "DeploymentReady", "WaitingForDeployment", "").await;
+        world
+            .hub
+            .reaches("dash", "DeploymentReady", "WaitingForDeployment", "")
+            .await;
     }
 }

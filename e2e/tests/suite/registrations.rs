@@ -24,18 +24,21 @@ async fn every_self_contained_form_of_registration_works() {
         .map(|pem| BASE64_STANDARD.encode(pem));
 
     let mut several = plain.clone();
-    several["clusters"]
-        .as_array_mut()
-        .unwrap()
-        .insert(0, json!({"name": "other", "cluster": {"server": "https://127.0.0.1:1"}}));
-    several["contexts"]
-        .as_array_mut()
-        .unwrap()
-        .insert(0, json!({"name": "other", "context": {"cluster": "other", "user": "bed"}}));
+    several["clusters"].as_array_mut().unwrap().insert(
+        0,
+        json!({"name": "other", "cluster": {"server": "https://127.0.0.1:1"}}),
+    );
+    several["contexts"].as_array_mut().unwrap().insert(
+        0,
+        json!({"name": "other", "context": {"cluster": "other", "user": "bed"}}),
+    );
     // Only the proxy knows the way to this name, and only tls-server-name is in the certificate.
     let tunnel = Egress::default();
     tunnel.route("hidden.invalid:443", &[plane.port]);
-    let proxy_url = format!("http://127.0.0.1:{}", tunnel.serve_as_proxy().await.unwrap());
+    let proxy_url = format!(
+        "http://127.0.0.1:{}",
+        tunnel.serve_as_proxy().await.unwrap()
+    );
     let hidden = json!({"server": "https://hidden.invalid", "proxy-url": proxy_url, "tls-server-name": "api.testbed.invalid"});
     let prefixed = FaultProxy::start(plane, "/k8s/clusters/a").unwrap();
     let argo_tls = json!({"insecure": false, "serverName": "api.testbed.invalid", "caData": authority, "certData": certificate, "keyData": key});
@@ -45,7 +48,10 @@ async fn every_self_contained_form_of_registration_works() {
             "cluster-api",
             json!({"value": plane.kubeconfig(&plane.url(), json!({"client-certificate-data": certificate, "client-key-data": key}))}),
         ),
-        ("flux", json!({"value.yaml": serde_saphyr::to_string(&plain).unwrap()})),
+        (
+            "flux",
+            json!({"value.yaml": serde_saphyr::to_string(&plain).unwrap()}),
+        ),
         (
             "argo-token",
             json!({"server": plane.url(), "config": {"bearerToken": token, "tlsClientConfig": {"caData": authority}}}),
@@ -55,7 +61,10 @@ async fn every_self_contained_form_of_registration_works() {
             json!({"server": "https://hidden.invalid", "config": {"proxyUrl": proxy_url, "tlsClientConfig": argo_tls}}),
         ),
         ("contexts", json!({"kubeconfig": several})),
-        ("proxied", json!({"kubeconfig": with_cluster(plain.clone(), hidden)})),
+        (
+            "proxied",
+            json!({"kubeconfig": with_cluster(plain.clone(), hidden)}),
+        ),
         (
             "prefix",
             json!({"kubeconfig": with_cluster(plain.clone(), json!({"server": prefixed.url}))}),
@@ -94,7 +103,12 @@ async fn an_unusable_registration_says_why_and_runs_nothing() {
             "InvalidRegistration",
             "exec is refused",
         ),
-        ("empty", json!({}), "InvalidRegistration", "no key kubeconfig"),
+        (
+            "empty",
+            json!({}),
+            "InvalidRegistration",
+            "no key kubeconfig",
+        ),
         (
             "revoked",
             with_user(json!({"token": "do-not-print"})),
@@ -120,14 +134,23 @@ async fn an_unusable_registration_says_why_and_runs_nothing() {
     }
     for (name, _, reason, part) in cases {
         world.cluster_reaches(name, "Ready", reason, part).await;
-        world.hub.reaches(name, "SecretsReady", UNAVAILABLE, part).await;
+        world
+            .hub
+            .reaches(name, "SecretsReady", UNAVAILABLE, part)
+            .await;
     }
     assert!(!marker.exists() && !operator.process.log().contains("do-not-print"));
 
     let label = json!({"metadata": {"labels": {e2e::world::REGISTRATION_LABEL: "True"}}});
     world.registry.merge("Secret", "empty", label).await;
-    world.hub.reaches("empty", "SecretsReady", UNAVAILABLE, "cluster not found").await;
-    world.registry.wait_until_gone("TargetCluster", "empty").await;
+    world
+        .hub
+        .reaches("empty", "SecretsReady", UNAVAILABLE, "cluster not found")
+        .await;
+    world
+        .registry
+        .wait_until_gone("TargetCluster", "empty")
+        .await;
 }
 
 #[tokio::test]
@@ -154,10 +177,19 @@ async fn a_new_token_is_used_without_a_flap_and_a_new_label_without_a_reconnecti
         world.a.existing("Deployment", "dash").await,
     );
 
-    world.registry.merge("Secret", "a", json!({"metadata": {"labels": {"env": "prod"}}})).await;
     world
         .registry
-        .wait_for("TargetCluster", "a", |report| report["metadata"]["labels"]["env"] == "prod")
+        .merge(
+            "Secret",
+            "a",
+            json!({"metadata": {"labels": {"env": "prod"}}}),
+        )
+        .await;
+    world
+        .registry
+        .wait_for("TargetCluster", "a", |report| {
+            report["metadata"]["labels"]["env"] == "prod"
+        })
         .await;
     assert_eq!(connections(), 1);
 
@@ -174,8 +206,14 @@ async fn a_new_token_is_used_without_a_flap_and_a_new_label_without_a_reconnecti
             .iter()
             .any(|write| write.contains("poddisruptionbudgets"))
     );
-    assert_eq!(version(&world.hub.existing("Horizon", "dash").await), version(&ready));
-    assert_eq!(version(&world.a.existing("Deployment", "dash").await), version(&deployment));
+    assert_eq!(
+        version(&world.hub.existing("Horizon", "dash").await),
+        version(&ready)
+    );
+    assert_eq!(
+        version(&world.a.existing("Deployment", "dash").await),
+        version(&deployment)
+    );
 }
 
 #[tokio::test]
@@ -188,14 +226,21 @@ async fn the_namespaces_key_bounds_a_registration_whatever_its_credential_allows
     a_outside.create_namespace().await;
     hub_outside.put_secret("key", "secret-key", KEY).await;
     for (name, namespace) in [("inner", &world.a.namespace), ("outer", &outside)] {
-        let kubeconfig = world
-            .a
-            .plane
-            .kubeconfig(&world.a.plane.url(), json!({"token": world.a.admin_account(name).await}));
-        world.register(name, json!({"kubeconfig": kubeconfig, "namespaces": namespace})).await;
+        let kubeconfig = world.a.plane.kubeconfig(
+            &world.a.plane.url(),
+            json!({"token": world.a.admin_account(name).await}),
+        );
+        world
+            .register(
+                name,
+                json!({"kubeconfig": kubeconfig, "namespaces": namespace}),
+            )
+            .await;
     }
 
-    hub_outside.apply(&horizon("trespasser", "inner", json!({}))).await;
+    hub_outside
+        .apply(&horizon("trespasser", "inner", json!({})))
+        .await;
     let refused = hub_outside
         .reaches(
             "trespasser",
@@ -206,20 +251,31 @@ async fn the_namespaces_key_bounds_a_registration_whatever_its_credential_allows
         .await;
     assert_eq!(refused["metadata"]["finalizers"], Value::Null);
     world.land("dash", "inner", json!({})).await;
-    hub_outside.apply(&horizon("dash", "outer", json!({}))).await;
+    hub_outside
+        .apply(&horizon("dash", "outer", json!({})))
+        .await;
     hub_outside.lands("dash").await;
     assert_eq!(a_outside.inventory().await, children_of("dash"));
 
     for (name, namespace) in [("inner", &world.a.namespace), ("outer", &outside)] {
-        let requests = world.a.plane.requests_of(&format!("{}/{name}", world.a.namespace));
+        let requests = world
+            .a
+            .plane
+            .requests_of(&format!("{}/{name}", world.a.namespace));
         let is_namespaced = |object: &&Value| {
             object.is_object()
                 && !["namespaces", "selfsubjectrulesreviews"].contains(&text(&object["resource"]))
         };
-        let touched: Vec<_> =
-            requests.iter().map(|request| &request["objectRef"]).filter(is_namespaced).collect();
+        let touched: Vec<_> = requests
+            .iter()
+            .map(|request| &request["objectRef"])
+            .filter(is_namespaced)
+            .collect();
         assert!(
-            touched.len() > 5 && touched.iter().all(|object| object["namespace"] == **namespace),
+            touched.len() > 5
+                && touched
+                    .iter()
+                    .all(|object| object["namespace"] == **namespace),
             "{touched:?}"
         );
     }

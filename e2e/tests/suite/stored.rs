@@ -63,7 +63,14 @@ fn record(object: &Value) -> Value {
     });
     match text(&object["kind"]) {
         "ConfigMap" => stored["data"] = object["data"].clone(),
-        "Secret" => stored["keys"] = object["data"].as_object().unwrap().keys().cloned().collect(),
+        "Secret" => {
+            stored["keys"] = object["data"]
+                .as_object()
+                .unwrap()
+                .keys()
+                .cloned()
+                .collect()
+        }
         _ => {}
     }
     if let Some(Value::String(time)) =
@@ -79,8 +86,15 @@ fn by_name(place: &str, objects: &[Value], shape: fn(&Value) -> Value) -> Object
     let entries = objects.iter().map(|object| {
         let name = name_of(object);
         // The rest of that name is a hash of the cluster's id.
-        let name = if name.starts_with("left-behind-") { "left-behind-*" } else { name };
-        (format!("{place} {} {name}", text(&object["kind"])), shape(object))
+        let name = if name.starts_with("left-behind-") {
+            "left-behind-*"
+        } else {
+            name
+        };
+        (
+            format!("{place} {} {name}", text(&object["kind"])),
+            shape(object),
+        )
     });
     entries.collect()
 }
@@ -93,7 +107,11 @@ async fn access(world: &World) -> Vec<String> {
     let mut lines = Vec::new();
     for rule in roles.iter().flat_map(|role| items(&role["rules"])) {
         let resource = text(&rule["resources"][0]);
-        lines.extend(items(&rule["verbs"]).iter().map(|verb| format!("{resource} {}", text(verb))));
+        lines.extend(
+            items(&rule["verbs"])
+                .iter()
+                .map(|verb| format!("{resource} {}", text(verb))),
+        );
     }
     lines.sort();
     lines
@@ -101,7 +119,11 @@ async fn access(world: &World) -> Vec<String> {
 
 async fn everything(world: &World) -> Value {
     let mut children = by_name("hub", &every_field::children(&world.hub).await, child);
-    children.extend(by_name("target", &every_field::children(&world.a).await, child));
+    children.extend(by_name(
+        "target",
+        &every_field::children(&world.a).await,
+        child,
+    ));
     let mut records = by_name("hub", &world.registry.contents().await, record);
     for kind in ["Horizon", "HorizonFleet"] {
         records.extend(by_name("hub", &world.hub.list(kind).await, record));
@@ -111,7 +133,10 @@ async fn everything(world: &World) -> Value {
         json!({"children": children, "records": records, "access": access(world).await})
             .to_string();
     for (api, name) in [(&world.hub, "<hub>"), (&world.a, "<a>"), (&world.b, "<b>")] {
-        stored = stored.replace(text(uid(&api.existing("Namespace", "kube-system").await)), name);
+        stored = stored.replace(
+            text(uid(&api.existing("Namespace", "kube-system").await)),
+            name,
+        );
     }
     let account = world.account_on(CLUSTER).await;
     let account = account.strip_prefix("horizon-operator-access/").unwrap();
@@ -133,25 +158,44 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
     world.a.run_pods("dash-a").await;
     world
         .hub
-        .wait_for("HorizonFleet", "dash", |fleet| fleet["status"]["lastGood"].is_object())
+        .wait_for("HorizonFleet", "dash", |fleet| {
+            fleet["status"]["lastGood"].is_object()
+        })
         .await;
 
     world.join("gone", &world.b, "");
     world.land("abandoned", "gone", json!({})).await;
     world.registry.delete("Secret", "gone").await;
-    world.hub.reaches("abandoned", "SecretsReady", UNAVAILABLE, "").await;
+    world
+        .hub
+        .reaches("abandoned", "SecretsReady", UNAVAILABLE, "")
+        .await;
     world.hub.delete("Horizon", "abandoned").await;
     world.hub.wait_until_gone("Horizon", "abandoned").await;
 
     let stored = everything(&world).await;
     if std::env::var_os("PIN_STORED").is_some() {
-        std::fs::write(repository(GOLDEN), serde_saphyr::to_string(&stored).unwrap()).unwrap();
+        std::fs::write(
+            repository(GOLDEN),
+            serde_saphyr::to_string(&stored).unwrap(),
+        )
+        .unwrap();
     }
     let golden = documents(&read(&repository(GOLDEN))).remove(0);
-    let names = |objects: &Value| objects.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let names = |objects: &Value| {
+        objects
+            .as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     assert_eq!(names(&stored["children"]), names(&golden["children"]));
     for (name, child) in golden["children"].as_object().unwrap() {
-        assert_eq!(stored["children"][name], *child, "{name} would be rewritten by an upgrade");
+        assert_eq!(
+            stored["children"][name], *child,
+            "{name} would be rewritten by an upgrade"
+        );
     }
     // A later release may store and grant more, but nothing less and nothing else.
     for (name, record) in golden["records"].as_object().unwrap() {
@@ -159,6 +203,9 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
         assert_eq!(merged(now.clone(), record.clone()), *now, "{name}");
     }
     for permission in items(&golden["access"]) {
-        assert!(items(&stored["access"]).contains(permission), "{permission}");
+        assert!(
+            items(&stored["access"]).contains(permission),
+            "{permission}"
+        );
     }
 }

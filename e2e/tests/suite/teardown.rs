@@ -14,23 +14,46 @@ async fn deletion_gives_up_on_a_dead_or_unregistered_cluster_and_cleans_when_it_
     let reborn = world.b.existing("Deployment", "reborn").await;
     proxy.set(|faults| faults.failing = Some((503, 1.0)));
     world.registry.delete("Secret", "gone").await;
-    world.hub.reaches("on-gone", "SecretsReady", UNAVAILABLE, "cluster not found").await;
-    assert_eq!(world.b.contents().await.len(), 10, "a lost registration deletes nothing");
+    world
+        .hub
+        .reaches("on-gone", "SecretsReady", UNAVAILABLE, "cluster not found")
+        .await;
+    assert_eq!(
+        world.b.contents().await.len(),
+        10,
+        "a lost registration deletes nothing"
+    );
 
     for name in ["on-dead", "on-gone", "reborn"] {
         world.hub.delete("Horizon", name).await;
     }
-    world.hub.reaches("on-gone", "SecretsReady", UNAVAILABLE, "deletion waits up to 25 s").await;
+    world
+        .hub
+        .reaches(
+            "on-gone",
+            "SecretsReady",
+            UNAVAILABLE,
+            "deletion waits up to 25 s",
+        )
+        .await;
     for name in ["on-dead", "on-gone", "reborn"] {
         world.hub.wait_until_gone("Horizon", name).await;
-        let event = world.hub.wait_for_event(name, "RemoteChildrenAbandoned").await;
-        assert_contains(text(&event["message"]), &format!("Deployment {name}, Service {name}"));
+        let event = world
+            .hub
+            .wait_for_event(name, "RemoteChildrenAbandoned")
+            .await;
+        assert_contains(
+            text(&event["message"]),
+            &format!("Deployment {name}, Service {name}"),
+        );
         assert_eq!(event["type"], "Warning");
     }
     let left = json!([format!("{}/on-dead", world.hub.namespace)]);
     world
         .registry
-        .wait_for("TargetCluster", "dead", |report| report["status"]["leftBehind"] == left)
+        .wait_for("TargetCluster", "dead", |report| {
+            report["status"]["leftBehind"] == left
+        })
         .await;
     assert_eq!(world.a.inventory().await, children_of("on-dead"));
 
@@ -46,26 +69,39 @@ async fn deletion_gives_up_on_a_dead_or_unregistered_cluster_and_cleans_when_it_
     .await;
     assert_eq!(world.a.inventory().await, [""; 0]);
     assert_eq!(world.b.inventory().await, children_of("reborn"));
-    assert_eq!(uid(&world.b.existing("Deployment", "reborn").await), uid(&reborn));
+    assert_eq!(
+        uid(&world.b.existing("Deployment", "reborn").await),
+        uid(&reborn)
+    );
 }
 
 #[tokio::test]
 async fn a_target_that_refuses_everything_is_named_with_the_way_out() {
     let world = World::new().await;
     let _operator = world.operator("").await;
-    let powerless = world
-        .a
-        .plane
-        .kubeconfig(&world.a.plane.url(), json!({"token": world.a.account("powerless").await}));
+    let powerless = world.a.plane.kubeconfig(
+        &world.a.plane.url(),
+        json!({"token": world.a.account("powerless").await}),
+    );
     world.register("a", json!({"kubeconfig": powerless})).await;
     world.create("dash", "a", json!({})).await;
-    world.hub.reaches("dash", "SecretsReady", "SecretsError", "is forbidden").await;
-    world.cluster_reaches("a", "Ready", "MissingPermissions", "deployments").await;
+    world
+        .hub
+        .reaches("dash", "SecretsReady", "SecretsError", "is forbidden")
+        .await;
+    world
+        .cluster_reaches("a", "Ready", "MissingPermissions", "deployments")
+        .await;
 
     world.hub.delete("Horizon", "dash").await;
     world
         .hub
-        .reaches("dash", "SecretsReady", "TeardownRefused", "horizon.c5c3.io/keep-children=true")
+        .reaches(
+            "dash",
+            "SecretsReady",
+            "TeardownRefused",
+            "horizon.c5c3.io/keep-children=true",
+        )
         .await;
     world
         .hub
@@ -95,17 +131,25 @@ async fn an_annotation_keeps_the_children_and_a_new_horizon_takes_them_back() {
             )
             .await;
         wait::that("no owner reference", async || {
-            api.contents().await.iter().all(|child| child["metadata"]["ownerReferences"].is_null())
+            api.contents()
+                .await
+                .iter()
+                .all(|child| child["metadata"]["ownerReferences"].is_null())
         })
         .await;
-        let (children, deployment) =
-            (api.inventory().await, api.existing("Deployment", &name).await);
+        let (children, deployment) = (
+            api.inventory().await,
+            api.existing("Deployment", &name).await,
+        );
         world.hub.delete("Horizon", &name).await;
         world.hub.wait_until_gone("Horizon", &name).await;
         assert_eq!(api.inventory().await, children);
 
         world.land(&name, cluster, json!({})).await;
-        assert_eq!(uid(&api.existing("Deployment", &name).await), uid(&deployment));
+        assert_eq!(
+            uid(&api.existing("Deployment", &name).await),
+            uid(&deployment)
+        );
     }
 }
 
@@ -118,18 +162,31 @@ async fn a_repointed_registration_is_reported_and_strands_nothing() {
 
     // Another address of the same cluster is no move.
     world.join("edge", &world.a, "");
-    world.hub.edit("dash", json!({"deployment": {"replicas": 2}})).await;
+    world
+        .hub
+        .edit("dash", json!({"deployment": {"replicas": 2}}))
+        .await;
     world
         .registry
-        .wait_for("TargetCluster", "edge", |report| report["status"]["horizons"] == 1)
+        .wait_for("TargetCluster", "edge", |report| {
+            report["status"]["horizons"] == 1
+        })
         .await;
     world.hub.lands("dash").await;
-    assert_eq!(world.hub.events("dash", "TargetClusterChanged").await.len(), 0);
+    assert_eq!(
+        world.hub.events("dash", "TargetClusterChanged").await.len(),
+        0
+    );
     let requests = old_server.requests();
 
     world.join("edge", &world.b, "");
     assert_contains(
-        text(&world.hub.wait_for_event("dash", "TargetClusterChanged").await["message"]),
+        text(
+            &world
+                .hub
+                .wait_for_event("dash", "TargetClusterChanged")
+                .await["message"],
+        ),
         "left behind",
     );
     world
@@ -146,7 +203,9 @@ async fn a_repointed_registration_is_reported_and_strands_nothing() {
     world.join("old-edge", &world.a, "");
     world
         .registry
-        .wait_for("TargetCluster", "edge", |report| report["status"]["leftBehind"].is_null())
+        .wait_for("TargetCluster", "edge", |report| {
+            report["status"]["leftBehind"].is_null()
+        })
         .await;
     assert_eq!(
         [world.a.inventory().await, world.b.inventory().await],

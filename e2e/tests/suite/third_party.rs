@@ -12,7 +12,11 @@ fn conditions(type_: &str, status: &str) -> Value {
 async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
     let world = World::with_own_target().await;
     let operator = world.operator("--sync-period=1s").await;
-    let (hub, target, proxy) = (&world.hub, &world.a, world.join_through_proxy("a", &world.a, ""));
+    let (hub, target, proxy) = (
+        &world.hub,
+        &world.a,
+        world.join_through_proxy("a", &world.a, ""),
+    );
     let gateway = json!({"hostname": "dash.example.com", "parentRef": {"name": "public", "sectionName": "https"}, "annotations": {"a": "b"}, "timeoutSeconds": 86400});
     let vertical = json!({"updateMode": "Recreate", "minReplicas": 1, "minAllowed": {"cpu": "0.1"}, "maxAllowed": {"cpu": 2}});
     let landed = world
@@ -23,8 +27,13 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
         )
         .await;
     assert_eq!(landed["status"]["endpoint"], "https://dash.example.com/");
-    hub.reaches("dash", "HTTPRouteReady", "GatewayAPINotInstalled", "install the Gateway API")
-        .await;
+    hub.reaches(
+        "dash",
+        "HTTPRouteReady",
+        "GatewayAPINotInstalled",
+        "install the Gateway API",
+    )
+    .await;
     hub.reaches("dash", "VPAReady", "VPANotInstalled", "").await;
 
     proxy.set(|faults| {
@@ -32,8 +41,15 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
     });
     install(target, "HTTPRoute").await;
     install(target, "VerticalPodAutoscaler").await;
-    hub.reaches("dash", "VPAReady", "CapabilityProbeFailed", "injected 500").await;
-    hub.reaches("dash", "HTTPRouteReady", "HTTPRouteNotAccepted", "no gateway controller").await;
+    hub.reaches("dash", "VPAReady", "CapabilityProbeFailed", "injected 500")
+        .await;
+    hub.reaches(
+        "dash",
+        "HTTPRouteReady",
+        "HTTPRouteNotAccepted",
+        "no gateway controller",
+    )
+    .await;
     proxy.heal();
     hub.reaches("dash", "VPAReady", "VPAReady", "").await;
     world
@@ -43,11 +59,18 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
         })
         .await;
 
-    for (status, reason, part) in
-        [("False", "HTTPRouteNotAccepted", "Because: of this"), ("True", "HTTPRouteAccepted", "")]
-    {
+    for (status, reason, part) in [
+        ("False", "HTTPRouteNotAccepted", "Because: of this"),
+        ("True", "HTTPRouteAccepted", ""),
+    ] {
         let parent = json!({"parentRef": {"name": "public"}, "controllerName": "example.com/gateway", "conditions": conditions("Accepted", status)});
-        target.merge("HTTPRoute", "dash/status", json!({"status": {"parents": [parent]}})).await;
+        target
+            .merge(
+                "HTTPRoute",
+                "dash/status",
+                json!({"status": {"parents": [parent]}}),
+            )
+            .await;
         hub.reaches("dash", "HTTPRouteReady", reason, part).await;
     }
     let account = world.account_on("a").await;
@@ -59,8 +82,12 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
     let route = target.existing("HTTPRoute", "dash").await;
     assert_eq!(route["spec"]["rules"][0]["timeouts"]["request"], "86400s");
     let foreign = json!([{"filters": [{"type": "ExtensionRef", "extensionRef": {"group": "x", "kind": "Unknown", "name": "y"}}]}]);
-    target.merge("HTTPRoute", "dash", json!({"spec": {"rules": foreign}})).await;
-    target.wait_for("HTTPRoute", "dash", |now| now["spec"] == route["spec"]).await;
+    target
+        .merge("HTTPRoute", "dash", json!({"spec": {"rules": foreign}}))
+        .await;
+    target
+        .wait_for("HTTPRoute", "dash", |now| now["spec"] == route["spec"])
+        .await;
     let vpa = target.existing("VerticalPodAutoscaler", "dash").await;
     target
         .put(
@@ -69,7 +96,9 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
             json!({"metadata": {"labels": vpa["metadata"]["labels"]}, "spec": vpa["spec"]}),
         )
         .await;
-    target.wait_until_gone("VerticalPodAutoscaler", "twin").await;
+    target
+        .wait_until_gone("VerticalPodAutoscaler", "twin")
+        .await;
 
     hub.edit("dash", json!({"gateway": {"path": "x", "annotations": null}, "deployment": {"verticalAutoscaling": {"updateMode": "Off"}}})).await;
     let route = target
@@ -84,13 +113,22 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
         })
         .await;
     proxy.set(|faults| faults.failing = Some((403, 1.0)));
-    hub.edit("dash", json!({"gateway": null, "deployment": {"verticalAutoscaling": null}})).await;
-    hub.reaches("dash", "VPAReady", "VPAError", "can't delete").await;
-    hub.reaches("dash", "HTTPRouteReady", "HTTPRouteNotRequired", "").await;
+    hub.edit(
+        "dash",
+        json!({"gateway": null, "deployment": {"verticalAutoscaling": null}}),
+    )
+    .await;
+    hub.reaches("dash", "VPAReady", "VPAError", "can't delete")
+        .await;
+    hub.reaches("dash", "HTTPRouteReady", "HTTPRouteNotRequired", "")
+        .await;
     proxy.heal();
     hub.reaches("dash", "VPAReady", "VPANotRequired", "").await;
     assert_eq!(
-        (target.get("HTTPRoute", "dash").await, target.get("VerticalPodAutoscaler", "dash").await),
+        (
+            target.get("HTTPRoute", "dash").await,
+            target.get("VerticalPodAutoscaler", "dash").await
+        ),
         (None, None)
     );
 }
@@ -100,9 +138,19 @@ async fn a_secret_store_gates_only_where_its_api_is_served_or_it_is_named() {
     let own = World::with_own_hub().await;
     let (hub, mut operator) = (&own.hub, own.operator("").await);
     own.land("default", "", json!({})).await;
-    own.create("named", "", json!({"secretStoreRef": {"kind": "SecretStore", "name": "vault"}}))
-        .await;
-    hub.reaches("named", "SecretsReady", "SecretStoreNotReady", "install External Secrets").await;
+    own.create(
+        "named",
+        "",
+        json!({"secretStoreRef": {"kind": "SecretStore", "name": "vault"}}),
+    )
+    .await;
+    hub.reaches(
+        "named",
+        "SecretsReady",
+        "SecretStoreNotReady",
+        "install External Secrets",
+    )
+    .await;
     assert_eq!(hub.get("Deployment", "named").await, None);
 
     install(hub, "SecretStore").await;
@@ -119,9 +167,10 @@ async fn a_secret_store_gates_only_where_its_api_is_served_or_it_is_named() {
         )
         .await;
         hub.put(kind, store, json!({})).await;
-        for (status, reason, part) in
-            [("False", "SecretStoreNotReady", "Because: of this"), ("True", "SecretsAvailable", "")]
-        {
+        for (status, reason, part) in [
+            ("False", "SecretStoreNotReady", "Because: of this"),
+            ("True", "SecretsAvailable", ""),
+        ] {
             hub.merge(
                 kind,
                 &format!("{store}/status"),
@@ -135,8 +184,17 @@ async fn a_secret_store_gates_only_where_its_api_is_served_or_it_is_named() {
     operator.stop(Signal::TERM).await;
     let confined = format!("--namespace={}", hub.namespace);
     operator = own.operator(&confined).await;
-    hub.reaches("default", "SecretsReady", "ClusterSecretStoreUnsupported", "").await;
+    hub.reaches(
+        "default",
+        "SecretsReady",
+        "ClusterSecretStoreUnsupported",
+        "",
+    )
+    .await;
     operator.stop(Signal::TERM).await;
-    let _operator = own.operator(&format!("{confined} --default-secret-store=")).await;
-    hub.reaches("default", "SecretsReady", "SecretsAvailable", "").await;
+    let _operator = own
+        .operator(&format!("{confined} --default-secret-store="))
+        .await;
+    hub.reaches("default", "SecretsReady", "SecretsAvailable", "")
+        .await;
 }

@@ -33,7 +33,11 @@ pub struct SourceRef {
 
 impl SourceRef {
     pub fn kind(&self) -> Kind {
-        if non_empty(&self.kind) == Some("Secret") { kinds::SECRET } else { kinds::CONFIG_MAP }
+        if non_empty(&self.kind) == Some("Secret") {
+            kinds::SECRET
+        } else {
+            kinds::CONFIG_MAP
+        }
     }
 }
 

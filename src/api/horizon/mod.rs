@@ -143,7 +143,9 @@ impl HorizonSpec {
     }
 
     pub fn target_cluster(&self) -> Option<&str> {
-        self.target_cluster_ref.as_ref().map(|target| target.name.as_str())
+        self.target_cluster_ref
+            .as_ref()
+            .map(|target| target.name.as_str())
     }
 
     pub fn checks_keystone(&self) -> bool {
@@ -152,7 +154,10 @@ impl HorizonSpec {
 
     /// The fewest pods that may run.
     pub fn min_replicas(&self) -> i32 {
-        let autoscaled = self.autoscaling.as_ref().and_then(|scaling| scaling.min_replicas);
+        let autoscaled = self
+            .autoscaling
+            .as_ref()
+            .and_then(|scaling| scaling.min_replicas);
         autoscaled.unwrap_or(self.deployment.replicas())
     }
 }

@@ -49,11 +49,18 @@ impl Cache {
     pub fn locations(&self) -> Vec<String> {
         match &self.cluster_ref {
             Some(memcached) if self.servers.is_empty() => {
-                vec![format!("{}:{MEMCACHED_PORT}", memcached.name.as_deref().unwrap_or_default())]
+                vec![format!(
+                    "{}:{MEMCACHED_PORT}",
+                    memcached.name.as_deref().unwrap_or_default()
+                )]
             }
             _ => {
                 let entries = self.servers.iter().flat_map(|entry| entry.split(','));
-                entries.map(str::trim).filter(|server| !server.is_empty()).map(Into::into).collect()
+                entries
+                    .map(str::trim)
+                    .filter(|server| !server.is_empty())
+                    .map(Into::into)
+                    .collect()
             }
         }
     }

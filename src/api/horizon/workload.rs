@@ -48,7 +48,11 @@ impl Image {
     pub fn reference(&self) -> String {
         match non_empty(&self.digest) {
             Some(digest) => format!("{}@{digest}", self.repository),
-            None => format!("{}:{}", self.repository, non_empty(&self.tag).unwrap_or_default()),
+            None => format!(
+                "{}:{}",
+                self.repository,
+                non_empty(&self.tag).unwrap_or_default()
+            ),
         }
     }
 }
@@ -180,11 +184,19 @@ impl Autoscaling {
     pub fn targets(&self) -> impl Iterator<Item = ScalingTarget> {
         [
             ("cpu", "targetCPUUtilization", self.target_cpu_utilization),
-            ("memory", "targetMemoryUtilization", self.target_memory_utilization),
+            (
+                "memory",
+                "targetMemoryUtilization",
+                self.target_memory_utilization,
+            ),
         ]
         .into_iter()
         .filter_map(|(resource, field, percent)| {
-            Some(ScalingTarget { resource, field, percent: percent? })
+            Some(ScalingTarget {
+                resource,
+                field,
+                percent: percent?,
+            })
         })
     }
 }

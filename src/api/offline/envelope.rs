@@ -18,15 +18,22 @@ const METADATA_FIELDS: &str = "annotations creationTimestamp deletionGracePeriod
 pub fn kind_of(object: &Value) -> Result<Option<Kind>, FieldError> {
     let (api_version, name) = (&object["apiVersion"], &object["kind"]);
     let kind = KINDS.iter().copied().find(|kind| name == kind.name);
-    let is_our_group =
-        api_version.as_str().is_some_and(|version| version.split('/').next() == Some(GROUP));
+    let is_our_group = api_version
+        .as_str()
+        .is_some_and(|version| version.split('/').next() == Some(GROUP));
     match kind {
         Some(kind) if api_version == API_VERSION => Ok(Some(kind)),
         Some(_)
             if is_our_group
-                || !api_version.as_str().is_some_and(|version| version.contains('/')) =>
+                || !api_version
+                    .as_str()
+                    .is_some_and(|version| version.contains('/')) =>
         {
-            Err(FieldError::unsupported("apiVersion", api_version, &[API_VERSION]))
+            Err(FieldError::unsupported(
+                "apiVersion",
+                api_version,
+                &[API_VERSION],
+            ))
         }
         None if is_our_group => Err(FieldError::unsupported(
             "kind",
@@ -59,8 +66,11 @@ pub fn check(object: &Value) -> (Key, Vec<FieldError>) {
         }
         for (key, value) in fields(&metadata[map]) {
             let is_label = map == "labels";
-            let mut problems =
-                names::label_key_problems(&if is_label { key.clone() } else { key.to_lowercase() });
+            let mut problems = names::label_key_problems(&if is_label {
+                key.clone()
+            } else {
+                key.to_lowercase()
+            });
             match value.as_str() {
                 Some(text) if is_label => problems.extend(names::label_value_problems(text)),
                 None if !value.is_null() => {
@@ -69,7 +79,9 @@ pub fn check(object: &Value) -> (Key, Vec<FieldError>) {
                 _ => {}
             }
             errors.extend(
-                problems.into_iter().map(|problem| FieldError::invalid(&path, &key, problem)),
+                problems
+                    .into_iter()
+                    .map(|problem| FieldError::invalid(&path, &key, problem)),
             );
         }
     }
@@ -77,14 +89,21 @@ pub fn check(object: &Value) -> (Key, Vec<FieldError>) {
     let text = |field: &str| metadata[field].as_str().filter(|text| !text.is_empty());
     let generated = text("generateName")
         .map(|prefix| format!("{}xxxxx", &prefix[..prefix.floor_char_boundary(58)]));
-    let name = text("name").map(String::from).or(generated).unwrap_or_default();
+    let name = text("name")
+        .map(String::from)
+        .or(generated)
+        .unwrap_or_default();
     if name.is_empty() {
         errors.push(FieldError::required(
             "metadata.name",
             "name or generateName is required, as text",
         ));
     } else if !names::is_subdomain(&name) {
-        errors.push(FieldError::invalid("metadata.name", &name, names::SUBDOMAIN_SYNTAX));
+        errors.push(FieldError::invalid(
+            "metadata.name",
+            &name,
+            names::SUBDOMAIN_SYNTAX,
+        ));
     }
     let namespace = text("namespace").unwrap_or("default");
     if !names::is_dns_label(namespace)

@@ -28,7 +28,10 @@ struct Schema {
 impl Schema {
     fn of(crd: &Value) -> Self {
         let spec = &crds::schema_of(crd)["properties"]["spec"];
-        Self { structure: structure::Structure::new(spec), rules: compile_schema(spec) }
+        Self {
+            structure: structure::Structure::new(spec),
+            rules: compile_schema(spec),
+        }
     }
 
     /// Drops nulls and unknown fields, and fills in the schema's defaults. Reports the unknown.
@@ -64,7 +67,11 @@ pub fn admit_horizon(name: &str, spec: &mut Value) -> (Option<HorizonSpec>, Verd
 pub fn admit_fleet(spec: &mut Value) -> (Option<FleetSpec>, Verdict) {
     let mut errors = FLEET.normalise(spec);
     errors.extend(FLEET.check(spec));
-    conclude(errors, FleetSpec::from_json(spec), validate::fleet::admission)
+    conclude(
+        errors,
+        FleetSpec::from_json(spec),
+        validate::fleet::admission,
+    )
 }
 
 /// Adds the validating webhook's verdict to the errors so far.

@@ -20,7 +20,10 @@ pub struct Report {
 
 impl Structure {
     pub fn new(schema: &Value) -> Self {
-        Self { root: schema.clone(), patterns: DashMap::new() }
+        Self {
+            root: schema.clone(),
+            patterns: DashMap::new(),
+        }
     }
 
     pub fn normalise(&self, spec: &mut Value) -> Vec<FieldError> {
@@ -41,16 +44,21 @@ impl Structure {
             report.misshapen = true;
             return report.errors.push(error);
         }
-        if let Some(supported) =
-            schema["enum"].as_array().filter(|supported| !supported.contains(value))
+        if let Some(supported) = schema["enum"]
+            .as_array()
+            .filter(|supported| !supported.contains(value))
         {
-            report.errors.push(FieldError::unsupported(path, value, supported));
+            report
+                .errors
+                .push(FieldError::unsupported(path, value, supported));
         }
         match value {
             Value::String(text) => report.errors.extend(self.check_text(schema, path, text)),
             Value::Number(_) => report.errors.extend(check_number(schema, path, value)),
             Value::Array(items) => {
-                report.errors.extend(check_count(&schema["maxItems"], path, items.len()));
+                report
+                    .errors
+                    .extend(check_count(&schema["maxItems"], path, items.len()));
                 for (index, item) in items.iter().enumerate() {
                     self.check_value(&schema["items"], &format!("{path}[{index}]"), item, report);
                 }
@@ -67,12 +75,19 @@ impl Structure {
         fields: &Map<String, Value>,
         report: &mut Report,
     ) {
-        report.errors.extend(check_count(&schema["maxProperties"], path, fields.len()));
-        let required =
-            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        report
+            .errors
+            .extend(check_count(&schema["maxProperties"], path, fields.len()));
+        let required = schema["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
         for name in required.filter(|name| !fields.contains_key(*name)) {
             report.misshapen = true;
-            report.errors.push(FieldError::required(format!("{path}.{name}"), ""));
+            report
+                .errors
+                .push(FieldError::required(format!("{path}.{name}"), ""));
         }
         for (name, value) in fields {
             if let Some(schema) = field_schema(schema, name) {
@@ -94,10 +109,17 @@ impl Structure {
             ));
         }
         let pattern = schema["pattern"].as_str()?;
-        let regex = self.patterns.entry(pattern.into()).or_insert_with(|| Regex::new(pattern).ok());
+        let regex = self
+            .patterns
+            .entry(pattern.into())
+            .or_insert_with(|| Regex::new(pattern).ok());
         let matches = regex.as_ref().is_some_and(|regex| regex.is_match(text));
         (!matches).then(|| {
-            FieldError::invalid(path, text, format!("{path} in body should match '{pattern}'"))
+            FieldError::invalid(
+                path,
+                text,
+                format!("{path} in body should match '{pattern}'"),
+            )
         })
     }
 }
@@ -108,15 +130,21 @@ fn round_whole_floats(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(round_whole_floats),
         Value::Object(fields) => fields.values_mut().for_each(round_whole_floats),
         Value::Number(number) if number.is_f64() => {
-            let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15);
-            whole.into_iter().for_each(|whole| *value = Value::from(whole as i64));
+            let whole = number
+                .as_f64()
+                .filter(|float| float.fract() == 0.0 && float.abs() < 9e15);
+            whole
+                .into_iter()
+                .for_each(|whole| *value = Value::from(whole as i64));
         }
         _ => {}
     }
 }
 
 fn field_schema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
-    schema["properties"].get(name).or(schema.get("additionalProperties"))
+    schema["properties"]
+        .get(name)
+        .or(schema.get("additionalProperties"))
 }
 
 fn normalise(schema: &Value, path: &str, value: &mut Value, unknown: &mut Vec<FieldError>) {
@@ -184,7 +212,11 @@ fn check_number(schema: &Value, path: &str, value: &Value) -> Option<FieldError>
         }
         _ => return None,
     };
-    Some(FieldError::invalid(path, number, format!("{path} in body {demand}")))
+    Some(FieldError::invalid(
+        path,
+        number,
+        format!("{path} in body {demand}"),
+    ))
 }
 
 fn check_count(most: &Value, path: &str, count: usize) -> Option<FieldError> {

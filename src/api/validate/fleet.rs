@@ -19,13 +19,25 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
     let mut errors = Errors::default();
     selector("spec", &spec.cluster_selector, &mut errors);
     for (index, entry) in spec.overrides.iter().enumerate() {
-        selector(&format!("spec.overrides[{index}]"), &entry.cluster_selector, &mut errors);
+        selector(
+            &format!("spec.overrides[{index}]"),
+            &entry.cluster_selector,
+            &mut errors,
+        );
     }
     let rollout = &spec.rollout;
     for (index, wave) in rollout.waves.iter().enumerate() {
-        selector(&format!("spec.rollout.waves[{index}]"), &wave.cluster_selector, &mut errors);
+        selector(
+            &format!("spec.rollout.waves[{index}]"),
+            &wave.cluster_selector,
+            &mut errors,
+        );
     }
-    errors.unique("spec.rollout.waves", "name", rollout.waves.iter().map(|wave| &wave.name));
+    errors.unique(
+        "spec.rollout.waves",
+        "name",
+        rollout.waves.iter().map(|wave| &wave.name),
+    );
     if rollout.max_unavailable(1).is_none() {
         let detail = "must be a count of at least 1, or a percentage from 1% to 100%";
         errors.push(FieldError::invalid(

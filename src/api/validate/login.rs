@@ -11,7 +11,9 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
         errors.http_url("spec.keystoneEndpoint", &spec.keystone_endpoint);
     }
     spec.websso.iter().for_each(|block| websso(block, errors));
-    spec.multi_domain.iter().for_each(|block| multi_domain(block, errors));
+    spec.multi_domain
+        .iter()
+        .for_each(|block| multi_domain(block, errors));
 }
 
 fn websso(websso: &WebSso, errors: &mut Errors) {
@@ -22,12 +24,18 @@ fn websso(websso: &WebSso, errors: &mut Errors) {
         let detail = "at least one choice must be declared when websso.enabled is true";
         errors.push(FieldError::required("spec.websso.choices", detail));
     }
-    errors.unique("spec.websso.choices", "id", websso.choices.iter().map(|choice| &choice.id));
+    errors.unique(
+        "spec.websso.choices",
+        "id",
+        websso.choices.iter().map(|choice| &choice.id),
+    );
 
     let initial =
         non_empty(&websso.initial_choice).map(|id| ("spec.websso.initialChoice".into(), id));
-    let mapped =
-        websso.idp_mapping.keys().map(|id| (format!("spec.websso.idpMapping[{id}]"), id.as_str()));
+    let mapped = websso
+        .idp_mapping
+        .keys()
+        .map(|id| (format!("spec.websso.idpMapping[{id}]"), id.as_str()));
     for (path, id) in initial.into_iter().chain(mapped) {
         if !websso.choices.iter().any(|choice| choice.id == id) {
             errors.push(FieldError::invalid(
@@ -43,12 +51,19 @@ fn multi_domain(domains: &MultiDomain, errors: &mut Errors) {
     let path = "spec.multiDomain.domainChoices";
     if domains.domain_dropdown && !domains.enabled {
         let detail = "domainDropdown requires multiDomain.enabled";
-        errors.push(FieldError::forbidden("spec.multiDomain.domainDropdown", detail));
+        errors.push(FieldError::forbidden(
+            "spec.multiDomain.domainDropdown",
+            detail,
+        ));
     }
     if domains.domain_dropdown && domains.domain_choices.is_empty() {
         let detail =
             "at least one domain choice must be declared when multiDomain.domainDropdown is true";
         errors.push(FieldError::required(path, detail));
     }
-    errors.unique(path, "name", domains.domain_choices.iter().map(|choice| &choice.name));
+    errors.unique(
+        path,
+        "name",
+        domains.domain_choices.iter().map(|choice| &choice.name),
+    );
 }

@@ -45,14 +45,30 @@ pub fn renderable(name: &str, spec: &HorizonSpec) -> Vec<FieldError> {
 pub fn admission(name: &str, spec: &HorizonSpec, old: Option<&HorizonSpec>) -> Verdict {
     let mut errors = Errors(renderable(name, spec));
     let mut warnings = warnings::collect(spec);
-    warnings.extend(release::check(&spec.image, old.map(|old| &old.image), &mut errors));
+    warnings.extend(release::check(
+        &spec.image,
+        old.map(|old| &old.image),
+        &mut errors,
+    ));
     settings::check_shadowing(spec, &mut errors);
     scaling::check_reachable(spec, &mut errors);
-    if spec.network_policy.as_ref().is_some_and(|policy| policy.ingress.is_empty()) {
-        errors.push(FieldError::required("spec.networkPolicy.ingress", NO_INGRESS_SOURCE));
+    if spec
+        .network_policy
+        .as_ref()
+        .is_some_and(|policy| policy.ingress.is_empty())
+    {
+        errors.push(FieldError::required(
+            "spec.networkPolicy.ingress",
+            NO_INGRESS_SOURCE,
+        ));
     }
-    errors.0.extend(old.and_then(|old| moved(old.target_cluster(), spec.target_cluster())));
-    Verdict { errors: errors.0, warnings }
+    errors
+        .0
+        .extend(old.and_then(|old| moved(old.target_cluster(), spec.target_cluster())));
+    Verdict {
+        errors: errors.0,
+        warnings,
+    }
 }
 
 fn moved(from: Option<&str>, to: Option<&str>) -> Option<FieldError> {
@@ -75,16 +91,29 @@ fn references(spec: &HorizonSpec, errors: &mut Errors) {
     let detail = "secretKeyRef.name must be set (the Django SECRET_KEY Secret)";
     errors.not_empty("spec.secretKeyRef.name", &spec.secret_key_ref.name, detail);
     if let Some(store) = &spec.secret_store_ref {
-        errors.not_empty("spec.secretStoreRef.name", &store.name, "store name must be set");
-        errors.one_of("spec.secretStoreRef.kind", non_empty(&store.kind), &STORE_KINDS);
+        errors.not_empty(
+            "spec.secretStoreRef.name",
+            &store.name,
+            "store name must be set",
+        );
+        errors.one_of(
+            "spec.secretStoreRef.kind",
+            non_empty(&store.kind),
+            &STORE_KINDS,
+        );
     }
     if let Some(target) = spec.target_cluster() {
-        errors.not_empty("spec.targetClusterRef.name", target, "target cluster name must be set");
+        errors.not_empty(
+            "spec.targetClusterRef.name",
+            target,
+            "target cluster name must be set",
+        );
     }
     if let Some(gateway) = &spec.gateway {
-        for (field, value) in
-            [("hostname", &gateway.hostname), ("parentRef.name", &gateway.parent_ref.name)]
-        {
+        for (field, value) in [
+            ("hostname", &gateway.hostname),
+            ("parentRef.name", &gateway.parent_ref.name),
+        ] {
             let detail = format!("{field} must be set when spec.gateway is configured");
             errors.not_empty(&format!("spec.gateway.{field}"), value, &detail);
         }
@@ -115,26 +144,40 @@ impl Errors {
     fn at_least(&mut self, parent: &str, field: &str, value: Option<impl Into<i64>>, least: i64) {
         if let Some(value) = value.map(Into::into).filter(|value| *value < least) {
             let detail = format!("{field} must be at least {least}");
-            self.push(FieldError::invalid(format!("{parent}.{field}"), value, detail));
+            self.push(FieldError::invalid(
+                format!("{parent}.{field}"),
+                value,
+                detail,
+            ));
         }
     }
 
     fn unique<'a>(&mut self, list: &str, field: &str, values: impl Iterator<Item = &'a String>) {
         let mut seen = BTreeSet::new();
         for (index, value) in values.enumerate().filter(|(_, value)| !seen.insert(*value)) {
-            self.push(FieldError::duplicate(format!("{list}[{index}].{field}"), value));
+            self.push(FieldError::duplicate(
+                format!("{list}[{index}].{field}"),
+                value,
+            ));
         }
     }
 
     fn each_invalid(&mut self, path: &str, value: &str, problems: Vec<String>) {
-        self.0
-            .extend(problems.into_iter().map(|problem| FieldError::invalid(path, value, problem)));
+        self.0.extend(
+            problems
+                .into_iter()
+                .map(|problem| FieldError::invalid(path, value, problem)),
+        );
     }
 
     fn labels(&mut self, path: &str, labels: &BTreeMap<String, String>) {
         for (key, value) in labels {
             self.each_invalid(path, key, names::label_key_problems(key));
-            self.each_invalid(&format!("{path}[{key}]"), value, names::label_value_problems(value));
+            self.each_invalid(
+                &format!("{path}[{key}]"),
+                value,
+                names::label_value_problems(value),
+            );
         }
     }
 
@@ -151,7 +194,9 @@ impl Errors {
                 "scheme must be http or https".into()
             }
             Ok(_)
-                if text.split_once("://").is_none_or(|(_, rest)| rest.starts_with(['/', '\\'])) =>
+                if text
+                    .split_once("://")
+                    .is_none_or(|(_, rest)| rest.starts_with(['/', '\\'])) =>
             {
                 "URL must include a host".into()
             }

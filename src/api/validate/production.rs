@@ -25,13 +25,19 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
         "keystoneEndpoint",
         spec.regions.iter().map(|region| &region.keystone_endpoint),
     );
-    for (index, url) in
-        spec.network_policy.iter().flat_map(|policy| &policy.openstack_apis).enumerate()
+    for (index, url) in spec
+        .network_policy
+        .iter()
+        .flat_map(|policy| &policy.openstack_apis)
+        .enumerate()
     {
         errors.http_url(&format!("spec.networkPolicy.openStackAPIs[{index}]"), url);
     }
     if spec.login_domain.is_some()
-        && spec.multi_domain.as_ref().is_some_and(|domains| domains.enabled)
+        && spec
+            .multi_domain
+            .as_ref()
+            .is_some_and(|domains| domains.enabled)
     {
         errors.push(FieldError::forbidden(
             "spec.loginDomain",
@@ -45,10 +51,14 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
         .iter()
         .for_each(|service| annotations("spec.service.annotations", &service.annotations, errors));
     if let Some(budget) = &spec.pod_disruption_budget {
-        for (field, bound) in
-            [("minAvailable", &budget.min_available), ("maxUnavailable", &budget.max_unavailable)]
-        {
-            if bound.as_ref().is_some_and(|bound| !is_count_or_percentage(bound)) {
+        for (field, bound) in [
+            ("minAvailable", &budget.min_available),
+            ("maxUnavailable", &budget.max_unavailable),
+        ] {
+            if bound
+                .as_ref()
+                .is_some_and(|bound| !is_count_or_percentage(bound))
+            {
                 errors.push(FieldError::invalid(
                     format!("spec.podDisruptionBudget.{field}"),
                     bound,
@@ -73,7 +83,10 @@ fn annotations(path: &str, annotations: &BTreeMap<String, String>, errors: &mut 
     for key in annotations.keys() {
         errors.each_invalid(path, key, names::label_key_problems(&key.to_lowercase()));
         if key.starts_with("horizon.c5c3.io/") {
-            errors.push(FieldError::forbidden(format!("{path}[{key}]"), "is the operator's"));
+            errors.push(FieldError::forbidden(
+                format!("{path}[{key}]"),
+                "is the operator's",
+            ));
         }
     }
 }
@@ -89,7 +102,11 @@ fn pods(workload: &Workload, errors: &mut Errors) {
             ));
         }
     }
-    annotations("spec.deployment.podAnnotations", &workload.pod_annotations, errors);
+    annotations(
+        "spec.deployment.podAnnotations",
+        &workload.pod_annotations,
+        errors,
+    );
     errors.unique(
         "spec.deployment.extraEnv",
         "name",
@@ -116,24 +133,34 @@ fn files(spec: &HorizonSpec, errors: &mut Errors) {
         "name",
         spec.image_pull_secrets.iter().map(|secret| &secret.name),
     );
-    errors.unique("spec.extraFiles", "path", spec.extra_files.iter().map(|file| &file.path));
+    errors.unique(
+        "spec.extraFiles",
+        "path",
+        spec.extra_files.iter().map(|file| &file.path),
+    );
     for (index, ExtraFile { path, .. }) in spec.extra_files.iter().enumerate() {
         let is_plain = |part: &str| {
             !["", ".", ".."].contains(&part) && !part.contains(|c: char| c == ':' || c.is_control())
         };
-        let detail =
-            if !path.strip_prefix('/').is_some_and(|relative| relative.split('/').all(is_plain)) {
-                "must be a file's absolute path, without . or .."
-            } else if RESERVED_FOLDERS
-                .iter()
-                .chain(&["/tmp/"])
-                .any(|folder| path.starts_with(folder) || folder.starts_with(&format!("{path}/")))
-            {
-                "must be outside /etc/openstack-dashboard, /etc/horizon-operator and /tmp"
-            } else {
-                continue;
-            };
-        errors.push(FieldError::invalid(format!("spec.extraFiles[{index}].path"), path, detail));
+        let detail = if !path
+            .strip_prefix('/')
+            .is_some_and(|relative| relative.split('/').all(is_plain))
+        {
+            "must be a file's absolute path, without . or .."
+        } else if RESERVED_FOLDERS
+            .iter()
+            .chain(&["/tmp/"])
+            .any(|folder| path.starts_with(folder) || folder.starts_with(&format!("{path}/")))
+        {
+            "must be outside /etc/openstack-dashboard, /etc/horizon-operator and /tmp"
+        } else {
+            continue;
+        };
+        errors.push(FieldError::invalid(
+            format!("spec.extraFiles[{index}].path"),
+            path,
+            detail,
+        ));
     }
 }
 

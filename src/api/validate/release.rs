@@ -7,8 +7,10 @@ const FLOOR: (u32, u32) = (2026, 1);
 
 /// Refuses a tag below the floor, or gives a warning if an update leaves it alone.
 pub fn check(image: &Image, old: Option<&Image>, errors: &mut Errors) -> Option<String> {
-    let tag =
-        image.tag.as_deref().filter(|tag| release(tag).is_some_and(|release| release < FLOOR))?;
+    let tag = image
+        .tag
+        .as_deref()
+        .filter(|tag| release(tag).is_some_and(|release| release < FLOOR))?;
     if old.is_some_and(|old| old.tag == image.tag) {
         return Some(format!(
             "spec.image.tag \"{tag}\" is below 2026.1, the oldest OpenStack release this operator version \

@@ -16,11 +16,14 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
             positive_request(&spec.deployment, &target, errors);
         }
         if let Some(behavior) = &scaling.behavior {
-            for (direction, rules) in
-                [("scaleUp", &behavior.scale_up), ("scaleDown", &behavior.scale_down)]
-            {
+            for (direction, rules) in [
+                ("scaleUp", &behavior.scale_up),
+                ("scaleDown", &behavior.scale_down),
+            ] {
                 let path = format!("{HORIZONTAL}.behavior.{direction}");
-                rules.iter().for_each(|rules| scaling_rules(&path, rules, errors));
+                rules
+                    .iter()
+                    .for_each(|rules| scaling_rules(&path, rules, errors));
             }
         }
     }
@@ -37,15 +40,21 @@ fn bounds(scaling: &Autoscaling, replicas: i32, errors: &mut Errors) {
     errors.at_least(HORIZONTAL, "minReplicas", scaling.min_replicas, 1);
     errors.at_least(HORIZONTAL, "maxReplicas", Some(max), 1);
     match scaling.min_replicas {
-        Some(min) if min > max => {
-            errors.push(FieldError::invalid("spec.autoscaling.minReplicas", min, MIN_ABOVE_MAX))
-        }
+        Some(min) if min > max => errors.push(FieldError::invalid(
+            "spec.autoscaling.minReplicas",
+            min,
+            MIN_ABOVE_MAX,
+        )),
         None if max < replicas => {
             let detail = format!(
                 "maxReplicas must be >= spec.deployment.replicas ({replicas}) when minReplicas is not set, \
                  because minReplicas defaults to spec.deployment.replicas"
             );
-            errors.push(FieldError::invalid("spec.autoscaling.maxReplicas", max, detail));
+            errors.push(FieldError::invalid(
+                "spec.autoscaling.maxReplicas",
+                max,
+                detail,
+            ));
         }
         _ => {}
     }
@@ -60,8 +69,9 @@ fn scaling_rules(path: &str, rules: &HPAScalingRules, errors: &mut Errors) {
         rules.select_policy.as_deref(),
         &["Max", "Min", "Disabled"],
     );
-    if let Some(window) =
-        rules.stabilization_window_seconds.filter(|window| !(0..=3600).contains(window))
+    if let Some(window) = rules
+        .stabilization_window_seconds
+        .filter(|window| !(0..=3600).contains(window))
     {
         let detail = "stabilizationWindowSeconds must be between 0 and 3600";
         errors.push(FieldError::invalid(
@@ -82,7 +92,11 @@ fn scaling_rules(path: &str, rules: &HPAScalingRules, errors: &mut Errors) {
         }
         if !(1..=1800).contains(&policy.period_seconds) {
             let detail = "periodSeconds must be between 1 and 1800";
-            errors.push(FieldError::invalid(at("periodSeconds"), policy.period_seconds, detail));
+            errors.push(FieldError::invalid(
+                at("periodSeconds"),
+                policy.period_seconds,
+                detail,
+            ));
         }
     }
     if let Some(tolerance) = &rules.tolerance
@@ -97,7 +111,9 @@ fn scaling_rules(path: &str, rules: &HPAScalingRules, errors: &mut Errors) {
 }
 
 fn positive_request(workload: &Workload, target: &ScalingTarget, errors: &mut Errors) {
-    let ScalingTarget { resource, field, .. } = target;
+    let ScalingTarget {
+        resource, field, ..
+    } = target;
     let (what, amount, why) = match (workload.request(resource), workload.limit(resource)) {
         (Some(request), _) => ("request", request, ""),
         (None, Some(limit)) => (
@@ -122,8 +138,11 @@ fn positive_request(workload: &Workload, target: &ScalingTarget, errors: &mut Er
 
 /// A target above what the limit allows would never scale out.
 pub fn check_reachable(spec: &HorizonSpec, errors: &mut Errors) {
-    for ScalingTarget { resource, field, percent } in
-        spec.autoscaling.iter().flat_map(Autoscaling::targets)
+    for ScalingTarget {
+        resource,
+        field,
+        percent,
+    } in spec.autoscaling.iter().flat_map(Autoscaling::targets)
     {
         let ceiling = utilization_ceiling(&spec.deployment, resource);
         if let Some(ceiling) =
@@ -134,7 +153,11 @@ pub fn check_reachable(spec: &HorizonSpec, errors: &mut Errors) {
                  {ceiling}% of its {resource} request, because its {resource} limit caps it there; set a \
                  {resource} limit above the request, or a target of at most {ceiling}"
             );
-            errors.push(FieldError::invalid(format!("{HORIZONTAL}.{field}"), percent, detail));
+            errors.push(FieldError::invalid(
+                format!("{HORIZONTAL}.{field}"),
+                percent,
+                detail,
+            ));
         }
     }
 }
@@ -152,20 +175,34 @@ fn utilization_ceiling(workload: &Workload, resource: &str) -> Option<i128> {
 }
 
 fn vertical(scaling: &VerticalAutoscaling, errors: &mut Errors) {
-    errors.one_of(&format!("{VERTICAL}.updateMode"), Some(&scaling.update_mode), &UPDATE_MODES);
+    errors.one_of(
+        &format!("{VERTICAL}.updateMode"),
+        Some(&scaling.update_mode),
+        &UPDATE_MODES,
+    );
     errors.at_least(VERTICAL, "minReplicas", scaling.min_replicas, 1);
-    for (field, bounds) in
-        [("minAllowed", &scaling.min_allowed), ("maxAllowed", &scaling.max_allowed)]
-    {
-        for resource in
-            bounds.keys().filter(|resource| !["cpu", "memory"].contains(&resource.as_str()))
+    for (field, bounds) in [
+        ("minAllowed", &scaling.min_allowed),
+        ("maxAllowed", &scaling.max_allowed),
+    ] {
+        for resource in bounds
+            .keys()
+            .filter(|resource| !["cpu", "memory"].contains(&resource.as_str()))
         {
             let detail = format!("{field} may only name cpu and memory");
-            errors.push(FieldError::invalid(format!("{VERTICAL}.{field}"), resource, detail));
+            errors.push(FieldError::invalid(
+                format!("{VERTICAL}.{field}"),
+                resource,
+                detail,
+            ));
         }
     }
     for (resource, min) in &scaling.min_allowed {
-        if let Some(max) = scaling.max_allowed.get(resource).filter(|max| exceeds(min, max)) {
+        if let Some(max) = scaling
+            .max_allowed
+            .get(resource)
+            .filter(|max| exceeds(min, max))
+        {
             let detail = format!("must not exceed maxAllowed ({})", max.0);
             errors.push(FieldError::invalid(
                 format!("{VERTICAL}.minAllowed[{resource}]"),

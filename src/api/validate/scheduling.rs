@@ -8,9 +8,18 @@ use crate::api::{horizon::Workload, names, non_empty};
 pub fn check(name: &str, workload: &Workload, errors: &mut Errors) {
     errors.labels("spec.deployment.nodeSelector", &workload.node_selector);
     for (index, entry) in workload.tolerations.iter().enumerate() {
-        toleration(&format!("spec.deployment.tolerations[{index}]"), entry, errors);
+        toleration(
+            &format!("spec.deployment.tolerations[{index}]"),
+            entry,
+            errors,
+        );
     }
-    for (index, entry) in workload.topology_spread_constraints.iter().flatten().enumerate() {
+    for (index, entry) in workload
+        .topology_spread_constraints
+        .iter()
+        .flatten()
+        .enumerate()
+    {
         spread(
             &format!("spec.deployment.topologySpreadConstraints[{index}].labelSelector"),
             name,
@@ -54,9 +63,17 @@ fn toleration(path: &str, toleration: &Toleration, errors: &mut Errors) {
     }
     if toleration.toleration_seconds.is_some() && effect != Some("NoExecute") {
         let detail = "effect must be 'NoExecute' when `tolerationSeconds` is set";
-        errors.push(FieldError::invalid(at("effect"), effect.unwrap_or_default(), detail));
+        errors.push(FieldError::invalid(
+            at("effect"),
+            effect.unwrap_or_default(),
+            detail,
+        ));
     }
-    errors.one_of(&at("effect"), effect, &["NoSchedule", "PreferNoSchedule", "NoExecute"]);
+    errors.one_of(
+        &at("effect"),
+        effect,
+        &["NoSchedule", "PreferNoSchedule", "NoExecute"],
+    );
 }
 
 fn spread(path: &str, name: &str, constraint: &TopologySpreadConstraint, errors: &mut Errors) {
@@ -66,16 +83,26 @@ fn spread(path: &str, name: &str, constraint: &TopologySpreadConstraint, errors:
             "labelSelector is required on each TopologySpreadConstraint",
         ));
     };
-    let labels =
-        selector.match_labels.iter().flatten().map(|(key, value)| (key.as_str(), value.as_str()));
-    if !labels.eq([("app.kubernetes.io/instance", name), ("app.kubernetes.io/name", "horizon")]) {
+    let labels = selector
+        .match_labels
+        .iter()
+        .flatten()
+        .map(|(key, value)| (key.as_str(), value.as_str()));
+    if !labels.eq([
+        ("app.kubernetes.io/instance", name),
+        ("app.kubernetes.io/name", "horizon"),
+    ]) {
         let detail = format!(
             "labelSelector.matchLabels must equal the Deployment selector labels \
              map[app.kubernetes.io/instance:{name} app.kubernetes.io/name:horizon]"
         );
         errors.push(FieldError::invalid(path, &selector.match_labels, detail));
     }
-    if let Some(expressions) = selector.match_expressions.as_ref().filter(|list| !list.is_empty()) {
+    if let Some(expressions) = selector
+        .match_expressions
+        .as_ref()
+        .filter(|list| !list.is_empty())
+    {
         errors.push(FieldError::invalid(
             format!("{path}.matchExpressions"),
             expressions,

@@ -13,7 +13,11 @@ const MAX_HORIZON_CONFIG_BYTES: usize = 16 * 1024;
 
 pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     if spec.cache.cluster_ref.is_some() != spec.cache.servers.is_empty() {
-        errors.push(FieldError::invalid("spec.cache", "object", ONE_CACHE_SOURCE));
+        errors.push(FieldError::invalid(
+            "spec.cache",
+            "object",
+            ONE_CACHE_SOURCE,
+        ));
     }
     logging(&spec.logging, errors);
 
@@ -26,20 +30,31 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
                 "extraConfig setting name must not be empty",
             ));
         } else if let Some(problem) = names::setting_name_problem(name) {
-            errors.push(FieldError::invalid(&path, name, format!("extraConfig {problem}")));
+            errors.push(FieldError::invalid(
+                &path,
+                name,
+                format!("extraConfig {problem}"),
+            ));
         }
     }
-    for (field, values) in
-        [("extraConfig", &spec.extra_config), ("horizonConfig", &spec.horizon_config)]
-    {
-        for (name, _) in values.iter().filter(|(_, value)| nesting(value) > MAX_NESTING) {
+    for (field, values) in [
+        ("extraConfig", &spec.extra_config),
+        ("horizonConfig", &spec.horizon_config),
+    ] {
+        for (name, _) in values
+            .iter()
+            .filter(|(_, value)| nesting(value) > MAX_NESTING)
+        {
             errors.push(FieldError::forbidden(
                 format!("spec.{field}[{name}]"),
                 format!("may not nest more than {MAX_NESTING} levels deep"),
             ));
         }
-        let most =
-            if field == "extraConfig" { MAX_EXTRA_CONFIG_BYTES } else { MAX_HORIZON_CONFIG_BYTES };
+        let most = if field == "extraConfig" {
+            MAX_EXTRA_CONFIG_BYTES
+        } else {
+            MAX_HORIZON_CONFIG_BYTES
+        };
         if serde_json::to_vec(values).is_ok_and(|json| json.len() > most) {
             errors.push(FieldError::too_long(format!("spec.{field}"), most));
         }
@@ -48,7 +63,10 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
 
 /// Settings that a typed field manages. A stored Horizon with one still renders.
 pub fn check_shadowing(spec: &HorizonSpec, errors: &mut Errors) {
-    let plain = spec.extra_config.keys().map(|name| (format!("spec.extraConfig[{name}]"), name));
+    let plain = spec
+        .extra_config
+        .keys()
+        .map(|name| (format!("spec.extraConfig[{name}]"), name));
     let secret = spec
         .extra_config_from
         .iter()
@@ -74,7 +92,11 @@ pub fn check_shadowing(spec: &HorizonSpec, errors: &mut Errors) {
 }
 
 fn logging(logging: &Logging, errors: &mut Errors) {
-    errors.one_of("spec.logging.format", non_empty(&logging.format), &LOG_FORMATS);
+    errors.one_of(
+        "spec.logging.format",
+        non_empty(&logging.format),
+        &LOG_FORMATS,
+    );
     errors.one_of("spec.logging.level", non_empty(&logging.level), &LOG_LEVELS);
     for (logger, level) in &logging.per_logger_levels {
         if logger.is_empty() {

@@ -7,7 +7,11 @@ use super::*;
 use crate::fixtures::{spec, yaml};
 
 fn errors(patch: Value) -> Vec<String> {
-    admission("dash", &spec(patch), None).errors.iter().map(ToString::to_string).collect()
+    admission("dash", &spec(patch), None)
+        .errors
+        .iter()
+        .map(ToString::to_string)
+        .collect()
 }
 
 #[test]
@@ -89,7 +93,11 @@ fn only_a_tag_that_names_an_old_release_is_below_the_floor() {
         ("2025.2.1", false),
         ("2009.1", false),
     ] {
-        assert_eq!(!errors(json!({"image": {"tag": tag}})).is_empty(), is_refused, "{tag}");
+        assert_eq!(
+            !errors(json!({"image": {"tag": tag}})).is_empty(),
+            is_refused,
+            "{tag}"
+        );
     }
 }
 

@@ -6,7 +6,11 @@ use crate::api::{horizon::*, non_empty};
 
 pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     let mut warnings = Vec::new();
-    if !spec.keystone_endpoint.trim_end_matches('/').ends_with("/v3") {
+    if !spec
+        .keystone_endpoint
+        .trim_end_matches('/')
+        .ends_with("/v3")
+    {
         warnings.push(
             "spec.keystoneEndpoint does not end in /v3; Horizon adds it for password logins only"
                 .into(),
@@ -60,6 +64,10 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
 }
 
 fn allows_probes(hosts: &Value) -> bool {
-    let mut hosts = hosts.as_array().into_iter().flatten().filter_map(Value::as_str);
+    let mut hosts = hosts
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     hosts.any(|host| ["localhost", ".localhost", "*"].contains(&host))
 }

@@ -27,7 +27,12 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
 
 fn shutdown(workload: &Workload, errors: &mut Errors) {
     let (grace, pre_stop) = (workload.grace_seconds(), workload.pre_stop_seconds());
-    errors.at_least("spec.deployment", "terminationGracePeriodSeconds", Some(grace), 10);
+    errors.at_least(
+        "spec.deployment",
+        "terminationGracePeriodSeconds",
+        Some(grace),
+        10,
+    );
     let path = "spec.deployment.preStopSleepSeconds";
     if pre_stop < 0 {
         errors.push(FieldError::invalid(
@@ -45,9 +50,10 @@ fn shutdown(workload: &Workload, errors: &mut Errors) {
 }
 
 fn resources(workload: &Workload, errors: &mut Errors) {
-    for (map, amounts) in
-        [("requests", &workload.resources.requests), ("limits", &workload.resources.limits)]
-    {
+    for (map, amounts) in [
+        ("requests", &workload.resources.requests),
+        ("limits", &workload.resources.limits),
+    ] {
         for (resource, amount) in amounts.iter().flatten() {
             let path = format!("spec.deployment.resources.{map}.{resource}");
             if Amount::parse(amount).is_none() {
@@ -56,8 +62,9 @@ fn resources(workload: &Workload, errors: &mut Errors) {
                     amount,
                     "must be a quantity, such as 500m or 1Gi",
                 ));
-            } else if let Some(limit) =
-                workload.limit(resource).filter(|limit| exceeds(amount, limit))
+            } else if let Some(limit) = workload
+                .limit(resource)
+                .filter(|limit| exceeds(amount, limit))
             {
                 let detail = format!("{resource} request must not exceed limit ({})", limit.0);
                 errors.push(FieldError::invalid(path, amount, detail));

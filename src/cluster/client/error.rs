@@ -12,7 +12,10 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn no_answer(message: impl Into<String>) -> Self {
-        Self { code: 0, message: message.into() }
+        Self {
+            code: 0,
+            message: message.into(),
+        }
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -36,7 +39,10 @@ impl ApiError {
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => Self { code: status.code, message: status.message },
+            kube::Error::Api(status) => Self {
+                code: status.code,
+                message: status.message,
+            },
             // Its text can quote the response, which may be a Secret.
             kube::Error::SerdeError(_) => {
                 Self::no_answer("the answer is not what a Kubernetes API server gives")
@@ -48,7 +54,10 @@ impl From<kube::Error> for ApiError {
 
 impl From<kube::core::request::Error> for ApiError {
     fn from(error: kube::core::request::Error) -> Self {
-        Self { code: 400, message: error.to_string() }
+        Self {
+            code: 400,
+            message: error.to_string(),
+        }
     }
 }
 

@@ -43,8 +43,10 @@ impl Traffic {
     }
 
     fn throttle<B>(&self, response: &Response<B>) {
-        let seconds =
-            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let seconds = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse().ok());
         let wait = Duration::from_secs(seconds.unwrap_or(1).min(LONGEST_RETRY_AFTER));
         *self.throttled_until.lock() = Instant::now() + wait;
     }
@@ -91,8 +93,12 @@ where
             _ if request.method() == Method::GET => "read",
             _ => "write",
         };
-        let pending =
-            Pending { traffic: self.traffic.clone(), kind, started: Instant::now(), code: None };
+        let pending = Pending {
+            traffic: self.traffic.clone(),
+            kind,
+            started: Instant::now(),
+            code: None,
+        };
         let response = self.inner.call(request);
         Box::pin(async move {
             let mut pending = pending;

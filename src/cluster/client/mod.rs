@@ -107,7 +107,12 @@ impl Connection {
 
     /// A connection of its own, which no heartbeat closes and no metric counts.
     pub fn standalone(config: Config) -> Result<Self> {
-        Self::open(config, Traffic::new(None), Fence::default(), CancellationToken::new())
+        Self::open(
+            config,
+            Traffic::new(None),
+            Fence::default(),
+            CancellationToken::new(),
+        )
     }
 
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Object>> {
@@ -129,7 +134,9 @@ impl Connection {
         let mut objects = Vec::new();
         let mut params = ListParams::default().labels(selector).limit(500);
         loop {
-            let page: Page = self.call(collection(kind, namespace).list(&params)?).await?;
+            let page: Page = self
+                .call(collection(kind, namespace).list(&params)?)
+                .await?;
             objects.extend(page.items);
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
@@ -141,7 +148,9 @@ impl Connection {
     /// A forced server-side apply. A UID or resourceVersion in `manifest` is a precondition.
     pub async fn apply(&self, kind: Kind, key: &Key, manifest: &Value) -> Result<Object> {
         // An unknown field is refused all the same; validation only has the server parse twice.
-        let params = PatchParams::apply(FIELD_MANAGER).force().validation_ignore();
+        let params = PatchParams::apply(FIELD_MANAGER)
+            .force()
+            .validation_ignore();
         self.call(collection(kind, &key.namespace).patch(
             &key.name,
             &params,
@@ -222,7 +231,10 @@ impl Connection {
 
     /// Deletes the object with this UID, if it is still there.
     pub async fn delete(&self, kind: Kind, key: &Key, uid: &str) -> Result<()> {
-        let preconditions = Preconditions { uid: Some(uid.into()), resource_version: None };
+        let preconditions = Preconditions {
+            uid: Some(uid.into()),
+            resource_version: None,
+        };
         let params = DeleteParams::background().preconditions(preconditions);
         match self
             .call::<serde::de::IgnoredAny>(
@@ -237,14 +249,19 @@ impl Connection {
 
     /// One GET, with its own deadline.
     pub async fn read<T: DeserializeOwned>(&self, path: &str, deadline: Duration) -> Result<T> {
-        let request = http::Request::get(path).body(Vec::new()).map_err(kube::Error::HttpError)?;
+        let request = http::Request::get(path)
+            .body(Vec::new())
+            .map_err(kube::Error::HttpError)?;
         self.traffic.permitted().await;
         self.attempt(request, deadline).await
     }
 
     async fn call<T: DeserializeOwned>(&self, request: HttpRequest) -> Result<T> {
-        let _turn =
-            if request.method().is_safe() { None } else { self.writes.acquire().await.ok() };
+        let _turn = if request.method().is_safe() {
+            None
+        } else {
+            self.writes.acquire().await.ok()
+        };
         let mut attempts = 1;
         loop {
             self.traffic.permitted().await;
@@ -271,9 +288,10 @@ impl Connection {
         let answer = Box::pin(tokio::time::timeout(deadline, self.client.request(request)));
         match self.closed.run_until_cancelled(answer).await {
             Some(Ok(answer)) => Ok(answer?),
-            Some(Err(_)) => {
-                Err(ApiError::no_answer(format!("no answer within {} s", deadline.as_secs())))
-            }
+            Some(Err(_)) => Err(ApiError::no_answer(format!(
+                "no answer within {} s",
+                deadline.as_secs()
+            ))),
             None => Err(ApiError::no_answer("the connection was closed")),
         }
     }

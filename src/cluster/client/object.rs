@@ -49,7 +49,9 @@ impl Meta {
     }
 
     pub fn controller(&self) -> Option<&OwnerReference> {
-        self.owner_references.iter().find(|owner| owner.controller == Some(true))
+        self.owner_references
+            .iter()
+            .find(|owner| owner.controller == Some(true))
     }
 }
 
@@ -62,7 +64,12 @@ pub struct Object {
 
 impl Object {
     pub fn part<'a, T: Deserialize<'a>>(&'a self, name: &'static str) -> serde_json::Result<T> {
-        serde_json::from_str(self.parts.get(name).ok_or_else(|| Error::missing_field(name))?.get())
+        serde_json::from_str(
+            self.parts
+                .get(name)
+                .ok_or_else(|| Error::missing_field(name))?
+                .get(),
+        )
     }
 
     /// `None` if there is none, or none of this shape.
@@ -77,7 +84,10 @@ impl Object {
     /// Without any part that nests too deeply to decode.
     pub fn json(&self) -> Value {
         let decoded = |part: &RawValue| serde_json::from_str::<Value>(part.get()).ok();
-        self.parts.iter().filter_map(|(name, part)| Some((name, decoded(part)?))).collect()
+        self.parts
+            .iter()
+            .filter_map(|(name, part)| Some((name, decoded(part)?)))
+            .collect()
     }
 
     /// The decoded `data` of a Secret.
@@ -109,7 +119,9 @@ fn decode_base64_map(map: &Value) -> BTreeMap<String, Vec<u8>> {
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let parts = BTreeMap::<String, Box<RawValue>>::deserialize(deserializer)?;
-        let metadata = parts.get("metadata").map_or("{}", |metadata| metadata.get());
+        let metadata = parts
+            .get("metadata")
+            .map_or("{}", |metadata| metadata.get());
         let meta =
             serde_json::from_str(metadata).map_err(|_| D::Error::custom("malformed metadata"))?;
         Ok(Self { meta, parts })
@@ -127,7 +139,13 @@ pub struct Watched<const METADATA_ONLY: bool> {
 impl<const METADATA_ONLY: bool> From<Object> for Watched<METADATA_ONLY> {
     fn from(object: Object) -> Self {
         let resource_version = Some(object.meta.resource_version.clone());
-        Self { object, version: ObjectMeta { resource_version, ..ObjectMeta::default() } }
+        Self {
+            object,
+            version: ObjectMeta {
+                resource_version,
+                ..ObjectMeta::default()
+            },
+        }
     }
 }
 
@@ -150,7 +168,11 @@ impl<const METADATA_ONLY: bool> Resource for Watched<METADATA_ONLY> {
     }
 
     fn version(kind: &Kind) -> Cow<'_, str> {
-        kind.api_version.rsplit('/').next().unwrap_or_default().into()
+        kind.api_version
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .into()
     }
 
     fn plural(kind: &Kind) -> Cow<'_, str> {

@@ -39,8 +39,13 @@ pub enum Purpose {
 pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
     // Only kube's own client knows every kind of proxy. It speaks HTTP/1.1.
     if config.proxy_url.is_some() {
-        let meter = layer_fn(|inner| Meter { inner, traffic: traffic.clone() });
-        return Ok(ClientBuilder::try_from(config.clone())?.with_layer(&meter).build());
+        let meter = layer_fn(|inner| Meter {
+            inner,
+            traffic: traffic.clone(),
+        });
+        return Ok(ClientBuilder::try_from(config.clone())?
+            .with_layer(&meter)
+            .build());
     }
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -48,7 +53,9 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
     tcp.set_connect_timeout(config.connect_timeout);
     let mut settings = config.rustls_client_config()?;
     settings.resumption = Resumption::in_memory_sessions(TLS_SESSIONS);
-    let mut tls = HttpsConnectorBuilder::new().with_tls_config(settings).https_or_http();
+    let mut tls = HttpsConnectorBuilder::new()
+        .with_tls_config(settings)
+        .https_or_http();
     if let Some(name) = config.tls_server_name.clone() {
         let name = name
             .try_into()
@@ -70,7 +77,10 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
             .build(tls.enable_http1().wrap_connector(tcp)),
     };
     let service = ServiceBuilder::new()
-        .layer_fn(|inner| Meter { inner, traffic: traffic.clone() })
+        .layer_fn(|inner| Meter {
+            inner,
+            traffic: traffic.clone(),
+        })
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)

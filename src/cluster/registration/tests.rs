@@ -5,7 +5,12 @@ use super::*;
 const TOKEN: &str = "very-secret-token";
 
 fn parse<const N: usize>(data: [(&str, &str); N]) -> Result<Registration, String> {
-    Registration::parse(&data.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    Registration::parse(
+        &data
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect(),
+    )
 }
 
 fn kubeconfig_with(cluster: &str, user: &str) -> String {
@@ -50,16 +55,40 @@ fn programs_and_files_are_refused_by_name_even_in_an_unused_entry() {
 fn a_broken_registration_names_its_fault_and_no_credential() {
     let sound = kubeconfig_with("", "");
     let authority = |pem: &str| {
-        kubeconfig_with(&format!("certificate-authority-data: {}", BASE64_STANDARD.encode(pem)), "")
+        kubeconfig_with(
+            &format!(
+                "certificate-authority-data: {}",
+                BASE64_STANDARD.encode(pem)
+            ),
+            "",
+        )
     };
     for (kubeconfig, fault) in [
         (sound.replace(TOKEN, &format!("[{TOKEN}")), "valid YAML"),
-        (sound.replace("current-context: c", "current-context: d"), "current-context"),
-        (sound.replace("cluster: k,", "cluster: d,"), "none of its clusters"),
-        (sound.replace("https://k.invalid/prefix", "k.invalid"), "must start with https://"),
-        (sound.replace(TOKEN, &format!("{TOKEN} é")), "the token holds"),
-        (kubeconfig_with(&format!("proxy-url: ftp://u:{TOKEN}@p.invalid"), ""), "proxy-url"),
-        (kubeconfig_with("certificate-authority-data: '!'", ""), "certificate-authority-data"),
+        (
+            sound.replace("current-context: c", "current-context: d"),
+            "current-context",
+        ),
+        (
+            sound.replace("cluster: k,", "cluster: d,"),
+            "none of its clusters",
+        ),
+        (
+            sound.replace("https://k.invalid/prefix", "k.invalid"),
+            "must start with https://",
+        ),
+        (
+            sound.replace(TOKEN, &format!("{TOKEN} é")),
+            "the token holds",
+        ),
+        (
+            kubeconfig_with(&format!("proxy-url: ftp://u:{TOKEN}@p.invalid"), ""),
+            "proxy-url",
+        ),
+        (
+            kubeconfig_with("certificate-authority-data: '!'", ""),
+            "certificate-authority-data",
+        ),
         (authority("text"), "no PEM certificate"),
         (
             authority("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"),
@@ -103,7 +132,10 @@ fn a_kubeconfig_reads_the_same_however_it_was_saved() {
 fn namespaces_are_trimmed_and_one_bad_entry_voids_them_all() {
     let kubeconfig = kubeconfig_with("", "");
     let limited = parse([("kubeconfig", &kubeconfig), ("namespaces", " a, b\r\n")]).unwrap();
-    assert_eq!(["a", "b", "c"].map(|namespace| limited.admits(namespace)), [true, true, false]);
+    assert_eq!(
+        ["a", "b", "c"].map(|namespace| limited.admits(namespace)),
+        [true, true, false]
+    );
     for list in ["", " ", "a,", "a,B", "a b"] {
         assert!(
             refusal_of([("kubeconfig", &kubeconfig), ("namespaces", list)])
@@ -117,9 +149,16 @@ fn namespaces_are_trimmed_and_one_bad_entry_voids_them_all() {
 fn only_what_is_read_changes_the_fingerprint() {
     let kubeconfig = kubeconfig_with("", "");
     let plain = parse([("kubeconfig", &kubeconfig)]).unwrap().fingerprint;
-    assert_eq!(plain, parse([("kubeconfig", &kubeconfig), ("note", "x")]).unwrap().fingerprint);
+    assert_eq!(
+        plain,
+        parse([("kubeconfig", &kubeconfig), ("note", "x")])
+            .unwrap()
+            .fingerprint
+    );
     assert_ne!(
         plain,
-        parse([("kubeconfig", &kubeconfig), ("namespaces", "a")]).unwrap().fingerprint
+        parse([("kubeconfig", &kubeconfig), ("namespaces", "a")])
+            .unwrap()
+            .fingerprint
     );
 }

@@ -35,14 +35,18 @@ pub fn owns_replicas(deployment: &Live) -> bool {
 }
 
 fn covers(set: &Value, value: &Value) -> bool {
-    let Some(members) = set.as_object() else { return false };
+    let Some(members) = set.as_object() else {
+        return false;
+    };
     match value {
         _ if members.is_empty() => true,
-        Value::Object(fields) => {
-            fields.iter().all(|(name, field)| covers(&set[format!("f:{name}")], field))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(name, field)| covers(&set[format!("f:{name}")], field)),
         Value::Array(items) => items.iter().all(|item| {
-            members.iter().any(|(member, set)| identifies(member, item) && covers(set, item))
+            members
+                .iter()
+                .any(|(member, set)| identifies(member, item) && covers(set, item))
         }),
         _ => true,
     }
@@ -50,10 +54,13 @@ fn covers(set: &Value, value: &Value) -> bool {
 
 /// A list's member is `k:` and its key fields, some perhaps defaulted, or `v:` and its value.
 fn identifies(member: &str, item: &Value) -> bool {
-    match member.split_once(':').map(|(form, json)| (form, serde_json::from_str(json))) {
-        Some(("k", Ok(Value::Object(key)))) => {
-            key.iter().all(|(name, value)| item.get(name).is_none_or(|own| own == value))
-        }
+    match member
+        .split_once(':')
+        .map(|(form, json)| (form, serde_json::from_str(json)))
+    {
+        Some(("k", Ok(Value::Object(key)))) => key
+            .iter()
+            .all(|(name, value)| item.get(name).is_none_or(|own| own == value)),
         Some(("v", Ok(value))) => value == *item,
         _ => false,
     }
@@ -70,7 +77,10 @@ pub enum Seize {
 
 /// The new `managedFields` of `object`.
 pub fn seize(object: &Value, what: Seize) -> Vec<Value> {
-    let mut entries = object["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
+    let mut entries = object["metadata"]["managedFields"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
     let mut ours = json!({});
     entries.retain_mut(|entry| {
         let is_ours = entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply";
@@ -80,8 +90,9 @@ pub fn seize(object: &Value, what: Seize) -> Vec<Value> {
         }
         if matches!(what, Seize::WholeSpec)
             && entry.get("subresource").is_none()
-            && let Some(spec) =
-                entry.get_mut("fieldsV1").and_then(|set| set.as_object_mut()?.remove("f:spec"))
+            && let Some(spec) = entry
+                .get_mut("fieldsV1")
+                .and_then(|set| set.as_object_mut()?.remove("f:spec"))
         {
             json_patch::merge(&mut ours, &json!({"f:spec": spec}));
         }

@@ -25,7 +25,9 @@ pub enum Write {
 
 /// The write that makes `live` into `manifest`, if it takes one.
 pub fn write(manifest: &Value, hash: &str, live: Option<&Live>) -> Option<Write> {
-    let Some(live) = live else { return Some(Write::Create) };
+    let Some(live) = live else {
+        return Some(Write::Create);
+    };
     if live.result_of.get().is_some_and(|applied| applied == hash) {
         None
     } else if live.applied_hash.as_deref() != Some(hash) {

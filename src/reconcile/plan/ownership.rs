@@ -17,7 +17,11 @@ pub struct Owner<'a> {
 impl Owner<'_> {
     pub fn owns(self, live: &Live) -> bool {
         let (claim, name) = (&live.claim, &*self.key.name);
-        if claim.controller.as_ref().is_some_and(|controller| &*controller.uid == self.uid) {
+        if claim
+            .controller
+            .as_ref()
+            .is_some_and(|controller| &*controller.uid == self.uid)
+        {
             return true;
         }
         if let Some(labelled) = &claim.labelled {
@@ -30,11 +34,19 @@ impl Owner<'_> {
             && claim.hub.is_none()
             && live.applied_hash.is_some()
             && claim.horizon() == Some(name)
-            && claim.controller.as_ref().is_none_or(|controller| controller.is_horizon)
+            && claim
+                .controller
+                .as_ref()
+                .is_none_or(|controller| controller.is_horizon)
     }
 
     pub fn check(self, kind: Kind, key: &Key, live: &Live) -> Result<(), Failure> {
-        match live.claim.hub.as_deref().filter(|hub| Some(*hub) != self.hub) {
+        match live
+            .claim
+            .hub
+            .as_deref()
+            .filter(|hub| Some(*hub) != self.hub)
+        {
             _ if self.owns(live) => Ok(()),
             Some(hub) => Err(Failure::lasting(
                 OTHER_HUB,

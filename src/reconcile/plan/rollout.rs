@@ -10,9 +10,10 @@ use crate::{
 /// would fall back to one pod.
 pub fn replicas(spec: &HorizonSpec, live: Option<&Live>) -> Option<i32> {
     match live {
-        Some(live) if spec.autoscaling.is_some() => {
-            live.rollout().filter(|_| fields::owns_replicas(live)).map(|r| r.desired)
-        }
+        Some(live) if spec.autoscaling.is_some() => live
+            .rollout()
+            .filter(|_| fields::owns_replicas(live))
+            .map(|r| r.desired),
         _ => Some(spec.min_replicas()),
     }
 }

@@ -13,7 +13,10 @@ pub fn conclude(status: &mut HorizonStatus, generation: i64) {
         old.status == "True" || old.type_ == READY || old.observed_generation == Some(generation)
     });
 
-    let failing: Vec<_> = conditions.failing().map(|condition| condition.type_.as_str()).collect();
+    let failing: Vec<_> = conditions
+        .failing()
+        .map(|condition| condition.type_.as_str())
+        .collect();
     let ready = match conditions.first_failing() {
         Some(first) => Finding::no(
             "NotAllReady",

@@ -30,8 +30,16 @@ fn ownership_needs_the_uid_or_all_three_labels_and_no_other_hub() {
     for (metadata, on_hub, on_target) in [
         (json!({}), false, false),
         (json!({"labels": labels::common("dash")}), false, false),
-        (json!({"ownerReferences": controller("Horizon", "uid")}), true, true),
-        (json!({"ownerReferences": controller("Horizon", "older")}), false, false),
+        (
+            json!({"ownerReferences": controller("Horizon", "uid")}),
+            true,
+            true,
+        ),
+        (
+            json!({"ownerReferences": controller("Horizon", "older")}),
+            false,
+            false,
+        ),
         (
             json!({"ownerReferences": controller("Horizon", "older"), "annotations": ours}),
             true,
@@ -43,13 +51,40 @@ fn ownership_needs_the_uid_or_all_three_labels_and_no_other_hub() {
             false,
         ),
         (json!({"labels": owner_labels}), true, true),
-        (json!({"labels": owner_labels, "annotations": {HUB_ID: "this"}}), false, true),
-        (json!({"labels": owner_labels, "annotations": {HUB_ID: "other"}}), false, false),
-        (json!({"labels": labels::owner(&Key::new("elsewhere", "dash"))}), false, false),
-        (json!({"labels": labels::owner(&Key::new("ns", "other"))}), false, false),
+        (
+            json!({"labels": owner_labels, "annotations": {HUB_ID: "this"}}),
+            false,
+            true,
+        ),
+        (
+            json!({"labels": owner_labels, "annotations": {HUB_ID: "other"}}),
+            false,
+            false,
+        ),
+        (
+            json!({"labels": labels::owner(&Key::new("elsewhere", "dash"))}),
+            false,
+            false,
+        ),
+        (
+            json!({"labels": labels::owner(&Key::new("ns", "other"))}),
+            false,
+            false,
+        ),
     ] {
-        let owns = |hub| Owner { key: &key, uid: "uid", hub }.owns(&live(metadata.clone()));
-        assert_eq!((owns(None), owns(Some("this"))), (on_hub, on_target), "{metadata}");
+        let owns = |hub| {
+            Owner {
+                key: &key,
+                uid: "uid",
+                hub,
+            }
+            .owns(&live(metadata.clone()))
+        };
+        assert_eq!(
+            (owns(None), owns(Some("this"))),
+            (on_hub, on_target),
+            "{metadata}"
+        );
     }
 }
 
@@ -72,7 +107,10 @@ fn a_write_follows_a_new_hash_or_a_lost_field_and_nothing_else() {
         json!({r#"k:{"port":2}"#: {}}),
         Value::Null,
     ] {
-        assert_eq!(write(&manifest, "h", Some(&holding(lost))), Some(Write::Repair));
+        assert_eq!(
+            write(&manifest, "h", Some(&holding(lost))),
+            Some(Write::Repair)
+        );
     }
 }
 
@@ -81,11 +119,15 @@ fn pruning_keeps_the_three_newest_with_ties_by_name_descending() {
     let old = [("a", 1), ("b", 2), ("c", 2), ("d", 2), ("e", 3)].map(|(name, second)| {
         (
             Key::new("ns", name),
-            Arc::new(live(json!({"creationTimestamp": format!("2026-01-01T00:00:0{second}Z")}))),
+            Arc::new(live(
+                json!({"creationTimestamp": format!("2026-01-01T00:00:0{second}Z")}),
+            )),
         )
     });
-    let pruned: Vec<_> =
-        pruning::surplus(old.into()).iter().map(|(key, _)| key.name.to_string()).collect();
+    let pruned: Vec<_> = pruning::surplus(old.into())
+        .iter()
+        .map(|(key, _)| key.name.to_string())
+        .collect();
     assert_eq!(pruned, ["b", "a"]);
 }
 
@@ -95,7 +137,11 @@ fn a_rollout_is_complete_only_when_every_pod_is_new_and_ready() {
         observed: true,
         available: true,
         desired: 3,
-        counts: Counts { replicas, updated_replicas, ready_replicas },
+        counts: Counts {
+            replicas,
+            updated_replicas,
+            ready_replicas,
+        },
         ..Rollout::default()
     };
     assert!(rollout::is_complete(&of(3, 3, 3)));
@@ -103,8 +149,14 @@ fn a_rollout_is_complete_only_when_every_pod_is_new_and_ready() {
         of(4, 1, 3),
         of(4, 3, 3),
         of(3, 3, 2),
-        Rollout { observed: false, ..of(3, 3, 3) },
-        Rollout { available: false, ..of(3, 3, 3) },
+        Rollout {
+            observed: false,
+            ..of(3, 3, 3)
+        },
+        Rollout {
+            available: false,
+            ..of(3, 3, 3)
+        },
     ] {
         assert!(!rollout::is_complete(&unfinished));
     }
@@ -120,14 +172,24 @@ fn a_rollout_is_complete_only_when_every_pod_is_new_and_ready() {
 #[test]
 fn ready_needs_all_eight_and_forgets_complaints_about_an_older_spec() {
     let mut status = HorizonStatus::default();
-    PARTS_OF_READY
-        .iter()
-        .for_each(|part| status.conditions.set(part, Finding::yes("Fine", ""), Some(1)));
-    status.conditions.set(EXTRA_CONFIG_HEALTHY, Finding::no("OwnedKeysOverridden", ""), Some(1));
+    PARTS_OF_READY.iter().for_each(|part| {
+        status
+            .conditions
+            .set(part, Finding::yes("Fine", ""), Some(1))
+    });
+    status.conditions.set(
+        EXTRA_CONFIG_HEALTHY,
+        Finding::no("OwnedKeysOverridden", ""),
+        Some(1),
+    );
     status::conclude(&mut status, 1);
     assert!(status.conditions.is_true(READY));
 
-    status.conditions.set(CONFIG_READY, Finding::no("ConfigError", "old error"), Some(1));
+    status.conditions.set(
+        CONFIG_READY,
+        Finding::no("ConfigError", "old error"),
+        Some(1),
+    );
     status.conditions.set(
         SECRETS_READY,
         Finding::no("TargetClusterUnavailable", "unreachable"),

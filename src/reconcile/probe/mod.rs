@@ -46,8 +46,13 @@ pub struct Probes {
 
 impl Probes {
     pub fn new() -> Self {
-        let direct = Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build_http();
-        Self { running: DashMap::new(), direct }
+        let direct = Client::builder(TokioExecutor::new())
+            .pool_max_idle_per_host(0)
+            .build_http();
+        Self {
+            running: DashMap::new(),
+            direct,
+        }
     }
 
     /// The latest result, or how long the first has been awaited. The first call starts the probing.
@@ -58,13 +63,22 @@ impl Probes {
         check: Check,
         unhurried: bool,
     ) -> Result<Finding, Duration> {
-        let (queue, key) =
-            (controller.lane(&horizon.cluster).probes.clone(), (horizon.key.clone(), check));
+        let (queue, key) = (
+            controller.lane(&horizon.cluster).probes.clone(),
+            (horizon.key.clone(), check),
+        );
         let start = || {
-            let delay =
-                if unhurried { WHILE_HEALTHY.mul_f64(fastrand::f64()) } else { Duration::ZERO };
+            let delay = if unhurried {
+                WHILE_HEALTHY.mul_f64(fastrand::f64())
+            } else {
+                Duration::ZERO
+            };
             queue.schedule(key.clone(), delay);
-            Probe { asked: Instant::now(), finding: None, unhurried }
+            Probe {
+                asked: Instant::now(),
+                finding: None,
+                unhurried,
+            }
         };
         let mut probe = self.running.entry(key.clone()).or_insert_with(start);
         // An edit since then has made a rollout wait for the result.
@@ -79,7 +93,9 @@ impl Probes {
     }
 
     pub fn forget(&self, horizon: &Key) {
-        [Check::LoginPage, Check::Keystone].into_iter().for_each(|check| self.stop(horizon, check));
+        [Check::LoginPage, Check::Keystone]
+            .into_iter()
+            .for_each(|check| self.stop(horizon, check));
     }
 }
 
@@ -97,8 +113,16 @@ pub async fn run(controller: Arc<Controller>, key: Key, check: Check) -> Option<
     let started = Instant::now();
     // A pod's own certificate is for its public name, which only the proxy doesn't mind.
     let has_tls = horizon.spec.as_ref().is_ok_and(|spec| spec.tls.is_some());
-    let proxy = Way::proxy(&session.connection, if has_tls { "https" } else { "http" }, &key);
-    let path = if check == Check::Keystone { KEYSTONE_CHECK_PATH } else { LOGIN_PATH };
+    let proxy = Way::proxy(
+        &session.connection,
+        if has_tls { "https" } else { "http" },
+        &key,
+    );
+    let path = if check == Check::Keystone {
+        KEYSTONE_CHECK_PATH
+    } else {
+        LOGIN_PATH
+    };
     let is_direct = &*horizon.cluster == HUB && !has_tls;
     let mut answer = if is_direct {
         Way::direct(&controller.probes.direct, &key).get(path).await
@@ -111,11 +135,19 @@ pub async fn run(controller: Arc<Controller>, key: Key, check: Check) -> Option<
     }
     HEALTH.observe(started);
 
-    let finding = if check == Check::Keystone { judge_keystone(answer) } else { judge(answer) };
+    let finding = if check == Check::Keystone {
+        judge_keystone(answer)
+    } else {
+        judge(answer)
+    };
     let Some(finding) = finding.filter(|_| !session.connection.closed.is_cancelled()) else {
         return Some(jittered(WHILE_FAILING));
     };
-    let period = if finding.holds { WHILE_HEALTHY } else { WHILE_FAILING };
+    let period = if finding.holds {
+        WHILE_HEALTHY
+    } else {
+        WHILE_FAILING
+    };
     let previous = controller
         .probes
         .running
@@ -175,9 +207,10 @@ fn judge_keystone(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
             "NotKeystone",
             "what answers at spec.keystoneEndpoint is not Keystone's API; check the URL",
         ),
-        Ok(_) => {
-            Finding::no("KeystoneCheckFailed", "the pods don't serve the check; see their logs")
-        }
+        Ok(_) => Finding::no(
+            "KeystoneCheckFailed",
+            "the pods don't serve the check; see their logs",
+        ),
         Err(_) => Finding::no(
             "KeystoneCheckFailed",
             format!("the pods can't be asked: {}", judge(answer)?.message),

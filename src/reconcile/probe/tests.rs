@@ -7,8 +7,15 @@ use super::{way::Via, *};
 
 async fn reason(root: &str, path: &str) -> (&'static str, String) {
     let probes = Probes::new();
-    let finding =
-        judge(Way { root: root.into(), via: Via::Direct(&probes.direct) }.get(path).await).unwrap();
+    let finding = judge(
+        Way {
+            root: root.into(),
+            via: Via::Direct(&probes.direct),
+        }
+        .get(path)
+        .await,
+    )
+    .unwrap();
     (finding.reason, finding.message)
 }
 
@@ -21,7 +28,10 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
     );
     let pages = Router::new()
         .route("/ok", get(|| async { "x".repeat(1_000_000) }))
-        .route("/broken", get(|| async { StatusCode::INTERNAL_SERVER_ERROR }))
+        .route(
+            "/broken",
+            get(|| async { StatusCode::INTERNAL_SERVER_ERROR }),
+        )
         .route("/near", get(|| async { Redirect::temporary("/ok") }))
         .route(
             "/far",
@@ -37,7 +47,10 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
         ("/loop", "APIUnhealthy", "307"),
     ] {
         let (found, message) = reason(&root, path).await;
-        assert!(found == expected && message.contains(code), "{path}: {found}: {message}");
+        assert!(
+            found == expected && message.contains(code),
+            "{path}: {found}: {message}"
+        );
     }
     server.abort();
     let _ = server.await;
@@ -46,8 +59,14 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
 
 #[test]
 fn a_pod_can_t_redirect_the_probe_to_another_path_of_the_api_server() {
-    let (probes, root) = (Probes::new(), "/api/v1/namespaces/ns/services/http:dash:8080/proxy");
-    let way = Way { root: root.into(), via: Via::Direct(&probes.direct) };
+    let (probes, root) = (
+        Probes::new(),
+        "/api/v1/namespaces/ns/services/http:dash:8080/proxy",
+    );
+    let way = Way {
+        root: root.into(),
+        via: Via::Direct(&probes.direct),
+    };
     let follows = |location: &str| {
         way.redirect(
             &Response::builder()

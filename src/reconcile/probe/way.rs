@@ -53,7 +53,10 @@ impl<'a> Way<'a> {
 
     pub fn proxy(connection: &'a Connection, scheme: &str, Key { namespace, name }: &Key) -> Self {
         Self {
-            root: format!("{}/{scheme}:{name}:{PORT}/proxy", kinds::SERVICE.path(namespace)),
+            root: format!(
+                "{}/{scheme}:{name}:{PORT}/proxy",
+                kinds::SERVICE.path(namespace)
+            ),
             via: Via::Proxy(connection),
         }
     }
@@ -62,12 +65,16 @@ impl<'a> Way<'a> {
         let follow = async {
             let mut response = self.request(path).await?;
             for _ in 0..MAX_REDIRECTS {
-                let Some(path) = self.redirect(&response) else { break };
+                let Some(path) = self.redirect(&response) else {
+                    break;
+                };
                 response = self.request(&path).await?;
             }
             Ok(response)
         };
-        tokio::time::timeout(DEADLINE, follow).await.unwrap_or(Err(Miss::Timeout))
+        tokio::time::timeout(DEADLINE, follow)
+            .await
+            .unwrap_or(Err(Miss::Timeout))
     }
 
     /// Where a redirect leads, if within this dashboard. A pod must not steer our credential.
@@ -76,12 +83,17 @@ impl<'a> Way<'a> {
             .headers()
             .get(header::LOCATION)
             .filter(|_| response.status().is_redirection())?;
-        let (location, root): (Uri, Uri) =
-            (location.to_str().ok()?.parse().ok()?, self.root.parse().ok()?);
-        let is_same_host =
-            location.host().is_none_or(|host| host == PROBE_HOST || Some(host) == root.host());
-        let path =
-            location.path_and_query()?.as_str().strip_prefix(root.path().trim_end_matches('/'))?;
+        let (location, root): (Uri, Uri) = (
+            location.to_str().ok()?.parse().ok()?,
+            self.root.parse().ok()?,
+        );
+        let is_same_host = location
+            .host()
+            .is_none_or(|host| host == PROBE_HOST || Some(host) == root.host());
+        let path = location
+            .path_and_query()?
+            .as_str()
+            .strip_prefix(root.path().trim_end_matches('/'))?;
         let is_plain = path.starts_with('/')
             && !path.starts_with("//")
             && !location.path().contains(['.', '%']);
@@ -94,10 +106,13 @@ impl<'a> Way<'a> {
             Via::Direct(client) => {
                 let request = request.body(Empty::new()).map_err(|_| Miss::Inconclusive)?;
                 let response =
-                    client.request(request).await.map_err(|error| match root_cause(&error) {
-                        cause if cause.contains("lookup address") => Miss::NoSuchHost,
-                        cause => Miss::Connection(cause),
-                    })?;
+                    client
+                        .request(request)
+                        .await
+                        .map_err(|error| match root_cause(&error) {
+                            cause if cause.contains("lookup address") => Miss::NoSuchHost,
+                            cause => Miss::Connection(cause),
+                        })?;
                 Ok(with_short_body(response).await)
             }
             Via::Proxy(connection) => {
@@ -124,7 +139,9 @@ where
 /// The API server's own answers are Status objects; the dashboard's are not.
 fn proxy_failure(response: &Response<Bytes>) -> Option<Miss> {
     if response.status() == http::StatusCode::TOO_MANY_REQUESTS
-        && response.headers().contains_key("x-kubernetes-pf-flowschema-uid")
+        && response
+            .headers()
+            .contains_key("x-kubernetes-pf-flowschema-uid")
     {
         return Some(Miss::Inconclusive);
     }

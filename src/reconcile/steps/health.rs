@@ -32,7 +32,9 @@ pub fn run(pass: &mut Pass<'_>, dashboard: Dashboard<'_>, deployment: Option<&Li
     report(pass, Check::LoginPage, API_READY, unprobed);
 
     if !spec.checks_keystone() {
-        pass.controller.probes.stop(&pass.horizon.key, Check::Keystone);
+        pass.controller
+            .probes
+            .stop(&pass.horizon.key, Check::Keystone);
         return pass.status.conditions.remove(KEYSTONE_REACHABLE);
     }
     // An old pod's answer would say nothing of the new spec.
@@ -58,12 +60,16 @@ fn report(pass: &mut Pass<'_>, check: Check, condition: &str, unprobed: Option<F
         .get(condition)
         .filter(|known| known.observed_generation == Some(horizon.generation));
     let is_healthy = known.is_some_and(|known| known.status == "True");
-    match controller.probes.result(controller, horizon, check, is_healthy) {
+    match controller
+        .probes
+        .result(controller, horizon, check, is_healthy)
+    {
         Ok(finding) => pass.set(condition, finding),
         Err(waited) if waited < PATIENCE && !is_healthy => pass.withhold(PATIENCE - waited),
         Err(_) if known.is_some() => {}
-        Err(_) => {
-            pass.set(condition, Finding::no("EndpointNotReady", "the pods have not answered yet"))
-        }
+        Err(_) => pass.set(
+            condition,
+            Finding::no("EndpointNotReady", "the pods have not answered yet"),
+        ),
     }
 }

@@ -26,19 +26,51 @@ pub struct Step {
     pub failure: &'static str,
 }
 
-pub const SECRETS: Step =
-    Step { name: "Secrets", condition: SECRETS_READY, failure: "SecretsError" };
-const CONFIG: Step = Step { name: "Config", condition: CONFIG_READY, failure: "ConfigError" };
-const DEPLOYMENT: Step =
-    Step { name: "Deployment", condition: DEPLOYMENT_READY, failure: "DeploymentError" };
-const ROUTE: Step = Step { name: "HTTPRoute", condition: ROUTE_READY, failure: "HTTPRouteError" };
-const INGRESS: Step = Step { name: "Ingress", condition: INGRESS_READY, failure: "IngressError" };
-pub const HEALTH: Step =
-    Step { name: "HealthCheck", condition: API_READY, failure: "HealthCheckFailed" };
-const HPA: Step = Step { name: "HPA", condition: HPA_READY, failure: "HPAError" };
-const VPA: Step = Step { name: "VPA", condition: VPA_READY, failure: "VPAError" };
-const NETWORK_POLICY: Step =
-    Step { name: "NetworkPolicy", condition: NETWORK_POLICY_READY, failure: "NetworkPolicyError" };
+pub const SECRETS: Step = Step {
+    name: "Secrets",
+    condition: SECRETS_READY,
+    failure: "SecretsError",
+};
+const CONFIG: Step = Step {
+    name: "Config",
+    condition: CONFIG_READY,
+    failure: "ConfigError",
+};
+const DEPLOYMENT: Step = Step {
+    name: "Deployment",
+    condition: DEPLOYMENT_READY,
+    failure: "DeploymentError",
+};
+const ROUTE: Step = Step {
+    name: "HTTPRoute",
+    condition: ROUTE_READY,
+    failure: "HTTPRouteError",
+};
+const INGRESS: Step = Step {
+    name: "Ingress",
+    condition: INGRESS_READY,
+    failure: "IngressError",
+};
+pub const HEALTH: Step = Step {
+    name: "HealthCheck",
+    condition: API_READY,
+    failure: "HealthCheckFailed",
+};
+const HPA: Step = Step {
+    name: "HPA",
+    condition: HPA_READY,
+    failure: "HPAError",
+};
+const VPA: Step = Step {
+    name: "VPA",
+    condition: VPA_READY,
+    failure: "VPAError",
+};
+const NETWORK_POLICY: Step = Step {
+    name: "NetworkPolicy",
+    condition: NETWORK_POLICY_READY,
+    failure: "NetworkPolicyError",
+};
 
 impl Step {
     pub fn observe(self, started: Instant) {
@@ -63,12 +95,20 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
     };
     // On the hub, children outlive their Horizon only if they have no owner reference.
     let uid = Some(&*horizon.uid).filter(|_| !teardown::keeps_children(horizon));
-    let dashboard = Dashboard { key: &horizon.key, uid, spec, options: &options.render };
+    let dashboard = Dashboard {
+        key: &horizon.key,
+        uid,
+        spec,
+        options: &options.render,
+    };
     if spec.suspend == Some(true) {
         return suspended::run(pass, children, dashboard).await;
     }
     pass.status.conditions.remove(SUSPENDED);
-    for kind in kinds::CHILDREN.into_iter().filter(|kind| children.session.serves(*kind)) {
+    for kind in kinds::CHILDREN
+        .into_iter()
+        .filter(|kind| children.session.serves(*kind))
+    {
         children.prefetch(kind, kinds::ALWAYS_MADE.contains(&kind));
     }
 
@@ -86,7 +126,10 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
         CONFIG,
         started,
         rendered.map(|_| {
-            Finding::yes("ConfigRendered", format!("the settings are in ConfigMap {config_name}"))
+            Finding::yes(
+                "ConfigRendered",
+                format!("the settings are in ConfigMap {config_name}"),
+            )
         }),
     ) {
         return;
@@ -94,7 +137,9 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
 
     // The policy comes before the pods, but must not fence in a stranger's pods of the same name.
     if spec.network_policy.is_some()
-        && let Err(failure) = children.find(kinds::DEPLOYMENT, dashboard.name(), true).await
+        && let Err(failure) = children
+            .find(kinds::DEPLOYMENT, dashboard.name(), true)
+            .await
     {
         return pass.fail(DEPLOYMENT, failure);
     }
@@ -116,9 +161,20 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
         optional::ingress(pass, children, dashboard, &inputs).await;
         health::run(pass, dashboard, workload.deployment.as_deref());
     }
-    if let Err(failure) =
-        prune::run(children, &config_name, &inputs, workload.deployment.as_deref()).await
+    if let Err(failure) = prune::run(
+        children,
+        &config_name,
+        &inputs,
+        workload.deployment.as_deref(),
+    )
+    .await
     {
-        pass.fail(CONFIG, Failure { reason: Some("PruningFailed"), ..failure });
+        pass.fail(
+            CONFIG,
+            Failure {
+                reason: Some("PruningFailed"),
+                ..failure
+            },
+        );
     }
 }

@@ -31,7 +31,10 @@ pub async fn network_policy(
     let wanted = dashboard.network_policy();
     if dashboard.spec.network_policy.is_some() && wanted.is_none() {
         let message = "spec.networkPolicy.ingress is empty, which would allow all ingress, so no policy is written; add a source";
-        return pass.fail(NETWORK_POLICY, Failure::lasting(NETWORK_POLICY.failure, message));
+        return pass.fail(
+            NETWORK_POLICY,
+            Failure::lasting(NETWORK_POLICY.failure, message),
+        );
     }
     let optional = Optional {
         step: NETWORK_POLICY,
@@ -106,7 +109,9 @@ pub async fn ingress(
         not_installed: None,
         judge: |_| Finding::yes("IngressReady", "the Ingress is in place"),
     };
-    optional.run(pass, children, dashboard.ingress(inputs)).await;
+    optional
+        .run(pass, children, dashboard.ingress(inputs))
+        .await;
     // A Horizon without the block has the base contract's conditions, and no more.
     if dashboard.spec.ingress.is_none() && pass.status.conditions.is_true(INGRESS.condition) {
         pass.status.conditions.remove(INGRESS.condition);
@@ -161,13 +166,19 @@ impl Optional {
         };
 
         // Two VPAs would fight, so for that kind any name counts.
-        let prefix = if kind == kinds::VPA { "" } else { &*children.owner.key.name };
+        let prefix = if kind == kinds::VPA {
+            ""
+        } else {
+            &*children.owner.key.name
+        };
         for (key, live) in children.owned(&cache, prefix) {
             if wanted.is_none() || key != *children.owner.key && kind == kinds::VPA {
                 children.delete(kind, &key, &live).await?;
             }
         }
-        let Some(child) = wanted else { return Ok(not_required()) };
+        let Some(child) = wanted else {
+            return Ok(not_required());
+        };
         let live = children.ensure(child).await?.live;
         Ok((self.judge)(&live))
     }

@@ -28,8 +28,12 @@ pub async fn run(
         .map(|(key, live)| (kinds::CONFIG_MAP, key, live))
         .collect();
     for kind in [kinds::SECRET, kinds::CONFIG_MAP] {
-        let Ok(cache) = children.cache(kind, false).await else { continue };
-        let copies = children.owned(&cache, &references::copy_prefix(&owner.name)).into_iter();
+        let Ok(cache) = children.cache(kind, false).await else {
+            continue;
+        };
+        let copies = children
+            .owned(&cache, &references::copy_prefix(&owner.name))
+            .into_iter();
         let stale = copies.filter(|(key, _)| !inputs.uses(&key.name));
         unused.extend(stale.map(|(key, live)| (kind, key, live)));
     }
@@ -45,7 +49,11 @@ pub async fn run(
         .list(kinds::REPLICA_SET, &owner.namespace, &selector)
         .await
     {
-        Ok(replica_sets) => replica_sets.iter().map(Rollout::of).filter(Rollout::is_live).collect(),
+        Ok(replica_sets) => replica_sets
+            .iter()
+            .map(Rollout::of)
+            .filter(Rollout::is_live)
+            .collect(),
         // Without sight of the ReplicaSets, only a finished rollout shows that the old ones are empty.
         Err(error) if error.is_forbidden() && current.is_some_and(rollout::is_complete) => {
             Vec::new()
@@ -55,7 +63,11 @@ pub async fn run(
     };
     for (kind, key, live) in unused {
         let reference = references::Reference::new(kind, &key.name);
-        if !replica_sets.iter().chain(current).any(|pods| pods.mounts.contains(&reference)) {
+        if !replica_sets
+            .iter()
+            .chain(current)
+            .any(|pods| pods.mounts.contains(&reference))
+        {
             children.delete(kind, &key, &live).await?;
         }
     }

@@ -19,17 +19,23 @@ pub async fn next_ring(
     (rotation, wanted): (&KeyRotation, &[u8]),
     inputs: &mut Inputs,
 ) -> Result<Child, Failure> {
-    let deployment =
-        children.cache(kinds::DEPLOYMENT, true).await.map_err(unreadable)?.get(dashboard.key);
+    let deployment = children
+        .cache(kinds::DEPLOYMENT, true)
+        .await
+        .map_err(unreadable)?
+        .get(dashboard.key);
     let state = deployment
         .as_ref()
         .filter(|live| children.owner.owns(live))
         .and_then(|live| live.rollout());
     let prefix = key_ring::name_prefix(dashboard.name());
     let mut held = Arc::default();
-    if let Some(mounted) =
-        state.and_then(|state| state.mounts.iter().find(|mount| mount.name.starts_with(&prefix)))
-    {
+    if let Some(mounted) = state.and_then(|state| {
+        state
+            .mounts
+            .iter()
+            .find(|mount| mount.name.starts_with(&prefix))
+    }) {
         held = children
             .session
             .fresh_content(kinds::SECRET, &dashboard.key.sibling(&mounted.name))

@@ -43,20 +43,32 @@ pub async fn run(
         store_gate(pass, children.session, dashboard.spec).await?;
         let (inputs, copies) = resolve_all(pass, children, dashboard).await?;
         for copy in copies.into_iter().filter(|_| may_copy) {
-            children.ensure(copy).await.map_err(|failure| explain_copy(failure, pass))?;
+            children
+                .ensure(copy)
+                .await
+                .map_err(|failure| explain_copy(failure, pass))?;
         }
         Ok(inputs)
     };
     match resolved.await {
         Ok(inputs) => {
-            let source = if inputs.copies.contains_key(&references::key_reference(dashboard.spec)) {
+            let source = if inputs
+                .copies
+                .contains_key(&references::key_reference(dashboard.spec))
+            {
                 ", copied from the hub"
             } else {
                 ""
             };
-            let message =
-                format!("the key is in Secret {}{source}", dashboard.spec.secret_key_ref.name);
-            pass.finish(SECRETS, started, Ok(Finding::yes("SecretsAvailable", message)));
+            let message = format!(
+                "the key is in Secret {}{source}",
+                dashboard.spec.secret_key_ref.name
+            );
+            pass.finish(
+                SECRETS,
+                started,
+                Ok(Finding::yes("SecretsAvailable", message)),
+            );
             return Some(inputs);
         }
         Err(Halt::Waiting(finding)) => {
@@ -116,31 +128,51 @@ async fn resolve_all(
     dashboard: Dashboard<'_>,
 ) -> Result<(Inputs, Vec<Child>), Halt> {
     let needed = references::needed_by(dashboard.spec);
-    pass.status
-        .held_by_target
-        .retain(|held| needed.keys().any(|reference| reference.to_string() == *held));
+    pass.status.held_by_target.retain(|held| {
+        needed
+            .keys()
+            .any(|reference| reference.to_string() == *held)
+    });
     let (mut inputs, mut copies) = (Inputs::default(), Vec::new());
     for (reference, keys) in &needed {
         let key = dashboard.key.sibling(&reference.name);
         let key_name = dashboard.spec.secret_key_ref.key();
         let is_key = *reference == references::key_reference(dashboard.spec);
         let waiting = |problem: String| {
-            let reason = if is_key { "WaitingForSecretKey" } else { "WaitingForReference" };
-            Halt::Waiting(Finding::no(reason, format!("{} {key} {problem}", reference.kind)))
+            let reason = if is_key {
+                "WaitingForSecretKey"
+            } else {
+                "WaitingForReference"
+            };
+            Halt::Waiting(Finding::no(
+                reason,
+                format!("{} {key} {problem}", reference.kind),
+            ))
         };
-        let (content, from_hub) =
-            locate(pass, children, reference, keys).await?.map_err(waiting)?;
+        let (content, from_hub) = locate(pass, children, reference, keys)
+            .await?
+            .map_err(waiting)?;
         if let Some(lacking) = keys.iter().find(|key| {
-            content.get(key).is_none_or(|value| value.is_empty() && is_key && *key == key_name)
+            content
+                .get(key)
+                .is_none_or(|value| value.is_empty() && is_key && *key == key_name)
         }) {
-            let place = if from_hub { "the hub".into() } else { place(pass) };
+            let place = if from_hub {
+                "the hub".into()
+            } else {
+                place(pass)
+            };
             return Err(waiting(format!(
                 "on {place} has no value under the key {lacking:?}; add one"
             )));
         }
         inputs.digest(dashboard.spec, reference, &content);
-        let rotating =
-            dashboard.spec.key_rotation.as_ref().zip(content.get(key_name)).filter(|_| is_key);
+        let rotating = dashboard
+            .spec
+            .key_rotation
+            .as_ref()
+            .zip(content.get(key_name))
+            .filter(|_| is_key);
         if let Some(rotating) = rotating {
             copies
                 .push(rotation::next_ring(pass, children, dashboard, rotating, &mut inputs).await?);
@@ -183,12 +215,16 @@ async fn locate(
         return Ok(Err(format!("does not exist; {create}")));
     }
     // A status can be lost, as in a restore, so the running pods are asked too.
-    let deployment =
-        children.cache(kinds::DEPLOYMENT, true).await.map_err(failed)?.get(&pass.horizon.key);
+    let deployment = children
+        .cache(kinds::DEPLOYMENT, true)
+        .await
+        .map_err(failed)?
+        .get(&pass.horizon.key);
     let deployment = deployment.filter(|live| children.owner.owns(live));
     if is_remembered
         || deployment.is_some_and(|live| {
-            live.rollout().is_some_and(|rollout| rollout.mounts.contains(reference))
+            live.rollout()
+                .is_some_and(|rollout| rollout.mounts.contains(reference))
         })
     {
         return Ok(Err(format!(
@@ -197,9 +233,9 @@ async fn locate(
     }
     let hub = pass.controller.hub.cluster.session().map_err(failed)?;
     let content = hub.content(kind, &key).await.map_err(failed)?;
-    Ok(content
-        .map(|content| (content, true))
-        .ok_or(format!("exists neither on {here} nor on the hub; {create} on either")))
+    Ok(content.map(|content| (content, true)).ok_or(format!(
+        "exists neither on {here} nor on the hub; {create} on either"
+    )))
 }
 
 fn place(pass: &Pass<'_>) -> String {

@@ -16,7 +16,10 @@ use crate::{
 pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashboard<'_>) {
     pass.set(
         SUSPENDED,
-        Finding::yes("Suspended", "spec.suspend is set, so the children may lag behind the spec"),
+        Finding::yes(
+            "Suspended",
+            "spec.suspend is set, so the children may lag behind the spec",
+        ),
     );
     // The cluster is back, and what else that step said can't be checked without acting.
     if pass
@@ -43,7 +46,11 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         .is_some_and(|route| route.reason != "HTTPRouteNotRequired")
     {
         let (started, route) = (Instant::now(), observe(children, kinds::ROUTE).await);
-        pass.finish(ROUTE, started, route.map(|route| optional::acceptance(&route)));
+        pass.finish(
+            ROUTE,
+            started,
+            route.map(|route| optional::acceptance(&route)),
+        );
     }
 }
 
@@ -59,5 +66,8 @@ async fn observe(children: &Children<'_>, kind: Kind) -> Result<std::sync::Arc<L
             format!("{kind} {key} is missing, and is not made while spec.suspend is set"),
         )
     };
-    cache.get(key).filter(|live| children.owner.owns(live)).ok_or_else(missing)
+    cache
+        .get(key)
+        .filter(|live| children.owner.owns(live))
+        .ok_or_else(missing)
 }

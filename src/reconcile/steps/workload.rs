@@ -35,7 +35,10 @@ pub async fn run(
         .find(kinds::DEPLOYMENT, dashboard.name(), !children.is_new)
         .await
     {
-        Ok(live) => (live.clone(), converge(children, dashboard, config_map, inputs, live).await),
+        Ok(live) => (
+            live.clone(),
+            converge(children, dashboard, config_map, inputs, live).await,
+        ),
         Err(failure) => (None, Err(failure)),
     };
     // Until the name is known to be ours, a Service or a budget might select a stranger's pods.
@@ -46,21 +49,41 @@ pub async fn run(
             DEPLOYMENT,
             started,
             converged.map(|deployment| {
-                readiness(pass, children, dashboard, &deployment.live, deployment.written)
+                readiness(
+                    pass,
+                    children,
+                    dashboard,
+                    &deployment.live,
+                    deployment.written,
+                )
             }),
         );
-        return Workload { deployment: before, has_service: false };
+        return Workload {
+            deployment: before,
+            has_service: false,
+        };
     }
     let (service, budget) = tokio::join!(
         children.ensure(dashboard.service()),
         children.ensure(dashboard.disruption_budget())
     );
-    let deployment = converged.as_ref().map_or(before, |converged| Some(converged.live.clone()));
-    let workload = Workload { deployment, has_service: service.is_ok() };
+    let deployment = converged
+        .as_ref()
+        .map_or(before, |converged| Some(converged.live.clone()));
+    let workload = Workload {
+        deployment,
+        has_service: service.is_ok(),
+    };
     let outcome = converged.and_then(|deployment| {
-        service
-            .and(budget)
-            .map(|_| readiness(pass, children, dashboard, &deployment.live, deployment.written))
+        service.and(budget).map(|_| {
+            readiness(
+                pass,
+                children,
+                dashboard,
+                &deployment.live,
+                deployment.written,
+            )
+        })
     });
     pass.finish(DEPLOYMENT, started, outcome);
     workload
@@ -74,10 +97,13 @@ async fn converge(
     mut live: Option<Arc<Live>>,
 ) -> Result<Converged, Failure> {
     // A selector can't be changed.
-    if let Some(unfit) =
-        live.take_if(|live| live.rollout().is_some_and(|rollout| !rollout.has_our_selector))
-    {
-        children.delete(kinds::DEPLOYMENT, dashboard.key, &unfit).await?;
+    if let Some(unfit) = live.take_if(|live| {
+        live.rollout()
+            .is_some_and(|rollout| !rollout.has_our_selector)
+    }) {
+        children
+            .delete(kinds::DEPLOYMENT, dashboard.key, &unfit)
+            .await?;
     }
     let is_autoscaled = dashboard.spec.autoscaling.is_some();
     let replicas = rollout::replicas(dashboard.spec, live.as_deref());
@@ -86,7 +112,9 @@ async fn converge(
         dashboard.deployment(config_map, inputs, replicas.filter(|_| !is_autoscaled));
     let hash = plan::hash(&deployment.manifest);
     replicas.inspect(|replicas| deployment.manifest["spec"]["replicas"] = (*replicas).into());
-    children.converge(deployment, &hash, live, is_autoscaled && replicas.is_some()).await
+    children
+        .converge(deployment, &hash, live, is_autoscaled && replicas.is_some())
+        .await
 }
 
 /// `just_changed` says that this pass has written the Deployment.
@@ -109,18 +137,26 @@ pub fn readiness(
         return Finding::yes("DeploymentReady", "every pod runs the current template");
     }
     // Until the Deployment's controller has acted, any trouble is an earlier template's.
-    let Some(state) = state.filter(|state| state.observed) else { return waiting(dashboard, "") };
+    let Some(state) = state.filter(|state| state.observed) else {
+        return waiting(dashboard, "");
+    };
     let pods = children.session.pod_problems(dashboard.namespace());
-    let troubled =
-        pods.select(dashboard.namespace(), dashboard.name(), |pod| pod.horizon == dashboard.name());
-    match (troubled.into_iter().max_by_key(|(_, pod)| pod.created), &state.obstacle) {
-        (_, Some(obstacle)) if obstacle.contains("quota") => {
-            Finding::no("QuotaExceeded", format!("Deployment {name} can't create pods: {obstacle}"))
-        }
+    let troubled = pods.select(dashboard.namespace(), dashboard.name(), |pod| {
+        pod.horizon == dashboard.name()
+    });
+    match (
+        troubled.into_iter().max_by_key(|(_, pod)| pod.created),
+        &state.obstacle,
+    ) {
+        (_, Some(obstacle)) if obstacle.contains("quota") => Finding::no(
+            "QuotaExceeded",
+            format!("Deployment {name} can't create pods: {obstacle}"),
+        ),
         (Some((_, newest)), _) => newest.finding.clone(),
-        (None, Some(obstacle)) => {
-            Finding::no("WaitingForDeployment", format!("Deployment {name} is stuck: {obstacle}"))
-        }
+        (None, Some(obstacle)) => Finding::no(
+            "WaitingForDeployment",
+            format!("Deployment {name} is stuck: {obstacle}"),
+        ),
         (None, None)
             if pods
                 .health()
