@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{api::horizon::HorizonSpec, cluster::client::Object};
+use crate::{api::horizon::HorizonSpec, k8s::client::Object};
 
 /// A valid spec, with a JSON merge patch applied.
 pub fn spec_json(patch: Value) -> Value {

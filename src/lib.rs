@@ -4,11 +4,11 @@
 
 mod api;
 mod cli;
-mod cluster;
-mod fleet;
-mod reconcile;
+mod clusters;
+mod controllers;
+mod k8s;
+mod meta;
 mod render;
-mod runtime;
 mod telemetry;
 mod webhook;
 

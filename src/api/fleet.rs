@@ -11,7 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{conditions::Conditions, field_error::FieldError, names::short_hash};
+use super::{conditions::Conditions, field_error::FieldError};
+use crate::meta::names::short_hash;
 
 /// The name of the wave of the clusters that match no other.
 pub const LAST_WAVE: &str = "remaining";

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{
-    fleet::{Revision, selects},
-    names::{MAX_LABEL_BYTES, is_service_name, short_hash},
-};
+use super::fleet::{Revision, selects};
+use crate::meta::names::{MAX_LABEL_BYTES, is_service_name, short_hash};
 
 const HASH_DIGITS: usize = 8;
 

@@ -9,18 +9,15 @@ use super::{
     join, output,
 };
 use crate::{
-    api::{
-        conditions::READY,
-        kinds::{self, Key},
-        target_cluster::TargetClusterStatus,
-    },
-    cluster::{
+    api::{conditions::READY, target_cluster::TargetClusterStatus},
+    clusters::{
         access,
-        client::{Connection, Object},
         hub::StoredHorizon,
         registration::{self, LABEL},
         registry::{self, Registered},
     },
+    k8s::client::{Connection, Object},
+    meta::kinds::{self, Key},
 };
 
 #[derive(clap::Args)]

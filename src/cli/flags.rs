@@ -13,7 +13,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
-use crate::{api::names, cluster::client::Connection};
+use crate::{k8s::client::Connection, meta::names};
 
 pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";
 

@@ -15,14 +15,14 @@ use tokio::time::Instant;
 
 use super::{clusters, flags, output};
 use crate::{
-    api::{
+    clusters::{
+        access,
+        registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Registration},
+    },
+    k8s::client::{Connection, Object},
+    meta::{
         kinds::{self, Key, Kind},
         names::{is_dns_label, short_hash},
-    },
-    cluster::{
-        access,
-        client::{Connection, Object},
-        registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Registration},
     },
     render::labels::Labels,
 };

@@ -18,11 +18,11 @@ use crate::{
         field_error::{FieldError, Verdict},
         fleet::{FleetSpec, selects},
         horizon::{HorizonSpec, PULL_POLICIES},
-        kinds::{self, Key},
         member,
         offline::{self, envelope},
     },
-    cluster::registration::{LABEL, NAMESPACES_KEY, parse_namespaces},
+    clusters::registration::{LABEL, NAMESPACES_KEY, parse_namespaces},
+    meta::kinds::{self, Key},
     render::{self, Dashboard, Inputs, labels::Labels},
 };
 

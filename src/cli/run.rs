@@ -14,19 +14,22 @@ use tokio_util::sync::CancellationToken;
 
 use super::flags::{self, BindAddress, HubAccess};
 use crate::{
-    api::{horizon::PULL_POLICIES, kinds::Key},
-    cluster::{
+    api::horizon::PULL_POLICIES,
+    clusters::{
         Link,
-        client::{Connection, Fence},
-        events::Events,
         hub::{Hub, HubOptions},
-        lease::Lease,
         left_behind::LeftBehind,
-        report::Reporter,
         shard::Shard,
     },
-    fleet, reconcile, render,
-    runtime::crypto_provider,
+    controllers::{fleet, horizon, target::Reporter},
+    k8s::{
+        client::{Connection, Fence},
+        crypto_provider,
+        events::Events,
+        lease::Lease,
+    },
+    meta::kinds::Key,
+    render,
     telemetry::{self, logs, metrics::METRICS},
     webhook::{
         self,
@@ -234,7 +237,7 @@ fn start_controllers(
     stop: &CancellationToken,
 ) {
     METRICS.leader.set(1);
-    let options = reconcile::Options {
+    let options = horizon::Options {
         render: render::Options {
             default_pull_policy: args.default_image_pull_policy.clone(),
             operator_namespace,
@@ -250,7 +253,7 @@ fn start_controllers(
     if args.shard_selector.is_default() {
         fleet::Controller::start(hub.clone(), events.clone(), stop);
     }
-    reconcile::Controller::start(hub.clone(), events, left_behind, options, stop);
+    horizon::Controller::start(hub.clone(), events, left_behind, options, stop);
 }
 
 fn own_namespace() -> Option<String> {

@@ -12,17 +12,15 @@ use super::{
     output,
 };
 use crate::{
-    api::{
-        conditions::READY,
-        kinds::{self, Kind},
-    },
-    cluster::{
+    api::conditions::READY,
+    clusters::hub::StoredHorizon,
+    controllers::fleet::StoredFleet,
+    k8s::{
         cache::Cache,
         client::{Connection, Object},
-        hub::StoredHorizon,
         watch::{self, Source},
     },
-    fleet::StoredFleet,
+    meta::kinds::{self, Kind},
 };
 
 /// Changes that come together are shown together.

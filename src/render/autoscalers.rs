@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Child, Dashboard, unless_empty};
-use crate::api::kinds;
+use crate::meta::kinds;
 
 impl Dashboard<'_> {
     pub fn hpa(&self) -> Option<Child> {

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Child, Dashboard, Inputs, container::USER_ID, labels, unless_empty, with_spec};
-use crate::api::{kinds, non_empty};
+use crate::{api::non_empty, meta::kinds};
 
 /// A pod annotation, so that a new key rolls the pods.
 const KEY_HASH: &str = "horizon.c5c3.io/secret-key-hash";

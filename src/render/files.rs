@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Dashboard, Inputs, references::Reference};
-use crate::api::{
-    horizon::{HorizonSpec, SourceRef},
-    kinds,
+use crate::{
+    api::horizon::{HorizonSpec, SourceRef},
+    meta::kinds,
 };
 
 pub const CA_BUNDLE: &str = "/etc/horizon-operator/ca.crt";

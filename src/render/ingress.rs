@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Child, Dashboard, Inputs, PORT};
-use crate::api::{kinds, non_empty};
+use crate::{api::non_empty, meta::kinds};
 
 impl Dashboard<'_> {
     pub fn ingress(&self, inputs: &Inputs) -> Option<Child> {

@@ -10,7 +10,7 @@ use super::{
     Child, Dashboard, labels,
     references::{self, Content},
 };
-use crate::api::{kinds, names::short_hash};
+use crate::meta::{kinds, names::short_hash};
 
 pub const CURRENT: &str = "current";
 pub const NEXT: &str = "next";

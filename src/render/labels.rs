@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::{kinds::Key, names::MAX_LABEL_BYTES};
+use crate::meta::{kinds::Key, names::MAX_LABEL_BYTES};
 
 pub type Labels = BTreeMap<String, String>;
 

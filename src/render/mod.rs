@@ -19,13 +19,15 @@ mod settings;
 
 use serde_json::{Value, json};
 
-pub use self::references::Inputs;
-use crate::api::{
-    API_VERSION,
-    horizon::HorizonSpec,
-    kinds::{self, Key, Kind},
-    names::short_hash,
+use crate::{
+    api::{API_VERSION, horizon::HorizonSpec},
+    meta::{
+        kinds::{self, Key, Kind},
+        names::short_hash,
+    },
 };
+
+pub use self::references::Inputs;
 
 pub const PORT: u16 = 8080;
 pub const LOGIN_PATH: &str = "/auth/login/";

@@ -4,9 +4,12 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Child, Dashboard, PORT, labels};
-use crate::api::{
-    horizon::{MEMCACHED_PORT, NetworkPolicy},
-    kinds, non_empty,
+use crate::{
+    api::{
+        horizon::{MEMCACHED_PORT, NetworkPolicy},
+        non_empty,
+    },
+    meta::kinds,
 };
 
 impl Dashboard<'_> {

@@ -10,10 +10,12 @@ use secrecy::{ExposeSecret, SecretSlice};
 use serde_json::{Value, json};
 
 use super::{Child, Dashboard, files, labels};
-use crate::api::{
-    horizon::HorizonSpec,
-    kinds::{self, Kind},
-    names::{sha256_hex, short_hash},
+use crate::{
+    api::horizon::HorizonSpec,
+    meta::{
+        kinds::{self, Kind},
+        names::{sha256_hex, short_hash},
+    },
 };
 
 const PULL_SECRET_KEY: &str = ".dockerconfigjson";

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Child, Dashboard, PORT};
-use crate::api::{kinds, non_empty};
+use crate::{api::non_empty, meta::kinds};
 
 impl Dashboard<'_> {
     pub fn route(&self) -> Option<Child> {

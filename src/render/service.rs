@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Child, Dashboard, PORT, labels};
-use crate::api::kinds;
+use crate::meta::kinds;
 
 impl Dashboard<'_> {
     pub fn service(&self) -> Child {

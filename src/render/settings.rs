@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{Dashboard, PROBE_HOST, environment::KEY_VARIABLE, files, python};
-use crate::api::{horizon::*, names::short_hash, non_empty, owned_settings::SECRET_KEY};
+use crate::{
+    api::{horizon::*, non_empty, owned_settings::SECRET_KEY},
+    meta::names::short_hash,
+};
 
 pub const STATIC_ROOT: &str = "/var/lib/openstack/horizon-static";
 

@@ -249,7 +249,7 @@ fn the_longest_name_still_gives_valid_labels() {
     for length in 55..=63 {
         let labels = labels::config(&"a".repeat(length));
         assert_eq!(
-            crate::api::names::label_value_problems(&labels[labels::CONFIG_BASE]),
+            crate::meta::names::label_value_problems(&labels[labels::CONFIG_BASE]),
             [""; 0]
         );
     }
@@ -410,7 +410,7 @@ for name in json.load(sys.stdin):
     compile(name + ' = 1', '', 'exec')
 print(*keyword.kwlist)";
     let random = &mut fastrand::Rng::with_seed(7);
-    let is_admitted = |name: &str| crate::api::names::setting_name_problem(name).is_none();
+    let is_admitted = |name: &str| crate::meta::names::setting_name_problem(name).is_none();
     let names = (0..5000)
         .map(|_| random_text(random))
         .chain(["_", "match", "__debug__", "__all__"].map(Into::into));

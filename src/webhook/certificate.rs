@@ -12,8 +12,9 @@ use rustls::{
     sign::CertifiedKey,
 };
 
+use crate::k8s::crypto_provider;
+
 pub use super::issuer::Issuer;
-use crate::runtime::crypto_provider;
 
 const FILE_POLL: Duration = Duration::from_secs(1);
 

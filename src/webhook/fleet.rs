@@ -6,7 +6,7 @@ use crate::{
         fleet::{FleetSpec, selects},
         member, validate,
     },
-    cluster::hub::Hub,
+    clusters::hub::Hub,
 };
 
 const MOST_WARNINGS: usize = 10;

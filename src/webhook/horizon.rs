@@ -10,13 +10,13 @@ use crate::{
         defaults,
         field_error::{FieldError, Verdict},
         horizon::HorizonSpec,
-        kinds::{self, Key},
-        names, non_empty, validate,
+        non_empty, validate,
     },
-    cluster::{
-        client::{ApiError, Connection},
-        hub::Hub,
-        registry::Unavailable,
+    clusters::{hub::Hub, registry::Unavailable},
+    k8s::client::{ApiError, Connection},
+    meta::{
+        kinds::{self, Key},
+        names,
     },
 };
 

@@ -20,8 +20,9 @@ use serde_json::{Value, json};
 
 use super::certificate::Served;
 use crate::{
-    api::kinds::{self, Key, Kind},
-    cluster::{client::Connection, credential::Validity, registration::Data},
+    clusters::registration::Data,
+    k8s::{client::Connection, credential::Validity},
+    meta::kinds::{self, Key, Kind},
 };
 
 const LONGEST_ROUND: Duration = Duration::from_secs(10);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use axum::{Router, extract::DefaultBodyLimit, routing::post};
 
-use crate::cluster::hub::Hub;
+use crate::clusters::hub::Hub;
 
 /// An update holds two objects, each up to etcd's 1.5 MiB and its JSON's overhead.
 const MAX_REVIEW_BYTES: usize = 7 * 1024 * 1024;

@@ -12,7 +12,7 @@ use crate::{
         GROUP,
         field_error::{self, FieldError, Verdict},
     },
-    cluster::client::Object,
+    k8s::client::Object,
     telemetry::metrics::{METRICS, labels},
 };
 

@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{
-    crds::rule,
-    kinds::{self, Kind},
-    names::SUBDOMAIN_PATTERN,
-    non_empty,
+use crate::{
+    api::{crds::rule, non_empty},
+    meta::{
+        kinds::{self, Kind},
+        names::SUBDOMAIN_PATTERN,
+    },
 };
 
 const KEY_PATTERN: &str = r"^[-._a-zA-Z0-9]{1,253}$";

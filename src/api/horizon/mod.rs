@@ -15,8 +15,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{crds::rule, field_error::FieldError, non_empty};
+use crate::meta::names::SUBDOMAIN_PATTERN;
+
 pub use self::{files::*, login::*, networking::*, settings::*, status::*, workload::*};
-use super::{crds::rule, field_error::FieldError, names::SUBDOMAIN_PATTERN, non_empty};
 
 pub const DEFAULT_SECRET_KEY: &str = "secret-key";
 pub const STORE_KINDS: [&str; 2] = ["ClusterSecretStore", "SecretStore"];

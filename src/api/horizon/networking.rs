@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::TlsSecret;
-use crate::api::{crds::rule, names::SUBDOMAIN_PATTERN};
+use crate::{api::crds::rule, meta::names::SUBDOMAIN_PATTERN};
 
 pub const NO_INGRESS_SOURCE: &str = "at least one ingress source must be specified";
 

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use crate::api::{
-    API_VERSION, GROUP,
-    field_error::FieldError,
-    kinds::{self, Key, Kind},
-    names,
+use crate::{
+    api::{API_VERSION, GROUP, field_error::FieldError},
+    meta::{
+        kinds::{self, Key, Kind},
+        names,
+    },
 };
 
 const KINDS: &[Kind] = &[kinds::HORIZON, kinds::FLEET, kinds::TARGET_CLUSTER];

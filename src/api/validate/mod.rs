@@ -17,8 +17,9 @@ use url::Url;
 use super::{
     field_error::{FieldError, Verdict},
     horizon::*,
-    names, non_empty,
+    non_empty,
 };
+use crate::meta::names;
 
 /// What stops a Horizon from being rendered, whether or not it met the webhook.
 pub fn renderable(name: &str, spec: &HorizonSpec) -> Vec<FieldError> {

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{Errors, FieldError};
-use crate::api::{horizon::*, names, owned_settings::SECRET_KEY};
+use crate::{
+    api::{horizon::*, owned_settings::SECRET_KEY},
+    meta::names,
+};
 
 /// Where the operator mounts things itself.
 const RESERVED_FOLDERS: [&str; 2] = ["/etc/openstack-dashboard/", "/etc/horizon-operator/"];

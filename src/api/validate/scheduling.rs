@@ -3,7 +3,10 @@
 use k8s_openapi::api::core::v1::{Toleration, TopologySpreadConstraint};
 
 use super::{Errors, FieldError};
-use crate::api::{horizon::Workload, names, non_empty};
+use crate::{
+    api::{horizon::Workload, non_empty},
+    meta::names,
+};
 
 pub fn check(name: &str, workload: &Workload, errors: &mut Errors) {
     errors.labels("spec.deployment.nodeSelector", &workload.node_selector);

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::{Errors, FieldError};
-use crate::api::{horizon::*, names, non_empty, owned_settings};
+use crate::{
+    api::{horizon::*, non_empty, owned_settings},
+    meta::names,
+};
 
 /// Far below the 200 levels at which Python's parser gives up.
 const MAX_NESTING: usize = 32;

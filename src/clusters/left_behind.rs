@@ -1,0 +1,90 @@
+//! The hub's record of children that had to be left on a cluster: one ConfigMap for each Horizon.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::hub::Hub;
+use crate::{
+    k8s::{
+        cache::Cache,
+        client::{Object, Result},
+        watch::Source,
+    },
+    meta::{
+        kinds::{self, Key},
+        names::{is_dns_label, is_subdomain, short_hash},
+    },
+};
+
+const LABEL: &str = "horizon.c5c3.io/left-behind";
+
+#[derive(Deserialize, Serialize)]
+pub struct LeftBehind {
+    /// The registration's name at the time.
+    pub cluster: String,
+    /// Empty if it was never known.
+    #[serde(rename = "clusterID")]
+    pub cluster_id: String,
+    pub namespace: String,
+    pub name: String,
+    /// Of the ConfigMap.
+    #[serde(skip)]
+    pub uid: String,
+}
+
+impl LeftBehind {
+    pub fn new(horizon: &Key, cluster: &str, cluster_id: &str) -> Self {
+        let (namespace, name) = (horizon.namespace.to_string(), horizon.name.to_string());
+        Self {
+            cluster: cluster.into(),
+            cluster_id: cluster_id.into(),
+            namespace,
+            name,
+            uid: String::new(),
+        }
+    }
+
+    pub fn horizon(&self) -> Key {
+        Key::new(&self.namespace, &self.name)
+    }
+
+    pub fn watch(hub: &Hub) -> Arc<Cache<Self>> {
+        let cache = Cache::new(Self::of);
+        if !hub.registry.namespace.is_empty() {
+            hub.cluster.follow(
+                &cache,
+                Source::new(kinds::CONFIG_MAP, &hub.registry.namespace).labelled(LABEL),
+            );
+        }
+        cache
+    }
+
+    fn of(config_map: &Object) -> Option<Self> {
+        let record = Self::deserialize(&config_map.json()["data"]).ok()?;
+        let is_sound = is_dns_label(&record.namespace) && is_subdomain(&record.name);
+        is_sound.then(|| Self {
+            uid: config_map.meta.uid.clone(),
+            ..record
+        })
+    }
+
+    pub async fn record(&self, hub: &Hub) -> Result<()> {
+        let name = format!("left-behind-{}", short_hash(json!(self).to_string(), 16));
+        let manifest = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": name, "labels": {LABEL: "true"}},
+            "data": self,
+        });
+        hub.connection()?
+            .apply(
+                kinds::CONFIG_MAP,
+                &Key::new(&hub.registry.namespace, &name),
+                &manifest,
+            )
+            .await
+            .map(drop)
+    }
+}

@@ -1,0 +1,219 @@
+//! A child as it is on a cluster, cut down to what a pass reads.
+
+use std::sync::OnceLock;
+
+use internment::ArcIntern;
+use k8s_openapi::jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::workload::Rollout;
+use crate::{
+    k8s::client::{FIELD_MANAGER, Object},
+    meta::kinds::{self, Kind},
+    render::labels,
+};
+
+/// The hash of the manifest that was last applied. It shows when a field must be removed.
+pub const APPLIED_HASH: &str = "horizon.c5c3.io/applied-hash";
+/// Which hub a child on a target belongs to.
+pub const HUB_ID: &str = "horizon.c5c3.io/hub-id";
+pub const COBALTCORE_MANAGER: &str = "cobaltcore-operator";
+
+pub struct Live {
+    pub uid: Box<str>,
+    pub resource_version: Box<str>,
+    pub created: Option<Timestamp>,
+    pub terminating: bool,
+    pub claim: Claim,
+    pub applied_hash: Option<Box<str>>,
+    /// Our entry of `managedFields`. Whoever changes a field takes it out of this set. It is
+    /// most of a child's size, and the same for most children of a kind.
+    pub owned_fields: Option<ArcIntern<str>>,
+    pub has_other_writers: bool,
+    pub managed_by_cobaltcore: bool,
+    /// The hash of a manifest whose apply gave this very version, so that another can't help.
+    pub result_of: OnceLock<String>,
+    pub detail: Detail,
+}
+
+/// Whom an object says it belongs to.
+#[derive(Default)]
+pub struct Claim {
+    /// The Horizon that all three owner labels name, in the object's own namespace.
+    pub labelled: Option<Box<str>>,
+    pub hub: Option<Box<str>>,
+    pub controller: Option<Controller>,
+    pub instance: Option<Box<str>>,
+}
+
+pub struct Controller {
+    pub is_horizon: bool,
+    pub name: Box<str>,
+    pub uid: Box<str>,
+}
+
+impl Claim {
+    /// The Horizon to wake when the object changes.
+    pub fn horizon(&self) -> Option<&str> {
+        let controller = self
+            .controller
+            .as_ref()
+            .filter(|controller| controller.is_horizon);
+        self.labelled
+            .as_deref()
+            .or(controller.map(|controller| &*controller.name))
+            .or(self.instance.as_deref())
+    }
+}
+
+pub enum Detail {
+    None,
+    Deployment(Box<Rollout>),
+    /// Why no parent has accepted the route, if none has.
+    Route(Result<(), String>),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct StatusCondition {
+    #[serde(rename = "type")]
+    pub type_: String,
+    pub status: String,
+    pub reason: String,
+    pub message: String,
+}
+
+impl StatusCondition {
+    pub fn is(&self, type_: &str, status: &str) -> bool {
+        self.type_ == type_ && self.status == status
+    }
+}
+
+impl Live {
+    pub fn reducer(kind: Kind) -> fn(&Object) -> Option<Self> {
+        match kind {
+            kinds::ROUTE => |object| Some(Self::of(kinds::ROUTE, object)),
+            kinds::DEPLOYMENT => |object| Some(Self::of(kinds::DEPLOYMENT, object)),
+            _ => |object| Some(Self::with(object, Detail::None)),
+        }
+    }
+
+    /// For every other kind, a watch of the metadata is enough.
+    pub fn reads_status(kind: Kind) -> bool {
+        matches!(kind, kinds::DEPLOYMENT | kinds::ROUTE)
+    }
+
+    pub fn of(kind: Kind, object: &Object) -> Self {
+        let detail = match kind {
+            kinds::DEPLOYMENT => Detail::Deployment(Box::new(Rollout::of(object))),
+            kinds::ROUTE => Detail::Route(acceptance(object)),
+            _ => Detail::None,
+        };
+        Self::with(object, detail)
+    }
+
+    pub fn rollout(&self) -> Option<&Rollout> {
+        if let Detail::Deployment(rollout) = &self.detail {
+            Some(rollout)
+        } else {
+            None
+        }
+    }
+
+    fn with(object: &Object, detail: Detail) -> Self {
+        let meta = &object.meta;
+        let managers = managers(object);
+        let ours = managers
+            .iter()
+            .find(|entry| entry.manager == FIELD_MANAGER && entry.operation == "Apply");
+        let is_labelled = meta.label(labels::OWNER_KIND) == Some(kinds::HORIZON.name)
+            && meta.label(labels::OWNER_NAMESPACE) == Some(&meta.namespace);
+        let config_base = meta
+            .label(labels::CONFIG_BASE)
+            .and_then(|base| base.strip_suffix("-config"));
+        Self {
+            uid: meta.uid.as_str().into(),
+            resource_version: meta.resource_version.as_str().into(),
+            created: meta.creation_timestamp.as_ref().map(|time| time.0),
+            terminating: meta.deletion_timestamp.is_some(),
+            claim: Claim {
+                labelled: meta
+                    .label(labels::OWNER_NAME)
+                    .filter(|_| is_labelled)
+                    .map(Into::into),
+                hub: meta.annotation(HUB_ID).map(Into::into),
+                controller: meta.controller().map(|owner| Controller {
+                    is_horizon: owner.kind == kinds::HORIZON.name
+                        && owner.api_version.starts_with(crate::api::GROUP),
+                    name: owner.name.as_str().into(),
+                    uid: owner.uid.as_str().into(),
+                }),
+                instance: meta.label(labels::INSTANCE).or(config_base).map(Into::into),
+            },
+            applied_hash: meta.annotation(APPLIED_HASH).map(Into::into),
+            owned_fields: ours.and_then(|entry| Some(entry.fields_v1?.get().into())),
+            has_other_writers: managers.len() > usize::from(ours.is_some()),
+            managed_by_cobaltcore: managers
+                .iter()
+                .any(|entry| entry.manager == COBALTCORE_MANAGER),
+            result_of: OnceLock::new(),
+            detail,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Manager<'a> {
+    manager: String,
+    operation: String,
+    #[serde(borrow)]
+    fields_v1: Option<&'a RawValue>,
+}
+
+fn managers(object: &Object) -> Vec<Manager<'_>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Metadata<'a> {
+        #[serde(borrow)]
+        managed_fields: Vec<Manager<'a>>,
+    }
+    object
+        .part("metadata")
+        .map(|metadata: Metadata| metadata.managed_fields)
+        .unwrap_or_default()
+}
+
+fn acceptance(route: &Object) -> Result<(), String> {
+    #[derive(Deserialize)]
+    struct Parent {
+        #[serde(default)]
+        conditions: Vec<StatusCondition>,
+    }
+    #[derive(Deserialize)]
+    struct Status {
+        parents: Vec<Parent>,
+    }
+    let parents = route.status::<Status>().map(|status| status.parents);
+    let conditions: Vec<_> = parents
+        .into_iter()
+        .flatten()
+        .flat_map(|parent| parent.conditions)
+        .collect();
+    if conditions
+        .iter()
+        .any(|condition| condition.is("Accepted", "True"))
+    {
+        return Ok(());
+    }
+    Err(
+        match conditions
+            .iter()
+            .find(|condition| condition.type_ == "Accepted")
+        {
+            Some(refusal) => format!("{}: {}", refusal.reason, refusal.message),
+            None => "no gateway controller has answered".into(),
+        },
+    )
+}

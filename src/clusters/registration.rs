@@ -1,0 +1,255 @@
+//! A registration Secret's data as a client configuration.
+//!
+//! Every message here is fixed text or a name: parsers' own errors quote what they read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kube::{
+    Config,
+    client::ConfigExt,
+    config::{AuthInfo, Kubeconfig},
+};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+
+use crate::{
+    k8s::credential::Validity,
+    meta::names::{is_dns_label, sha256_hex},
+};
+
+pub const LABEL: (&str, &str) = ("sigs.k8s.io/multicluster-runtime-kubeconfig", "true");
+pub const KUBECONFIG_KEY: &str = "kubeconfig";
+pub const NAMESPACES_KEY: &str = "namespaces";
+/// CobaltCore's key, then Cluster API's and Flux's.
+const KUBECONFIG_KEYS: [&str; 3] = [KUBECONFIG_KEY, "value", "value.yaml"];
+
+pub type Data = BTreeMap<String, Vec<u8>>;
+
+pub struct Registration {
+    pub config: Config,
+    /// The tenancy boundary; `None` for every namespace.
+    pub namespaces: Option<BTreeSet<String>>,
+    pub validity: Option<Validity>,
+    /// Changes exactly when the cluster must be connected to anew.
+    pub fingerprint: String,
+}
+
+impl Registration {
+    pub fn parse(data: &Data) -> Result<Self, String> {
+        let namespaces = data
+            .get(NAMESPACES_KEY)
+            .map(|list| parse_namespaces(list))
+            .transpose()?;
+        let config = client_config(kubeconfig(data)?)?;
+        let read = KUBECONFIG_KEYS
+            .iter()
+            .chain(&[NAMESPACES_KEY, "server", "config"]);
+        let fingerprint = sha256_hex(
+            read.map(|key| sha256_hex(data.get(*key).map_or(&[][..], Vec::as_slice)))
+                .collect::<String>(),
+        );
+        Ok(Self {
+            validity: Validity::of(&config.auth_info),
+            config,
+            namespaces,
+            fingerprint,
+        })
+    }
+
+    pub fn admits(&self, namespace: &str) -> bool {
+        self.namespaces
+            .as_ref()
+            .is_none_or(|namespaces| namespaces.contains(namespace))
+    }
+}
+
+pub fn parse_namespaces(list: &[u8]) -> Result<BTreeSet<String>, String> {
+    let names = String::from_utf8_lossy(list);
+    let names = names.split(',').map(str::trim).enumerate().map(|(index, name)| {
+        let problem = || {
+            format!(
+                "entry {} of key namespaces is not a namespace name; give a comma-separated list",
+                index + 1
+            )
+        };
+        is_dns_label(name).then(|| name.into()).ok_or_else(problem)
+    });
+    names.collect()
+}
+
+pub fn kubeconfig(data: &Data) -> Result<Kubeconfig, String> {
+    if let Some((key, bytes)) = KUBECONFIG_KEYS
+        .iter()
+        .find_map(|key| Some((key, data.get(*key)?)))
+    {
+        let parsed = str::from_utf8(bytes)
+            .ok()
+            .and_then(|text| Kubeconfig::from_yaml(text).ok());
+        return parsed.ok_or_else(|| {
+            format!("key {key} is not a kubeconfig in valid YAML or JSON, saved as UTF-8")
+        });
+    }
+    match (data.get("server"), data.get("config")) {
+        (Some(server), Some(config)) => from_argo_cd(server, config),
+        _ => Err(
+            "it has no key kubeconfig (nor value, value.yaml, or Argo CD's server and config)"
+                .into(),
+        ),
+    }
+}
+
+fn from_argo_cd(server: &[u8], config: &[u8]) -> Result<Kubeconfig, String> {
+    const MALFORMED: &str = "key config is not Argo CD's JSON cluster configuration";
+    let config = serde_json::from_slice::<Value>(config)
+        .ok()
+        .filter(Value::is_object)
+        .ok_or(MALFORMED)?;
+    if let Some(field) = ["execProviderConfig", "awsAuthConfig"]
+        .iter()
+        .find(|field| !config[**field].is_null())
+    {
+        return Err(refusal(field));
+    }
+    let tls = &config["tlsClientConfig"];
+    let given = |value: &Value| {
+        if value == "" {
+            Value::Null
+        } else {
+            value.clone()
+        }
+    };
+    let cluster = json!({
+        "server": String::from_utf8_lossy(server).trim(),
+        "proxy-url": given(&config["proxyUrl"]),
+        "insecure-skip-tls-verify": tls["insecure"],
+        "tls-server-name": given(&tls["serverName"]),
+        "certificate-authority-data": given(&tls["caData"]),
+    });
+    let user = json!({
+        "token": given(&config["bearerToken"]),
+        "client-certificate-data": given(&tls["certData"]),
+        "client-key-data": given(&tls["keyData"]),
+    });
+    serde_json::from_value(single_context(cluster, user)).map_err(|_| MALFORMED.into())
+}
+
+pub fn single_context(cluster: Value, user: Value) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "target", "cluster": cluster}],
+        "users": [{"name": "target", "user": user}],
+        "contexts": [{"name": "target", "context": {"cluster": "target", "user": "target"}}],
+        "current-context": "target",
+    })
+}
+
+fn refusal(field: &str) -> String {
+    format!(
+        "{field} is refused, since a Secret may not make the operator run a program or read a file; use an inline token or certificate"
+    )
+}
+
+/// Looks at every entry, used or not, before kube acts on any.
+fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
+    let users = kubeconfig
+        .auth_infos
+        .iter()
+        .filter_map(|entry| entry.auth_info.as_ref())
+        .flat_map(|user| {
+            [
+                ("exec", user.exec.is_some()),
+                ("auth-provider", user.auth_provider.is_some()),
+                ("tokenFile", user.token_file.is_some()),
+                ("client-certificate", user.client_certificate.is_some()),
+                ("client-key", user.client_key.is_some()),
+            ]
+        });
+    let clusters = kubeconfig
+        .clusters
+        .iter()
+        .filter_map(|entry| entry.cluster.as_ref());
+    let clusters = clusters.map(|cluster| {
+        (
+            "certificate-authority",
+            cluster.certificate_authority.is_some(),
+        )
+    });
+    let used: BTreeSet<_> = users
+        .chain(clusters)
+        .filter(|(_, is_set)| *is_set)
+        .map(|(field, _)| field)
+        .collect();
+    if used.is_empty() {
+        Ok(())
+    } else {
+        Err(refusal(&Vec::from_iter(used).join(", ")))
+    }
+}
+
+fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
+    use kube::config::KubeconfigError::*;
+    refuse_programs_and_files(&kubeconfig)?;
+    if let ([only], None) = (
+        &kubeconfig.contexts[..],
+        crate::api::non_empty(&kubeconfig.current_context),
+    ) {
+        kubeconfig.current_context = Some(only.name.clone());
+    }
+    let mut config = Config::try_from(kubeconfig).map_err(|error| match error {
+        CurrentContextNotSet | LoadContext(_) => {
+            "the kubeconfig's current-context names none of its contexts"
+        }
+        LoadClusterOfContext(_) => "the kubeconfig's context names none of its clusters",
+        MissingClusterUrl | ParseClusterUrl(_) => "the kubeconfig's server is not a URL",
+        ParseProxyUrl(_) => "the kubeconfig's proxy-url is not a URL",
+        _ => "the certificate-authority-data is not PEM in base64",
+    })?;
+    check_addresses(&config)?;
+    check_token(&mut config.auth_info)?;
+    if config.root_cert.as_ref().is_some_and(Vec::is_empty) {
+        return Err("the certificate-authority-data holds no PEM certificate".into());
+    }
+    config
+        .rustls_client_config()
+        .map_err(|_| "a certificate or key is not valid PEM in base64, or the two don't match")?;
+    Ok(config)
+}
+
+fn check_addresses(config: &Config) -> Result<(), &'static str> {
+    let has_scheme = |url: &http::Uri, known: &[&str]| {
+        url.scheme_str()
+            .is_some_and(|scheme| known.contains(&scheme))
+    };
+    if !has_scheme(&config.cluster_url, &["https", "http"]) {
+        return Err("the server's URL must start with https://");
+    }
+    if config
+        .proxy_url
+        .as_ref()
+        .is_some_and(|url| !has_scheme(url, &["http", "https", "socks5", "socks5h"]))
+    {
+        return Err("the proxy-url must start with http://, https:// or socks5://");
+    }
+    Ok(())
+}
+
+fn check_token(user: &mut AuthInfo) -> Result<(), &'static str> {
+    let token = user.token.take();
+    let Some(token) = token
+        .as_ref()
+        .map(|token| token.expose_secret().trim())
+        .filter(|token| !token.is_empty())
+    else {
+        return Ok(());
+    };
+    user.token = Some(token.into());
+    token
+        .chars()
+        .all(|c| c.is_ascii_graphic())
+        .then_some(())
+        .ok_or("the token holds a blank or a character that is not ASCII")
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,310 @@
+//! One live cluster for each registration Secret: added, replaced and dropped as they change.
+
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Cluster, Link, Notice, Notifier, Session,
+    registration::{self, Registration},
+    shard::Shard,
+};
+use crate::{
+    k8s::{
+        cache::{Cache, Change},
+        client::{ApiError, Fence, Meta, Object},
+        watch::Source,
+    },
+    meta::kinds::{self, Key},
+    render::labels,
+    telemetry::metrics::{self, METRICS, cluster_label},
+};
+
+/// A registration Secret, usable or not.
+pub struct Registered {
+    pub meta: Meta,
+    pub registration: Result<Registration, String>,
+}
+
+impl Registered {
+    pub fn of(secret: &Object) -> Self {
+        let mut meta = secret.meta.clone();
+        // kubectl's annotation holds the credential too.
+        meta.annotations
+            .retain(|name, _| name.starts_with("horizon.c5c3.io/"));
+        Self {
+            meta,
+            registration: Registration::parse(&secret.secret_data()),
+        }
+    }
+}
+
+/// Why a cluster can't be used now.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unavailable {
+    /// Not known yet, so not to be reported.
+    Pending,
+    Because {
+        reason: &'static str,
+        message: String,
+    },
+}
+
+pub struct Registry {
+    /// Empty if targets are turned off.
+    pub namespace: String,
+    pub secrets: Arc<Cache<Registered>>,
+    pub shard: Shard,
+    clusters: DashMap<Arc<str>, (String, Cluster)>,
+    /// The operator itself is confined to one namespace.
+    confined: bool,
+    notifier: Notifier,
+    fence: Fence,
+    stop: CancellationToken,
+}
+
+impl Registry {
+    pub fn start(
+        hub: &Cluster,
+        namespace: &str,
+        confined: bool,
+        shard: Shard,
+        notifier: &Notifier,
+    ) -> Arc<Self> {
+        let registry = Arc::new(Self {
+            namespace: namespace.into(),
+            secrets: Cache::new(|secret| Some(Registered::of(secret))),
+            shard,
+            clusters: DashMap::new(),
+            confined,
+            notifier: notifier.clone(),
+            fence: hub.fence.clone(),
+            stop: hub.stop.clone(),
+        });
+        if namespace.is_empty() {
+            registry.secrets.replace(Default::default());
+        } else {
+            let listener = registry.clone();
+            registry
+                .secrets
+                .subscribe(move |change| listener.update(change));
+            hub.follow(
+                &registry.secrets,
+                Source::new(kinds::SECRET, namespace).labelled(selector()),
+            );
+        }
+        registry.clone().publish_gauges();
+        registry
+    }
+
+    fn publish_gauges(self: Arc<Self>) {
+        let gauge = |name, help, read: fn(&Self, &Registered) -> Option<f64>| {
+            let registry = self.clone();
+            METRICS.gauge(name, help, move || {
+                let ours = registry
+                    .secrets
+                    .select("", "", |secret| registry.shard.owns(&secret.meta.labels));
+                let series = ours.iter().map(|(key, secret)| {
+                    Some((
+                        metrics::labels([cluster_label(&key.name)]),
+                        read(&registry, secret)?,
+                    ))
+                });
+                series.flatten().collect()
+            });
+        };
+        gauge(
+            "cluster_up",
+            "1 while a registered cluster answers",
+            |registry, secret| Some(f64::from(registry.session(&secret.meta.name).is_ok())),
+        );
+        gauge(
+            "cluster_credential_expiry_timestamp_seconds",
+            "When a cluster's credential expires",
+            |_, secret| {
+                Some(
+                    secret
+                        .registration
+                        .as_ref()
+                        .ok()?
+                        .validity?
+                        .until
+                        .as_second() as f64,
+                )
+            },
+        );
+        gauge(
+            "cluster_credential_issued_timestamp_seconds",
+            "When a cluster's credential became valid",
+            |_, secret| {
+                Some(
+                    secret
+                        .registration
+                        .as_ref()
+                        .ok()?
+                        .validity?
+                        .from
+                        .as_second() as f64,
+                )
+            },
+        );
+    }
+
+    fn update(&self, change: &Change<Registered>) {
+        let name = &change.key.name;
+        let notifier = self.notifier.about(name);
+        let ours = change
+            .new
+            .as_ref()
+            .filter(|secret| self.shard.owns(&secret.meta.labels));
+        match ours.map(|secret| &secret.registration) {
+            Some(Ok(registration)) => {
+                if self
+                    .clusters
+                    .get(name)
+                    .is_none_or(|known| known.0 != registration.fingerprint)
+                {
+                    let by_namespace = self.confined || registration.namespaces.is_some();
+                    let config = registration.config.clone();
+                    let cluster = Cluster::connect(
+                        config,
+                        by_namespace,
+                        notifier.clone(),
+                        self.fence.clone(),
+                        self.stop.child_token(),
+                    );
+                    self.clusters
+                        .insert(name.clone(), (registration.fingerprint.clone(), cluster));
+                }
+            }
+            Some(Err(problem)) => {
+                tracing::warn!(cluster = &**name, problem, "unusable registration");
+                self.clusters.remove(name);
+            }
+            None => drop(self.clusters.remove(name)),
+        }
+        notifier.send(&Notice::Cluster);
+    }
+
+    pub fn get(&self, name: &str) -> Option<Arc<Registered>> {
+        self.secrets.get(&Key::new(&self.namespace, name))
+    }
+
+    /// Whether this process is the one to act on the named cluster. False until that is known.
+    pub fn is_ours(&self, name: &str) -> bool {
+        match self.get(name) {
+            Some(secret) => self.shard.owns(&secret.meta.labels),
+            None => {
+                self.shard.is_default() && (name == super::HUB || self.secrets.health().is_some())
+            }
+        }
+    }
+
+    /// Why a Horizon of `namespace` may not use the named cluster, if it may not.
+    pub fn tenancy_problem(&self, name: &str, namespace: &str) -> Option<String> {
+        let secret = self.get(name)?;
+        secret
+            .registration
+            .as_ref()
+            .ok()
+            .filter(|registration| !registration.admits(namespace))?;
+        Some(format!(
+            "namespace {namespace} is not among the namespaces of cluster {name}; an administrator can add it \
+             to the key namespaces of Secret {}/{name}",
+            self.namespace
+        ))
+    }
+
+    pub fn session(&self, name: &str) -> Result<Arc<Session>, Unavailable> {
+        let because = |reason, message| Unavailable::Because { reason, message };
+        let Some(secret) = self.get(name) else {
+            return Err(self.absence(name));
+        };
+        let at = secret.meta.key();
+        let registration = secret.registration.as_ref().map_err(|problem| {
+            because(
+                "InvalidRegistration",
+                format!("cluster {name} is not usable; fix Secret {at}: {problem}"),
+            )
+        })?;
+        let current = self
+            .clusters
+            .get(name)
+            .filter(|known| known.0 == registration.fingerprint);
+        match current.map(|known| known.1.link()) {
+            Some(Link::Up(session)) => Ok(session),
+            Some(Link::Down(error)) => {
+                let (reason, diagnosis) = diagnose(&error, registration, &at);
+                Err(because(reason, format!("cluster {name} {diagnosis}")))
+            }
+            Some(Link::Connecting) | None => Err(Unavailable::Pending),
+        }
+    }
+
+    fn absence(&self, name: &str) -> Unavailable {
+        let (namespace, label) = (&self.namespace, selector());
+        let message = match self.secrets.health() {
+            None => return Unavailable::Pending,
+            Some(Err(error)) if error.is_transient() => return Unavailable::Pending,
+            Some(Err(error)) => {
+                format!("cluster {name} is unknown, as registrations can't be read: {error}")
+            }
+            _ if namespace.is_empty() => format!(
+                "cluster not found: {name}; --clusters-namespace is empty, which turns targets off"
+            ),
+            _ => format!(
+                "cluster not found: {name}; run `horizon-operator cluster join {name}`, or create Secret \
+                 {namespace}/{name} with a kubeconfig and the label {label}"
+            ),
+        };
+        Unavailable::Because {
+            reason: "NotRegistered",
+            message,
+        }
+    }
+}
+
+pub fn selector() -> String {
+    labels::query(&labels::of([registration::LABEL]))
+}
+
+fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (&'static str, String) {
+    let replace = format!(
+        "run `horizon-operator cluster join {}` again, or put a new one in Secret {secret}",
+        secret.name
+    );
+    match registration
+        .validity
+        .filter(|validity| validity.has_ended())
+    {
+        Some(validity) => (
+            "CredentialExpired",
+            format!(
+                "has a credential that expired at {}; {replace}",
+                validity.until
+            ),
+        ),
+        None if error.code == 401 => (
+            "CredentialRejected",
+            format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
+        ),
+        None if error.is_forbidden() => (
+            "Forbidden",
+            format!("refuses the credential in Secret {secret} ({error}); grant it access"),
+        ),
+        None if error.message.contains("certificate") => (
+            "CertificateUntrusted",
+            format!(
+                "fails the TLS check ({error}); certificate-authority-data in Secret {secret} must hold the CA that \
+                 signed the server's certificate, not that certificate, and the server's name must be in it"
+            ),
+        ),
+        None => (
+            "Unreachable",
+            format!(
+                "is unreachable ({error}); check its API server, and the address in Secret {secret}"
+            ),
+        ),
+    }
+}

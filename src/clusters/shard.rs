@@ -1,0 +1,118 @@
+//! Which clusters this process serves.
+
+use std::{collections::BTreeSet, str::FromStr};
+
+use kube::core::{Expression, Selector, SelectorExt};
+
+use crate::{meta::names, render::labels::Labels};
+
+/// A label selector over registrations, in kubectl's syntax. Empty selects all.
+#[derive(Clone, Debug, Default)]
+pub struct Shard(Selector);
+
+impl Shard {
+    pub fn owns(&self, labels: &Labels) -> bool {
+        self.0.matches(labels)
+    }
+
+    /// Whether it selects a cluster without labels. That shard also has what belongs to no
+    /// registration: fleets, Horizons on the hub, and Horizons on unknown clusters.
+    pub fn is_default(&self) -> bool {
+        self.owns(&Labels::new())
+    }
+
+    pub fn lease_name(&self) -> String {
+        match self.is_default() {
+            true => crate::api::GROUP.into(),
+            false => format!(
+                "{}.{}",
+                names::short_hash(self.0.to_string(), 8),
+                crate::api::GROUP
+            ),
+        }
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut depth = 0;
+        let terms = text.split(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == ',' && depth == 0
+        });
+        let terms = terms.map(str::trim).filter(|term| !term.is_empty());
+        let parsed = terms.map(|term| {
+            expression(term).ok_or_else(|| format!("{term:?} is not a label selector"))
+        });
+        Ok(Self(parsed.collect::<Result<_, _>>()?))
+    }
+}
+
+fn expression(term: &str) -> Option<Expression> {
+    let key = |text: &str| {
+        names::label_key_problems(text.trim())
+            .is_empty()
+            .then(|| text.trim().to_owned())
+    };
+    let value = |text: &str| {
+        names::label_value_problems(text.trim())
+            .is_empty()
+            .then(|| text.trim().to_owned())
+    };
+    let set = |text: &str| -> Option<BTreeSet<_>> {
+        text.trim()
+            .strip_prefix('(')?
+            .strip_suffix(')')?
+            .split(',')
+            .map(value)
+            .collect()
+    };
+    Some(if let Some((left, right)) = term.split_once(" notin") {
+        Expression::NotIn(key(left)?, set(right)?)
+    } else if let Some((left, right)) = term
+        .split_once(" in")
+        .filter(|(_, right)| right.contains('('))
+    {
+        Expression::In(key(left)?, set(right)?)
+    } else if let Some((left, right)) = term.split_once("!=") {
+        Expression::NotEqual(key(left)?, value(right)?)
+    } else if let Some((left, right)) = term.split_once("==").or(term.split_once('=')) {
+        Expression::Equal(key(left)?, value(right)?)
+    } else if let Some(absent) = term.strip_prefix('!') {
+        Expression::DoesNotExist(key(absent)?)
+    } else {
+        Expression::Exists(key(term)?)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::labels;
+
+    #[test]
+    fn selectors_read_as_kubectl_reads_them() {
+        let cluster = labels::of([("shard", "a"), ("env", "prod")]);
+        for (selector, owns, is_default) in [
+            ("", true, true),
+            ("shard=a", true, false),
+            ("shard == b", false, false),
+            ("shard!=a", false, true),
+            ("!shard", false, true),
+            ("shard in (a, b),env", true, false),
+            ("shard notin (b,c)", true, true),
+        ] {
+            let shard: Shard = selector.parse().unwrap();
+            assert_eq!(
+                (shard.owns(&cluster), shard.is_default()),
+                (owns, is_default),
+                "{selector}"
+            );
+        }
+        for selector in ["a b", "a in (b", "=a", "a=b=c"] {
+            assert!(selector.parse::<Shard>().is_err(), "{selector}");
+        }
+    }
+}

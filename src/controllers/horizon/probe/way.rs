@@ -1,0 +1,161 @@
+//! How a probe gets to a dashboard: directly, or through the API server's service proxy.
+
+use std::time::Duration;
+
+use http::{Request, Response, Uri, header};
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::body::{Body, Bytes};
+use hyper_util::client::legacy::{Client, connect::HttpConnector};
+
+use crate::{
+    k8s::client::{Connection, root_cause},
+    meta::kinds::{self, Key},
+    render::{PORT, PROBE_HOST},
+};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const MAX_REDIRECTS: usize = 5;
+/// A login page fits. A body that is not read to its end costs its connection.
+const MAX_BODY_BYTES: usize = 128 * 1024;
+
+pub type DirectClient = Client<HttpConnector, Empty<Bytes>>;
+
+/// Why no page came.
+#[derive(Debug, PartialEq)]
+pub enum Miss {
+    NoSuchHost,
+    NoEndpoints,
+    Timeout,
+    Connection(String),
+    ProxyRefused(String),
+    /// The API server had trouble of its own, which says nothing of the dashboard.
+    Inconclusive,
+}
+
+/// A way to a dashboard's pages. `root` comes before each path.
+pub struct Way<'a> {
+    pub(super) root: String,
+    pub(super) via: Via<'a>,
+}
+
+pub(super) enum Via<'a> {
+    Direct(&'a DirectClient),
+    Proxy(&'a Connection),
+}
+
+impl<'a> Way<'a> {
+    pub fn direct(client: &'a DirectClient, Key { namespace, name }: &Key) -> Self {
+        Self {
+            root: format!("http://{name}.{namespace}.svc.cluster.local:{PORT}"),
+            via: Via::Direct(client),
+        }
+    }
+
+    pub fn proxy(connection: &'a Connection, scheme: &str, Key { namespace, name }: &Key) -> Self {
+        Self {
+            root: format!(
+                "{}/{scheme}:{name}:{PORT}/proxy",
+                kinds::SERVICE.path(namespace)
+            ),
+            via: Via::Proxy(connection),
+        }
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Response<Bytes>, Miss> {
+        let follow = async {
+            let mut response = self.request(path).await?;
+            for _ in 0..MAX_REDIRECTS {
+                let Some(path) = self.redirect(&response) else {
+                    break;
+                };
+                response = self.request(&path).await?;
+            }
+            Ok(response)
+        };
+        tokio::time::timeout(DEADLINE, follow)
+            .await
+            .unwrap_or(Err(Miss::Timeout))
+    }
+
+    /// Where a redirect leads, if within this dashboard. A pod must not steer our credential.
+    pub(super) fn redirect(&self, response: &Response<Bytes>) -> Option<String> {
+        let location = response
+            .headers()
+            .get(header::LOCATION)
+            .filter(|_| response.status().is_redirection())?;
+        let (location, root): (Uri, Uri) = (
+            location.to_str().ok()?.parse().ok()?,
+            self.root.parse().ok()?,
+        );
+        let is_same_host = location
+            .host()
+            .is_none_or(|host| host == PROBE_HOST || Some(host) == root.host());
+        let path = location
+            .path_and_query()?
+            .as_str()
+            .strip_prefix(root.path().trim_end_matches('/'))?;
+        let is_plain = path.starts_with('/')
+            && !path.starts_with("//")
+            && !location.path().contains(['.', '%']);
+        (is_same_host && is_plain).then(|| path.into())
+    }
+
+    async fn request(&self, path: &str) -> Result<Response<Bytes>, Miss> {
+        let request = Request::get(format!("{}{path}", self.root)).header(header::HOST, PROBE_HOST);
+        match self.via {
+            Via::Direct(client) => {
+                let request = request.body(Empty::new()).map_err(|_| Miss::Inconclusive)?;
+                let response =
+                    client
+                        .request(request)
+                        .await
+                        .map_err(|error| match root_cause(&error) {
+                            cause if cause.contains("lookup address") => Miss::NoSuchHost,
+                            cause => Miss::Connection(cause),
+                        })?;
+                Ok(with_short_body(response).await)
+            }
+            Via::Proxy(connection) => {
+                let request = request.extension("probe").body(kube::client::Body::empty());
+                let client = connection.for_probes().map_err(|_| Miss::Inconclusive)?;
+                let response = client.send(request.map_err(|_| Miss::Inconclusive)?).await;
+                let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
+                proxy_failure(&response).map_or(Ok(response), Err)
+            }
+        }
+    }
+}
+
+/// A body over the limit is taken as empty.
+async fn with_short_body<B>(response: Response<B>) -> Response<Bytes>
+where
+    B: Body<Error: std::error::Error + Send + Sync + 'static>,
+{
+    let (head, body) = response.into_parts();
+    let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
+    Response::from_parts(head, body.map(|body| body.to_bytes()).unwrap_or_default())
+}
+
+/// The API server's own answers are Status objects; the dashboard's are not.
+fn proxy_failure(response: &Response<Bytes>) -> Option<Miss> {
+    if response.status() == http::StatusCode::TOO_MANY_REQUESTS
+        && response
+            .headers()
+            .contains_key("x-kubernetes-pf-flowschema-uid")
+    {
+        return Some(Miss::Inconclusive);
+    }
+    let status = serde_json::from_slice::<serde_json::Value>(response.body())
+        .ok()
+        .filter(|body| body["kind"] == "Status")?;
+    let message = status["message"].as_str().unwrap_or_default();
+    Some(match response.status().as_u16() {
+        403 => Miss::ProxyRefused(message.into()),
+        code if code == 404 || message.contains("no endpoints") => Miss::NoEndpoints,
+        // The rest of the message names a pod's address, which would change the status each time.
+        _ if message.contains("trying to reach service") => {
+            Miss::Connection(message.rsplit(": ").next().unwrap_or_default().into())
+        }
+        _ => Miss::Inconclusive,
+    })
+}

@@ -1,0 +1,303 @@
+//! Requests to one API server. Each has a deadline, and ends when its connection is closed.
+
+mod error;
+mod meter;
+mod object;
+mod transport;
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use kube::{
+    Client, Config,
+    api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
+    core::Request,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use tokio::{sync::Semaphore, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use self::transport::Purpose;
+use crate::meta::kinds::{Key, Kind};
+
+pub use self::{
+    error::{ApiError, root_cause},
+    meter::Traffic,
+    object::{Meta, Object, Watched},
+};
+
+pub const FIELD_MANAGER: &str = "horizon-operator";
+
+const DEADLINE: Duration = Duration::from_secs(15);
+const THROTTLED_ATTEMPTS: usize = 3;
+/// Waiters are served in order, which is how the clusters share the hub's writes fairly.
+const CONCURRENT_WRITES: usize = 16;
+/// An outage changes every status at once, which must not slow the hub down for its users.
+const CONCURRENT_STATUS_WRITES: usize = 4;
+
+pub type Result<T> = std::result::Result<T, ApiError>;
+type HttpRequest = http::Request<Vec<u8>>;
+
+#[derive(Clone)]
+pub struct Connection {
+    pub client: Client,
+    pub traffic: Arc<Traffic>,
+    pub closed: CancellationToken,
+    config: Arc<Config>,
+    for_probes: Arc<OnceLock<Result<Client>>>,
+    writes: Arc<Semaphore>,
+    status_writes: Arc<Semaphore>,
+    fence: Fence,
+}
+
+/// The time until which writes are allowed, if there is one. It is checked before each write,
+/// since a process that was frozen wakes up with its timers late.
+#[derive(Clone, Default)]
+pub struct Fence(Arc<parking_lot::Mutex<Option<Instant>>>);
+
+impl Fence {
+    pub fn allow_until(&self, end: Instant) {
+        *self.0.lock() = Some(end);
+    }
+
+    fn allows(&self) -> bool {
+        self.0.lock().is_none_or(|end| Instant::now() < end)
+    }
+}
+
+impl Connection {
+    pub fn open(
+        mut config: Config,
+        traffic: Arc<Traffic>,
+        fence: Fence,
+        closed: CancellationToken,
+    ) -> Result<Self> {
+        // kube's own retries would hide minutes inside one call.
+        config.default_retry = false;
+        let agent =
+            http::HeaderValue::from_static(concat!("horizon-operator/", env!("CARGO_PKG_VERSION")));
+        config.headers.push((http::header::USER_AGENT, agent));
+        Ok(Self {
+            client: transport::client(Purpose::Api, &config, &traffic)?,
+            traffic,
+            closed,
+            config: Arc::new(config),
+            for_probes: Arc::default(),
+            writes: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
+            status_writes: Arc::new(Semaphore::new(CONCURRENT_STATUS_WRITES)),
+            fence,
+        })
+    }
+
+    /// The same, over another network connection. A server allows about 100 watches on each.
+    pub fn parallel(&self) -> Result<Self> {
+        Ok(Self {
+            client: transport::client(Purpose::Api, &self.config, &self.traffic)?,
+            ..self.clone()
+        })
+    }
+
+    pub fn for_probes(&self) -> Result<Client> {
+        self.for_probes
+            .get_or_init(|| transport::client(Purpose::Probes, &self.config, &self.traffic))
+            .clone()
+    }
+
+    /// A connection of its own, which no heartbeat closes and no metric counts.
+    pub fn standalone(config: Config) -> Result<Self> {
+        Self::open(
+            config,
+            Traffic::new(None),
+            Fence::default(),
+            CancellationToken::new(),
+        )
+    }
+
+    pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Object>> {
+        match self
+            .call(collection(kind, &key.namespace).get(&key.name, &GetParams::default())?)
+            .await
+        {
+            Err(error) if error.is_not_found() => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub async fn list(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Object>> {
+        #[derive(Deserialize)]
+        struct Page {
+            items: Vec<Object>,
+            metadata: kube::core::ListMeta,
+        }
+        let mut objects = Vec::new();
+        let mut params = ListParams::default().labels(selector).limit(500);
+        loop {
+            let page: Page = self
+                .call(collection(kind, namespace).list(&params)?)
+                .await?;
+            objects.extend(page.items);
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(objects);
+            }
+        }
+    }
+
+    /// A forced server-side apply. A UID or resourceVersion in `manifest` is a precondition.
+    pub async fn apply(&self, kind: Kind, key: &Key, manifest: &Value) -> Result<Object> {
+        // An unknown field is refused all the same; validation only has the server parse twice.
+        let params = PatchParams::apply(FIELD_MANAGER)
+            .force()
+            .validation_ignore();
+        self.call(collection(kind, &key.namespace).patch(
+            &key.name,
+            &params,
+            &Patch::Apply(manifest),
+        )?)
+        .await
+    }
+
+    /// A JSON merge patch, with the same preconditions.
+    pub async fn merge(&self, kind: Kind, key: &Key, patch: &Value) -> Result<Object> {
+        let params = PatchParams::default();
+        self.call(collection(kind, &key.namespace).patch(
+            &key.name,
+            &params,
+            &Patch::Merge(patch),
+        )?)
+        .await
+    }
+
+    /// Replaces the whole status of the object with this UID.
+    pub async fn set_status(
+        &self,
+        kind: Kind,
+        key: &Key,
+        uid: &str,
+        status: impl serde::Serialize,
+    ) -> Result<Object> {
+        let _turn = self.status_writes.acquire().await;
+        let patch = serde_json::json!([
+            {"op": "test", "path": "/metadata/uid", "value": uid},
+            {"op": "add", "path": "/status", "value": status},
+        ]);
+        self.edit(kind, key, "/status", patch).await
+    }
+
+    /// A JSON patch, of the object or of a subresource such as "/status".
+    pub async fn edit(
+        &self,
+        kind: Kind,
+        key: &Key,
+        subresource: &str,
+        operations: Value,
+    ) -> Result<Object> {
+        let request = http::Request::patch(format!(
+            "{}/{}{subresource}",
+            kind.path(&key.namespace),
+            key.name
+        ))
+        .header(http::header::CONTENT_TYPE, "application/json-patch+json")
+        .body(operations.to_string().into());
+        self.call(request.map_err(kube::Error::HttpError)?).await
+    }
+
+    pub async fn create(&self, kind: Kind, namespace: &str, manifest: &Value) -> Result<Object> {
+        self.call(
+            collection(kind, namespace)
+                .create(&PostParams::default(), manifest.to_string().into())?,
+        )
+        .await
+    }
+
+    pub async fn create_below(
+        &self,
+        kind: Kind,
+        key: &Key,
+        subresource: &str,
+        body: &Value,
+    ) -> Result<Object> {
+        let (request, body) = (collection(kind, &key.namespace), body.to_string().into());
+        self.call(request.create_subresource(
+            subresource,
+            &key.name,
+            &PostParams::default(),
+            body,
+        )?)
+        .await
+    }
+
+    /// Deletes the object with this UID, if it is still there.
+    pub async fn delete(&self, kind: Kind, key: &Key, uid: &str) -> Result<()> {
+        let preconditions = Preconditions {
+            uid: Some(uid.into()),
+            resource_version: None,
+        };
+        let params = DeleteParams::background().preconditions(preconditions);
+        match self
+            .call::<serde::de::IgnoredAny>(
+                collection(kind, &key.namespace).delete(&key.name, &params)?,
+            )
+            .await
+        {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// One GET, with its own deadline.
+    pub async fn read<T: DeserializeOwned>(&self, path: &str, deadline: Duration) -> Result<T> {
+        let request = http::Request::get(path)
+            .body(Vec::new())
+            .map_err(kube::Error::HttpError)?;
+        self.traffic.permitted().await;
+        self.attempt(request, deadline).await
+    }
+
+    async fn call<T: DeserializeOwned>(&self, request: HttpRequest) -> Result<T> {
+        let _turn = if request.method().is_safe() {
+            None
+        } else {
+            self.writes.acquire().await.ok()
+        };
+        let mut attempts = 1;
+        loop {
+            self.traffic.permitted().await;
+            if !request.method().is_safe() && !self.fence.allows() {
+                return Err(ApiError::no_answer("this replica is not the leader"));
+            }
+            match self.attempt(request.clone(), DEADLINE).await {
+                Err(error) if error.code == 429 && attempts < THROTTLED_ATTEMPTS => attempts += 1,
+                Err(error) if matches!(error.code, 0 | 401) => {
+                    self.traffic.suspect.notify_one();
+                    return Err(error);
+                }
+                result => return result,
+            }
+        }
+    }
+
+    async fn attempt<T: DeserializeOwned>(
+        &self,
+        request: HttpRequest,
+        deadline: Duration,
+    ) -> Result<T> {
+        // Boxed, so that no caller holds room for it while it waits for a turn.
+        let answer = Box::pin(tokio::time::timeout(deadline, self.client.request(request)));
+        match self.closed.run_until_cancelled(answer).await {
+            Some(Ok(answer)) => Ok(answer?),
+            Some(Err(_)) => Err(ApiError::no_answer(format!(
+                "no answer within {} s",
+                deadline.as_secs()
+            ))),
+            None => Err(ApiError::no_answer("the connection was closed")),
+        }
+    }
+}
+
+fn collection(kind: Kind, namespace: &str) -> Request {
+    Request::new(kind.path(namespace))
+}

@@ -1,0 +1,139 @@
+//! Keeps a cache in step with a server.
+
+use std::{pin::pin, time::Duration};
+
+use futures::StreamExt;
+use kube::{
+    Api,
+    runtime::watcher::{self, Event},
+};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{
+    Retry,
+    cache::{Cache, Listing},
+    client::{ApiError, Connection, Watched},
+};
+use crate::meta::kinds::Kind;
+
+/// Watches are renewed this often, which bounds how long a silently dropped one goes unnoticed.
+const WATCH_SECONDS: u32 = 60;
+const PAGE_DEADLINE: Duration = Duration::from_secs(30);
+/// Small, since even a Secret's metadata can hold all its data, in kubectl's annotation.
+const PAGE_SIZE: u32 = 50;
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub kind: Kind,
+    /// Empty for the whole cluster.
+    pub namespace: String,
+    pub selector: String,
+    pub metadata_only: bool,
+}
+
+impl Source {
+    pub fn new(kind: Kind, namespace: &str) -> Self {
+        Self {
+            kind,
+            namespace: namespace.into(),
+            selector: String::new(),
+            metadata_only: false,
+        }
+    }
+
+    pub fn labelled(self, selector: impl Into<String>) -> Self {
+        Self {
+            selector: selector.into(),
+            ..self
+        }
+    }
+}
+
+/// Never returns.
+pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Source) {
+    let mut retry = Retry::up_to(LONGEST_PAUSE);
+    loop {
+        connection.traffic.permitted().await;
+        let started = Instant::now();
+        // Boxed, so that a watch that is not running takes no room.
+        let failure = if source.metadata_only {
+            Box::pin(list_and_watch::<true, T>(cache, connection, source)).await
+        } else {
+            Box::pin(list_and_watch::<false, T>(cache, connection, source)).await
+        };
+        if failure
+            .as_ref()
+            .is_none_or(|error| error.is_forbidden() || error.is_not_found())
+        {
+            cache.wanted.cancelled().await;
+        }
+        let Some(error) = failure else { continue };
+        if matches!(error.code, 0 | 401) {
+            connection.traffic.suspect.notify_one();
+        }
+        if started.elapsed() > LONGEST_PAUSE {
+            retry.reset();
+        }
+        sleep(retry.next_delay()).await;
+    }
+}
+
+/// Ends without an error if there is nothing to watch yet.
+async fn list_and_watch<const METADATA_ONLY: bool, T>(
+    cache: &Cache<T>,
+    connection: &Connection,
+    source: &Source,
+) -> Option<ApiError> {
+    let client = connection.client.clone();
+    let api: Api<Watched<METADATA_ONLY>> = match source.namespace.as_str() {
+        "" => Api::all_with(client, &source.kind),
+        namespace => Api::namespaced_with(client, namespace, &source.kind),
+    };
+    let config = watcher::Config::default()
+        .labels(&source.selector)
+        .page_size(PAGE_SIZE)
+        .timeout(WATCH_SECONDS);
+    let mut events = pin!(watcher::watcher(api, config).map(|event| event.map_err(api_error)));
+
+    let mut listing = Listing::new();
+    loop {
+        let late = |_| Some(Err(ApiError::no_answer("the list got no answer")));
+        match timeout(PAGE_DEADLINE, events.next())
+            .await
+            .unwrap_or_else(late)?
+        {
+            Ok(Event::InitApply(watched)) => cache.add_to(&mut listing, &watched.object),
+            Ok(Event::InitDone) => break,
+            Ok(_) => {}
+            Err(error) => {
+                if cache.fail(error.clone()) && cache.wanted.is_cancelled() {
+                    tracing::warn!(kind = source.kind.name, namespace = source.namespace, %error, "can't list");
+                }
+                return Some(error);
+            }
+        }
+    }
+    let is_idle = listing.is_empty() && !cache.wanted.is_cancelled();
+    cache.replace(listing);
+    if is_idle {
+        return None;
+    }
+    loop {
+        match events.next().await? {
+            Ok(Event::Apply(watched)) => cache.watched(&watched.object, false),
+            Ok(Event::Delete(watched)) => cache.watched(&watched.object, true),
+            Ok(_) => {}
+            Err(error) => return Some(error),
+        }
+    }
+}
+
+fn api_error(error: watcher::Error) -> ApiError {
+    use watcher::Error::*;
+    match error {
+        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error.into(),
+        WatchError(status) => kube::Error::Api(status).into(),
+        NoResourceVersion => ApiError::no_answer("the answer has no resourceVersion"),
+    }
+}
