@@ -7,6 +7,8 @@ use k8s_openapi::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::reason::Reason;
+
 pub const READY: &str = "Ready";
 pub const SECRETS_READY: &str = "SecretsReady";
 pub const CONFIG_READY: &str = "ConfigReady";
@@ -21,9 +23,6 @@ pub const INGRESS_READY: &str = "IngressReady";
 pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
-
-/// The reason of `SecretsReady` while a Horizon's cluster can't be used.
-pub const UNAVAILABLE: &str = "TargetClusterUnavailable";
 
 /// What `Ready` is made of, in the order of a pass.
 pub const PARTS_OF_READY: [&str; 8] = [
@@ -44,12 +43,12 @@ const MAX_MESSAGE_BYTES: usize = 1024;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub holds: bool,
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 
 impl Finding {
-    pub fn yes(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn yes(reason: Reason, message: impl Into<String>) -> Self {
         Self {
             holds: true,
             reason,
@@ -57,7 +56,7 @@ impl Finding {
         }
     }
 
-    pub fn no(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn no(reason: Reason, message: impl Into<String>) -> Self {
         Self {
             holds: false,
             reason,
@@ -116,7 +115,7 @@ impl Conditions {
         let condition = Condition {
             type_: type_.into(),
             status: status.into(),
-            reason: finding.reason.into(),
+            reason: finding.reason.to_string(),
             message: finding.message,
             observed_generation: generation,
             last_transition_time: unflipped
@@ -136,14 +135,14 @@ mod tests {
     #[test]
     fn the_transition_time_moves_only_when_the_status_flips() {
         let mut conditions = Conditions::default();
-        conditions.set(READY, Finding::no("A", ""), Some(1));
+        conditions.set(READY, Finding::no(Reason::NotAllReady, ""), Some(1));
         conditions.0[0].last_transition_time = Time(Timestamp::UNIX_EPOCH);
-        conditions.set(READY, Finding::no("B", "other"), Some(2));
+        conditions.set(READY, Finding::no(Reason::Suspended, "other"), Some(2));
         assert_eq!(
             conditions.0[0].last_transition_time.0,
             Timestamp::UNIX_EPOCH
         );
-        conditions.set(READY, Finding::yes("C", ""), Some(2));
+        conditions.set(READY, Finding::yes(Reason::AllReady, ""), Some(2));
         assert_ne!(
             conditions.0[0].last_transition_time.0,
             Timestamp::UNIX_EPOCH
@@ -153,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_long_message_is_cut_between_characters() {
-        let message = Finding::no("A", "é".repeat(2000)).message;
+        let message = Finding::no(Reason::NotAllReady, "é".repeat(2000)).message;
         assert!(message.len() <= MAX_MESSAGE_BYTES && message.ends_with("é..."));
     }
 }

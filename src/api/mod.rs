@@ -10,6 +10,7 @@ pub mod member;
 pub mod offline;
 pub mod owned_settings;
 pub mod quantity;
+pub mod reason;
 #[cfg(test)]
 mod reference;
 pub mod target_cluster;

@@ -1,6 +1,6 @@
 //! The Django settings that the operator renders, and that `extraConfig` can therefore shadow.
 
-use super::{conditions::Finding, horizon::HorizonSpec};
+use super::{conditions::Finding, horizon::HorizonSpec, reason::Reason};
 
 pub const SECRET_KEY: &str = "SECRET_KEY";
 
@@ -100,7 +100,7 @@ pub fn overrides(spec: &HorizonSpec) -> Finding {
     keys.sort_unstable();
     if keys.is_empty() {
         return Finding::yes(
-            "NoOwnedKeysOverridden",
+            Reason::NoOwnedKeysOverridden,
             "extraConfig overrides no owned setting",
         );
     }
@@ -116,7 +116,7 @@ pub fn overrides(spec: &HorizonSpec) -> Finding {
     });
     let (keys, notes) = (keys.join(", "), notes.collect::<String>());
     Finding::no(
-        "OwnedKeysOverridden",
+        Reason::OwnedKeysOverridden,
         format!("extraConfig overrides settings that the operator owns: {keys}.{notes}"),
     )
 }

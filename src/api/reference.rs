@@ -1,10 +1,11 @@
 //! Keeps the docs in step with the code: the field reference, and the page of reasons.
 
-use std::fmt::Write;
+use std::{collections::BTreeSet, fmt::Write};
 
 use serde_json::Value;
+use strum::VariantNames;
 
-use super::crds;
+use super::{crds, reason::Reason};
 use crate::fixtures::assert_golden;
 
 fn type_of(schema: &Value) -> String {
@@ -84,37 +85,20 @@ fn the_field_reference_is_current() {
 }
 
 #[test]
-fn every_reason_in_the_source_is_on_the_conditions_page() {
-    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let page = std::fs::read_to_string(root.join("docs/conditions.md")).unwrap();
-    let reason = r#"(?:Finding::(?:yes|no)\(|lasting\(|Lasting\(|State::\w+\(|because\(|waiting\(|failure: |not_required: |reason: (?:Some\()?)\s*"([A-Z]\w+)""#;
-    let reason = regex::Regex::new(reason).unwrap();
-    let files = walkdir::WalkDir::new(root.join("src"))
-        .into_iter()
-        .map(|entry| entry.unwrap().into_path());
-    let sources = files.filter(|path| {
-        path.is_file() && !path.ends_with("tests.rs") && !path.ends_with("field_error.rs")
-    });
-    let sources = sources.map(|path| {
-        std::fs::read_to_string(path)
-            .unwrap()
-            .split("#[cfg(test)]")
-            .next()
-            .unwrap()
-            .to_owned()
-    });
-    let reasons: Vec<_> = sources
-        .flat_map(|source| {
-            reason
-                .captures_iter(&source)
-                .map(|found| found[1].to_owned())
-                .collect::<Vec<_>>()
-        })
+fn the_conditions_page_names_every_reason_and_no_other() {
+    let page = include_str!("../../docs/conditions.md");
+    let quoted = regex::Regex::new(r"`([A-Z][A-Za-z]+)`").unwrap();
+    let named: BTreeSet<_> = quoted
+        .captures_iter(page)
+        .map(|found| found.get(1).unwrap().as_str())
         .collect();
-    assert!(reasons.len() > 50);
-    let missing: Vec<_> = reasons
-        .iter()
-        .filter(|reason| !page.contains(&format!("`{reason}`")))
-        .collect();
-    assert_eq!(missing, [""; 0]);
+    let reasons: BTreeSet<_> = Reason::VARIANTS.iter().copied().collect();
+    let undocumented: Vec<_> = reasons.difference(&named).collect();
+    assert_eq!(undocumented, [&""; 0]);
+
+    let types_and_kinds = "ConfigReady ExtraConfigHealthy HTTPRouteReady HorizonAPIReady \
+        KeystoneReachable PermissionsGranted Progressing Ready SecretStore SecretsReady Stalled \
+        TokenRenewing";
+    let others: Vec<_> = named.difference(&reasons).copied().collect();
+    assert_eq!(others.join(" "), types_and_kinds);
 }

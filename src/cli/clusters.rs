@@ -9,7 +9,7 @@ use super::{
     join, output,
 };
 use crate::{
-    api::{conditions::READY, target_cluster::TargetClusterStatus},
+    api::{conditions::READY, reason::Reason, target_cluster::TargetClusterStatus},
     clusters::{
         access,
         hub::StoredHorizon,
@@ -142,9 +142,9 @@ async fn list(hub: &Connection, namespace: &str) -> anyhow::Result<()> {
             let report = reports.iter().find(|report| report.meta.name == meta.name);
             let status: TargetClusterStatus = report.and_then(Object::status).unwrap_or_default();
             let (ready, reason) = match (&registration, status.conditions.get(READY)) {
-                (Err(_), _) => ("False", "InvalidRegistration"),
+                (Err(_), _) => ("False", Reason::InvalidRegistration.as_str()),
                 (Ok(_), Some(ready)) => (ready.status.as_str(), ready.reason.as_str()),
-                (Ok(_), None) => ("Unknown", "NotReportedYet"),
+                (Ok(_), None) => ("Unknown", Reason::NotReportedYet.as_str()),
             };
             let namespaces =
                 registration

@@ -12,7 +12,7 @@ use super::{
     output,
 };
 use crate::{
-    api::conditions::READY,
+    api::{conditions::READY, reason::Reason},
     clusters::hub::StoredHorizon,
     controllers::fleet::StoredFleet,
     k8s::{
@@ -80,9 +80,9 @@ impl HorizonRow {
         let is_current = status.observed_generation == Some(generation);
         let failing = status.conditions.first_failing().filter(|_| is_current);
         let otherwise = if deleted_at.is_some() {
-            Some("Deleting")
+            Some(Reason::Deleting)
         } else {
-            (!is_current).then_some("NotObservedYet")
+            (!is_current).then_some(Reason::NotObservedYet)
         };
         Some(Self {
             namespace: key.namespace.to_string(),
@@ -92,7 +92,7 @@ impl HorizonRow {
             image: spec.map(|spec| spec.image.reference()).unwrap_or_default(),
             reason: failing
                 .map(|condition| condition.reason.clone())
-                .or(otherwise.map(Into::into)),
+                .or(otherwise.map(|reason| reason.to_string())),
             message: failing.map(|condition| condition.message.clone()),
             endpoint: status.endpoint,
         })
@@ -136,7 +136,9 @@ impl FleetRow {
             desired: status.desired_members.unwrap_or(0),
             updated: status.updated_members.unwrap_or(0),
             ready: status.ready_members.unwrap_or(0),
-            reason: ready.map_or("NotObservedYet".into(), |ready| ready.reason.clone()),
+            reason: ready.map_or(Reason::NotObservedYet.to_string(), |ready| {
+                ready.reason.clone()
+            }),
             message: ready.map(|ready| ready.message.clone()).unwrap_or_default(),
             wave: status.current_wave,
         })

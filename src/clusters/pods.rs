@@ -2,7 +2,11 @@
 
 use k8s_openapi::{api::core::v1::PodStatus, jiff::Timestamp};
 
-use crate::{api::conditions::Finding, k8s::client::Object, render::labels};
+use crate::{
+    api::{conditions::Finding, reason::Reason},
+    k8s::client::Object,
+    render::labels,
+};
 
 /// uWSGI's exit code when `--need-app` finds none.
 const APP_NOT_LOADED: i32 = 22;
@@ -38,7 +42,7 @@ fn diagnose(status: &PodStatus) -> Option<Finding> {
         .find(|condition| condition.reason.as_deref() == Some("Unschedulable"));
     if let Some(condition) = unscheduled {
         return Some(Finding::no(
-            "PodUnschedulable",
+            Reason::PodUnschedulable,
             format!(
                 "no node takes a pod: {}",
                 condition.message.as_deref().unwrap_or_default()
@@ -51,19 +55,19 @@ fn diagnose(status: &PodStatus) -> Option<Finding> {
         let ended = state.terminated.as_ref().or(container.last_state.as_ref().and_then(|last| last.terminated.as_ref()));
         Some(match (waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default(), ended) {
             (reason, _) if reason.contains("Image") => {
-                Finding::no("ImagePullFailed", format!("image {} can't be pulled; check spec.image and spec.imagePullSecrets", container.image))
+                Finding::no(Reason::ImagePullFailed, format!("image {} can't be pulled; check spec.image and spec.imagePullSecrets", container.image))
             }
             (reason, _) if reason.starts_with("CreateContainer") => {
-                Finding::no("PodNotStarting", format!("container {name} can't be created: {}", waiting?.message.as_deref().unwrap_or(reason)))
+                Finding::no(Reason::PodNotStarting, format!("container {name} can't be created: {}", waiting?.message.as_deref().unwrap_or(reason)))
             }
             (_, Some(ended)) if ended.reason.as_deref() == Some("OOMKilled") => {
-                Finding::no("OutOfMemory", format!("container {name} ran out of memory; raise spec.deployment.resources.limits.memory"))
+                Finding::no(Reason::OutOfMemory, format!("container {name} ran out of memory; raise spec.deployment.resources.limits.memory"))
             }
             (_, Some(ended)) if ended.exit_code == APP_NOT_LOADED => {
-                Finding::no("PodCrashing", "Horizon fails to load (exit code 22), most likely on a setting; check the last change to the spec")
+                Finding::no(Reason::PodCrashing, "Horizon fails to load (exit code 22), most likely on a setting; check the last change to the spec")
             }
             (_, Some(ended)) if container.restart_count > 0 => {
-                Finding::no("PodCrashing", format!("container {name} keeps exiting with code {}; check the last change to the spec", ended.exit_code))
+                Finding::no(Reason::PodCrashing, format!("container {name} keeps exiting with code {}; check the last change to the spec", ended.exit_code))
             }
             _ => return None,
         })

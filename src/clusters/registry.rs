@@ -11,6 +11,7 @@ use super::{
     shard::Shard,
 };
 use crate::{
+    api::reason::Reason,
     k8s::{
         cache::{Cache, Change},
         client::{ApiError, Fence, Meta, Object},
@@ -46,7 +47,7 @@ pub enum Unavailable {
     /// Not known yet, so not to be reported.
     Pending,
     Because {
-        reason: &'static str,
+        reason: Reason,
         message: String,
     },
 }
@@ -224,7 +225,7 @@ impl Registry {
         let at = secret.meta.key();
         let registration = secret.registration.as_ref().map_err(|problem| {
             because(
-                "InvalidRegistration",
+                Reason::InvalidRegistration,
                 format!("cluster {name} is not usable; fix Secret {at}: {problem}"),
             )
         })?;
@@ -259,7 +260,7 @@ impl Registry {
             ),
         };
         Unavailable::Because {
-            reason: "NotRegistered",
+            reason: Reason::NotRegistered,
             message,
         }
     }
@@ -269,7 +270,7 @@ pub fn selector() -> String {
     labels::query(&labels::of([registration::LABEL]))
 }
 
-fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (&'static str, String) {
+fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (Reason, String) {
     let replace = format!(
         "run `horizon-operator cluster join {}` again, or put a new one in Secret {secret}",
         secret.name
@@ -279,29 +280,29 @@ fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (&'s
         .filter(|validity| validity.has_ended())
     {
         Some(validity) => (
-            "CredentialExpired",
+            Reason::CredentialExpired,
             format!(
                 "has a credential that expired at {}; {replace}",
                 validity.until
             ),
         ),
         None if error.code == 401 => (
-            "CredentialRejected",
+            Reason::CredentialRejected,
             format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
         ),
         None if error.is_forbidden() => (
-            "Forbidden",
+            Reason::Forbidden,
             format!("refuses the credential in Secret {secret} ({error}); grant it access"),
         ),
         None if error.message.contains("certificate") => (
-            "CertificateUntrusted",
+            Reason::CertificateUntrusted,
             format!(
                 "fails the TLS check ({error}); certificate-authority-data in Secret {secret} must hold the CA that \
                  signed the server's certificate, not that certificate, and the server's name must be in it"
             ),
         ),
         None => (
-            "Unreachable",
+            Reason::Unreachable,
             format!(
                 "is unreachable ({error}); check its API server, and the address in Secret {secret}"
             ),

@@ -1,6 +1,6 @@
 //! Events on the hub.
 
-use std::sync::Arc;
+use std::{fmt::Display, sync::Arc};
 
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -28,12 +28,12 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    pub fn normal(self, reason: &str, message: impl Into<String>) -> Event {
-        self.event("Normal", reason, message.into())
+    pub fn normal(self, reason: impl Display, message: impl Into<String>) -> Event {
+        self.event("Normal", &reason.to_string(), message.into())
     }
 
-    pub fn warning(self, reason: &str, message: impl Into<String>) -> Event {
-        self.event("Warning", reason, message.into())
+    pub fn warning(self, reason: impl Display, message: impl Into<String>) -> Event {
+        self.event("Warning", &reason.to_string(), message.into())
     }
 
     fn event(self, type_: &str, reason: &str, message: String) -> Event {

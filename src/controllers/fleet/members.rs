@@ -8,11 +8,12 @@ use serde_json::Value;
 use super::planner;
 use crate::{
     api::{
-        conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY, UNAVAILABLE},
+        conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
         field_error,
         fleet::{FailingMember, FleetSpec, Revision, selects},
         horizon::HorizonSpec,
         member, offline,
+        reason::Reason,
     },
     clusters::{hub::StoredHorizon, registry::Registered},
     meta::{kinds::Key, names::short_hash},
@@ -36,7 +37,7 @@ pub struct Wanted {
     pub spec: HorizonSpec,
 }
 
-pub type Rendered = Result<Arc<Wanted>, (&'static str, String)>;
+pub type Rendered = Result<Arc<Wanted>, (Reason, String)>;
 
 /// Admitting a spec is slow next to the rest of a pass, so the last pass's answers are kept.
 #[derive(Default)]
@@ -55,7 +56,7 @@ impl Renderer {
 
     fn render(&mut self, revision: &Revision, name: &str, cluster: &Registered) -> Rendered {
         let mut json = member::spec(revision, name, &cluster.meta.name, &cluster.meta.labels)
-            .map_err(|why| ("MissingLabel", why))?;
+            .map_err(|why| (Reason::MissingLabel, why))?;
         let hash = short_hash(json.to_string(), 16);
         let key = (name.to_owned(), hash.clone());
         let known = self
@@ -64,7 +65,7 @@ impl Renderer {
             .or_else(|| self.used.get(&key).cloned());
         let rendered = known.unwrap_or_else(|| match offline::admit_horizon(name, &mut json) {
             (Some(spec), _) => Ok(Arc::new(Wanted { hash, json, spec })),
-            (None, verdict) => Err(("InvalidSpec", field_error::summary(&verdict.errors))),
+            (None, verdict) => Err((Reason::InvalidSpec, field_error::summary(&verdict.errors))),
         });
         self.used.insert(key, rendered.clone());
         rendered
@@ -138,7 +139,7 @@ impl Surveyor<'_> {
                     match self.is_being_labelled(cluster, &member) {
                         true => survey.slots.push(self.held(
                             member,
-                            "NotSelected",
+                            Reason::NotSelected,
                             "its registration is new and may lack labels yet",
                         )),
                         false => survey.leavers.push(member),
@@ -147,7 +148,7 @@ impl Surveyor<'_> {
                 _ if !selects(&self.spec.cluster_selector, &cluster.meta.labels) => {}
                 Some(member) if !is_allowed => survey.slots.push(self.held(
                     member,
-                    "NamespaceNotAllowed",
+                    Reason::NamespaceNotAllowed,
                     "its cluster no longer allows this namespace",
                 )),
                 None if !is_allowed && cluster.registration.is_ok() => survey.barred += 1,
@@ -159,7 +160,7 @@ impl Surveyor<'_> {
         survey.slots.extend(
             members
                 .into_values()
-                .map(|member| self.held(member, "NotRegistered", unregistered)),
+                .map(|member| self.held(member, Reason::NotRegistered, unregistered)),
         );
         survey
             .slots
@@ -176,7 +177,7 @@ impl Surveyor<'_> {
     }
 
     /// A member that is neither changed nor removed.
-    fn held(&self, member: Arc<StoredHorizon>, reason: &'static str, why: &str) -> Slot {
+    fn held(&self, member: Arc<StoredHorizon>, reason: Reason, why: &str) -> Slot {
         let (cluster, name, wave) = (
             member.cluster.clone(),
             member.key.name.to_string(),
@@ -221,7 +222,7 @@ impl Surveyor<'_> {
         let (latest, good) = match member.is_none() && holder(&name).is_some() {
             true => (
                 Err((
-                    "NameTaken",
+                    Reason::NameTaken,
                     format!(
                         "Horizon {name} is not this fleet's; annotate it with {FLEET}={} to hand it over",
                         self.fleet.name
@@ -273,13 +274,16 @@ impl Slot {
             .get(KEYSTONE_REACHABLE)
             .filter(|check| self.requires_keystone && check.status != "True");
         match conditions.first_failing().or(keystone) {
-            _ if member.deleted_at.is_some() => Some(("Deleting", "the Horizon is being deleted")),
-            _ if member.status.observed_generation != Some(member.generation) => {
-                Some(("NotObservedYet", "the change has not been acted on yet"))
+            _ if member.deleted_at.is_some() => {
+                Some((Reason::Deleting.as_str(), "the Horizon is being deleted"))
             }
+            _ if member.status.observed_generation != Some(member.generation) => Some((
+                Reason::NotObservedYet.as_str(),
+                "the change has not been acted on yet",
+            )),
             Some(failing) => Some((&failing.reason, &failing.message)),
             None if !conditions.is_true(READY) => {
-                Some(("NotAllReady", "not every step has run yet"))
+                Some((Reason::NotAllReady.as_str(), "not every step has run yet"))
             }
             None => None,
         }
@@ -290,7 +294,7 @@ impl Slot {
             .latest
             .as_ref()
             .err()
-            .map(|(reason, why)| (*reason, why.as_str()));
+            .map(|(reason, why)| (reason.as_str(), why.as_str()));
         own.or(self.trouble())
             .map(|(reason, message)| self.failing(reason, message))
     }
@@ -332,7 +336,7 @@ impl Slot {
         let conditions = &member.status.conditions;
         let is_down = conditions
             .get(SECRETS_READY)
-            .is_some_and(|step| step.reason == UNAVAILABLE);
+            .is_some_and(|step| step.reason == Reason::TargetClusterUnavailable);
         // SecretsReady flips when the cluster returns, which gives the member its full time again.
         let flips = [READY, SECRETS_READY]
             .into_iter()

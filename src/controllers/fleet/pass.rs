@@ -16,6 +16,7 @@ use crate::{
         conditions::{READY, now},
         field_error,
         fleet::{FailingMember, FleetSpec, FleetStatus, Revision},
+        reason::Reason,
         validate,
     },
     k8s::{
@@ -85,7 +86,7 @@ impl Pass<'_> {
         match checked {
             Ok(spec) => self.roll(spec).await,
             Err(problem) => {
-                State::Stalled("InvalidSpec", problem)
+                State::Stalled(Reason::InvalidSpec, problem)
                     .write_to(&mut self.status, fleet.meta.generation);
                 Ok(RECHECK)
             }
@@ -217,7 +218,7 @@ impl Pass<'_> {
                 .delete(kinds::HORIZON, &member.key, &member.uid)
                 .await?;
             self.announce(
-                "MemberRemoved",
+                Reason::MemberRemoved,
                 format!("cluster {} no longer matches", member.cluster),
             );
         }
@@ -296,9 +297,9 @@ impl Pass<'_> {
             Ok(_) => {
                 self.announce(
                     if slot.member.is_some() {
-                        "MemberUpdated"
+                        Reason::MemberUpdated
                     } else {
-                        "MemberCreated"
+                        Reason::MemberCreated
                     },
                     format!("Horizon {}", slot.name),
                 );
@@ -306,7 +307,8 @@ impl Pass<'_> {
             }
             Err(error) if error.is_transient() => Err(error),
             Err(error) => {
-                self.refused.push(slot.failing("Refused", &error.message));
+                self.refused
+                    .push(slot.failing(Reason::Refused.as_str(), &error.message));
                 Ok(false)
             }
         }
@@ -325,7 +327,7 @@ impl Pass<'_> {
         }
     }
 
-    fn announce(&self, reason: &str, message: String) {
+    fn announce(&self, reason: Reason, message: String) {
         self.controller
             .events
             .post(self.subject().normal(reason, message));

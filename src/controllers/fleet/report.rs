@@ -8,6 +8,7 @@ use crate::{
     api::{
         conditions::{Finding, READY},
         fleet::{FailingMember, FleetSpec, FleetStatus, PendingRemoval},
+        reason::Reason,
     },
     meta::names::short_hash,
 };
@@ -20,16 +21,16 @@ const MOST_LISTED: usize = 10;
 
 pub enum State {
     Ready(String),
-    Progressing(&'static str, String),
+    Progressing(Reason, String),
     /// Neither moving nor in need of a decision.
-    Waiting(&'static str, String),
-    Stalled(&'static str, String),
+    Waiting(Reason, String),
+    Stalled(Reason, String),
 }
 
 impl State {
     pub fn write_to(&self, status: &mut FleetStatus, generation: i64) {
         let (reason, message) = match self {
-            Self::Ready(message) => ("AllMembersReady", message),
+            Self::Ready(message) => (Reason::AllMembersReady, message),
             Self::Progressing(reason, message)
             | Self::Waiting(reason, message)
             | Self::Stalled(reason, message) => (*reason, message),
@@ -162,38 +163,39 @@ impl Findings<'_> {
             {
                 let (token, clusters) = (&removal.token, removal.clusters.join(", "));
                 State::Stalled(
-                    "RemovalNeedsConfirmation",
+                    Reason::RemovalNeedsConfirmation,
                     format!(
                         "annotate the fleet with {CONFIRM_REMOVAL}={token} to remove the dashboards of {clusters}"
                     ),
                 )
             }
-            _ if !self.refused.is_empty() => State::Stalled("MemberRefused", cause.into()),
+            _ if !self.refused.is_empty() => State::Stalled(Reason::MemberRefused, cause.into()),
             Phase::Updating(_) if self.spec.rollout.paused == Some(true) && has_stale => {
-                State::Waiting("Paused", "spec.rollout.paused is set".into())
+                State::Waiting(Reason::Paused, "spec.rollout.paused is set".into())
             }
-            Phase::Updating(_) if self.rolling_back => {
-                State::Progressing("RollingBack", "returning to the last good revision".into())
-            }
+            Phase::Updating(_) if self.rolling_back => State::Progressing(
+                Reason::RollingBack,
+                "returning to the last good revision".into(),
+            ),
             _ if self.rolling_back => State::Stalled(
-                "RolledBack",
+                Reason::RolledBack,
                 "a member missed its deadline, so the last good revision is back; fix the template"
                     .into(),
             ),
             Phase::Failed(_) => State::Stalled(
-                "ProgressDeadlineExceeded",
+                Reason::ProgressDeadlineExceeded,
                 format!("halted in wave {wave}; fix the template. {cause}"),
             ),
             Phase::Unproven(_) => State::Stalled(
-                "WaveUnavailable",
+                Reason::WaveUnavailable,
                 format!("no member of wave {wave} can try the change. {cause}"),
             ),
             Phase::Updating(_) => State::Progressing(
-                "RollingOut",
+                Reason::RollingOut,
                 format!("waiting for the members of wave {wave}"),
             ),
             Phase::Soaking(_) => State::Progressing(
-                "Soaking",
+                Reason::Soaking,
                 format!("wave {wave} is ready, and must stay so for its soakSeconds"),
             ),
             Phase::Complete
@@ -203,17 +205,17 @@ impl Findings<'_> {
                     .and_then(|slot| slot.failure()) =>
             {
                 State::Stalled(
-                    "MemberInvalid",
+                    Reason::MemberInvalid,
                     format!("{}: {}: {}", invalid.name, invalid.reason, invalid.message),
                 )
             }
             Phase::Complete
                 if first.is_some() || status.ready_members != status.desired_members =>
             {
-                State::Waiting("MembersNotReady", cause.into())
+                State::Waiting(Reason::MembersNotReady, cause.into())
             }
             Phase::Complete if slots.is_empty() => State::Waiting(
-                "NoClusters",
+                Reason::NoClusters,
                 format!("no registration matches spec.clusterSelector{barred}"),
             ),
             Phase::Complete => State::Ready(format!(

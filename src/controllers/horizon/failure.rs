@@ -2,22 +2,19 @@
 
 use std::fmt::Display;
 
-use crate::k8s::client::ApiError;
-
-pub const NOT_OWNED: &str = "ObjectNotOwned";
-pub const OTHER_HUB: &str = "OwnedByAnotherHub";
+use crate::{api::reason::Reason, k8s::client::ApiError};
 
 #[derive(Debug)]
 pub struct Failure {
     /// In place of the step's usual reason.
-    pub reason: Option<&'static str>,
+    pub reason: Option<Reason>,
     pub message: String,
     /// Tried again a few times before any status shows it.
     pub transient: bool,
 }
 
 impl Failure {
-    pub fn lasting(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn lasting(reason: Reason, message: impl Into<String>) -> Self {
         Self {
             reason: Some(reason),
             message: message.into(),
@@ -29,7 +26,7 @@ impl Failure {
     pub fn of_request(action: impl Display, error: &ApiError) -> Self {
         let (reason, remedy) = match error.code {
             _ if error.is_missing_namespace() => (
-                Some("TargetNamespaceMissing"),
+                Some(Reason::TargetNamespaceMissing),
                 "create the namespace on the cluster that runs the dashboard",
             ),
             403 => (
@@ -47,6 +44,9 @@ impl Failure {
     }
 
     pub fn is_foreign_object(&self) -> bool {
-        matches!(self.reason, Some(NOT_OWNED | OTHER_HUB))
+        matches!(
+            self.reason,
+            Some(Reason::ObjectNotOwned | Reason::OwnedByAnotherHub)
+        )
     }
 }

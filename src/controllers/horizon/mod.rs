@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    api::conditions::READY,
+    api::{conditions::READY, reason::Reason},
     clusters::{
         HUB, Notice, Session,
         hub::{Hub, StoredHorizon},
@@ -195,7 +195,7 @@ impl Controller {
             .tenancy_problem(cluster, &horizon.namespace)
         {
             Some(message) => Err(Unavailable::Because {
-                reason: "NamespaceNotAllowed",
+                reason: Reason::NamespaceNotAllowed,
                 message,
             }),
             None => self.session(cluster),

@@ -15,9 +15,10 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{EXTRA_CONFIG_HEALTHY, Finding, READY, UNAVAILABLE},
+        conditions::{EXTRA_CONFIG_HEALTHY, Finding, READY},
         horizon::HorizonStatus,
         owned_settings,
+        reason::Reason,
     },
     clusters::{
         HUB, Session, hub::StoredHorizon, left_behind::LeftBehind, registry::Unavailable, session,
@@ -110,7 +111,10 @@ impl<'a> Pass<'a> {
             Err(Unavailable::Pending) => return self.withhold(WHILE_PENDING),
             Err(Unavailable::Because { message, .. }) => {
                 controller.probes.forget(&horizon.key);
-                return self.alert(steps::SECRETS.condition, Finding::no(UNAVAILABLE, message));
+                return self.alert(
+                    steps::SECRETS.condition,
+                    Finding::no(Reason::TargetClusterUnavailable, message),
+                );
             }
         };
         let hub = match self.claim(&session).await {
@@ -132,9 +136,10 @@ impl<'a> Pass<'a> {
 
         let done = children.done.into_inner();
         if !done.is_empty() {
-            controller
-                .events
-                .post(self.subject().normal("ChildrenChanged", done.join(", ")));
+            controller.events.post(
+                self.subject()
+                    .normal(Reason::ChildrenChanged, done.join(", ")),
+            );
         }
         if session.connection.closed.is_cancelled() {
             self.withhold(WHILE_PENDING);
@@ -190,8 +195,10 @@ impl<'a> Pass<'a> {
                  its children on the earlier cluster are left behind, and are deleted once that is registered again, under any name",
                 horizon.cluster
             );
-            self.announcements
-                .push(self.subject().warning("TargetClusterChanged", message));
+            self.announcements.push(
+                self.subject()
+                    .warning(Reason::TargetClusterChanged, message),
+            );
             self.status.held_by_target.clear();
         }
         self.status.cluster_id = Some(now.clone());
@@ -218,7 +225,7 @@ impl<'a> Pass<'a> {
         if !finding.holds && self.is_news(EXTRA_CONFIG_HEALTHY, &finding) {
             self.announcements.push(
                 self.subject()
-                    .warning("ExtraConfigOwnedKeyOverride", &finding.message),
+                    .warning(Reason::ExtraConfigOwnedKeyOverride, &finding.message),
             );
         }
         self.set(EXTRA_CONFIG_HEALTHY, finding);
@@ -325,7 +332,7 @@ impl<'a> Pass<'a> {
         if self.status.conditions.is_true(READY) && !horizon.status.conditions.is_true(READY) {
             events.post(
                 self.subject()
-                    .normal("AllReady", "the dashboard is serving"),
+                    .normal(Reason::AllReady, "the dashboard is serving"),
             );
         }
     }

@@ -12,7 +12,7 @@ use super::{
     steps::SECRETS,
 };
 use crate::{
-    api::conditions::{Finding, UNAVAILABLE},
+    api::{conditions::Finding, reason::Reason},
     clusters::{
         Session, hub::StoredHorizon, left_behind::LeftBehind, live::Live, registry::Unavailable,
     },
@@ -48,7 +48,7 @@ pub async fn run(pass: &mut Pass<'_>) {
         );
         controller
             .events
-            .record(pass.subject().normal("RemoteChildrenKept", message))
+            .record(pass.subject().normal(Reason::RemoteChildrenKept, message))
             .await;
     } else if let Err(obstacle) = clear(pass).await {
         let timeout = controller.options.teardown_timeout;
@@ -103,7 +103,7 @@ pub async fn run(pass: &mut Pass<'_>) {
 
 enum Obstacle {
     Passing,
-    Lasting(&'static str, String),
+    Lasting(Reason, String),
 }
 
 async fn clear(pass: &mut Pass<'_>) -> Result<(), Obstacle> {
@@ -112,11 +112,13 @@ async fn clear(pass: &mut Pass<'_>) -> Result<(), Obstacle> {
         .session_for(&horizon.cluster, &horizon.key)
         .map_err(|unavailable| match unavailable {
             Unavailable::Pending => Obstacle::Passing,
-            Unavailable::Because { message, .. } => Obstacle::Lasting(UNAVAILABLE, message),
+            Unavailable::Because { message, .. } => {
+                Obstacle::Lasting(Reason::TargetClusterUnavailable, message)
+            }
         })?;
     let refused = |failure: Failure| match failure.transient {
         true => Obstacle::Passing,
-        false => Obstacle::Lasting("TeardownRefused", failure.message),
+        false => Obstacle::Lasting(Reason::TeardownRefused, failure.message),
     };
     let hub = controller
         .hub
@@ -223,7 +225,10 @@ async fn abandon(pass: &Pass<'_>) -> Result<(), Failure> {
     );
     controller
         .events
-        .record(pass.subject().warning("RemoteChildrenAbandoned", message))
+        .record(
+            pass.subject()
+                .warning(Reason::RemoteChildrenAbandoned, message),
+        )
         .await;
     Ok(())
 }

@@ -14,6 +14,7 @@ use crate::{
     api::{
         API_VERSION,
         conditions::{Finding, READY},
+        reason::Reason,
         target_cluster::TargetClusterStatus,
     },
     clusters::{
@@ -218,12 +219,12 @@ impl Reporter {
                 secret.meta.name
             );
             return Some(Finding::no(
-                "RenewalFailed",
+                Reason::RenewalFailed,
                 format!("the token can't be renewed ({error}); if that lasts, {remedy}"),
             ));
         }
         Some(Finding::yes(
-            "RenewedOnSchedule",
+            Reason::RenewedOnSchedule,
             "the token is replaced after a third of its lifetime",
         ))
     }
@@ -289,7 +290,7 @@ impl Reporter {
                     Ok(review) => permissions(name, review, status),
                     Err(error) if error.is_transient() => return Err(error),
                     Err(error) => Finding::no(
-                        "ReviewFailed",
+                        Reason::ReviewFailed,
                         format!("the cluster won't list the credential's permissions: {error}"),
                     ),
                 };
@@ -299,10 +300,10 @@ impl Reporter {
         let ready = match status
             .conditions
             .get(PERMISSIONS)
-            .filter(|condition| condition.reason == "Insufficient")
+            .filter(|condition| condition.reason == Reason::Insufficient)
         {
-            Some(lacking) => Finding::no("MissingPermissions", &lacking.message),
-            None => Finding::yes("Connected", "the API server answers"),
+            Some(lacking) => Finding::no(Reason::MissingPermissions, &lacking.message),
+            None => Finding::yes(Reason::Connected, "the API server answers"),
         };
         status.conditions.set(READY, ready, None);
         Ok(())
@@ -321,11 +322,11 @@ fn permissions(
     review.missing.truncate(MOST_LISTED);
     status.missing_permissions = review.missing;
     match review.blocks {
-        true => Finding::no("Insufficient", message),
+        true => Finding::no(Reason::Insufficient, message),
         false if status.missing_permissions.is_empty() => {
-            Finding::yes("Complete", "the credential has every permission")
+            Finding::yes(Reason::Complete, "the credential has every permission")
         }
-        false => Finding::no("Partial", message),
+        false => Finding::no(Reason::Partial, message),
     }
 }
 

@@ -1,8 +1,9 @@
 //! Whether an object is a Horizon's to change or delete.
 
 use crate::{
+    api::reason::Reason,
     clusters::live::{HUB_ID, Live},
-    controllers::horizon::failure::{Failure, NOT_OWNED, OTHER_HUB},
+    controllers::horizon::failure::Failure,
     meta::kinds::{Key, Kind},
 };
 
@@ -49,14 +50,14 @@ impl Owner<'_> {
         {
             _ if self.owns(live) => Ok(()),
             Some(hub) => Err(Failure::lasting(
-                OTHER_HUB,
+                Reason::OwnedByAnotherHub,
                 format!(
                     "{kind} {key} belongs to another hub ({hub}) and is left alone; delete one of the two Horizons, \
                      or remove the annotation {HUB_ID} to hand the object over"
                 ),
             )),
             None => Err(Failure::lasting(
-                NOT_OWNED,
+                Reason::ObjectNotOwned,
                 format!(
                     "{kind} {key} exists, is not owned by this Horizon and is left alone; delete it, or name the Horizon differently"
                 ),

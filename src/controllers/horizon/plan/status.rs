@@ -3,6 +3,7 @@
 use crate::api::{
     conditions::{Finding, PARTS_OF_READY, READY},
     horizon::HorizonStatus,
+    reason::Reason,
 };
 
 pub fn conclude(status: &mut HorizonStatus, generation: i64) {
@@ -19,13 +20,13 @@ pub fn conclude(status: &mut HorizonStatus, generation: i64) {
         .collect();
     let ready = match conditions.first_failing() {
         Some(first) => Finding::no(
-            "NotAllReady",
+            Reason::NotAllReady,
             format!("not true: {}. {}", failing.join(", "), first.message),
         ),
         None if PARTS_OF_READY.iter().all(|type_| conditions.is_true(type_)) => {
-            Finding::yes("AllReady", "the dashboard is serving")
+            Finding::yes(Reason::AllReady, "the dashboard is serving")
         }
-        None => Finding::no("NotAllReady", "not every step has run yet"),
+        None => Finding::no(Reason::NotAllReady, "not every step has run yet"),
     };
     conditions.set(READY, ready, Some(generation));
 }

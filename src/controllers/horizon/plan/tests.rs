@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{ownership::Owner, *};
 use crate::{
-    api::{conditions::*, horizon::HorizonStatus},
+    api::{conditions::*, horizon::HorizonStatus, reason::Reason},
     clusters::{
         live::{APPLIED_HASH, HUB_ID},
         workload::{Counts, Rollout},
@@ -172,11 +172,11 @@ fn ready_needs_all_eight_and_forgets_complaints_about_an_older_spec() {
     PARTS_OF_READY.iter().for_each(|part| {
         status
             .conditions
-            .set(part, Finding::yes("Fine", ""), Some(1))
+            .set(part, Finding::yes(Reason::AllReady, ""), Some(1))
     });
     status.conditions.set(
         EXTRA_CONFIG_HEALTHY,
-        Finding::no("OwnedKeysOverridden", ""),
+        Finding::no(Reason::OwnedKeysOverridden, ""),
         Some(1),
     );
     status::conclude(&mut status, 1);
@@ -184,12 +184,12 @@ fn ready_needs_all_eight_and_forgets_complaints_about_an_older_spec() {
 
     status.conditions.set(
         CONFIG_READY,
-        Finding::no("ConfigError", "old error"),
+        Finding::no(Reason::ConfigError, "old error"),
         Some(1),
     );
     status.conditions.set(
         SECRETS_READY,
-        Finding::no("TargetClusterUnavailable", "unreachable"),
+        Finding::no(Reason::TargetClusterUnavailable, "unreachable"),
         Some(2),
     );
     status::conclude(&mut status, 2);

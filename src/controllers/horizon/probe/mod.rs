@@ -14,14 +14,12 @@ use tokio::time::Instant;
 use self::way::{DirectClient, Miss, Way};
 use super::{Controller, steps::HEALTH};
 use crate::{
-    api::conditions::Finding,
+    api::{conditions::Finding, reason::Reason},
     clusters::{HUB, hub::StoredHorizon},
     k8s::jittered,
     meta::kinds::Key,
     render::{KEYSTONE_CHECK_PATH, LOGIN_PATH},
 };
-
-pub const HEALTHY: &str = "APIHealthy";
 
 const WHILE_HEALTHY: Duration = Duration::from_secs(30);
 const WHILE_FAILING: Duration = Duration::from_secs(5);
@@ -164,24 +162,27 @@ pub async fn run(controller: Arc<Controller>, key: Key, check: Check) -> Option<
 
 fn judge(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
     Some(match answer.map(|response| response.status()) {
-        Ok(status) if status.is_success() => Finding::yes(HEALTHY, "the login page answers"),
+        Ok(status) if status.is_success() => {
+            Finding::yes(Reason::APIHealthy, "the login page answers")
+        }
         Ok(status) => Finding::no(
-            "APIUnhealthy",
+            Reason::APIUnhealthy,
             format!("the login page answers HTTP {status}; see the pods' logs"),
         ),
         Err(Miss::NoSuchHost) => Finding::no(
-            "EndpointNotReady",
+            Reason::EndpointNotReady,
             "the Service's name doesn't resolve; check the cluster's DNS",
         ),
-        Err(Miss::NoEndpoints) => {
-            Finding::no("EndpointNotReady", "the Service has no ready endpoint yet")
-        }
+        Err(Miss::NoEndpoints) => Finding::no(
+            Reason::EndpointNotReady,
+            "the Service has no ready endpoint yet",
+        ),
         Err(Miss::Timeout) => Finding::no(
-            "HealthCheckTimeout",
+            Reason::HealthCheckTimeout,
             "the login page gave no answer within 10 s; check the pods and the network to them",
         ),
         Err(Miss::Connection(cause)) => Finding::no(
-            "ConnectionFailed",
+            Reason::ConnectionFailed,
             format!("can't connect to the pods ({cause}); check them and the network to them"),
         ),
         Err(Miss::ProxyRefused(why)) => Finding::no(
@@ -195,25 +196,25 @@ fn judge(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
 /// The words are those of `render/snippets/keystone_check.py`.
 fn judge_keystone(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
     Some(match answer.as_ref().map(|response| &response.body()[..]) {
-        Ok(b"ok") => Finding::yes("KeystoneAnswers", "a pod reaches Keystone"),
+        Ok(b"ok") => Finding::yes(Reason::KeystoneAnswers, "a pod reaches Keystone"),
         Ok(b"untrusted") => Finding::no(
-            "KeystoneUntrusted",
+            Reason::KeystoneUntrusted,
             "the pods don't trust Keystone's certificate; set spec.caBundleRef",
         ),
         Ok(b"unreachable") => Finding::no(
-            "KeystoneUnreachable",
+            Reason::KeystoneUnreachable,
             "the pods can't connect to spec.keystoneEndpoint; check it, and any NetworkPolicy",
         ),
         Ok(b"foreign") => Finding::no(
-            "NotKeystone",
+            Reason::NotKeystone,
             "what answers at spec.keystoneEndpoint is not Keystone's API; check the URL",
         ),
         Ok(_) => Finding::no(
-            "KeystoneCheckFailed",
+            Reason::KeystoneCheckFailed,
             "the pods don't serve the check; see their logs",
         ),
         Err(_) => Finding::no(
-            "KeystoneCheckFailed",
+            Reason::KeystoneCheckFailed,
             format!("the pods can't be asked: {}", judge(answer)?.message),
         ),
     })

@@ -4,8 +4,9 @@ use axum::{Router, response::Redirect, routing::get};
 use http::StatusCode;
 
 use super::{way::Via, *};
+use crate::api::reason::Reason;
 
-async fn reason(root: &str, path: &str) -> (&'static str, String) {
+async fn reason(root: &str, path: &str) -> (Reason, String) {
     let probes = Probes::new();
     let finding = judge(
         Way {
@@ -40,11 +41,11 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
         .route("/loop", get(|| async { Redirect::temporary("/loop") }));
     let server = tokio::spawn(axum::serve(listener, pages).into_future());
     for (path, expected, code) in [
-        ("/ok", HEALTHY, ""),
-        ("/near", HEALTHY, ""),
-        ("/broken", "APIUnhealthy", "500"),
-        ("/far", "APIUnhealthy", "307"),
-        ("/loop", "APIUnhealthy", "307"),
+        ("/ok", Reason::APIHealthy, ""),
+        ("/near", Reason::APIHealthy, ""),
+        ("/broken", Reason::APIUnhealthy, "500"),
+        ("/far", Reason::APIUnhealthy, "307"),
+        ("/loop", Reason::APIUnhealthy, "307"),
     ] {
         let (found, message) = reason(&root, path).await;
         assert!(
@@ -54,7 +55,7 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
     }
     server.abort();
     let _ = server.await;
-    assert_eq!(reason(&root, "/ok").await.0, "ConnectionFailed");
+    assert_eq!(reason(&root, "/ok").await.0, Reason::ConnectionFailed);
 }
 
 #[test]

@@ -4,13 +4,12 @@
 use std::time::Duration;
 
 use crate::{
-    api::conditions::{API_READY, Finding, KEYSTONE_REACHABLE},
-    clusters::live::Live,
-    controllers::horizon::{
-        pass::Pass,
-        plan::rollout,
-        probe::{self, Check},
+    api::{
+        conditions::{API_READY, Finding, KEYSTONE_REACHABLE},
+        reason::Reason,
     },
+    clusters::live::Live,
+    controllers::horizon::{pass::Pass, plan::rollout, probe::Check},
     render::Dashboard,
 };
 
@@ -20,12 +19,12 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub fn run(pass: &mut Pass<'_>, dashboard: Dashboard<'_>, deployment: Option<&Live>) {
     let (spec, state) = (dashboard.spec, deployment.and_then(Live::rollout));
     let unprobed = if state.is_none_or(|state| state.counts.ready_replicas == 0) {
-        Some(Finding::no("EndpointNotReady", "no pod is ready yet"))
+        Some(Finding::no(Reason::EndpointNotReady, "no pod is ready yet"))
     } else if spec.network_policy.is_some()
         && (spec.target_cluster().is_some() || spec.tls.is_some())
     {
         let message = "judged by the pods' readiness probe of the login page, as the NetworkPolicy keeps the API server's proxy out";
-        Some(Finding::yes(probe::HEALTHY, message))
+        Some(Finding::yes(Reason::APIHealthy, message))
     } else {
         None
     };
@@ -43,7 +42,12 @@ pub fn run(pass: &mut Pass<'_>, dashboard: Dashboard<'_>, deployment: Option<&Li
         pass,
         Check::Keystone,
         KEYSTONE_REACHABLE,
-        is_rolling.then(|| Finding::no("WaitingForPods", "checked once the rollout is complete")),
+        is_rolling.then(|| {
+            Finding::no(
+                Reason::WaitingForPods,
+                "checked once the rollout is complete",
+            )
+        }),
     );
 }
 
@@ -69,7 +73,7 @@ fn report(pass: &mut Pass<'_>, check: Check, condition: &str, unprobed: Option<F
         Err(_) if known.is_some() => {}
         Err(_) => pass.set(
             condition,
-            Finding::no("EndpointNotReady", "the pods have not answered yet"),
+            Finding::no(Reason::EndpointNotReady, "the pods have not answered yet"),
         ),
     }
 }

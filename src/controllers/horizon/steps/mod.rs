@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::{children::Children, failure::Failure, pass::Pass, teardown};
 use crate::{
-    api::{conditions::*, field_error, validate},
+    api::{conditions::*, field_error, reason::Reason, validate},
     meta::kinds,
     render::Dashboard,
     telemetry::metrics::{METRICS, labels},
@@ -24,53 +24,53 @@ pub struct Step {
     pub name: &'static str,
     pub condition: &'static str,
     /// The condition's reason when a request fails.
-    pub failure: &'static str,
+    pub failure: Reason,
 }
 
 pub const SECRETS: Step = Step {
     name: "Secrets",
     condition: SECRETS_READY,
-    failure: "SecretsError",
+    failure: Reason::SecretsError,
 };
 const CONFIG: Step = Step {
     name: "Config",
     condition: CONFIG_READY,
-    failure: "ConfigError",
+    failure: Reason::ConfigError,
 };
 const DEPLOYMENT: Step = Step {
     name: "Deployment",
     condition: DEPLOYMENT_READY,
-    failure: "DeploymentError",
+    failure: Reason::DeploymentError,
 };
 const ROUTE: Step = Step {
     name: "HTTPRoute",
     condition: ROUTE_READY,
-    failure: "HTTPRouteError",
+    failure: Reason::HTTPRouteError,
 };
 const INGRESS: Step = Step {
     name: "Ingress",
     condition: INGRESS_READY,
-    failure: "IngressError",
+    failure: Reason::IngressError,
 };
 pub const HEALTH: Step = Step {
     name: "HealthCheck",
     condition: API_READY,
-    failure: "HealthCheckFailed",
+    failure: Reason::HealthCheckFailed,
 };
 const HPA: Step = Step {
     name: "HPA",
     condition: HPA_READY,
-    failure: "HPAError",
+    failure: Reason::HPAError,
 };
 const VPA: Step = Step {
     name: "VPA",
     condition: VPA_READY,
-    failure: "VPAError",
+    failure: Reason::VPAError,
 };
 const NETWORK_POLICY: Step = Step {
     name: "NetworkPolicy",
     condition: NETWORK_POLICY_READY,
-    failure: "NetworkPolicyError",
+    failure: Reason::NetworkPolicyError,
 };
 
 impl Step {
@@ -128,7 +128,7 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
         started,
         rendered.map(|_| {
             Finding::yes(
-                "ConfigRendered",
+                Reason::ConfigRendered,
                 format!("the settings are in ConfigMap {config_name}"),
             )
         }),
@@ -173,7 +173,7 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
         pass.fail(
             CONFIG,
             Failure {
-                reason: Some("PruningFailed"),
+                reason: Some(Reason::PruningFailed),
                 ..failure
             },
         );

@@ -4,7 +4,7 @@ use tokio::time::Instant;
 
 use super::{HPA, INGRESS, NETWORK_POLICY, ROUTE, Step, VPA};
 use crate::{
-    api::conditions::Finding,
+    api::{conditions::Finding, reason::Reason},
     clusters::live::{Detail, Live},
     controllers::horizon::{children::Children, failure::Failure, pass::Pass},
     meta::kinds::{self, Kind},
@@ -15,9 +15,9 @@ struct Optional {
     step: Step,
     kind: Kind,
     block: &'static str,
-    not_required: &'static str,
+    not_required: Reason,
     /// The reason and the remedy, for a kind that a cluster may lack.
-    not_installed: Option<(&'static str, &'static str)>,
+    not_installed: Option<(Reason, &'static str)>,
     judge: fn(&Live) -> Finding,
 }
 
@@ -38,9 +38,9 @@ pub async fn network_policy(
         step: NETWORK_POLICY,
         kind: kinds::NETWORK_POLICY,
         block: "networkPolicy",
-        not_required: "NetworkPolicyNotRequired",
+        not_required: Reason::NetworkPolicyNotRequired,
         not_installed: None,
-        judge: |_| Finding::yes("NetworkPolicyReady", "the NetworkPolicy is in place"),
+        judge: |_| Finding::yes(Reason::NetworkPolicyReady, "the NetworkPolicy is in place"),
     };
     optional.run(pass, children, wanted).await;
 }
@@ -50,9 +50,9 @@ pub async fn hpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         step: HPA,
         kind: kinds::HPA,
         block: "autoscaling",
-        not_required: "HPANotRequired",
+        not_required: Reason::HPANotRequired,
         not_installed: None,
-        judge: |_| Finding::yes("HPAReady", "the HorizontalPodAutoscaler is in place"),
+        judge: |_| Finding::yes(Reason::HPAReady, "the HorizontalPodAutoscaler is in place"),
     };
     optional.run(pass, children, dashboard.hpa()).await;
 }
@@ -62,9 +62,9 @@ pub async fn vpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         step: VPA,
         kind: kinds::VPA,
         block: "deployment.verticalAutoscaling",
-        not_required: "VPANotRequired",
-        not_installed: Some(("VPANotInstalled", "the Vertical Pod Autoscaler")),
-        judge: |_| Finding::yes("VPAReady", "the VerticalPodAutoscaler is in place"),
+        not_required: Reason::VPANotRequired,
+        not_installed: Some((Reason::VPANotInstalled, "the Vertical Pod Autoscaler")),
+        judge: |_| Finding::yes(Reason::VPAReady, "the VerticalPodAutoscaler is in place"),
     };
     optional.run(pass, children, dashboard.vpa()).await;
 }
@@ -74,8 +74,8 @@ pub async fn route(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dash
         step: ROUTE,
         kind: kinds::ROUTE,
         block: "gateway",
-        not_required: "HTTPRouteNotRequired",
-        not_installed: Some(("GatewayAPINotInstalled", "the Gateway API")),
+        not_required: Reason::HTTPRouteNotRequired,
+        not_installed: Some((Reason::GatewayAPINotInstalled, "the Gateway API")),
         judge: acceptance,
     };
     optional.run(pass, children, dashboard.route()).await;
@@ -84,12 +84,15 @@ pub async fn route(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dash
 pub fn acceptance(route: &Live) -> Finding {
     match &route.detail {
         Detail::Route(Err(why)) => Finding::no(
-            "HTTPRouteNotAccepted",
+            Reason::HTTPRouteNotAccepted,
             format!(
                 "the HTTPRoute is not accepted ({why}); check spec.gateway.parentRef and that Gateway's listeners"
             ),
         ),
-        _ => Finding::yes("HTTPRouteAccepted", "a Gateway has accepted the HTTPRoute"),
+        _ => Finding::yes(
+            Reason::HTTPRouteAccepted,
+            "a Gateway has accepted the HTTPRoute",
+        ),
     }
 }
 
@@ -103,9 +106,9 @@ pub async fn ingress(
         step: INGRESS,
         kind: kinds::INGRESS,
         block: "ingress",
-        not_required: "IngressNotRequired",
+        not_required: Reason::IngressNotRequired,
         not_installed: None,
-        judge: |_| Finding::yes("IngressReady", "the Ingress is in place"),
+        judge: |_| Finding::yes(Reason::IngressReady, "the Ingress is in place"),
     };
     optional
         .run(pass, children, dashboard.ingress(inputs))
@@ -155,7 +158,7 @@ impl Optional {
                 return Err(Failure::lasting(reason, message));
             }
             (Err(error), absence) => {
-                let reason = absence.map(|_| "CapabilityProbeFailed");
+                let reason = absence.map(|_| Reason::CapabilityProbeFailed);
                 return Err(Failure {
                     reason,
                     ..Failure::of_request(format!("list {}", kind.plural), &error)

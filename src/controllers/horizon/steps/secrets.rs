@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{SECRETS, rotation};
 use crate::{
-    api::{conditions::Finding, horizon::HorizonSpec},
+    api::{conditions::Finding, horizon::HorizonSpec, reason::Reason},
     clusters::{HUB, Session},
     controllers::horizon::{children::Children, failure::Failure, pass::Pass},
     meta::kinds::{self, Key},
@@ -64,7 +64,7 @@ pub async fn run(
             pass.finish(
                 SECRETS,
                 started,
-                Ok(Finding::yes("SecretsAvailable", message)),
+                Ok(Finding::yes(Reason::SecretsAvailable, message)),
             );
             return Some(inputs);
         }
@@ -102,7 +102,7 @@ async fn store_gate(pass: &Pass<'_>, session: &Session, spec: &HorizonSpec) -> R
         let message = format!(
             "an operator confined by --namespace can't read {kind} {key}; name a SecretStore in spec.secretStoreRef"
         );
-        return waiting("ClusterSecretStoreUnsupported", message);
+        return waiting(Reason::ClusterSecretStoreUnsupported, message);
     }
     let problem = match session.serves(kind) {
         false => "can't exist, as the cluster doesn't serve external-secrets.io/v1; install External Secrets".into(),
@@ -114,7 +114,7 @@ async fn store_gate(pass: &Pass<'_>, session: &Session, spec: &HorizonSpec) -> R
         },
     };
     waiting(
-        "SecretStoreNotReady",
+        Reason::SecretStoreNotReady,
         format!("{kind} {key} {problem}, or name another store in spec.secretStoreRef"),
     )
 }
@@ -137,9 +137,9 @@ async fn resolve_all(
         let is_key = *reference == references::key_reference(dashboard.spec);
         let waiting = |problem: String| {
             let reason = if is_key {
-                "WaitingForSecretKey"
+                Reason::WaitingForSecretKey
             } else {
-                "WaitingForReference"
+                Reason::WaitingForReference
             };
             Halt::Waiting(Finding::no(
                 reason,

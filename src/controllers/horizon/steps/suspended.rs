@@ -4,7 +4,10 @@ use tokio::time::Instant;
 
 use super::{DEPLOYMENT, ROUTE, health, optional, workload};
 use crate::{
-    api::conditions::{Finding, SUSPENDED, UNAVAILABLE},
+    api::{
+        conditions::{Finding, SUSPENDED},
+        reason::Reason,
+    },
     clusters::live::Live,
     controllers::horizon::{children::Children, failure::Failure, pass::Pass},
     meta::kinds::{self, Kind},
@@ -15,7 +18,7 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
     pass.set(
         SUSPENDED,
         Finding::yes(
-            "Suspended",
+            Reason::Suspended,
             "spec.suspend is set, so the children may lag behind the spec",
         ),
     );
@@ -24,11 +27,11 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         .status
         .conditions
         .get(super::SECRETS.condition)
-        .is_some_and(|step| step.reason == UNAVAILABLE)
+        .is_some_and(|step| step.reason == Reason::TargetClusterUnavailable)
     {
         pass.set(
             super::SECRETS.condition,
-            Finding::yes("SecretsAvailable", "not checked while suspended"),
+            Finding::yes(Reason::SecretsAvailable, "not checked while suspended"),
         );
     }
     let started = Instant::now();
@@ -41,7 +44,7 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         .status
         .conditions
         .get(ROUTE.condition)
-        .is_some_and(|route| route.reason != "HTTPRouteNotRequired")
+        .is_some_and(|route| route.reason != Reason::HTTPRouteNotRequired)
     {
         let (started, route) = (Instant::now(), observe(children, kinds::ROUTE).await);
         pass.finish(
@@ -60,7 +63,7 @@ async fn observe(children: &Children<'_>, kind: Kind) -> Result<std::sync::Arc<L
         .map_err(|error| Failure::of_request(format!("read {kind} {key}"), &error))?;
     let missing = || {
         Failure::lasting(
-            "Suspended",
+            Reason::Suspended,
             format!("{kind} {key} is missing, and is not made while spec.suspend is set"),
         )
     };

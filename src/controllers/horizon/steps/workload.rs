@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::DEPLOYMENT;
 use crate::{
-    api::conditions::Finding,
+    api::{conditions::Finding, reason::Reason},
     clusters::live::Live,
     controllers::horizon::{
         children::{Children, Converged},
@@ -135,7 +135,10 @@ pub fn readiness(
         rollout::is_complete(state)
             || was_ready && !just_changed && rollout::is_only_scaling(dashboard.spec, state)
     }) {
-        return Finding::yes("DeploymentReady", "every pod runs the current template");
+        return Finding::yes(
+            Reason::DeploymentReady,
+            "every pod runs the current template",
+        );
     }
     // Until the Deployment's controller has acted, any trouble is an earlier template's.
     let Some(state) = state.filter(|state| state.observed) else {
@@ -150,12 +153,12 @@ pub fn readiness(
         &state.obstacle,
     ) {
         (_, Some(obstacle)) if obstacle.contains("quota") => Finding::no(
-            "QuotaExceeded",
+            Reason::QuotaExceeded,
             format!("Deployment {name} can't create pods: {obstacle}"),
         ),
         (Some((_, newest)), _) => newest.finding.clone(),
         (None, Some(obstacle)) => Finding::no(
-            "WaitingForDeployment",
+            Reason::WaitingForDeployment,
             format!("Deployment {name} is stuck: {obstacle}"),
         ),
         (None, None)
@@ -175,7 +178,7 @@ pub fn readiness(
 fn waiting(dashboard: Dashboard<'_>, note: &str) -> Finding {
     let name = dashboard.key;
     Finding::no(
-        "WaitingForDeployment",
+        Reason::WaitingForDeployment,
         format!(
             "waiting for every pod of Deployment {name} to be ready on the current template{note}"
         ),

@@ -1,0 +1,143 @@
+//! Every reason that a condition or an Event can give. `docs/conditions.md` has their remedies.
+
+/// Users' scripts match on these names, so a variant is never renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(test, derive(strum::VariantNames))]
+pub enum Reason {
+    // A Horizon as a whole.
+    AllReady,
+    NotAllReady,
+    Suspended,
+    ObjectNotOwned,
+    OwnedByAnotherHub,
+
+    // Its cluster, and the objects that it names.
+    SecretsAvailable,
+    SecretsError,
+    TargetClusterUnavailable,
+    TargetNamespaceMissing,
+    SecretStoreNotReady,
+    ClusterSecretStoreUnsupported,
+    WaitingForSecretKey,
+    WaitingForReference,
+    TeardownRefused,
+
+    // Its settings.
+    ConfigRendered,
+    ConfigError,
+    PruningFailed,
+    NoOwnedKeysOverridden,
+    OwnedKeysOverridden,
+
+    // Its pods.
+    DeploymentReady,
+    DeploymentError,
+    WaitingForDeployment,
+    ImagePullFailed,
+    PodCrashing,
+    PodNotStarting,
+    OutOfMemory,
+    PodUnschedulable,
+    QuotaExceeded,
+
+    // Its optional children.
+    HTTPRouteAccepted,
+    HTTPRouteNotAccepted,
+    HTTPRouteNotRequired,
+    HTTPRouteError,
+    GatewayAPINotInstalled,
+    IngressReady,
+    IngressNotRequired,
+    IngressError,
+    HPAReady,
+    HPANotRequired,
+    HPAError,
+    VPAReady,
+    VPANotRequired,
+    VPAError,
+    VPANotInstalled,
+    NetworkPolicyReady,
+    NetworkPolicyNotRequired,
+    NetworkPolicyError,
+    CapabilityProbeFailed,
+
+    // Its probes.
+    APIHealthy,
+    APIUnhealthy,
+    EndpointNotReady,
+    HealthCheckTimeout,
+    HealthCheckFailed,
+    ConnectionFailed,
+    KeystoneAnswers,
+    KeystoneUnreachable,
+    KeystoneUntrusted,
+    KeystoneCheckFailed,
+    NotKeystone,
+    WaitingForPods,
+
+    // A TargetCluster.
+    Connected,
+    InvalidRegistration,
+    Unreachable,
+    CertificateUntrusted,
+    CredentialExpired,
+    CredentialRejected,
+    Forbidden,
+    MissingPermissions,
+    Complete,
+    Partial,
+    Insufficient,
+    ReviewFailed,
+    RenewedOnSchedule,
+    RenewalFailed,
+    NotReportedYet,
+
+    // A fleet as a whole.
+    AllMembersReady,
+    RollingOut,
+    Soaking,
+    RollingBack,
+    Paused,
+    MembersNotReady,
+    NoClusters,
+    ProgressDeadlineExceeded,
+    RolledBack,
+    WaveUnavailable,
+    RemovalNeedsConfirmation,
+    MemberInvalid,
+    MemberRefused,
+    InvalidSpec,
+
+    // One member of a fleet.
+    MissingLabel,
+    NameTaken,
+    NamespaceNotAllowed,
+    NotRegistered,
+    NotSelected,
+    NotObservedYet,
+    Deleting,
+    Refused,
+
+    // Events only.
+    ChildrenChanged,
+    ExtraConfigOwnedKeyOverride,
+    TargetClusterChanged,
+    RemoteChildrenKept,
+    RemoteChildrenAbandoned,
+    MemberCreated,
+    MemberUpdated,
+    MemberRemoved,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// So that a stored condition's reason can be compared with a variant.
+impl PartialEq<Reason> for String {
+    fn eq(&self, reason: &Reason) -> bool {
+        self == reason.as_str()
+    }
+}
