@@ -21,7 +21,7 @@ use super::{
 use crate::{
     k8s::{
         cache::{Cache, Change},
-        client::{ApiError, Connection, Object, Result},
+        client::{ApiError, Connection, ErrorKind, Object, Result},
         spawn_until,
         watch::{self, Source},
     },
@@ -124,7 +124,7 @@ impl Session {
         entry.in_use.store(true, Ordering::SeqCst);
         let fetch = || async {
             let vanished = ApiError {
-                code: 409,
+                kind: ErrorKind::Conflict,
                 message: format!("{kind} {key} was just deleted"),
             };
             Ok::<_, ApiError>(Arc::new(content_of(

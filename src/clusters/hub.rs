@@ -15,7 +15,7 @@ use crate::{
     api::horizon::{HorizonSpec, HorizonStatus},
     k8s::{
         cache::Cache,
-        client::{ApiError, Connection, Fence, Object, Result},
+        client::{ApiError, Connection, ErrorKind, Fence, Object, Result},
         watch::Source,
     },
     meta::kinds::{self, Key},
@@ -165,7 +165,7 @@ impl Hub {
                 }
             };
             let lacking = || ApiError {
-                code: 422,
+                kind: ErrorKind::Invalid,
                 message: format!("ConfigMap {key} lacks the key id"),
             };
             stored.json()["data"]["id"]

@@ -180,7 +180,7 @@ impl Keeper {
                     away_since = Instant::now();
                 }
                 Err(error) => {
-                    let is_news = !matches!(&*self.publish.borrow(), Link::Down(known) if known.code == error.code);
+                    let is_news = !matches!(&*self.publish.borrow(), Link::Down(known) if known.kind == error.kind);
                     if is_news && away_since.elapsed() >= GRACE {
                         tracing::warn!(cluster, %error, "unavailable");
                         self.announce(Link::Down(error));

@@ -14,7 +14,7 @@ use crate::{
     api::reason::Reason,
     k8s::{
         cache::{Cache, Change},
-        client::{ApiError, Fence, Meta, Object},
+        client::{ApiError, ErrorKind, Fence, Meta, Object},
         watch::Source,
     },
     meta::kinds::{self, Key},
@@ -286,7 +286,7 @@ fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (Rea
                 validity.until
             ),
         ),
-        None if error.code == 401 => (
+        None if error.kind == ErrorKind::Unauthorized => (
             Reason::CredentialRejected,
             format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
         ),
@@ -294,7 +294,7 @@ fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (Rea
             Reason::Forbidden,
             format!("refuses the credential in Secret {secret} ({error}); grant it access"),
         ),
-        None if error.message.contains("certificate") => (
+        None if error.kind == ErrorKind::Untrusted => (
             Reason::CertificateUntrusted,
             format!(
                 "fails the TLS check ({error}); certificate-authority-data in Secret {secret} must hold the CA that \

@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::{Notice, Notifier, caches::Caches};
 use crate::{
     k8s::{
-        client::{ApiError, Connection, Object, Result},
+        client::{ApiError, Connection, ErrorKind, Object, Result},
         jittered,
     },
     meta::{
@@ -107,8 +107,10 @@ impl Session {
                         self.notifier.send(&Notice::Cluster);
                     }
                 }
-                Err(error) if error.code == 429 => {}
-                Err(error) if error.code != 0 && refusals < TOLERATED_REFUSALS => refusals += 1,
+                Err(error) if error.kind == ErrorKind::Throttled => {}
+                Err(error) if !error.is_unanswered() && refusals < TOLERATED_REFUSALS => {
+                    refusals += 1
+                }
                 Err(error) => return error,
             }
         }

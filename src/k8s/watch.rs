@@ -69,7 +69,7 @@ pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Sourc
             cache.wanted.cancelled().await;
         }
         let Some(error) = failure else { continue };
-        if matches!(error.code, 0 | 401) {
+        if error.suggests_outage() {
             connection.traffic.suspect.notify_one();
         }
         if started.elapsed() > LONGEST_PAUSE {
@@ -130,10 +130,13 @@ async fn list_and_watch<const METADATA_ONLY: bool, T>(
 }
 
 fn api_error(error: watcher::Error) -> ApiError {
-    use watcher::Error::*;
     match error {
-        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error.into(),
-        WatchError(status) => kube::Error::Api(status).into(),
-        NoResourceVersion => ApiError::no_answer("the answer has no resourceVersion"),
+        watcher::Error::InitialListFailed(error)
+        | watcher::Error::WatchStartFailed(error)
+        | watcher::Error::WatchFailed(error) => error.into(),
+        watcher::Error::WatchError(status) => kube::Error::Api(status).into(),
+        watcher::Error::NoResourceVersion => {
+            ApiError::no_answer("the answer has no resourceVersion")
+        }
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     },
     k8s::{
         cache::Cache,
-        client::{ApiError, Object},
+        client::{ApiError, ErrorKind, Object},
     },
     meta::kinds::{self, Key, Kind},
     render::Child,
@@ -169,10 +169,12 @@ impl Children<'_> {
             Err(error) => error,
         };
         let mut failure = Failure::of_request(format!("apply {kind} {key}"), &error);
-        if let Some(live) = live.filter(|_| error.code == 422) {
+        if let Some(live) =
+            live.filter(|_| matches!(error.kind, ErrorKind::Invalid | ErrorKind::Immutable))
+        {
             // An immutable ConfigMap with other content can only be made anew. And a manifest that
             // was valid before is refused only for what somebody has added, such as another port.
-            if kind == kinds::CONFIG_MAP && error.message.contains("immutable") {
+            if kind == kinds::CONFIG_MAP && error.kind == ErrorKind::Immutable {
                 self.delete(kind, &key, &live).await?;
                 failure.transient = true;
             } else if write == Write::Repair {

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
-use crate::{api::reason::Reason, k8s::client::ApiError};
+use crate::{
+    api::reason::Reason,
+    k8s::client::{ApiError, ErrorKind},
+};
 
 #[derive(Debug)]
 pub struct Failure {
@@ -24,16 +27,16 @@ impl Failure {
 
     /// `action` is what could not be done, as in "apply Service a/b".
     pub fn of_request(action: impl Display, error: &ApiError) -> Self {
-        let (reason, remedy) = match error.code {
-            _ if error.is_missing_namespace() => (
+        let (reason, remedy) = match error.kind {
+            ErrorKind::NamespaceMissing => (
                 Some(Reason::TargetNamespaceMissing),
                 "create the namespace on the cluster that runs the dashboard",
             ),
-            403 => (
+            ErrorKind::Forbidden => (
                 None,
                 "grant the permission (on a target, `horizon-operator cluster join` does) or lift the policy that refuses it",
             ),
-            400 | 422 => (None, "correct the Horizon's spec"),
+            ErrorKind::Invalid | ErrorKind::Immutable => (None, "correct the Horizon's spec"),
             _ => (None, "the operator keeps trying"),
         };
         Self {

@@ -12,7 +12,7 @@ use crate::{
         registration::{self, KUBECONFIG_KEY},
         registry::Registered,
     },
-    k8s::client::{ApiError, Result},
+    k8s::client::{ApiError, ErrorKind, Result},
     meta::{
         kinds::{self, Key},
         names,
@@ -29,7 +29,10 @@ pub fn due_in(secret: &Registered) -> Option<Duration> {
 }
 
 pub async fn renew(hub: &Hub, secret: &Registered, session: &Session) -> Result<()> {
-    let invalid = |message: String| ApiError { code: 422, message };
+    let invalid = |message: String| ApiError {
+        kind: ErrorKind::Invalid,
+        message,
+    };
     let account = secret
         .meta
         .annotation(access::SERVICE_ACCOUNT)

@@ -1,51 +1,92 @@
-//! A failed request, in words that are safe to show.
+//! A failed request, in words that are safe to show. This is the one place that tells errors apart.
 
 use std::error::Error;
+
+use kube::core::Status;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct ApiError {
-    /// The HTTP status, or 0 if no answer came.
-    pub code: u16,
+    pub kind: ErrorKind,
     pub message: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The connection failed or timed out, or what answered is no API server.
+    NoAnswer,
+    /// The server's certificate fails the TLS check, or the server refuses ours.
+    Untrusted,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    /// The namespace that the object should go into does not exist.
+    NamespaceMissing,
+    /// The object exists already, or is no longer at the version that the request names.
+    Conflict,
+    /// The version that a list or a watch names is too old.
+    Expired,
+    Throttled,
+    Invalid,
+    /// Invalid because the request changes a field that can't be changed.
+    Immutable,
+    ServerError,
+    /// Any other refusal, such as that of a request that is too large.
+    Refused,
+}
+
 impl ApiError {
-    pub fn no_answer(message: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
-            code: 0,
+            kind,
             message: message.into(),
         }
     }
 
+    pub fn no_answer(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NoAnswer, message)
+    }
+
     pub fn is_not_found(&self) -> bool {
-        self.code == 404
+        matches!(self.kind, ErrorKind::NotFound | ErrorKind::NamespaceMissing)
     }
 
     pub fn is_forbidden(&self) -> bool {
-        self.code == 403
+        self.kind == ErrorKind::Forbidden
     }
 
-    pub fn is_missing_namespace(&self) -> bool {
-        self.is_not_found() && self.message.starts_with("namespaces ")
+    pub fn is_unanswered(&self) -> bool {
+        matches!(self.kind, ErrorKind::NoAnswer | ErrorKind::Untrusted)
+    }
+
+    /// Whether the cluster itself may be lost, and not just this request.
+    pub fn suggests_outage(&self) -> bool {
+        self.is_unanswered() || self.kind == ErrorKind::Unauthorized
     }
 
     /// Whether the same request may well succeed in a moment. A 401 is so during a rotation.
     pub fn is_transient(&self) -> bool {
-        matches!(self.code, 0 | 401 | 409 | 410 | 429 | 500..)
+        self.suggests_outage()
+            || matches!(
+                self.kind,
+                ErrorKind::Conflict
+                    | ErrorKind::Expired
+                    | ErrorKind::Throttled
+                    | ErrorKind::ServerError
+            )
     }
 }
 
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => Self {
-                code: status.code,
-                message: status.message,
-            },
+            kube::Error::Api(status) => Self::new(kind_of(&status), status.message),
             // Its text can quote the response, which may be a Secret.
             kube::Error::SerdeError(_) => {
                 Self::no_answer("the answer is not what a Kubernetes API server gives")
+            }
+            other if is_certificate_error(&other) => {
+                Self::new(ErrorKind::Untrusted, root_cause(&other))
             }
             other => Self::no_answer(root_cause(&other)),
         }
@@ -54,13 +95,88 @@ impl From<kube::Error> for ApiError {
 
 impl From<kube::core::request::Error> for ApiError {
     fn from(error: kube::core::request::Error) -> Self {
-        Self {
-            code: 400,
-            message: error.to_string(),
+        Self::new(ErrorKind::Invalid, error.to_string())
+    }
+}
+
+fn kind_of(status: &Status) -> ErrorKind {
+    let details = status.details.as_ref();
+    let is_about_a_namespace = details.is_some_and(|details| details.kind == "namespaces");
+    // Kubernetes has no reason for this, only a fixed wording.
+    let is_about_immutability = details.is_some_and(|details| {
+        details
+            .causes
+            .iter()
+            .any(|cause| cause.message.contains("field is immutable"))
+    });
+    match status.code {
+        401 => ErrorKind::Unauthorized,
+        403 => ErrorKind::Forbidden,
+        404 if is_about_a_namespace => ErrorKind::NamespaceMissing,
+        404 => ErrorKind::NotFound,
+        409 => ErrorKind::Conflict,
+        410 => ErrorKind::Expired,
+        422 if is_about_immutability => ErrorKind::Immutable,
+        400 | 422 => ErrorKind::Invalid,
+        429 => ErrorKind::Throttled,
+        500.. => ErrorKind::ServerError,
+        _ => ErrorKind::Refused,
+    }
+}
+
+fn is_certificate_error(error: &(dyn Error + 'static)) -> bool {
+    use rustls::AlertDescription as Alert;
+    match error.downcast_ref() {
+        Some(rustls::Error::InvalidCertificate(_)) => return true,
+        Some(rustls::Error::AlertReceived(alert)) => {
+            return matches!(
+                alert,
+                Alert::BadCertificate
+                    | Alert::CertificateExpired
+                    | Alert::CertificateRequired
+                    | Alert::UnknownCA
+            );
         }
+        _ => {}
+    }
+    // An `io::Error` leaves the error that it wraps out of its chain of sources.
+    match error
+        .downcast_ref::<std::io::Error>()
+        .and_then(std::io::Error::get_ref)
+    {
+        Some(wrapped) => is_certificate_error(wrapped),
+        None => error.source().is_some_and(is_certificate_error),
     }
 }
 
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_status_is_told_by_its_code_and_details_and_never_by_its_message() {
+        let immutable = json!({"causes": [{"message": "Forbidden: field is immutable when `immutable` is set"}]});
+        for (code, details, expected) in [
+            (
+                404,
+                json!({"kind": "namespaces"}),
+                ErrorKind::NamespaceMissing,
+            ),
+            (404, json!({"kind": "services"}), ErrorKind::NotFound),
+            (422, immutable, ErrorKind::Immutable),
+            (422, json!({}), ErrorKind::Invalid),
+            (413, json!({}), ErrorKind::Refused),
+            (503, json!({}), ErrorKind::ServerError),
+        ] {
+            let message = "namespaces certificate field is immutable";
+            let status = json!({"code": code, "details": details, "message": message});
+            assert_eq!(kind_of(&serde_json::from_value(status).unwrap()), expected);
+        }
+    }
 }

@@ -24,7 +24,7 @@ use self::transport::Purpose;
 use crate::meta::kinds::{Key, Kind};
 
 pub use self::{
-    error::{ApiError, root_cause},
+    error::{ApiError, ErrorKind, root_cause},
     meter::Traffic,
     object::{Meta, Object, Watched},
 };
@@ -270,8 +270,12 @@ impl Connection {
                 return Err(ApiError::no_answer("this replica is not the leader"));
             }
             match self.attempt(request.clone(), DEADLINE).await {
-                Err(error) if error.code == 429 && attempts < THROTTLED_ATTEMPTS => attempts += 1,
-                Err(error) if matches!(error.code, 0 | 401) => {
+                Err(error)
+                    if error.kind == ErrorKind::Throttled && attempts < THROTTLED_ATTEMPTS =>
+                {
+                    attempts += 1
+                }
+                Err(error) if error.suggests_outage() => {
                     self.traffic.suspect.notify_one();
                     return Err(error);
                 }
