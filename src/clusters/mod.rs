@@ -36,6 +36,9 @@ pub const HUB: &str = "";
 
 /// A cluster may be away this long, as for a restart, before any status says so.
 const GRACE: Duration = Duration::from_secs(4);
+/// Each report rewrites the status of every Horizon there, so one that differs only in its words
+/// waits this long.
+const REWORDING_GAP: Duration = Duration::from_secs(10);
 const RECONNECT_PERIOD: Duration = Duration::from_millis(1500);
 
 /// Something changed on, or about, a cluster.
@@ -168,6 +171,7 @@ impl Keeper {
     async fn stay_connected(self, stop: CancellationToken) {
         let cluster = &*self.notifier.cluster;
         let mut away_since = Instant::now();
+        let mut reported_at = Instant::now();
         loop {
             let closed = stop.child_token();
             match Box::pin(self.open(closed.clone())).await {
@@ -180,10 +184,16 @@ impl Keeper {
                     away_since = Instant::now();
                 }
                 Err(error) => {
-                    let is_news = !matches!(&*self.publish.borrow(), Link::Down(known) if known.kind == error.kind);
-                    if is_news && away_since.elapsed() >= GRACE {
+                    let is_reported = match &*self.publish.borrow() {
+                        Link::Down(known) if known.kind == error.kind => {
+                            *known == error || reported_at.elapsed() < REWORDING_GAP
+                        }
+                        _ => false,
+                    };
+                    if !is_reported && away_since.elapsed() >= GRACE {
                         tracing::warn!(cluster, %error, "unavailable");
                         self.announce(Link::Down(error));
+                        reported_at = Instant::now();
                     }
                     sleep(jittered(RECONNECT_PERIOD)).await;
                 }

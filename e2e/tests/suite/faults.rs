@@ -1,5 +1,7 @@
 //! Clusters that stop, freeze, throttle or lose events.
 
+use e2e::process::free_port;
+
 use crate::prelude::*;
 
 #[tokio::test]
@@ -139,4 +141,37 @@ async fn throttling_is_waited_out_and_a_lasting_server_error_shows_in_its_step()
         world.a.existing("Deployment", "dash").await["spec"]["replicas"],
         2
     );
+}
+
+#[tokio::test]
+async fn the_cause_of_an_outage_follows_the_cluster() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    let address = format!("127.0.0.1:{}", free_port());
+    let kubeconfig = world
+        .a
+        .plane
+        .admin_kubeconfig_at(&format!("https://{address}"));
+    world.register("a", json!({"kubeconfig": kubeconfig})).await;
+    world.create("dash", "a", json!({})).await;
+    let says = async |reason, part| {
+        world.cluster_reaches("a", "Ready", reason, part).await;
+        world
+            .hub
+            .reaches("dash", "SecretsReady", UNAVAILABLE, part)
+            .await;
+    };
+    says("Unreachable", "refused").await;
+
+    // It listens, and says nothing.
+    let listener = tokio::net::TcpListener::bind(address).await.unwrap();
+    says("Unreachable", "no answer").await;
+
+    let another_ca = world.b.plane.serving.acceptor().unwrap();
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            let _ = another_ca.accept(client).await;
+        }
+    });
+    says("CertificateUntrusted", "must hold the CA").await;
 }
