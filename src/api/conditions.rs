@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::reason::Reason;
+use crate::meta::bounded;
 
 pub const READY: &str = "Ready";
 pub const SECRETS_READY: &str = "SecretsReady";
@@ -36,9 +37,6 @@ pub const PARTS_OF_READY: [&str; 8] = [
     NETWORK_POLICY_READY,
 ];
 
-/// An Event's limit, so that any message can be one.
-const MAX_MESSAGE_BYTES: usize = 1024;
-
 /// What a step found: a condition without its type and times.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -63,19 +61,6 @@ impl Finding {
             message: bounded(message.into()),
         }
     }
-}
-
-pub fn bounded(mut message: String) -> String {
-    if message.len() > MAX_MESSAGE_BYTES {
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - 3));
-        message.push_str("...");
-    }
-    message
-}
-
-/// The time, in the whole seconds that the API stores.
-pub fn now() -> Timestamp {
-    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -109,17 +94,20 @@ impl Conditions {
         self.0.retain(|condition| condition.type_ != type_);
     }
 
-    pub fn set(&mut self, type_: &str, finding: Finding, generation: Option<i64>) {
+    /// The transition time moves only if the status flips.
+    pub fn set(&mut self, type_: &str, finding: Finding, generation: Option<i64>, now: Timestamp) {
         let status = if finding.holds { "True" } else { "False" };
-        let unflipped = self.get(type_).filter(|old| old.status == status);
+        let last_transition_time = match self.get(type_) {
+            Some(old) if old.status == status => old.last_transition_time.clone(),
+            _ => Time(now),
+        };
         let condition = Condition {
             type_: type_.into(),
             status: status.into(),
             reason: finding.reason.to_string(),
             message: finding.message,
             observed_generation: generation,
-            last_transition_time: unflipped
-                .map_or_else(|| Time(now()), |old| old.last_transition_time.clone()),
+            last_transition_time,
         };
         match self.0.iter_mut().find(|old| old.type_ == type_) {
             Some(old) => *old = condition,
@@ -135,24 +123,25 @@ mod tests {
     #[test]
     fn the_transition_time_moves_only_when_the_status_flips() {
         let mut conditions = Conditions::default();
-        conditions.set(READY, Finding::no(Reason::NotAllReady, ""), Some(1));
-        conditions.0[0].last_transition_time = Time(Timestamp::UNIX_EPOCH);
-        conditions.set(READY, Finding::no(Reason::Suspended, "other"), Some(2));
-        assert_eq!(
-            conditions.0[0].last_transition_time.0,
-            Timestamp::UNIX_EPOCH
-        );
-        conditions.set(READY, Finding::yes(Reason::AllReady, ""), Some(2));
-        assert_ne!(
-            conditions.0[0].last_transition_time.0,
-            Timestamp::UNIX_EPOCH
-        );
+        for (second, finding, moved_at) in [
+            (1, Finding::no(Reason::NotAllReady, ""), 1),
+            (2, Finding::no(Reason::Suspended, "other"), 1),
+            (3, Finding::yes(Reason::AllReady, ""), 3),
+        ] {
+            conditions.set(
+                READY,
+                finding,
+                Some(second),
+                Timestamp::from_second(second).unwrap(),
+            );
+            assert_eq!(conditions.0[0].last_transition_time.0.as_second(), moved_at);
+        }
         assert_eq!(conditions.0.len(), 1);
     }
 
     #[test]
     fn a_long_message_is_cut_between_characters() {
         let message = Finding::no(Reason::NotAllReady, "é".repeat(2000)).message;
-        assert!(message.len() <= MAX_MESSAGE_BYTES && message.ends_with("é..."));
+        assert!(message.len() <= 1024 && message.ends_with("é..."));
     }
 }

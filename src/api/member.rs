@@ -119,7 +119,7 @@ fn expand(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixtures::yaml, render::labels};
+    use crate::{fixtures::yaml, meta::labels};
 
     #[test]
     fn names_are_valid_and_distinct() {

@@ -16,8 +16,14 @@ mod reference;
 pub mod target_cluster;
 pub mod validate;
 
+use crate::meta::Kind;
+
 pub const GROUP: &str = "horizon.openstack.c5c3.io";
 pub const API_VERSION: &str = "horizon.openstack.c5c3.io/v1alpha1";
+
+pub const HORIZON: Kind = Kind::new(API_VERSION, "Horizon", "horizons");
+pub const FLEET: Kind = Kind::new(API_VERSION, "HorizonFleet", "horizonfleets");
+pub const TARGET_CLUSTER: Kind = Kind::new(API_VERSION, "TargetCluster", "targetclusters");
 
 /// The API treats an empty string as unset.
 pub fn non_empty(text: &Option<String>) -> Option<&str> {

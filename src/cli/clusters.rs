@@ -9,7 +9,7 @@ use super::{
     join, output,
 };
 use crate::{
-    api::{conditions::READY, reason::Reason, target_cluster::TargetClusterStatus},
+    api::{self, conditions::READY, reason::Reason, target_cluster::TargetClusterStatus},
     clusters::{
         access,
         hub::StoredHorizon,
@@ -17,7 +17,7 @@ use crate::{
         registry::{self, Registered},
     },
     k8s::client::{Connection, Object},
-    meta::kinds::{self, Key},
+    meta::{Key, Scope, kinds},
 };
 
 #[derive(clap::Args)]
@@ -69,7 +69,13 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     match command {
         Command::Join(args) => join::run(&hub.connect().await?, &clusters_namespace, args).await,
-        Command::List => list(&hub.connect().await?, &clusters_namespace).await,
+        Command::List => {
+            list(
+                &hub.connect().await?,
+                &Scope::namespace(&clusters_namespace),
+            )
+            .await
+        }
         Command::Remove {
             name,
             target_kubeconfig,
@@ -98,12 +104,9 @@ pub async fn run(
     }
 }
 
-pub async fn list_horizons(
-    hub: &Connection,
-    namespace: &str,
-) -> anyhow::Result<Vec<StoredHorizon>> {
+pub async fn list_horizons(hub: &Connection, scope: &Scope) -> anyhow::Result<Vec<StoredHorizon>> {
     let horizons = hub
-        .list(kinds::HORIZON, namespace, "")
+        .list(api::HORIZON, scope, "")
         .await
         .context("can't list the hub's Horizons")?;
     Ok(horizons.iter().map(StoredHorizon::of).collect())
@@ -126,13 +129,13 @@ pub async fn find_registration(hub: &Connection, key: &Key) -> anyhow::Result<Op
     Ok(secret)
 }
 
-async fn list(hub: &Connection, namespace: &str) -> anyhow::Result<()> {
+async fn list(hub: &Connection, scope: &Scope) -> anyhow::Result<()> {
     let secrets = hub
-        .list(kinds::SECRET, namespace, &registry::selector())
+        .list(kinds::SECRET, scope, &registry::selector())
         .await
         .context("can't list the registrations")?;
     let reports = hub
-        .list(kinds::TARGET_CLUSTER, namespace, "")
+        .list(api::TARGET_CLUSTER, scope, "")
         .await
         .context("can't list the TargetClusters")?;
     let rows = secrets
@@ -195,7 +198,7 @@ async fn remove(hub: &Connection, key: &Key, target: Option<join::Target>) -> an
     let secret = find_registration(hub, key)
         .await?
         .with_context(|| format!("cluster {name} is not registered in {}", key.namespace))?;
-    let horizons = list_horizons(hub, "").await?;
+    let horizons = list_horizons(hub, &Scope::Cluster).await?;
     let residents: Vec<_> = horizons
         .iter()
         .filter(|horizon| horizon.cluster == *name)

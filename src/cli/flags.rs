@@ -13,7 +13,10 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
-use crate::{k8s::client::Connection, meta::names};
+use crate::{
+    k8s::client::Connection,
+    meta::{Scope, names},
+};
 
 pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";
 
@@ -101,9 +104,19 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn namespace(text: &str) -> Result<String, String> {
-    (text.is_empty() || names::is_dns_label(text))
-        .then(|| text.into())
-        .ok_or("not a namespace's name".into())
+    if text.is_empty() || names::is_dns_label(text) {
+        Ok(text.into())
+    } else {
+        Err("not a namespace's name".into())
+    }
+}
+
+/// On the command line, an empty namespace stands for all.
+pub fn scope(text: &str) -> Result<Scope, String> {
+    match namespace(text)?.as_str() {
+        "" => Ok(Scope::Cluster),
+        name => Ok(Scope::namespace(name)),
+    }
 }
 
 pub fn object_name(text: &str) -> Result<String, String> {

@@ -21,10 +21,9 @@ use crate::{
     },
     k8s::client::{Connection, Object},
     meta::{
-        kinds::{self, Key, Kind},
+        Data, Key, Kind, Labels, Scope, kinds,
         names::{is_dns_label, short_hash},
     },
-    render::labels::Labels,
 };
 
 /// New RBAC rules take a moment to reach the authorizer.
@@ -86,7 +85,7 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
     // A repeat must never widen the tenancy boundary by omission.
     let registered = existing
         .as_ref()
-        .and_then(|secret| secret.secret_data().remove(NAMESPACES_KEY));
+        .and_then(|secret| secret.secret_data().get(NAMESPACES_KEY).map(Vec::from));
     let namespaces = match (
         &args.namespaces,
         registered.filter(|_| !args.all_namespaces),
@@ -135,7 +134,7 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
     }
     let written = match existing {
         Some(_) => hub.merge(kinds::SECRET, &key, &secret).await,
-        None => hub.create(kinds::SECRET, clusters_namespace, &secret).await,
+        None => hub.create(kinds::SECRET, &key.scope(), &secret).await,
     };
     written.with_context(|| format!("can't write Secret {key} on the hub"))?;
     target.revoke(account, &grant).await?;
@@ -162,7 +161,9 @@ async fn ensure_namespace(
     name: &str,
     cluster: &str,
 ) -> anyhow::Result<Object> {
-    let found = connection.get(kinds::NAMESPACE, &Key::new("", name)).await;
+    let found = connection
+        .get(kinds::NAMESPACE, &Key::cluster_scoped(name))
+        .await;
     if let Some(namespace) =
         found.with_context(|| format!("can't read namespace {name} on {cluster}"))?
     {
@@ -170,7 +171,11 @@ async fn ensure_namespace(
     }
     output::note(format!("Creating namespace {name} on {cluster}."));
     let created = connection
-        .create(kinds::NAMESPACE, "", &json!({"metadata": {"name": name}}))
+        .create(
+            kinds::NAMESPACE,
+            &Scope::Cluster,
+            &json!({"metadata": {"name": name}}),
+        )
         .await;
     created.with_context(|| format!("can't create namespace {name} on {cluster}"))
 }
@@ -181,7 +186,7 @@ async fn prove(
     account: &Key,
     namespaces: Option<&BTreeSet<String>>,
 ) -> anyhow::Result<()> {
-    let registration = Registration::parse(&[(KUBECONFIG_KEY.into(), kubeconfig.into())].into())
+    let registration = Registration::parse(&Data::from_iter([(KUBECONFIG_KEY, kubeconfig)]))
         .map_err(anyhow::Error::msg)?;
     let (connection, deadline) = (
         Connection::standalone(registration.config)?,
@@ -282,7 +287,7 @@ impl Target {
         ] {
             let objects = self
                 .connection
-                .list(kind, "", &selector)
+                .list(kind, &Scope::Cluster, &selector)
                 .await
                 .with_context(|| format!("can't list the target's {}", kind.plural))?;
             for object in objects

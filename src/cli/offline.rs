@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     api::{
+        self,
         field_error::{FieldError, Verdict},
         fleet::{FleetSpec, selects},
         horizon::{HorizonSpec, PULL_POLICIES},
@@ -22,8 +23,8 @@ use crate::{
         offline::{self, envelope},
     },
     clusters::registration::{LABEL, NAMESPACES_KEY, parse_namespaces},
-    meta::kinds::{self, Key},
-    render::{self, Dashboard, Inputs, labels::Labels},
+    meta::{Key, Labels, kinds},
+    render::{self, Dashboard, Inputs},
 };
 
 #[derive(clap::Args)]
@@ -73,7 +74,7 @@ impl Cluster {
             && labels.get(LABEL.0).is_some_and(|value| value == LABEL.1);
         let name = object["metadata"]["name"]
             .as_str()
-            .filter(|_| is_registration || object["kind"] == kinds::TARGET_CLUSTER.name)?;
+            .filter(|_| is_registration || object["kind"] == api::TARGET_CLUSTER.name)?;
         let stored = object["data"][NAMESPACES_KEY]
             .as_str()
             .map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
@@ -206,12 +207,12 @@ impl Admitted {
             .cloned()
             .unwrap_or(json!({}));
         let verdict = match kind {
-            kinds::HORIZON => {
+            api::HORIZON => {
                 let (spec, verdict) = offline::admit_horizon(&key.name, &mut spec);
                 self.horizons.extend(spec.map(|spec| (key, spec)));
                 verdict
             }
-            kinds::FLEET => {
+            api::FLEET => {
                 let (spec, mut verdict) = offline::admit_fleet(&mut spec);
                 spec.iter()
                     .for_each(|spec| self.admit_members(&key, spec, clusters, &mut verdict));

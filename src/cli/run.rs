@@ -28,7 +28,7 @@ use crate::{
         events::Events,
         lease::Lease,
     },
-    meta::kinds::Key,
+    meta::{Key, Scope},
     render,
     telemetry::{self, logs, metrics::METRICS},
     webhook::{
@@ -47,8 +47,8 @@ pub struct Args {
     #[command(flatten)]
     hub: HubAccess,
     /// Serve only the Horizons of this namespace [default: all]
-    #[arg(long, default_value = "", hide_default_value = true, value_parser = flags::namespace)]
-    namespace: String,
+    #[arg(long, default_value = "", hide_default_value = true, value_parser = flags::scope)]
+    namespace: Scope,
     /// Where the registration Secrets are; empty turns target clusters off
     #[arg(long, default_value = flags::CLUSTERS_NAMESPACE, value_parser = flags::namespace)]
     clusters_namespace: String,
@@ -171,8 +171,8 @@ async fn operate(args: Args, engine: &Handle) -> anyhow::Result<()> {
         .then(|| Lease::new(direct.clone(), lease_key, fence.clone()));
 
     let options = HubOptions {
-        namespace: args.namespace.clone(),
-        clusters_namespace: args.clusters_namespace.clone(),
+        scope: args.namespace.clone(),
+        clusters_namespace: Some(args.clusters_namespace.clone()).filter(|name| !name.is_empty()),
         id: args.hub_id.clone(),
         shard: args.shard_selector.clone(),
     };
@@ -248,7 +248,13 @@ fn start_controllers(
         teardown_timeout: args.teardown_timeout,
         in_cluster: std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
     };
-    let (events, left_behind) = (Events::start(hub.clone(), stop), LeftBehind::watch(hub));
+    let (events, left_behind) = (
+        {
+            let hub = hub.clone();
+            Events::start("horizon-controller", move || hub.connection(), stop)
+        },
+        LeftBehind::watch(hub),
+    );
     Reporter::start(hub.clone(), left_behind.clone(), stop);
     if args.shard_selector.is_default() {
         fleet::Controller::start(hub.clone(), events.clone(), stop);

@@ -12,7 +12,7 @@ use super::{
     output,
 };
 use crate::{
-    api::{conditions::READY, reason::Reason},
+    api::{self, conditions::READY, reason::Reason},
     clusters::hub::StoredHorizon,
     controllers::fleet::StoredFleet,
     k8s::{
@@ -20,7 +20,7 @@ use crate::{
         client::{Connection, Object},
         watch::{self, Source},
     },
-    meta::kinds::{self, Kind},
+    meta::{Kind, Scope},
 };
 
 /// Changes that come together are shown together.
@@ -37,8 +37,8 @@ pub struct Args {
     #[arg(short = 'A', long)]
     all_namespaces: bool,
     /// One namespace [default: the context's]
-    #[arg(short, long, value_parser = flags::namespace)]
-    namespace: Option<String>,
+    #[arg(short, long, value_parser = flags::scope)]
+    namespace: Option<Scope>,
     /// With --watch, json is one line for each change
     #[arg(short, long, default_value = "table")]
     output: Format,
@@ -162,7 +162,7 @@ impl FleetRow {
 
 struct View {
     hub: Connection,
-    namespace: String,
+    scope: Scope,
     changed: Arc<Notify>,
 }
 
@@ -178,7 +178,7 @@ impl View {
         let (followed, hub, source) = (
             cache.clone(),
             self.hub.clone(),
-            Source::new(kind, &self.namespace),
+            Source::new(kind, self.scope.clone()),
         );
         tokio::spawn(async move { watch::follow(&followed, &hub, &source).await });
         cache
@@ -190,33 +190,27 @@ impl View {
 }
 
 fn rows<T>(cache: &Cache<T>) -> Vec<Arc<T>> {
-    cache
-        .entries("", "")
-        .into_iter()
-        .map(|(_, row)| row)
-        .collect()
+    cache.all().into_iter().map(|(_, row)| row).collect()
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let config = args.hub.config().await?;
-    let namespace = if args.all_namespaces {
-        String::new()
-    } else {
-        args.namespace
-            .clone()
-            .unwrap_or(config.default_namespace.clone())
+    let scope = match &args.namespace {
+        _ if args.all_namespaces => Scope::Cluster,
+        Some(given) => given.clone(),
+        None => Scope::namespace(&config.default_namespace),
     };
     let view = View {
         hub: Connection::standalone(config)?,
-        namespace,
+        scope,
         changed: Arc::default(),
     };
-    let horizons = view.follow(kinds::HORIZON, HorizonRow::of).await?;
-    let fleets = view.follow(kinds::FLEET, FleetRow::of).await?;
+    let horizons = view.follow(api::HORIZON, HorizonRow::of).await?;
+    let fleets = view.follow(api::FLEET, FleetRow::of).await?;
 
     let mut shown = String::new();
     loop {
-        let page = page(&args, &view.namespace, &rows(&fleets), &rows(&horizons))?;
+        let page = page(&args, &view.scope, &rows(&fleets), &rows(&horizons))?;
         if !args.watch {
             return output::print(page);
         }
@@ -236,7 +230,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 fn page(
     args: &Args,
-    namespace: &str,
+    scope: &Scope,
     fleets: &[Arc<FleetRow>],
     horizons: &[Arc<HorizonRow>],
 ) -> anyhow::Result<String> {
@@ -248,7 +242,10 @@ fn page(
             format!("{report:#}\n")
         });
     }
-    if fleets.is_empty() && horizons.is_empty() && !namespace.is_empty() {
+    if fleets.is_empty()
+        && horizons.is_empty()
+        && let Scope::Namespace(namespace) = scope
+    {
         return Ok(format!(
             "No Horizons in namespace {namespace}; -A shows every namespace.\n"
         ));

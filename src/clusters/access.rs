@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     k8s::client::{Connection, Result},
-    meta::kinds::{self, Key, Kind},
-    render::labels,
+    meta::{Key, Kind, Scope, kinds, labels},
 };
 
 /// Holds the service accounts on a target.
@@ -228,7 +227,7 @@ pub async fn review(
         let answer = connection
             .create(
                 kinds::RULES_REVIEW,
-                "",
+                &Scope::Cluster,
                 &json!({"spec": {"namespace": asked}}),
             )
             .await?;

@@ -25,17 +25,14 @@ use crate::{
         spawn_until,
         watch::{self, Source},
     },
-    meta::kinds::{self, Key, Kind},
-    render::{
-        self, labels,
-        references::{self, Content},
-    },
+    meta::{Data, Key, Kind, Scope, kinds},
+    render::{self, labels, references},
 };
 
 static MANAGED_BY_US: LazyLock<String> =
-    LazyLock::new(|| labels::query(&labels::of([labels::MANAGED_BY])));
+    LazyLock::new(|| crate::meta::labels::query(&crate::meta::labels::of([labels::MANAGED_BY])));
 
-type Shelf<T> = HashMap<(Kind, String), Arc<Cache<T>>>;
+type Shelf<T> = HashMap<(Kind, Scope), Arc<Cache<T>>>;
 
 #[derive(Default)]
 pub struct Caches(Mutex<Option<Running>>);
@@ -43,7 +40,7 @@ pub struct Caches(Mutex<Option<Running>>);
 struct Running {
     stop: CancellationToken,
     /// By namespace. The first shares the session's.
-    connections: HashMap<String, Connection>,
+    connections: HashMap<Scope, Connection>,
     children: Shelf<Live>,
     referenced: Shelf<Referenced>,
     stores: Shelf<StoreState>,
@@ -55,7 +52,7 @@ pub struct Referenced {
     /// A copy or settings of ours, which no Horizon waits for.
     is_child: bool,
     in_use: AtomicBool,
-    content: OnceCell<Arc<Content>>,
+    content: OnceCell<Arc<Data>>,
 }
 
 impl Referenced {
@@ -115,7 +112,7 @@ impl Session {
     }
 
     /// The content of a user's Secret or ConfigMap, fetched once for each version.
-    pub async fn content(&self, kind: Kind, key: &Key) -> Result<Option<Arc<Content>>> {
+    pub async fn content(&self, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
         let cache = self.referenced(kind, &key.namespace);
         self.listed(&cache).await?;
         let Some(entry) = cache.get(key) else {
@@ -136,7 +133,7 @@ impl Session {
     }
 
     /// The same, of an object that may be too new for the watch to have shown.
-    pub async fn fresh_content(&self, kind: Kind, key: &Key) -> Result<Option<Arc<Content>>> {
+    pub async fn fresh_content(&self, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
         match self.content(kind, key).await? {
             None => Ok(self
                 .connection
@@ -229,7 +226,14 @@ impl Session {
     }
 
     fn source(&self, kind: Kind, namespace: &str) -> Source {
-        Source::new(kind, if self.by_namespace { namespace } else { "" })
+        Source::new(
+            kind,
+            if self.by_namespace {
+                Key::new(namespace, "").scope()
+            } else {
+                Scope::Cluster
+            },
+        )
     }
 
     fn cache<T: Send + Sync + 'static>(
@@ -249,7 +253,7 @@ impl Session {
             stores: Shelf::new(),
             pods: Shelf::new(),
         });
-        let place = (source.kind, source.namespace.clone());
+        let place = (source.kind, source.scope.clone());
         let cache = shelf(running).get(&place).cloned().unwrap_or_else(|| {
             let (cache, notifier) = (Cache::new(reduce), self.notifier.clone());
             cache.subscribe(move |change| {
@@ -259,7 +263,7 @@ impl Session {
             });
             let (followed, connection) = (
                 cache.clone(),
-                running.connection(&source.namespace, &self.connection),
+                running.connection(&source.scope, &self.connection),
             );
             spawn_until(&running.stop, async move {
                 watch::follow(&followed, &connection, &source).await
@@ -275,9 +279,9 @@ impl Session {
 }
 
 impl Running {
-    fn connection(&mut self, namespace: &str, first: &Connection) -> Connection {
+    fn connection(&mut self, scope: &Scope, first: &Connection) -> Connection {
         let is_first = self.connections.is_empty();
-        let connection = self.connections.entry(namespace.into()).or_insert_with(|| {
+        let connection = self.connections.entry(scope.clone()).or_insert_with(|| {
             let parallel = (!is_first).then(|| first.parallel().ok());
             parallel.flatten().unwrap_or_else(|| first.clone())
         });
@@ -285,17 +289,12 @@ impl Running {
     }
 }
 
-fn content_of(kind: Kind, object: &Object) -> Content {
-    let data = if kind == kinds::SECRET {
+fn content_of(kind: Kind, object: &Object) -> Data {
+    if kind == kinds::SECRET {
         object.secret_data()
     } else {
         object.config_map_data()
-    };
-    Content(
-        data.into_iter()
-            .map(|(key, value)| (key, value.into()))
-            .collect(),
-    )
+    }
 }
 
 fn store_state(store: &Object) -> Option<StoreState> {

@@ -12,14 +12,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Cluster, HUB, Notifier, registry::Registry, shard::Shard};
 use crate::{
-    api::horizon::{HorizonSpec, HorizonStatus},
+    api::{
+        self,
+        horizon::{HorizonSpec, HorizonStatus},
+    },
     k8s::{
         cache::Cache,
         client::{ApiError, Connection, ErrorKind, Fence, Object, Result},
         watch::Source,
     },
-    meta::kinds::{self, Key},
-    render::labels::Labels,
+    meta::{Key, Labels, Scope, kinds},
 };
 
 /// Beside the registrations, so that a backup of one holds the other.
@@ -84,9 +86,10 @@ impl StoredHorizon {
 }
 
 pub struct HubOptions {
-    /// Empty for all.
-    pub namespace: String,
-    pub clusters_namespace: String,
+    /// Whose Horizons and fleets to serve.
+    pub scope: Scope,
+    /// `None` turns target clusters off.
+    pub clusters_namespace: Option<String>,
     pub id: Option<String>,
     pub shard: Shard,
 }
@@ -96,8 +99,7 @@ pub struct Hub {
     pub horizons: Arc<Cache<StoredHorizon>>,
     pub registry: Arc<Registry>,
     pub notifier: Notifier,
-    /// The one namespace of Horizons, or empty for all.
-    pub namespace: String,
+    pub scope: Scope,
     id: OnceCell<String>,
     counts: Arc<DashMap<Arc<str>, i64>>,
 }
@@ -110,23 +112,23 @@ impl Hub {
         stop: CancellationToken,
     ) -> Arc<Self> {
         let HubOptions {
-            namespace,
+            scope,
             clusters_namespace,
             id,
             shard,
         } = options;
-        let (notifier, confined) = (Notifier::default(), !namespace.is_empty());
+        let (notifier, confined) = (Notifier::default(), scope != Scope::Cluster);
         let cluster = Cluster::connect(config, confined, notifier.clone(), fence, stop);
         let horizons = Cache::new(|object| Some(StoredHorizon::of(object)));
         let counts = count_by_cluster(&horizons);
-        cluster.follow(&horizons, Source::new(kinds::HORIZON, &namespace));
-        let registry = Registry::start(&cluster, &clusters_namespace, confined, shard, &notifier);
+        cluster.follow(&horizons, Source::new(api::HORIZON, scope.clone()));
+        let registry = Registry::start(&cluster, clusters_namespace, confined, shard, &notifier);
         Arc::new(Self {
             cluster,
             horizons,
             registry,
             notifier,
-            namespace,
+            scope,
             id: OnceCell::new_with(id),
             counts,
         })
@@ -145,7 +147,7 @@ impl Hub {
     pub async fn id(&self) -> Result<&str> {
         let load = || async {
             let session = self.cluster.session()?;
-            let key = Key::new(&self.registry.namespace, IDENTITY_CONFIG_MAP);
+            let key = self.registry.key(IDENTITY_CONFIG_MAP)?;
             let stored = match session.connection.get(kinds::CONFIG_MAP, &key).await? {
                 Some(stored) => stored,
                 None => {
@@ -160,7 +162,7 @@ impl Hub {
                         json!({"metadata": {"name": IDENTITY_CONFIG_MAP}, "data": {"id": id}});
                     session
                         .connection
-                        .create(kinds::CONFIG_MAP, &key.namespace, &manifest)
+                        .create(kinds::CONFIG_MAP, &key.scope(), &manifest)
                         .await?
                 }
             };

@@ -13,7 +13,7 @@ use crate::{
         watch::Source,
     },
     meta::{
-        kinds::{self, Key},
+        Key, kinds,
         names::{is_dns_label, is_subdomain, short_hash},
     },
 };
@@ -52,10 +52,10 @@ impl LeftBehind {
 
     pub fn watch(hub: &Hub) -> Arc<Cache<Self>> {
         let cache = Cache::new(Self::of);
-        if !hub.registry.namespace.is_empty() {
+        if let Some(scope) = hub.registry.scope() {
             hub.cluster.follow(
                 &cache,
-                Source::new(kinds::CONFIG_MAP, &hub.registry.namespace).labelled(LABEL),
+                Source::new(kinds::CONFIG_MAP, scope).labelled(LABEL),
             );
         }
         cache
@@ -79,11 +79,7 @@ impl LeftBehind {
             "data": self,
         });
         hub.connection()?
-            .apply(
-                kinds::CONFIG_MAP,
-                &Key::new(&hub.registry.namespace, &name),
-                &manifest,
-            )
+            .apply(kinds::CONFIG_MAP, &hub.registry.key(&name)?, &manifest)
             .await
             .map(drop)
     }

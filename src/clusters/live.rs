@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 
 use super::workload::Rollout;
 use crate::{
+    api,
     k8s::client::{FIELD_MANAGER, Object},
-    meta::kinds::{self, Kind},
+    meta::{Kind, kinds},
     render::labels,
 };
 
@@ -127,7 +128,7 @@ impl Live {
         let ours = managers
             .iter()
             .find(|entry| entry.manager == FIELD_MANAGER && entry.operation == "Apply");
-        let is_labelled = meta.label(labels::OWNER_KIND) == Some(kinds::HORIZON.name)
+        let is_labelled = meta.label(labels::OWNER_KIND) == Some(api::HORIZON.name)
             && meta.label(labels::OWNER_NAMESPACE) == Some(&meta.namespace);
         let config_base = meta
             .label(labels::CONFIG_BASE)
@@ -144,7 +145,7 @@ impl Live {
                     .map(Into::into),
                 hub: meta.annotation(HUB_ID).map(Into::into),
                 controller: meta.controller().map(|owner| Controller {
-                    is_horizon: owner.kind == kinds::HORIZON.name
+                    is_horizon: owner.kind == api::HORIZON.name
                         && owner.api_version.starts_with(crate::api::GROUP),
                     name: owner.name.as_str().into(),
                     uid: owner.uid.as_str().into(),

@@ -26,7 +26,7 @@ use crate::{
         jittered, spawn_until,
         watch::{self, Source},
     },
-    meta::kinds::{Key, Kind},
+    meta::{Key, Kind},
 };
 
 pub use self::session::Session;

@@ -2,7 +2,7 @@
 //!
 //! Every message here is fixed text or a name: parsers' own errors quote what they read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use kube::{
     Config,
@@ -14,7 +14,10 @@ use serde_json::{Value, json};
 
 use crate::{
     k8s::credential::Validity,
-    meta::names::{is_dns_label, sha256_hex},
+    meta::{
+        Data,
+        names::{is_dns_label, sha256_hex},
+    },
 };
 
 pub const LABEL: (&str, &str) = ("sigs.k8s.io/multicluster-runtime-kubeconfig", "true");
@@ -22,8 +25,6 @@ pub const KUBECONFIG_KEY: &str = "kubeconfig";
 pub const NAMESPACES_KEY: &str = "namespaces";
 /// CobaltCore's key, then Cluster API's and Flux's.
 const KUBECONFIG_KEYS: [&str; 3] = [KUBECONFIG_KEY, "value", "value.yaml"];
-
-pub type Data = BTreeMap<String, Vec<u8>>;
 
 pub struct Registration {
     pub config: Config,
@@ -36,16 +37,13 @@ pub struct Registration {
 
 impl Registration {
     pub fn parse(data: &Data) -> Result<Self, String> {
-        let namespaces = data
-            .get(NAMESPACES_KEY)
-            .map(|list| parse_namespaces(list))
-            .transpose()?;
+        let namespaces = data.get(NAMESPACES_KEY).map(parse_namespaces).transpose()?;
         let config = client_config(kubeconfig(data)?)?;
         let read = KUBECONFIG_KEYS
             .iter()
             .chain(&[NAMESPACES_KEY, "server", "config"]);
         let fingerprint = sha256_hex(
-            read.map(|key| sha256_hex(data.get(*key).map_or(&[][..], Vec::as_slice)))
+            read.map(|key| sha256_hex(data.get(*key).unwrap_or_default()))
                 .collect::<String>(),
         );
         Ok(Self {

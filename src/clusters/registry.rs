@@ -17,10 +17,11 @@ use crate::{
         client::{ApiError, ErrorKind, Fence, Meta, Object},
         watch::Source,
     },
-    meta::kinds::{self, Key},
-    render::labels,
+    meta::{Key, Scope, kinds, labels},
     telemetry::metrics::{self, METRICS, cluster_label},
 };
+
+const TARGETS_OFF: &str = "--clusters-namespace is empty, which turns targets off";
 
 /// A registration Secret, usable or not.
 pub struct Registered {
@@ -53,8 +54,8 @@ pub enum Unavailable {
 }
 
 pub struct Registry {
-    /// Empty if targets are turned off.
-    pub namespace: String,
+    /// Where the registrations are. `None` if target clusters are turned off.
+    namespace: Option<String>,
     pub secrets: Arc<Cache<Registered>>,
     pub shard: Shard,
     clusters: DashMap<Arc<str>, (String, Cluster)>,
@@ -68,13 +69,13 @@ pub struct Registry {
 impl Registry {
     pub fn start(
         hub: &Cluster,
-        namespace: &str,
+        namespace: Option<String>,
         confined: bool,
         shard: Shard,
         notifier: &Notifier,
     ) -> Arc<Self> {
         let registry = Arc::new(Self {
-            namespace: namespace.into(),
+            namespace,
             secrets: Cache::new(|secret| Some(Registered::of(secret))),
             shard,
             clusters: DashMap::new(),
@@ -83,17 +84,17 @@ impl Registry {
             fence: hub.fence.clone(),
             stop: hub.stop.clone(),
         });
-        if namespace.is_empty() {
-            registry.secrets.replace(Default::default());
-        } else {
+        if let Some(scope) = registry.scope() {
             let listener = registry.clone();
             registry
                 .secrets
                 .subscribe(move |change| listener.update(change));
             hub.follow(
                 &registry.secrets,
-                Source::new(kinds::SECRET, namespace).labelled(selector()),
+                Source::new(kinds::SECRET, scope).labelled(selector()),
             );
+        } else {
+            registry.secrets.leave_empty();
         }
         registry.clone().publish_gauges();
         registry
@@ -105,7 +106,7 @@ impl Registry {
             METRICS.gauge(name, help, move || {
                 let ours = registry
                     .secrets
-                    .select("", "", |secret| registry.shard.owns(&secret.meta.labels));
+                    .filter(|secret| registry.shard.owns(&secret.meta.labels));
                 let series = ours.iter().map(|(key, secret)| {
                     Some((
                         metrics::labels([cluster_label(&key.name)]),
@@ -188,8 +189,21 @@ impl Registry {
         notifier.send(&Notice::Cluster);
     }
 
+    /// The namespace of the registrations, unless target clusters are turned off.
+    pub fn scope(&self) -> Option<Scope> {
+        self.namespace.as_deref().map(Scope::namespace)
+    }
+
+    /// The key of an object in that namespace.
+    pub fn key(&self, name: &str) -> Result<Key, ApiError> {
+        match &self.namespace {
+            Some(namespace) => Ok(Key::new(namespace, name)),
+            None => Err(ApiError::new(ErrorKind::Refused, TARGETS_OFF)),
+        }
+    }
+
     pub fn get(&self, name: &str) -> Option<Arc<Registered>> {
-        self.secrets.get(&Key::new(&self.namespace, name))
+        self.secrets.get(&self.key(name).ok()?)
     }
 
     /// Whether this process is the one to act on the named cluster. False until that is known.
@@ -212,8 +226,8 @@ impl Registry {
             .filter(|registration| !registration.admits(namespace))?;
         Some(format!(
             "namespace {namespace} is not among the namespaces of cluster {name}; an administrator can add it \
-             to the key namespaces of Secret {}/{name}",
-            self.namespace
+             to the key namespaces of Secret {}",
+            secret.meta.key()
         ))
     }
 
@@ -244,20 +258,20 @@ impl Registry {
     }
 
     fn absence(&self, name: &str) -> Unavailable {
-        let (namespace, label) = (&self.namespace, selector());
         let message = match self.secrets.health() {
             None => return Unavailable::Pending,
             Some(Err(error)) if error.is_transient() => return Unavailable::Pending,
             Some(Err(error)) => {
                 format!("cluster {name} is unknown, as registrations can't be read: {error}")
             }
-            _ if namespace.is_empty() => format!(
-                "cluster not found: {name}; --clusters-namespace is empty, which turns targets off"
-            ),
-            _ => format!(
-                "cluster not found: {name}; run `horizon-operator cluster join {name}`, or create Secret \
-                 {namespace}/{name} with a kubeconfig and the label {label}"
-            ),
+            Some(Ok(())) => match self.key(name) {
+                Ok(secret) => format!(
+                    "cluster not found: {name}; run `horizon-operator cluster join {name}`, or create Secret \
+                     {secret} with a kubeconfig and the label {}",
+                    selector()
+                ),
+                Err(targets_off) => format!("cluster not found: {name}; {targets_off}"),
+            },
         };
         Unavailable::Because {
             reason: Reason::NotRegistered,

@@ -15,10 +15,7 @@ use crate::{
         client::{ApiError, Connection, ErrorKind, Object, Result},
         jittered,
     },
-    meta::{
-        kinds::{self, Kind},
-        names::short_hash,
-    },
+    meta::{Kind, kinds, names::short_hash},
 };
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(5);

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, str::FromStr};
 
 use kube::core::{Expression, Selector, SelectorExt};
 
-use crate::{meta::names, render::labels::Labels};
+use crate::meta::{Labels, names};
 
 /// A label selector over registrations, in kubectl's syntax. Empty selects all.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +90,7 @@ fn expression(term: &str) -> Option<Expression> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::labels;
+    use crate::meta::labels;
 
     #[test]
     fn selectors_read_as_kubectl_reads_them() {

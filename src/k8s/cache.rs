@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::client::{ApiError, Object, Result};
-use crate::meta::kinds::Key;
+use crate::meta::Key;
 
 pub struct Cache<T> {
     /// Gives `None` for an object that is of no interest.
@@ -21,7 +21,12 @@ pub struct Cache<T> {
 }
 
 type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
-pub type Listing<T> = BTreeMap<Key, (u64, Arc<T>)>;
+pub(super) type Listing<T> = BTreeMap<Key, Entry<T>>;
+
+pub(super) struct Entry<T> {
+    version: u64,
+    object: Arc<T>,
+}
 
 struct State<T> {
     objects: Listing<T>,
@@ -67,7 +72,7 @@ impl<T> Cache<T> {
     /// Calls `listener` for what is there now, and then for each change.
     pub fn subscribe(&self, listener: impl Fn(&Change<T>) + Send + Sync + 'static) {
         let mut listeners = self.listeners.write();
-        for (key, object) in self.entries("", "") {
+        for (key, object) in self.all() {
             listener(&Change {
                 key,
                 old: None,
@@ -109,153 +114,178 @@ impl<T> Cache<T> {
             .lock()
             .objects
             .get(key)
-            .map(|(_, object)| object.clone())
+            .map(|entry| entry.object.clone())
     }
 
-    /// The objects of a namespace whose names start with `prefix`; all, if the namespace is empty.
-    pub fn entries(&self, namespace: &str, prefix: &str) -> Vec<(Key, Arc<T>)> {
-        self.select(namespace, prefix, |_| true)
+    pub fn all(&self) -> Vec<(Key, Arc<T>)> {
+        self.filter(|_| true)
     }
 
-    pub fn select(
-        &self,
-        namespace: &str,
-        prefix: &str,
-        keep: impl Fn(&T) -> bool,
-    ) -> Vec<(Key, Arc<T>)> {
-        let in_range = |key: &Key| {
-            namespace.is_empty() || &*key.namespace == namespace && key.name.starts_with(prefix)
-        };
+    pub fn filter(&self, keep: impl Fn(&T) -> bool) -> Vec<(Key, Arc<T>)> {
         let state = self.state.lock();
-        let range = state
+        let kept = state
             .objects
-            .range(Key::new(namespace, prefix)..)
-            .take_while(|(key, _)| in_range(key));
-        range
-            .filter(|(_, (_, object))| keep(object))
-            .map(|(key, (_, object))| (key.clone(), object.clone()))
+            .iter()
+            .filter(|(_, entry)| keep(&entry.object));
+        kept.map(|(key, entry)| (key.clone(), entry.object.clone()))
+            .collect()
+    }
+
+    /// The objects of `prefix`'s namespace whose names start with its name, in order.
+    pub fn with_prefix(&self, prefix: &Key) -> Vec<(Key, Arc<T>)> {
+        let state = self.state.lock();
+        let matching = state.objects.range(prefix..).take_while(|(key, _)| {
+            key.namespace == prefix.namespace && key.name.starts_with(&*prefix.name)
+        });
+        matching
+            .map(|(key, entry)| (key.clone(), entry.object.clone()))
             .collect()
     }
 
     /// Runs a request and keeps its reply until the watch catches up, so that the next pass
     /// doesn't repeat a write.
     pub async fn keep(&self, request: impl Future<Output = Result<Object>>) -> Result<Object> {
-        let lists = self.state.lock().lists;
+        let lists_before = self.state.lock().lists;
         let reply = request.await?;
+        let state = self.state.lock();
         // Otherwise the watch is already further, perhaps past the object's deletion.
-        let is_news = |state: &State<T>| state.lists == lists && reply.meta.version() > state.seen;
-        self.put(&reply, false, |state| is_news(state));
+        if state.lists == lists_before && reply.meta.version() > state.seen {
+            self.store(state, &reply);
+        }
         Ok(reply)
     }
 
     /// Forgets an object that we have deleted.
     pub fn forget(&self, key: &Key, is_deleted: impl Fn(&T) -> bool) {
-        let mut state = self.state.lock();
+        let state = self.state.lock();
         if state
             .objects
             .get(key)
-            .is_some_and(|(_, object)| is_deleted(object))
+            .is_some_and(|entry| is_deleted(&entry.object))
         {
-            let old = state.objects.remove(key).map(|(_, old)| old);
-            drop(state);
-            self.notify(&Change {
-                key: key.clone(),
-                old,
-                new: None,
-                initial: false,
-            });
+            self.set(state, key.clone(), None);
         }
     }
 
-    pub(super) fn watched(&self, object: &Object, is_deleted: bool) {
-        self.put(object, is_deleted, |state| {
-            state.seen = state.seen.max(object.meta.version());
-            true
-        });
+    pub(super) fn on_applied(&self, object: &Object) {
+        let mut state = self.state.lock();
+        state.seen = state.seen.max(object.meta.version());
+        self.store(state, object);
     }
 
-    fn put(&self, object: &Object, is_deleted: bool, admit: impl FnOnce(&mut State<T>) -> bool) {
+    pub(super) fn on_deleted(&self, object: &Object) {
         let (key, version) = (object.meta.key(), object.meta.version());
         let mut state = self.state.lock();
-        let is_stale =
-            |known: u64| version != 0 && (known > version || known == version && !is_deleted);
-        if !admit(&mut state)
-            || state
-                .objects
-                .get(&key)
-                .is_some_and(|(known, _)| is_stale(*known))
-        {
-            return;
+        state.seen = state.seen.max(version);
+        let was_made_anew = state
+            .objects
+            .get(&key)
+            .is_some_and(|entry| entry.version > version);
+        if version == 0 || !was_made_anew {
+            self.set(state, key, None);
         }
-        // Only now, as each of our writes comes twice: in its reply, and by the watch.
-        let new = if is_deleted {
-            None
-        } else {
-            (self.reduce)(object).map(Arc::new)
-        };
-        let old = match &new {
-            Some(new) => state.objects.insert(key.clone(), (version, new.clone())),
+    }
+
+    fn store(&self, state: MutexGuard<'_, State<T>>, object: &Object) {
+        let (key, version) = (object.meta.key(), object.meta.version());
+        // Checked before the object is reduced, as each of our writes comes twice: in its reply,
+        // and by the watch.
+        let is_known = state
+            .objects
+            .get(&key)
+            .is_some_and(|entry| entry.version >= version);
+        if version == 0 || !is_known {
+            self.set(state, key, self.entry_of(object));
+        }
+    }
+
+    /// Takes the lock, so that it can release it before the listeners run.
+    fn set(&self, mut state: MutexGuard<'_, State<T>>, key: Key, entry: Option<Entry<T>>) {
+        let new = entry.as_ref().map(|entry| entry.object.clone());
+        let old = match entry {
+            Some(entry) => state.objects.insert(key.clone(), entry),
             None => state.objects.remove(&key),
         };
         drop(state);
+        let old = old.map(|entry| entry.object);
         if old.is_some() || new.is_some() {
             self.notify(&Change {
                 key,
-                old: old.map(|(_, old)| old),
+                old,
                 new,
                 initial: false,
             });
         }
     }
 
+    fn entry_of(&self, object: &Object) -> Option<Entry<T>> {
+        Some(Entry {
+            version: object.meta.version(),
+            object: Arc::new((self.reduce)(object)?),
+        })
+    }
+
     pub(super) fn add_to(&self, listing: &mut Listing<T>, object: &Object) {
         let (key, version) = (object.meta.key(), object.meta.version());
-        let unchanged = self
-            .state
-            .lock()
-            .objects
-            .get(&key)
-            .filter(|(known, _)| *known == version)
-            .cloned();
-        let entry = unchanged.or_else(|| Some((version, Arc::new((self.reduce)(object)?))));
-        listing.extend(entry.map(|entry| (key, entry)));
+        let unchanged = match self.state.lock().objects.get(&key) {
+            Some(known) if known.version == version => Some(Entry {
+                version,
+                object: known.object.clone(),
+            }),
+            _ => None,
+        };
+        if let Some(entry) = unchanged.or_else(|| self.entry_of(object)) {
+            listing.insert(key, entry);
+        }
+    }
+
+    /// For a collection that is turned off: it counts as listed, and stays empty.
+    pub fn leave_empty(&self) {
+        self.replace(Listing::new());
     }
 
     /// A list says nothing of what vanished meanwhile, so the two sets are compared.
-    pub fn replace(&self, listing: Listing<T>) {
+    pub(super) fn replace(&self, listing: Listing<T>) {
         let mut state = self.state.lock();
         let initial = state.lists == 0;
         let mut before = std::mem::take(&mut state.objects);
         let mut changes = Vec::new();
-        for (key, (_, new)) in &listing {
-            let old = before.remove(key).map(|(_, old)| old);
-            if old.as_ref().is_none_or(|old| !Arc::ptr_eq(old, new)) {
+        for (key, entry) in &listing {
+            let old = before.remove(key).map(|old| old.object);
+            if old
+                .as_ref()
+                .is_none_or(|old| !Arc::ptr_eq(old, &entry.object))
+            {
+                let new = Some(entry.object.clone());
                 changes.push(Change {
                     key: key.clone(),
                     old,
-                    new: Some(new.clone()),
+                    new,
                     initial,
                 });
             }
         }
-        changes.extend(before.into_iter().map(|(key, (_, old))| Change {
-            key,
-            old: Some(old),
-            new: None,
-            initial,
-        }));
-        let seen = listing
-            .values()
-            .map(|(version, _)| *version)
-            .max()
-            .unwrap_or(0);
+        for (key, vanished) in before {
+            changes.push(Change {
+                key,
+                old: Some(vanished.object),
+                new: None,
+                initial,
+            });
+        }
         *state = State {
+            seen: listing
+                .values()
+                .map(|entry| entry.version)
+                .max()
+                .unwrap_or(0),
             objects: listing,
-            seen,
             lists: state.lists + 1,
         };
         drop(state);
-        changes.iter().for_each(|change| self.notify(change));
+        for change in &changes {
+            self.notify(change);
+        }
         self.health.send_replace(Some(Ok(())));
     }
 
@@ -321,10 +351,10 @@ mod tests {
     async fn a_reply_outranks_a_late_watch_but_never_revives_the_deleted() {
         let (cache, key) = (versions(), Key::new("ns", "a"));
         cache.keep(async { Ok(object("a", 5)) }).await.unwrap();
-        cache.watched(&object("a", 4), false);
+        cache.on_applied(&object("a", 4));
         assert_eq!(cache.get(&key).as_deref(), Some(&5));
 
-        cache.watched(&object("a", 7), true);
+        cache.on_deleted(&object("a", 7));
         cache.keep(async { Ok(object("a", 6)) }).await.unwrap();
         assert_eq!(cache.get(&key), None);
     }

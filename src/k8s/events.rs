@@ -1,23 +1,50 @@
-//! Events on the hub.
+//! Kubernetes Events.
 
 use std::{fmt::Display, sync::Arc};
 
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::core::v1::{self as core, EventSource, ObjectReference},
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
+};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{Pace, spawn_until};
+use super::{
+    client::{Connection, Result},
+    pace::Pace,
+    task::spawn_until,
+};
 use crate::{
-    api::conditions::{bounded, now},
-    clusters::hub::Hub,
-    meta::kinds::{self, Key, Kind},
+    meta::{self, Key, Kind, kinds},
     telemetry::metrics::METRICS,
 };
 
-const SOURCE: &str = "horizon-controller";
 const BACKLOG: usize = 256;
 
-pub struct Event(Value);
+/// Something that happened. It is plain data until it is given to `Events`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub type_: &'static str,
+    pub reason: String,
+    pub message: String,
+}
+
+impl Event {
+    pub fn normal(reason: impl Display, message: impl Into<String>) -> Self {
+        Self {
+            type_: "Normal",
+            reason: reason.to_string(),
+            message: meta::bounded(message.into()),
+        }
+    }
+
+    pub fn warning(reason: impl Display, message: impl Into<String>) -> Self {
+        Self {
+            type_: "Warning",
+            ..Self::normal(reason, message)
+        }
+    }
+}
 
 /// The object that an Event is about.
 #[derive(Clone, Copy)]
@@ -27,74 +54,92 @@ pub struct Subject<'a> {
     pub uid: &'a str,
 }
 
-impl Subject<'_> {
-    pub fn normal(self, reason: impl Display, message: impl Into<String>) -> Event {
-        self.event("Normal", &reason.to_string(), message.into())
-    }
-
-    pub fn warning(self, reason: impl Display, message: impl Into<String>) -> Event {
-        self.event("Warning", &reason.to_string(), message.into())
-    }
-
-    fn event(self, type_: &str, reason: &str, message: String) -> Event {
-        let (Key { namespace, name }, time) = (self.key, now().to_string());
-        tracing::info!(kind = self.kind.name, object = %self.key, reason, "{message}");
-        Event(json!({
-            "metadata": {"namespace": namespace, "generateName": format!("{name}-")},
-            "involvedObject": {
-                "apiVersion": self.kind.api_version,
-                "kind": self.kind.name,
-                "namespace": namespace,
-                "name": name,
-                "uid": self.uid,
-            },
-            "type": type_,
-            "reason": reason,
-            "message": bounded(message),
-            "source": {"component": SOURCE},
-            "reportingComponent": SOURCE,
-            "firstTimestamp": time,
-            "lastTimestamp": time,
-            "count": 1,
-        }))
-    }
-}
-
 #[derive(Clone)]
 pub struct Events {
-    hub: Arc<Hub>,
-    backlog: mpsc::Sender<Event>,
+    component: &'static str,
+    connection: Arc<dyn Fn() -> Result<Connection> + Send + Sync>,
+    /// Boxed, as a channel holds room for many items even while it is empty.
+    backlog: mpsc::Sender<Box<core::Event>>,
 }
 
 impl Events {
-    pub fn start(hub: Arc<Hub>, stop: &CancellationToken) -> Self {
+    pub fn start(
+        component: &'static str,
+        connection: impl Fn() -> Result<Connection> + Send + Sync + 'static,
+        stop: &CancellationToken,
+    ) -> Self {
         let (backlog, mut waiting) = mpsc::channel(BACKLOG);
-        let events = Self { hub, backlog };
+        let events = Self {
+            component,
+            connection: Arc::new(connection),
+            backlog,
+        };
         let writer = events.clone();
         spawn_until(stop, async move {
             let pace = Pace::new();
             while let Some(event) = waiting.recv().await {
                 tokio::time::sleep(pace.book()).await;
-                writer.record(event).await;
+                writer.create(&event).await;
             }
         });
         events
     }
 
     /// For an Event that says what a status says too. It may be late, or dropped in a flood.
-    pub fn post(&self, event: Event) {
-        if self.backlog.try_send(event).is_err() {
+    pub fn post(&self, subject: Subject<'_>, event: Event) {
+        if self
+            .backlog
+            .try_send(self.log_and_stamp(subject, event))
+            .is_err()
+        {
             METRICS.events_dropped.inc();
         }
     }
 
     /// For an Event that users rely on.
-    pub async fn record(&self, Event(event): Event) {
-        let namespace = event["metadata"]["namespace"].as_str().unwrap_or_default();
+    pub async fn record(&self, subject: Subject<'_>, event: Event) {
+        self.create(&self.log_and_stamp(subject, event)).await;
+    }
+
+    fn log_and_stamp(&self, subject: Subject<'_>, event: Event) -> Box<core::Event> {
+        let Subject { kind, key, uid } = subject;
+        tracing::info!(kind = kind.name, object = %key, reason = event.reason, "{}", event.message);
+        let now = Time(meta::now());
+        Box::new(core::Event {
+            metadata: ObjectMeta {
+                namespace: Some(key.namespace.to_string()),
+                generate_name: Some(format!("{}-", key.name)),
+                ..Default::default()
+            },
+            involved_object: ObjectReference {
+                api_version: Some(kind.api_version.into()),
+                kind: Some(kind.name.into()),
+                namespace: Some(key.namespace.to_string()),
+                name: Some(key.name.to_string()),
+                uid: Some(uid.into()),
+                ..Default::default()
+            },
+            type_: Some(event.type_.into()),
+            reason: Some(event.reason),
+            message: Some(event.message),
+            source: Some(EventSource {
+                component: Some(self.component.into()),
+                host: None,
+            }),
+            reporting_component: Some(self.component.into()),
+            first_timestamp: Some(now.clone()),
+            last_timestamp: Some(now),
+            count: Some(1),
+            ..Default::default()
+        })
+    }
+
+    async fn create(&self, event: &core::Event) {
+        let namespace = event.metadata.namespace.as_deref().unwrap_or_default();
         let create = async {
-            self.hub
-                .connection()?
-                .create(kinds::EVENT, namespace, &event)
+            let scope = meta::Scope::namespace(namespace);
+            (self.connection)()?
+                .create(kinds::EVENT, &scope, event)
                 .await
         };
         if let Err(error) = create.await {

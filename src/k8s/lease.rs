@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::client::{Connection, Fence, Object, Result};
-use crate::meta::kinds::{self, Key};
+use crate::meta::{Key, kinds};
 
 const LEASE_SECONDS: i32 = 15;
 /// The leader stops writing this long after its last renewal, well before the Lease lapses.
@@ -123,8 +123,11 @@ impl Lease {
         // A Lease that was deleted may still have a leader, who hasn't noticed yet.
         let vanished_under_another =
             stored.is_none() && !self.observed.0.is_empty() && self.leads_until < Instant::now();
-        let is_held =
-            crate::api::non_empty(&spec.holder_identity).is_some() || vanished_under_another;
+        let is_held = spec
+            .holder_identity
+            .as_ref()
+            .is_some_and(|holder| !holder.is_empty())
+            || vanished_under_another;
         let duration = Duration::from_secs(
             spec.lease_duration_seconds
                 .unwrap_or(LEASE_SECONDS)
@@ -154,7 +157,7 @@ impl Lease {
             }
             None => {
                 self.connection
-                    .create(kinds::LEASE, &self.key.namespace, &lease)
+                    .create(kinds::LEASE, &self.key.scope(), &lease)
                     .await?
             }
         };

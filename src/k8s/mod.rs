@@ -9,18 +9,13 @@ pub mod lease;
 mod pace;
 mod queue;
 mod retry;
+mod task;
 pub mod watch;
-
-use tokio_util::sync::CancellationToken;
 
 pub use self::{
     crypto::crypto_provider,
     pace::Pace,
     queue::Queue,
     retry::{Retry, jittered},
+    task::spawn_until,
 };
-
-pub fn spawn_until(stop: &CancellationToken, task: impl Future<Output = ()> + Send + 'static) {
-    // Boxed, or the wrapper would hold room for it twice.
-    tokio::spawn(stop.clone().run_until_cancelled_owned(Box::pin(task)));
-}

@@ -14,7 +14,7 @@ use super::{
     cache::{Cache, Listing},
     client::{ApiError, Connection, Watched},
 };
-use crate::meta::kinds::Kind;
+use crate::meta::{Kind, Scope};
 
 /// Watches are renewed this often, which bounds how long a silently dropped one goes unnoticed.
 const WATCH_SECONDS: u32 = 60;
@@ -26,17 +26,16 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 #[derive(Clone, Debug)]
 pub struct Source {
     pub kind: Kind,
-    /// Empty for the whole cluster.
-    pub namespace: String,
+    pub scope: Scope,
     pub selector: String,
     pub metadata_only: bool,
 }
 
 impl Source {
-    pub fn new(kind: Kind, namespace: &str) -> Self {
+    pub fn new(kind: Kind, scope: Scope) -> Self {
         Self {
             kind,
-            namespace: namespace.into(),
+            scope,
             selector: String::new(),
             metadata_only: false,
         }
@@ -86,9 +85,9 @@ async fn list_and_watch<const METADATA_ONLY: bool, T>(
     source: &Source,
 ) -> Option<ApiError> {
     let client = connection.client.clone();
-    let api: Api<Watched<METADATA_ONLY>> = match source.namespace.as_str() {
-        "" => Api::all_with(client, &source.kind),
-        namespace => Api::namespaced_with(client, namespace, &source.kind),
+    let api: Api<Watched<METADATA_ONLY>> = match &source.scope {
+        Scope::Cluster => Api::all_with(client, &source.kind),
+        Scope::Namespace(namespace) => Api::namespaced_with(client, namespace, &source.kind),
     };
     let config = watcher::Config::default()
         .labels(&source.selector)
@@ -108,7 +107,7 @@ async fn list_and_watch<const METADATA_ONLY: bool, T>(
             Ok(_) => {}
             Err(error) => {
                 if cache.fail(error.clone()) && cache.wanted.is_cancelled() {
-                    tracing::warn!(kind = source.kind.name, namespace = source.namespace, %error, "can't list");
+                    tracing::warn!(kind = source.kind.name, scope = ?source.scope, %error, "can't list");
                 }
                 return Some(error);
             }
@@ -121,8 +120,8 @@ async fn list_and_watch<const METADATA_ONLY: bool, T>(
     }
     loop {
         match events.next().await? {
-            Ok(Event::Apply(watched)) => cache.watched(&watched.object, false),
-            Ok(Event::Delete(watched)) => cache.watched(&watched.object, true),
+            Ok(Event::Apply(watched)) => cache.on_applied(&watched.object),
+            Ok(Event::Delete(watched)) => cache.on_deleted(&watched.object),
             Ok(_) => {}
             Err(error) => return Some(error),
         }

@@ -1,11 +1,8 @@
-//! Every kind of object that the operator reads or writes, and how one is addressed.
+//! The kinds of Kubernetes and its add-ons that the operator reads or writes.
 
-use std::{
-    fmt::{self, Display},
-    sync::Arc,
-};
+use std::fmt::{self, Display};
 
-use crate::api::API_VERSION;
+use super::key::Scope;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Kind {
@@ -14,69 +11,59 @@ pub struct Kind {
     pub api_version: &'static str,
 }
 
-const fn kind(api_version: &'static str, name: &'static str, plural: &'static str) -> Kind {
-    Kind {
-        name,
-        plural,
-        api_version,
-    }
-}
-
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
-pub const HORIZON: Kind = kind(API_VERSION, "Horizon", "horizons");
-pub const FLEET: Kind = kind(API_VERSION, "HorizonFleet", "horizonfleets");
-pub const TARGET_CLUSTER: Kind = kind(API_VERSION, "TargetCluster", "targetclusters");
-
-pub const CONFIG_MAP: Kind = kind("v1", "ConfigMap", "configmaps");
-pub const SECRET: Kind = kind("v1", "Secret", "secrets");
-pub const SERVICE: Kind = kind("v1", "Service", "services");
-pub const DEPLOYMENT: Kind = kind("apps/v1", "Deployment", "deployments");
-pub const PDB: Kind = kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
-pub const HPA: Kind = kind(
+pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
+pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
+pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
+pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
+pub const PDB: Kind = Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
+pub const HPA: Kind = Kind::new(
     "autoscaling/v2",
     "HorizontalPodAutoscaler",
     "horizontalpodautoscalers",
 );
-pub const VPA: Kind = kind(
+pub const VPA: Kind = Kind::new(
     "autoscaling.k8s.io/v1",
     "VerticalPodAutoscaler",
     "verticalpodautoscalers",
 );
-pub const ROUTE: Kind = kind("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes");
-pub const NETWORK_POLICY: Kind = kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
+pub const ROUTE: Kind = Kind::new("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes");
+pub const NETWORK_POLICY: Kind =
+    Kind::new("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
 
-pub const INGRESS: Kind = kind("networking.k8s.io/v1", "Ingress", "ingresses");
+pub const INGRESS: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresses");
 
-pub const POD: Kind = kind("v1", "Pod", "pods");
-pub const REPLICA_SET: Kind = kind("apps/v1", "ReplicaSet", "replicasets");
-pub const SECRET_STORE: Kind = kind("external-secrets.io/v1", "SecretStore", "secretstores");
-pub const CLUSTER_SECRET_STORE: Kind = kind(
+pub const POD: Kind = Kind::new("v1", "Pod", "pods");
+pub const REPLICA_SET: Kind = Kind::new("apps/v1", "ReplicaSet", "replicasets");
+pub const SECRET_STORE: Kind = Kind::new("external-secrets.io/v1", "SecretStore", "secretstores");
+pub const CLUSTER_SECRET_STORE: Kind = Kind::new(
     "external-secrets.io/v1",
     "ClusterSecretStore",
     "clustersecretstores",
 );
-pub const EVENT: Kind = kind("v1", "Event", "events");
-pub const LEASE: Kind = kind("coordination.k8s.io/v1", "Lease", "leases");
-pub const MUTATING_WEBHOOKS: Kind = kind(
+pub const EVENT: Kind = Kind::new("v1", "Event", "events");
+pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
+pub const MUTATING_WEBHOOKS: Kind = Kind::new(
     ADMISSION,
     "MutatingWebhookConfiguration",
     "mutatingwebhookconfigurations",
 );
-pub const VALIDATING_WEBHOOKS: Kind = kind(
+pub const VALIDATING_WEBHOOKS: Kind = Kind::new(
     ADMISSION,
     "ValidatingWebhookConfiguration",
     "validatingwebhookconfigurations",
 );
-pub const NAMESPACE: Kind = kind("v1", "Namespace", "namespaces");
-pub const PRIORITY_CLASS: Kind = kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
-pub const SERVICE_ACCOUNT: Kind = kind("v1", "ServiceAccount", "serviceaccounts");
-pub const ROLE: Kind = kind(RBAC, "Role", "roles");
-pub const ROLE_BINDING: Kind = kind(RBAC, "RoleBinding", "rolebindings");
-pub const CLUSTER_ROLE: Kind = kind(RBAC, "ClusterRole", "clusterroles");
-pub const CLUSTER_ROLE_BINDING: Kind = kind(RBAC, "ClusterRoleBinding", "clusterrolebindings");
-pub const RULES_REVIEW: Kind = kind(
+pub const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces");
+pub const PRIORITY_CLASS: Kind =
+    Kind::new("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
+pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
+pub const ROLE: Kind = Kind::new(RBAC, "Role", "roles");
+pub const ROLE_BINDING: Kind = Kind::new(RBAC, "RoleBinding", "rolebindings");
+pub const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
+pub const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+pub const RULES_REVIEW: Kind = Kind::new(
     "authorization.k8s.io/v1",
     "SelfSubjectRulesReview",
     "selfsubjectrulesreviews",
@@ -103,6 +90,14 @@ pub const ALWAYS_MADE: [Kind; 4] = [CONFIG_MAP, DEPLOYMENT, SERVICE, PDB];
 pub const OPTIONAL: [Kind; 4] = [ROUTE, VPA, SECRET_STORE, CLUSTER_SECRET_STORE];
 
 impl Kind {
+    pub const fn new(api_version: &'static str, name: &'static str, plural: &'static str) -> Self {
+        Self {
+            name,
+            plural,
+            api_version,
+        }
+    }
+
     /// Empty for the core group.
     pub fn group(self) -> &'static str {
         self.api_version
@@ -110,58 +105,23 @@ impl Kind {
             .map_or("", |(group, _)| group)
     }
 
-    /// The path of the collection: of one namespace, or of the whole cluster if that is empty.
-    pub fn path(self, namespace: &str) -> String {
+    /// The URL path of the collection.
+    pub fn path(self, scope: &Scope) -> String {
         let root = if self.group().is_empty() {
             "api"
         } else {
             "apis"
         };
-        let scope = if namespace.is_empty() {
-            ""
-        } else {
-            "/namespaces/"
-        };
-        format!(
-            "/{root}/{}{scope}{namespace}/{}",
-            self.api_version, self.plural
-        )
+        let (version, plural) = (self.api_version, self.plural);
+        match scope {
+            Scope::Cluster => format!("/{root}/{version}/{plural}"),
+            Scope::Namespace(name) => format!("/{root}/{version}/namespaces/{name}/{plural}"),
+        }
     }
 }
 
 impl Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)
-    }
-}
-
-/// An object's namespace and name. The namespace is empty for a cluster-scoped object.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    pub namespace: Arc<str>,
-    pub name: Arc<str>,
-}
-
-impl Key {
-    pub fn new(namespace: &str, name: &str) -> Self {
-        Self {
-            namespace: namespace.into(),
-            name: name.into(),
-        }
-    }
-
-    /// Another object of the same namespace.
-    pub fn sibling(&self, name: &str) -> Self {
-        Self {
-            namespace: self.namespace.clone(),
-            name: name.into(),
-        }
-    }
-}
-
-impl Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{}{separator}{}", self.namespace, self.name)
     }
 }

@@ -1,4 +1,16 @@
 //! Kubernetes' own vocabulary, which both the pure and the I/O modules speak.
 
+mod data;
+mod key;
 pub mod kinds;
+pub mod labels;
 pub mod names;
+mod values;
+
+pub use self::{
+    data::Data,
+    key::{Key, Scope},
+    kinds::Kind,
+    labels::Labels,
+    values::{bounded, now},
+};

@@ -19,7 +19,7 @@ impl Dashboard<'_> {
             "strategy": self.strategy(),
             "template": {
                 "metadata": {
-                    "labels": self.spec.deployment.pod_labels.clone().into_iter().chain(labels::workload(self.name())).collect::<labels::Labels>(),
+                    "labels": self.spec.deployment.pod_labels.clone().into_iter().chain(labels::workload(self.name())).collect::<crate::meta::Labels>(),
                     "annotations": unless_empty(&self.pod_annotations(inputs)),
                 },
             },
@@ -46,7 +46,7 @@ impl Dashboard<'_> {
         json!(given)
     }
 
-    fn pod_annotations(&self, inputs: &Inputs) -> labels::Labels {
+    fn pod_annotations(&self, inputs: &Inputs) -> crate::meta::Labels {
         let hashes = [
             (KEY_HASH, &inputs.key_hash),
             (REFERENCES_HASH, &inputs.references_hash),

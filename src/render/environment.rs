@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Dashboard, Inputs, key_ring};
-use crate::meta::kinds::{self, Kind};
+use crate::meta::{Kind, kinds};
 
 pub const KEY_VARIABLE: &str = "HORIZON_SECRET_KEY";
 /// The keys that are accepted but not signed with, by their entry in a key ring.

@@ -6,11 +6,8 @@
 
 use serde_json::json;
 
-use super::{
-    Child, Dashboard, labels,
-    references::{self, Content},
-};
-use crate::meta::{kinds, names::short_hash};
+use super::{Child, Dashboard, labels, references};
+use crate::meta::{Data, kinds, names::short_hash};
 
 pub const CURRENT: &str = "current";
 pub const NEXT: &str = "next";
@@ -32,7 +29,7 @@ pub fn name_prefix(horizon: &str) -> String {
 }
 
 impl<'a> KeyRing<'a> {
-    pub fn read(secret: &'a Content) -> Self {
+    pub fn read(secret: &'a Data) -> Self {
         let [current, next, previous, until] = [CURRENT, NEXT, PREVIOUS, PREVIOUS_UNTIL]
             .map(|entry| secret.get(entry).unwrap_or_default());
         Self {

@@ -1,10 +1,6 @@
 //! The labels of children. Users select by them, and ownership on a target rests on them.
 
-use std::collections::BTreeMap;
-
-use crate::meta::{kinds::Key, names::MAX_LABEL_BYTES};
-
-pub type Labels = BTreeMap<String, String>;
+use crate::meta::{Key, Labels, labels::of, names::MAX_LABEL_BYTES};
 
 pub const INSTANCE: &str = "app.kubernetes.io/instance";
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "horizon-operator");
@@ -12,13 +8,6 @@ pub const CONFIG_BASE: &str = "cobaltcore.c5c3.io/config-base";
 pub const OWNER_KIND: &str = "openstack.c5c3.io/owner-kind";
 pub const OWNER_NAME: &str = "openstack.c5c3.io/owner-name";
 pub const OWNER_NAMESPACE: &str = "openstack.c5c3.io/owner-namespace";
-
-pub fn of<const N: usize>(pairs: [(&str, &str); N]) -> Labels {
-    pairs
-        .into_iter()
-        .map(|(key, value)| (key.into(), value.into()))
-        .collect()
-}
 
 pub fn selector(name: &str) -> Labels {
     of([("app.kubernetes.io/name", "horizon"), (INSTANCE, name)])
@@ -50,13 +39,4 @@ pub fn owner(horizon: &Key) -> Labels {
         (OWNER_NAME, &horizon.name),
         (OWNER_NAMESPACE, &horizon.namespace),
     ])
-}
-
-/// As the `labelSelector` of a request.
-pub fn query(labels: &Labels) -> String {
-    labels
-        .iter()
-        .map(|(key, value)| format!("{key}={value}"))
-        .collect::<Vec<_>>()
-        .join(",")
 }

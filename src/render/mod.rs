@@ -20,11 +20,8 @@ mod settings;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{API_VERSION, horizon::HorizonSpec},
-    meta::{
-        kinds::{self, Key, Kind},
-        names::short_hash,
-    },
+    api::{self, API_VERSION, horizon::HorizonSpec},
+    meta::{Key, Kind, kinds, names::short_hash},
 };
 
 pub use self::references::Inputs;
@@ -61,7 +58,7 @@ pub struct Child {
 }
 
 impl Child {
-    fn annotated(mut self, annotations: &labels::Labels) -> Self {
+    fn annotated(mut self, annotations: &crate::meta::Labels) -> Self {
         if !annotations.is_empty() {
             self.manifest["metadata"]["annotations"] = json!(annotations);
         }
@@ -131,7 +128,7 @@ impl Dashboard<'_> {
         &self,
         kind: Kind,
         name: String,
-        mut labels: labels::Labels,
+        mut labels: crate::meta::Labels,
         mut manifest: Value,
     ) -> Child {
         let mut metadata = json!({"name": name, "namespace": self.namespace()});
@@ -140,7 +137,7 @@ impl Dashboard<'_> {
         } else if let Some(uid) = self.uid {
             metadata["ownerReferences"] = json!([{
                 "apiVersion": API_VERSION,
-                "kind": kinds::HORIZON.name,
+                "kind": api::HORIZON.name,
                 "name": self.name(),
                 "uid": uid,
                 "controller": true,

@@ -6,14 +6,13 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use secrecy::{ExposeSecret, SecretSlice};
 use serde_json::{Value, json};
 
 use super::{Child, Dashboard, files, labels};
 use crate::{
     api::horizon::HorizonSpec,
     meta::{
-        kinds::{self, Kind},
+        Data, Kind, kinds,
         names::{sha256_hex, short_hash},
     },
 };
@@ -45,16 +44,6 @@ impl Display for Reference {
 /// The keys of one object that a dashboard reads.
 pub type Keys = BTreeSet<String>;
 
-/// The values of a Secret or a ConfigMap.
-#[derive(Default)]
-pub struct Content(pub BTreeMap<String, SecretSlice<u8>>);
-
-impl Content {
-    pub fn get(&self, key: &str) -> Option<&[u8]> {
-        self.0.get(key).map(ExposeSecret::expose_secret)
-    }
-}
-
 /// What the pod template needs to know of the referenced objects. Empty when rendering offline.
 #[derive(Default)]
 pub struct Inputs {
@@ -83,7 +72,7 @@ impl Inputs {
     }
 
     /// Takes note of an object's content, so that a change of it rolls the pods.
-    pub fn digest(&mut self, spec: &HorizonSpec, reference: &Reference, content: &Content) {
+    pub fn digest(&mut self, spec: &HorizonSpec, reference: &Reference, content: &Data) {
         if *reference == key_reference(spec) {
             self.key_hash = content.get(spec.secret_key_ref.key()).map(sha256_hex);
         }
@@ -170,7 +159,7 @@ pub(super) fn encoded<'a>(entries: impl IntoIterator<Item = (&'a str, &'a [u8])>
 
 impl Dashboard<'_> {
     /// A copy of just `keys`, for this Horizon alone.
-    pub fn copy(&self, reference: &Reference, keys: &Keys, content: &Content) -> Child {
+    pub fn copy(&self, reference: &Reference, keys: &Keys, content: &Data) -> Child {
         // Other keys get another copy, so that the running pods keep theirs.
         let identity = json!([reference.name, keys]).to_string();
         let name = format!("{}{}", copy_prefix(self.name()), short_hash(identity, 8));
@@ -191,7 +180,7 @@ impl Dashboard<'_> {
             // This label is what the watch of ConfigMaps selects by.
             let labels = labels::common(self.name())
                 .into_iter()
-                .chain(labels::of([(labels::CONFIG_BASE, "copy")]));
+                .chain(crate::meta::labels::of([(labels::CONFIG_BASE, "copy")]));
             return self.child(reference.kind, name, labels.collect(), parts.collect());
         }
         let mut secret = json!({"data": encoded(entries)});

@@ -14,7 +14,7 @@ impl Dashboard<'_> {
             "ports": [{"protocol": "TCP", "port": PORT, "targetPort": PORT, "appProtocol": self.spec.tls.as_ref().map(|_| "https")}],
         });
         self.namesake(kinds::SERVICE, spec)
-            .annotated(given.map_or(&labels::Labels::new(), |service| &service.annotations))
+            .annotated(given.map_or(&crate::meta::Labels::new(), |service| &service.annotations))
     }
 
     pub fn disruption_budget(&self) -> Child {

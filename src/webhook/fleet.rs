@@ -20,9 +20,10 @@ pub fn validate(hub: &Hub, request: Request) -> Answer {
     let (meta, revision) = (&request.object.meta, spec.revision());
     let mut verdict = validate::fleet::admission(&spec);
     // What concerns one cluster fails only its member, so it is no reason to refuse the fleet.
-    let selected = hub.registry.secrets.select("", "", |cluster| {
-        selects(&spec.cluster_selector, &cluster.meta.labels)
-    });
+    let selected = hub
+        .registry
+        .secrets
+        .filter(|cluster| selects(&spec.cluster_selector, &cluster.meta.labels));
     let problems = selected.iter().filter_map(|(key, cluster)| {
         let unrendered = || {
             member::spec(

@@ -14,10 +14,7 @@ use crate::{
     },
     clusters::{hub::Hub, registry::Unavailable},
     k8s::client::{ApiError, Connection},
-    meta::{
-        kinds::{self, Key},
-        names,
-    },
+    meta::{Key, kinds, names},
 };
 
 /// Well within the API server's ten seconds for a webhook.
@@ -81,7 +78,7 @@ async fn check_priority_class(hub: &Hub, spec: &HorizonSpec, verdict: &mut Verdi
         }
         let connection = connection_to(hub, spec.target_cluster())?;
         Ok(connection
-            .get(kinds::PRIORITY_CLASS, &Key::new("", name))
+            .get(kinds::PRIORITY_CLASS, &Key::cluster_scoped(name))
             .await?
             .is_some())
     };

@@ -20,9 +20,8 @@ use serde_json::{Value, json};
 
 use super::certificate::Served;
 use crate::{
-    clusters::registration::Data,
     k8s::{client::Connection, credential::Validity},
-    meta::kinds::{self, Key, Kind},
+    meta::{Data, Key, Kind, kinds},
 };
 
 const LONGEST_ROUND: Duration = Duration::from_secs(10);
@@ -69,7 +68,7 @@ impl Issuer {
         for kind in [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS] {
             self.trust(kind, authority).await?;
         }
-        if std::mem::replace(trusted, authority.clone()) == *authority || !served.is_loaded() {
+        if std::mem::replace(trusted, authority.to_vec()) == authority || !served.is_loaded() {
             served.load(part("tls.crt")?, part("tls.key")?)?;
         }
         Ok(())
@@ -84,7 +83,7 @@ impl Issuer {
         let validity = data
             .get("tls.crt")
             .and_then(|pem| Validity::of_certificate(pem));
-        let is_whole = data.contains_key("ca.crt") && data.contains_key("tls.key");
+        let is_whole = data.get("ca.crt").is_some() && data.get("tls.key").is_some();
         if is_whole && validity.is_some_and(|validity| validity.seconds_to_renewal() > 0) {
             return Ok(data);
         }
@@ -100,7 +99,7 @@ impl Issuer {
             }
             None => {
                 self.connection
-                    .create(kinds::SECRET, &self.secret.namespace, &secret)
+                    .create(kinds::SECRET, &self.secret.scope(), &secret)
                     .await?
             }
         };
@@ -141,7 +140,7 @@ impl Issuer {
     }
 
     async fn trust(&self, kind: Kind, authority: &[u8]) -> anyhow::Result<()> {
-        let key = Key::new("", &self.configuration);
+        let key = Key::cluster_scoped(&self.configuration);
         let stored = self
             .connection
             .get(kind, &key)

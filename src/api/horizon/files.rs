@@ -5,10 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{crds::rule, non_empty},
-    meta::{
-        kinds::{self, Kind},
-        names::SUBDOMAIN_PATTERN,
-    },
+    meta::{Kind, kinds, names::SUBDOMAIN_PATTERN},
 };
 
 const KEY_PATTERN: &str = r"^[-._a-zA-Z0-9]{1,253}$";

@@ -3,14 +3,11 @@
 use serde_json::Value;
 
 use crate::{
-    api::{API_VERSION, GROUP, field_error::FieldError},
-    meta::{
-        kinds::{self, Key, Kind},
-        names,
-    },
+    api::{self, API_VERSION, GROUP, field_error::FieldError},
+    meta::{Key, Kind, names},
 };
 
-const KINDS: &[Kind] = &[kinds::HORIZON, kinds::FLEET, kinds::TARGET_CLUSTER];
+const KINDS: &[Kind] = &[api::HORIZON, api::FLEET, api::TARGET_CLUSTER];
 const ROOT_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 const METADATA_FIELDS: &str = "annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers \
     generateName generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid";

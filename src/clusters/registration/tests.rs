@@ -5,12 +5,7 @@ use super::*;
 const TOKEN: &str = "very-secret-token";
 
 fn parse<const N: usize>(data: [(&str, &str); N]) -> Result<Registration, String> {
-    Registration::parse(
-        &data
-            .into_iter()
-            .map(|(key, value)| (key.into(), value.into()))
-            .collect(),
-    )
+    Registration::parse(&data.into_iter().collect())
 }
 
 fn kubeconfig_with(cluster: &str, user: &str) -> String {

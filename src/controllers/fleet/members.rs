@@ -16,7 +16,7 @@ use crate::{
         reason::Reason,
     },
     clusters::{hub::StoredHorizon, registry::Registered},
-    meta::{kinds::Key, names::short_hash},
+    meta::{Key, names::short_hash},
 };
 
 /// On a member, as an annotation and, if the name fits, as a label.

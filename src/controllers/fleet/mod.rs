@@ -11,7 +11,10 @@ use dashmap::DashMap;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    api::fleet::{FleetSpec, FleetStatus},
+    api::{
+        self,
+        fleet::{FleetSpec, FleetStatus},
+    },
     clusters::hub::Hub,
     k8s::{
         Queue,
@@ -20,7 +23,7 @@ use crate::{
         events::Events,
         watch::Source,
     },
-    meta::kinds::{self, Key},
+    meta::Key,
     telemetry::metrics::{METRICS, labels},
 };
 
@@ -61,7 +64,7 @@ impl Controller {
             Queue::new(),
         );
         hub.cluster
-            .follow(&fleets, Source::new(kinds::FLEET, &hub.namespace));
+            .follow(&fleets, Source::new(api::FLEET, hub.scope.clone()));
         let waker = queue.clone();
         fleets.subscribe(move |change| {
             let is_own_status = |(old, new): (&Arc<StoredFleet>, &Arc<StoredFleet>)| {
@@ -86,7 +89,7 @@ impl Controller {
         });
         let (waker, all) = (queue.clone(), fleets.clone());
         hub.registry.secrets.subscribe(move |_| {
-            all.entries("", "")
+            all.all()
                 .into_iter()
                 .for_each(|(key, _)| waker.schedule(key, GATHERING))
         });
@@ -108,7 +111,7 @@ fn publish_gauges(fleets: &Arc<Cache<StoredFleet>>) {
         "fleet_members",
         "A fleet's desired, updated and ready members",
         move || {
-            let series = all.entries("", "").into_iter().flat_map(|(key, fleet)| {
+            let series = all.all().into_iter().flat_map(|(key, fleet)| {
                 let status = &fleet.status;
                 [
                     ("desired", status.desired_members),
@@ -134,7 +137,7 @@ fn publish_gauges(fleets: &Arc<Cache<StoredFleet>>) {
         "fleet_stalled",
         "1 while a fleet needs an administrator",
         move || {
-            let series = all.entries("", "").into_iter().map(|(key, fleet)| {
+            let series = all.all().into_iter().map(|(key, fleet)| {
                 (
                     labels([("namespace", &key.namespace), ("name", &key.name)]),
                     f64::from(fleet.status.conditions.is_true(report::STALLED)),

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     api::{
-        API_VERSION,
-        conditions::{READY, now},
+        self, API_VERSION,
+        conditions::READY,
         field_error,
         fleet::{FailingMember, FleetSpec, FleetStatus, Revision},
         reason::Reason,
@@ -21,13 +21,10 @@ use crate::{
     },
     k8s::{
         client::{Connection, Result},
-        events::Subject,
+        events::{Event, Subject},
         jittered,
     },
-    meta::{
-        kinds::{self, Key},
-        names,
-    },
+    meta::{Key, names, now},
 };
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -184,14 +181,14 @@ impl Pass<'_> {
             spec,
             revision,
             last_good: self.status.last_good.as_ref(),
-            horizons: &hub.horizons.entries(&self.key.namespace, ""),
+            horizons: &hub.horizons.with_prefix(&self.key.sibling("")),
             now: now(),
         };
         let mut renderer = renderers
             .remove(self.key)
             .map(|(_, last)| last.next_pass())
             .unwrap_or_default();
-        let survey = surveyor.survey(&hub.registry.secrets.entries("", ""), &mut renderer);
+        let survey = surveyor.survey(&hub.registry.secrets.all(), &mut renderer);
         renderers.insert(self.key.clone(), renderer);
         survey
     }
@@ -215,7 +212,7 @@ impl Pass<'_> {
             .filter(|member| member.deleted_at.is_none())
         {
             self.hub
-                .delete(kinds::HORIZON, &member.key, &member.uid)
+                .delete(api::HORIZON, &member.key, &member.uid)
                 .await?;
             self.announce(
                 Reason::MemberRemoved,
@@ -237,7 +234,7 @@ impl Pass<'_> {
                     self.controller
                         .hub
                         .horizons
-                        .keep(self.hub.merge(kinds::HORIZON, &member.key, &patch))
+                        .keep(self.hub.merge(api::HORIZON, &member.key, &patch))
                         .await?;
                 }
                 _ => {}
@@ -265,10 +262,10 @@ impl Pass<'_> {
                 let (annotations, labels) =
                     (Value::from_iter(annotations), Value::from_iter(label));
                 let metadata = json!({"name": slot.name, "annotations": annotations, "labels": labels, "ownerReferences": self.owner()});
-                let manifest = json!({"apiVersion": API_VERSION, "kind": kinds::HORIZON.name, "metadata": metadata, "spec": wanted.json});
+                let manifest = json!({"apiVersion": API_VERSION, "kind": api::HORIZON.name, "metadata": metadata, "spec": wanted.json});
                 return self
                     .hub
-                    .create(kinds::HORIZON, &self.key.namespace, &manifest)
+                    .create(api::HORIZON, &self.key.scope(), &manifest)
                     .await;
             };
             // The whole spec is replaced, so that an edit by hand leaves nothing behind.
@@ -290,7 +287,7 @@ impl Pass<'_> {
                 .chain(annotations)
                 .map(|(path, value)| json!({"op": "add", "path": path, "value": value}));
             self.hub
-                .edit(kinds::HORIZON, &member.key, "", operations.collect())
+                .edit(api::HORIZON, &member.key, "", operations.collect())
                 .await
         };
         match self.controller.hub.horizons.keep(request).await {
@@ -316,12 +313,12 @@ impl Pass<'_> {
 
     fn owner(&self) -> Value {
         let (name, uid) = (&self.key.name, &self.fleet.meta.uid);
-        json!([{"apiVersion": API_VERSION, "kind": kinds::FLEET.name, "name": name, "uid": uid, "controller": true, "blockOwnerDeletion": true}])
+        json!([{"apiVersion": API_VERSION, "kind": api::FLEET.name, "name": name, "uid": uid, "controller": true, "blockOwnerDeletion": true}])
     }
 
     fn subject(&self) -> Subject<'_> {
         Subject {
-            kind: kinds::FLEET,
+            kind: api::FLEET,
             key: self.key,
             uid: &self.fleet.meta.uid,
         }
@@ -330,7 +327,7 @@ impl Pass<'_> {
     fn announce(&self, reason: Reason, message: String) {
         self.controller
             .events
-            .post(self.subject().normal(reason, message));
+            .post(self.subject(), Event::normal(reason, message));
     }
 
     async fn report(&self) -> Result<()> {
@@ -342,7 +339,7 @@ impl Pass<'_> {
             .fleets
             .keep(
                 self.hub
-                    .set_status(kinds::FLEET, self.key, &self.fleet.meta.uid, new),
+                    .set_status(api::FLEET, self.key, &self.fleet.meta.uid, new),
             )
             .await?;
         let stage = |status: &FleetStatus| {
@@ -360,13 +357,13 @@ impl Pass<'_> {
             .filter(|_| stage(old) != stage(new))
         {
             let event = if new.conditions.is_true(report::STALLED) {
-                Subject::warning
+                Event::warning
             } else {
-                Subject::normal
+                Event::normal
             };
             self.controller
                 .events
-                .record(event(self.subject(), &ready.reason, &ready.message))
+                .record(self.subject(), event(&ready.reason, &ready.message))
                 .await;
         }
         Ok(())

@@ -47,6 +47,7 @@ impl State {
                     ..Finding::yes(reason, message)
                 },
                 Some(generation),
+                crate::meta::now(),
             );
         }
         status.observed_generation = Some(generation);

@@ -22,7 +22,7 @@ use crate::{
         cache::Cache,
         client::{ApiError, ErrorKind, Object},
     },
-    meta::kinds::{self, Key, Kind},
+    meta::{Key, Kind, kinds},
     render::Child,
 };
 
@@ -58,9 +58,9 @@ impl Children<'_> {
 
     /// Our children of a kind whose names start with `prefix`.
     pub fn owned(&self, cache: &Cache<Live>, prefix: &str) -> Vec<(Key, Arc<Live>)> {
-        cache.select(&self.owner.key.namespace, prefix, |live| {
-            self.owner.owns(live) && !live.terminating
-        })
+        let mut all = cache.with_prefix(&self.owner.key.sibling(prefix));
+        all.retain(|(_, live)| self.owner.owns(live) && !live.terminating);
+        all
     }
 
     /// The child of this name, ready to be applied to. Fails if the object there isn't ours.

@@ -4,9 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Controller, plan::ownership::Owner, teardown};
 use crate::{
+    api,
     clusters::{HUB, Notice, Session, left_behind::LeftBehind, session},
     k8s::{Queue, cache::Cache, client::Result, jittered},
-    meta::kinds::{self, Key},
+    meta::{Key, kinds},
 };
 
 const RETRY: Duration = Duration::from_secs(10);
@@ -18,9 +19,7 @@ pub fn start(controller: Arc<Controller>, records: Arc<Cache<LeftBehind>>) {
     let (waker, all) = (queue.clone(), records.clone());
     controller.hub.notifier.subscribe(move |_, notice| {
         if matches!(notice, Notice::Cluster) {
-            all.entries("", "")
-                .into_iter()
-                .for_each(|(key, _)| waker.wake(key));
+            all.all().into_iter().for_each(|(key, _)| waker.wake(key));
         }
     });
     queue.serve(&controller.stop.clone(), 4, move |key| {
@@ -36,14 +35,13 @@ pub fn start(controller: Arc<Controller>, records: Arc<Cache<LeftBehind>>) {
 
 async fn clean(controller: &Controller, key: &Key, record: &LeftBehind) -> Result<()> {
     let (hub, horizon) = (&controller.hub, record.horizon());
-    let is_in_sight =
-        hub.horizons.is_synced() && (hub.namespace.is_empty() || hub.namespace == record.namespace);
+    let is_in_sight = hub.horizons.is_synced() && hub.scope.contains(&horizon);
     let Some(session) = find_cluster(controller, record).filter(|_| is_in_sight) else {
         return Ok(());
     };
 
     // Read from the server, since a Horizon of the same name may have just taken the children back.
-    let successor = hub.connection()?.get(kinds::HORIZON, &horizon).await?;
+    let successor = hub.connection()?.get(api::HORIZON, &horizon).await?;
     let successor = successor.map(|object| crate::clusters::hub::StoredHorizon::of(&object));
     let is_orphaned = match successor.filter(|successor| &*successor.cluster != HUB) {
         None => true,
@@ -83,7 +81,7 @@ fn find_cluster(controller: &Controller, record: &LeftBehind) -> Option<Arc<Sess
         .hub
         .registry
         .secrets
-        .entries("", "")
+        .all()
         .into_iter()
         .find_map(|(registration, _)| {
             let session = controller

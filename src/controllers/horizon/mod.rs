@@ -31,7 +31,7 @@ use crate::{
         events::Events,
         spawn_until,
     },
-    meta::kinds::Key,
+    meta::Key,
     render::{self, references},
     telemetry::metrics::{METRICS, cluster_label, labels},
 };
@@ -140,14 +140,14 @@ impl Controller {
                     .iter()
                     .for_each(|h| self.wake(h));
             }
-            Notice::Cluster => horizons.select("", "", depends),
+            Notice::Cluster => horizons.filter(depends),
             Notice::Referenced(kind, key) => {
                 let reference = references::Reference::new(*kind, &key.name);
                 let names_it = |spec| references::needed_by(spec).contains_key(&reference);
-                let candidates = horizons.select(&key.namespace, "", depends);
+                let candidates = horizons.with_prefix(&key.sibling(""));
                 return candidates
                     .iter()
-                    .filter(|(_, h)| h.spec.as_ref().is_ok_and(names_it))
+                    .filter(|(_, h)| depends(h) && h.spec.as_ref().is_ok_and(names_it))
                     .for_each(|(_, h)| self.wake(h));
             }
         };
@@ -238,7 +238,7 @@ impl Controller {
             move || {
                 let ours = hub
                     .horizons
-                    .entries("", "")
+                    .all()
                     .into_iter()
                     .filter(|(_, h)| hub.registry.is_ours(&h.cluster));
                 let series = ours.map(|(key, horizon)| {

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     api::{
+        self,
         conditions::{EXTRA_CONFIG_HEALTHY, Finding, READY},
         horizon::HorizonStatus,
         owned_settings,
@@ -29,7 +30,7 @@ use crate::{
         events::{Event, Subject},
         jittered,
     },
-    meta::kinds::{self, Key},
+    meta::Key,
     telemetry::metrics::{METRICS, labels},
 };
 
@@ -137,8 +138,8 @@ impl<'a> Pass<'a> {
         let done = children.done.into_inner();
         if !done.is_empty() {
             controller.events.post(
-                self.subject()
-                    .normal(Reason::ChildrenChanged, done.join(", ")),
+                self.subject(),
+                Event::normal(Reason::ChildrenChanged, done.join(", ")),
             );
         }
         if session.connection.closed.is_cancelled() {
@@ -195,10 +196,8 @@ impl<'a> Pass<'a> {
                  its children on the earlier cluster are left behind, and are deleted once that is registered again, under any name",
                 horizon.cluster
             );
-            self.announcements.push(
-                self.subject()
-                    .warning(Reason::TargetClusterChanged, message),
-            );
+            self.announcements
+                .push(Event::warning(Reason::TargetClusterChanged, message));
             self.status.held_by_target.clear();
         }
         self.status.cluster_id = Some(now.clone());
@@ -213,20 +212,17 @@ impl<'a> Pass<'a> {
         let finalizers: Vec<_> = finalizers.collect();
         let patch = json!({"metadata": {"resourceVersion": horizon.resource_version, "finalizers": finalizers}});
         hub.horizons
-            .keep(
-                hub.connection()?
-                    .merge(kinds::HORIZON, &horizon.key, &patch),
-            )
+            .keep(hub.connection()?.merge(api::HORIZON, &horizon.key, &patch))
             .await
             .map(drop)
     }
 
     fn note_overrides(&mut self, finding: Finding) {
         if !finding.holds && self.is_news(EXTRA_CONFIG_HEALTHY, &finding) {
-            self.announcements.push(
-                self.subject()
-                    .warning(Reason::ExtraConfigOwnedKeyOverride, &finding.message),
-            );
+            self.announcements.push(Event::warning(
+                Reason::ExtraConfigOwnedKeyOverride,
+                &finding.message,
+            ));
         }
         self.set(EXTRA_CONFIG_HEALTHY, finding);
     }
@@ -241,24 +237,28 @@ impl<'a> Pass<'a> {
 
     pub fn subject(&self) -> Subject<'a> {
         Subject {
-            kind: kinds::HORIZON,
+            kind: api::HORIZON,
             key: &self.horizon.key,
             uid: &self.horizon.uid,
         }
     }
 
     pub fn set(&mut self, condition: &str, finding: Finding) {
-        self.status
-            .conditions
-            .set(condition, finding, Some(self.horizon.generation));
+        self.status.conditions.set(
+            condition,
+            finding,
+            Some(self.horizon.generation),
+            crate::meta::now(),
+        );
     }
 
     /// Sets a condition that needs an administrator, with an Event when it is new.
     pub fn alert(&mut self, condition: &str, finding: Finding) {
         if self.is_news(condition, &finding) {
-            self.controller
-                .events
-                .post(self.subject().warning(finding.reason, &finding.message));
+            self.controller.events.post(
+                self.subject(),
+                Event::warning(finding.reason, &finding.message),
+            );
         }
         self.set(condition, finding);
     }
@@ -316,7 +316,7 @@ impl<'a> Pass<'a> {
         }
         let write = async {
             hub.connection()?
-                .set_status(kinds::HORIZON, &horizon.key, &horizon.uid, &self.status)
+                .set_status(api::HORIZON, &horizon.key, &horizon.uid, &self.status)
                 .await
         };
         if let Err(error) = hub.horizons.keep(write).await {
@@ -327,12 +327,12 @@ impl<'a> Pass<'a> {
             return;
         }
         for event in std::mem::take(&mut self.announcements) {
-            events.record(event).await;
+            events.record(self.subject(), event).await;
         }
         if self.status.conditions.is_true(READY) && !horizon.status.conditions.is_true(READY) {
             events.post(
-                self.subject()
-                    .normal(Reason::AllReady, "the dashboard is serving"),
+                self.subject(),
+                Event::normal(Reason::AllReady, "the dashboard is serving"),
             );
         }
     }

@@ -16,7 +16,7 @@ use crate::{
     clusters::{
         Session, hub::StoredHorizon, left_behind::LeftBehind, live::Live, registry::Unavailable,
     },
-    k8s::client::ApiError,
+    k8s::{client::ApiError, events::Event},
     meta::kinds,
     render::{Dashboard, Inputs, labels, references},
 };
@@ -48,7 +48,10 @@ pub async fn run(pass: &mut Pass<'_>) {
         );
         controller
             .events
-            .record(pass.subject().normal(Reason::RemoteChildrenKept, message))
+            .record(
+                pass.subject(),
+                Event::normal(Reason::RemoteChildrenKept, message),
+            )
             .await;
     } else if let Err(obstacle) = clear(pass).await {
         let timeout = controller.options.teardown_timeout;
@@ -78,7 +81,7 @@ pub async fn run(pass: &mut Pass<'_>) {
         }
     }
     for event in std::mem::take(&mut pass.announcements) {
-        controller.events.record(event).await;
+        controller.events.record(pass.subject(), event).await;
     }
     let others = horizon
         .finalizers
@@ -140,15 +143,21 @@ async fn clear(pass: &mut Pass<'_>) -> Result<(), Obstacle> {
 
 /// Asks the server, not a cache, and doesn't wait for the objects to vanish.
 pub async fn delete_children(session: &Session, owner: Owner<'_>) -> Result<(), ApiError> {
-    let selector = labels::query(&labels::owner(owner.key));
+    let selector = crate::meta::labels::query(&labels::owner(owner.key));
     let served = kinds::CHILDREN
         .into_iter()
         .filter(|kind| session.serves(*kind));
     let lists = served.map(|kind| {
-        let list = session
-            .connection
-            .list(kind, &owner.key.namespace, &selector);
-        async move { (kind, list.await) }
+        let selector = &selector;
+        async move {
+            (
+                kind,
+                session
+                    .connection
+                    .list(kind, &owner.key.scope(), selector)
+                    .await,
+            )
+        }
     });
     let mut outcome = Ok(());
     for (kind, list) in join_all(lists).await {
@@ -226,8 +235,8 @@ async fn abandon(pass: &Pass<'_>) -> Result<(), Failure> {
     controller
         .events
         .record(
-            pass.subject()
-                .warning(Reason::RemoteChildrenAbandoned, message),
+            pass.subject(),
+            Event::warning(Reason::RemoteChildrenAbandoned, message),
         )
         .await;
     Ok(())

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::{
-        API_VERSION,
+        self, API_VERSION,
         conditions::{Finding, READY},
         reason::Reason,
         target_cluster::TargetClusterStatus,
@@ -30,7 +30,7 @@ use crate::{
         jittered,
         watch::Source,
     },
-    meta::kinds::{self, Key},
+    meta::{Key, Scope, kinds},
 };
 
 const PERMISSIONS: &str = "PermissionsGranted";
@@ -60,19 +60,17 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn start(hub: Arc<Hub>, left_behind: Arc<Cache<LeftBehind>>, stop: &CancellationToken) {
-        if hub.registry.namespace.is_empty() {
+        let Some(scope) = hub.registry.scope() else {
             return;
-        }
+        };
         let reports = Cache::new(|object: &Object| {
             Some(Report {
                 meta: object.meta.clone(),
                 status: object.status().unwrap_or_default(),
             })
         });
-        hub.cluster.follow(
-            &reports,
-            Source::new(kinds::TARGET_CLUSTER, &hub.registry.namespace),
-        );
+        hub.cluster
+            .follow(&reports, Source::new(api::TARGET_CLUSTER, scope));
 
         let queue = Queue::<Arc<str>>::new();
         let waker = queue.clone();
@@ -102,7 +100,7 @@ impl Reporter {
         });
         hub.registry
             .secrets
-            .entries("", "")
+            .all()
             .into_iter()
             .for_each(|(key, _)| queue.wake(key.name));
 
@@ -130,7 +128,7 @@ impl Reporter {
         if !registry.is_ours(name) {
             return Ok(None);
         }
-        let key = Key::new(&registry.namespace, name);
+        let key = registry.key(name)?;
         let Some(secret) = registry.get(name) else {
             return self.withdraw(&key).await.map(|()| None);
         };
@@ -161,11 +159,15 @@ impl Reporter {
                 self.inspect(name, &secret, session, is_current, &mut status)
                     .await?
             }
-            Err(finding) => status.conditions.set(READY, finding.clone(), None),
+            Err(finding) => status
+                .conditions
+                .set(READY, finding.clone(), None, crate::meta::now()),
         }
         let renewal_failed = renewal.as_ref().is_some_and(|finding| !finding.holds);
         match renewal {
-            Some(finding) => status.conditions.set(RENEWAL, finding, None),
+            Some(finding) => status
+                .conditions
+                .set(RENEWAL, finding, None, crate::meta::now()),
             None => status.conditions.remove(RENEWAL),
         }
 
@@ -174,7 +176,7 @@ impl Reporter {
             Some(report) if is_current => report.meta.uid.clone(),
             _ => {
                 self.reports
-                    .keep(hub.apply(kinds::TARGET_CLUSTER, &key, &manifest(&secret.meta)))
+                    .keep(hub.apply(api::TARGET_CLUSTER, &key, &manifest(&secret.meta)))
                     .await?
                     .meta
                     .uid
@@ -182,7 +184,7 @@ impl Reporter {
         };
         if known.is_none_or(|report| report.status != status) {
             self.reports
-                .keep(hub.set_status(kinds::TARGET_CLUSTER, &key, &uid, status))
+                .keep(hub.set_status(api::TARGET_CLUSTER, &key, &uid, status))
                 .await?;
         }
         let renew_in = renewal::due_in(&secret).map(|due| {
@@ -206,7 +208,7 @@ impl Reporter {
         };
         self.hub
             .connection()?
-            .delete(kinds::TARGET_CLUSTER, key, &report.meta.uid)
+            .delete(api::TARGET_CLUSTER, key, &report.meta.uid)
             .await
     }
 
@@ -232,9 +234,7 @@ impl Reporter {
     /// What the hub alone knows.
     fn count(&self, name: &str, secret: &Registered, status: &mut TargetClusterStatus) {
         status.horizons = self.hub.horizons_on(name);
-        let left = self
-            .left_behind
-            .select("", "", |record| record.cluster == name);
+        let left = self.left_behind.filter(|record| record.cluster == name);
         status.left_behind = left
             .iter()
             .take(MOST_LISTED)
@@ -283,8 +283,10 @@ impl Reporter {
                 .as_ref()
                 .ok()
                 .and_then(|registration| registration.namespaces.clone());
-            let confined =
-                (!self.hub.namespace.is_empty()).then(|| [self.hub.namespace.clone()].into());
+            let confined = match &self.hub.scope {
+                Scope::Namespace(name) => Some([name.to_string()].into()),
+                Scope::Cluster => None,
+            };
             let finding =
                 match access::review(&session.connection, namespaces.or(confined).as_ref()).await {
                     Ok(review) => permissions(name, review, status),
@@ -294,7 +296,9 @@ impl Reporter {
                         format!("the cluster won't list the credential's permissions: {error}"),
                     ),
                 };
-            status.conditions.set(PERMISSIONS, finding, None);
+            status
+                .conditions
+                .set(PERMISSIONS, finding, None, crate::meta::now());
             self.next_review.insert(name.clone(), period(status));
         }
         let ready = match status
@@ -305,7 +309,9 @@ impl Reporter {
             Some(lacking) => Finding::no(Reason::MissingPermissions, &lacking.message),
             None => Finding::yes(Reason::Connected, "the API server answers"),
         };
-        status.conditions.set(READY, ready, None);
+        status
+            .conditions
+            .set(READY, ready, None, crate::meta::now());
         Ok(())
     }
 }
@@ -341,7 +347,7 @@ fn describes(report: &Meta, secret: &Meta) -> bool {
 fn manifest(secret: &Meta) -> serde_json::Value {
     json!({
         "apiVersion": API_VERSION,
-        "kind": kinds::TARGET_CLUSTER.name,
+        "kind": api::TARGET_CLUSTER.name,
         "metadata": {
             "name": secret.name,
             "labels": secret.labels,

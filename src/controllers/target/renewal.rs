@@ -13,10 +13,7 @@ use crate::{
         registry::Registered,
     },
     k8s::client::{ApiError, ErrorKind, Result},
-    meta::{
-        kinds::{self, Key},
-        names,
-    },
+    meta::{Key, kinds, names},
 };
 
 /// The time until the token is due for renewal; `None` if it is not ours to renew.

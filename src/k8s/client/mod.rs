@@ -15,13 +15,13 @@ use kube::{
     api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions},
     core::Request,
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use self::transport::Purpose;
-use crate::meta::kinds::{Key, Kind};
+use crate::meta::{Key, Kind, Scope};
 
 pub use self::{
     error::{ApiError, ErrorKind, root_cause},
@@ -118,7 +118,7 @@ impl Connection {
 
     pub async fn get(&self, kind: Kind, key: &Key) -> Result<Option<Object>> {
         match self
-            .call(collection(kind, &key.namespace).get(&key.name, &GetParams::default())?)
+            .call(collection(kind, &key.scope()).get(&key.name, &GetParams::default())?)
             .await
         {
             Err(error) if error.is_not_found() => Ok(None),
@@ -126,7 +126,7 @@ impl Connection {
         }
     }
 
-    pub async fn list(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Object>> {
+    pub async fn list(&self, kind: Kind, scope: &Scope, selector: &str) -> Result<Vec<Object>> {
         #[derive(Deserialize)]
         struct Page {
             items: Vec<Object>,
@@ -135,9 +135,7 @@ impl Connection {
         let mut objects = Vec::new();
         let mut params = ListParams::default().labels(selector).limit(500);
         loop {
-            let page: Page = self
-                .call(collection(kind, namespace).list(&params)?)
-                .await?;
+            let page: Page = self.call(collection(kind, scope).list(&params)?).await?;
             objects.extend(page.items);
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
@@ -152,7 +150,7 @@ impl Connection {
         let params = PatchParams::apply(FIELD_MANAGER)
             .force()
             .validation_ignore();
-        self.call(collection(kind, &key.namespace).patch(
+        self.call(collection(kind, &key.scope()).patch(
             &key.name,
             &params,
             &Patch::Apply(manifest),
@@ -163,12 +161,8 @@ impl Connection {
     /// A JSON merge patch, with the same preconditions.
     pub async fn merge(&self, kind: Kind, key: &Key, patch: &Value) -> Result<Object> {
         let params = PatchParams::default();
-        self.call(collection(kind, &key.namespace).patch(
-            &key.name,
-            &params,
-            &Patch::Merge(patch),
-        )?)
-        .await
+        self.call(collection(kind, &key.scope()).patch(&key.name, &params, &Patch::Merge(patch))?)
+            .await
     }
 
     /// Replaces the whole status of the object with this UID.
@@ -197,7 +191,7 @@ impl Connection {
     ) -> Result<Object> {
         let request = http::Request::patch(format!(
             "{}/{}{subresource}",
-            kind.path(&key.namespace),
+            kind.path(&key.scope()),
             key.name
         ))
         .header(http::header::CONTENT_TYPE, "application/json-patch+json")
@@ -205,11 +199,16 @@ impl Connection {
         self.call(request.map_err(kube::Error::HttpError)?).await
     }
 
-    pub async fn create(&self, kind: Kind, namespace: &str, manifest: &Value) -> Result<Object> {
-        self.call(
-            collection(kind, namespace)
-                .create(&PostParams::default(), manifest.to_string().into())?,
-        )
+    pub async fn create(
+        &self,
+        kind: Kind,
+        scope: &Scope,
+        manifest: &impl Serialize,
+    ) -> Result<Object> {
+        self.call(collection(kind, scope).create(
+            &PostParams::default(),
+            serde_json::to_vec(manifest).map_err(kube::Error::SerdeError)?,
+        )?)
         .await
     }
 
@@ -220,7 +219,7 @@ impl Connection {
         subresource: &str,
         body: &Value,
     ) -> Result<Object> {
-        let (request, body) = (collection(kind, &key.namespace), body.to_string().into());
+        let (request, body) = (collection(kind, &key.scope()), body.to_string().into());
         self.call(request.create_subresource(
             subresource,
             &key.name,
@@ -239,7 +238,7 @@ impl Connection {
         let params = DeleteParams::background().preconditions(preconditions);
         match self
             .call::<serde::de::IgnoredAny>(
-                collection(kind, &key.namespace).delete(&key.name, &params)?,
+                collection(kind, &key.scope()).delete(&key.name, &params)?,
             )
             .await
         {
@@ -302,6 +301,6 @@ impl Connection {
     }
 }
 
-fn collection(kind: Kind, namespace: &str) -> Request {
-    Request::new(kind.path(namespace))
+fn collection(kind: Kind, scope: &Scope) -> Request {
+    Request::new(kind.path(scope))
 }

@@ -6,13 +6,14 @@ use std::{borrow::Cow, collections::BTreeMap, fmt};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time};
 use kube::{Resource, core::DynamicResourceScope};
+use secrecy::{ExposeSecret, SecretString};
 use serde::{
     Deserialize, Deserializer,
     de::{DeserializeOwned, Error},
 };
 use serde_json::{Value, value::RawValue};
 
-use crate::meta::kinds::{Key, Kind};
+use crate::meta::{Data, Key, Kind};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -91,29 +92,25 @@ impl Object {
     }
 
     /// The decoded `data` of a Secret.
-    pub fn secret_data(&self) -> BTreeMap<String, Vec<u8>> {
-        decode_base64_map(&self.json()["data"])
+    pub fn secret_data(&self) -> Data {
+        self.base64_entries("data").collect()
     }
 
     /// The `data` and the decoded `binaryData` of a ConfigMap.
-    pub fn config_map_data(&self) -> BTreeMap<String, Vec<u8>> {
-        let json = self.json();
-        let text = json["data"]
-            .as_object()
+    pub fn config_map_data(&self) -> Data {
+        let text: BTreeMap<String, String> = self.part("data").unwrap_or_default();
+        let text = text
             .into_iter()
-            .flatten()
-            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into())));
-        text.chain(decode_base64_map(&json["binaryData"])).collect()
+            .map(|(key, value)| (key, value.into_bytes()));
+        text.chain(self.base64_entries("binaryData")).collect()
     }
-}
 
-fn decode_base64_map(map: &Value) -> BTreeMap<String, Vec<u8>> {
-    let entries = map.as_object().into_iter().flatten();
-    entries
-        .filter_map(|(key, value)| {
-            Some((key.clone(), BASE64_STANDARD.decode(value.as_str()?).ok()?))
+    fn base64_entries(&self, part: &'static str) -> impl Iterator<Item = (String, Vec<u8>)> {
+        let entries: BTreeMap<String, SecretString> = self.part(part).unwrap_or_default();
+        entries.into_iter().filter_map(|(key, encoded)| {
+            Some((key, BASE64_STANDARD.decode(encoded.expose_secret()).ok()?))
         })
-        .collect()
+    }
 }
 
 impl<'de> Deserialize<'de> for Object {

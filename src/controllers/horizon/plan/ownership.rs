@@ -4,7 +4,7 @@ use crate::{
     api::reason::Reason,
     clusters::live::{HUB_ID, Live},
     controllers::horizon::failure::Failure,
-    meta::kinds::{Key, Kind},
+    meta::{Key, Kind},
 };
 
 #[derive(Clone, Copy)]

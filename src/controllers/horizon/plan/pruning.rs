@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{clusters::live::Live, meta::kinds::Key};
+use crate::{clusters::live::Live, meta::Key};
 
 /// Enough for `kubectl rollout undo`.
 const KEPT_BESIDE_CURRENT: usize = 3;

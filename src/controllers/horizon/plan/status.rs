@@ -28,5 +28,5 @@ pub fn conclude(status: &mut HorizonStatus, generation: i64) {
         }
         None => Finding::no(Reason::NotAllReady, "not every step has run yet"),
     };
-    conditions.set(READY, ready, Some(generation));
+    conditions.set(READY, ready, Some(generation), crate::meta::now());
 }

@@ -10,7 +10,7 @@ use crate::{
         workload::{Counts, Rollout},
     },
     fixtures::{object, spec},
-    meta::kinds::{self, Key},
+    meta::{Key, kinds},
     render::labels,
 };
 
@@ -170,14 +170,18 @@ fn a_rollout_is_complete_only_when_every_pod_is_new_and_ready() {
 fn ready_needs_all_eight_and_forgets_complaints_about_an_older_spec() {
     let mut status = HorizonStatus::default();
     PARTS_OF_READY.iter().for_each(|part| {
-        status
-            .conditions
-            .set(part, Finding::yes(Reason::AllReady, ""), Some(1))
+        status.conditions.set(
+            part,
+            Finding::yes(Reason::AllReady, ""),
+            Some(1),
+            crate::meta::now(),
+        )
     });
     status.conditions.set(
         EXTRA_CONFIG_HEALTHY,
         Finding::no(Reason::OwnedKeysOverridden, ""),
         Some(1),
+        crate::meta::now(),
     );
     status::conclude(&mut status, 1);
     assert!(status.conditions.is_true(READY));
@@ -186,11 +190,13 @@ fn ready_needs_all_eight_and_forgets_complaints_about_an_older_spec() {
         CONFIG_READY,
         Finding::no(Reason::ConfigError, "old error"),
         Some(1),
+        crate::meta::now(),
     );
     status.conditions.set(
         SECRETS_READY,
         Finding::no(Reason::TargetClusterUnavailable, "unreachable"),
         Some(2),
+        crate::meta::now(),
     );
     status::conclude(&mut status, 2);
     assert_eq!(

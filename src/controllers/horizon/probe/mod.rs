@@ -17,7 +17,7 @@ use crate::{
     api::{conditions::Finding, reason::Reason},
     clusters::{HUB, hub::StoredHorizon},
     k8s::jittered,
-    meta::kinds::Key,
+    meta::Key,
     render::{KEYSTONE_CHECK_PATH, LOGIN_PATH},
 };
 

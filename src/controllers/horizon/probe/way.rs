@@ -9,7 +9,7 @@ use hyper_util::client::legacy::{Client, connect::HttpConnector};
 
 use crate::{
     k8s::client::{Connection, root_cause},
-    meta::kinds::{self, Key},
+    meta::{Key, kinds},
     render::{PORT, PROBE_HOST},
 };
 
@@ -51,11 +51,12 @@ impl<'a> Way<'a> {
         }
     }
 
-    pub fn proxy(connection: &'a Connection, scheme: &str, Key { namespace, name }: &Key) -> Self {
+    pub fn proxy(connection: &'a Connection, scheme: &str, service: &Key) -> Self {
         Self {
             root: format!(
-                "{}/{scheme}:{name}:{PORT}/proxy",
-                kinds::SERVICE.path(namespace)
+                "{}/{scheme}:{}:{PORT}/proxy",
+                kinds::SERVICE.path(&service.scope()),
+                service.name
             ),
             via: Via::Proxy(connection),
         }

@@ -7,7 +7,7 @@ use crate::{
     api::{conditions::Finding, reason::Reason},
     clusters::live::{Detail, Live},
     controllers::horizon::{children::Children, failure::Failure, pass::Pass},
-    meta::kinds::{self, Kind},
+    meta::{Kind, kinds},
     render::{Child, Dashboard, Inputs},
 };
 

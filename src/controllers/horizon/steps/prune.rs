@@ -42,11 +42,11 @@ pub async fn run(
     }
 
     let current = deployment.and_then(Live::rollout);
-    let selector = labels::query(&labels::selector(&owner.name));
+    let selector = crate::meta::labels::query(&labels::selector(&owner.name));
     let replica_sets = match children
         .session
         .connection
-        .list(kinds::REPLICA_SET, &owner.namespace, &selector)
+        .list(kinds::REPLICA_SET, &owner.scope(), &selector)
         .await
     {
         Ok(replica_sets) => replica_sets

@@ -3,10 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    api::{conditions::now, horizon::KeyRotation},
+    api::horizon::KeyRotation,
     controllers::horizon::{children::Children, failure::Failure, pass::Pass, plan::rollout},
     k8s::client::ApiError,
-    meta::{kinds, names::sha256_hex},
+    meta::{kinds, names::sha256_hex, now},
     render::{
         Child, Dashboard, Inputs,
         key_ring::{self, KeyRing},

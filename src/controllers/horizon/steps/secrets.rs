@@ -9,10 +9,10 @@ use crate::{
     api::{conditions::Finding, horizon::HorizonSpec, reason::Reason},
     clusters::{HUB, Session},
     controllers::horizon::{children::Children, failure::Failure, pass::Pass},
-    meta::kinds::{self, Key},
+    meta::{Data, Key, kinds},
     render::{
         Child, Dashboard, Inputs,
-        references::{self, Content, Keys, Reference},
+        references::{self, Keys, Reference},
     },
 };
 
@@ -93,12 +93,17 @@ async fn store_gate(pass: &Pass<'_>, session: &Session, spec: &HorizonSpec) -> R
         Some(store) if store.is_namespaced() => {
             (kinds::SECRET_STORE, pass.horizon.key.sibling(&store.name))
         }
-        Some(store) => (kinds::CLUSTER_SECRET_STORE, Key::new("", &store.name)),
+        Some(store) => (
+            kinds::CLUSTER_SECRET_STORE,
+            Key::cluster_scoped(&store.name),
+        ),
         None if default.is_empty() || !session.serves(kinds::CLUSTER_SECRET_STORE) => return Ok(()),
-        None => (kinds::CLUSTER_SECRET_STORE, Key::new("", default)),
+        None => (kinds::CLUSTER_SECRET_STORE, Key::cluster_scoped(default)),
     };
     let waiting = |reason, message| Err(Halt::Waiting(Finding::no(reason, message)));
-    if kind == kinds::CLUSTER_SECRET_STORE && !pass.controller.hub.namespace.is_empty() {
+    if kind == kinds::CLUSTER_SECRET_STORE
+        && pass.controller.hub.scope != crate::meta::Scope::Cluster
+    {
         let message = format!(
             "an operator confined by --namespace can't read {kind} {key}; name a SecretStore in spec.secretStoreRef"
         );
@@ -194,7 +199,7 @@ async fn locate(
     children: &Children<'_>,
     reference: &Reference,
     keys: &Keys,
-) -> Result<Result<(Arc<Content>, bool), String>, Failure> {
+) -> Result<Result<(Arc<Data>, bool), String>, Failure> {
     let (kind, key) = (reference.kind, pass.horizon.key.sibling(&reference.name));
     let failed = |error| Failure::of_request(format!("read {kind} {key}"), &error);
     let is_target = &*pass.horizon.cluster != HUB;

@@ -10,7 +10,7 @@ use crate::{
     },
     clusters::live::Live,
     controllers::horizon::{children::Children, failure::Failure, pass::Pass},
-    meta::kinds::{self, Kind},
+    meta::{Kind, kinds},
     render::Dashboard,
 };
 

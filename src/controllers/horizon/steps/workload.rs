@@ -145,9 +145,10 @@ pub fn readiness(
         return waiting(dashboard, "");
     };
     let pods = children.session.pod_problems(dashboard.namespace());
-    let troubled = pods.select(dashboard.namespace(), dashboard.name(), |pod| {
-        pod.horizon == dashboard.name()
-    });
+    let troubled = pods
+        .with_prefix(dashboard.key)
+        .into_iter()
+        .filter(|(_, pod)| pod.horizon == dashboard.name());
     match (
         troubled.into_iter().max_by_key(|(_, pod)| pod.created),
         &state.obstacle,
