@@ -8,7 +8,10 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{api::horizon::HorizonSpec, k8s::client::Object};
+use crate::{
+    api::{defaults, horizon::HorizonSpec},
+    k8s::client::Object,
+};
 
 /// A valid spec, with a JSON merge patch applied.
 pub fn spec_json(patch: Value) -> Value {
@@ -23,7 +26,7 @@ pub fn spec_json(patch: Value) -> Value {
 }
 
 pub fn spec(patch: Value) -> HorizonSpec {
-    HorizonSpec::from_json(&spec_json(patch)).unwrap()
+    defaults::decode(spec_json(patch)).unwrap()
 }
 
 pub fn yaml(text: &str) -> Value {

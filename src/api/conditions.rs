@@ -37,6 +37,31 @@ pub const PARTS_OF_READY: [&str; 8] = [
     NETWORK_POLICY_READY,
 ];
 
+/// A part of a pass over a Horizon. Each reports in one condition.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    /// Its `sub_reconciler` in the metrics.
+    pub name: &'static str,
+    pub condition: &'static str,
+    /// The condition's reason when a request fails.
+    pub error: Reason,
+}
+
+impl Step {
+    pub const SECRETS: Self = Self::new("Secrets", SECRETS_READY, Reason::SecretsError);
+    pub const CONFIG: Self = Self::new("Config", CONFIG_READY, Reason::ConfigError);
+    pub const DEPLOYMENT: Self = Self::new("Deployment", DEPLOYMENT_READY, Reason::DeploymentError);
+    pub const HEALTH: Self = Self::new("HealthCheck", API_READY, Reason::HealthCheckFailed);
+
+    pub const fn new(name: &'static str, condition: &'static str, error: Reason) -> Self {
+        Self {
+            name,
+            condition,
+            error,
+        }
+    }
+}
+
 /// What a step found: a condition without its type and times.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {

@@ -24,11 +24,6 @@ pub(super) const CORE_FIELDS: [&str; 12] = [
     "topologySpreadConstraints",
 ];
 
-/// One CEL rule of a schema.
-pub fn rule(rule: &str, message: &str) -> Value {
-    json!({"rule": rule, "message": message})
-}
-
 pub fn all() -> Vec<Value> {
     let mut fleet = generate::<HorizonFleet>();
     // So that Flux doesn't take a fleet without a status for a finished one.

@@ -7,6 +7,12 @@ use super::{field_error::FieldError, horizon::*};
 
 type Fields = Map<String, Value>;
 
+/// A spec with its defaults, whether or not it has met the webhook.
+pub fn decode(mut spec: Value) -> Result<HorizonSpec, FieldError> {
+    apply(&mut spec)?;
+    serde_path_to_error::deserialize(spec).map_err(FieldError::undecodable)
+}
+
 pub fn apply(spec: &mut Value) -> Result<(), FieldError> {
     let Some(spec) = spec.as_object_mut() else {
         return Ok(());

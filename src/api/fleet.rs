@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{conditions::Conditions, field_error::FieldError};
+use super::{conditions::Conditions, field_error::FieldError, schema::any_object};
 use crate::meta::names::short_hash;
 
 /// The name of the wave of the clusters that match no other.
@@ -62,10 +62,6 @@ impl FleetSpec {
             overrides,
         }
     }
-}
-
-fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -3,6 +3,8 @@
 pub mod conditions;
 pub mod crds;
 pub mod defaults;
+#[cfg(test)]
+mod docs;
 pub mod field_error;
 pub mod fleet;
 pub mod horizon;
@@ -11,8 +13,8 @@ pub mod offline;
 pub mod owned_settings;
 pub mod quantity;
 pub mod reason;
-#[cfg(test)]
-mod reference;
+pub mod references;
+mod schema;
 pub mod target_cluster;
 pub mod validate;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::builder::PossibleValuesParser;
 use serde::Deserialize;
@@ -16,15 +16,16 @@ use super::{
 use crate::{
     api::{
         self,
-        field_error::{FieldError, Verdict},
+        field_error::{self, FieldError, Verdict},
         fleet::{FleetSpec, selects},
         horizon::{HorizonSpec, PULL_POLICIES},
         member,
         offline::{self, envelope},
+        validate::Validated,
     },
     clusters::registration::{LABEL, NAMESPACES_KEY, parse_namespaces},
     meta::{Key, Labels, kinds},
-    render::{self, Dashboard, Inputs},
+    render::{self, Dashboard, table},
 };
 
 #[derive(clap::Args)]
@@ -120,16 +121,14 @@ pub fn render(args: &RenderArgs) -> anyhow::Result<()> {
         default_pull_policy: args.default_image_pull_policy.clone(),
         operator_namespace: args.operator_namespace.clone(),
     };
-    let dashboards = admitted.horizons.iter().map(|(key, spec)| Dashboard {
-        key,
-        uid: None,
-        spec,
-        options: &options,
-    });
+    let mut dashboards = Vec::new();
+    for (key, spec) in &admitted.horizons {
+        let spec = Validated::new(&key.name, spec)
+            .map_err(|errors| anyhow!(field_error::summary(&errors)))?;
+        dashboards.push(Dashboard::new(key, spec, &options));
+    }
     let children = || {
-        let children = dashboards
-            .clone()
-            .flat_map(|dashboard| dashboard.children(&Inputs::default()));
+        let children = dashboards.iter().flat_map(table::children);
         children.map(|child| child.manifest).collect::<Vec<_>>()
     };
     output::print(match args.output {
@@ -149,7 +148,8 @@ pub fn render(args: &RenderArgs) -> anyhow::Result<()> {
                 }
             };
             dashboards
-                .map(|dashboard| heading(dashboard.key) + &dashboard.settings())
+                .iter()
+                .map(|dashboard| heading(dashboard.key) + &dashboard.settings)
                 .collect()
         }
     })

@@ -19,6 +19,7 @@ use super::{
     pods::PodProblem,
 };
 use crate::{
+    api::references,
     k8s::{
         cache::{Cache, Change},
         client::{ApiError, Connection, ErrorKind, Object, Result},
@@ -26,7 +27,7 @@ use crate::{
         watch::{self, Source},
     },
     meta::{Data, Key, Kind, Scope, kinds},
-    render::{self, labels, references},
+    render::{self, labels},
 };
 
 static MANAGED_BY_US: LazyLock<String> =
@@ -59,9 +60,12 @@ impl Referenced {
     fn of(Object { meta, .. }: &Object) -> Option<Self> {
         // The name counts too, as a user may have made their own from a dump of ours.
         let is_child = meta.annotation(APPLIED_HASH).is_some()
-            && [references::copy_prefix(""), render::config_map_prefix("")]
-                .iter()
-                .any(|infix| meta.name.contains(infix));
+            && [
+                crate::render::names::copy_prefix(""),
+                crate::render::names::settings_prefix(""),
+            ]
+            .iter()
+            .any(|infix| meta.name.contains(infix));
         Some(Self {
             is_child,
             in_use: AtomicBool::new(false),

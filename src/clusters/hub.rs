@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Cluster, HUB, Notifier, registry::Registry, shard::Shard};
 use crate::{
     api::{
-        self,
+        self, defaults,
         horizon::{HorizonSpec, HorizonStatus},
     },
     k8s::{
@@ -78,8 +78,7 @@ impl StoredHorizon {
             cluster: object.spec().map_or(HUB.into(), |spec: Placement| {
                 spec.target_cluster_ref.name.into()
             }),
-            spec: spec
-                .and_then(|spec| HorizonSpec::from_json(&spec).map_err(|error| error.to_string())),
+            spec: spec.and_then(|spec| defaults::decode(spec).map_err(|error| error.to_string())),
             status,
         }
     }

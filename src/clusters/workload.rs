@@ -6,11 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::live::StatusCondition;
-use crate::{
-    k8s::client::Object,
-    meta::kinds,
-    render::{labels, references::Reference},
-};
+use crate::{api::references::Reference, k8s::client::Object, meta::kinds, render::labels};
 
 #[derive(Default)]
 pub struct Rollout {

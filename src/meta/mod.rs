@@ -12,5 +12,5 @@ pub use self::{
     key::{Key, Scope},
     kinds::Kind,
     labels::Labels,
-    values::{bounded, now},
+    values::{bounded, controller_reference, now},
 };

@@ -1,6 +1,8 @@
-//! Times and messages, as the API stores them.
+//! Times, messages and owners, as the API stores them.
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
+
+use super::kinds::Kind;
 
 /// An Event's limit, so that any message can be one.
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -16,4 +18,16 @@ pub fn bounded(mut message: String) -> String {
 /// The time, in the whole seconds that the API stores.
 pub fn now() -> Timestamp {
     Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
+}
+
+/// Makes an object the one that controls another, which is then deleted with it.
+pub fn controller_reference(kind: Kind, name: &str, uid: &str) -> OwnerReference {
+    OwnerReference {
+        api_version: kind.api_version.into(),
+        kind: kind.name.into(),
+        name: name.into(),
+        uid: uid.into(),
+        controller: Some(true),
+        block_owner_deletion: Some(true),
+    }
 }

@@ -2,78 +2,85 @@
 //! Each function's imports are its own, and all are defined after the settings, so no setting
 //! can shadow any of it.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Dashboard, KEYSTONE_CHECK_PATH, environment::FALLBACK_VARIABLES, files, python};
+use super::{exposure::KEYSTONE_CHECK_PATH, files, python};
+use crate::api::{references::Purpose, validate::Validated};
 
-impl Dashboard<'_> {
-    pub(super) fn additions(&self) -> String {
-        let spec = self.spec;
-        let mut code = String::new();
-        let mut call = |definition: &str, function: &str, argument: &str| {
-            code += &format!("\n\n{definition}\n\n{function}({argument})\n")
-        };
+/// The keys that the pods accept during a rotation, but don't sign with.
+pub const NEXT_KEY_VARIABLE: &str = "HORIZON_SECRET_KEY_NEXT";
+pub const PREVIOUS_KEY_VARIABLE: &str = "HORIZON_SECRET_KEY_PREVIOUS";
 
-        if spec.logging.is_json() && !spec.extra_config.contains_key("LOGGING") {
-            call(
-                include_str!("snippets/json_logs.py"),
-                "_log_as_json",
-                "LOGGING",
-            );
-        }
-        let policies: Value = spec
-            .policy_files
-            .iter()
-            .map(|file| (&file.service, files::policy_path(&file.service)))
-            .collect();
-        let extended = [
-            ("HORIZON_CONFIG", json!(spec.horizon_config)),
-            ("POLICY_FILES", policies),
-        ];
-        let extended: Value = extended
-            .into_iter()
-            .filter(|(_, entries)| *entries != json!({}))
-            .collect();
-        if extended != json!({}) {
-            call(
-                include_str!("snippets/extend.py"),
-                "_extend",
-                &python::literal(&extended),
-            );
-        }
-        if !spec.panels.is_empty() {
-            call(
-                include_str!("snippets/panels.py"),
-                "_switch_panels",
-                &python::literal(&json!(spec.panels)),
-            );
-        }
-        if spec.key_rotation.is_some() {
-            let variables = json!(FALLBACK_VARIABLES.map(|(_, variable)| variable));
-            call(
-                include_str!("snippets/fallback_keys.py"),
-                "_accept_keys",
-                &python::literal(&variables),
-            );
-        }
-        if spec.checks_keystone() {
-            call(
-                include_str!("snippets/keystone_check.py"),
-                "_serve_keystone_check",
-                &python::string(KEYSTONE_CHECK_PATH),
-            );
-        }
-        if !spec.extra_config_from.is_empty() {
-            let formats = spec
-                .extra_config_from
-                .iter()
-                .map(|setting| (&setting.name, setting.format.as_deref().unwrap_or("text")));
-            call(
-                include_str!("snippets/secret_settings.py"),
-                "_read_secret_settings",
-                &python::literal(&formats.collect()),
-            );
-        }
-        code
+pub fn render(spec: &Validated) -> String {
+    let mut calls = Vec::new();
+    if spec.logging.is_json() && !spec.extra_config.contains_key("LOGGING") {
+        calls.push(call(
+            include_str!("snippets/json_logs.py"),
+            "_log_as_json",
+            "LOGGING",
+        ));
     }
+    let extensions = extensions(spec);
+    if !extensions.is_empty() {
+        let argument = python::literal(&extensions.into());
+        calls.push(call(
+            include_str!("snippets/extend.py"),
+            "_extend",
+            &argument,
+        ));
+    }
+    if !spec.panels.is_empty() {
+        let argument = python::literal(&json!(spec.panels));
+        calls.push(call(
+            include_str!("snippets/panels.py"),
+            "_switch_panels",
+            &argument,
+        ));
+    }
+    if spec.key_rotation.is_some() {
+        let argument = python::literal(&json!([NEXT_KEY_VARIABLE, PREVIOUS_KEY_VARIABLE]));
+        calls.push(call(
+            include_str!("snippets/fallback_keys.py"),
+            "_accept_keys",
+            &argument,
+        ));
+    }
+    if spec.checks_keystone() {
+        let argument = python::string(KEYSTONE_CHECK_PATH);
+        calls.push(call(
+            include_str!("snippets/keystone_check.py"),
+            "_serve_keystone_check",
+            &argument,
+        ));
+    }
+    if !spec.extra_config_from.is_empty() {
+        let settings = spec.extra_config_from.iter();
+        let formats =
+            settings.map(|setting| (&setting.name, setting.format.as_deref().unwrap_or("text")));
+        let argument = python::literal(&formats.collect());
+        calls.push(call(
+            include_str!("snippets/secret_settings.py"),
+            "_read_secret_settings",
+            &argument,
+        ));
+    }
+    calls.concat()
+}
+
+fn call(definition: &str, function: &str, argument: &str) -> String {
+    format!("\n\n{definition}\n\n{function}({argument})\n")
+}
+
+/// Entries to add to dictionaries of Horizon's own, by the dictionary's name.
+fn extensions(spec: &Validated) -> Map<String, Value> {
+    let mut extensions = Map::new();
+    if !spec.horizon_config.is_empty() {
+        extensions.insert("HORIZON_CONFIG".into(), json!(spec.horizon_config));
+    }
+    if !spec.policy_files.is_empty() {
+        let services = spec.policy_files.iter().map(|file| &file.service);
+        let paths = services.map(|service| (service, files::path(Purpose::Policy { service })));
+        extensions.insert("POLICY_FILES".into(), paths.collect());
+    }
+    extensions
 }

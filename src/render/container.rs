@@ -1,172 +1,173 @@
 //! The one container: uWSGI serving Horizon.
 
 use k8s_openapi::{
-    api::core::v1::ResourceRequirements, apimachinery::pkg::api::resource::Quantity,
+    api::core::v1::{
+        Capabilities, Container, ContainerPort, ExecAction, HTTPGetAction, HTTPHeader, Lifecycle,
+        LifecycleHandler, Probe, ResourceRequirements, SeccompProfile, SecurityContext,
+        TCPSocketAction, VolumeMount,
+    },
+    apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
 };
-use serde_json::{Value, json};
 
-use super::{Dashboard, Inputs, LOGIN_PATH, PORT, PROBE_HOST, files, settings};
-use crate::api::non_empty;
+use super::{
+    dashboard::Dashboard,
+    environment,
+    exposure::{LOGIN_PATH, PORT, PROBE_HOST},
+    files, uwsgi,
+};
+use crate::api::{
+    horizon::Uwsgi,
+    non_empty,
+    validate::{ImageVersion, Validated},
+};
 
-pub const USER_ID: u32 = 42424;
+pub const USER_ID: i64 = 42424;
+pub const SETTINGS_VOLUME: &str = "config";
+pub const TMP_VOLUME: &str = "tmp";
 
-impl Dashboard<'_> {
-    pub(super) fn container(&self, inputs: &Inputs) -> Value {
-        let mounts = [
-            json!({"name": "config", "mountPath": "/etc/openstack-dashboard/", "readOnly": true}),
-            json!({"name": "tmp", "mountPath": "/tmp"}),
-        ];
-        let login_page = json!({
-            "path": LOGIN_PATH,
-            "port": PORT,
-            "scheme": self.spec.tls.as_ref().map(|_| "HTTPS"),
-            "httpHeaders": [{"name": "Host", "value": PROBE_HOST}],
-        });
-        let pre_stop = format!("sleep {}", self.spec.deployment.pre_stop_seconds());
-        json!({
-            "name": "horizon",
-            "image": self.spec.image.reference(),
-            "imagePullPolicy": self.pull_policy(),
-            "command": self.command(),
-            "ports": [{"name": "horizon", "containerPort": PORT}],
-            "env": self.environment(inputs),
-            "resources": self.resources(),
-            "livenessProbe": {"tcpSocket": {"port": PORT}, "initialDelaySeconds": 15, "periodSeconds": 20},
-            // A worker's first page takes up to ten seconds.
-            "readinessProbe": {
-                "httpGet": login_page,
-                "initialDelaySeconds": 10,
-                "periodSeconds": 15,
-                "timeoutSeconds": 10,
-                "failureThreshold": 3,
-            },
-            "startupProbe": {"httpGet": login_page, "periodSeconds": 10, "timeoutSeconds": 10, "failureThreshold": 30},
-            "lifecycle": {"preStop": {"exec": {"command": ["/bin/sh", "-c", pre_stop]}}},
-            "securityContext": {
-                "runAsNonRoot": true,
-                "runAsUser": USER_ID,
-                "runAsGroup": USER_ID,
-                "allowPrivilegeEscalation": false,
-                "readOnlyRootFilesystem": true,
-                "capabilities": {"drop": ["ALL"]},
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
-            "volumeMounts": mounts.into_iter().chain(self.file_volumes(inputs).1).collect::<Value>(),
-        })
+pub fn render(dashboard: &Dashboard) -> Container {
+    let spec = &dashboard.spec;
+    Container {
+        name: "horizon".into(),
+        image: Some(spec.image.reference()),
+        image_pull_policy: Some(pull_policy(dashboard).into()),
+        command: Some(uwsgi::command(spec)),
+        ports: Some(vec![ContainerPort {
+            name: Some("horizon".into()),
+            container_port: PORT.into(),
+            ..Default::default()
+        }]),
+        env: Some(environment::render(dashboard)),
+        resources: Some(resources(spec)),
+        liveness_probe: Some(Probe {
+            tcp_socket: Some(TCPSocketAction {
+                port: IntOrString::Int(PORT.into()),
+                host: None,
+            }),
+            initial_delay_seconds: Some(15),
+            period_seconds: Some(20),
+            ..Default::default()
+        }),
+        readiness_probe: Some(Probe {
+            initial_delay_seconds: Some(10),
+            period_seconds: Some(15),
+            failure_threshold: Some(3),
+            ..login_page_probe(spec)
+        }),
+        startup_probe: Some(Probe {
+            period_seconds: Some(10),
+            failure_threshold: Some(30),
+            ..login_page_probe(spec)
+        }),
+        lifecycle: Some(lifecycle(spec)),
+        security_context: Some(security_context()),
+        volume_mounts: Some(mounts(spec)),
+        ..Default::default()
     }
+}
 
-    fn pull_policy(&self) -> &str {
-        let image = &self.spec.image;
-        let by_reference = if non_empty(&image.digest).is_some() {
-            "IfNotPresent"
-        } else {
-            "Always"
-        };
-        non_empty(&image.pull_policy)
-            .or(non_empty(&self.options.default_pull_policy))
-            .unwrap_or(by_reference)
+fn pull_policy<'a>(dashboard: &'a Dashboard) -> &'a str {
+    let by_version = match dashboard.spec.image_version {
+        ImageVersion::Digest => "IfNotPresent",
+        ImageVersion::Tag => "Always",
+    };
+    non_empty(&dashboard.spec.image.pull_policy)
+        .or(non_empty(&dashboard.options.default_pull_policy))
+        .unwrap_or(by_version)
+}
+
+fn login_page_probe(spec: &Validated) -> Probe {
+    Probe {
+        http_get: Some(HTTPGetAction {
+            path: Some(LOGIN_PATH.into()),
+            port: IntOrString::Int(PORT.into()),
+            scheme: spec.tls.as_ref().map(|_| "HTTPS".into()),
+            http_headers: Some(vec![HTTPHeader {
+                name: "Host".into(),
+                value: PROBE_HOST.into(),
+            }]),
+            ..Default::default()
+        }),
+        // A worker's first page takes up to ten seconds.
+        timeout_seconds: Some(10),
+        ..Default::default()
     }
+}
 
-    fn command(&self) -> Vec<String> {
-        let uwsgi = self.spec.uwsgi;
-        let (protocol, mut address) = (format!("--{}", self.pod_scheme()), format!(":{PORT}"));
-        if self.spec.tls.is_some() {
-            address += &files::TLS_KEYS
-                .map(|key| format!(",{}", files::own_path(key)))
-                .concat();
-        }
-        let (processes, threads) = (uwsgi.processes().to_string(), uwsgi.threads().to_string());
-        let static_map = format!("/static={}", settings::STATIC_ROOT);
-        let logos = files::logos(self.spec)
-            .map(|(name, _)| format!("/static/dashboard/img/{name}={}", files::own_path(name)));
-        let logos: Vec<_> = logos.collect();
-        let flags: [&[&str]; _] = [
-            &[
-                "uwsgi",
-                &protocol,
-                &address,
-                "--module",
-                "openstack_dashboard.wsgi",
-            ],
-            &[
-                "--master",
-                "--die-on-term",
-                "--need-app",
-                "--processes",
-                &processes,
-                "--threads",
-                &threads,
-            ],
-            // The first map that matches wins.
-            &logos
-                .iter()
-                .flat_map(|logo| ["--static-map", logo])
-                .collect::<Vec<_>>(),
-            &["--static-map", &static_map, "--log-master", "--log-format"],
-            &[
-                "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))",
-            ],
-            // The session cookie holds the service catalog, and outgrows the default 4 KiB.
-            &["--buffer-size", "65535"],
-            // uWSGI closes each connection; unless it says so, clients that reuse one fail.
-            &["--add-header", "Connection: close"],
-            // Records are cut at 8 KiB otherwise, which breaks a JSON line with a traceback.
-            &["--log-master-bufsize", "262144"],
-        ];
-        // uWSGI's own HTTP front gives up on a request after 60 s.
-        let patience = self
-            .spec
-            .gateway
-            .as_ref()
-            .and_then(|gateway| gateway.timeout_seconds)
-            .max(uwsgi.request_timeout_seconds);
-        let timeouts = [
-            ("--harakiri", uwsgi.request_timeout_seconds),
-            ("--http-timeout", patience.filter(|seconds| *seconds > 60)),
-        ];
-        let timeouts = timeouts
-            .into_iter()
-            .filter_map(|(flag, seconds)| Some([flag.into(), seconds?.to_string()]));
-        flags
-            .concat()
-            .into_iter()
-            .map(Into::into)
-            .chain(timeouts.flatten())
-            .collect()
+fn lifecycle(spec: &Validated) -> Lifecycle {
+    let sleep = format!("sleep {}", spec.deployment.pre_stop_seconds());
+    Lifecycle {
+        pre_stop: Some(LifecycleHandler {
+            exec: Some(ExecAction {
+                command: Some(vec!["/bin/sh".into(), "-c".into(), sleep]),
+            }),
+            ..Default::default()
+        }),
+        ..Default::default()
     }
+}
 
-    /// 720 for the default two processes of one thread.
-    fn default_mebibytes(&self) -> i64 {
-        let (processes, threads) = (
-            i64::from(self.spec.uwsgi.processes()),
-            i64::from(self.spec.uwsgi.threads()),
-        );
-        208 + processes * (240 + 16 * threads)
+fn security_context() -> SecurityContext {
+    SecurityContext {
+        run_as_non_root: Some(true),
+        run_as_user: Some(USER_ID),
+        run_as_group: Some(USER_ID),
+        allow_privilege_escalation: Some(false),
+        read_only_root_filesystem: Some(true),
+        capabilities: Some(Capabilities {
+            drop: Some(vec!["ALL".into()]),
+            add: None,
+        }),
+        seccomp_profile: Some(SeccompProfile {
+            type_: "RuntimeDefault".into(),
+            localhost_profile: None,
+        }),
+        ..Default::default()
     }
+}
 
-    fn resources(&self) -> ResourceRequirements {
-        let workload = &self.spec.deployment;
-        let is_unnamed = |resource| {
-            workload
-                .request(resource)
-                .or(workload.limit(resource))
-                .is_none()
-        };
-        let mut resources = workload.resources.clone();
-        if is_unnamed("cpu") {
-            resources
-                .requests
+fn mounts(spec: &Validated) -> Vec<VolumeMount> {
+    let mut mounts = vec![
+        VolumeMount {
+            name: SETTINGS_VOLUME.into(),
+            mount_path: "/etc/openstack-dashboard/".into(),
+            read_only: Some(true),
+            ..Default::default()
+        },
+        VolumeMount {
+            name: TMP_VOLUME.into(),
+            mount_path: "/tmp".into(),
+            ..Default::default()
+        },
+    ];
+    mounts.extend(files::mounts(spec));
+    mounts
+}
+
+fn resources(spec: &Validated) -> ResourceRequirements {
+    let workload = &spec.deployment;
+    let is_named =
+        |resource| workload.request(resource).is_some() || workload.limit(resource).is_some();
+    let mut resources = workload.resources.clone();
+    if !is_named("cpu") {
+        let requests = resources.requests.get_or_insert_default();
+        requests.insert("cpu".into(), Quantity("70m".into()));
+    }
+    if !is_named("memory") {
+        for amounts in [&mut resources.requests, &mut resources.limits] {
+            amounts
                 .get_or_insert_default()
-                .insert("cpu".into(), Quantity("70m".into()));
+                .insert("memory".into(), default_memory(spec.uwsgi));
         }
-        if is_unnamed("memory") {
-            for amounts in [&mut resources.requests, &mut resources.limits] {
-                amounts.get_or_insert_default().insert(
-                    "memory".into(),
-                    Quantity(format!("{}Mi", self.default_mebibytes())),
-                );
-            }
-        }
-        resources
     }
+    resources
+}
+
+/// 720Mi for the default two processes of one thread.
+fn default_memory(uwsgi: Uwsgi) -> Quantity {
+    let per_process = 240 + 16 * i64::from(uwsgi.threads());
+    Quantity(format!(
+        "{}Mi",
+        208 + i64::from(uwsgi.processes()) * per_process
+    ))
 }

@@ -1,107 +1,151 @@
 //! The Deployment and its pod template. Any change to the template restarts every dashboard of
 //! the fleet, so golden files pin it.
 
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::{
+        apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment},
+        core::v1::{
+            ConfigMapVolumeSource, EmptyDirVolumeSource, LocalObjectReference, PodSecurityContext,
+            PodSpec, PodTemplateSpec, TopologySpreadConstraint, Volume,
+        },
+    },
+    apimachinery::pkg::{
+        api::resource::Quantity, apis::meta::v1::ObjectMeta, util::intstr::IntOrString,
+    },
+};
 
-use super::{Child, Dashboard, Inputs, container::USER_ID, labels, unless_empty, with_spec};
-use crate::{api::non_empty, meta::kinds};
+use super::{
+    child::{Child, unless_empty},
+    container,
+    dashboard::Dashboard,
+    files, labels,
+};
+use crate::{
+    api::{horizon::Workload, non_empty, references::Reference},
+    meta::kinds,
+};
 
-/// A pod annotation, so that a new key rolls the pods.
+/// Pod annotations, so that a new key or file rolls the pods.
 const KEY_HASH: &str = "horizon.c5c3.io/secret-key-hash";
 const REFERENCES_HASH: &str = "horizon.c5c3.io/references-hash";
 
-impl Dashboard<'_> {
-    /// Without `replicas`, the count is left to whoever owns it.
-    pub fn deployment(&self, config_map: &str, inputs: &Inputs, replicas: Option<i32>) -> Child {
-        let mut spec = json!({
-            "replicas": replicas,
-            "selector": {"matchLabels": labels::selector(self.name())},
-            "strategy": self.strategy(),
-            "template": {
-                "metadata": {
-                    "labels": self.spec.deployment.pod_labels.clone().into_iter().chain(labels::workload(self.name())).collect::<crate::meta::Labels>(),
-                    "annotations": unless_empty(&self.pod_annotations(inputs)),
-                },
+pub fn render(dashboard: &Dashboard) -> Child {
+    let deployment = Deployment {
+        metadata: dashboard.metadata_of(dashboard.name(), labels::workload(dashboard.name())),
+        spec: Some(DeploymentSpec {
+            replicas: Some(dashboard.spec.min_replicas()),
+            selector: dashboard.pod_selector(),
+            strategy: Some(strategy(&dashboard.spec.deployment)),
+            template: PodTemplateSpec {
+                metadata: Some(pod_metadata(dashboard)),
+                spec: Some(pod(dashboard)),
             },
-        });
-        // Moved in, as `json!` would copy it.
-        spec["template"]["spec"] = self.pod(config_map, inputs);
-        self.child(
-            kinds::DEPLOYMENT,
-            self.name().into(),
-            labels::workload(self.name()),
-            with_spec(spec),
-        )
-    }
+            ..Default::default()
+        }),
+        status: None,
+    };
+    Child::new(kinds::DEPLOYMENT, &deployment)
+}
 
-    fn strategy(&self) -> Value {
-        let Some(given) = &self.spec.deployment.strategy else {
-            return json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}});
+fn strategy(workload: &Workload) -> DeploymentStrategy {
+    let Some(mut given) = workload.strategy.clone() else {
+        return DeploymentStrategy {
+            type_: Some("RollingUpdate".into()),
+            rolling_update: Some(RollingUpdateDeployment {
+                max_unavailable: Some(IntOrString::Int(0)),
+                max_surge: Some(IntOrString::Int(1)),
+            }),
         };
-        let mut given = given.clone();
-        // An apply can't remove what the server defaulted, which would block a later Recreate.
-        if given.type_.as_deref() != Some("Recreate") {
-            given.rolling_update.get_or_insert_default();
-        }
-        json!(given)
+    };
+    // An apply can't remove what the server defaulted, which would block a later Recreate.
+    if given.type_.as_deref() != Some("Recreate") {
+        given.rolling_update.get_or_insert_default();
     }
+    given
+}
 
-    fn pod_annotations(&self, inputs: &Inputs) -> crate::meta::Labels {
-        let hashes = [
-            (KEY_HASH, &inputs.key_hash),
-            (REFERENCES_HASH, &inputs.references_hash),
-        ];
-        let hashes = hashes
-            .into_iter()
-            .filter_map(|(name, hash)| Some((name.into(), hash.clone()?)));
-        self.spec
-            .deployment
-            .pod_annotations
-            .clone()
-            .into_iter()
-            .chain(hashes)
-            .collect()
+fn pod_metadata(dashboard: &Dashboard) -> ObjectMeta {
+    let Dashboard { spec, inputs, .. } = dashboard;
+    let mut labels = spec.deployment.pod_labels.clone();
+    labels.extend(labels::workload(dashboard.name()));
+    let mut annotations = spec.deployment.pod_annotations.clone();
+    if let Some(hash) = &inputs.key_hash {
+        annotations.insert(KEY_HASH.into(), hash.clone());
     }
+    if let Some(hash) = &inputs.references_hash {
+        annotations.insert(REFERENCES_HASH.into(), hash.clone());
+    }
+    ObjectMeta {
+        labels: Some(labels),
+        annotations: unless_empty(annotations),
+        ..Default::default()
+    }
+}
 
-    fn pod(&self, config_map: &str, inputs: &Inputs) -> Value {
-        let workload = &self.spec.deployment;
-        let volumes = [
-            json!({"name": "config", "configMap": {"name": config_map}}),
-            // Django spools uploads here; the root is read-only. It must hold a whole image.
-            json!({"name": "tmp", "emptyDir": {"sizeLimit": "10Gi"}}),
-        ];
-        let pull_secrets = self
+fn pod(dashboard: &Dashboard) -> PodSpec {
+    let workload = &dashboard.spec.deployment;
+    let pull_secrets =
+        dashboard
             .spec
             .image_pull_secrets
             .iter()
-            .map(|secret| json!({"name": inputs.name_of(kinds::SECRET, &secret.name)}));
-        let mut pod = json!({
-            "securityContext": {"fsGroup": USER_ID},
-            "terminationGracePeriodSeconds": workload.grace_seconds(),
-            "priorityClassName": non_empty(&workload.priority_class_name),
-            "nodeSelector": unless_empty(&workload.node_selector),
-            "tolerations": workload.tolerations,
-            "affinity": workload.affinity,
-            "topologySpreadConstraints": self.spread(),
-            "volumes": volumes.into_iter().chain(self.file_volumes(inputs).0).collect::<Value>(),
-            "imagePullSecrets": pull_secrets.collect::<Value>(),
-        });
-        pod["containers"] = vec![self.container(inputs)].into();
-        pod
+            .map(|secret| LocalObjectReference {
+                name: dashboard.inputs.name_of(&Reference::secret(&secret.name)),
+            });
+    PodSpec {
+        containers: vec![container::render(dashboard)],
+        volumes: Some(volumes(dashboard)),
+        image_pull_secrets: Some(pull_secrets.collect()),
+        security_context: Some(PodSecurityContext {
+            fs_group: Some(container::USER_ID),
+            ..Default::default()
+        }),
+        termination_grace_period_seconds: Some(workload.grace_seconds()),
+        priority_class_name: non_empty(&workload.priority_class_name).map(Into::into),
+        node_selector: unless_empty(workload.node_selector.clone()),
+        tolerations: Some(workload.tolerations.clone()),
+        affinity: workload.affinity.as_deref().cloned(),
+        topology_spread_constraints: Some(spread(dashboard)),
+        ..Default::default()
     }
+}
 
-    fn spread(&self) -> Value {
-        if let Some(given) = &self.spec.deployment.topology_spread_constraints {
-            return json!(given);
-        }
-        let across = |topology| {
-            json!({
-                "topologyKey": topology,
-                "maxSkew": 1,
-                "whenUnsatisfiable": "ScheduleAnyway",
-                "labelSelector": {"matchLabels": labels::selector(self.name())},
-            })
-        };
-        json!(["topology.kubernetes.io/zone", "kubernetes.io/hostname"].map(across))
+fn volumes(dashboard: &Dashboard) -> Vec<Volume> {
+    let settings = Volume {
+        name: container::SETTINGS_VOLUME.into(),
+        config_map: Some(ConfigMapVolumeSource {
+            name: dashboard.settings_name.clone(),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    // Django spools uploads here; the root is read-only. It must hold a whole image.
+    let tmp = Volume {
+        name: container::TMP_VOLUME.into(),
+        empty_dir: Some(EmptyDirVolumeSource {
+            size_limit: Some(Quantity("10Gi".into())),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    let mut volumes = vec![settings, tmp];
+    volumes.extend(files::volumes(&dashboard.spec, &dashboard.inputs));
+    volumes
+}
+
+fn spread(dashboard: &Dashboard) -> Vec<TopologySpreadConstraint> {
+    if let Some(given) = &dashboard.spec.deployment.topology_spread_constraints {
+        return given.clone();
     }
+    let across = |topology: &str| TopologySpreadConstraint {
+        topology_key: topology.into(),
+        max_skew: 1,
+        when_unsatisfiable: "ScheduleAnyway".into(),
+        label_selector: Some(dashboard.pod_selector()),
+        ..Default::default()
+    };
+    vec![
+        across("topology.kubernetes.io/zone"),
+        across("kubernetes.io/hostname"),
+    ]
 }

@@ -1,53 +1,86 @@
 //! The container's environment. Secrets reach the settings this way, and so never a ConfigMap.
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{ConfigMapKeySelector, EnvVar, EnvVarSource, SecretKeySelector};
 
-use super::{Dashboard, Inputs, key_ring};
-use crate::meta::{Kind, kinds};
+use super::{
+    additions::{NEXT_KEY_VARIABLE, PREVIOUS_KEY_VARIABLE},
+    dashboard::Dashboard,
+    inputs::Inputs,
+    key_ring,
+    settings::KEY_VARIABLE,
+};
+use crate::{
+    api::{
+        references::{self, Entry},
+        validate::EnvValue,
+    },
+    meta::kinds,
+};
 
-pub const KEY_VARIABLE: &str = "HORIZON_SECRET_KEY";
-/// The keys that are accepted but not signed with, by their entry in a key ring.
-pub const FALLBACK_VARIABLES: [(&str, &str); 2] = [
-    (key_ring::NEXT, "HORIZON_SECRET_KEY_NEXT"),
-    (key_ring::PREVIOUS, "HORIZON_SECRET_KEY_PREVIOUS"),
-];
-
-impl Dashboard<'_> {
-    pub(super) fn environment(&self, inputs: &Inputs) -> Vec<Value> {
-        let (spec, key) = (self.spec, &self.spec.secret_key_ref);
-        let sourced = |variable: &str, kind: Kind, name: &str, key: &str| {
-            let field = if kind == kinds::SECRET {
-                "secretKeyRef"
-            } else {
-                "configMapKeyRef"
-            };
-            json!({"name": variable, "valueFrom": {field: {"name": inputs.name_of(kind, name), "key": key}}})
-        };
-        let mut variables = match &inputs.key_ring {
-            Some(ring) => {
-                let entries = [(key_ring::CURRENT, KEY_VARIABLE)]
-                    .into_iter()
-                    .chain(FALLBACK_VARIABLES);
-                entries
-                    .map(|(entry, variable)| sourced(variable, kinds::SECRET, ring, entry))
-                    .collect()
-            }
-            None => vec![sourced(KEY_VARIABLE, kinds::SECRET, &key.name, key.key())],
-        };
-        variables.extend(spec.extra_config_from.iter().map(|setting| {
-            let source = &setting.secret_key_ref;
+pub fn render(dashboard: &Dashboard) -> Vec<EnvVar> {
+    let Dashboard { spec, inputs, .. } = dashboard;
+    let mut variables = match &inputs.key_ring {
+        Some(ring) => vec![
             sourced(
-                &format!("HORIZON_SECRET_SETTING_{}", setting.name),
-                kinds::SECRET,
-                &source.name,
-                &source.key,
-            )
-        }));
-        variables.extend(spec.deployment.extra_env.iter().map(|variable| match &variable.value_from {
-            Some(source) => sourced(&variable.name, source.kind(), &source.entry.name, &source.entry.key),
-            // The kubelet would expand $(NAME), and halve $$.
-            None => json!({"name": variable.name, "value": variable.value.as_ref().map(|text| text.replace('$', "$$"))}),
-        }));
-        variables
+                KEY_VARIABLE,
+                &Entry::in_secret(ring, key_ring::CURRENT),
+                inputs,
+            ),
+            sourced(
+                NEXT_KEY_VARIABLE,
+                &Entry::in_secret(ring, key_ring::NEXT),
+                inputs,
+            ),
+            sourced(
+                PREVIOUS_KEY_VARIABLE,
+                &Entry::in_secret(ring, key_ring::PREVIOUS),
+                inputs,
+            ),
+        ],
+        None => vec![sourced(KEY_VARIABLE, &references::secret_key(spec), inputs)],
+    };
+    for setting in &spec.extra_config_from {
+        let source = &setting.secret_key_ref;
+        variables.push(sourced(
+            &format!("HORIZON_SECRET_SETTING_{}", setting.name),
+            &Entry::in_secret(&source.name, &source.key),
+            inputs,
+        ));
+    }
+    for variable in &spec.variables {
+        variables.push(match variable.value {
+            EnvValue::From(source) => sourced(variable.name, &source.into(), inputs),
+            EnvValue::Text(text) => EnvVar {
+                name: variable.name.into(),
+                // The kubelet would expand $(NAME), and halve $$.
+                value: Some(text.replace('$', "$$")),
+                value_from: None,
+            },
+        });
+    }
+    variables
+}
+
+fn sourced(variable: &str, entry: &Entry, inputs: &Inputs) -> EnvVar {
+    let name = inputs.name_of(&entry.object);
+    let key = entry.key.into();
+    let mut source = EnvVarSource::default();
+    if entry.object.kind == kinds::SECRET {
+        source.secret_key_ref = Some(SecretKeySelector {
+            name,
+            key,
+            optional: None,
+        });
+    } else {
+        source.config_map_key_ref = Some(ConfigMapKeySelector {
+            name,
+            key,
+            optional: None,
+        });
+    }
+    EnvVar {
+        name: variable.into(),
+        value: None,
+        value_from: Some(source),
     }
 }

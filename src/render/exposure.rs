@@ -1,86 +1,77 @@
-//! The names under which a dashboard is reached from outside its cluster.
+//! The port, the paths and the names under which a dashboard is reached.
 
-use super::{Dashboard, PORT};
+use crate::{api::horizon::HorizonSpec, meta::Key};
 
-impl Dashboard<'_> {
-    pub fn pod_scheme(&self) -> &'static str {
-        if self.spec.tls.is_some() {
+pub const PORT: u16 = 8080;
+pub const LOGIN_PATH: &str = "/auth/login/";
+pub const KEYSTONE_CHECK_PATH: &str = "/horizon-operator/keystone";
+/// The `Host` of every probe. Django refuses a pod's or an API server's address.
+pub const PROBE_HOST: &str = "localhost";
+
+pub fn pod_scheme(spec: &HorizonSpec) -> &'static str {
+    if spec.tls.is_some() { "https" } else { "http" }
+}
+
+pub fn service_host(Key { namespace, name }: &Key) -> String {
+    format!("{name}.{namespace}.svc.cluster.local")
+}
+
+/// The URL that the status gives.
+pub fn endpoint(key: &Key, spec: &HorizonSpec) -> String {
+    match public_origins(spec).first() {
+        Some(origin) => format!("{origin}/"),
+        None => format!("{}://{}:{PORT}/", pod_scheme(spec), service_host(key)),
+    }
+}
+
+/// `first`, then `spec.hostnames`, each once.
+pub(super) fn hostnames(spec: &HorizonSpec, first: &[&String]) -> Vec<String> {
+    let mut distinct = Vec::new();
+    for hostname in first.iter().copied().chain(&spec.hostnames) {
+        if !distinct.contains(hostname) {
+            distinct.push(hostname.clone());
+        }
+    }
+    distinct
+}
+
+pub(super) fn public_hostnames(spec: &HorizonSpec) -> Vec<String> {
+    let mut first = Vec::new();
+    first.extend(spec.gateway.as_ref().map(|gateway| &gateway.hostname));
+    first.extend(spec.ingress.as_ref().map(|ingress| &ingress.hostname));
+    hostnames(spec, &first)
+}
+
+/// What a browser sends as Origin, the main one first.
+pub(super) fn public_origins(spec: &HorizonSpec) -> Vec<String> {
+    let mut origins = Vec::new();
+    if let Some(gateway) = &spec.gateway {
+        for host in hostnames(spec, &[&gateway.hostname]) {
+            origins.push(format!("https://{host}"));
+        }
+    }
+    if let Some(ingress) = &spec.ingress {
+        let scheme = if ingress.tls.is_some() {
             "https"
         } else {
             "http"
-        }
-    }
-
-    /// `first`, then `spec.hostnames`, each once.
-    pub(super) fn with_hostnames<'a>(
-        &'a self,
-        first: impl IntoIterator<Item = &'a String>,
-    ) -> Vec<&'a str> {
-        let mut distinct = Vec::new();
-        for hostname in first.into_iter().chain(&self.spec.hostnames) {
-            if !distinct.contains(&hostname.as_str()) {
-                distinct.push(hostname.as_str());
-            }
-        }
-        distinct
-    }
-
-    pub(super) fn public_hostnames(&self) -> Vec<&str> {
-        let (gateway, ingress) = (&self.spec.gateway, &self.spec.ingress);
-        self.with_hostnames(
-            gateway
-                .iter()
-                .map(|gateway| &gateway.hostname)
-                .chain(ingress.iter().map(|ingress| &ingress.hostname)),
-        )
-    }
-
-    /// What a browser sends as Origin, the main one first.
-    pub(super) fn public_origins(&self) -> Vec<String> {
-        let spec = self.spec;
-        let origins = |scheme: &str, first, port: &str| -> Vec<String> {
-            self.with_hostnames(first)
-                .iter()
-                .map(|hostname| format!("{scheme}://{hostname}{port}"))
-                .collect()
         };
-        let routed = spec
-            .gateway
-            .iter()
-            .flat_map(|gateway| origins("https", Some(&gateway.hostname), ""));
-        let ingressed = spec.ingress.iter().flat_map(|ingress| {
-            origins(
-                if ingress.tls.is_some() {
-                    "https"
-                } else {
-                    "http"
-                },
-                Some(&ingress.hostname),
-                "",
-            )
-        });
-        let proxied: Vec<_> = routed.chain(ingressed).collect();
-        if proxied.is_empty() {
-            origins(self.pod_scheme(), None, &format!(":{PORT}"))
-        } else {
-            proxied
+        for host in hostnames(spec, &[&ingress.hostname]) {
+            origins.push(format!("{scheme}://{host}"));
         }
     }
-
-    /// Whether every public way in is HTTPS, so that cookies may be `Secure`.
-    pub(super) fn is_https_only(&self) -> bool {
-        match &self.spec.ingress {
-            Some(ingress) => ingress.tls.is_some(),
-            None => self.spec.gateway.is_some() || self.spec.tls.is_some(),
+    if origins.is_empty() {
+        for host in hostnames(spec, &[]) {
+            origins.push(format!("{}://{host}:{PORT}", pod_scheme(spec)));
         }
     }
+    origins
+}
 
-    pub fn endpoint(&self) -> String {
-        let in_cluster = || format!("{}://{}:{PORT}", self.pod_scheme(), self.service_host());
-        self.public_origins()
-            .into_iter()
-            .next()
-            .unwrap_or_else(in_cluster)
-            + "/"
+/// Whether every public way in is HTTPS, so that cookies may be `Secure`.
+pub(super) fn is_https_only(spec: &HorizonSpec) -> bool {
+    match &spec.ingress {
+        Some(ingress) => ingress.tls.is_some(),
+        None => spec.gateway.is_some() || spec.tls.is_some(),
     }
 }

@@ -4,9 +4,12 @@
 //! accepted. So pods that run side by side never reject each other's cookies. Each set is a Secret
 //! of its own, and the one that the Deployment names is all the state there is.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::json;
 
-use super::{Child, Dashboard, labels, references};
+use super::{child::Child, dashboard::Dashboard, labels, names};
 use crate::meta::{Data, kinds, names::short_hash};
 
 pub const CURRENT: &str = "current";
@@ -22,10 +25,6 @@ pub struct KeyRing<'a> {
     previous: &'a [u8],
     /// In Unix seconds.
     pub previous_until: Option<i64>,
-}
-
-pub fn name_prefix(horizon: &str) -> String {
-    format!("{}keys-", references::copy_prefix(horizon))
 }
 
 impl<'a> KeyRing<'a> {
@@ -61,46 +60,44 @@ impl<'a> KeyRing<'a> {
         if self.previous_until.is_some_and(|until| until <= now) {
             (self.previous, self.previous_until) = (&[], None);
         }
-        match wanted {
-            _ if wanted == self.current => Self { next: &[], ..self },
-            _ if wanted == self.next => Self {
+        if wanted == self.current {
+            Self { next: &[], ..self }
+        } else if wanted == self.next {
+            Self {
                 current: wanted,
                 next: &[],
                 previous: self.current,
                 previous_until: Some(now + grace_seconds),
-            },
-            _ => Self {
+            }
+        } else {
+            Self {
                 next: wanted,
                 ..self
-            },
+            }
         }
     }
 }
 
-impl Dashboard<'_> {
-    pub fn key_ring(&self, ring: KeyRing<'_>) -> Child {
-        let until = ring
-            .previous_until
-            .map(|until| until.to_string())
-            .unwrap_or_default();
-        let data = references::encoded([
-            (CURRENT, ring.current),
-            (NEXT, ring.next),
-            (PREVIOUS, ring.previous),
-            (PREVIOUS_UNTIL, until.as_bytes()),
-        ]);
-        let name = format!(
-            "{}{}",
-            name_prefix(self.name()),
-            short_hash(data.to_string(), 8)
-        );
-        self.child(
-            kinds::SECRET,
-            name,
-            labels::common(self.name()),
-            json!({"immutable": true, "data": data}),
-        )
-    }
+pub fn render(dashboard: &Dashboard, ring: KeyRing) -> Child {
+    let until = ring
+        .previous_until
+        .map(|until| until.to_string())
+        .unwrap_or_default();
+    let entries = [
+        (CURRENT, ring.current),
+        (NEXT, ring.next),
+        (PREVIOUS, ring.previous),
+        (PREVIOUS_UNTIL, until.as_bytes()),
+    ];
+    let data = BTreeMap::from(entries.map(|(key, value)| (key.into(), ByteString(value.into()))));
+    let name = names::key_ring_prefix(dashboard.name()) + &short_hash(json!(data).to_string(), 8);
+    let secret = Secret {
+        metadata: dashboard.metadata_of(&name, labels::common(dashboard.name())),
+        immutable: Some(true),
+        data: Some(data),
+        ..Default::default()
+    };
+    Child::new(kinds::SECRET, &secret)
 }
 
 #[cfg(test)]

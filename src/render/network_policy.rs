@@ -1,76 +1,102 @@
 //! The NetworkPolicy.
 
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::networking::v1::{
+        NetworkPolicy, NetworkPolicyEgressRule, NetworkPolicyIngressRule, NetworkPolicyPeer,
+        NetworkPolicyPort, NetworkPolicySpec,
+    },
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+};
 use url::Url;
 
-use super::{Child, Dashboard, PORT, labels};
+use super::{child::Child, dashboard::Dashboard, exposure::PORT};
 use crate::{
     api::{
-        horizon::{MEMCACHED_PORT, NetworkPolicy},
+        horizon::{self, MEMCACHED_PORT},
         non_empty,
+        validate::Validated,
     },
-    meta::kinds,
+    meta::{kinds, labels},
 };
 
-impl Dashboard<'_> {
-    /// None without sources too, as a rule with no peers would admit everyone.
-    pub fn network_policy(&self) -> Option<Child> {
-        let policy = self
-            .spec
-            .network_policy
-            .as_ref()
-            .filter(|policy| !policy.ingress.is_empty())?;
-        let spec = json!({
-            "podSelector": {"matchLabels": labels::selector(self.name())},
-            "policyTypes": ["Ingress", "Egress"],
-            "ingress": [{"ports": [tcp(PORT)], "from": self.peers(policy)}],
-            "egress": self.egress(policy),
+const DNS_PORT: u16 = 53;
+const NO_SOURCE: &str = "spec.networkPolicy.ingress is empty, which would allow all ingress, so \
+    no policy is written; add a source";
+
+pub fn render(dashboard: &Dashboard) -> Result<Option<Child>, &'static str> {
+    let Some(given) = &dashboard.spec.network_policy else {
+        return Ok(None);
+    };
+    if given.ingress.is_empty() {
+        return Err(NO_SOURCE);
+    }
+    let policy = NetworkPolicy {
+        metadata: dashboard.metadata(),
+        spec: Some(NetworkPolicySpec {
+            pod_selector: Some(dashboard.pod_selector()),
+            policy_types: Some(vec!["Ingress".into(), "Egress".into()]),
+            ingress: Some(vec![NetworkPolicyIngressRule {
+                ports: Some(vec![port("TCP", PORT)]),
+                from: Some(peers(dashboard, given)),
+            }]),
+            egress: Some(egress(&dashboard.spec, given)),
+        }),
+    };
+    Ok(Some(Child::new(kinds::NETWORK_POLICY, &policy)))
+}
+
+fn peers(dashboard: &Dashboard, given: &horizon::NetworkPolicy) -> Vec<NetworkPolicyPeer> {
+    let mut peers = Vec::new();
+    for source in &given.ingress {
+        peers.push(NetworkPolicyPeer {
+            namespace_selector: Some(source.namespace_selector.clone()),
+            pod_selector: source.pod_selector.clone(),
+            ip_block: None,
         });
-        Some(self.namesake(kinds::NETWORK_POLICY, spec))
     }
+    if let Some(gateway) = &dashboard.spec.gateway {
+        let namespace = non_empty(&gateway.parent_ref.namespace);
+        peers.push(whole_namespace(
+            namespace.unwrap_or(&dashboard.key.namespace),
+        ));
+    }
+    if let Some(namespace) = non_empty(&dashboard.options.operator_namespace) {
+        peers.push(whole_namespace(namespace));
+    }
+    peers
+}
 
-    fn peers(&self, policy: &NetworkPolicy) -> Value {
-        let gateway = self.spec.gateway.as_ref();
-        let gateway = gateway
-            .map(|gateway| non_empty(&gateway.parent_ref.namespace).unwrap_or(self.namespace()));
-        let namespaces = gateway
-            .into_iter()
-            .chain(non_empty(&self.options.operator_namespace));
-        let by_name = namespaces
-            .map(|name| json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}}));
-        policy
-            .ingress
-            .iter()
-            .map(|source| json!(source))
-            .chain(by_name)
-            .collect()
+fn whole_namespace(name: &str) -> NetworkPolicyPeer {
+    NetworkPolicyPeer {
+        namespace_selector: Some(LabelSelector {
+            match_labels: Some(labels::of([("kubernetes.io/metadata.name", name)])),
+            match_expressions: None,
+        }),
+        ..Default::default()
     }
+}
 
-    fn egress(&self, policy: &NetworkPolicy) -> Vec<Value> {
-        let cache_port = |server: &String| {
-            let port = server
-                .rsplit_once(':')
-                .and_then(|(_, port)| port.parse().ok());
-            port.filter(|port| *port != 0).unwrap_or(MEMCACHED_PORT)
-        };
-        let dns = json!({"ports": [{"protocol": "UDP", "port": 53}, tcp(53)]});
-        let regions = self
-            .spec
-            .regions
+fn egress(spec: &Validated, given: &horizon::NetworkPolicy) -> Vec<NetworkPolicyEgressRule> {
+    let mut keystones = vec![spec.keystone_endpoint.as_str()];
+    keystones.extend(
+        spec.regions
             .iter()
-            .map(|region| &region.keystone_endpoint);
-        let keystone = tcp_rule(
-            [&self.spec.keystone_endpoint]
-                .into_iter()
-                .chain(regions)
-                .map(|url| url_port(url)),
-        );
-        let apis = tcp_rule(policy.openstack_apis.iter().map(|url| url_port(url)));
-        let cache = tcp_rule(self.spec.cache.locations().iter().map(cache_port));
-        let ours = [Some(dns), keystone, cache, apis].into_iter().flatten();
-        ours.chain(policy.additional_egress.iter().map(|rule| json!(rule)))
-            .collect()
-    }
+            .map(|region| region.keystone_endpoint.as_str()),
+    );
+
+    let mut rules = vec![NetworkPolicyEgressRule {
+        ports: Some(vec![port("UDP", DNS_PORT), port("TCP", DNS_PORT)]),
+        to: None,
+    }];
+    rules.extend(tcp_rule(keystones.into_iter().map(url_port)));
+    rules.extend(tcp_rule(
+        spec.cache_servers.iter().map(|server| cache_port(server)),
+    ));
+    rules.extend(tcp_rule(
+        given.openstack_apis.iter().map(|url| url_port(url)),
+    ));
+    rules.extend(given.additional_egress.iter().cloned());
+    rules
 }
 
 fn url_port(url: &str) -> u16 {
@@ -80,17 +106,31 @@ fn url_port(url: &str) -> u16 {
         .unwrap_or(443)
 }
 
-fn tcp(port: u16) -> Value {
-    json!({"protocol": "TCP", "port": port})
+fn cache_port(server: &str) -> u16 {
+    let port = server
+        .rsplit_once(':')
+        .and_then(|(_, port)| port.parse().ok());
+    port.filter(|port| *port != 0).unwrap_or(MEMCACHED_PORT)
+}
+
+fn port(protocol: &str, number: u16) -> NetworkPolicyPort {
+    NetworkPolicyPort {
+        protocol: Some(protocol.into()),
+        port: Some(IntOrString::Int(number.into())),
+        end_port: None,
+    }
 }
 
 /// None without ports, as such a rule would allow every port.
-fn tcp_rule(ports: impl IntoIterator<Item = u16>) -> Option<Value> {
-    let mut distinct = Vec::new();
-    for port in ports.into_iter().map(tcp) {
-        if !distinct.contains(&port) {
-            distinct.push(port);
+fn tcp_rule(numbers: impl Iterator<Item = u16>) -> Option<NetworkPolicyEgressRule> {
+    let mut ports = Vec::new();
+    for next in numbers.map(|number| port("TCP", number)) {
+        if !ports.contains(&next) {
+            ports.push(next);
         }
     }
-    (!distinct.is_empty()).then(|| json!({"ports": distinct}))
+    (!ports.is_empty()).then_some(NetworkPolicyEgressRule {
+        ports: Some(ports),
+        to: None,
+    })
 }

@@ -1,32 +1,87 @@
-//! The HTTPRoute.
+//! The Gateway API's HTTPRoute.
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Child, Dashboard, PORT};
+use super::{
+    child::{AddOnObject, Child},
+    dashboard::Dashboard,
+    exposure::{self, PORT},
+};
 use crate::{api::non_empty, meta::kinds};
 
-impl Dashboard<'_> {
-    pub fn route(&self) -> Option<Child> {
-        let gateway = self.spec.gateway.as_ref()?;
-        let parent = &gateway.parent_ref;
-        let path = gateway.path.as_deref().unwrap_or_default();
-        let path = format!("/{}", path.strip_prefix('/').unwrap_or(path));
-        let spec = json!({
-            "parentRefs": [{
-                "name": parent.name,
-                "namespace": non_empty(&parent.namespace),
-                "sectionName": non_empty(&parent.section_name),
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec<'a> {
+    parent_refs: [ParentRef<'a>; 1],
+    hostnames: Vec<String>,
+    rules: [Rule<'a>; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ParentRef<'a> {
+    name: &'a str,
+    namespace: Option<&'a str>,
+    section_name: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Rule<'a> {
+    matches: [Match; 1],
+    timeouts: Option<Timeouts>,
+    backend_refs: [BackendRef<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Match {
+    path: PathMatch,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", content = "value")]
+enum PathMatch {
+    PathPrefix(String),
+}
+
+#[derive(Serialize)]
+struct Timeouts {
+    request: String,
+}
+
+#[derive(Serialize)]
+struct BackendRef<'a> {
+    kind: &'static str,
+    name: &'a str,
+    port: u16,
+}
+
+pub fn render(dashboard: &Dashboard) -> Option<Child> {
+    let gateway = dashboard.spec.gateway.as_ref()?;
+    let parent = &gateway.parent_ref;
+    let path = gateway.path.as_deref().unwrap_or_default();
+    let prefix = format!("/{}", path.strip_prefix('/').unwrap_or(path));
+    let spec = Spec {
+        parent_refs: [ParentRef {
+            name: &parent.name,
+            namespace: non_empty(&parent.namespace),
+            section_name: non_empty(&parent.section_name),
+        }],
+        hostnames: exposure::hostnames(&dashboard.spec, &[&gateway.hostname]),
+        rules: [Rule {
+            matches: [Match {
+                path: PathMatch::PathPrefix(prefix),
             }],
-            "hostnames": self.with_hostnames([&gateway.hostname]),
-            "rules": [{
-                "matches": [{"path": {"type": "PathPrefix", "value": path}}],
-                "timeouts": gateway.timeout_seconds.map(|seconds| json!({"request": format!("{seconds}s")})),
-                "backendRefs": [{"kind": "Service", "name": self.name(), "port": PORT}],
+            timeouts: gateway.timeout_seconds.map(|seconds| Timeouts {
+                request: format!("{seconds}s"),
+            }),
+            backend_refs: [BackendRef {
+                kind: kinds::SERVICE.name,
+                name: dashboard.name(),
+                port: PORT,
             }],
-        });
-        Some(
-            self.namesake(kinds::ROUTE, spec)
-                .annotated(&gateway.annotations),
-        )
-    }
+        }],
+    };
+    let metadata = dashboard.annotated_metadata(gateway.annotations.clone());
+    Some(Child::new(kinds::ROUTE, &AddOnObject { metadata, spec }))
 }

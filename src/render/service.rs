@@ -1,39 +1,32 @@
-//! The Service and the PodDisruptionBudget.
+//! The Service.
 
-use serde_json::json;
+use k8s_openapi::{
+    api::core::v1::{Service, ServicePort, ServiceSpec},
+    apimachinery::pkg::util::intstr::IntOrString,
+};
 
-use super::{Child, Dashboard, PORT, labels};
+use super::{child::Child, dashboard::Dashboard, exposure::PORT, labels};
 use crate::meta::kinds;
 
-impl Dashboard<'_> {
-    pub fn service(&self) -> Child {
-        let given = self.spec.service.as_ref();
-        let spec = json!({
-            "type": given.and_then(|service| service.type_.as_deref()).unwrap_or("ClusterIP"),
-            "selector": labels::selector(self.name()),
-            "ports": [{"protocol": "TCP", "port": PORT, "targetPort": PORT, "appProtocol": self.spec.tls.as_ref().map(|_| "https")}],
-        });
-        self.namesake(kinds::SERVICE, spec)
-            .annotated(given.map_or(&crate::meta::Labels::new(), |service| &service.annotations))
-    }
-
-    pub fn disruption_budget(&self) -> Child {
-        // Keeping a lone pod available would block every drain.
-        let bound = if self.spec.min_replicas() > 1 {
-            "minAvailable"
-        } else {
-            "maxUnavailable"
-        };
-        let selector = json!({
-            "matchLabels": labels::selector(self.name()),
-            "matchExpressions": [{"key": "batch.kubernetes.io/job-name", "operator": "DoesNotExist"}],
-        });
-        let mut spec = self
-            .spec
-            .pod_disruption_budget
-            .as_ref()
-            .map_or(json!({bound: 1}), |given| json!(given));
-        spec["selector"] = selector;
-        self.namesake(kinds::PDB, spec)
-    }
+pub fn render(dashboard: &Dashboard) -> Child {
+    let given = dashboard.spec.service.as_ref();
+    let annotations = given.map(|given| given.annotations.clone());
+    let type_ = given.and_then(|given| given.type_.as_deref());
+    let service = Service {
+        metadata: dashboard.annotated_metadata(annotations.unwrap_or_default()),
+        spec: Some(ServiceSpec {
+            type_: Some(type_.unwrap_or("ClusterIP").into()),
+            selector: Some(labels::selector(dashboard.name())),
+            ports: Some(vec![ServicePort {
+                protocol: Some("TCP".into()),
+                port: PORT.into(),
+                target_port: Some(IntOrString::Int(PORT.into())),
+                app_protocol: dashboard.spec.tls.as_ref().map(|_| "https".into()),
+                ..Default::default()
+            }]),
+            ..Default::default()
+        }),
+        status: None,
+    };
+    Child::new(kinds::SERVICE, &service)
 }

@@ -4,13 +4,23 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Dashboard, PROBE_HOST, environment::KEY_VARIABLE, files, python};
+use super::{additions, exposure, files, python};
 use crate::{
-    api::{horizon::*, non_empty, owned_settings::SECRET_KEY},
-    meta::names::short_hash,
+    api::{
+        horizon::{
+            DEFAULT_CACHE_BACKEND, DEFAULT_DOMAIN, HorizonSpec, Logging, MultiDomain, Session,
+            WebSso,
+        },
+        non_empty,
+        owned_settings::SECRET_KEY,
+        references::Purpose,
+        validate::Validated,
+    },
+    meta::{Key, names::short_hash},
 };
 
 pub const STATIC_ROOT: &str = "/var/lib/openstack/horizon-static";
+pub const KEY_VARIABLE: &str = "HORIZON_SECRET_KEY";
 
 #[derive(Default)]
 struct Settings(BTreeMap<String, Value>);
@@ -21,131 +31,124 @@ impl Settings {
     }
 
     fn set_if_given(&mut self, name: &str, value: &Option<String>) {
-        non_empty(value)
-            .into_iter()
-            .for_each(|value| self.set(name, value));
+        if let Some(value) = non_empty(value) {
+            self.set(name, value);
+        }
     }
 }
 
-impl Dashboard<'_> {
-    pub fn settings(&self) -> String {
-        let spec = self.spec;
-        let mut settings = self.base_settings();
-        spec.websso
-            .iter()
-            .filter(|block| block.enabled)
-            .for_each(|block| websso(block, &mut settings));
-        spec.multi_domain
-            .iter()
-            .filter(|block| block.enabled)
-            .for_each(|block| domains(block, &mut settings));
-        self.exposure(&mut settings);
-        spec.session
-            .iter()
-            .for_each(|session| self.sessions(session, &mut settings));
-        choices(spec, &mut settings);
-        settings.0.extend(spec.extra_config.clone());
-        settings.0.remove(SECRET_KEY);
-
-        let mut file = format!(
-            "# Rendered by horizon-operator. Edit the Horizon, not this file.\n\
-             import os\n\nSECRET_KEY = os.environ[\"{KEY_VARIABLE}\"]\n\n"
-        );
-        for (name, value) in &settings.0 {
-            file += &format!("{name} = {}\n", python::literal(value));
-        }
-        file + &self.additions()
+pub fn render(key: &Key, spec: &Validated) -> String {
+    let mut settings = base(key, spec);
+    if let Some(block) = spec.websso.as_ref().filter(|block| block.enabled) {
+        websso(block, &mut settings);
     }
+    if let Some(block) = spec.multi_domain.as_ref().filter(|block| block.enabled) {
+        domains(block, &mut settings);
+    }
+    if let Some(block) = &spec.session {
+        sessions(key, spec, block, &mut settings);
+    }
+    behind_proxies(spec, &mut settings);
+    choices(spec, &mut settings);
+    settings.0.extend(spec.extra_config.clone());
+    settings.0.remove(SECRET_KEY);
 
-    fn base_settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        settings.set("ALLOWED_HOSTS", self.allowed_hosts());
-        settings.set("CACHES", json!({"default": self.cache()}));
-        settings.set("COMPRESS_OFFLINE", true);
-        settings.set("DEBUG", false);
-        settings.set("LOGGING", logging(&self.spec.logging));
-        settings.set("OPENSTACK_ENDPOINT_TYPE", "internalURL");
-        settings.set("OPENSTACK_KEYSTONE_URL", &self.spec.keystone_endpoint);
+    let header = format!(
+        "# Rendered by horizon-operator. Edit the Horizon, not this file.\n\
+         import os\n\nSECRET_KEY = os.environ[\"{KEY_VARIABLE}\"]\n\n"
+    );
+    let mut parts = vec![header];
+    for (name, value) in &settings.0 {
+        parts.push(format!("{name} = {}\n", python::literal(value)));
+    }
+    parts.push(additions::render(spec));
+    parts.concat()
+}
+
+fn base(key: &Key, spec: &Validated) -> Settings {
+    let mut settings = Settings::default();
+    settings.set("ALLOWED_HOSTS", allowed_hosts(key, spec));
+    settings.set("CACHES", json!({"default": cache(spec)}));
+    settings.set("COMPRESS_OFFLINE", true);
+    settings.set("DEBUG", false);
+    settings.set("LOGGING", logging(&spec.logging));
+    settings.set("OPENSTACK_ENDPOINT_TYPE", "internalURL");
+    settings.set("OPENSTACK_KEYSTONE_URL", &spec.keystone_endpoint);
+    settings.set(
+        "SESSION_ENGINE",
+        "django.contrib.sessions.backends.signed_cookies",
+    );
+    settings.set("STATIC_ROOT", STATIC_ROOT);
+    settings.set("WEBROOT", "/");
+    settings
+}
+
+fn behind_proxies(spec: &HorizonSpec, settings: &mut Settings) {
+    if spec.gateway.is_some() || spec.ingress.is_some() {
         settings.set(
-            "SESSION_ENGINE",
-            "django.contrib.sessions.backends.signed_cookies",
+            "SECURE_PROXY_SSL_HEADER",
+            ["HTTP_X_FORWARDED_PROTO", "https"],
         );
-        settings.set("STATIC_ROOT", STATIC_ROOT);
-        settings.set("WEBROOT", "/");
-        settings
     }
+    if exposure::is_https_only(spec) {
+        settings.set("SESSION_COOKIE_SECURE", true);
+        settings.set("CSRF_COOKIE_SECURE", true);
+    }
+    // For a proxy that rewrites Host. A gateway by itself keeps the base contract's settings.
+    if spec.ingress.is_some() || !spec.hostnames.is_empty() {
+        settings.set("CSRF_TRUSTED_ORIGINS", exposure::public_origins(spec));
+    }
+}
 
-    fn exposure(&self, settings: &mut Settings) {
-        let spec = self.spec;
-        if spec.gateway.is_some() || spec.ingress.is_some() {
-            settings.set(
-                "SECURE_PROXY_SSL_HEADER",
-                ["HTTP_X_FORWARDED_PROTO", "https"],
-            );
-        }
-        if self.is_https_only() {
-            settings.set("SESSION_COOKIE_SECURE", true);
-            settings.set("CSRF_COOKIE_SECURE", true);
-        }
-        // For a proxy that rewrites Host. A gateway by itself keeps the base contract's settings.
-        if spec.ingress.is_some() || !spec.hostnames.is_empty() {
-            settings.set("CSRF_TRUSTED_ORIGINS", self.public_origins());
-        }
+fn sessions(key: &Key, spec: &Validated, session: &Session, settings: &mut Settings) {
+    if let Some(seconds) = session.timeout_seconds {
+        settings.set("SESSION_TIMEOUT", seconds);
     }
+    if session.is_in_cache() {
+        // Their prefix is not the image's, so they survive a change of it.
+        let mut sessions = cache(spec);
+        sessions["KEY_PREFIX"] =
+            format!("horizon-sessions-{}", short_hash(key.to_string(), 12)).into();
+        settings.set(
+            "CACHES",
+            json!({"default": cache(spec), "sessions": sessions}),
+        );
+        settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.cache");
+        settings.set("SESSION_CACHE_ALIAS", "sessions");
+    }
+}
 
-    fn sessions(&self, session: &Session, settings: &mut Settings) {
-        session
-            .timeout_seconds
-            .into_iter()
-            .for_each(|seconds| settings.set("SESSION_TIMEOUT", seconds));
-        if session.is_in_cache() {
-            // Their prefix is not the image's, so they survive a change of it.
-            let mut sessions = self.cache();
-            sessions["KEY_PREFIX"] =
-                format!("horizon-sessions-{}", short_hash(self.key.to_string(), 12)).into();
-            settings.set(
-                "CACHES",
-                json!({"default": self.cache(), "sessions": sessions}),
-            );
-            settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.cache");
-            settings.set("SESSION_CACHE_ALIAS", "sessions");
-        }
-    }
+fn allowed_hosts(key: &Key, spec: &HorizonSpec) -> Vec<String> {
+    let Key { namespace, name } = key;
+    let mut hosts = vec![
+        exposure::PROBE_HOST.into(),
+        name.to_string(),
+        format!("{name}.{namespace}"),
+        format!("{name}.{namespace}.svc"),
+        exposure::service_host(key),
+    ];
+    hosts.extend(exposure::public_hostnames(spec));
+    hosts
+}
 
-    fn allowed_hosts(&self) -> Vec<String> {
-        let (name, namespace) = (self.name(), self.namespace());
-        let in_cluster = [
-            name.into(),
-            format!("{name}.{namespace}"),
-            format!("{name}.{namespace}.svc"),
-            self.service_host(),
-        ];
-        let public = self.public_hostnames().into_iter().map(Into::into);
-        [PROBE_HOST.into()]
-            .into_iter()
-            .chain(in_cluster)
-            .chain(public)
-            .collect()
+fn cache(spec: &Validated) -> Value {
+    let backend = spec.cache.backend();
+    // Two images must not share cached pages: these name their compressed assets.
+    let prefix = format!("horizon-{}", short_hash(spec.image.reference(), 12));
+    let mut config =
+        json!({"BACKEND": backend, "LOCATION": spec.cache_servers, "KEY_PREFIX": prefix});
+    if backend == DEFAULT_CACHE_BACKEND {
+        // Without these, a dead or frozen Memcached takes the login page down with it.
+        config["OPTIONS"] =
+            json!({"connect_timeout": 1, "timeout": 1, "dead_timeout": 5, "ignore_exc": true});
     }
-
-    fn cache(&self) -> Value {
-        let cache = &self.spec.cache;
-        // Two images must not share cached pages: these name their compressed assets.
-        let prefix = format!("horizon-{}", short_hash(self.spec.image.reference(), 12));
-        let mut config = json!({"BACKEND": cache.backend(), "LOCATION": cache.locations(), "KEY_PREFIX": prefix});
-        if cache.backend() == DEFAULT_CACHE_BACKEND {
-            // Without these, a dead or frozen Memcached takes the login page down with it.
-            config["OPTIONS"] =
-                json!({"connect_timeout": 1, "timeout": 1, "dead_timeout": 5, "ignore_exc": true});
-        }
-        config
-    }
+    config
 }
 
 fn choices(spec: &HorizonSpec, settings: &mut Settings) {
     settings.set_if_given("OPENSTACK_KEYSTONE_DEFAULT_DOMAIN", &spec.login_domain);
     if spec.ca_bundle_ref.is_some() {
-        settings.set("OPENSTACK_SSL_CACERT", files::CA_BUNDLE);
+        settings.set("OPENSTACK_SSL_CACERT", files::path(Purpose::CaBundle));
     }
     if !spec.regions.is_empty() {
         settings.set(

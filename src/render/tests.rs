@@ -1,30 +1,29 @@
 use serde_json::{Value, json};
 
-use super::*;
-use crate::fixtures::{assert_golden, python, spec, spec_json, yaml};
+use super::{Dashboard, Options, exposure, labels, table};
+use crate::{
+    api::{defaults, horizon::HorizonSpec, validate::Validated},
+    fixtures::{assert_golden, python, spec, spec_json, yaml},
+    meta::{Key, Kind, kinds},
+};
 
 fn with_dashboard<T>(name: &str, spec: &HorizonSpec, read: impl FnOnce(Dashboard<'_>) -> T) -> T {
     let options = Options {
         default_pull_policy: None,
         operator_namespace: Some("operator".into()),
     };
-    read(Dashboard {
-        key: &Key::new("openstack", name),
-        uid: Some("the-uid"),
-        spec,
-        options: &options,
-    })
+    let key = Key::new("openstack", name);
+    let mut dashboard = Dashboard::new(&key, Validated::new(name, spec).unwrap(), &options);
+    dashboard.owner_uid = Some("the-uid");
+    read(dashboard)
 }
 
 fn child(kind: Kind, patch: Value) -> Value {
     let children = with_dashboard("dash", &spec(patch), |dashboard| {
-        dashboard.children(&Inputs::default())
+        table::children(&dashboard)
     });
-    children
-        .into_iter()
-        .find(|child| child.kind == kind)
-        .map(|child| child.manifest)
-        .unwrap_or_default()
+    let found = children.into_iter().find(|child| child.kind == kind);
+    found.map(|child| child.manifest).unwrap_or_default()
 }
 
 fn container(patch: Value) -> Value {
@@ -40,7 +39,7 @@ for source in json.load(sys.stdin):
     print(json.dumps({name: value for name, value in module.items() if name.isupper()}, ensure_ascii=False))";
     let sources: Vec<_> = specs
         .iter()
-        .map(|spec| with_dashboard("dash", spec, |dashboard| dashboard.settings()))
+        .map(|spec| with_dashboard("dash", spec, |dashboard| dashboard.settings))
         .collect();
     python(SCRIPT, &json!(sources).to_string())
         .0
@@ -67,31 +66,53 @@ fn children_and_settings_match_their_golden_files() {
             spec_json(yaml(include_str!("golden/production.horizon.yaml"))),
         ),
     ] {
-        with_dashboard(
-            "dash",
-            &HorizonSpec::from_json(&spec).unwrap(),
-            |dashboard| {
-                let inputs = Inputs {
-                    key_hash: Some("the-hash".into()),
-                    ..Inputs::default()
-                };
-                let mut children: Vec<_> = dashboard
-                    .children(&inputs)
-                    .into_iter()
-                    .map(|child| child.manifest)
-                    .collect();
-                children[0]["data"].take();
-                assert_golden(
-                    &format!("src/render/golden/{name}.children.yaml"),
-                    &serde_saphyr::to_string(&children).unwrap(),
-                );
-                assert_golden(
-                    &format!("src/render/golden/{name}.settings.py"),
-                    &dashboard.settings(),
-                );
-            },
-        );
+        with_dashboard("dash", &defaults::decode(spec).unwrap(), |mut dashboard| {
+            dashboard.inputs.key_hash = Some("the-hash".into());
+            let mut children: Vec<_> = table::children(&dashboard)
+                .into_iter()
+                .map(|child| child.manifest)
+                .collect();
+            children[0]["data"].take();
+            assert_golden(
+                &format!("src/render/golden/{name}.children.yaml"),
+                &serde_saphyr::to_string(&children).unwrap(),
+            );
+            assert_golden(
+                &format!("src/render/golden/{name}.settings.py"),
+                &dashboard.settings,
+            );
+        });
     }
+}
+
+#[test]
+fn the_table_is_in_the_order_of_its_phases_and_each_block_gives_its_child() {
+    assert!(table::CHILD_KINDS.is_sorted_by_key(|row| row.phase));
+    let vertical = json!({"deployment": {"verticalAutoscaling": {"updateMode": "Off"}}});
+    for spec in [
+        spec(vertical),
+        spec(yaml(include_str!("golden/production.horizon.yaml"))),
+        defaults::decode(yaml(include_str!("golden/everything.horizon.yaml"))).unwrap(),
+    ] {
+        with_dashboard("dash", &spec, |dashboard| {
+            for row in table::CHILD_KINDS {
+                let rendered = (row.render)(&dashboard).unwrap().map(|child| child.kind);
+                assert_eq!(rendered, row.is_wanted_by(&spec).then_some(row.kind));
+            }
+        });
+    }
+}
+
+#[test]
+fn a_spec_that_never_met_the_webhook_keeps_the_password_login() {
+    let read = settings(
+        json!({"websso": {"enabled": true, "choices": [{"id": "corp", "label": "Corp"}]}}),
+    );
+    assert_eq!(
+        read["WEBSSO_CHOICES"],
+        json!([["credentials", "Keystone Credentials"], ["corp", "Corp"]])
+    );
+    assert_eq!(read["WEBSSO_INITIAL_CHOICE"], "credentials");
 }
 
 #[test]
@@ -119,13 +140,11 @@ fn the_pull_policy_is_the_spec_s_then_the_flag_s_then_the_reference_s() {
             default_pull_policy: flag.map(Into::into),
             ..Options::default()
         };
-        let dashboard = Dashboard {
-            key: &Key::new("a", "b"),
-            uid: None,
-            spec: &spec(json!({"image": image})),
-            options: &options,
-        };
-        dashboard.container(&Inputs::default())["imagePullPolicy"].clone()
+        let (key, spec) = (Key::new("a", "b"), spec(json!({"image": image})));
+        let dashboard = Dashboard::new(&key, Validated::new("b", &spec).unwrap(), &options);
+        super::container::render(&dashboard)
+            .image_pull_policy
+            .unwrap()
     };
     assert_eq!(policy(json!({}), None), "Always");
     assert_eq!(
@@ -179,8 +198,8 @@ fn the_endpoint_and_secure_cookies_follow_the_public_way_in() {
     ] {
         let found = with_dashboard("dash", &spec(patch), |dashboard| {
             (
-                dashboard.endpoint(),
-                dashboard.settings().contains("COOKIE_SECURE"),
+                exposure::endpoint(dashboard.key, &dashboard.spec),
+                dashboard.settings.contains("COOKIE_SECURE"),
             )
         });
         assert_eq!(found, (endpoint.into(), is_secure));
@@ -205,7 +224,9 @@ fn the_budget_follows_the_lower_bound() {
         1
     );
     assert_eq!(
-        budget(json!({"autoscaling": {"minReplicas": 1, "maxReplicas": 9}}))["maxUnavailable"],
+        budget(
+            json!({"autoscaling": {"minReplicas": 1, "maxReplicas": 9, "targetCPUUtilization": 50}})
+        )["maxUnavailable"],
         1
     );
 }
@@ -311,7 +332,7 @@ logging.getLogger("a").error("c", exc_info=ValueError("d"))"#;
     );
     let (_, log) = python(
         SCRIPT,
-        &with_dashboard("dash", &given, |dashboard| dashboard.settings()),
+        &with_dashboard("dash", &given, |dashboard| dashboard.settings),
     );
     let lines: Vec<Value> = log
         .lines()
@@ -381,9 +402,9 @@ fn any_value_or_label_comes_out_of_python_as_it_went_in() {
         .collect();
     let specs = cases.iter().map(|(value, text)| {
         let mut given = spec(json!({
-            "websso": {"enabled": true, "choices": [{"id": "a", "label": text}]},
+            "websso": {"enabled": true, "choices": [{"id": "credentials", "label": text}]},
             "multiDomain": {"enabled": true, "domainDropdown": true, "domainChoices": [{"name": text, "label": text}]},
-            "logging": {"perLoggerLevels": {text: "INFO"}},
+            "logging": {"perLoggerLevels": {format!("{text}."): "INFO"}},
         }));
         given.extra_config.insert("VALUE".into(), value.clone());
         given
@@ -392,12 +413,15 @@ fn any_value_or_label_comes_out_of_python_as_it_went_in() {
     assert_eq!(read.len(), cases.len());
     for ((value, text), read) in cases.iter().zip(read) {
         assert_eq!(read.get("VALUE"), Some(value));
-        assert_eq!(read["WEBSSO_CHOICES"], json!([["a", text]]));
+        assert_eq!(read["WEBSSO_CHOICES"], json!([["credentials", text]]));
         assert_eq!(
             read["OPENSTACK_KEYSTONE_DOMAIN_CHOICES"],
             json!([[text, text]])
         );
-        assert_eq!(read["LOGGING"]["loggers"], json!({text: {"level": "INFO"}}));
+        assert_eq!(
+            read["LOGGING"]["loggers"],
+            json!({format!("{text}."): {"level": "INFO"}})
+        );
     }
 }
 

@@ -40,10 +40,7 @@ pub async fn validate(hub: &Hub, request: Request) -> Answer {
         .old
         .as_ref()
         .and_then(|old| old.spec::<HorizonSpec>().ok());
-    let mut verdict = match request
-        .spec()
-        .and_then(|spec| HorizonSpec::from_json(&spec))
-    {
+    let mut verdict = match request.spec().and_then(defaults::decode) {
         Ok(spec) => {
             let mut verdict = validate::admission(&meta.name, &spec, old.as_ref());
             let tenancy = spec

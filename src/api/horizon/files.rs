@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{crds::rule, non_empty},
+    api::{non_empty, schema::rule},
     meta::{Kind, kinds, names::SUBDOMAIN_PATTERN},
 };
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::crds::rule;
+use crate::api::schema::rule;
 
 /// The one choice id that Horizon takes as a password login.
 pub const CREDENTIALS_CHOICE: &str = "credentials";

@@ -4,6 +4,7 @@
 mod files;
 mod login;
 mod networking;
+mod placement;
 mod settings;
 mod status;
 mod workload;
@@ -15,10 +16,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{crds::rule, field_error::FieldError, non_empty};
+use super::{
+    non_empty,
+    schema::{AnyJson, rule},
+};
 use crate::meta::names::SUBDOMAIN_PATTERN;
 
-pub use self::{files::*, login::*, networking::*, settings::*, status::*, workload::*};
+pub use self::{
+    files::*, login::*, networking::*, placement::Placement, settings::*, status::*, workload::*,
+};
 
 pub const DEFAULT_SECRET_KEY: &str = "secret-key";
 pub const STORE_KINDS: [&str; 2] = ["ClusterSecretStore", "SecretStore"];
@@ -140,8 +146,15 @@ pub struct HorizonSpec {
 }
 
 impl HorizonSpec {
-    pub fn from_json(spec: &Value) -> Result<Self, FieldError> {
-        serde_path_to_error::deserialize(spec).map_err(FieldError::undecodable)
+    pub fn placement(&self) -> Placement {
+        match self.target_cluster() {
+            Some(name) => Placement::target(name),
+            None => Placement::Hub,
+        }
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.suspend == Some(true)
     }
 
     pub fn target_cluster(&self) -> Option<&str> {
@@ -199,18 +212,5 @@ pub struct SecretStoreRef {
 impl SecretStoreRef {
     pub fn is_namespaced(&self) -> bool {
         self.kind.as_deref() == Some("SecretStore")
-    }
-}
-
-/// The schema of a value of any type, `null` included.
-pub struct AnyJson;
-
-impl JsonSchema for AnyJson {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "AnyJson".into()
-    }
-
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"x-kubernetes-preserve-unknown-fields": true, "nullable": true})
     }
 }

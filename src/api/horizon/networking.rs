@@ -8,8 +8,8 @@ use k8s_openapi::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::TlsSecret;
-use crate::{api::crds::rule, meta::names::SUBDOMAIN_PATTERN};
+use super::files::TlsSecret;
+use crate::{api::schema::rule, meta::names::SUBDOMAIN_PATTERN};
 
 pub const NO_INGRESS_SOURCE: &str = "at least one ingress source must be specified";
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{crds::rule, non_empty};
+use crate::api::{non_empty, schema::rule};
 
 pub const DEFAULT_CACHE_BACKEND: &str = "django.core.cache.backends.memcached.PyMemcacheCache";
 pub const MEMCACHED_PORT: u16 = 11211;
@@ -44,25 +44,6 @@ pub struct Cache {
 impl Cache {
     pub fn backend(&self) -> &str {
         non_empty(&self.backend).unwrap_or(DEFAULT_CACHE_BACKEND)
-    }
-
-    pub fn locations(&self) -> Vec<String> {
-        match &self.cluster_ref {
-            Some(memcached) if self.servers.is_empty() => {
-                vec![format!(
-                    "{}:{MEMCACHED_PORT}",
-                    memcached.name.as_deref().unwrap_or_default()
-                )]
-            }
-            _ => {
-                let entries = self.servers.iter().flat_map(|entry| entry.split(','));
-                entries
-                    .map(str::trim)
-                    .filter(|server| !server.is_empty())
-                    .map(Into::into)
-                    .collect()
-            }
-        }
     }
 }
 

@@ -13,8 +13,8 @@ use k8s_openapi::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Variable;
-use crate::api::{crds::rule, non_empty};
+use super::files::Variable;
+use crate::api::{non_empty, schema::rule};
 
 pub const DEFAULT_REPLICAS: i32 = 3;
 pub const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];

@@ -59,7 +59,7 @@ pub fn admit_horizon(name: &str, spec: &mut Value) -> (Option<HorizonSpec>, Verd
     let mut errors = HORIZON.normalise(spec);
     errors.extend(defaults::apply(spec).err());
     errors.extend(HORIZON.check(spec));
-    conclude(errors, HorizonSpec::from_json(spec), |decoded| {
+    conclude(errors, defaults::decode(spec.clone()), |decoded| {
         validate::admission(name, decoded, None)
     })
 }

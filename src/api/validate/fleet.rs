@@ -4,8 +4,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::Selector;
 use serde_json::Value;
 
-use super::{Errors, FieldError, Verdict};
+use super::errors::Errors;
 use crate::api::{
+    field_error::{FieldError, Verdict},
     fleet::FleetSpec,
     member::{self, Variable},
     offline,

@@ -1,7 +1,7 @@
 //! Keystone, federated login and domains.
 
-use super::{Errors, FieldError};
-use crate::api::{horizon::*, non_empty};
+use super::errors::Errors;
+use crate::api::{field_error::FieldError, horizon::*, non_empty};
 
 pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     if spec.keystone_endpoint.is_empty() {

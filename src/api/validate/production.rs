@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::{Errors, FieldError};
+use super::errors::Errors;
 use crate::{
-    api::{horizon::*, owned_settings::SECRET_KEY},
+    api::{field_error::FieldError, horizon::*, owned_settings::SECRET_KEY},
     meta::names,
 };
 

@@ -1,7 +1,7 @@
 //! The oldest OpenStack release that an image may be.
 
-use super::{Errors, FieldError};
-use crate::api::horizon::Image;
+use super::errors::Errors;
+use crate::api::{field_error::FieldError, horizon::Image};
 
 const FLOOR: (u32, u32) = (2026, 1);
 

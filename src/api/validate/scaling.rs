@@ -2,8 +2,8 @@
 
 use k8s_openapi::api::autoscaling::v2::HPAScalingRules;
 
-use super::{Errors, FieldError, workload::exceeds};
-use crate::api::{horizon::*, quantity::Amount};
+use super::{errors::Errors, workload::exceeds};
+use crate::api::{field_error::FieldError, horizon::*, quantity::Amount};
 
 const HORIZONTAL: &str = "spec.autoscaling";
 const VERTICAL: &str = "spec.deployment.verticalAutoscaling";

@@ -2,9 +2,9 @@
 
 use k8s_openapi::api::core::v1::{Toleration, TopologySpreadConstraint};
 
-use super::{Errors, FieldError};
+use super::errors::Errors;
 use crate::{
-    api::{horizon::Workload, non_empty},
+    api::{field_error::FieldError, horizon::Workload, non_empty},
     meta::names,
 };
 

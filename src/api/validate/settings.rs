@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Errors, FieldError};
+use super::errors::Errors;
 use crate::{
-    api::{horizon::*, non_empty, owned_settings},
+    api::{field_error::FieldError, horizon::*, non_empty, owned_settings},
     meta::names,
 };
 

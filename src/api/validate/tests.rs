@@ -3,11 +3,13 @@
 
 use serde_json::{Value, json};
 
-use super::*;
-use crate::fixtures::{spec, yaml};
+use super::{Validated, admission};
+use crate::fixtures::{spec, spec_json, yaml};
 
 fn errors(patch: Value) -> Vec<String> {
-    admission("dash", &spec(patch), None)
+    // Without the defaults, which would mend some of the faults.
+    let spec = serde_json::from_value(spec_json(patch)).unwrap();
+    admission("dash", &spec, None)
         .errors
         .iter()
         .map(ToString::to_string)
@@ -110,7 +112,7 @@ fn a_stored_horizon_still_renders_when_only_a_policy_is_against_it() {
         "autoscaling": {"maxReplicas": 3, "targetMemoryUtilization": 150},
     }));
     assert_eq!(admission("dash", &stored, None).errors.len(), 4);
-    assert_eq!(renderable("dash", &stored), []);
+    assert!(Validated::new("dash", &stored).is_ok());
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-use super::{Errors, FieldError};
-use crate::api::{horizon::*, non_empty, quantity::Amount};
+use super::errors::Errors;
+use crate::api::{field_error::FieldError, horizon::*, non_empty, quantity::Amount};
 
 pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     let (image, workload) = (&spec.image, &spec.deployment);

@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    api::{conditions::READY, reason::Reason},
+    api::{conditions::READY, reason::Reason, references},
     clusters::{
         HUB, Notice, Session,
         hub::{Hub, StoredHorizon},
@@ -32,7 +32,7 @@ use crate::{
         spawn_until,
     },
     meta::Key,
-    render::{self, references},
+    render,
     telemetry::metrics::{METRICS, cluster_label, labels},
 };
 

@@ -12,13 +12,13 @@ use super::{
     steps::SECRETS,
 };
 use crate::{
-    api::{conditions::Finding, reason::Reason},
+    api::{conditions::Finding, reason::Reason, references},
     clusters::{
         Session, hub::StoredHorizon, left_behind::LeftBehind, live::Live, registry::Unavailable,
     },
     k8s::{client::ApiError, events::Event},
     meta::kinds,
-    render::{Dashboard, Inputs, labels, references},
+    render::{Dashboard, Inputs, labels},
 };
 
 const KEEP_CHILDREN: &str = "horizon.c5c3.io/keep-children";
@@ -208,23 +208,19 @@ async fn abandon(pass: &Pass<'_>) -> Result<(), Failure> {
         Err(error) => format!("delete them by hand, as the hub can't record them ({error})"),
     };
     let mut left = Vec::new();
-    if let Ok(spec) = &horizon.spec {
-        let dashboard = Dashboard {
-            key: &horizon.key,
-            uid: None,
-            spec,
-            options: &controller.options.render,
-        };
+    if let Ok(spec) = &horizon.spec
+        && let Ok(spec) = crate::api::validate::Validated::new(&horizon.key.name, spec)
+    {
+        let dashboard = Dashboard::new(&horizon.key, spec, &controller.options.render);
         left.extend(
-            dashboard
-                .children(&Inputs::default())
+            crate::render::table::children(&dashboard)
                 .iter()
                 .map(|child| format!("{} {}", child.kind, child.name)),
         );
     }
     left.push(format!(
         "any older settings and copies ({}*)",
-        references::copy_prefix(&horizon.key.name)
+        crate::render::names::copy_prefix(&horizon.key.name)
     ));
     let message = format!(
         "gave up on cluster {}; left in its namespace {}: {}; {sequel}",

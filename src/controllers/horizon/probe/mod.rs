@@ -18,7 +18,7 @@ use crate::{
     clusters::{HUB, hub::StoredHorizon},
     k8s::jittered,
     meta::Key,
-    render::{KEYSTONE_CHECK_PATH, LOGIN_PATH},
+    render::exposure::{KEYSTONE_CHECK_PATH, LOGIN_PATH},
 };
 
 const WHILE_HEALTHY: Duration = Duration::from_secs(30);

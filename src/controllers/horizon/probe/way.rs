@@ -10,7 +10,7 @@ use hyper_util::client::legacy::{Client, connect::HttpConnector};
 use crate::{
     k8s::client::{Connection, root_cause},
     meta::{Key, kinds},
-    render::{PORT, PROBE_HOST},
+    render::exposure::{PORT, PROBE_HOST},
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);

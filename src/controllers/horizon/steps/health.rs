@@ -16,8 +16,8 @@ use crate::{
 /// A status waits this long for a first result, which saves it a second write.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub fn run(pass: &mut Pass<'_>, dashboard: Dashboard<'_>, deployment: Option<&Live>) {
-    let (spec, state) = (dashboard.spec, deployment.and_then(Live::rollout));
+pub fn run(pass: &mut Pass<'_>, dashboard: &Dashboard<'_>, deployment: Option<&Live>) {
+    let (spec, state) = (&dashboard.spec, deployment.and_then(Live::rollout));
     let unprobed = if state.is_none_or(|state| state.counts.ready_replicas == 0) {
         Some(Finding::no(Reason::EndpointNotReady, "no pod is ready yet"))
     } else if spec.network_policy.is_some()

@@ -96,14 +96,14 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
     };
     // On the hub, children outlive their Horizon only if they have no owner reference.
     let uid = Some(&*horizon.uid).filter(|_| !teardown::keeps_children(horizon));
-    let dashboard = Dashboard {
-        key: &horizon.key,
-        uid,
-        spec,
-        options: &options.render,
+    let validated = match validate::Validated::new(&horizon.key.name, spec) {
+        Ok(validated) => validated,
+        Err(errors) => return pass.alert(CONFIG_READY, invalid(&field_error::summary(&errors))),
     };
+    let mut dashboard = Dashboard::new(&horizon.key, validated, &options.render);
+    dashboard.owner_uid = uid;
     if spec.suspend == Some(true) {
-        return suspended::run(pass, children, dashboard).await;
+        return suspended::run(pass, children, &dashboard).await;
     }
     pass.status.conditions.remove(SUSPENDED);
     for kind in kinds::CHILDREN
@@ -113,14 +113,16 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
         children.prefetch(kind, kinds::ALWAYS_MADE.contains(&kind));
     }
 
-    let errors = validate::renderable(dashboard.name(), spec);
-    let inputs = secrets::run(pass, children, dashboard, errors.is_empty()).await;
-    if !errors.is_empty() {
-        return pass.alert(CONFIG_READY, invalid(&field_error::summary(&errors)));
-    }
-    let Some(inputs) = inputs else { return };
+    let Some(inputs) = secrets::run(pass, children, &dashboard, true).await else {
+        return;
+    };
+    dashboard.inputs = inputs;
+    let (dashboard, inputs) = (&dashboard, &dashboard.inputs);
 
-    let (started, config_map) = (Instant::now(), dashboard.config_map());
+    let (started, config_map) = (
+        Instant::now(),
+        crate::render::table::child(dashboard, kinds::CONFIG_MAP).expect("a required child"),
+    );
     let config_name = config_map.name.clone();
     let rendered = children.ensure(config_map).await;
     if !pass.finish(
@@ -157,7 +159,7 @@ pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>) {
         optional::vpa(pass, children, dashboard).await;
     }
     if workload.has_service {
-        pass.status.endpoint = Some(dashboard.endpoint());
+        pass.status.endpoint = Some(crate::render::exposure::endpoint(dashboard.key, spec));
         optional::route(pass, children, dashboard).await;
         optional::ingress(pass, children, dashboard, &inputs).await;
         health::run(pass, dashboard, workload.deployment.as_deref());

@@ -24,9 +24,9 @@ struct Optional {
 pub async fn network_policy(
     pass: &mut Pass<'_>,
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
 ) {
-    let wanted = dashboard.network_policy();
+    let wanted = crate::render::table::child(dashboard, kinds::NETWORK_POLICY);
     if dashboard.spec.network_policy.is_some() && wanted.is_none() {
         let message = "spec.networkPolicy.ingress is empty, which would allow all ingress, so no policy is written; add a source";
         return pass.fail(
@@ -45,7 +45,7 @@ pub async fn network_policy(
     optional.run(pass, children, wanted).await;
 }
 
-pub async fn hpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashboard<'_>) {
+pub async fn hpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: &Dashboard<'_>) {
     let optional = Optional {
         step: HPA,
         kind: kinds::HPA,
@@ -54,10 +54,16 @@ pub async fn hpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         not_installed: None,
         judge: |_| Finding::yes(Reason::HPAReady, "the HorizontalPodAutoscaler is in place"),
     };
-    optional.run(pass, children, dashboard.hpa()).await;
+    optional
+        .run(
+            pass,
+            children,
+            crate::render::table::child(dashboard, kinds::HPA),
+        )
+        .await;
 }
 
-pub async fn vpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashboard<'_>) {
+pub async fn vpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: &Dashboard<'_>) {
     let optional = Optional {
         step: VPA,
         kind: kinds::VPA,
@@ -66,10 +72,16 @@ pub async fn vpa(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashbo
         not_installed: Some((Reason::VPANotInstalled, "the Vertical Pod Autoscaler")),
         judge: |_| Finding::yes(Reason::VPAReady, "the VerticalPodAutoscaler is in place"),
     };
-    optional.run(pass, children, dashboard.vpa()).await;
+    optional
+        .run(
+            pass,
+            children,
+            crate::render::table::child(dashboard, kinds::VPA),
+        )
+        .await;
 }
 
-pub async fn route(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashboard<'_>) {
+pub async fn route(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: &Dashboard<'_>) {
     let optional = Optional {
         step: ROUTE,
         kind: kinds::ROUTE,
@@ -78,7 +90,13 @@ pub async fn route(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dash
         not_installed: Some((Reason::GatewayAPINotInstalled, "the Gateway API")),
         judge: acceptance,
     };
-    optional.run(pass, children, dashboard.route()).await;
+    optional
+        .run(
+            pass,
+            children,
+            crate::render::table::child(dashboard, kinds::ROUTE),
+        )
+        .await;
 }
 
 pub fn acceptance(route: &Live) -> Finding {
@@ -99,7 +117,7 @@ pub fn acceptance(route: &Live) -> Finding {
 pub async fn ingress(
     pass: &mut Pass<'_>,
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
     inputs: &Inputs,
 ) {
     let optional = Optional {
@@ -111,7 +129,11 @@ pub async fn ingress(
         judge: |_| Finding::yes(Reason::IngressReady, "the Ingress is in place"),
     };
     optional
-        .run(pass, children, dashboard.ingress(inputs))
+        .run(
+            pass,
+            children,
+            crate::render::table::child(dashboard, kinds::INGRESS),
+        )
         .await;
     // A Horizon without the block has the base contract's conditions, and no more.
     if dashboard.spec.ingress.is_none() && pass.status.conditions.is_true(INGRESS.condition) {

@@ -1,6 +1,7 @@
 //! Old settings and copies that no pod needs any more.
 
 use crate::{
+    api::references,
     clusters::{live::Live, workload::Rollout},
     controllers::horizon::{
         children::Children,
@@ -8,7 +9,7 @@ use crate::{
         plan::{pruning, rollout},
     },
     meta::kinds,
-    render::{self, Inputs, labels, references},
+    render::{self, Inputs, labels},
 };
 
 pub async fn run(
@@ -20,7 +21,7 @@ pub async fn run(
     let owner = children.owner.key;
     let mut old_settings = children.owned(
         &children.prefetch(kinds::CONFIG_MAP, true),
-        &render::config_map_prefix(&owner.name),
+        &crate::render::names::settings_prefix(&owner.name),
     );
     old_settings.retain(|(key, _)| &*key.name != config_map);
     let mut unused: Vec<_> = pruning::surplus(old_settings)
@@ -32,9 +33,15 @@ pub async fn run(
             continue;
         };
         let copies = children
-            .owned(&cache, &references::copy_prefix(&owner.name))
+            .owned(&cache, &crate::render::names::copy_prefix(&owner.name))
             .into_iter();
-        let stale = copies.filter(|(key, _)| !inputs.uses(&key.name));
+        let stale = copies.filter(|(key, _)| {
+            !inputs
+                .copies
+                .values()
+                .chain(&inputs.key_ring)
+                .any(|name| **name == *key.name)
+        });
         unused.extend(stale.map(|(key, live)| (kind, key, live)));
     }
     if unused.is_empty() {

@@ -16,7 +16,7 @@ use crate::{
 pub async fn next_ring(
     pass: &mut Pass<'_>,
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
     (rotation, wanted): (&KeyRotation, &[u8]),
     inputs: &mut Inputs,
 ) -> Result<Child, Failure> {
@@ -29,7 +29,7 @@ pub async fn next_ring(
         .as_ref()
         .filter(|live| children.owner.owns(live))
         .and_then(|live| live.rollout());
-    let prefix = key_ring::name_prefix(dashboard.name());
+    let prefix = crate::render::names::key_ring_prefix(dashboard.name());
     let mut held = Arc::default();
     if let Some(mounted) = state.and_then(|state| {
         state
@@ -55,7 +55,7 @@ pub async fn next_ring(
     if let Some(until) = ring.previous_until.filter(|until| *until > now) {
         pass.again_within(Duration::from_secs(until.abs_diff(now)));
     }
-    let secret = dashboard.key_ring(ring);
+    let secret = key_ring::render(dashboard, ring);
     (inputs.key_hash, inputs.key_ring) =
         (Some(sha256_hex(ring.current)), Some(secret.name.clone()));
     Ok(secret)

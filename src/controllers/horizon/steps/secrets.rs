@@ -6,14 +6,16 @@ use tokio::time::Instant;
 
 use super::{SECRETS, rotation};
 use crate::{
-    api::{conditions::Finding, horizon::HorizonSpec, reason::Reason},
+    api::{
+        conditions::Finding,
+        horizon::HorizonSpec,
+        reason::Reason,
+        references::{self, Keys, Reference},
+    },
     clusters::{HUB, Session},
     controllers::horizon::{children::Children, failure::Failure, pass::Pass},
     meta::{Data, Key, kinds},
-    render::{
-        Child, Dashboard, Inputs,
-        references::{self, Keys, Reference},
-    },
+    render::{Child, Dashboard, Inputs},
 };
 
 /// Why the step can't go on.
@@ -32,12 +34,12 @@ impl From<Failure> for Halt {
 pub async fn run(
     pass: &mut Pass<'_>,
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
     may_copy: bool,
 ) -> Option<Inputs> {
     let started = Instant::now();
     let resolved = async {
-        store_gate(pass, children.session, dashboard.spec).await?;
+        store_gate(pass, children.session, &dashboard.spec).await?;
         let (inputs, copies) = resolve_all(pass, children, dashboard).await?;
         for copy in copies.into_iter().filter(|_| may_copy) {
             children
@@ -51,7 +53,7 @@ pub async fn run(
         Ok(inputs) => {
             let source = if inputs
                 .copies
-                .contains_key(&references::key_reference(dashboard.spec))
+                .contains_key(&references::secret_key(&dashboard.spec).object)
             {
                 ", copied from the hub"
             } else {
@@ -127,9 +129,9 @@ async fn store_gate(pass: &Pass<'_>, session: &Session, spec: &HorizonSpec) -> R
 async fn resolve_all(
     pass: &mut Pass<'_>,
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
 ) -> Result<(Inputs, Vec<Child>), Halt> {
-    let needed = references::needed_by(dashboard.spec);
+    let needed = references::needed_by(&dashboard.spec);
     pass.status.held_by_target.retain(|held| {
         needed
             .keys()
@@ -139,7 +141,7 @@ async fn resolve_all(
     for (reference, keys) in &needed {
         let key = dashboard.key.sibling(&reference.name);
         let key_name = dashboard.spec.secret_key_ref.key();
-        let is_key = *reference == references::key_reference(dashboard.spec);
+        let is_key = *reference == references::secret_key(&dashboard.spec).object;
         let waiting = |problem: String| {
             let reason = if is_key {
                 Reason::WaitingForSecretKey
@@ -168,7 +170,7 @@ async fn resolve_all(
                 "on {place} has no value under the key {lacking:?}; add one"
             )));
         }
-        inputs.digest(dashboard.spec, reference, &content);
+        inputs.digest(&dashboard.spec, reference, &content);
         let rotating = dashboard
             .spec
             .key_rotation
@@ -182,10 +184,12 @@ async fn resolve_all(
         // A ring is the key's copy.
         if from_hub
             && (rotating.is_none()
-                || references::is_read_by_pods(dashboard.spec, reference)
+                || references::read_by_pods(&dashboard.spec)
+                    .iter()
+                    .any(|entry| entry.object == *reference)
                 || keys.len() > 1)
         {
-            let copy = dashboard.copy(reference, keys, &content);
+            let copy = crate::render::copies::render(dashboard, reference, keys, &content);
             inputs.copies.insert(reference.clone(), copy.name.clone());
             copies.push(copy);
         }

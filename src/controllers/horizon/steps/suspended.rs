@@ -14,7 +14,7 @@ use crate::{
     render::Dashboard,
 };
 
-pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: Dashboard<'_>) {
+pub async fn run(pass: &mut Pass<'_>, children: &Children<'_>, dashboard: &Dashboard<'_>) {
     pass.set(
         SUSPENDED,
         Finding::yes(

@@ -27,7 +27,7 @@ pub struct Workload {
 pub async fn run(
     pass: &mut Pass<'_>,
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
     config_map: &str,
     inputs: &Inputs,
 ) -> Workload {
@@ -65,8 +65,11 @@ pub async fn run(
         };
     }
     let (service, budget) = tokio::join!(
-        children.ensure(dashboard.service()),
-        children.ensure(dashboard.disruption_budget())
+        children.ensure(
+            crate::render::table::child(dashboard, kinds::SERVICE).expect("a required child")
+        ),
+        children
+            .ensure(crate::render::table::child(dashboard, kinds::PDB).expect("a required child"))
     );
     let deployment = converged
         .as_ref()
@@ -92,7 +95,7 @@ pub async fn run(
 
 async fn converge(
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
     config_map: &str,
     inputs: &Inputs,
     mut live: Option<Arc<Live>>,
@@ -107,10 +110,13 @@ async fn converge(
             .await?;
     }
     let is_autoscaled = dashboard.spec.autoscaling.is_some();
-    let replicas = rollout::replicas(dashboard.spec, live.as_deref());
+    let replicas = rollout::replicas(&dashboard.spec, live.as_deref());
     // A count that follows the HPA is no change of ours, so it stays out of the hash.
     let mut deployment =
-        dashboard.deployment(config_map, inputs, replicas.filter(|_| !is_autoscaled));
+        crate::render::table::child(dashboard, kinds::DEPLOYMENT).expect("a required child");
+    if is_autoscaled && let Some(spec) = deployment.manifest["spec"].as_object_mut() {
+        spec.remove("replicas");
+    }
     let hash = plan::hash(&deployment.manifest);
     replicas.inspect(|replicas| deployment.manifest["spec"]["replicas"] = (*replicas).into());
     children
@@ -122,7 +128,7 @@ async fn converge(
 pub fn readiness(
     pass: &Pass<'_>,
     children: &Children<'_>,
-    dashboard: Dashboard<'_>,
+    dashboard: &Dashboard<'_>,
     deployment: &Live,
     just_changed: bool,
 ) -> Finding {
@@ -133,7 +139,7 @@ pub fn readiness(
     let (name, state) = (dashboard.key, deployment.rollout());
     if state.is_some_and(|state| {
         rollout::is_complete(state)
-            || was_ready && !just_changed && rollout::is_only_scaling(dashboard.spec, state)
+            || was_ready && !just_changed && rollout::is_only_scaling(&dashboard.spec, state)
     }) {
         return Finding::yes(
             Reason::DeploymentReady,
@@ -144,7 +150,7 @@ pub fn readiness(
     let Some(state) = state.filter(|state| state.observed) else {
         return waiting(dashboard, "");
     };
-    let pods = children.session.pod_problems(dashboard.namespace());
+    let pods = children.session.pod_problems(&dashboard.key.namespace);
     let troubled = pods
         .with_prefix(dashboard.key)
         .into_iter()
@@ -176,7 +182,7 @@ pub fn readiness(
     }
 }
 
-fn waiting(dashboard: Dashboard<'_>, note: &str) -> Finding {
+fn waiting(dashboard: &Dashboard<'_>, note: &str) -> Finding {
     let name = dashboard.key;
     Finding::no(
         Reason::WaitingForDeployment,

@@ -1,0 +1,87 @@
+//! What every renderer is given.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+
+use super::{child::unless_empty, inputs::Inputs, labels, names, settings};
+use crate::{
+    api::{self, horizon::Placement, validate::Validated},
+    meta::{Key, Labels, controller_reference, names::short_hash},
+};
+
+/// What the operator's flags and surroundings add to a spec.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub default_pull_policy: Option<String>,
+    pub operator_namespace: Option<String>,
+}
+
+pub struct Dashboard<'a> {
+    pub key: &'a Key,
+    pub spec: Validated<'a>,
+    pub options: &'a Options,
+    /// The UID for the owner references of children on the hub. Without it they get none.
+    pub owner_uid: Option<&'a str>,
+    pub inputs: Inputs,
+    /// The text of `local_settings.py`.
+    pub settings: String,
+    /// Named by its content, so that a change of settings is a change of the pod template.
+    pub settings_name: String,
+}
+
+impl<'a> Dashboard<'a> {
+    pub fn new(key: &'a Key, spec: Validated<'a>, options: &'a Options) -> Self {
+        let settings = settings::render(key, &spec);
+        Self {
+            key,
+            spec,
+            options,
+            owner_uid: None,
+            inputs: Inputs::default(),
+            settings_name: names::settings_prefix(&key.name) + &short_hash(&settings, 8),
+            settings,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.key.name
+    }
+
+    pub(super) fn pod_selector(&self) -> LabelSelector {
+        LabelSelector {
+            match_labels: Some(labels::selector(self.name())),
+            match_expressions: None,
+        }
+    }
+
+    /// Of the usual child: the Horizon's name, and the common labels.
+    pub(super) fn metadata(&self) -> ObjectMeta {
+        self.metadata_of(self.name(), labels::common(self.name()))
+    }
+
+    pub(super) fn annotated_metadata(&self, annotations: Labels) -> ObjectMeta {
+        ObjectMeta {
+            annotations: unless_empty(annotations),
+            ..self.metadata()
+        }
+    }
+
+    /// An owner reference can't cross clusters, so labels name the owner on a target.
+    pub(super) fn metadata_of(&self, name: &str, mut labels: Labels) -> ObjectMeta {
+        let mut owner_references = None;
+        match self.spec.placement() {
+            Placement::Target(_) => labels.extend(labels::owner(self.key)),
+            Placement::Hub => {
+                owner_references = self
+                    .owner_uid
+                    .map(|uid| vec![controller_reference(api::HORIZON, self.name(), uid)]);
+            }
+        }
+        ObjectMeta {
+            name: Some(name.into()),
+            namespace: Some(self.key.namespace.to_string()),
+            labels: Some(labels),
+            owner_references,
+            ..Default::default()
+        }
+    }
+}

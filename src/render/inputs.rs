@@ -1,0 +1,46 @@
+//! What the pod template needs to know of the objects that the spec names.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    api::{
+        horizon::HorizonSpec,
+        references::{self, Reference},
+    },
+    meta::{Data, names::sha256_hex},
+};
+
+/// Empty when rendering offline.
+#[derive(Default)]
+pub struct Inputs {
+    pub key_hash: Option<String>,
+    /// Of all else that the pods read, if there is anything.
+    pub references_hash: Option<String>,
+    /// The name of the Secret that holds the keys, under `keyRotation`.
+    pub key_ring: Option<String>,
+    /// The names of the copies that stand in for objects of the hub.
+    pub copies: BTreeMap<Reference, String>,
+}
+
+impl Inputs {
+    /// The name under which the pods find an object.
+    pub fn name_of(&self, object: &Reference) -> String {
+        self.copies.get(object).unwrap_or(&object.name).clone()
+    }
+
+    /// Takes note of an object's content, so that a change of it rolls the pods. The hash depends
+    /// on the order of the calls.
+    pub fn digest(&mut self, spec: &HorizonSpec, object: &Reference, data: &Data) {
+        let secret_key = references::secret_key(spec);
+        if *object == secret_key.object {
+            self.key_hash = data.get(secret_key.key).map(sha256_hex);
+        }
+        for entry in references::read_by_pods(spec) {
+            if entry.object == *object {
+                let so_far = self.references_hash.take().unwrap_or_default();
+                let value = data.get(entry.key).unwrap_or_default();
+                self.references_hash = Some(sha256_hex([so_far.as_bytes(), value].concat()));
+            }
+        }
+    }
+}

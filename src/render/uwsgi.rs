@@ -1,0 +1,68 @@
+//! The web server's command line.
+
+use super::{
+    exposure::{self, PORT},
+    files,
+    settings::STATIC_ROOT,
+};
+use crate::api::{
+    references::{self, Purpose, TLS_KEYS},
+    validate::Validated,
+};
+
+const LOG_FORMAT: &str =
+    "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))";
+/// uWSGI's own HTTP front gives up on a request after this long.
+const DEFAULT_HTTP_TIMEOUT: i32 = 60;
+
+pub fn command(spec: &Validated) -> Vec<String> {
+    let mut command = vec!["uwsgi".to_owned()];
+    let mut add = |words: &[&str]| command.extend(words.iter().copied().map(String::from));
+
+    add(&[&format!("--{}", exposure::pod_scheme(spec)), &address(spec)]);
+    add(&["--module", "openstack_dashboard.wsgi"]);
+    add(&["--master", "--die-on-term", "--need-app"]);
+    add(&["--processes", &spec.uwsgi.processes().to_string()]);
+    add(&["--threads", &spec.uwsgi.threads().to_string()]);
+    // The first map that matches wins, so the logos come first.
+    for file in references::files(spec) {
+        if let Purpose::Logo { name } = file.purpose {
+            let path = files::path(file.purpose);
+            add(&[
+                "--static-map",
+                &format!("/static/dashboard/img/{name}={path}"),
+            ]);
+        }
+    }
+    add(&["--static-map", &format!("/static={STATIC_ROOT}")]);
+    add(&["--log-master", "--log-format", LOG_FORMAT]);
+    // The session cookie holds the service catalog, and outgrows the default 4 KiB.
+    add(&["--buffer-size", "65535"]);
+    // uWSGI closes each connection; unless it says so, clients that reuse one fail.
+    add(&["--add-header", "Connection: close"]);
+    // Records are cut at 8 KiB otherwise, which breaks a JSON line with a traceback.
+    add(&["--log-master-bufsize", "262144"]);
+
+    let request_timeout = spec.uwsgi.request_timeout_seconds;
+    if let Some(seconds) = request_timeout {
+        add(&["--harakiri", &seconds.to_string()]);
+    }
+    let gateway_timeout = spec
+        .gateway
+        .as_ref()
+        .and_then(|gateway| gateway.timeout_seconds);
+    if let Some(seconds) = gateway_timeout.max(request_timeout)
+        && seconds > DEFAULT_HTTP_TIMEOUT
+    {
+        add(&["--http-timeout", &seconds.to_string()]);
+    }
+    command
+}
+
+fn address(spec: &Validated) -> String {
+    if spec.tls.is_none() {
+        return format!(":{PORT}");
+    }
+    let [certificate, key] = TLS_KEYS.map(|key| files::path(Purpose::Tls { key }));
+    format!(":{PORT},{certificate},{key}")
+}
