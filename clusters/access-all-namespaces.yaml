@@ -100,6 +100,22 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
   - configmaps
   verbs:
   - get
@@ -109,9 +125,9 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - ""
+  - networking.k8s.io
   resources:
-  - services
+  - networkpolicies
   verbs:
   - get
   - list
@@ -131,9 +147,9 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - policy
+  - ""
   resources:
-  - poddisruptionbudgets
+  - services
   verbs:
   - get
   - list
@@ -142,18 +158,13 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - ""
+  - policy
   resources:
-  - secrets
+  - poddisruptionbudgets
   verbs:
   - get
   - list
   - watch
-- apiGroups:
-  - ""
-  resources:
-  - secrets
-  verbs:
   - create
   - patch
   - delete
@@ -183,17 +194,6 @@ rules:
   - gateway.networking.k8s.io
   resources:
   - httproutes
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - patch
-  - delete
-- apiGroups:
-  - networking.k8s.io
-  resources:
-  - networkpolicies
   verbs:
   - get
   - list

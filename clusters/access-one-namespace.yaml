@@ -101,6 +101,22 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
   - configmaps
   verbs:
   - get
@@ -110,9 +126,9 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - ""
+  - networking.k8s.io
   resources:
-  - services
+  - networkpolicies
   verbs:
   - get
   - list
@@ -132,9 +148,9 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - policy
+  - ""
   resources:
-  - poddisruptionbudgets
+  - services
   verbs:
   - get
   - list
@@ -143,18 +159,13 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - ""
+  - policy
   resources:
-  - secrets
+  - poddisruptionbudgets
   verbs:
   - get
   - list
   - watch
-- apiGroups:
-  - ""
-  resources:
-  - secrets
-  verbs:
   - create
   - patch
   - delete
@@ -184,17 +195,6 @@ rules:
   - gateway.networking.k8s.io
   resources:
   - httproutes
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - patch
-  - delete
-- apiGroups:
-  - networking.k8s.io
-  resources:
-  - networkpolicies
   verbs:
   - get
   - list

@@ -15,14 +15,13 @@ use crate::{
 
 /// A valid spec, with a JSON merge patch applied.
 pub fn spec_json(patch: Value) -> Value {
-    let mut spec = json!({
+    let valid = json!({
         "image": {"repository": "ghcr.io/c5c3/horizon", "tag": "2026.1"},
         "cache": {"clusterRef": {"name": "memcached"}},
         "keystoneEndpoint": "http://keystone:5000/v3",
         "secretKeyRef": {"name": "key"},
     });
-    json_patch::merge(&mut spec, &patch);
-    spec
+    merged(valid, patch)
 }
 
 pub fn spec(patch: Value) -> HorizonSpec {
@@ -33,7 +32,12 @@ pub fn yaml(text: &str) -> Value {
     serde_saphyr::from_str(text).unwrap()
 }
 
-pub fn object(json: Value) -> Object {
+pub fn merged(mut base: Value, patch: Value) -> Value {
+    json_patch::merge(&mut base, &patch);
+    base
+}
+
+pub fn object(json: &Value) -> Object {
     serde_json::from_str(&json.to_string()).unwrap()
 }
 

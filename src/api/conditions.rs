@@ -1,4 +1,4 @@
-//! Status conditions, and the vocabulary of a Horizon's.
+//! Status conditions, and their types.
 
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{Condition, Time},
@@ -24,6 +24,9 @@ pub const INGRESS_READY: &str = "IngressReady";
 pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
+
+pub const PERMISSIONS_GRANTED: &str = "PermissionsGranted";
+pub const TOKEN_RENEWING: &str = "TokenRenewing";
 
 /// What `Ready` is made of, in the order of a pass.
 pub const PARTS_OF_READY: [&str; 8] = [
@@ -113,6 +116,11 @@ impl Conditions {
 
     pub fn first_failing(&self) -> Option<&Condition> {
         self.failing().next()
+    }
+
+    pub fn is_cluster_unavailable(&self) -> bool {
+        self.get(SECRETS_READY)
+            .is_some_and(|step| step.reason == Reason::TargetClusterUnavailable)
     }
 
     pub fn remove(&mut self, type_: &str) {

@@ -1,6 +1,6 @@
 //! `cluster`: its commands, and `list`, `remove` and `access`.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 
@@ -12,10 +12,11 @@ use crate::{
     api::{self, conditions::READY, reason::Reason, target_cluster::TargetClusterStatus},
     clusters::{
         access,
-        hub::StoredHorizon,
-        registration::{self, LABEL},
+        registration::{LABEL, Namespaces},
         registry::{self, Registered},
+        stored::StoredHorizon,
     },
+    controllers::horizon,
     k8s::client::{Connection, Object},
     meta::{Key, Scope, kinds},
 };
@@ -52,12 +53,12 @@ enum Command {
     Access {
         /// Only for these namespaces, separated by commas
         #[arg(long, value_parser = namespaces)]
-        namespaces: Option<BTreeSet<String>>,
+        namespaces: Option<Namespaces>,
     },
 }
 
-pub fn namespaces(list: &str) -> Result<BTreeSet<String>, String> {
-    registration::parse_namespaces(list.as_bytes())
+pub fn namespaces(list: &str) -> Result<Namespaces, String> {
+    Namespaces::parse(list.as_bytes())
 }
 
 pub async fn run(
@@ -93,11 +94,12 @@ pub async fn run(
             .await
         }
         Command::Access { namespaces } => {
-            let objects = access::grant("horizon-operator", namespaces.as_ref());
+            let objects =
+                horizon::access().grant("horizon-operator", &namespaces.unwrap_or(Namespaces::All));
             output::print(output::yaml(
                 &objects
                     .into_iter()
-                    .map(|(.., manifest)| manifest)
+                    .map(|object| object.manifest)
                     .collect::<Vec<_>>(),
             )?)
         }
@@ -149,13 +151,9 @@ async fn list(hub: &Connection, scope: &Scope) -> anyhow::Result<()> {
                 (Ok(_), Some(ready)) => (ready.status.as_str(), ready.reason.as_str()),
                 (Ok(_), None) => ("Unknown", Reason::NotReportedYet.as_str()),
             };
-            let namespaces =
-                registration
-                    .as_ref()
-                    .map(|registration| match &registration.namespaces {
-                        Some(namespaces) => Vec::from_iter(namespaces.clone()).join(","),
-                        None => "(all)".into(),
-                    });
+            let namespaces = registration
+                .as_ref()
+                .map(|registration| registration.namespaces.list().unwrap_or("(all)".into()));
             let expiry = registration
                 .as_ref()
                 .ok()
@@ -201,7 +199,7 @@ async fn remove(hub: &Connection, key: &Key, target: Option<join::Target>) -> an
     let horizons = list_horizons(hub, &Scope::Cluster).await?;
     let residents: Vec<_> = horizons
         .iter()
-        .filter(|horizon| horizon.cluster == *name)
+        .filter(|horizon| horizon.placement.target_name() == Some(name))
         .map(|horizon| horizon.key.to_string())
         .collect();
     ensure!(

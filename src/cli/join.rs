@@ -1,7 +1,6 @@
 //! `cluster join`. The administrator's own credential never leaves this process.
 
 use std::{
-    collections::BTreeSet,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -16,12 +15,13 @@ use tokio::time::Instant;
 use super::{clusters, flags, output};
 use crate::{
     clusters::{
-        access,
-        registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Registration},
+        access::{self, GrantObject},
+        registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Namespaces, Registration},
     },
+    controllers::horizon,
     k8s::client::{Connection, Object},
     meta::{
-        Data, Key, Kind, Labels, Scope, kinds,
+        Data, Key, Labels, Scope, kinds,
         names::{is_dns_label, short_hash},
     },
 };
@@ -45,7 +45,7 @@ pub struct Args {
     target_context: Option<String>,
     /// Grant and allow only these namespaces, separated by commas [default: as registered, else all]
     #[arg(long, value_parser = clusters::namespaces)]
-    namespaces: Option<BTreeSet<String>>,
+    namespaces: Option<Namespaces>,
     /// Lift an earlier --namespaces
     #[arg(long, conflicts_with = "namespaces")]
     all_namespaces: bool,
@@ -90,14 +90,14 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
         &args.namespaces,
         registered.filter(|_| !args.all_namespaces),
     ) {
-        (None, Some(list)) => Some(
-            registration::parse_namespaces(&list)
-                .map_err(|problem| anyhow!("Secret {key}: {problem}"))?,
-        ),
-        (given, _) => given.clone(),
+        (Some(given), _) => given.clone(),
+        (None, Some(list)) => {
+            Namespaces::parse(&list).map_err(|problem| anyhow!("Secret {key}: {problem}"))?
+        }
+        (None, None) => Namespaces::All,
     };
 
-    let grant = target.grant(account, namespaces.as_ref()).await?;
+    let grant = target.grant(account, &namespaces).await?;
     let (account_key, seconds) = (
         Key::new(access::NAMESPACE, account),
         args.token_lifetime.as_secs(),
@@ -110,11 +110,11 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
         json!({"token": token.expose_secret()}),
     )
     .to_string();
-    prove(&kubeconfig, &account_key, namespaces.as_ref())
+    prove(&kubeconfig, &account_key, &namespaces)
         .await
         .context("the new access doesn't work, so it is not registered")?;
 
-    let list = namespaces.map(|namespaces| Vec::from_iter(namespaces).join(","));
+    let list = namespaces.list();
     let labels: Labels = args
         .labels
         .into_iter()
@@ -181,11 +181,7 @@ async fn ensure_namespace(
 }
 
 /// Uses the new credential as the operator will.
-async fn prove(
-    kubeconfig: &str,
-    account: &Key,
-    namespaces: Option<&BTreeSet<String>>,
-) -> anyhow::Result<()> {
+async fn prove(kubeconfig: &str, account: &Key, namespaces: &Namespaces) -> anyhow::Result<()> {
     let registration = Registration::parse(&Data::from_iter([(KUBECONFIG_KEY, kubeconfig)]))
         .map_err(anyhow::Error::msg)?;
     let (connection, deadline) = (
@@ -194,7 +190,10 @@ async fn prove(
     );
     loop {
         let proof = async {
-            let missing = access::review(&connection, namespaces).await?.missing;
+            let missing = horizon::access()
+                .review(&connection, namespaces)
+                .await?
+                .missing;
             ensure!(missing.is_empty(), "it lacks {}", missing.join("; "));
             access::request_token(&connection, account, 600)
                 .await
@@ -259,24 +258,28 @@ impl Target {
     async fn grant(
         &self,
         account: &str,
-        namespaces: Option<&BTreeSet<String>>,
-    ) -> anyhow::Result<Vec<(Kind, Key)>> {
-        for namespace in namespaces.into_iter().flatten() {
-            ensure_namespace(&self.connection, namespace, "the target").await?;
+        namespaces: &Namespaces,
+    ) -> anyhow::Result<Vec<GrantObject>> {
+        if let Namespaces::Only(names) = namespaces {
+            for name in names {
+                ensure_namespace(&self.connection, name, "the target").await?;
+            }
         }
-        let mut granted = Vec::new();
-        for (kind, key, manifest) in access::grant(account, namespaces) {
-            self.connection
-                .apply(kind, &key, &manifest)
-                .await
-                .with_context(|| format!("can't apply {kind} {key} on the target"))?;
-            granted.push((kind, key));
+        let granted = horizon::access().grant(account, namespaces);
+        for GrantObject {
+            kind,
+            key,
+            manifest,
+        } in &granted
+        {
+            let applied = self.connection.apply(*kind, key, manifest).await;
+            applied.with_context(|| format!("can't apply {kind} {key} on the target"))?;
         }
         Ok(granted)
     }
 
     /// Deletes what was once granted to `account`, but for `kept`.
-    pub async fn revoke(&self, account: &str, kept: &[(Kind, Key)]) -> anyhow::Result<()> {
+    pub async fn revoke(&self, account: &str, kept: &[GrantObject]) -> anyhow::Result<()> {
         let selector = format!("{}={account}", access::GRANT_LABEL);
         for kind in [
             kinds::CLUSTER_ROLE_BINDING,
@@ -290,11 +293,11 @@ impl Target {
                 .list(kind, &Scope::Cluster, &selector)
                 .await
                 .with_context(|| format!("can't list the target's {}", kind.plural))?;
-            for object in objects
-                .iter()
-                .filter(|object| !kept.contains(&(kind, object.meta.key())))
-            {
+            for object in objects {
                 let key = object.meta.key();
+                if kept.iter().any(|kept| kept.kind == kind && kept.key == key) {
+                    continue;
+                }
                 self.connection
                     .delete(kind, &key, &object.meta.uid)
                     .await

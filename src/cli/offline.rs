@@ -23,7 +23,7 @@ use crate::{
         offline::{self, envelope},
         validate::Validated,
     },
-    clusters::registration::{LABEL, NAMESPACES_KEY, parse_namespaces},
+    clusters::registration::{LABEL, NAMESPACES_KEY, Namespaces},
     meta::{Key, Labels, kinds},
     render::{self, Dashboard, table},
 };
@@ -92,7 +92,7 @@ impl Cluster {
 
     fn admits(&self, namespace: &str) -> bool {
         self.namespaces.as_ref().is_none_or(|list| {
-            parse_namespaces(list).is_ok_and(|allowed| allowed.contains(namespace))
+            Namespaces::parse(list).is_ok_and(|allowed| allowed.contains(namespace))
         })
     }
 }

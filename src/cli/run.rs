@@ -16,12 +16,12 @@ use super::flags::{self, BindAddress, HubAccess};
 use crate::{
     api::horizon::PULL_POLICIES,
     clusters::{
-        Link,
+        cluster::Link,
         hub::{Hub, HubOptions},
         left_behind::LeftBehind,
         shard::Shard,
     },
-    controllers::{fleet, horizon, target::Reporter},
+    controllers::{fleet, horizon, target},
     k8s::{
         client::{Connection, Fence},
         crypto_provider,
@@ -242,7 +242,9 @@ fn start_controllers(
             default_pull_policy: args.default_image_pull_policy.clone(),
             operator_namespace,
         },
-        default_secret_store: args.default_secret_store.clone(),
+        scope: args.namespace.clone(),
+        default_secret_store: Some(args.default_secret_store.clone())
+            .filter(|name| !name.is_empty()),
         workers_per_cluster: args.max_concurrent_reconciles.into(),
         sync_period: args.sync_period,
         teardown_timeout: args.teardown_timeout,
@@ -255,11 +257,11 @@ fn start_controllers(
         },
         LeftBehind::watch(hub),
     );
-    Reporter::start(hub.clone(), left_behind.clone(), stop);
+    target::start(hub.clone(), horizon::access(), left_behind.clone(), stop);
     if args.shard_selector.is_default() {
         fleet::Controller::start(hub.clone(), events.clone(), stop);
     }
-    horizon::Controller::start(hub.clone(), events, left_behind, options, stop);
+    horizon::start(hub.clone(), events, left_behind, options, stop);
 }
 
 fn own_namespace() -> Option<String> {

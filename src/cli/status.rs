@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{self, conditions::READY, reason::Reason},
-    clusters::hub::StoredHorizon,
+    clusters::stored::StoredHorizon,
     controllers::fleet::StoredFleet,
     k8s::{
         cache::Cache,
@@ -70,16 +70,16 @@ impl HorizonRow {
     fn of(object: &Object) -> Option<Self> {
         let StoredHorizon {
             key,
-            cluster,
+            placement,
             spec,
             status,
             generation,
-            deleted_at,
+            is_deleting,
             ..
         } = StoredHorizon::of(object);
         let is_current = status.observed_generation == Some(generation);
         let failing = status.conditions.first_failing().filter(|_| is_current);
-        let otherwise = if deleted_at.is_some() {
+        let otherwise = if is_deleting {
             Some(Reason::Deleting)
         } else {
             (!is_current).then_some(Reason::NotObservedYet)
@@ -87,7 +87,7 @@ impl HorizonRow {
         Some(Self {
             namespace: key.namespace.to_string(),
             name: key.name.to_string(),
-            cluster: Some(cluster.to_string()).filter(|cluster| !cluster.is_empty()),
+            cluster: placement.target_name().map(Into::into),
             ready: is_current && status.conditions.is_true(READY),
             image: spec.map(|spec| spec.image.reference()).unwrap_or_default(),
             reason: failing

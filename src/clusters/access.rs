@@ -1,13 +1,17 @@
 //! What the operator may do on a target: as RBAC manifests, and as a check of a credential.
 
-use std::collections::BTreeSet;
-
-use k8s_openapi::api::authorization::v1::{ResourceRule, SubjectRulesReviewStatus};
+use k8s_openapi::api::{
+    authorization::v1::{ResourceRule, SubjectRulesReviewStatus},
+    rbac::v1::PolicyRule,
+};
+use secrecy::SecretString;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::registration::Namespaces;
 use crate::{
-    k8s::client::{Connection, Result},
-    meta::{Key, Kind, Scope, kinds, labels},
+    k8s::client::{ApiError, Connection, Result},
+    meta::{Key, Kind, Scope, kinds},
 };
 
 /// Holds the service accounts on a target.
@@ -20,185 +24,106 @@ pub const DEFAULT_TOKEN_SECONDS: u64 = 24 * 3600;
 /// On each object of a grant: the service account's name.
 pub const GRANT_LABEL: &str = "horizon.c5c3.io/grant";
 
-const MANAGE: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
-const OBSERVE: &[&str] = &["list", "watch"];
+/// A namespace that doesn't exist, so that only cluster-wide grants apply in it.
+const NO_NAMESPACE: &str = "horizon-operator-nowhere";
 
-struct Rule {
+/// The permissions that the operator can use on a cluster.
+pub struct Access {
+    pub namespaced: Vec<Rule>,
+    pub cluster_wide: Vec<Rule>,
+}
+
+pub struct Rule {
     kind: Kind,
-    subresource: &'static str,
+    subresource: Option<&'static str>,
     verbs: &'static [&'static str],
-    only: Option<String>,
-    /// What is lost without it. Empty if no dashboard can run.
-    enables: &'static str,
+    only_name: Option<String>,
+    need: Need,
 }
 
-fn rule(kind: Kind, verbs: &'static [&'static str], enables: &'static str) -> Rule {
-    Rule {
-        kind,
-        subresource: "",
-        verbs,
-        only: None,
-        enables,
-    }
-}
-
-fn namespaced_rules() -> Vec<Rule> {
-    vec![
-        rule(kinds::CONFIG_MAP, MANAGE, ""),
-        rule(kinds::SERVICE, MANAGE, ""),
-        rule(kinds::DEPLOYMENT, MANAGE, ""),
-        rule(kinds::PDB, MANAGE, ""),
-        rule(kinds::SECRET, &["get", "list", "watch"], ""),
-        rule(
-            kinds::SECRET,
-            &["create", "patch", "delete"],
-            "copies of the hub's Secrets",
-        ),
-        rule(kinds::HPA, MANAGE, "autoscaling"),
-        rule(kinds::VPA, MANAGE, "verticalAutoscaling"),
-        rule(kinds::ROUTE, MANAGE, "gateway"),
-        rule(kinds::NETWORK_POLICY, MANAGE, "networkPolicy"),
-        rule(kinds::INGRESS, MANAGE, "ingress"),
-        rule(kinds::POD, OBSERVE, "saying why pods don't come up"),
-        rule(kinds::REPLICA_SET, &["list"], "pruning during a rollout"),
-        rule(kinds::SECRET_STORE, OBSERVE, "the secret-store gate"),
-        Rule {
-            subresource: "/proxy",
-            ..rule(kinds::SERVICE, &["get"], "the login-page probe")
-        },
-    ]
-}
-
-fn cluster_rules() -> Vec<Rule> {
-    vec![
-        rule(
-            kinds::CLUSTER_SECRET_STORE,
-            OBSERVE,
-            "the secret-store gate",
-        ),
-        rule(
-            kinds::PRIORITY_CLASS,
-            &["get"],
-            "the PriorityClass check at admission",
-        ),
-        Rule {
-            only: Some("kube-system".into()),
-            ..rule(
-                kinds::NAMESPACE,
-                &["get"],
-                "telling this cluster from another",
-            )
-        },
-    ]
+#[derive(Clone, Copy)]
+pub enum Need {
+    /// No dashboard can run without it.
+    Essential,
+    /// Only this feature is lost without it.
+    For(&'static str),
 }
 
 impl Rule {
-    fn resource(&self) -> String {
-        format!("{}{}", self.kind.plural, self.subresource)
+    pub fn new(kind: Kind, verbs: &'static [&'static str], need: Need) -> Self {
+        Self {
+            kind,
+            subresource: None,
+            verbs,
+            only_name: None,
+            need,
+        }
     }
 
-    fn manifest(&self) -> Value {
-        let mut rule = json!({"apiGroups": [self.kind.group()], "resources": [self.resource()], "verbs": self.verbs});
-        self.only
-            .iter()
-            .for_each(|name| rule["resourceNames"] = json!([name]));
-        rule
+    pub fn on_subresource(self, subresource: &'static str) -> Self {
+        Self {
+            subresource: Some(subresource),
+            ..self
+        }
+    }
+
+    pub fn only_for(self, name: &str) -> Self {
+        Self {
+            only_name: Some(name.into()),
+            ..self
+        }
+    }
+
+    fn resource(&self) -> String {
+        match self.subresource {
+            Some(subresource) => format!("{}/{subresource}", self.kind.plural),
+            None => self.kind.plural.into(),
+        }
+    }
+
+    pub fn policy_rule(&self) -> PolicyRule {
+        PolicyRule {
+            api_groups: Some(vec![self.kind.group().into()]),
+            resources: Some(vec![self.resource()]),
+            resource_names: self.only_name.clone().map(|name| vec![name]),
+            verbs: self.verbs.iter().copied().map(String::from).collect(),
+            non_resource_urls: None,
+        }
     }
 
     fn missing_verbs(&self, granted: &[ResourceRule]) -> Vec<&'static str> {
-        let has =
-            |list: &[String], item: &str| list.iter().any(|entry| entry == "*" || entry == item);
-        let applies = |grant: &&ResourceRule| {
-            let names = grant.resource_names.as_deref().unwrap_or_default();
-            has(
-                grant.api_groups.as_deref().unwrap_or_default(),
-                self.kind.group(),
-            ) && has(
-                grant.resources.as_deref().unwrap_or_default(),
-                &self.resource(),
-            ) && (names.is_empty() || self.only.as_ref().is_some_and(|name| names.contains(name)))
-        };
-        let is_granted = |verb: &str| {
-            granted
-                .iter()
-                .filter(applies)
-                .any(|grant| has(&grant.verbs, verb))
-        };
+        let is_granted = |verb| granted.iter().any(|grant| self.is_covered_by(grant, verb));
         self.verbs
             .iter()
             .copied()
             .filter(|verb| !is_granted(verb))
             .collect()
     }
-}
 
-/// The objects that give `account` its access, for all namespaces or for some.
-pub fn grant(account: &str, namespaces: Option<&BTreeSet<String>>) -> Vec<(Kind, Key, Value)> {
-    let object = |kind: Kind, namespace: &str, name: &str, mut manifest: Value| {
-        manifest["apiVersion"] = kind.api_version.into();
-        manifest["kind"] = kind.name.into();
-        manifest["metadata"] = json!({"name": name});
-        if kind != kinds::NAMESPACE {
-            manifest["metadata"]["labels"] = json!(labels::of([(GRANT_LABEL, account)]));
-        }
-        if !namespace.is_empty() {
-            manifest["metadata"]["namespace"] = namespace.into();
-        }
-        (kind, Key::new(namespace, name), manifest)
-    };
-    let role = |namespace: &str, name: &str, rules: &[Rule]| {
-        let (role, binding) = match namespace {
-            "" => (kinds::CLUSTER_ROLE, kinds::CLUSTER_ROLE_BINDING),
-            _ => (kinds::ROLE, kinds::ROLE_BINDING),
-        };
-        let subjects = json!([{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": account}]);
-        let role_ref = json!({"apiGroup": role.group(), "kind": role.name, "name": name});
-        [
-            object(
-                role,
-                namespace,
-                name,
-                json!({"rules": rules.iter().map(Rule::manifest).collect::<Value>()}),
-            ),
-            object(
-                binding,
-                namespace,
-                name,
-                json!({"roleRef": role_ref, "subjects": subjects}),
-            ),
-        ]
-    };
-    let renewal = Rule {
-        subresource: "/token",
-        only: Some(account.into()),
-        ..rule(kinds::SERVICE_ACCOUNT, &["create"], "")
-    };
-
-    let mut objects = vec![
-        object(kinds::NAMESPACE, "", NAMESPACE, json!({})),
-        object(
-            kinds::SERVICE_ACCOUNT,
-            NAMESPACE,
-            account,
-            json!({"automountServiceAccountToken": false}),
-        ),
-    ];
-    objects.extend(role(NAMESPACE, &format!("{account}:token"), &[renewal]));
-    objects.extend(role("", &format!("{account}:cluster"), &cluster_rules()));
-    for namespace in scopes(namespaces) {
-        objects.extend(role(
-            namespace,
-            &format!("{account}:dashboards"),
-            &namespaced_rules(),
-        ));
+    fn is_covered_by(&self, grant: &ResourceRule, verb: &str) -> bool {
+        let has =
+            |list: &[String], item: &str| list.iter().any(|entry| entry == "*" || entry == item);
+        let names = grant.resource_names.as_deref().unwrap_or_default();
+        has(
+            grant.api_groups.as_deref().unwrap_or_default(),
+            self.kind.group(),
+        ) && has(
+            grant.resources.as_deref().unwrap_or_default(),
+            &self.resource(),
+        ) && has(&grant.verbs, verb)
+            && (names.is_empty()
+                || self
+                    .only_name
+                    .as_ref()
+                    .is_some_and(|name| names.contains(name)))
     }
-    objects
 }
 
-fn scopes(namespaces: Option<&BTreeSet<String>>) -> Vec<&str> {
-    namespaces.map_or(vec![""], |namespaces| {
-        namespaces.iter().map(String::as_str).collect()
-    })
+/// One object of a grant.
+pub struct GrantObject {
+    pub kind: Kind,
+    pub key: Key,
+    pub manifest: Value,
 }
 
 #[derive(Clone, Default)]
@@ -208,68 +133,155 @@ pub struct Review {
     pub blocks: bool,
 }
 
-/// Asks the cluster what the connection's own credential may do.
-pub async fn review(
-    connection: &Connection,
-    namespaces: Option<&BTreeSet<String>>,
-) -> Result<Review> {
-    let mut review = Review::default();
-    let checks = scopes(namespaces)
-        .into_iter()
-        .map(|namespace| (namespace, namespaced_rules()));
-    for (namespace, rules) in checks.chain([("", cluster_rules())]) {
-        // In a namespace that doesn't exist, only cluster-wide grants apply.
-        let asked = if namespace.is_empty() {
-            "horizon-operator-nowhere"
-        } else {
-            namespace
+impl Access {
+    /// The objects that give the service account `account` this access.
+    pub fn grant(&self, account: &str, namespaces: &Namespaces) -> Vec<GrantObject> {
+        let renewal = Rule::new(kinds::SERVICE_ACCOUNT, &["create"], Need::Essential)
+            .on_subresource("token")
+            .only_for(account);
+        let mut objects = vec![
+            object(kinds::NAMESPACE, Key::cluster_scoped(NAMESPACE), json!({})),
+            object(
+                kinds::SERVICE_ACCOUNT,
+                Key::new(NAMESPACE, account),
+                json!({"automountServiceAccountToken": false}),
+            ),
+        ];
+        objects.extend(bound_role(
+            account,
+            "token",
+            &Scope::namespace(NAMESPACE),
+            &[renewal],
+        ));
+        objects.extend(bound_role(
+            account,
+            "cluster",
+            &Scope::Cluster,
+            &self.cluster_wide,
+        ));
+        for scope in namespaces.scopes() {
+            objects.extend(bound_role(account, "dashboards", &scope, &self.namespaced));
+        }
+        // Accounts share the namespace, so revoking one must not delete it.
+        for object in objects
+            .iter_mut()
+            .filter(|object| object.kind != kinds::NAMESPACE)
+        {
+            object.manifest["metadata"]["labels"] = json!({GRANT_LABEL: account});
+        }
+        objects
+    }
+
+    /// Asks the cluster what of this the connection's own credential may do.
+    pub async fn review(&self, connection: &Connection, namespaces: &Namespaces) -> Result<Review> {
+        let mut review = Review::default();
+        for scope in namespaces.scopes() {
+            review.add(
+                &self.namespaced,
+                &scope,
+                &granted_in(connection, &scope).await?,
+            );
+        }
+        review.add(
+            &self.cluster_wide,
+            &Scope::Cluster,
+            &granted_in(connection, &Scope::Cluster).await?,
+        );
+        Ok(review)
+    }
+}
+
+impl Review {
+    fn add(&mut self, rules: &[Rule], scope: &Scope, granted: &SubjectRulesReviewStatus) {
+        let place = match scope {
+            Scope::Cluster => "cluster-wide".into(),
+            Scope::Namespace(name) => format!("in {name}"),
         };
-        let answer = connection
-            .create(
-                kinds::RULES_REVIEW,
-                &Scope::Cluster,
-                &json!({"spec": {"namespace": asked}}),
-            )
-            .await?;
-        let granted: SubjectRulesReviewStatus = answer.status().unwrap_or_default();
         for rule in rules {
-            let verbs = rule.missing_verbs(&granted.resource_rules);
-            if !verbs.is_empty() {
-                let place = if namespace.is_empty() {
-                    "cluster-wide".into()
-                } else {
-                    format!("in {namespace}")
-                };
-                let purpose = if rule.enables.is_empty() {
-                    "every dashboard"
-                } else {
-                    rule.enables
-                };
-                review.missing.push(format!(
-                    "{} {} {place}, for {purpose}",
-                    verbs.join("/"),
-                    rule.resource()
-                ));
-                // An authorizer other than RBAC may grant what it can't list.
-                review.blocks |= rule.enables.is_empty() && !granted.incomplete;
+            let verbs = rule.missing_verbs(&granted.resource_rules).join("/");
+            if verbs.is_empty() {
+                continue;
             }
+            let purpose = match rule.need {
+                Need::For(feature) => feature,
+                Need::Essential => {
+                    // An authorizer other than RBAC may grant what it can't list.
+                    self.blocks |= !granted.incomplete;
+                    "every dashboard"
+                }
+            };
+            self.missing.push(format!(
+                "{verbs} {} {place}, for {purpose}",
+                rule.resource()
+            ));
         }
     }
-    Ok(review)
+}
+
+async fn granted_in(connection: &Connection, scope: &Scope) -> Result<SubjectRulesReviewStatus> {
+    let namespace = match scope {
+        Scope::Cluster => NO_NAMESPACE,
+        Scope::Namespace(name) => name,
+    };
+    let request = json!({"spec": {"namespace": namespace}});
+    let answer = connection
+        .create(kinds::RULES_REVIEW, &Scope::Cluster, &request)
+        .await?;
+    Ok(answer.status().unwrap_or_default())
+}
+
+fn bound_role(account: &str, purpose: &str, scope: &Scope, rules: &[Rule]) -> [GrantObject; 2] {
+    let name = format!("{account}:{purpose}");
+    let (role, binding, key) = match scope {
+        Scope::Cluster => (
+            kinds::CLUSTER_ROLE,
+            kinds::CLUSTER_ROLE_BINDING,
+            Key::cluster_scoped(&name),
+        ),
+        Scope::Namespace(namespace) => {
+            (kinds::ROLE, kinds::ROLE_BINDING, Key::new(namespace, &name))
+        }
+    };
+    let rules: Vec<_> = rules.iter().map(Rule::policy_rule).collect();
+    let bond = json!({
+        "roleRef": {"apiGroup": role.group(), "kind": role.name, "name": name},
+        "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": account}],
+    });
+    [
+        object(role, key.clone(), json!({"rules": rules})),
+        object(binding, key, bond),
+    ]
+}
+
+fn object(kind: Kind, key: Key, mut manifest: Value) -> GrantObject {
+    manifest["apiVersion"] = kind.api_version.into();
+    manifest["kind"] = kind.name.into();
+    manifest["metadata"] = match key.scope() {
+        Scope::Cluster => json!({"name": key.name}),
+        Scope::Namespace(namespace) => json!({"name": key.name, "namespace": namespace}),
+    };
+    GrantObject {
+        kind,
+        key,
+        manifest,
+    }
 }
 
 pub async fn request_token(
     connection: &Connection,
     account: &Key,
     seconds: u64,
-) -> Result<secrecy::SecretString> {
+) -> Result<SecretString> {
+    #[derive(Deserialize)]
+    struct Status {
+        token: SecretString,
+    }
     let request = json!({"spec": {"expirationSeconds": seconds}});
     let answer = connection
         .create_below(kinds::SERVICE_ACCOUNT, account, "token", &request)
-        .await?
-        .json();
-    let token = answer["status"]["token"].as_str();
-    token
-        .map(Into::into)
-        .ok_or_else(|| crate::k8s::client::ApiError::no_answer("the answer holds no token"))
+        .await?;
+    match answer.status::<Status>() {
+        Some(status) => Ok(status.token),
+        None => Err(ApiError::no_answer("the answer holds no token")),
+    }
 }

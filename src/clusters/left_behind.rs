@@ -24,9 +24,9 @@ const LABEL: &str = "horizon.c5c3.io/left-behind";
 pub struct LeftBehind {
     /// The registration's name at the time.
     pub cluster: String,
-    /// Empty if it was never known.
+    /// Stored as empty if it was never known.
     #[serde(rename = "clusterID")]
-    pub cluster_id: String,
+    cluster_id: String,
     pub namespace: String,
     pub name: String,
     /// Of the ConfigMap.
@@ -35,15 +35,19 @@ pub struct LeftBehind {
 }
 
 impl LeftBehind {
-    pub fn new(horizon: &Key, cluster: &str, cluster_id: &str) -> Self {
+    pub fn new(horizon: &Key, cluster: &str, cluster_id: Option<&str>) -> Self {
         let (namespace, name) = (horizon.namespace.to_string(), horizon.name.to_string());
         Self {
             cluster: cluster.into(),
-            cluster_id: cluster_id.into(),
+            cluster_id: cluster_id.unwrap_or_default().into(),
             namespace,
             name,
             uid: String::new(),
         }
+    }
+
+    pub fn cluster_id(&self) -> Option<&str> {
+        Some(self.cluster_id.as_str()).filter(|id| !id.is_empty())
     }
 
     pub fn horizon(&self) -> Key {

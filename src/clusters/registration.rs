@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::{
     k8s::credential::Validity,
     meta::{
-        Data,
+        Data, Scope,
         names::{is_dns_label, sha256_hex},
     },
 };
@@ -28,8 +28,7 @@ const KUBECONFIG_KEYS: [&str; 3] = [KUBECONFIG_KEY, "value", "value.yaml"];
 
 pub struct Registration {
     pub config: Config,
-    /// The tenancy boundary; `None` for every namespace.
-    pub namespaces: Option<BTreeSet<String>>,
+    pub namespaces: Namespaces,
     pub validity: Option<Validity>,
     /// Changes exactly when the cluster must be connected to anew.
     pub fingerprint: String,
@@ -37,7 +36,10 @@ pub struct Registration {
 
 impl Registration {
     pub fn parse(data: &Data) -> Result<Self, String> {
-        let namespaces = data.get(NAMESPACES_KEY).map(parse_namespaces).transpose()?;
+        let namespaces = match data.get(NAMESPACES_KEY) {
+            Some(list) => Namespaces::parse(list)?,
+            None => Namespaces::All,
+        };
         let config = client_config(kubeconfig(data)?)?;
         let read = KUBECONFIG_KEYS
             .iter()
@@ -53,26 +55,52 @@ impl Registration {
             fingerprint,
         })
     }
-
-    pub fn admits(&self, namespace: &str) -> bool {
-        self.namespaces
-            .as_ref()
-            .is_none_or(|namespaces| namespaces.contains(namespace))
-    }
 }
 
-pub fn parse_namespaces(list: &[u8]) -> Result<BTreeSet<String>, String> {
-    let names = String::from_utf8_lossy(list);
-    let names = names.split(',').map(str::trim).enumerate().map(|(index, name)| {
-        let problem = || {
-            format!(
-                "entry {} of key namespaces is not a namespace name; give a comma-separated list",
-                index + 1
-            )
-        };
-        is_dns_label(name).then(|| name.into()).ok_or_else(problem)
-    });
-    names.collect()
+/// The tenancy boundary: whose Horizons may use a cluster.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Namespaces {
+    All,
+    Only(BTreeSet<String>),
+}
+
+impl Namespaces {
+    /// From a comma-separated list.
+    pub fn parse(list: &[u8]) -> Result<Self, String> {
+        let mut names = BTreeSet::new();
+        for (index, name) in String::from_utf8_lossy(list).split(',').enumerate() {
+            if !is_dns_label(name.trim()) {
+                return Err(format!(
+                    "entry {} of key namespaces is not a namespace name; give a comma-separated list",
+                    index + 1
+                ));
+            }
+            names.insert(name.trim().into());
+        }
+        Ok(Self::Only(names))
+    }
+
+    pub fn contains(&self, namespace: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.contains(namespace),
+        }
+    }
+
+    pub fn scopes(&self) -> Vec<Scope> {
+        match self {
+            Self::All => vec![Scope::Cluster],
+            Self::Only(names) => names.iter().map(|name| Scope::namespace(name)).collect(),
+        }
+    }
+
+    /// The comma-separated list, if there is one.
+    pub fn list(&self) -> Option<String> {
+        match self {
+            Self::All => None,
+            Self::Only(names) => Some(Vec::from_iter(names.clone()).join(",")),
+        }
+    }
 }
 
 pub fn kubeconfig(data: &Data) -> Result<Kubeconfig, String> {

@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
-use tokio_util::sync::CancellationToken;
 
 use super::{
-    Cluster, Link, Notice, Notifier, Session,
-    registration::{self, Registration},
+    cluster::{Cluster, Link, Shared},
+    registration::{self, Namespaces, Registration},
+    session::{Session, WatchScope},
     shard::Shard,
+    stored::our_annotations,
 };
 use crate::{
-    api::reason::Reason,
+    api::{horizon::Placement, reason::Reason},
     k8s::{
         cache::{Cache, Change},
-        client::{ApiError, ErrorKind, Fence, Meta, Object},
+        client::{ApiError, ErrorKind, Meta, Object},
         watch::Source,
     },
     meta::{Key, Scope, kinds, labels},
@@ -32,9 +33,7 @@ pub struct Registered {
 impl Registered {
     pub fn of(secret: &Object) -> Self {
         let mut meta = secret.meta.clone();
-        // kubectl's annotation holds the credential too.
-        meta.annotations
-            .retain(|name, _| name.starts_with("horizon.c5c3.io/"));
+        meta.annotations = our_annotations(&meta.annotations);
         Self {
             meta,
             registration: Registration::parse(&secret.secret_data()),
@@ -58,31 +57,33 @@ pub struct Registry {
     namespace: Option<String>,
     pub secrets: Arc<Cache<Registered>>,
     pub shard: Shard,
-    clusters: DashMap<Arc<str>, (String, Cluster)>,
-    /// The operator itself is confined to one namespace.
-    confined: bool,
-    notifier: Notifier,
-    fence: Fence,
-    stop: CancellationToken,
+    clusters: DashMap<Arc<str>, Connected>,
+    /// The operator's own.
+    watch_scope: WatchScope,
+    shared: Shared,
+}
+
+struct Connected {
+    /// Of the registration that `cluster` was made from.
+    fingerprint: String,
+    cluster: Cluster,
 }
 
 impl Registry {
-    pub fn start(
+    pub(super) fn start(
         hub: &Cluster,
         namespace: Option<String>,
-        confined: bool,
+        watch_scope: WatchScope,
         shard: Shard,
-        notifier: &Notifier,
+        shared: Shared,
     ) -> Arc<Self> {
         let registry = Arc::new(Self {
             namespace,
             secrets: Cache::new(|secret| Some(Registered::of(secret))),
             shard,
             clusters: DashMap::new(),
-            confined,
-            notifier: notifier.clone(),
-            fence: hub.fence.clone(),
-            stop: hub.stop.clone(),
+            watch_scope,
+            shared,
         });
         if let Some(scope) = registry.scope() {
             let listener = registry.clone();
@@ -155,38 +156,50 @@ impl Registry {
 
     fn update(&self, change: &Change<Registered>) {
         let name = &change.key.name;
-        let notifier = self.notifier.about(name);
         let ours = change
             .new
             .as_ref()
             .filter(|secret| self.shard.owns(&secret.meta.labels));
         match ours.map(|secret| &secret.registration) {
-            Some(Ok(registration)) => {
-                if self
-                    .clusters
-                    .get(name)
-                    .is_none_or(|known| known.0 != registration.fingerprint)
-                {
-                    let by_namespace = self.confined || registration.namespaces.is_some();
-                    let config = registration.config.clone();
-                    let cluster = Cluster::connect(
-                        config,
-                        by_namespace,
-                        notifier.clone(),
-                        self.fence.clone(),
-                        self.stop.child_token(),
-                    );
-                    self.clusters
-                        .insert(name.clone(), (registration.fingerprint.clone(), cluster));
-                }
-            }
+            Some(Ok(registration)) => self.connect(name, registration),
             Some(Err(problem)) => {
                 tracing::warn!(cluster = &**name, problem, "unusable registration");
                 self.clusters.remove(name);
             }
-            None => drop(self.clusters.remove(name)),
+            None => {
+                self.clusters.remove(name);
+            }
         }
-        notifier.send(&Notice::Cluster);
+        self.shared
+            .notifier
+            .notify(&Placement::Target(name.clone()));
+    }
+
+    /// Keeps the connection that there is, unless the credential or the namespaces have changed.
+    fn connect(&self, name: &Arc<str>, registration: &Registration) {
+        if self.link(name, registration).is_some() {
+            return;
+        }
+        let watch_scope = match registration.namespaces {
+            Namespaces::All => self.watch_scope,
+            Namespaces::Only(_) => WatchScope::PerNamespace,
+        };
+        let placement = Placement::Target(name.clone());
+        let connected = Connected {
+            fingerprint: registration.fingerprint.clone(),
+            cluster: Cluster::connect(
+                placement,
+                registration.config.clone(),
+                watch_scope,
+                &self.shared,
+            ),
+        };
+        self.clusters.insert(name.clone(), connected);
+    }
+
+    fn link(&self, name: &str, registration: &Registration) -> Option<Link> {
+        let known = self.clusters.get(name)?;
+        (known.fingerprint == registration.fingerprint).then(|| known.cluster.link())
     }
 
     /// The namespace of the registrations, unless target clusters are turned off.
@@ -207,23 +220,28 @@ impl Registry {
     }
 
     /// Whether this process is the one to act on the named cluster. False until that is known.
-    pub fn is_ours(&self, name: &str) -> bool {
+    pub fn is_ours(&self, placement: &Placement) -> bool {
+        let Placement::Target(name) = placement else {
+            return self.shard.is_default();
+        };
         match self.get(name) {
             Some(secret) => self.shard.owns(&secret.meta.labels),
-            None => {
-                self.shard.is_default() && (name == super::HUB || self.secrets.health().is_some())
-            }
+            None => self.shard.is_default() && self.secrets.health().is_some(),
         }
     }
 
     /// Why a Horizon of `namespace` may not use the named cluster, if it may not.
     pub fn tenancy_problem(&self, name: &str, namespace: &str) -> Option<String> {
         let secret = self.get(name)?;
-        secret
+        if secret
             .registration
             .as_ref()
-            .ok()
-            .filter(|registration| !registration.admits(namespace))?;
+            .ok()?
+            .namespaces
+            .contains(namespace)
+        {
+            return None;
+        }
         Some(format!(
             "namespace {namespace} is not among the namespaces of cluster {name}; an administrator can add it \
              to the key namespaces of Secret {}",
@@ -243,11 +261,7 @@ impl Registry {
                 format!("cluster {name} is not usable; fix Secret {at}: {problem}"),
             )
         })?;
-        let current = self
-            .clusters
-            .get(name)
-            .filter(|known| known.0 == registration.fingerprint);
-        match current.map(|known| known.1.link()) {
+        match self.link(name, registration) {
             Some(Link::Up(session)) => Ok(session),
             Some(Link::Down(error)) => {
                 let (reason, diagnosis) = diagnose(&error, registration, &at);

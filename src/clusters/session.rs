@@ -9,13 +9,14 @@ use k8s_openapi::apimachinery::pkg::{apis::meta::v1::APIGroupList, version::Info
 use parking_lot::RwLock;
 use tokio::time::{sleep, timeout};
 
-use super::{Notice, Notifier, caches::Caches};
+use super::identity;
 use crate::{
     k8s::{
         client::{ApiError, Connection, ErrorKind, Object, Result},
         jittered,
+        watches::Watches,
     },
-    meta::{Kind, kinds, names::short_hash},
+    meta::{Key, Kind, Scope, kinds},
 };
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(5);
@@ -26,58 +27,46 @@ const HEARTBEAT_GAP: Duration = Duration::from_millis(500);
 /// A server that answers with errors gets this many tries.
 const TOLERATED_REFUSALS: u32 = 3;
 
-const ID_FROM_URL: &str = "url-";
+#[derive(Clone, Copy)]
+pub enum WatchScope {
+    ClusterWide,
+    /// For a credential, or an operator, that is limited to some namespaces.
+    PerNamespace,
+}
 
 pub struct Session {
     pub connection: Connection,
-    /// Tells this cluster from any other, under whatever name or address it is registered.
     pub cluster_id: String,
     pub version: String,
+    pub watches: Watches,
+    /// The API versions of those `kinds::OPTIONAL` that the cluster serves.
     served: RwLock<BTreeSet<&'static str>>,
-    pub(super) by_namespace: bool,
-    pub(super) caches: Caches,
-    pub(super) notifier: Notifier,
-}
-
-/// Whether two different ids are sure to be two clusters, and not two addresses of one.
-pub fn are_distinct(left: &str, right: &str) -> bool {
-    left != right && !left.starts_with(ID_FROM_URL) && !right.starts_with(ID_FROM_URL)
-}
-
-/// Whether a registration's id changed for another reason than a change of its permissions.
-pub fn has_moved(before: &str, now: &str) -> bool {
-    before != now && before.starts_with(ID_FROM_URL) == now.starts_with(ID_FROM_URL)
+    watch_scope: WatchScope,
 }
 
 impl Session {
     pub(super) async fn open(
         connection: Connection,
         url: &str,
-        by_namespace: bool,
-        notifier: Notifier,
+        watch_scope: WatchScope,
     ) -> Result<Self> {
         let served = served_apis(&connection, CONNECT_DEADLINE).await?;
         let version: Info = connection.read("/version", CONNECT_DEADLINE).await?;
-        let cluster_id = match connection
-            .read::<Object>("/api/v1/namespaces/kube-system", CONNECT_DEADLINE)
-            .await
-        {
+        let kube_system: Result<Object> = connection
+            .read("/api/v1/namespaces/kube-system", CONNECT_DEADLINE)
+            .await;
+        let cluster_id = match kube_system {
             Ok(namespace) => namespace.meta.uid,
-            Err(error) if error.is_forbidden() => {
-                format!("{ID_FROM_URL}{}", short_hash(url.trim_end_matches('/'), 16))
-            }
+            Err(error) if error.is_forbidden() => identity::from_url(url),
             Err(error) => return Err(error),
         };
-        let (version, served, caches) =
-            (version.git_version, RwLock::new(served), Caches::default());
         Ok(Self {
+            watches: Watches::new(connection.clone()),
             connection,
             cluster_id,
-            version,
-            served,
-            by_namespace,
-            caches,
-            notifier,
+            version: version.git_version,
+            served: RwLock::new(served),
+            watch_scope,
         })
     }
 
@@ -85,8 +74,16 @@ impl Session {
         !kinds::OPTIONAL.contains(&kind) || self.served.read().contains(kind.api_version)
     }
 
+    /// What to watch in order to see `key`.
+    pub fn scope_around(&self, key: &Key) -> Scope {
+        match self.watch_scope {
+            WatchScope::ClusterWide => Scope::Cluster,
+            WatchScope::PerNamespace => key.scope(),
+        }
+    }
+
     /// Returns when the cluster is lost. A heartbeat is a discovery, so new APIs are noticed too.
-    pub(super) async fn heartbeat(&self) -> ApiError {
+    pub(super) async fn heartbeat(&self, on_new_apis: impl Fn()) -> ApiError {
         let mut refusals = 0;
         loop {
             sleep(HEARTBEAT_GAP).await;
@@ -101,7 +98,7 @@ impl Session {
                 Ok(served) => {
                     refusals = 0;
                     if std::mem::replace(&mut *self.served.write(), served.clone()) != served {
-                        self.notifier.send(&Notice::Cluster);
+                        on_new_apis();
                     }
                 }
                 Err(error) if error.kind == ErrorKind::Throttled => {}

@@ -1,5 +1,7 @@
 //! When a credential ends. Nothing is verified here: the target does that.
 
+use std::time::Duration;
+
 use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
@@ -64,9 +66,10 @@ impl Validity {
         self.until <= Timestamp::now()
     }
 
-    /// The seconds until a third of it has passed, which leaves two thirds for outages.
-    pub fn seconds_to_renewal(self) -> i64 {
+    /// The time until a third of it has passed, which leaves two thirds for outages.
+    pub fn time_to_renewal(self, now: Timestamp) -> Duration {
         let (from, until) = (self.from.as_second(), self.until.as_second());
-        from + (until - from) / 3 - Timestamp::now().as_second()
+        let seconds = from + (until - from) / 3 - now.as_second();
+        Duration::from_secs(seconds.try_into().unwrap_or(0))
     }
 }

@@ -11,6 +11,7 @@ mod queue;
 mod retry;
 mod task;
 pub mod watch;
+pub mod watches;
 
 pub use self::{
     crypto::crypto_provider,

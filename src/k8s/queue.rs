@@ -16,7 +16,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::spawn_until;
+use super::task::spawn_until;
 
 const AFTER_PANIC: Duration = Duration::from_secs(30);
 

@@ -10,9 +10,9 @@ use kube::{
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
-    Retry,
     cache::{Cache, Listing},
     client::{ApiError, Connection, Watched},
+    retry::Retry,
 };
 use crate::meta::{Kind, Scope};
 

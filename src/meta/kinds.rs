@@ -69,23 +69,6 @@ pub const RULES_REVIEW: Kind = Kind::new(
     "selfsubjectrulesreviews",
 );
 
-/// The kinds that a Horizon can own, in the order of their deletion: traffic first, mounts last.
-pub const CHILDREN: [Kind; 10] = [
-    ROUTE,
-    INGRESS,
-    HPA,
-    VPA,
-    DEPLOYMENT,
-    SERVICE,
-    PDB,
-    NETWORK_POLICY,
-    CONFIG_MAP,
-    SECRET,
-];
-
-/// The children of every Horizon.
-pub const ALWAYS_MADE: [Kind; 4] = [CONFIG_MAP, DEPLOYMENT, SERVICE, PDB];
-
 /// The kinds that only some clusters serve.
 pub const OPTIONAL: [Kind; 4] = [ROUTE, VPA, SECRET_STORE, CLUSTER_SECRET_STORE];
 

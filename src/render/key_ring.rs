@@ -4,7 +4,7 @@
 //! accepted. So pods that run side by side never reject each other's cookies. Each set is a Secret
 //! of its own, and the one that the Deployment names is all the state there is.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::json;
@@ -24,7 +24,7 @@ pub struct KeyRing<'a> {
     next: &'a [u8],
     previous: &'a [u8],
     /// In Unix seconds.
-    pub previous_until: Option<i64>,
+    previous_until: Option<i64>,
 }
 
 impl<'a> KeyRing<'a> {
@@ -37,6 +37,12 @@ impl<'a> KeyRing<'a> {
             previous,
             previous_until: String::from_utf8_lossy(until).parse().ok(),
         }
+    }
+
+    /// How much longer the previous key is accepted.
+    pub fn grace_left(self, now: i64) -> Option<Duration> {
+        let until = self.previous_until.filter(|until| *until > now)?;
+        Some(Duration::from_secs(until.abs_diff(now)))
     }
 
     /// `rolled_out` says that every pod has this ring.

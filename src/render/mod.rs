@@ -30,7 +30,6 @@ mod vpa;
 pub use self::{
     child::Child,
     dashboard::{Dashboard, Options},
-    inputs::Inputs,
 };
 
 #[cfg(test)]

@@ -192,12 +192,6 @@ impl ChildKind {
     }
 }
 
-/// The child of one kind, if the spec wants one.
-pub fn child(dashboard: &Dashboard, kind: Kind) -> Option<Child> {
-    let row = CHILD_KINDS.iter().find(|row| row.kind == kind)?;
-    (row.render)(dashboard).ok().flatten()
-}
-
 /// Every child but the copies and the key ring, in the order that `render` prints: the required
 /// ones, then the others from the outside in.
 pub fn children(dashboard: &Dashboard) -> Vec<Child> {

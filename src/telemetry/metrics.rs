@@ -32,7 +32,7 @@ const OUTCOMES: [&str; 5] = ["ok", "refused", "throttled", "server_error", "no_a
 
 pub struct Metrics {
     registry: RwLock<Registry>,
-    pub step_duration: Histograms,
+    step_duration: Histograms,
     pub step_errors: Family<Labels, Counter>,
     pub admissions: Family<Labels, Counter>,
     pub admission_duration: Histogram,
@@ -51,10 +51,7 @@ pub fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
 
 /// The label that names a cluster. Not `cluster`, which many Prometheus servers set themselves.
 pub fn cluster_label(name: &str) -> (&'static str, &str) {
-    (
-        "target_cluster",
-        if name.is_empty() { "(hub)" } else { name },
-    )
+    ("target_cluster", name)
 }
 
 impl Metrics {
@@ -141,6 +138,13 @@ impl Metrics {
             read,
         };
         self.registry.write().register_collector(Box::new(gauge));
+    }
+
+    pub fn observe_step(&self, step: &str, took: Duration) {
+        let series = labels([("sub_reconciler", step)]);
+        self.step_duration
+            .get_or_create(&series)
+            .observe(took.as_secs_f64());
     }
 
     pub fn encode(&self) -> String {

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use super::certificate::Served;
 use crate::{
     k8s::{client::Connection, credential::Validity},
-    meta::{Data, Key, Kind, kinds},
+    meta::{self, Data, Key, Kind, kinds},
 };
 
 const LONGEST_ROUND: Duration = Duration::from_secs(10);
@@ -84,7 +84,9 @@ impl Issuer {
             .get("tls.crt")
             .and_then(|pem| Validity::of_certificate(pem));
         let is_whole = data.get("ca.crt").is_some() && data.get("tls.key").is_some();
-        if is_whole && validity.is_some_and(|validity| validity.seconds_to_renewal() > 0) {
+        if is_whole
+            && validity.is_some_and(|validity| !validity.time_to_renewal(meta::now()).is_zero())
+        {
             return Ok(data);
         }
         // Of replicas that race here, one wins; the others read its pair in their next round.

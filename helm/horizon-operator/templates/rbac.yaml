@@ -12,21 +12,8 @@ rules:
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizonfleets], verbs: [get, list, watch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/status, horizonfleets/status], verbs: [patch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/finalizers, horizonfleets/finalizers], verbs: [update]}
-  {{- range $group, $resources := dict
-    "" "configmaps, secrets, services"
-    "apps" "deployments"
-    "policy" "poddisruptionbudgets"
-    "autoscaling" "horizontalpodautoscalers"
-    "autoscaling.k8s.io" "verticalpodautoscalers"
-    "networking.k8s.io" "networkpolicies, ingresses"
-    "gateway.networking.k8s.io" "httproutes" }}
-  - {apiGroups: [{{ quote $group }}], resources: [{{ $resources }}], verbs: [get, list, watch, create, patch, delete]}
-  {{- end }}
-  - {apiGroups: [""], resources: [services/proxy], verbs: [get]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
-  - {apiGroups: [external-secrets.io], resources: [secretstores], verbs: [list, watch]}
+  {{- .Files.Get "files/dashboard-rules.yaml" | trim | nindent 2 }}
 
 {{ include "horizon.boundRole" (list . $global "") }}
 rules:

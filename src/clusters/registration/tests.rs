@@ -128,7 +128,7 @@ fn namespaces_are_trimmed_and_one_bad_entry_voids_them_all() {
     let kubeconfig = kubeconfig_with("", "");
     let limited = parse([("kubeconfig", &kubeconfig), ("namespaces", " a, b\r\n")]).unwrap();
     assert_eq!(
-        ["a", "b", "c"].map(|namespace| limited.admits(namespace)),
+        ["a", "b", "c"].map(|namespace| limited.namespaces.contains(namespace)),
         [true, true, false]
     );
     for list in ["", " ", "a,", "a,B", "a b"] {

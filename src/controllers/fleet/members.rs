@@ -15,7 +15,7 @@ use crate::{
         member, offline,
         reason::Reason,
     },
-    clusters::{hub::StoredHorizon, registry::Registered},
+    clusters::{registry::Registered, stored::StoredHorizon},
     meta::{Key, names::short_hash},
 };
 
@@ -123,7 +123,7 @@ impl Surveyor<'_> {
         // Of two for one cluster, as after a copy by hand, the first by name is the member.
         let mut members: HashMap<_, _> = members
             .rev()
-            .map(|member| (member.cluster.clone(), member.clone()))
+            .map(|member| (Arc::<str>::from(member.placement.label()), member.clone()))
             .collect();
         let mut survey = Survey::default();
         for (key, cluster) in registrations {
@@ -132,7 +132,7 @@ impl Surveyor<'_> {
                 .registration
                 .as_ref()
                 .map_or(member.is_some(), |known| {
-                    known.admits(&self.fleet.namespace)
+                    known.namespaces.contains(&self.fleet.namespace)
                 });
             match member {
                 Some(member) if !selects(&self.spec.cluster_selector, &cluster.meta.labels) => {
@@ -179,7 +179,7 @@ impl Surveyor<'_> {
     /// A member that is neither changed nor removed.
     fn held(&self, member: Arc<StoredHorizon>, reason: Reason, why: &str) -> Slot {
         let (cluster, name, wave) = (
-            member.cluster.clone(),
+            Arc::<str>::from(member.placement.label()),
             member.key.name.to_string(),
             self.spec.rollout.waves.len(),
         );
@@ -274,7 +274,7 @@ impl Slot {
             .get(KEYSTONE_REACHABLE)
             .filter(|check| self.requires_keystone && check.status != "True");
         match conditions.first_failing().or(keystone) {
-            _ if member.deleted_at.is_some() => {
+            _ if member.is_deleting => {
                 Some((Reason::Deleting.as_str(), "the Horizon is being deleted"))
             }
             _ if member.status.observed_generation != Some(member.generation) => Some((
@@ -319,11 +319,7 @@ impl Slot {
         });
         // A rollback is urgent, so it has one wave.
         let wave = if rolling_back { 0 } else { self.wave };
-        let Some(member) = self
-            .member
-            .as_ref()
-            .filter(|member| member.deleted_at.is_none())
-        else {
+        let Some(member) = self.member.as_ref().filter(|member| !member.is_deleting) else {
             return planner::Member {
                 wave,
                 excluded: true,

@@ -206,17 +206,13 @@ impl Pass<'_> {
         if is_unconfirmed && survey.leavers.len() > max_unavailable {
             return Ok(true);
         }
-        for member in survey
-            .leavers
-            .iter()
-            .filter(|member| member.deleted_at.is_none())
-        {
+        for member in survey.leavers.iter().filter(|member| !member.is_deleting) {
             self.hub
                 .delete(api::HORIZON, &member.key, &member.uid)
                 .await?;
             self.announce(
                 Reason::MemberRemoved,
-                format!("cluster {} no longer matches", member.cluster),
+                format!("cluster {} no longer matches", member.placement.label()),
             );
         }
         Ok(false)

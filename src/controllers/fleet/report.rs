@@ -63,7 +63,7 @@ pub fn pending_removal(
     let clusters: Vec<_> = survey
         .leavers
         .iter()
-        .map(|member| member.cluster.to_string())
+        .map(|member| member.placement.label().to_string())
         .collect();
     let is_same = |earlier: &PendingRemoval| {
         !clusters.is_empty()

@@ -1,4 +1,4 @@
-//! A step that failed, as opposed to one that waits.
+//! A step that failed and is tried again, as opposed to one that waits for a change.
 
 use std::fmt::Display;
 
@@ -7,13 +7,13 @@ use crate::{
     k8s::client::{ApiError, ErrorKind},
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Failure {
     /// In place of the step's usual reason.
     pub reason: Option<Reason>,
     pub message: String,
     /// Tried again a few times before any status shows it.
-    pub transient: bool,
+    pub is_transient: bool,
 }
 
 impl Failure {
@@ -21,35 +21,36 @@ impl Failure {
         Self {
             reason: Some(reason),
             message: message.into(),
-            transient: false,
+            is_transient: false,
+        }
+    }
+
+    pub fn transient(message: String) -> Self {
+        Self {
+            reason: None,
+            message,
+            is_transient: true,
         }
     }
 
     /// `action` is what could not be done, as in "apply Service a/b".
     pub fn of_request(action: impl Display, error: &ApiError) -> Self {
-        let (reason, remedy) = match error.kind {
-            ErrorKind::NamespaceMissing => (
-                Some(Reason::TargetNamespaceMissing),
-                "create the namespace on the cluster that runs the dashboard",
-            ),
-            ErrorKind::Forbidden => (
-                None,
-                "grant the permission (on a target, `horizon-operator cluster join` does) or lift the policy that refuses it",
-            ),
-            ErrorKind::Invalid | ErrorKind::Immutable => (None, "correct the Horizon's spec"),
-            _ => (None, "the operator keeps trying"),
+        let remedy = match error.kind {
+            ErrorKind::NamespaceMissing => {
+                "create the namespace on the cluster that runs the dashboard"
+            }
+            ErrorKind::Forbidden => {
+                "grant the permission (on a target, `horizon-operator cluster join` does) or lift \
+                 the policy that refuses it"
+            }
+            ErrorKind::Invalid | ErrorKind::Immutable => "correct the Horizon's spec",
+            _ => "the operator keeps trying",
         };
         Self {
-            reason,
+            reason: (error.kind == ErrorKind::NamespaceMissing)
+                .then_some(Reason::TargetNamespaceMissing),
             message: format!("can't {action}: {error}; {remedy}"),
-            transient: error.is_transient(),
+            is_transient: error.is_transient(),
         }
-    }
-
-    pub fn is_foreign_object(&self) -> bool {
-        matches!(
-            self.reason,
-            Some(Reason::ObjectNotOwned | Reason::OwnedByAnotherHub)
-        )
     }
 }

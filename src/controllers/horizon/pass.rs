@@ -1,339 +1,177 @@
-//! One pass over one Horizon: its frame, and the one place where its status is written.
+//! One pass over one Horizon, and the one place where its status is written.
 
 use std::{sync::Arc, time::Duration};
 
-use serde_json::json;
 use tokio::time::Instant;
 
 use super::{
-    Controller,
-    children::Children,
-    failure::Failure,
-    plan::{self, ownership::Owner},
-    steps::{self, Step},
-    teardown,
+    apply,
+    context::{Context, Setback},
+    observe,
+    observed::Earlier,
+    outcome::Outcome,
+    plan,
+    probe::state::ProbeId,
+    status::{self, Report},
 };
 use crate::{
     api::{
         self,
-        conditions::{EXTRA_CONFIG_HEALTHY, Finding, READY},
-        horizon::HorizonStatus,
-        owned_settings,
-        reason::Reason,
+        horizon::{HorizonStatus, Placement},
     },
-    clusters::{
-        HUB, Session, hub::StoredHorizon, left_behind::LeftBehind, registry::Unavailable, session,
-    },
-    k8s::{
-        Retry,
-        client::ApiError,
-        events::{Event, Subject},
-        jittered,
-    },
+    clusters::stored::StoredHorizon,
+    k8s::{Retry, client::Result, events::Subject, jittered},
     meta::Key,
     telemetry::metrics::{METRICS, labels},
 };
 
-pub const FINALIZER: &str = "openstack.c5c3.io/remote-children";
-
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
-/// Passes that may fail transiently before the status shows it, so that a blip flaps nothing.
-const QUIET_FAILURES: u32 = 3;
-/// A notice ends this wait; the timer is only a safety net.
-const WHILE_PENDING: Duration = Duration::from_secs(10);
-
-pub struct Pass<'a> {
-    pub controller: &'a Arc<Controller>,
-    pub horizon: &'a StoredHorizon,
-    pub status: HorizonStatus,
-    /// Recorded once the status is written, so that none repeats.
-    pub announcements: Vec<Event>,
-    earlier_failures: u32,
-    failed: bool,
-    /// The findings are incomplete, so no status is written.
-    withheld: bool,
-    again: Duration,
-}
 
 /// Gives the time until the next pass.
-pub async fn run(controller: Arc<Controller>, cluster: Arc<str>, key: Key) -> Option<Duration> {
-    let horizon = controller
-        .hub
+#[tracing::instrument(name = "pass", skip_all, fields(horizon = %key, cluster = placement.label()))]
+pub async fn run(context: Arc<Context>, placement: Placement, key: Key) -> Option<Duration> {
+    let hub = &context.hub;
+    if placement != Placement::Hub {
+        // If the registrations can't be listed, the status will say so.
+        let _ = hub.registry.secrets.listed().await;
+    }
+    let horizon = hub
         .horizons
         .get(&key)
-        .filter(|horizon| horizon.cluster == cluster)?;
-    if &*cluster != HUB {
-        let _ = controller.hub.registry.secrets.listed().await;
-    }
-    if !controller.hub.registry.is_ours(&cluster) {
-        controller.probes.forget(&key);
+        .filter(|horizon| horizon.placement == placement)?;
+    if !hub.registry.is_ours(&placement) {
+        context.probes.stop_all(&key);
         return None;
     }
-    let mut pass = Pass {
-        controller: &controller,
-        horizon: &horizon,
-        status: horizon.status.clone(),
-        announcements: Vec::new(),
-        earlier_failures: controller
-            .retries
-            .get(&key)
-            .map_or(0, |retry| retry.failures),
-        failed: false,
-        withheld: false,
-        again: jittered(controller.options.sync_period),
-    };
-    match horizon.deleted_at {
-        Some(_) => Box::pin(teardown::run(&mut pass)).await,
-        None => pass.reconcile().await,
-    }
-    pass.report().await;
+    let started = Instant::now();
+    let session = hub.session_for(&placement, &key.namespace);
+    let earlier = recall(&context, &horizon);
 
-    controller.hub.horizons.get(&key)?;
-    if pass.failed {
-        let mut retry = controller
-            .retries
-            .entry(key)
-            .or_insert_with(|| Retry::up_to(LONGEST_RETRY));
-        return Some(retry.next_delay().min(pass.again));
+    // Boxed, so that a pass holds room only for the stage that it is in.
+    let observed = Box::pin(observe::observe(&context, &horizon, &session, earlier)).await;
+    let plan = plan::plan(&observed, &context.options);
+    let outcome = Box::pin(apply::apply(
+        &context,
+        &horizon,
+        session.ok(),
+        &plan,
+        started,
+    ))
+    .await;
+    let report = status::report(&observed, &plan, &outcome);
+    drop((observed, plan));
+    let is_published = Box::pin(publish(&context, &horizon, &report)).await;
+
+    // A Horizon that has gone meanwhile must leave nothing behind in the context.
+    hub.horizons.get(&key)?;
+    let mut next =
+        jittered(context.options.sync_period).min(report.recheck.unwrap_or(Duration::MAX));
+    if report.has_failed || !is_published {
+        next = next.min(note_setback(&context, &key, outcome));
+    } else if !horizon.is_deleting {
+        context.setbacks.remove(&key);
     }
-    controller.retries.remove(&key);
-    Some(pass.again)
+    Some(next)
 }
 
-impl<'a> Pass<'a> {
-    async fn reconcile(&mut self) {
-        let (controller, horizon) = (self.controller, self.horizon);
-        horizon
-            .spec
-            .iter()
-            .for_each(|spec| self.note_overrides(owned_settings::overrides(spec)));
-        let session = match controller.session_for(&horizon.cluster, &horizon.key) {
-            Ok(session) => session,
-            Err(Unavailable::Pending) => return self.withhold(WHILE_PENDING),
-            Err(Unavailable::Because { message, .. }) => {
-                controller.probes.forget(&horizon.key);
-                return self.alert(
-                    steps::SECRETS.condition,
-                    Finding::no(Reason::TargetClusterUnavailable, message),
-                );
-            }
+fn recall(context: &Context, horizon: &StoredHorizon) -> Earlier {
+    if horizon.is_deleting {
+        let mut setback = context
+            .setbacks
+            .entry(horizon.key.clone())
+            .or_insert_with(new_setback);
+        setback.deleting_since.get_or_insert_with(Instant::now);
+    }
+    let Some(setback) = context.setbacks.get(&horizon.key) else {
+        return Earlier::default();
+    };
+    Earlier {
+        failures: setback.retry.failures,
+        deleting_for: setback
+            .deleting_since
+            .map(|since| since.elapsed())
+            .unwrap_or_default(),
+        taken_names: setback.taken_names.clone(),
+    }
+}
+
+/// Gives the time until the retry.
+fn note_setback(context: &Context, key: &Key, outcome: Outcome) -> Duration {
+    let mut setback = context
+        .setbacks
+        .entry(key.clone())
+        .or_insert_with(new_setback);
+    for name in outcome.taken_names {
+        if !setback.taken_names.contains(&name) {
+            setback.taken_names.push(name);
+        }
+    }
+    setback.retry.next_delay()
+}
+
+fn new_setback() -> Setback {
+    Setback {
+        retry: Retry::up_to(LONGEST_RETRY),
+        deleting_since: None,
+        taken_names: Vec::new(),
+    }
+}
+
+/// Gives whether the status, if there is a new one, was written.
+async fn publish(context: &Context, horizon: &StoredHorizon, report: &Report) -> bool {
+    for (check, probing) in &report.probes {
+        let probe = ProbeId {
+            horizon: horizon.key.clone(),
+            check: *check,
         };
-        let hub = match self.claim(&session).await {
-            Ok(hub) => hub,
-            Err(failure) => return self.fail(steps::SECRETS, failure),
-        };
-        let children = Children {
-            session: &session,
-            owner: Owner {
-                key: &horizon.key,
-                uid: &horizon.uid,
-                hub,
-            },
-            is_new: horizon.status.observed_generation.is_none() && self.earlier_failures == 0,
-            done: Default::default(),
-        };
-        // Boxed, so that a pass that waits for the hub holds no room for its steps.
-        Box::pin(steps::run(self, &children)).await;
-
-        let done = children.done.into_inner();
-        if !done.is_empty() {
-            controller.events.post(
-                self.subject(),
-                Event::normal(Reason::ChildrenChanged, done.join(", ")),
-            );
-        }
-        if session.connection.closed.is_cancelled() {
-            self.withhold(WHILE_PENDING);
+        if let Some(delay) = context.probes.set(&probe, *probing) {
+            context
+                .queues(&horizon.placement)
+                .probes
+                .schedule(probe, delay);
         }
     }
+    for step in &report.failed_steps {
+        let series = labels([
+            ("sub_reconciler", step.name),
+            ("condition_type", step.condition),
+        ]);
+        METRICS.step_errors.get_or_create(&series).inc();
+    }
+    let subject = Subject {
+        kind: api::HORIZON,
+        key: &horizon.key,
+        uid: &horizon.uid,
+    };
+    if let Some(event) = &report.changes {
+        context.events.post(subject, event.clone());
+    }
 
-    /// What must be on the hub before any child is on a target. Gives the hub's id for a target.
-    async fn claim(&mut self, session: &Session) -> Result<Option<&'a str>, Failure> {
-        let (controller, horizon) = (self.controller, self.horizon);
-        if &*horizon.cluster == HUB {
-            return Ok(None);
+    let Some(status) = &report.status else {
+        return true;
+    };
+    if let Err(error) = write_status(context, horizon, status).await {
+        if !error.is_not_found() {
+            tracing::warn!(%error, "can't write the status");
         }
-        let hub = controller
-            .hub
-            .id()
-            .await
-            .map_err(|error| Failure::of_request("read the hub's id", &error))?;
-        if !horizon
-            .finalizers
-            .iter()
-            .any(|finalizer| finalizer == FINALIZER)
-        {
-            let finalizers = horizon
-                .finalizers
-                .iter()
-                .map(String::as_str)
-                .chain([FINALIZER]);
-            self.set_finalizers(finalizers)
-                .await
-                .map_err(|error| Failure::of_request("add the finalizer", &error))?;
-        }
-        self.follow_move(session).await?;
-        Ok(Some(hub))
+        return false;
     }
+    for event in &report.announcements {
+        context.events.record(subject, event.clone()).await;
+    }
+    for event in &report.events {
+        context.events.post(subject, event.clone());
+    }
+    true
+}
 
-    /// A registration that now leads to another cluster leaves children on the old one.
-    pub async fn follow_move(&mut self, session: &Session) -> Result<(), Failure> {
-        let (horizon, now) = (self.horizon, &session.cluster_id);
-        if let Some(before) = horizon
-            .status
-            .cluster_id
-            .as_ref()
-            .filter(|before| session::has_moved(before, now))
-        {
-            let recorded = LeftBehind::new(&horizon.key, &horizon.cluster, before)
-                .record(&self.controller.hub)
-                .await;
-            recorded.map_err(|error| {
-                Failure::of_request("record the children left on the earlier cluster", &error)
-            })?;
-            let message = format!(
-                "registration {} now leads to another cluster ({now}, before {before}), and the dashboard follows it; \
-                 its children on the earlier cluster are left behind, and are deleted once that is registered again, under any name",
-                horizon.cluster
-            );
-            self.announcements
-                .push(Event::warning(Reason::TargetClusterChanged, message));
-            self.status.held_by_target.clear();
-        }
-        self.status.cluster_id = Some(now.clone());
-        Ok(())
-    }
-
-    pub async fn set_finalizers(
-        &self,
-        finalizers: impl Iterator<Item = &str>,
-    ) -> Result<(), ApiError> {
-        let (hub, horizon) = (&self.controller.hub, self.horizon);
-        let finalizers: Vec<_> = finalizers.collect();
-        let patch = json!({"metadata": {"resourceVersion": horizon.resource_version, "finalizers": finalizers}});
-        hub.horizons
-            .keep(hub.connection()?.merge(api::HORIZON, &horizon.key, &patch))
-            .await
-            .map(drop)
-    }
-
-    fn note_overrides(&mut self, finding: Finding) {
-        if !finding.holds && self.is_news(EXTRA_CONFIG_HEALTHY, &finding) {
-            self.announcements.push(Event::warning(
-                Reason::ExtraConfigOwnedKeyOverride,
-                &finding.message,
-            ));
-        }
-        self.set(EXTRA_CONFIG_HEALTHY, finding);
-    }
-
-    fn is_news(&self, condition: &str, finding: &Finding) -> bool {
-        self.horizon
-            .status
-            .conditions
-            .get(condition)
-            .is_none_or(|old| old.message != finding.message)
-    }
-
-    pub fn subject(&self) -> Subject<'a> {
-        Subject {
-            kind: api::HORIZON,
-            key: &self.horizon.key,
-            uid: &self.horizon.uid,
-        }
-    }
-
-    pub fn set(&mut self, condition: &str, finding: Finding) {
-        self.status.conditions.set(
-            condition,
-            finding,
-            Some(self.horizon.generation),
-            crate::meta::now(),
-        );
-    }
-
-    /// Sets a condition that needs an administrator, with an Event when it is new.
-    pub fn alert(&mut self, condition: &str, finding: Finding) {
-        if self.is_news(condition, &finding) {
-            self.controller.events.post(
-                self.subject(),
-                Event::warning(finding.reason, &finding.message),
-            );
-        }
-        self.set(condition, finding);
-    }
-
-    /// Records how a step that began at `started` has ended. Gives whether its condition holds.
-    pub fn finish(
-        &mut self,
-        step: Step,
-        started: Instant,
-        outcome: Result<Finding, Failure>,
-    ) -> bool {
-        step.observe(started);
-        let holds = outcome.as_ref().is_ok_and(|finding| finding.holds);
-        match outcome {
-            Ok(finding) => self.set(step.condition, finding),
-            Err(failure) => self.fail(step, failure),
-        }
-        holds
-    }
-
-    pub fn fail(&mut self, step: Step, failure: Failure) {
-        self.failed = true;
-        if failure.transient && self.earlier_failures < QUIET_FAILURES {
-            tracing::debug!(horizon = %self.horizon.key, step = step.name, "{}", failure.message);
-            self.withheld = true;
-            return;
-        }
-        METRICS
-            .step_errors
-            .get_or_create(&labels([
-                ("sub_reconciler", step.name),
-                ("condition_type", step.condition),
-            ]))
-            .inc();
-        self.alert(
-            step.condition,
-            Finding::no(failure.reason.unwrap_or(step.failure), failure.message),
-        );
-    }
-
-    pub fn withhold(&mut self, at_most: Duration) {
-        self.withheld = true;
-        self.again_within(at_most);
-    }
-
-    pub fn again_within(&mut self, at_most: Duration) {
-        self.again = self.again.min(at_most);
-    }
-
-    async fn report(&mut self) {
-        let (Controller { hub, events, .. }, horizon) = (&**self.controller, self.horizon);
-        plan::status::conclude(&mut self.status, horizon.generation);
-        if self.withheld || self.status == horizon.status {
-            return;
-        }
-        let write = async {
-            hub.connection()?
-                .set_status(api::HORIZON, &horizon.key, &horizon.uid, &self.status)
-                .await
-        };
-        if let Err(error) = hub.horizons.keep(write).await {
-            if !error.is_not_found() {
-                tracing::warn!(horizon = %horizon.key, %error, "can't write the status");
-            }
-            self.failed = true;
-            return;
-        }
-        for event in std::mem::take(&mut self.announcements) {
-            events.record(self.subject(), event).await;
-        }
-        if self.status.conditions.is_true(READY) && !horizon.status.conditions.is_true(READY) {
-            events.post(
-                self.subject(),
-                Event::normal(Reason::AllReady, "the dashboard is serving"),
-            );
-        }
-    }
+async fn write_status(
+    context: &Context,
+    horizon: &StoredHorizon,
+    status: &HorizonStatus,
+) -> Result<()> {
+    let connection = context.hub.connection()?;
+    let write = connection.set_status(api::HORIZON, &horizon.key, &horizon.uid, status);
+    context.hub.horizons.keep(write).await?;
+    Ok(())
 }

@@ -145,7 +145,7 @@ impl Connection {
     }
 
     /// A forced server-side apply. A UID or resourceVersion in `manifest` is a precondition.
-    pub async fn apply(&self, kind: Kind, key: &Key, manifest: &Value) -> Result<Object> {
+    pub async fn apply(&self, kind: Kind, key: &Key, manifest: &impl Serialize) -> Result<Object> {
         // An unknown field is refused all the same; validation only has the server parse twice.
         let params = PatchParams::apply(FIELD_MANAGER)
             .force()
@@ -205,11 +205,34 @@ impl Connection {
         scope: &Scope,
         manifest: &impl Serialize,
     ) -> Result<Object> {
-        self.call(collection(kind, scope).create(
-            &PostParams::default(),
-            serde_json::to_vec(manifest).map_err(kube::Error::SerdeError)?,
-        )?)
-        .await
+        self.post(kind, scope, manifest, &PostParams::default())
+            .await
+    }
+
+    /// Fails as the creation would, and stores nothing.
+    pub async fn dry_run_create(
+        &self,
+        kind: Kind,
+        scope: &Scope,
+        manifest: &Value,
+    ) -> Result<Object> {
+        let params = PostParams {
+            dry_run: true,
+            field_manager: None,
+        };
+        self.post(kind, scope, manifest, &params).await
+    }
+
+    async fn post(
+        &self,
+        kind: Kind,
+        scope: &Scope,
+        manifest: &impl Serialize,
+        params: &PostParams,
+    ) -> Result<Object> {
+        let body = serde_json::to_vec(manifest).map_err(kube::Error::SerdeError)?;
+        self.call(collection(kind, scope).create(params, body)?)
+            .await
     }
 
     pub async fn create_below(

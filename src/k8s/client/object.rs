@@ -4,7 +4,10 @@
 use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time};
+use k8s_openapi::{
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time},
+    jiff::Timestamp,
+};
 use kube::{Resource, core::DynamicResourceScope};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{
@@ -39,6 +42,10 @@ impl Meta {
     /// Versions of one kind on one server grow with time.
     pub fn version(&self) -> u64 {
         self.resource_version.parse().unwrap_or(0)
+    }
+
+    pub fn created_at(&self) -> Option<Timestamp> {
+        self.creation_timestamp.as_ref().map(|time| time.0)
     }
 
     pub fn label(&self, name: &str) -> Option<&str> {

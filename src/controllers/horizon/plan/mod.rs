@@ -1,41 +1,119 @@
-//! The decisions of a pass. Pure: what is wanted and what was seen go in, no request is made.
+//! Decides what a pass does. Pure: what was observed goes in, and no request is made.
 
-pub mod fields;
-pub mod ownership;
+mod children;
+pub mod claim;
 pub mod pruning;
-pub mod rollout;
-pub mod status;
+mod references;
+pub mod tasks;
+pub mod teardown;
+mod write;
 
-use serde_json::Value;
+use std::time::Duration;
 
-use crate::{clusters::live::Live, meta::names::short_hash};
+use self::tasks::{Plan, Purpose, Task, Verdict};
+use super::{
+    failure::Failure,
+    observed::{Cluster, Connected, Observed},
+    options::Options,
+    ownership,
+};
+use crate::{
+    api::{
+        conditions::{Finding, Step},
+        field_error,
+        reason::Reason,
+        validate::Validated,
+    },
+    meta::kinds,
+    render::Dashboard,
+};
 
-pub fn hash(manifest: &Value) -> String {
-    short_hash(manifest.to_string(), 16)
-}
+/// How long to wait for a cluster's first connection. The registry normally wakes us sooner.
+const WHILE_PENDING: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Write {
-    Create,
-    /// What we want has changed.
-    Update,
-    /// Somebody changed a field of ours.
-    Repair,
-}
-
-/// The write that makes `live` into `manifest`, if it takes one.
-pub fn write(manifest: &Value, hash: &str, live: Option<&Live>) -> Option<Write> {
-    let Some(live) = live else {
-        return Some(Write::Create);
+pub fn plan(observed: &Observed, options: &Options) -> Plan {
+    if observed.horizon.is_deleting {
+        return teardown::plan(observed, options);
+    }
+    let mut plan = Plan::default();
+    let verdict = match &observed.cluster {
+        Cluster::Connected(cluster) => {
+            converge(&mut plan, observed, cluster, options);
+            return plan;
+        }
+        Cluster::Pending => {
+            plan.recheck = Some(WHILE_PENDING);
+            Verdict::NotYet
+        }
+        Cluster::Unavailable(why) => {
+            Verdict::Blocked(Finding::no(Reason::TargetClusterUnavailable, why))
+        }
+        Cluster::NoHubId(error) => Verdict::Failed(Failure::of_request("read the hub's id", error)),
     };
-    if live.result_of.get().is_some_and(|applied| applied == hash) {
-        None
-    } else if live.applied_hash.as_deref() != Some(hash) {
-        Some(Write::Update)
-    } else {
-        (!fields::owns_all(live, manifest)).then_some(Write::Repair)
+    plan.push(vec![Task::gate(Step::SECRETS, Purpose::Cluster, verdict)]);
+    plan
+}
+
+fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: &Options) {
+    let horizon = observed.horizon;
+    plan.push(vec![claim::task(horizon, cluster)]);
+    let spec = match &horizon.spec {
+        Ok(spec) => spec,
+        Err(problem) => {
+            plan.push(vec![invalid_spec(problem)]);
+            return;
+        }
+    };
+    if spec.is_suspended() {
+        plan.push(children::only_report(horizon, cluster));
+        return;
+    }
+
+    let held_by_target = references::held_by_target(horizon, cluster);
+    let found = references::find_all(horizon, spec, cluster, &held_by_target);
+    plan.held_by_target = Some(held_by_target);
+    let validated = match Validated::new(&horizon.key.name, spec) {
+        Ok(validated) => validated,
+        Err(errors) => {
+            // Both faults are reported at once.
+            let verdict = found.map_or_else(
+                |obstacle| obstacle,
+                |found| references::available(spec, &found),
+            );
+            let references = Task::gate(Step::SECRETS, Purpose::References, verdict);
+            plan.push(vec![
+                references,
+                invalid_spec(&field_error::summary(&errors)),
+            ]);
+            return;
+        }
+    };
+    let found = match found {
+        Ok(found) => found,
+        Err(obstacle) => {
+            plan.push(vec![Task::gate(
+                Step::SECRETS,
+                Purpose::References,
+                obstacle,
+            )]);
+            return;
+        }
+    };
+
+    let mut dashboard = Dashboard::new(&horizon.key, validated, &options.render);
+    // On the hub, children outlive their Horizon only if they have no owner reference.
+    if !ownership::keeps_children(horizon) {
+        dashboard.owner_uid = Some(&horizon.uid);
+    }
+    let copies = references::copies(&mut dashboard, &found, cluster, observed.now);
+    plan.recheck = copies.recheck;
+    if plan.push(vec![copies.task]) && children::add(plan, &dashboard, cluster) {
+        plan.push(pruning::task(&dashboard, cluster).into_iter().collect());
     }
 }
 
-#[cfg(test)]
-mod tests;
+fn invalid_spec(problem: &str) -> Task {
+    let message = format!("nothing is changed until the spec is corrected: {problem}");
+    let verdict = Verdict::Blocked(Finding::no(Reason::ConfigError, message));
+    Task::gate(Step::CONFIG, Purpose::Child(kinds::CONFIG_MAP), verdict)
+}

@@ -1,17 +1,20 @@
 //! The direct way, against a loopback server. The proxy's is tested on a real API server.
 
 use axum::{Router, response::Redirect, routing::get};
-use http::StatusCode;
+use http::{Response, StatusCode};
+use hyper::body::Bytes;
 
-use super::{way::Via, *};
+use super::{
+    judge,
+    request::{Route, Via},
+};
 use crate::api::reason::Reason;
 
 async fn reason(root: &str, path: &str) -> (Reason, String) {
-    let probes = Probes::new();
-    let finding = judge(
-        Way {
+    let finding = judge::login_page(
+        Route {
             root: root.into(),
-            via: Via::Direct(&probes.direct),
+            via: Via::Direct,
         }
         .get(path)
         .await,
@@ -60,16 +63,13 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
 
 #[test]
 fn a_pod_can_t_redirect_the_probe_to_another_path_of_the_api_server() {
-    let (probes, root) = (
-        Probes::new(),
-        "/api/v1/namespaces/ns/services/http:dash:8080/proxy",
-    );
-    let way = Way {
+    let root = "/api/v1/namespaces/ns/services/http:dash:8080/proxy";
+    let route = Route {
         root: root.into(),
-        via: Via::Direct(&probes.direct),
+        via: Via::Direct,
     };
     let follows = |location: &str| {
-        way.redirect(
+        route.redirect(
             &Response::builder()
                 .status(302)
                 .header("location", location)

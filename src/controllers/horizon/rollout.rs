@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::live::StatusCondition;
 use crate::{api::references::Reference, k8s::client::Object, meta::kinds, render::labels};
 
 #[derive(Default)]
@@ -29,6 +28,27 @@ pub struct Counts {
     pub ready_replicas: i32,
 }
 
+/// A condition in the status of any kind.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct StatusCondition {
+    #[serde(rename = "type")]
+    pub type_: String,
+    pub status: String,
+    pub reason: String,
+    pub message: String,
+}
+
+impl StatusCondition {
+    pub fn is(&self, type_: &str, status: &str) -> bool {
+        self.type_ == type_ && self.status == status
+    }
+
+    pub fn explanation(&self) -> String {
+        format!("{}: {}", self.reason, self.message)
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
@@ -48,10 +68,8 @@ struct Spec {
 
 impl Rollout {
     pub fn of(object: &Object) -> Self {
-        let (spec, status): (Spec, Status) = (
-            object.spec().unwrap_or_default(),
-            object.status().unwrap_or_default(),
-        );
+        let spec: Spec = object.spec().unwrap_or_default();
+        let status: Status = object.status().unwrap_or_default();
         let find = |type_, value| {
             status
                 .conditions
@@ -66,10 +84,22 @@ impl Rollout {
             desired: spec.replicas,
             counts: status.counts,
             available: find("Available", "True").is_some(),
-            obstacle: obstacle
-                .map(|condition| format!("{}: {}", condition.reason, condition.message)),
+            obstacle: obstacle.map(StatusCondition::explanation),
             mounts: mounts(&spec.template["spec"]).into_iter().collect(),
         }
+    }
+
+    /// Whether every pod is ready, and on the current template.
+    pub fn is_complete(&self) -> bool {
+        self.observed
+            && self.available
+            && self.counts.ready_replicas >= self.desired
+            && self.counts.updated_replicas >= self.desired
+            && !self.has_old_pods()
+    }
+
+    pub fn has_old_pods(&self) -> bool {
+        self.counts.replicas > self.counts.updated_replicas
     }
 
     /// Whether a ReplicaSet has pods, or is meant to.
@@ -83,25 +113,27 @@ fn mounts(pod: &Value) -> BTreeSet<Reference> {
     fn each(list: &Value) -> impl Iterator<Item = &Value> {
         list.as_array().into_iter().flatten()
     }
-    let volumes = each(&pod["volumes"]).flat_map(|volume| {
-        [
-            (kinds::CONFIG_MAP, &volume["configMap"]["name"]),
-            (kinds::SECRET, &volume["secret"]["secretName"]),
-        ]
-    });
-    let variables = each(&pod["containers"]).flat_map(|container| each(&container["env"]));
-    let variables = variables
-        .map(|variable| &variable["valueFrom"])
-        .flat_map(|source| {
-            [
-                (kinds::CONFIG_MAP, &source["configMapKeyRef"]["name"]),
-                (kinds::SECRET, &source["secretKeyRef"]["name"]),
-            ]
-        });
-    let pull_secrets =
-        each(&pod["imagePullSecrets"]).map(|secret| (kinds::SECRET, &secret["name"]));
-    let named = volumes.chain(variables).chain(pull_secrets);
-    named
-        .filter_map(|(kind, name)| Some(Reference::new(kind, name.as_str()?)))
-        .collect()
+    let mut mounts = BTreeSet::new();
+    let mut add =
+        |kind, name: &Value| mounts.extend(name.as_str().map(|name| Reference::new(kind, name)));
+    for volume in each(&pod["volumes"]) {
+        add(kinds::CONFIG_MAP, &volume["configMap"]["name"]);
+        add(kinds::SECRET, &volume["secret"]["secretName"]);
+    }
+    for container in each(&pod["containers"]) {
+        for variable in each(&container["env"]) {
+            add(
+                kinds::CONFIG_MAP,
+                &variable["valueFrom"]["configMapKeyRef"]["name"],
+            );
+            add(
+                kinds::SECRET,
+                &variable["valueFrom"]["secretKeyRef"]["name"],
+            );
+        }
+    }
+    for secret in each(&pod["imagePullSecrets"]) {
+        add(kinds::SECRET, &secret["name"]);
+    }
+    mounts
 }

@@ -1,16 +1,19 @@
 //! How a probe gets to a dashboard: directly, or through the API server's service proxy.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use http::{Request, Response, Uri, header};
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::{Body, Bytes};
-use hyper_util::client::legacy::{Client, connect::HttpConnector};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::TokioExecutor,
+};
 
 use crate::{
     k8s::client::{Connection, root_cause},
     meta::{Key, kinds},
-    render::exposure::{PORT, PROBE_HOST},
+    render::exposure::{PORT, PROBE_HOST, service_host},
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -18,7 +21,11 @@ const MAX_REDIRECTS: usize = 5;
 /// A login page fits. A body that is not read to its end costs its connection.
 const MAX_BODY_BYTES: usize = 128 * 1024;
 
-pub type DirectClient = Client<HttpConnector, Empty<Bytes>>;
+static DIRECT: LazyLock<Client<HttpConnector, Empty<Bytes>>> = LazyLock::new(|| {
+    Client::builder(TokioExecutor::new())
+        .pool_max_idle_per_host(0)
+        .build_http()
+});
 
 /// Why no page came.
 #[derive(Debug, PartialEq)]
@@ -32,22 +39,22 @@ pub enum Miss {
     Inconclusive,
 }
 
-/// A way to a dashboard's pages. `root` comes before each path.
-pub struct Way<'a> {
+/// Leads to a dashboard's pages. `root` comes before each path.
+pub struct Route<'a> {
     pub(super) root: String,
     pub(super) via: Via<'a>,
 }
 
 pub(super) enum Via<'a> {
-    Direct(&'a DirectClient),
+    Direct,
     Proxy(&'a Connection),
 }
 
-impl<'a> Way<'a> {
-    pub fn direct(client: &'a DirectClient, Key { namespace, name }: &Key) -> Self {
+impl<'a> Route<'a> {
+    pub fn direct(service: &Key) -> Self {
         Self {
-            root: format!("http://{name}.{namespace}.svc.cluster.local:{PORT}"),
-            via: Via::Direct(client),
+            root: format!("http://{}:{PORT}", service_host(service)),
+            via: Via::Direct,
         }
     }
 
@@ -104,10 +111,10 @@ impl<'a> Way<'a> {
     async fn request(&self, path: &str) -> Result<Response<Bytes>, Miss> {
         let request = Request::get(format!("{}{path}", self.root)).header(header::HOST, PROBE_HOST);
         match self.via {
-            Via::Direct(client) => {
+            Via::Direct => {
                 let request = request.body(Empty::new()).map_err(|_| Miss::Inconclusive)?;
                 let response =
-                    client
+                    DIRECT
                         .request(request)
                         .await
                         .map_err(|error| match root_cause(&error) {

@@ -5,10 +5,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    clusters::live::{COBALTCORE_MANAGER, Live},
-    k8s::client::FIELD_MANAGER,
-};
+use super::live::{COBALTCORE_MANAGER, Live};
+use crate::k8s::client::FIELD_MANAGER;
 
 fn owned(live: &Live) -> Value {
     live.owned_fields
@@ -67,8 +65,8 @@ fn identifies(member: &str, item: &Value) -> bool {
 }
 
 /// Whose fields to make ours, so that the next apply removes those that we don't want.
-#[derive(Clone, Copy)]
-pub enum Seize {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TakeOver {
     /// All that the CobaltCore operator wrote.
     Predecessor,
     /// Everyone's part of the spec, when their edit clashes with ours.
@@ -76,7 +74,7 @@ pub enum Seize {
 }
 
 /// The new `managedFields` of `object`.
-pub fn seize(object: &Value, what: Seize) -> Vec<Value> {
+pub fn take_over(object: &Value, what: TakeOver) -> Vec<Value> {
     let mut entries = object["metadata"]["managedFields"]
         .as_array()
         .cloned()
@@ -84,11 +82,13 @@ pub fn seize(object: &Value, what: Seize) -> Vec<Value> {
     let mut ours = json!({});
     entries.retain_mut(|entry| {
         let is_ours = entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply";
-        if is_ours || matches!(what, Seize::Predecessor) && entry["manager"] == COBALTCORE_MANAGER {
+        if is_ours
+            || matches!(what, TakeOver::Predecessor) && entry["manager"] == COBALTCORE_MANAGER
+        {
             json_patch::merge(&mut ours, &entry["fieldsV1"]);
             return false;
         }
-        if matches!(what, Seize::WholeSpec)
+        if matches!(what, TakeOver::WholeSpec)
             && entry.get("subresource").is_none()
             && let Some(spec) = entry
                 .get_mut("fieldsV1")

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::workload::Rollout;
+use super::rollout::{Rollout, StatusCondition};
 use crate::{
     api,
     k8s::client::{FIELD_MANAGER, Object},
@@ -32,6 +32,8 @@ pub struct Live {
     /// most of a child's size, and the same for most children of a kind.
     pub owned_fields: Option<ArcIntern<str>>,
     pub has_other_writers: bool,
+    /// Somebody else has added to the spec, or changed it.
+    pub has_foreign_spec: bool,
     pub managed_by_cobaltcore: bool,
     /// The hash of a manifest whose apply gave this very version, so that another can't help.
     pub result_of: OnceLock<String>,
@@ -75,22 +77,6 @@ pub enum Detail {
     Route(Result<(), String>),
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct StatusCondition {
-    #[serde(rename = "type")]
-    pub type_: String,
-    pub status: String,
-    pub reason: String,
-    pub message: String,
-}
-
-impl StatusCondition {
-    pub fn is(&self, type_: &str, status: &str) -> bool {
-        self.type_ == type_ && self.status == status
-    }
-}
-
 impl Live {
     pub fn reducer(kind: Kind) -> fn(&Object) -> Option<Self> {
         match kind {
@@ -125,9 +111,7 @@ impl Live {
     fn with(object: &Object, detail: Detail) -> Self {
         let meta = &object.meta;
         let managers = managers(object);
-        let ours = managers
-            .iter()
-            .find(|entry| entry.manager == FIELD_MANAGER && entry.operation == "Apply");
+        let ours = managers.iter().find(|entry| entry.is_ours());
         let is_labelled = meta.label(labels::OWNER_KIND) == Some(api::HORIZON.name)
             && meta.label(labels::OWNER_NAMESPACE) == Some(&meta.namespace);
         let config_base = meta
@@ -136,7 +120,7 @@ impl Live {
         Self {
             uid: meta.uid.as_str().into(),
             resource_version: meta.resource_version.as_str().into(),
-            created: meta.creation_timestamp.as_ref().map(|time| time.0),
+            created: meta.created_at(),
             terminating: meta.deletion_timestamp.is_some(),
             claim: Claim {
                 labelled: meta
@@ -155,6 +139,7 @@ impl Live {
             applied_hash: meta.annotation(APPLIED_HASH).map(Into::into),
             owned_fields: ours.and_then(|entry| Some(entry.fields_v1?.get().into())),
             has_other_writers: managers.len() > usize::from(ours.is_some()),
+            has_foreign_spec: managers.iter().any(Manager::has_foreign_spec),
             managed_by_cobaltcore: managers
                 .iter()
                 .any(|entry| entry.manager == COBALTCORE_MANAGER),
@@ -169,8 +154,21 @@ impl Live {
 struct Manager<'a> {
     manager: String,
     operation: String,
+    subresource: Option<String>,
     #[serde(borrow)]
     fields_v1: Option<&'a RawValue>,
+}
+
+impl Manager<'_> {
+    fn is_ours(&self) -> bool {
+        self.manager == FIELD_MANAGER && self.operation == "Apply"
+    }
+
+    /// An autoscaler's count comes through a subresource, and clashes with nothing.
+    fn has_foreign_spec(&self) -> bool {
+        let has_spec = |fields: &RawValue| fields.get().contains(r#""f:spec""#);
+        !self.is_ours() && self.subresource.is_none() && self.fields_v1.is_some_and(has_spec)
+    }
 }
 
 fn managers(object: &Object) -> Vec<Manager<'_>> {
@@ -213,7 +211,7 @@ fn acceptance(route: &Object) -> Result<(), String> {
             .iter()
             .find(|condition| condition.type_ == "Accepted")
         {
-            Some(refusal) => format!("{}: {}", refusal.reason, refusal.message),
+            Some(refusal) => refusal.explanation(),
             None => "no gateway controller has answered".into(),
         },
     )

@@ -1,0 +1,181 @@
+//! Stays connected to one cluster, session after session.
+
+use std::{sync::Arc, time::Duration};
+
+use kube::Config;
+use tokio::{
+    sync::watch::{Receiver, Sender},
+    time::{Instant, sleep},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    notifier::Notifier,
+    session::{Session, WatchScope},
+};
+use crate::{
+    api::horizon::Placement,
+    k8s::{
+        cache::Cache,
+        client::{self, ApiError, Connection, Fence, Traffic},
+        jittered, spawn_until,
+        watch::{self, Source},
+    },
+};
+
+/// A cluster may be away this long, as for a restart, before any status says so.
+const GRACE: Duration = Duration::from_secs(4);
+/// Each report rewrites the status of every Horizon there, so one that differs only in its words
+/// waits this long.
+const REWORDING_GAP: Duration = Duration::from_secs(10);
+const RECONNECT_PERIOD: Duration = Duration::from_millis(1500);
+
+#[derive(Clone)]
+pub enum Link {
+    /// Nothing is known yet, so nothing should be reported.
+    Connecting,
+    Up(Arc<Session>),
+    Down(ApiError),
+}
+
+/// What all the clusters of one process share.
+#[derive(Clone)]
+pub struct Shared {
+    pub notifier: Notifier,
+    pub fence: Fence,
+    pub stop: CancellationToken,
+}
+
+/// A cluster that we stay connected to, until this is dropped.
+pub struct Cluster {
+    link: Receiver<Link>,
+    stop: CancellationToken,
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+impl Cluster {
+    pub(super) fn connect(
+        placement: Placement,
+        config: Config,
+        watch_scope: WatchScope,
+        shared: &Shared,
+    ) -> Self {
+        let publish = Sender::new(Link::Connecting);
+        let link = publish.subscribe();
+        let stop = shared.stop.child_token();
+        let connector = Connector {
+            traffic: Traffic::new(Some(placement.label())),
+            placement,
+            config,
+            watch_scope,
+            shared: shared.clone(),
+            publish,
+        };
+        spawn_until(&stop, connector.stay_connected(stop.clone()));
+        Self { link, stop }
+    }
+
+    pub fn link(&self) -> Link {
+        self.link.borrow().clone()
+    }
+
+    pub fn session(&self) -> client::Result<Arc<Session>> {
+        match self.link() {
+            Link::Up(session) => Ok(session),
+            Link::Down(error) => Err(error),
+            Link::Connecting => Err(ApiError::no_answer("not connected yet")),
+        }
+    }
+
+    /// Keeps `cache` in step through every session.
+    pub fn follow<T: Send + Sync + 'static>(&self, cache: &Arc<Cache<T>>, source: Source) {
+        let cache = cache.clone();
+        let mut link = self.link.clone();
+        cache.want();
+        spawn_until(&self.stop, async move {
+            loop {
+                let current = link.borrow_and_update().clone();
+                if let Link::Up(session) = current {
+                    let connection = &session.connection;
+                    let following = watch::follow(&cache, connection, &source);
+                    connection.closed.run_until_cancelled(following).await;
+                }
+                if link.changed().await.is_err() {
+                    return;
+                }
+            }
+        });
+    }
+}
+
+struct Connector {
+    placement: Placement,
+    config: Config,
+    watch_scope: WatchScope,
+    traffic: Arc<Traffic>,
+    shared: Shared,
+    publish: Sender<Link>,
+}
+
+impl Connector {
+    async fn stay_connected(self, stop: CancellationToken) {
+        let cluster = self.placement.label();
+        let mut away_since = Instant::now();
+        let mut reported_at = Instant::now();
+        loop {
+            let closed = stop.child_token();
+            match Box::pin(self.open(closed.clone())).await {
+                Ok(session) => {
+                    tracing::info!(cluster, version = session.version, "connected");
+                    self.announce(Link::Up(session.clone()));
+                    let error = session.heartbeat(|| self.notify()).await;
+                    tracing::warn!(cluster, %error, "lost contact");
+                    self.announce(Link::Connecting);
+                    away_since = Instant::now();
+                }
+                Err(error) => {
+                    if away_since.elapsed() >= GRACE && !self.has_reported(&error, reported_at) {
+                        tracing::warn!(cluster, %error, "unavailable");
+                        self.announce(Link::Down(error));
+                        reported_at = Instant::now();
+                    }
+                    sleep(jittered(RECONNECT_PERIOD)).await;
+                }
+            }
+            closed.cancel();
+        }
+    }
+
+    async fn open(&self, closed: CancellationToken) -> client::Result<Arc<Session>> {
+        let fence = self.shared.fence.clone();
+        let connection =
+            Connection::open(self.config.clone(), self.traffic.clone(), fence, closed)?;
+        let url = self.config.cluster_url.to_string();
+        Ok(Arc::new(
+            Session::open(connection, &url, self.watch_scope).await?,
+        ))
+    }
+
+    fn has_reported(&self, error: &ApiError, reported_at: Instant) -> bool {
+        match &*self.publish.borrow() {
+            Link::Down(known) if known.kind == error.kind => {
+                known == error || reported_at.elapsed() < REWORDING_GAP
+            }
+            _ => false,
+        }
+    }
+
+    fn announce(&self, link: Link) {
+        self.publish.send_replace(link);
+        self.notify();
+    }
+
+    fn notify(&self) {
+        self.shared.notifier.notify(&self.placement);
+    }
+}

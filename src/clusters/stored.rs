@@ -1,0 +1,88 @@
+//! A Horizon as the hub holds it.
+
+use k8s_openapi::jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    api::{
+        defaults,
+        horizon::{HorizonSpec, HorizonStatus, NameRef, Placement},
+    },
+    k8s::client::Object,
+    meta::{Key, Labels},
+};
+
+pub struct StoredHorizon {
+    pub key: Key,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: i64,
+    pub created_at: Option<Timestamp>,
+    pub is_deleting: bool,
+    pub finalizers: Vec<String>,
+    /// Only ours.
+    pub annotations: Labels,
+    /// The UID of its controller, such as a fleet.
+    pub controller: Option<String>,
+    /// Known even of a spec that doesn't decode.
+    pub placement: Placement,
+    /// With its defaults, or why it doesn't decode.
+    pub spec: Result<HorizonSpec, String>,
+    pub status: HorizonStatus,
+}
+
+impl StoredHorizon {
+    pub fn of(object: &Object) -> Self {
+        let meta = &object.meta;
+        let spec = match object.spec::<Value>() {
+            Ok(json) => defaults::decode(json).map_err(|error| error.to_string()),
+            Err(error) => Err(format!("spec can't be read: {error}")),
+        };
+        let mut status: HorizonStatus = object.status().unwrap_or_default();
+        status.conditions.0.shrink_to_fit();
+        Self {
+            key: meta.key(),
+            uid: meta.uid.clone(),
+            resource_version: meta.resource_version.clone(),
+            generation: meta.generation,
+            created_at: meta.created_at(),
+            is_deleting: meta.deletion_timestamp.is_some(),
+            finalizers: meta.finalizers.clone(),
+            annotations: our_annotations(&meta.annotations),
+            controller: meta.controller().map(|owner| owner.uid.clone()),
+            placement: match &spec {
+                Ok(spec) => spec.placement(),
+                Err(_) => placement_alone(object),
+            },
+            spec,
+            status,
+        }
+    }
+
+    /// Whether the status is about the current spec.
+    pub fn is_observed(&self) -> bool {
+        self.status.observed_generation == Some(self.generation)
+    }
+}
+
+/// The others are not worth their memory, and kubectl's holds the whole object, secrets included.
+pub fn our_annotations(all: &Labels) -> Labels {
+    let ours = all
+        .iter()
+        .filter(|(name, _)| name.starts_with("horizon.c5c3.io/"));
+    ours.map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
+}
+
+fn placement_alone(object: &Object) -> Placement {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Spec {
+        target_cluster_ref: NameRef,
+    }
+    match object.spec::<Spec>() {
+        Ok(spec) => Placement::target(&spec.target_cluster_ref.name),
+        Err(_) => Placement::Hub,
+    }
+}

@@ -1,0 +1,372 @@
+//! Carries a plan out. Where a write depends on an answer, the plan has said how.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::{
+    context::Context,
+    failure::Failure,
+    fields::{self, TakeOver},
+    live::Live,
+    observed::Existing,
+    outcome::Outcome,
+    ownership::FINALIZER,
+    plan::{
+        pruning,
+        tasks::{Action, Apply, Change, Plan, Remedy, Task},
+    },
+    rollout::Rollout,
+};
+use crate::{
+    api::{self, conditions::Step, reason::Reason, references::Reference},
+    clusters::{left_behind::LeftBehind, session::Session, stored::StoredHorizon},
+    k8s::{
+        cache::Cache,
+        client::{ApiError, ErrorKind, Object},
+        events::{Event, Subject},
+    },
+    meta::{self, Kind, kinds},
+    render::labels,
+    telemetry::metrics::METRICS,
+};
+
+/// `started` is when the pass began, so that the first step's time includes the reading.
+pub async fn apply(
+    context: &Context,
+    horizon: &StoredHorizon,
+    session: Option<Arc<Session>>,
+    plan: &Plan,
+    mut started: Instant,
+) -> Outcome {
+    let writer = Writer {
+        context,
+        horizon,
+        session,
+        outcome: Mutex::default(),
+    };
+    let mut results = Vec::new();
+    let mut durations = StepDurations::default();
+    for stage in &plan.stages {
+        let mut runs = Vec::new();
+        for task in stage {
+            let writer = &writer;
+            runs.push(async move { (writer.run(task).await, started.elapsed()) });
+        }
+        let mut is_stopped = false;
+        for (task, (result, took)) in stage.iter().zip(join_all(runs).await) {
+            durations.add(task.step, took);
+            is_stopped |= task.is_gate && result.is_err();
+            results.push(result);
+        }
+        if is_stopped {
+            break;
+        }
+        started = Instant::now();
+    }
+    durations.publish();
+    let session_ended = writer
+        .session
+        .is_some_and(|session| session.connection.closed.is_cancelled());
+    Outcome {
+        results,
+        session_ended,
+        ..writer.outcome.into_inner()
+    }
+}
+
+/// A step may have several tasks, and is measured once for each pass.
+#[derive(Default)]
+struct StepDurations(Vec<(Step, Duration)>);
+
+impl StepDurations {
+    fn add(&mut self, step: Step, took: Duration) {
+        match self.0.iter_mut().find(|(known, _)| *known == step) {
+            Some((_, total)) => *total += took,
+            None => self.0.push((step, took)),
+        }
+    }
+
+    fn publish(self) {
+        for (step, total) in self.0 {
+            METRICS.observe_step(step.name, total);
+        }
+    }
+}
+
+struct Writer<'a> {
+    context: &'a Context,
+    horizon: &'a StoredHorizon,
+    /// `None` if the cluster is away, in which case the plan writes only to the hub.
+    session: Option<Arc<Session>>,
+    outcome: Mutex<Outcome>,
+}
+
+impl Writer<'_> {
+    async fn run(&self, task: &Task) -> Result<(), Failure> {
+        for action in &task.actions {
+            // Boxed, as most tasks have no action and should take no room for one.
+            Box::pin(self.perform(action)).await?;
+        }
+        Ok(())
+    }
+
+    async fn perform(&self, action: &Action) -> Result<(), Failure> {
+        match action {
+            Action::AddFinalizer => self.add_finalizer().await,
+            Action::RemoveFinalizer => self.remove_finalizer().await,
+            Action::RecordLeftBehind(record) => {
+                let recorded = record.record(&self.context.hub).await;
+                recorded.map_err(failed_to("record the children left on the earlier cluster"))
+            }
+            Action::Abandon { record, summary } => self.abandon(record, summary).await,
+            Action::Announce(event) => {
+                self.announce(event.clone()).await;
+                Ok(())
+            }
+            Action::TakeOver(child) => self.take_over(child, TakeOver::Predecessor).await,
+            Action::Apply(apply) => self.apply(apply).await,
+            Action::Delete(children) => self.delete(children).await,
+            Action::Prune(unused) => self.prune(unused).await,
+        }
+    }
+
+    async fn add_finalizer(&self) -> Result<(), Failure> {
+        let mut finalizers = self.horizon.finalizers.clone();
+        finalizers.push(FINALIZER.into());
+        self.set_finalizers(&finalizers)
+            .await
+            .map_err(failed_to("add the finalizer"))
+    }
+
+    async fn remove_finalizer(&self) -> Result<(), Failure> {
+        let mut others = self.horizon.finalizers.clone();
+        others.retain(|name| name != FINALIZER);
+        match self.set_finalizers(&others).await {
+            Err(error) if !error.is_not_found() => {
+                return Err(Failure::of_request("remove the finalizer", &error));
+            }
+            _ => {}
+        }
+        // The reply to the last finalizer's removal doesn't show it.
+        if others.is_empty() {
+            let horizons = &self.context.hub.horizons;
+            horizons.forget(&self.horizon.key, |known| known.uid == self.horizon.uid);
+        }
+        Ok(())
+    }
+
+    async fn set_finalizers(&self, finalizers: &[String]) -> Result<(), ApiError> {
+        let hub = &self.context.hub;
+        let version = &self.horizon.resource_version;
+        let patch = json!({"metadata": {"resourceVersion": version, "finalizers": finalizers}});
+        let connection = hub.connection()?;
+        hub.horizons
+            .keep(connection.merge(api::HORIZON, &self.horizon.key, &patch))
+            .await?;
+        Ok(())
+    }
+
+    async fn abandon(&self, record: &LeftBehind, summary: &str) -> Result<(), Failure> {
+        let sequel = match record.record(&self.context.hub).await {
+            Ok(()) => "they are deleted when that cluster returns".into(),
+            Err(error) if error.is_transient() => {
+                return Err(Failure::of_request(
+                    "record the children left behind",
+                    &error,
+                ));
+            }
+            Err(error) => format!("delete them by hand, as the hub can't record them ({error})"),
+        };
+        self.announce(Event::warning(
+            Reason::RemoteChildrenAbandoned,
+            format!("{summary}; {sequel}"),
+        ))
+        .await;
+        Ok(())
+    }
+
+    async fn announce(&self, event: Event) {
+        let subject = Subject {
+            kind: api::HORIZON,
+            key: &self.horizon.key,
+            uid: &self.horizon.uid,
+        };
+        self.context.events.record(subject, event).await;
+    }
+
+    async fn apply(&self, apply: &Apply) -> Result<(), Failure> {
+        let Apply { kind, key, .. } = apply;
+        let request = self
+            .session()?
+            .connection
+            .apply(*kind, key, &apply.manifest);
+        let error = match self.write(*kind, request).await {
+            Ok(live) => {
+                let _ = live.result_of.set(apply.hash.clone());
+                let verb = match apply.change {
+                    Change::Create => "created",
+                    Change::Update => "updated",
+                    Change::Repair => "repaired",
+                };
+                let mut outcome = self.outcome.lock();
+                outcome.changes.push(format!("{verb} {kind} {}", key.name));
+                outcome.written.insert(*kind, live);
+                return Ok(());
+            }
+            Err(error) => error,
+        };
+
+        let mut failure = Failure::of_request(format!("apply {kind} {key}"), &error);
+        match (error.kind, &apply.if_invalid) {
+            (ErrorKind::Conflict, _) if apply.change == Change::Create => {
+                self.outcome
+                    .lock()
+                    .taken_names
+                    .push(Reference::new(*kind, &key.name));
+            }
+            (ErrorKind::Immutable, Some(Remedy::Recreate(child))) => {
+                self.delete(std::slice::from_ref(child)).await?;
+                failure.is_transient = true;
+            }
+            (ErrorKind::Invalid, Some(Remedy::TakeOverSpec(child)))
+                if self.is_valid_alone(apply).await? =>
+            {
+                self.take_over(child, TakeOver::WholeSpec).await?;
+                failure.is_transient = true;
+            }
+            _ => {}
+        }
+        Err(failure)
+    }
+
+    /// A server validates a creation before it finds that the name is taken.
+    async fn is_valid_alone(
+        &self,
+        Apply {
+            kind,
+            key,
+            manifest,
+            ..
+        }: &Apply,
+    ) -> Result<bool, Failure> {
+        let mut manifest: Value = serde_json::from_str(manifest.get()).unwrap_or_default();
+        manifest["metadata"]["uid"].take();
+        manifest["metadata"]["resourceVersion"].take();
+        match self
+            .session()?
+            .connection
+            .dry_run_create(*kind, &key.scope(), &manifest)
+            .await
+        {
+            Err(error) if error.kind == ErrorKind::Invalid => Ok(false),
+            Err(error) if error.is_transient() && error.kind != ErrorKind::Conflict => {
+                Err(Failure::of_request(format!("check {kind} {key}"), &error))
+            }
+            _ => Ok(true),
+        }
+    }
+
+    async fn take_over(
+        &self,
+        Existing { kind, key, live }: &Existing,
+        what: TakeOver,
+    ) -> Result<(), Failure> {
+        let connection = &self.session()?.connection;
+        let request = async {
+            let object = connection
+                .get(*kind, key)
+                .await?
+                .map(|object| object.json());
+            let managed_fields = fields::take_over(&object.unwrap_or_default(), what);
+            let metadata =
+                json!({"resourceVersion": live.resource_version, "managedFields": managed_fields});
+            connection
+                .merge(*kind, key, &json!({"metadata": metadata}))
+                .await
+        };
+        self.write(*kind, request)
+            .await
+            .map_err(failed_to(format!("take over {kind} {key}")))?;
+        self.outcome
+            .lock()
+            .changes
+            .push(format!("took over {kind} {}", key.name));
+        // No watch shows a child that lacks our labels.
+        self.context.wake(self.horizon);
+        Ok(())
+    }
+
+    async fn delete(&self, children: &[Existing]) -> Result<(), Failure> {
+        let connection = &self.session()?.connection;
+        let mut first_failure = None;
+        for Existing { kind, key, live } in children {
+            if let Err(error) = connection.delete(*kind, key, &live.uid).await {
+                first_failure
+                    .get_or_insert(Failure::of_request(format!("delete {kind} {key}"), &error));
+                continue;
+            }
+            if let Some(cache) = self.cache(*kind) {
+                cache.forget(key, |known| known.uid == live.uid);
+            }
+            self.outcome
+                .lock()
+                .changes
+                .push(format!("deleted {kind} {}", key.name));
+        }
+        first_failure.map_or(Ok(()), Err)
+    }
+
+    async fn prune(&self, unused: &[Existing]) -> Result<(), Failure> {
+        let key = &self.horizon.key;
+        let selector = meta::labels::query(&labels::selector(&key.name));
+        let replica_sets = self
+            .session()?
+            .connection
+            .list(kinds::REPLICA_SET, &key.scope(), &selector)
+            .await;
+        let replica_sets = replica_sets.map(|sets| sets.iter().map(Rollout::of).collect());
+        let deployment = self
+            .cache(kinds::DEPLOYMENT)
+            .and_then(|cache| cache.get(key));
+        let deployment = deployment.as_deref().and_then(Live::rollout);
+        self.delete(&pruning::unmounted(unused, deployment, replica_sets)?)
+            .await
+    }
+
+    /// Sends a write, and gives the child as the server stored it.
+    async fn write(
+        &self,
+        kind: Kind,
+        request: impl Future<Output = Result<Object, ApiError>>,
+    ) -> Result<Arc<Live>, ApiError> {
+        let Some(cache) = self.cache(kind) else {
+            return Ok(Arc::new(Live::of(kind, &request.await?)));
+        };
+        cache.want();
+        let reply = cache.keep(request).await?;
+        let cached = cache.get(&reply.meta.key());
+        let same_version =
+            cached.filter(|live| *live.resource_version == reply.meta.resource_version);
+        Ok(same_version.unwrap_or_else(|| Arc::new(Live::of(kind, &reply))))
+    }
+
+    fn cache(&self, kind: Kind) -> Option<Arc<Cache<Live>>> {
+        let session = self.session.as_ref()?;
+        session
+            .watches
+            .get(kind, &session.scope_around(&self.horizon.key))
+    }
+
+    fn session(&self) -> Result<&Session, Failure> {
+        let away = || Failure::transient("the cluster is not connected".into());
+        self.session.as_deref().ok_or_else(away)
+    }
+}
+
+fn failed_to(action: impl std::fmt::Display) -> impl FnOnce(ApiError) -> Failure {
+    move |error| Failure::of_request(action, &error)
+}

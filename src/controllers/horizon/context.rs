@@ -1,0 +1,78 @@
+//! What the passes and the probes of all Horizons share.
+
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    options::Options,
+    probe::state::{ProbeId, Probes},
+};
+use crate::{
+    api::{horizon::Placement, references::Reference},
+    clusters::{hub::Hub, stored::StoredHorizon},
+    k8s::{Queue, Retry, events::Events},
+    meta::Key,
+};
+
+pub struct Context {
+    pub hub: Arc<Hub>,
+    pub events: Events,
+    pub options: Options,
+    pub probes: Probes,
+    /// Only of Horizons whose last pass did not finish.
+    pub setbacks: DashMap<Key, Setback>,
+    pub queues: DashMap<Placement, Arc<Queues>>,
+    /// Starts a cluster's queues and their workers.
+    pub open_queues: Box<dyn Fn(&Placement) -> Queues + Send + Sync>,
+}
+
+/// Each cluster has queues and workers of its own, so it fails alone.
+pub struct Queues {
+    pub passes: Arc<Queue<Key>>,
+    pub probes: Arc<Queue<ProbeId>>,
+    pub stop: CancellationToken,
+}
+
+/// What a pass that did not finish leaves for the next. Losing it costs only time.
+pub struct Setback {
+    pub retry: Retry,
+    /// When this process first tried to tear the Horizon down.
+    pub deleting_since: Option<Instant>,
+    /// Children that could not be created, because something that the caches don't show has their
+    /// name. The next pass reads those objects from the server.
+    pub taken_names: Vec<Reference>,
+}
+
+impl Context {
+    pub fn queues(&self, placement: &Placement) -> Arc<Queues> {
+        let entry = self.queues.entry(placement.clone());
+        entry
+            .or_insert_with(|| Arc::new((self.open_queues)(placement)))
+            .clone()
+    }
+
+    pub fn wake(&self, horizon: &StoredHorizon) {
+        self.queues(&horizon.placement)
+            .passes
+            .wake(horizon.key.clone());
+    }
+
+    /// Wakes the Horizons that depend on a cluster.
+    pub fn wake_all_on(&self, cluster: &Placement) {
+        for (_, horizon) in self
+            .hub
+            .horizons
+            .filter(|horizon| depends_on(horizon, cluster))
+        {
+            self.wake(&horizon);
+        }
+    }
+}
+
+/// A Horizon on any cluster depends on the hub too, for its status and its copies.
+pub fn depends_on(horizon: &StoredHorizon, cluster: &Placement) -> bool {
+    *cluster == Placement::Hub || horizon.placement == *cluster
+}

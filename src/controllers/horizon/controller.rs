@@ -1,0 +1,212 @@
+//! Starts the controller, and decides what wakes a Horizon.
+
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use dashmap::DashMap;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    context::{Context, Queues},
+    garbage_collector,
+    options::Options,
+    pass,
+    probe::{runner, state::Probes},
+};
+use crate::{
+    api::{conditions::READY, horizon::Placement},
+    clusters::{hub::Hub, left_behind::LeftBehind, stored::StoredHorizon},
+    k8s::{
+        Queue,
+        cache::{Cache, Change},
+        events::Events,
+        spawn_until,
+    },
+    meta::Key,
+    telemetry::metrics::{METRICS, cluster_label, labels},
+};
+
+/// A cluster's watches stop between one and two of these after its last Horizon has gone.
+const IDLE_CHECK: Duration = Duration::from_secs(30);
+const PROBES_PER_CLUSTER: usize = 8;
+
+pub fn start(
+    hub: Arc<Hub>,
+    events: Events,
+    left_behind: Arc<Cache<LeftBehind>>,
+    options: Options,
+    stop: &CancellationToken,
+) {
+    let context = Arc::new_cyclic(|this: &Weak<Context>| {
+        let (this, stop) = (this.clone(), stop.clone());
+        Context {
+            hub,
+            events,
+            options,
+            probes: Probes::default(),
+            setbacks: DashMap::new(),
+            queues: DashMap::new(),
+            open_queues: Box::new(move |placement| open_queues(&this, placement, &stop)),
+        }
+    });
+    let listener = context.clone();
+    context
+        .hub
+        .notifier
+        .subscribe(move |cluster| listener.wake_all_on(cluster));
+    let listener = context.clone();
+    context
+        .hub
+        .horizons
+        .subscribe(move |change| on_change(&listener, change));
+    garbage_collector::start(context.hub.clone(), left_behind, stop);
+    publish_gauges(&context);
+    spawn_until(stop, close_idle_queues(context));
+}
+
+fn open_queues(context: &Weak<Context>, placement: &Placement, stop: &CancellationToken) -> Queues {
+    let queues = Queues {
+        passes: Queue::new(),
+        probes: Queue::new(),
+        stop: stop.child_token(),
+    };
+    // Only the context calls this, so it is still there.
+    let Some(context) = context.upgrade() else {
+        return queues;
+    };
+    let workers = context.options.workers_per_cluster;
+    let (for_passes, placement) = (context.clone(), placement.clone());
+    queues.passes.serve(&queues.stop, workers, move |key| {
+        pass::run(for_passes.clone(), placement.clone(), key)
+    });
+    queues
+        .probes
+        .serve(&queues.stop, PROBES_PER_CLUSTER, move |probe| {
+            runner::run(context.clone(), probe)
+        });
+    queues
+}
+
+fn on_change(context: &Context, change: &Change<StoredHorizon>) {
+    match (&change.old, &change.new) {
+        (Some(old), Some(new)) if old.uid == new.uid => {
+            if needs_a_pass(old, new) {
+                context.wake(new);
+            }
+        }
+        (old, new) => {
+            if let Some(gone) = old {
+                forget(context, gone);
+            }
+            if let Some(created) = new {
+                context.wake(created);
+            }
+        }
+    }
+}
+
+/// Our own writes, of the status and the finalizer, need none. A wiped status does.
+fn needs_a_pass(old: &StoredHorizon, new: &StoredHorizon) -> bool {
+    old.generation != new.generation
+        || old.is_deleting != new.is_deleting
+        || old.annotations != new.annotations
+        || old.finalizers.len() > new.finalizers.len()
+        || old.status != new.status && new.status.observed_generation.is_none()
+}
+
+fn forget(context: &Context, horizon: &StoredHorizon) {
+    context.setbacks.remove(&horizon.key);
+    context.probes.stop_all(&horizon.key);
+    if let Some(queues) = context.queues.get(&horizon.placement) {
+        queues.passes.forget(&horizon.key);
+    }
+}
+
+async fn close_idle_queues(context: Arc<Context>) {
+    let hub = &context.hub;
+    let is_unused = |cluster: &Placement| hub.horizons_on(cluster) == 0;
+    let mut idle = Vec::new();
+    loop {
+        tokio::time::sleep(IDLE_CHECK).await;
+        for cluster in &idle {
+            // Checked under the map's lock, so a Horizon that arrives now gets new queues.
+            let Some((_, queues)) = context
+                .queues
+                .remove_if(cluster, |cluster, _| is_unused(cluster))
+            else {
+                continue;
+            };
+            queues.stop.cancel();
+            if let Placement::Target(name) = cluster
+                && let Ok(session) = hub.registry.session(name)
+            {
+                session.watches.stop_all();
+            }
+        }
+        idle = context
+            .queues
+            .iter()
+            .map(|entry| entry.key().clone())
+            .filter(is_unused)
+            .collect();
+    }
+}
+
+fn publish_gauges(context: &Arc<Context>) {
+    let hub = context.hub.clone();
+    METRICS.gauge(
+        "horizon_ready",
+        "1 if the Horizon is Ready at its current generation",
+        move || {
+            let mut series = Vec::new();
+            for (key, horizon) in hub.horizons.all() {
+                if hub.registry.is_ours(&horizon.placement) {
+                    let cluster = cluster_label(horizon.placement.label());
+                    let is_ready =
+                        horizon.is_observed() && horizon.status.conditions.is_true(READY);
+                    series.push((
+                        labels([("namespace", &key.namespace), ("name", &key.name), cluster]),
+                        f64::from(is_ready),
+                    ));
+                }
+            }
+            series
+        },
+    );
+    publish_queue_gauge(
+        context,
+        "cluster_queue_depth",
+        "Horizons that wait for a worker",
+        Queue::depth,
+    );
+    publish_queue_gauge(
+        context,
+        "cluster_active_workers",
+        "Horizons that a worker is on",
+        Queue::running,
+    );
+}
+
+fn publish_queue_gauge(
+    context: &Arc<Context>,
+    name: &str,
+    help: &str,
+    read: fn(&Queue<Key>) -> usize,
+) {
+    let context = context.clone();
+    METRICS.gauge(name, help, move || {
+        let ours = context
+            .queues
+            .iter()
+            .filter(|entry| context.hub.registry.is_ours(entry.key()));
+        ours.map(|entry| {
+            (
+                labels([cluster_label(entry.key().label())]),
+                read(&entry.passes) as f64,
+            )
+        })
+        .collect()
+    });
+}

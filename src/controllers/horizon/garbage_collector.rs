@@ -1,0 +1,172 @@
+//! Deletes the children that were left behind, once their cluster is back.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{observe, observed::Connected, ownership::Owner, plan::teardown};
+use crate::{
+    api::{self, horizon::Placement},
+    clusters::{
+        hub::Hub, identity, left_behind::LeftBehind, session::Session, stored::StoredHorizon,
+    },
+    k8s::{Queue, cache::Cache, client::Result, jittered},
+    meta::{Key, kinds},
+};
+
+const WORKERS: usize = 4;
+const RETRY: Duration = Duration::from_secs(10);
+
+pub fn start(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, stop: &CancellationToken) {
+    let queue = Queue::new();
+    let waker = queue.clone();
+    records.subscribe(move |change| waker.wake(change.key.clone()));
+    let (waker, all) = (queue.clone(), records.clone());
+    hub.notifier.subscribe(move |_| {
+        for (key, _) in all.all() {
+            waker.wake(key);
+        }
+    });
+    queue.serve(stop, WORKERS, move |key| {
+        run(hub.clone(), records.clone(), key)
+    });
+}
+
+/// It repeats until the record has been deleted.
+#[tracing::instrument(name = "pass", skip_all, fields(record = %key))]
+async fn run(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, key: Key) -> Option<Duration> {
+    let record = records.get(&key)?;
+    if let Err(error) = collect(&hub, &key, &record).await {
+        tracing::warn!(%error, "can't delete what was left behind");
+    }
+    Some(jittered(RETRY))
+}
+
+async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {
+    let horizon = record.horizon();
+    if !hub.horizons.is_synced() || !hub.scope.contains(&horizon) {
+        return Ok(());
+    }
+    let Some(session) = find_cluster(hub, record) else {
+        return Ok(());
+    };
+    match fate(&successor(hub, &horizon).await?, &session.cluster_id) {
+        Fate::Unknown => return Ok(()),
+        Fate::TakenBack => {}
+        Fate::Orphaned => {
+            delete_children(hub, &session, &horizon).await?;
+            tracing::info!(%horizon, cluster = record.cluster, "deleted the children that were left behind");
+        }
+    }
+    hub.connection()?
+        .delete(kinds::CONFIG_MAP, key, &record.uid)
+        .await
+}
+
+/// The cluster may be back under any name.
+fn find_cluster(hub: &Hub, record: &LeftBehind) -> Option<Arc<Session>> {
+    hub.registry
+        .secrets
+        .all()
+        .into_iter()
+        .find_map(|(Key { name, .. }, _)| {
+            let session = hub
+                .session_for(&Placement::Target(name.clone()), &record.namespace)
+                .ok()?;
+            let has_moved = record
+                .cluster_id()
+                .is_some_and(|id| identity::has_moved(id, &session.cluster_id));
+            let is_same = record.cluster_id() == Some(&session.cluster_id)
+                || *name == record.cluster && !has_moved;
+            is_same.then_some(session)
+        })
+}
+
+/// Where a later Horizon of the same name runs.
+enum Successor {
+    NoneOnAnyTarget,
+    On {
+        cluster_id: String,
+    },
+    /// It is being deleted, or has not reached its cluster yet.
+    Unsettled,
+}
+
+/// Read from the server, since such a Horizon may have just taken the children back.
+async fn successor(hub: &Hub, horizon: &Key) -> Result<Successor> {
+    let Some(object) = hub.connection()?.get(api::HORIZON, horizon).await? else {
+        return Ok(Successor::NoneOnAnyTarget);
+    };
+    let successor = StoredHorizon::of(&object);
+    let Placement::Target(name) = &successor.placement else {
+        return Ok(Successor::NoneOnAnyTarget);
+    };
+    let connected = hub
+        .registry
+        .session(name)
+        .ok()
+        .map(|session| session.cluster_id.clone());
+    Ok(match connected.or(successor.status.cluster_id) {
+        Some(cluster_id) if !successor.is_deleting => Successor::On { cluster_id },
+        _ => Successor::Unsettled,
+    })
+}
+
+#[derive(Debug, PartialEq)]
+enum Fate {
+    Orphaned,
+    TakenBack,
+    Unknown,
+}
+
+fn fate(successor: &Successor, left_on: &str) -> Fate {
+    match successor {
+        Successor::NoneOnAnyTarget => Fate::Orphaned,
+        Successor::On { cluster_id } if cluster_id == left_on => Fate::TakenBack,
+        Successor::On { cluster_id } if identity::are_distinct(cluster_id, left_on) => {
+            Fate::Orphaned
+        }
+        Successor::On { .. } | Successor::Unsettled => Fate::Unknown,
+    }
+}
+
+async fn delete_children(hub: &Hub, session: &Session, horizon: &Key) -> Result<()> {
+    let owner = Owner {
+        key: horizon,
+        uid: None,
+        hub_id: Some(hub.id().await?),
+    };
+    let mut cluster = Connected::new(&session.cluster_id, owner);
+    cluster.children = observe::list_from_server(session, horizon).await;
+    let mut result = teardown::list_error(&cluster).cloned().map_or(Ok(()), Err);
+    for child in teardown::children(&cluster) {
+        let deleted = session
+            .connection
+            .delete(child.kind, &child.key, &child.live.uid)
+            .await;
+        result = result.and(deleted);
+    }
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn children_are_deleted_only_when_no_successor_can_be_using_them() {
+        let on = |id: &str| Successor::On {
+            cluster_id: id.into(),
+        };
+        for (successor, left_on, expected) in [
+            (Successor::NoneOnAnyTarget, "a", Fate::Orphaned),
+            (on("a"), "a", Fate::TakenBack),
+            (on("b"), "a", Fate::Orphaned),
+            (on("url-1"), "a", Fate::Unknown),
+            (on("url-1"), "url-2", Fate::Unknown),
+            (Successor::Unsettled, "a", Fate::Unknown),
+        ] {
+            assert_eq!(fate(&successor, left_on), expected);
+        }
+    }
+}

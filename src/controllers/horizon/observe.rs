@@ -1,0 +1,298 @@
+//! Reads what a pass needs, from the caches wherever it can. It decides nothing.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures::future::join_all;
+
+use super::{
+    context::Context,
+    live::Live,
+    observed::{
+        Cluster, Connected, Earlier, Existing, Listing, Observed, Pods, Referenced, Store,
+        StoreState, Whereabouts,
+    },
+    ownership::{self, Owner},
+    rollout::Rollout,
+    watches::ClusterWatches,
+};
+use crate::{
+    api::{
+        horizon::{HorizonSpec, Placement},
+        references::{self, Reference},
+    },
+    clusters::{registry::Unavailable, session::Session, stored::StoredHorizon},
+    k8s::client::Result,
+    meta::{self, Data, Key, Kind, Scope, kinds},
+    render::{labels, names, table::CHILD_KINDS},
+};
+
+pub async fn observe<'a>(
+    context: &'a Arc<Context>,
+    horizon: &'a StoredHorizon,
+    session: &std::result::Result<Arc<Session>, Unavailable>,
+    earlier: Earlier,
+) -> Observed<'a> {
+    let cluster = match session {
+        Ok(session) => {
+            let watches = ClusterWatches {
+                context,
+                placement: &horizon.placement,
+                session,
+            };
+            match owner(context, horizon).await {
+                Ok(owner) => {
+                    Cluster::Connected(Box::new(connected(watches, horizon, owner, &earlier).await))
+                }
+                Err(error) => Cluster::NoHubId(error),
+            }
+        }
+        Err(Unavailable::Pending) => Cluster::Pending,
+        Err(Unavailable::Because { message, .. }) => Cluster::Unavailable(message.clone()),
+    };
+    Observed {
+        horizon,
+        now: meta::now(),
+        earlier,
+        cluster,
+    }
+}
+
+async fn owner<'a>(context: &'a Context, horizon: &'a StoredHorizon) -> Result<Owner<'a>> {
+    let hub_id = match horizon.placement {
+        Placement::Hub => None,
+        Placement::Target(_) => Some(context.hub.id().await?),
+    };
+    Ok(Owner {
+        key: &horizon.key,
+        uid: Some(&horizon.uid),
+        hub_id,
+    })
+}
+
+async fn connected<'a>(
+    watches: ClusterWatches<'_>,
+    horizon: &StoredHorizon,
+    owner: Owner<'a>,
+    earlier: &Earlier,
+) -> Connected<'a> {
+    let mut seen = Connected::new(&watches.session.cluster_id, owner);
+    if horizon.is_deleting {
+        if ownership::has_finalizer(horizon) && !ownership::keeps_children(horizon) {
+            seen.children = list_from_server(watches.session, &horizon.key).await;
+        }
+        return seen;
+    }
+    let Ok(spec) = &horizon.spec else { return seen };
+
+    if spec.is_suspended() {
+        seen.children = cached_children(watches, &horizon.key, spec).await;
+    } else {
+        (seen.children, seen.store, seen.references) = tokio::join!(
+            cached_children(watches, &horizon.key, spec),
+            store(watches, &horizon.key, spec),
+            referenced(watches, &horizon.key, spec),
+        );
+        // A NetworkPolicy comes before the Deployment, but must not fence in a stranger's pods.
+        let deployment = Reference::new(kinds::DEPLOYMENT, &horizon.key.name);
+        let doubtful = spec.network_policy.as_ref().map(|_| &deployment);
+        for name in earlier.taken_names.iter().chain(doubtful) {
+            read_if_uncached(watches.session, &mut seen, name).await;
+        }
+    }
+
+    let rollout = seen.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let pods = rollout.map(|rollout| pods(watches, &horizon.key, rollout));
+    if let Some(rollout) = rollout
+        && spec.key_rotation.is_some()
+    {
+        seen.key_ring = key_ring(watches, &horizon.key, rollout).await.transpose();
+    }
+    seen.pods = pods.unwrap_or_default();
+    seen.probes = watches.context.probes.states(&horizon.key);
+    seen
+}
+
+async fn cached_children(
+    watches: ClusterWatches<'_>,
+    horizon: &Key,
+    spec: &HorizonSpec,
+) -> BTreeMap<Kind, Listing> {
+    // Every list is started first, so that the pass waits for all of them at once.
+    let mut caches = Vec::new();
+    for row in CHILD_KINDS
+        .iter()
+        .filter(|row| watches.session.serves(row.kind))
+    {
+        let cache = watches.children(row, horizon);
+        if row.is_wanted_by(spec) {
+            cache.want();
+        }
+        caches.push((row.kind, cache));
+    }
+
+    let mut listings = BTreeMap::new();
+    for (kind, cache) in caches {
+        // Two VPAs would fight, so one of ours counts under any name.
+        let prefix = if kind == kinds::VPA {
+            &horizon.sibling("")
+        } else {
+            horizon
+        };
+        let listing = match watches.session.watches.listed(&cache).await {
+            Ok(()) => {
+                let objects = cache.with_prefix(prefix).into_iter();
+                Listing::Listed(
+                    objects
+                        .map(|(key, live)| Existing { kind, key, live })
+                        .collect(),
+                )
+            }
+            Err(error) => Listing::Failed(error),
+        };
+        listings.insert(kind, listing);
+    }
+    listings
+}
+
+/// The caches select by label, so they show neither a stranger nor a child that has lost its labels.
+async fn read_if_uncached(session: &Session, seen: &mut Connected<'_>, name: &Reference) {
+    let (kind, key) = (name.kind, seen.owner.key.sibling(&name.name));
+    if seen.find(kind, &name.name).is_some() {
+        return;
+    }
+    let Some(Listing::Listed(objects)) = seen.children.get_mut(&kind) else {
+        return;
+    };
+    match Box::pin(session.connection.get(kind, &key)).await {
+        Ok(Some(object)) => objects.push(Existing {
+            kind,
+            key,
+            live: Arc::new(Live::of(kind, &object)),
+        }),
+        Ok(None) => {}
+        Err(error) => {
+            seen.children.insert(kind, Listing::Failed(error));
+        }
+    }
+}
+
+/// What bears a Horizon's owner labels. A deletion asks the server, as a cache may be behind.
+pub async fn list_from_server(session: &Session, horizon: &Key) -> BTreeMap<Kind, Listing> {
+    let (scope, selector) = (
+        horizon.scope(),
+        meta::labels::query(&labels::owner(horizon)),
+    );
+    let list = async |kind: Kind| {
+        let objects = match session.connection.list(kind, &scope, &selector).await {
+            Ok(objects) => objects,
+            Err(error) => return (kind, Listing::Failed(error)),
+        };
+        let existing = objects.iter().map(|object| Existing {
+            kind,
+            key: object.meta.key(),
+            live: Arc::new(Live::of(kind, object)),
+        });
+        (kind, Listing::Listed(existing.collect()))
+    };
+    let mut lists = Vec::new();
+    for row in CHILD_KINDS.iter().filter(|row| session.serves(row.kind)) {
+        lists.push(list(row.kind));
+    }
+    join_all(lists).await.into_iter().collect()
+}
+
+async fn store(watches: ClusterWatches<'_>, horizon: &Key, spec: &HorizonSpec) -> Option<Store> {
+    let options = &watches.context.options;
+    let (kind, key) = match (&spec.secret_store_ref, &options.default_secret_store) {
+        (Some(named), _) if named.is_namespaced() => {
+            (kinds::SECRET_STORE, horizon.sibling(&named.name))
+        }
+        (Some(named), _) => (
+            kinds::CLUSTER_SECRET_STORE,
+            Key::cluster_scoped(&named.name),
+        ),
+        (None, Some(default)) if watches.session.serves(kinds::CLUSTER_SECRET_STORE) => {
+            (kinds::CLUSTER_SECRET_STORE, Key::cluster_scoped(default))
+        }
+        (None, _) => return None,
+    };
+    let state = if kind == kinds::CLUSTER_SECRET_STORE && options.scope != Scope::Cluster {
+        StoreState::OutOfScope
+    } else if watches.session.serves(kind) {
+        watches.store(kind, &key).await
+    } else {
+        StoreState::NotServed
+    };
+    Some(Store { kind, key, state })
+}
+
+async fn referenced(
+    watches: ClusterWatches<'_>,
+    horizon: &Key,
+    spec: &HorizonSpec,
+) -> Vec<Referenced> {
+    let mut all = Vec::new();
+    for (object, keys) in references::needed_by(spec) {
+        let whereabouts = locate(watches, object.kind, &horizon.sibling(&object.name)).await;
+        all.push(Referenced {
+            object,
+            keys,
+            whereabouts,
+        });
+    }
+    all
+}
+
+async fn locate(watches: ClusterWatches<'_>, kind: Kind, key: &Key) -> Result<Whereabouts> {
+    if let Some(data) = watches.data(kind, key).await? {
+        return Ok(Whereabouts::Local(data));
+    }
+    if *watches.placement == Placement::Hub {
+        return Ok(Whereabouts::Nowhere);
+    }
+    let session = watches.context.hub.cluster.session()?;
+    let on_hub = ClusterWatches {
+        placement: &Placement::Hub,
+        session: &session,
+        ..watches
+    };
+    Ok(on_hub
+        .data(kind, key)
+        .await?
+        .map_or(Whereabouts::Nowhere, Whereabouts::OnlyOnHub))
+}
+
+async fn key_ring(
+    watches: ClusterWatches<'_>,
+    horizon: &Key,
+    rollout: &Rollout,
+) -> Result<Option<Arc<Data>>> {
+    let prefix = names::key_ring_prefix(&horizon.name);
+    let Some(mounted) = rollout
+        .mounts
+        .iter()
+        .find(|mount| mount.name.starts_with(&prefix))
+    else {
+        return Ok(None);
+    };
+    let key = horizon.sibling(&mounted.name);
+    match watches.data(kinds::SECRET, &key).await? {
+        Some(data) => Ok(Some(data)),
+        // It may be too new for the watch to have shown it.
+        None => watches.fetch_data(kinds::SECRET, &key).await,
+    }
+}
+
+fn pods(watches: ClusterWatches<'_>, horizon: &Key, rollout: &Rollout) -> Pods {
+    if !rollout.observed || rollout.is_complete() {
+        return Pods::default();
+    }
+    let cache = watches.pod_problems(horizon);
+    let problems = cache.with_prefix(horizon).into_iter().map(|(_, pod)| pod);
+    Pods {
+        newest_problem: problems
+            .filter(|pod| pod.horizon == *horizon.name)
+            .max_by_key(|pod| pod.created),
+        is_forbidden: matches!(cache.health(), Some(Err(error)) if error.is_forbidden()),
+    }
+}

@@ -1,0 +1,155 @@
+//! All that `plan` and `status` know of one Horizon and its cluster.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    live::Live,
+    ownership::Owner,
+    pods::PodProblem,
+    probe::state::{Check, ProbeState},
+};
+use crate::{
+    api::references::{Keys, Reference},
+    clusters::stored::StoredHorizon,
+    k8s::client::{ApiError, Result},
+    meta::{Data, Key, Kind},
+};
+
+pub struct Observed<'a> {
+    pub horizon: &'a StoredHorizon,
+    pub now: Timestamp,
+    pub earlier: Earlier,
+    pub cluster: Cluster<'a>,
+}
+
+/// What this process remembers of the passes before.
+#[derive(Default)]
+pub struct Earlier {
+    /// How many in a row have failed.
+    pub failures: u32,
+    pub deleting_for: Duration,
+    pub taken_names: Vec<Reference>,
+}
+
+pub enum Cluster<'a> {
+    /// Nothing is known yet, so nothing should be reported.
+    Pending,
+    Unavailable(String),
+    /// Without its id, the hub can't tell its children on a target from another hub's.
+    NoHubId(ApiError),
+    Connected(Box<Connected<'a>>),
+}
+
+pub struct Connected<'a> {
+    pub id: String,
+    pub owner: Owner<'a>,
+    /// For each kind of child, the objects that are ours or may have a name that we need.
+    pub children: BTreeMap<Kind, Listing>,
+    /// The External Secrets store that must be Ready, if there is one.
+    pub store: Option<Store>,
+    /// Each object that the spec names.
+    pub references: Vec<Referenced>,
+    /// The content of the key ring that the Deployment has now.
+    pub key_ring: Option<Result<Arc<Data>>>,
+    pub pods: Pods,
+    pub probes: BTreeMap<Check, ProbeState>,
+}
+
+pub enum Listing {
+    NotServed,
+    Failed(ApiError),
+    Listed(Vec<Existing>),
+}
+
+#[derive(Clone)]
+pub struct Existing {
+    pub kind: Kind,
+    pub key: Key,
+    pub live: Arc<Live>,
+}
+
+pub struct Store {
+    pub kind: Kind,
+    pub key: Key,
+    pub state: StoreState,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum StoreState {
+    Ready,
+    NotReady(String),
+    Missing,
+    NotServed,
+    /// It is cluster-scoped, and the operator is confined to a namespace.
+    OutOfScope,
+    Unreadable(ApiError),
+}
+
+pub struct Referenced {
+    pub object: Reference,
+    pub keys: Keys,
+    pub whereabouts: Result<Whereabouts>,
+}
+
+pub enum Whereabouts {
+    /// On the cluster that runs the dashboard, which may be the hub.
+    Local(Arc<Data>),
+    OnlyOnHub(Arc<Data>),
+    Nowhere,
+}
+
+/// Why pods don't come up. It is looked into only while a rollout is under way.
+#[derive(Default)]
+pub struct Pods {
+    pub newest_problem: Option<Arc<PodProblem>>,
+    pub is_forbidden: bool,
+}
+
+impl<'a> Connected<'a> {
+    pub fn new(id: &str, owner: Owner<'a>) -> Self {
+        Self {
+            id: id.into(),
+            owner,
+            children: BTreeMap::new(),
+            store: None,
+            references: Vec::new(),
+            key_ring: None,
+            pods: Pods::default(),
+            probes: BTreeMap::new(),
+        }
+    }
+
+    pub fn listing(&self, kind: Kind) -> &Listing {
+        self.children.get(&kind).unwrap_or(&Listing::NotServed)
+    }
+
+    /// The object of this name, whoever owns it.
+    pub fn find(&self, kind: Kind, name: &str) -> Option<&Existing> {
+        self.listed(kind)
+            .iter()
+            .find(|found| &*found.key.name == name)
+    }
+
+    pub fn owned(&self, kind: Kind) -> impl Iterator<Item = &Existing> {
+        self.listed(kind)
+            .iter()
+            .filter(|found| self.owner.owns(&found.live))
+    }
+
+    /// Our child of the Horizon's own name.
+    pub fn namesake(&self, kind: Kind) -> Option<&Live> {
+        let found = self
+            .owned(kind)
+            .find(|found| found.key == *self.owner.key)?;
+        Some(&found.live)
+    }
+
+    fn listed(&self, kind: Kind) -> &[Existing] {
+        match self.listing(kind) {
+            Listing::Listed(objects) => objects,
+            Listing::NotServed | Listing::Failed(_) => &[],
+        }
+    }
+}

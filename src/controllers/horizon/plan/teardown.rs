@@ -1,0 +1,146 @@
+//! Deleting a Horizon's children from its target, and giving up on that in bounded time.
+
+use std::time::Duration;
+
+use super::{
+    claim::Move,
+    tasks::{Action, Plan, Purpose, Task, Verdict},
+};
+use crate::{
+    api::{conditions::Step, reason::Reason, validate::Validated},
+    clusters::{left_behind::LeftBehind, stored::StoredHorizon},
+    controllers::horizon::{
+        failure::Failure,
+        observed::{Cluster, Connected, Existing, Listing, Observed},
+        options::Options,
+        ownership::{self, KEEP_CHILDREN},
+    },
+    k8s::{client::ApiError, events::Event},
+    render::{
+        Dashboard, names,
+        table::{self, CHILD_KINDS},
+    },
+};
+
+const WHILE_STUCK: Duration = Duration::from_secs(5);
+
+pub fn plan(observed: &Observed, options: &Options) -> Plan {
+    let horizon = observed.horizon;
+    let mut plan = Plan::default();
+    let finishing = Task::gate(Step::SECRETS, Purpose::Cluster, Verdict::NotYet);
+    if !ownership::has_finalizer(horizon) {
+        plan.push(vec![finishing]);
+        return plan;
+    }
+
+    let mut last_actions = Vec::new();
+    let timeout = options.teardown_timeout;
+    let clearing = clear(observed, timeout);
+    let is_clear = clearing.actions.is_empty() && matches!(clearing.verdict, Verdict::Silent);
+    if ownership::keeps_children(horizon) {
+        let message = format!(
+            "the children stay on {}, as {KEEP_CHILDREN} asks",
+            horizon.placement
+        );
+        last_actions.push(Action::Announce(Event::normal(
+            Reason::RemoteChildrenKept,
+            message,
+        )));
+    } else if observed.earlier.deleting_for < timeout || is_clear {
+        plan.recheck = Some(WHILE_STUCK.min(timeout.saturating_sub(observed.earlier.deleting_for)));
+        if !plan.push(vec![clearing]) {
+            return plan;
+        }
+    } else {
+        last_actions.push(abandon(horizon, options));
+    }
+    last_actions.push(Action::RemoveFinalizer);
+    plan.push(vec![finishing.doing(last_actions)]);
+    plan
+}
+
+fn clear(observed: &Observed, timeout: Duration) -> Task {
+    let task = |verdict| Task::gate(Step::SECRETS, Purpose::Teardown { timeout }, verdict);
+    let cluster = match &observed.cluster {
+        Cluster::Connected(cluster) => cluster,
+        Cluster::Pending => return task(Verdict::NotYet),
+        Cluster::Unavailable(why) => {
+            return task(Verdict::Failed(Failure::lasting(
+                Reason::TargetClusterUnavailable,
+                why,
+            )));
+        }
+        Cluster::NoHubId(error) => {
+            return task(Verdict::Failed(Failure::of_request(
+                "read the hub's id",
+                error,
+            )));
+        }
+    };
+    let mut actions = Vec::new();
+    if let Some(moved) = Move::of(observed.horizon, cluster) {
+        actions.extend([
+            Action::RecordLeftBehind(moved.record),
+            Action::Announce(moved.event),
+        ]);
+    }
+    let children = children(cluster);
+    if !children.is_empty() {
+        actions.push(Action::Delete(children));
+    }
+    let verdict = match list_error(cluster) {
+        Some(error) => Verdict::Failed(Failure::of_request("list the children", error)),
+        None => Verdict::Silent,
+    };
+    task(verdict).doing(actions)
+}
+
+/// In the order of their deletion: traffic first, mounts last.
+pub fn children(cluster: &Connected) -> Vec<Existing> {
+    let rows = CHILD_KINDS.iter().rev();
+    rows.flat_map(|row| cluster.owned(row.kind))
+        .cloned()
+        .collect()
+}
+
+/// An error that may hide a child. Of a kind that is not required, we have made none if we may
+/// not list it.
+pub fn list_error<'a>(cluster: &'a Connected) -> Option<&'a ApiError> {
+    CHILD_KINDS
+        .iter()
+        .find_map(|row| match cluster.listing(row.kind) {
+            Listing::Failed(error) if error.is_not_found() => None,
+            Listing::Failed(error) if error.is_forbidden() && !row.is_required() => None,
+            Listing::Failed(error) => Some(error),
+            Listing::NotServed | Listing::Listed(_) => None,
+        })
+}
+
+fn abandon(horizon: &StoredHorizon, options: &Options) -> Action {
+    let key = &horizon.key;
+    let mut left = Vec::new();
+    if let Ok(spec) = &horizon.spec
+        && let Ok(spec) = Validated::new(&key.name, spec)
+    {
+        for child in table::children(&Dashboard::new(key, spec, &options.render)) {
+            left.push(format!("{} {}", child.kind, child.name));
+        }
+    }
+    left.push(format!(
+        "any older settings and copies ({}*)",
+        names::copy_prefix(&key.name)
+    ));
+    Action::Abandon {
+        record: LeftBehind::new(
+            key,
+            horizon.placement.label(),
+            horizon.status.cluster_id.as_deref(),
+        ),
+        summary: format!(
+            "gave up on {}; left in its namespace {}: {}",
+            horizon.placement,
+            key.namespace,
+            left.join(", ")
+        ),
+    }
+}

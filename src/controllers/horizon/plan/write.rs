@@ -1,0 +1,162 @@
+//! Whether one child needs a write, and which.
+
+use serde_json::{Value, value::to_raw_value};
+
+use super::tasks::{Action, Apply, Change, Remedy, Task, Verdict};
+use crate::{
+    controllers::horizon::{
+        failure::Failure,
+        fields,
+        live::{APPLIED_HASH, HUB_ID, Live},
+        observed::{Connected, Existing, Listing},
+    },
+    meta::{kinds, names::short_hash},
+    render::Child,
+};
+
+/// No stored object has this version, so an apply that demands it can only create.
+const ONLY_IF_ABSENT: &str = "1";
+
+/// Who decides the number of pods.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Replicas {
+    Ours,
+    Autoscaled,
+}
+
+/// Adds what makes the cluster's object into `child`, or gives the task the reason why it can't.
+pub fn converge(task: &mut Task, child: Child, cluster: &Connected) {
+    converge_scaled(task, child, cluster, Replicas::Ours);
+}
+
+pub fn converge_scaled(task: &mut Task, child: Child, cluster: &Connected, replicas: Replicas) {
+    let mut existing = match ours(&child, cluster) {
+        Ok(existing) => existing,
+        Err(failure) => {
+            task.verdict = Verdict::Failed(failure);
+            return;
+        }
+    };
+    // A selector can't be changed.
+    let has_other_selector = |found: &mut &Existing| {
+        found
+            .live
+            .rollout()
+            .is_some_and(|rollout| !rollout.has_our_selector)
+    };
+    if let Some(unfit) = existing.take_if(has_other_selector) {
+        task.actions.push(Action::Delete(vec![unfit.clone()]));
+        task.is_gate = true;
+    }
+    // What to write depends on the fields that this gives us, so the next pass decides that.
+    if let Some(theirs) = existing.filter(|found| found.live.managed_by_cobaltcore) {
+        task.actions.push(Action::TakeOver(theirs.clone()));
+        task.verdict = Verdict::NotYet;
+        return;
+    }
+    match apply(child, existing, cluster, replicas) {
+        Ok(apply) => task.actions.extend(apply.map(Action::Apply)),
+        Err(error) => task.verdict = Verdict::Failed(Failure::transient(error.to_string())),
+    }
+}
+
+/// The object of the child's name, if there is one. Fails if that is not ours to write to.
+pub fn ours<'a>(child: &Child, cluster: &'a Connected) -> Result<Option<&'a Existing>, Failure> {
+    if let Listing::Failed(error) = cluster.listing(child.kind) {
+        let key = cluster.owner.key.sibling(&child.name);
+        return Err(Failure::of_request(
+            format!("read {} {key}", child.kind),
+            error,
+        ));
+    }
+    let Some(found) = cluster.find(child.kind, &child.name) else {
+        return Ok(None);
+    };
+    cluster.owner.check(found.kind, &found.key, &found.live)?;
+    Ok(Some(found))
+}
+
+fn apply(
+    child: Child,
+    existing: Option<&Existing>,
+    cluster: &Connected,
+    replicas: Replicas,
+) -> serde_json::Result<Option<Apply>> {
+    let Child {
+        kind,
+        name,
+        mut manifest,
+    } = child;
+    let live = existing.map(|found| &*found.live);
+    // A count that follows the HPA is no change of ours, so it stays out of the hash.
+    let count = match replicas {
+        Replicas::Ours => None,
+        Replicas::Autoscaled => count_under_hpa(&mut manifest, live),
+    };
+    let hash = short_hash(manifest.to_string(), 16);
+    if let Some(count) = &count {
+        manifest["spec"]["replicas"] = count.clone();
+    }
+    manifest["metadata"]["annotations"][APPLIED_HASH] = hash.as_str().into();
+    if let Some(hub_id) = cluster.owner.hub_id {
+        manifest["metadata"]["annotations"][HUB_ID] = hub_id.into();
+    }
+
+    let Some(change) = change(&manifest, &hash, live) else {
+        return Ok(None);
+    };
+    let metadata = &mut manifest["metadata"];
+    if let Some(live) = live {
+        metadata["uid"] = (*live.uid).into();
+        // The HPA may have changed the count since we read it.
+        if count.is_some() {
+            metadata["resourceVersion"] = (*live.resource_version).into();
+        }
+    } else {
+        metadata["resourceVersion"] = ONLY_IF_ABSENT.into();
+    }
+    Ok(Some(Apply {
+        kind,
+        key: cluster.owner.key.sibling(&name),
+        change,
+        manifest: to_raw_value(&manifest)?,
+        hash,
+        if_invalid: existing.and_then(remedy),
+    }))
+}
+
+/// Takes the count out of a Deployment's manifest, and gives the one to apply. The live count is
+/// applied until the HPA owns the field: left out any earlier, it would fall back to one pod.
+fn count_under_hpa(manifest: &mut Value, live: Option<&Live>) -> Option<Value> {
+    let lower_bound = manifest["spec"].as_object_mut()?.remove("replicas");
+    match live {
+        None => lower_bound,
+        Some(live) if fields::owns_replicas(live) => Some(live.rollout()?.desired.into()),
+        Some(_) => None,
+    }
+}
+
+fn change(manifest: &Value, hash: &str, live: Option<&Live>) -> Option<Change> {
+    let Some(live) = live else {
+        return Some(Change::Create);
+    };
+    if live.result_of.get().is_some_and(|applied| applied == hash) {
+        None
+    } else if live.applied_hash.as_deref() != Some(hash) {
+        Some(Change::Update)
+    } else if fields::owns_all(live, manifest) {
+        None
+    } else {
+        Some(Change::Repair)
+    }
+}
+
+fn remedy(existing: &Existing) -> Option<Remedy> {
+    if [kinds::CONFIG_MAP, kinds::SECRET].contains(&existing.kind) {
+        Some(Remedy::Recreate(existing.clone()))
+    } else if existing.live.has_foreign_spec {
+        Some(Remedy::TakeOverSpec(existing.clone()))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,97 @@
+//! Why a dashboard's pod doesn't come up. Only pods with a problem are kept.
+
+use k8s_openapi::{
+    api::core::v1::{ContainerStatus, PodStatus},
+    jiff::Timestamp,
+};
+
+use crate::{
+    api::{conditions::Finding, reason::Reason},
+    k8s::client::Object,
+    render::labels,
+};
+
+/// uWSGI's exit code when `--need-app` finds none.
+const APP_NOT_LOADED: i32 = 22;
+
+#[derive(PartialEq)]
+pub struct PodProblem {
+    pub horizon: String,
+    pub created: Option<Timestamp>,
+    /// Its words stay the same from one attempt of the kubelet to the next.
+    pub finding: Finding,
+}
+
+impl PodProblem {
+    pub fn of(pod: &Object) -> Option<Self> {
+        if pod.meta.deletion_timestamp.is_some() {
+            return None;
+        }
+        Some(Self {
+            finding: diagnose(&pod.status()?)?,
+            horizon: pod.meta.label(labels::INSTANCE)?.into(),
+            created: pod.meta.created_at(),
+        })
+    }
+}
+
+fn diagnose(status: &PodStatus) -> Option<Finding> {
+    for condition in status.conditions.iter().flatten() {
+        if condition.reason.as_deref() == Some("Unschedulable") {
+            let why = condition.message.as_deref().unwrap_or_default();
+            return Some(Finding::no(
+                Reason::PodUnschedulable,
+                format!("no node takes a pod: {why}"),
+            ));
+        }
+    }
+    let containers = status.container_statuses.iter().flatten();
+    containers
+        .filter(|container| !container.ready)
+        .find_map(|container| not_started(container).or_else(|| ended(container)))
+}
+
+fn not_started(container: &ContainerStatus) -> Option<Finding> {
+    let waiting = container.state.as_ref()?.waiting.as_ref()?;
+    let reason = waiting.reason.as_deref()?;
+    if reason.contains("Image") {
+        let message = format!(
+            "image {} can't be pulled; check spec.image and spec.imagePullSecrets",
+            container.image
+        );
+        Some(Finding::no(Reason::ImagePullFailed, message))
+    } else if reason.starts_with("CreateContainer") {
+        let why = waiting.message.as_deref().unwrap_or(reason);
+        Some(Finding::no(
+            Reason::PodNotStarting,
+            format!("container {} can't be created: {why}", container.name),
+        ))
+    } else {
+        None
+    }
+}
+
+fn ended(container: &ContainerStatus) -> Option<Finding> {
+    let mut states = [&container.state, &container.last_state]
+        .into_iter()
+        .flatten();
+    let ended = states.find_map(|state| state.terminated.as_ref())?;
+    let (name, code) = (&container.name, ended.exit_code);
+    if ended.reason.as_deref() == Some("OOMKilled") {
+        let message = format!(
+            "container {name} ran out of memory; raise spec.deployment.resources.limits.memory"
+        );
+        Some(Finding::no(Reason::OutOfMemory, message))
+    } else if code == APP_NOT_LOADED {
+        let message = "Horizon fails to load (exit code 22), most likely on a setting; check the \
+            last change to the spec";
+        Some(Finding::no(Reason::PodCrashing, message))
+    } else if container.restart_count > 0 {
+        let message = format!(
+            "container {name} keeps exiting with code {code}; check the last change to the spec"
+        );
+        Some(Finding::no(Reason::PodCrashing, message))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,67 @@
+//! From a probe's answer to a finding. There is none if the answer says nothing of the dashboard.
+
+use http::Response;
+use hyper::body::Bytes;
+
+use super::request::Miss;
+use crate::api::{conditions::Finding, reason::Reason};
+
+pub fn login_page(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
+    Some(match answer.map(|response| response.status()) {
+        Ok(status) if status.is_success() => {
+            Finding::yes(Reason::APIHealthy, "the login page answers")
+        }
+        Ok(status) => Finding::no(
+            Reason::APIUnhealthy,
+            format!("the login page answers HTTP {status}; see the pods' logs"),
+        ),
+        Err(Miss::NoSuchHost) => Finding::no(
+            Reason::EndpointNotReady,
+            "the Service's name doesn't resolve; check the cluster's DNS",
+        ),
+        Err(Miss::NoEndpoints) => Finding::no(
+            Reason::EndpointNotReady,
+            "the Service has no ready endpoint yet",
+        ),
+        Err(Miss::Timeout) => Finding::no(
+            Reason::HealthCheckTimeout,
+            "the login page gave no answer within 10 s; check the pods and the network to them",
+        ),
+        Err(Miss::Connection(cause)) => Finding::no(
+            Reason::ConnectionFailed,
+            format!("can't connect to the pods ({cause}); check them and the network to them"),
+        ),
+        Err(Miss::ProxyRefused(why)) => Finding::no(
+            Reason::HealthCheckFailed,
+            format!("the API server refuses the probe ({why}); grant get on services/proxy"),
+        ),
+        Err(Miss::Inconclusive) => return None,
+    })
+}
+
+/// The words are those of `render/snippets/keystone_check.py`.
+pub fn keystone(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
+    Some(match answer.as_ref().map(|response| &response.body()[..]) {
+        Ok(b"ok") => Finding::yes(Reason::KeystoneAnswers, "a pod reaches Keystone"),
+        Ok(b"untrusted") => Finding::no(
+            Reason::KeystoneUntrusted,
+            "the pods don't trust Keystone's certificate; set spec.caBundleRef",
+        ),
+        Ok(b"unreachable") => Finding::no(
+            Reason::KeystoneUnreachable,
+            "the pods can't connect to spec.keystoneEndpoint; check it, and any NetworkPolicy",
+        ),
+        Ok(b"foreign") => Finding::no(
+            Reason::NotKeystone,
+            "what answers at spec.keystoneEndpoint is not Keystone's API; check the URL",
+        ),
+        Ok(_) => Finding::no(
+            Reason::KeystoneCheckFailed,
+            "the pods don't serve the check; see their logs",
+        ),
+        Err(_) => Finding::no(
+            Reason::KeystoneCheckFailed,
+            format!("the pods can't be asked: {}", login_page(answer)?.message),
+        ),
+    })
+}

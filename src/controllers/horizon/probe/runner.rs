@@ -1,0 +1,84 @@
+//! Runs one probe once.
+
+use std::{sync::Arc, time::Duration};
+
+use http::Response;
+use hyper::body::Bytes;
+use tokio::time::Instant;
+
+use super::{
+    judge,
+    request::{Miss, Route},
+    state::{Check, ProbeId, WHILE_HEALTHY},
+};
+use crate::{
+    api::{conditions::Step, horizon::Placement},
+    clusters::stored::StoredHorizon,
+    controllers::horizon::context::Context,
+    k8s::{client::Connection, jittered},
+    render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
+    telemetry::metrics::METRICS,
+};
+
+const WHILE_FAILING: Duration = Duration::from_secs(5);
+
+/// Gives the time until the next run.
+pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
+    let Some(horizon) = context.hub.horizons.get(&probe.horizon) else {
+        context.probes.stop_all(&probe.horizon);
+        return None;
+    };
+    let started = context.probes.started(&probe)?;
+    let Ok(session) = context
+        .hub
+        .session_for(&horizon.placement, &horizon.key.namespace)
+    else {
+        return Some(jittered(WHILE_FAILING));
+    };
+    let connection = &session.connection;
+    connection.traffic.permitted().await;
+
+    let asked = Instant::now();
+    let finding = match probe.check {
+        Check::LoginPage => {
+            judge::login_page(get(&context, connection, &horizon, LOGIN_PATH).await)
+        }
+        Check::Keystone => {
+            judge::keystone(get(&context, connection, &horizon, KEYSTONE_CHECK_PATH).await)
+        }
+    };
+    METRICS.observe_step(Step::HEALTH.name, asked.elapsed());
+    let Some(finding) = finding.filter(|_| !connection.closed.is_cancelled()) else {
+        return Some(jittered(WHILE_FAILING));
+    };
+
+    let period = if finding.holds {
+        WHILE_HEALTHY
+    } else {
+        WHILE_FAILING
+    };
+    if context.probes.record(&probe, started, finding)? {
+        context.wake(&horizon);
+    }
+    Some(jittered(period))
+}
+
+async fn get(
+    context: &Context,
+    connection: &Connection,
+    horizon: &StoredHorizon,
+    path: &str,
+) -> Result<Response<Bytes>, Miss> {
+    let scheme = horizon.spec.as_ref().map_or("http", exposure::pod_scheme);
+    // A pod's own certificate is for its public name, which only the proxy doesn't mind.
+    if horizon.placement == Placement::Hub && scheme == "http" {
+        match Route::direct(&horizon.key).get(path).await {
+            // Outside its cluster, the operator reaches the hub's Services as it does a target's.
+            Err(Miss::NoSuchHost) if !context.options.in_cluster => {}
+            answer => return answer,
+        }
+    }
+    Route::proxy(connection, scheme, &horizon.key)
+        .get(path)
+        .await
+}

@@ -1,0 +1,265 @@
+//! From what a pass saw and did to the Horizon's status and Events. Pure.
+
+mod children;
+mod health;
+mod steps;
+
+use std::time::Duration;
+
+use self::steps::Ending;
+use super::{
+    observed::{Cluster, Connected, Observed},
+    outcome::Outcome,
+    plan::{
+        claim::Move,
+        tasks::{Plan, Purpose},
+    },
+    probe::state::{Check, Probing},
+};
+use crate::{
+    api::{
+        conditions::{
+            Conditions, EXTRA_CONFIG_HEALTHY, Finding, PARTS_OF_READY, READY, SECRETS_READY,
+            SUSPENDED, Step,
+        },
+        horizon::{HorizonSpec, HorizonStatus},
+        owned_settings,
+        reason::Reason,
+    },
+    k8s::events::Event,
+    meta::kinds,
+    render::{
+        exposure,
+        table::{CHILD_KINDS, Role},
+    },
+};
+
+#[derive(Default)]
+pub struct Report {
+    /// `None` if the stored one should stay.
+    pub status: Option<HorizonStatus>,
+    /// What was written to the children.
+    pub changes: Option<Event>,
+    /// These two are sent only once the status is written, so that none repeats. Users rely on the
+    /// announcements, while the status says the same as the others.
+    pub announcements: Vec<Event>,
+    pub events: Vec<Event>,
+    /// For the metrics.
+    pub failed_steps: Vec<Step>,
+    /// The pass should be tried again.
+    pub has_failed: bool,
+    pub recheck: Option<Duration>,
+    pub probes: Vec<(Check, Probing)>,
+}
+
+pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
+    let horizon = observed.horizon;
+    let mut draft = Draft {
+        observed,
+        status: horizon.status.clone(),
+        is_withheld: outcome.session_ended,
+        report: Report {
+            recheck: plan.recheck,
+            has_failed: outcome.session_ended,
+            ..Report::default()
+        },
+    };
+    if !outcome.changes.is_empty() && !horizon.is_deleting {
+        draft.report.changes = Some(Event::normal(
+            Reason::ChildrenChanged,
+            outcome.changes.join(", "),
+        ));
+    }
+    let spec = horizon.spec.as_ref().ok().filter(|_| !horizon.is_deleting);
+    if let Some(spec) = spec {
+        draft.note_overrides(spec);
+    }
+
+    let endings = steps::endings(observed, plan, outcome);
+    let has_secrets_ending = endings.iter().any(|(step, _)| *step == Step::SECRETS);
+    for (step, ending) in endings {
+        draft.end_step(step, ending);
+    }
+    match &observed.cluster {
+        Cluster::Connected(cluster) if !horizon.is_deleting => {
+            if !has_secrets_ending && horizon.status.conditions.is_cluster_unavailable() {
+                draft.status.conditions.remove(SECRETS_READY);
+            }
+            draft.note_cluster(cluster, plan, outcome);
+            if let Some(spec) = spec {
+                draft.note_dashboard(spec, cluster, plan, outcome);
+            }
+        }
+        Cluster::Pending | Cluster::NoHubId(_) if !horizon.is_deleting => {}
+        _ => draft.report.probes = Check::ALL.map(|check| (check, Probing::Off)).into(),
+    }
+    draft.finish()
+}
+
+struct Draft<'a> {
+    observed: &'a Observed<'a>,
+    status: HorizonStatus,
+    /// The findings are incomplete, so no status is written.
+    is_withheld: bool,
+    report: Report,
+}
+
+impl Draft<'_> {
+    fn set(&mut self, condition: &str, finding: Finding) {
+        let generation = Some(self.observed.horizon.generation);
+        self.status
+            .conditions
+            .set(condition, finding, generation, self.observed.now);
+    }
+
+    fn is_new(&self, condition: &str, finding: &Finding) -> bool {
+        let stored = self.observed.horizon.status.conditions.get(condition);
+        stored.is_none_or(|stored| stored.message != finding.message)
+    }
+
+    fn note_overrides(&mut self, spec: &HorizonSpec) {
+        let finding = owned_settings::overrides(spec);
+        if !finding.holds && self.is_new(EXTRA_CONFIG_HEALTHY, &finding) {
+            let event = Event::warning(Reason::ExtraConfigOwnedKeyOverride, &finding.message);
+            self.report.announcements.push(event);
+        }
+        self.set(EXTRA_CONFIG_HEALTHY, finding);
+    }
+
+    fn end_step(&mut self, step: Step, ending: Ending) {
+        match ending {
+            Ending::Found(finding) if is_left_out(step, &finding) => {
+                self.status.conditions.remove(step.condition)
+            }
+            Ending::Found(finding) => self.set(step.condition, finding),
+            Ending::Blocked(finding) => self.warn(step, finding),
+            Ending::Failed(finding) => {
+                self.report.has_failed = true;
+                self.report.failed_steps.push(step);
+                self.warn(step, finding);
+            }
+            Ending::RetriedAside(finding) => {
+                self.report.has_failed = true;
+                self.set(step.condition, finding);
+            }
+            Ending::Retried => {
+                self.report.has_failed = true;
+                self.is_withheld = true;
+            }
+            Ending::NotYet => self.is_withheld = true,
+        }
+    }
+
+    fn warn(&mut self, step: Step, finding: Finding) {
+        if self.is_new(step.condition, &finding) {
+            self.report
+                .events
+                .push(Event::warning(finding.reason, &finding.message));
+        }
+        self.set(step.condition, finding);
+    }
+
+    fn note_cluster(&mut self, cluster: &Connected, plan: &Plan, outcome: &Outcome) {
+        let horizon = self.observed.horizon;
+        // The old cluster's id stays until what was left there is on record.
+        if horizon.placement.target_name().is_none()
+            || !steps::has_succeeded(Purpose::Cluster, plan, outcome)
+        {
+            return;
+        }
+        self.status.cluster_id = Some(cluster.id.clone());
+        if let Some(moved) = Move::of(horizon, cluster) {
+            self.report.announcements.push(moved.event);
+            self.status.held_by_target.clear();
+        }
+        if let Some(held) = &plan.held_by_target {
+            self.status.held_by_target.clone_from(held);
+        }
+    }
+
+    fn note_dashboard(
+        &mut self,
+        spec: &HorizonSpec,
+        cluster: &Connected,
+        plan: &Plan,
+        outcome: &Outcome,
+    ) {
+        if spec.is_suspended() {
+            let message = "spec.suspend is set, so the children may lag behind the spec";
+            self.set(SUSPENDED, Finding::yes(Reason::Suspended, message));
+        } else {
+            self.status.conditions.remove(SUSPENDED);
+            if !steps::has_succeeded(Purpose::Child(kinds::SERVICE), plan, outcome) {
+                return;
+            }
+            self.status.endpoint = Some(exposure::endpoint(&self.observed.horizon.key, spec));
+        }
+
+        let deployment = children::latest(kinds::DEPLOYMENT, cluster, outcome);
+        for check in Check::ALL {
+            let health = health::judge(
+                check,
+                self.observed.horizon,
+                spec,
+                deployment,
+                cluster.probes.get(&check),
+            );
+            self.report.probes.push((check, health.probing));
+            match health.condition {
+                health::Condition::Set(finding) => self.set(check.condition(), finding),
+                health::Condition::Remove => self.status.conditions.remove(check.condition()),
+                health::Condition::Keep => {}
+                health::Condition::Await(at_most) => {
+                    self.is_withheld = true;
+                    self.report.recheck = Some(at_most.min(self.report.recheck.unwrap_or(at_most)));
+                }
+            }
+        }
+    }
+
+    fn finish(mut self) -> Report {
+        let horizon = self.observed.horizon;
+        self.status.observed_generation = Some(horizon.generation);
+        // A step that was not reached keeps its condition, but not a complaint about an older spec.
+        self.status.conditions.0.retain(|condition| {
+            condition.status == "True"
+                || condition.type_ == READY
+                || condition.observed_generation == Some(horizon.generation)
+        });
+        let ready = ready(&self.status.conditions);
+        if ready.holds && !horizon.status.conditions.is_true(READY) {
+            self.report
+                .events
+                .push(Event::normal(ready.reason, &ready.message));
+        }
+        self.set(READY, ready);
+        if !self.is_withheld && self.status != horizon.status {
+            self.report.status = Some(self.status);
+        }
+        self.report
+    }
+}
+
+/// A Horizon has only the base contract's conditions, and those of the blocks that it sets.
+fn is_left_out(step: Step, finding: &Finding) -> bool {
+    let is_not_required = |role: &Role| matches!(role, Role::Optional(optional) if optional.not_required == finding.reason);
+    !PARTS_OF_READY.contains(&step.condition)
+        && CHILD_KINDS.iter().any(|row| is_not_required(&row.role))
+}
+
+fn ready(conditions: &Conditions) -> Finding {
+    if let Some(first) = conditions.first_failing() {
+        let failing: Vec<_> = conditions
+            .failing()
+            .map(|condition| condition.type_.as_str())
+            .collect();
+        Finding::no(
+            Reason::NotAllReady,
+            format!("not true: {}. {}", failing.join(", "), first.message),
+        )
+    } else if PARTS_OF_READY.iter().all(|part| conditions.is_true(part)) {
+        Finding::yes(Reason::AllReady, "the dashboard is serving")
+    } else {
+        Finding::no(Reason::NotAllReady, "not every step has run yet")
+    }
+}

@@ -1,0 +1,245 @@
+//! What a pass watches on a cluster, and which Horizons a change there wakes.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use serde::Deserialize;
+use tokio::sync::OnceCell;
+
+use super::{
+    context::{Context, depends_on},
+    live::{APPLIED_HASH, Live},
+    observed::StoreState,
+    pods::PodProblem,
+    rollout::StatusCondition,
+};
+use crate::{
+    api::{
+        horizon::Placement,
+        references::{self, Reference},
+    },
+    clusters::session::Session,
+    k8s::{
+        cache::{Cache, Change},
+        client::{ApiError, ErrorKind, Object, Result},
+    },
+    meta::{self, Data, Key, Kind, kinds},
+    render::{
+        labels, names,
+        table::{ChildKind, Role},
+    },
+};
+
+/// One cluster's caches.
+#[derive(Clone, Copy)]
+pub struct ClusterWatches<'a> {
+    pub context: &'a Arc<Context>,
+    pub placement: &'a Placement,
+    pub session: &'a Session,
+}
+
+/// A user's Secret or ConfigMap. Its content is fetched only if a Horizon names it.
+struct UserObject {
+    /// A copy or settings of ours, which no Horizon waits for.
+    is_child: bool,
+    in_use: AtomicBool,
+    data: OnceCell<Arc<Data>>,
+}
+
+impl UserObject {
+    fn of(Object { meta, .. }: &Object) -> Self {
+        // The name counts too, as a user may have made their own from a dump of ours.
+        let has_our_name =
+            meta.name.contains(names::COPY_INFIX) || meta.name.contains(names::SETTINGS_INFIX);
+        Self {
+            is_child: has_our_name && meta.annotation(APPLIED_HASH).is_some(),
+            in_use: AtomicBool::new(false),
+            data: OnceCell::new(),
+        }
+    }
+}
+
+impl ClusterWatches<'_> {
+    /// Listed once, and watched only if there are any or the cache is wanted.
+    pub fn children(self, row: &'static ChildKind, horizon: &Key) -> Arc<Cache<Live>> {
+        let scope = self.session.scope_around(horizon);
+        self.session
+            .watches
+            .get_or_start(row.kind, &scope, |source| {
+                source.metadata_only = !Live::reads_status(row.kind);
+                source.selector = if row.kind == kinds::CONFIG_MAP {
+                    labels::CONFIG_BASE.into()
+                } else {
+                    managed_by_us()
+                };
+                self.cache(Live::reducer(row.kind), move |context, cluster, change| {
+                    for child in change.sides().filter(|child| !is_echo(row, change, child)) {
+                        if let Some(horizon) = child.claim.horizon() {
+                            wake(context, cluster, &change.key.sibling(horizon));
+                        }
+                    }
+                })
+            })
+    }
+
+    /// The content of a user's Secret or ConfigMap, fetched once for each version.
+    pub async fn data(self, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
+        let cache = self.user_objects(kind, key);
+        self.session.watches.listed(&cache).await?;
+        let Some(entry) = cache.get(key) else {
+            return Ok(None);
+        };
+        entry.in_use.store(true, Ordering::SeqCst);
+        let fetch = || async {
+            let vanished = || {
+                ApiError::new(
+                    ErrorKind::Conflict,
+                    format!("{kind} {key} was just deleted"),
+                )
+            };
+            self.fetch_data(kind, key).await?.ok_or_else(vanished)
+        };
+        Ok(Some(entry.data.get_or_try_init(fetch).await?.clone()))
+    }
+
+    pub async fn fetch_data(self, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
+        let object = Box::pin(self.session.connection.get(kind, key)).await?;
+        Ok(object.map(|object| {
+            Arc::new(if kind == kinds::SECRET {
+                object.secret_data()
+            } else {
+                object.config_map_data()
+            })
+        }))
+    }
+
+    /// The pods that don't come up.
+    pub fn pod_problems(self, horizon: &Key) -> Arc<Cache<PodProblem>> {
+        let scope = self.session.scope_around(horizon);
+        self.session
+            .watches
+            .get_or_start(kinds::POD, &scope, |source| {
+                source.selector = managed_by_us();
+                self.wanted_cache(PodProblem::of, |context, cluster, change| {
+                    if change.old != change.new {
+                        for pod in change.sides() {
+                            wake(context, cluster, &change.key.sibling(&pod.horizon));
+                        }
+                    }
+                })
+            })
+    }
+
+    pub async fn store(self, kind: Kind, key: &Key) -> StoreState {
+        let scope = self.session.scope_around(key);
+        let cache = self.session.watches.get_or_start(kind, &scope, |_| {
+            self.wanted_cache(
+                |store| Some(store_state(store)),
+                |context, cluster, change| {
+                    if !change.initial && change.old != change.new {
+                        context.wake_all_on(cluster);
+                    }
+                },
+            )
+        });
+        match self.session.watches.listed(&cache).await {
+            Ok(()) => cache
+                .get(key)
+                .map_or(StoreState::Missing, Arc::unwrap_or_clone),
+            Err(error) => StoreState::Unreadable(error),
+        }
+    }
+
+    fn user_objects(self, kind: Kind, key: &Key) -> Arc<Cache<UserObject>> {
+        let scope = self.session.scope_around(key);
+        self.session.watches.get_or_start(kind, &scope, |source| {
+            source.metadata_only = true;
+            self.wanted_cache(
+                |object| Some(UserObject::of(object)),
+                move |context, cluster, change| {
+                    let may_be_named = match (&change.old, &change.new) {
+                        (Some(old), _) => old.in_use.load(Ordering::SeqCst),
+                        (None, Some(new)) => !change.initial && !new.is_child,
+                        (None, None) => false,
+                    };
+                    if may_be_named {
+                        wake_those_that_name(context, cluster, kind, &change.key);
+                    }
+                },
+            )
+        })
+    }
+
+    fn cache<T>(
+        self,
+        reduce: fn(&Object) -> Option<T>,
+        on_change: impl Fn(&Context, &Placement, &Change<T>) + Send + Sync + 'static,
+    ) -> Arc<Cache<T>> {
+        let cache = Cache::new(reduce);
+        let (context, cluster) = (self.context.clone(), self.placement.clone());
+        cache.subscribe(move |change| on_change(&context, &cluster, change));
+        cache
+    }
+
+    fn wanted_cache<T>(
+        self,
+        reduce: fn(&Object) -> Option<T>,
+        on_change: impl Fn(&Context, &Placement, &Change<T>) + Send + Sync + 'static,
+    ) -> Arc<Cache<T>> {
+        let cache = self.cache(reduce, on_change);
+        cache.want();
+        cache
+    }
+}
+
+fn managed_by_us() -> String {
+    meta::labels::query(&meta::labels::of([labels::MANAGED_BY]))
+}
+
+/// Whether a change only shows a child that a pass has just made, and so has seen already.
+fn is_echo(row: &ChildKind, change: &Change<Live>, child: &Live) -> bool {
+    // An optional one that appears may be left over, and need deleting.
+    !matches!(row.role, Role::Optional(_))
+        && change.old.is_none()
+        && child.owned_fields.is_some()
+        && !child.has_other_writers
+}
+
+fn wake(context: &Context, cluster: &Placement, horizon: &Key) {
+    if let Some(horizon) = context.hub.horizons.get(horizon)
+        && horizon.placement == *cluster
+    {
+        context.wake(&horizon);
+    }
+}
+
+fn wake_those_that_name(context: &Context, cluster: &Placement, kind: Kind, key: &Key) {
+    let object = Reference::new(kind, &key.name);
+    for (_, horizon) in context.hub.horizons.with_prefix(&key.sibling("")) {
+        if depends_on(&horizon, cluster)
+            && let Ok(spec) = &horizon.spec
+            && references::needed_by(spec).contains_key(&object)
+        {
+            context.wake(&horizon);
+        }
+    }
+}
+
+fn store_state(store: &Object) -> StoreState {
+    #[derive(Default, Deserialize)]
+    struct Status {
+        conditions: Vec<StatusCondition>,
+    }
+    let status: Status = store.status().unwrap_or_default();
+    match status
+        .conditions
+        .iter()
+        .find(|condition| condition.type_ == "Ready")
+    {
+        Some(ready) if ready.status == "True" => StoreState::Ready,
+        Some(unready) => StoreState::NotReady(unready.explanation()),
+        None => StoreState::NotReady("it has no Ready condition".into()),
+    }
+}

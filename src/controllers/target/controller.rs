@@ -1,0 +1,84 @@
+//! Starts the controller, and decides what wakes a registration.
+
+use std::{sync::Arc, time::Duration};
+
+use dashmap::DashMap;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    context::{Context, StoredTarget},
+    pass,
+};
+use crate::{
+    api::{self, horizon::Placement},
+    clusters::{access::Access, hub::Hub, left_behind::LeftBehind},
+    k8s::{Pace, Queue, cache::Cache, watch::Source},
+};
+
+const WORKERS: usize = 8;
+/// With the pace on top, a burst of Horizons costs few writes of their count.
+const COUNT_DELAY: Duration = Duration::from_secs(2);
+
+pub fn start(
+    hub: Arc<Hub>,
+    access: Access,
+    left_behind: Arc<Cache<LeftBehind>>,
+    stop: &CancellationToken,
+) {
+    let Some(scope) = hub.registry.scope() else {
+        return;
+    };
+    let targets = Cache::new(|object| Some(StoredTarget::of(object)));
+    hub.cluster
+        .follow(&targets, Source::new(api::TARGET_CLUSTER, scope));
+    let context = Arc::new(Context {
+        hub,
+        access,
+        targets,
+        left_behind,
+        reviewed_at: DashMap::new(),
+    });
+
+    let queue = Queue::new();
+    wake_at_once(&context, &queue);
+    wake_in_turn(&context, &queue);
+    queue.serve(stop, WORKERS, move |name| pass::run(context.clone(), name));
+}
+
+fn wake_at_once(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
+    let waker = queue.clone();
+    context.hub.notifier.subscribe(move |cluster| {
+        if let Placement::Target(name) = cluster {
+            waker.wake(name.clone());
+        }
+    });
+    let waker = queue.clone();
+    context.left_behind.subscribe(move |change| {
+        for record in change.sides() {
+            waker.wake(record.cluster.as_str().into());
+        }
+    });
+    for (key, _) in context.hub.registry.secrets.all() {
+        queue.wake(key.name);
+    }
+}
+
+fn wake_in_turn(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
+    let (queue, pace) = (queue.clone(), Arc::new(Pace::new()));
+    let schedule = move |name: &Arc<str>| queue.schedule(name.clone(), COUNT_DELAY + pace.book());
+    let on_target = schedule.clone();
+    context
+        .targets
+        .subscribe(move |change| on_target(&change.key.name));
+    context.hub.horizons.subscribe(move |change| {
+        let is_edit = matches!((&change.old, &change.new), (Some(old), Some(new)) if old.placement == new.placement);
+        if is_edit {
+            return;
+        }
+        for horizon in change.sides() {
+            if let Placement::Target(name) = &horizon.placement {
+                schedule(name);
+            }
+        }
+    });
+}

@@ -1,0 +1,124 @@
+//! Reads what the hub and the session know of one registration. It makes no request.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::context::{Context, StoredTarget};
+use crate::{
+    api::{conditions::Finding, horizon::Placement},
+    clusters::{
+        access,
+        registration::Namespaces,
+        registry::{Registered, Unavailable},
+        session::Session,
+    },
+    k8s::{
+        client::{ApiError, Meta},
+        credential::Validity,
+    },
+    meta::{self, Key, Scope, kinds},
+};
+
+pub struct Observed {
+    pub now: Timestamp,
+    /// `None` once its Secret has gone.
+    pub registration: Option<Registration>,
+    /// An error if TargetClusters, or what was left behind, can't be listed.
+    pub stored: Result<Option<Arc<StoredTarget>>, ApiError>,
+    pub cluster: Cluster,
+    pub horizons: i64,
+    pub left_behind: Vec<Key>,
+    pub since_review: Duration,
+}
+
+pub struct Registration {
+    pub meta: Meta,
+    pub validity: Option<Validity>,
+    /// Whether `cluster join` made the token, so that it is ours to renew.
+    pub is_joined: bool,
+    /// Where the operator needs its permissions.
+    pub namespaces: Namespaces,
+}
+
+pub enum Cluster {
+    /// Nothing is known yet, so nothing should be reported.
+    Pending,
+    Unavailable(Finding),
+    Connected(Connected),
+}
+
+pub struct Connected {
+    pub id: String,
+    pub version: String,
+    pub optional_kinds: Vec<String>,
+}
+
+pub async fn observe(
+    context: &Context,
+    key: &Key,
+    session: &Result<Arc<Session>, Unavailable>,
+) -> Observed {
+    let hub = &context.hub;
+    let listed = context
+        .targets
+        .listed()
+        .await
+        .and(context.left_behind.listed().await);
+    let left_behind = context
+        .left_behind
+        .filter(|record| record.cluster == *key.name);
+    // After a restart the stored review stands, so that a restart sends none.
+    let reviewed_at = *context
+        .reviewed_at
+        .entry(key.name.clone())
+        .or_insert_with(Instant::now);
+    Observed {
+        now: meta::now(),
+        registration: hub
+            .registry
+            .get(&key.name)
+            .map(|secret| registration(&secret, &hub.scope)),
+        stored: listed.map(|()| context.targets.get(key)),
+        cluster: match session {
+            Ok(session) => Cluster::Connected(connected(session)),
+            Err(Unavailable::Pending) => Cluster::Pending,
+            Err(Unavailable::Because { reason, message }) => {
+                Cluster::Unavailable(Finding::no(*reason, message))
+            }
+        },
+        horizons: hub.horizons_on(&Placement::Target(key.name.clone())),
+        left_behind: left_behind
+            .iter()
+            .map(|(_, record)| record.horizon())
+            .collect(),
+        since_review: reviewed_at.elapsed(),
+    }
+}
+
+fn registration(secret: &Registered, served: &Scope) -> Registration {
+    let parsed = secret.registration.as_ref().ok();
+    let namespaces = match (parsed.map(|parsed| &parsed.namespaces), served) {
+        (Some(Namespaces::Only(names)), _) => Namespaces::Only(names.clone()),
+        (_, Scope::Namespace(name)) => Namespaces::Only([name.to_string()].into()),
+        (_, Scope::Cluster) => Namespaces::All,
+    };
+    Registration {
+        meta: secret.meta.clone(),
+        validity: parsed.and_then(|parsed| parsed.validity),
+        is_joined: secret.meta.annotation(access::SERVICE_ACCOUNT).is_some(),
+        namespaces,
+    }
+}
+
+fn connected(session: &Session) -> Connected {
+    let served = kinds::OPTIONAL
+        .into_iter()
+        .filter(|kind| session.serves(*kind));
+    Connected {
+        id: session.cluster_id.clone(),
+        version: session.version.clone(),
+        optional_kinds: served.map(|kind| kind.name.into()).collect(),
+    }
+}

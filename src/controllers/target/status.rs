@@ -1,0 +1,136 @@
+//! From what a pass saw and did to the TargetCluster's status. Pure.
+
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::{
+    apply::Outcome,
+    observe::{Cluster, Observed, Registration},
+    plan,
+};
+use crate::{
+    api::{
+        conditions::{Finding, PERMISSIONS_GRANTED, READY, TOKEN_RENEWING},
+        reason::Reason,
+        target_cluster::TargetClusterStatus,
+    },
+    clusters::access::Review,
+};
+
+const MOST_LISTED: usize = 20;
+const AFTER_FAILED_RENEWAL: Duration = Duration::from_secs(10);
+
+pub fn status(
+    observed: &Observed,
+    registration: &Registration,
+    outcome: &Outcome,
+) -> TargetClusterStatus {
+    let mut status = match &observed.stored {
+        Ok(Some(stored)) => stored.status.clone(),
+        _ => TargetClusterStatus::default(),
+    };
+    status.horizons = observed.horizons;
+    status.left_behind = observed
+        .left_behind
+        .iter()
+        .take(MOST_LISTED)
+        .map(ToString::to_string)
+        .collect();
+    status.credential_expiry = registration.validity.map(|validity| Time(validity.until));
+
+    let (name, now) = (&registration.meta.name, observed.now);
+    let connected = match &observed.cluster {
+        Cluster::Connected(connected) => connected,
+        Cluster::Unavailable(finding) => {
+            status.conditions.set(READY, finding.clone(), None, now);
+            status.conditions.remove(TOKEN_RENEWING);
+            return status;
+        }
+        Cluster::Pending => return status,
+    };
+    status.cluster_id = Some(connected.id.clone());
+    status.kubernetes_version = Some(connected.version.clone());
+    status.optional_apis.clone_from(&connected.optional_kinds);
+
+    match &outcome.review {
+        Some(Ok(review)) => {
+            status.missing_permissions = review.missing.iter().take(MOST_LISTED).cloned().collect();
+            status
+                .conditions
+                .set(PERMISSIONS_GRANTED, permissions(name, review), None, now);
+        }
+        Some(Err(error)) => {
+            let message = format!("the cluster won't list the credential's permissions: {error}");
+            status.conditions.set(
+                PERMISSIONS_GRANTED,
+                Finding::no(Reason::ReviewFailed, message),
+                None,
+                now,
+            );
+        }
+        None => {}
+    }
+    let ready = match status.conditions.get(PERMISSIONS_GRANTED) {
+        Some(lacking) if lacking.reason == Reason::Insufficient => {
+            Finding::no(Reason::MissingPermissions, &lacking.message)
+        }
+        _ => Finding::yes(Reason::Connected, "the API server answers"),
+    };
+    status.conditions.set(READY, ready, None, now);
+    if plan::renewal_due_in(observed, registration).is_some() {
+        status
+            .conditions
+            .set(TOKEN_RENEWING, renewal(name, outcome), None, now);
+    } else {
+        status.conditions.remove(TOKEN_RENEWING);
+    }
+    status
+}
+
+/// The time until the token needs another pass, if it is ours to renew.
+pub fn next_renewal(
+    observed: &Observed,
+    registration: &Registration,
+    outcome: &Outcome,
+) -> Option<Duration> {
+    let due_in = plan::renewal_due_in(observed, registration)?;
+    Some(match &outcome.renewal {
+        Some(Err(_)) => AFTER_FAILED_RENEWAL,
+        _ => due_in.max(Duration::from_secs(1)),
+    })
+}
+
+fn permissions(cluster: &str, review: &Review) -> Finding {
+    if review.missing.is_empty() {
+        return Finding::yes(Reason::Complete, "the credential has every permission");
+    }
+    let reason = if review.blocks {
+        Reason::Insufficient
+    } else {
+        Reason::Partial
+    };
+    let missing = review.missing.join("; ");
+    Finding::no(
+        reason,
+        format!(
+            "`horizon-operator cluster join {cluster}` grants what the credential lacks: {missing}"
+        ),
+    )
+}
+
+fn renewal(cluster: &str, outcome: &Outcome) -> Finding {
+    match &outcome.renewal {
+        Some(Err(error)) => Finding::no(
+            Reason::RenewalFailed,
+            format!(
+                "the token can't be renewed ({error}); if that lasts, run \
+                 `horizon-operator cluster join {cluster}` again"
+            ),
+        ),
+        _ => Finding::yes(
+            Reason::RenewedOnSchedule,
+            "the token is replaced after a third of its lifetime",
+        ),
+    }
+}

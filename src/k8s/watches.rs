@@ -1,0 +1,127 @@
+//! The caches of one connection. Each starts when it is first asked for.
+
+use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    cache::Cache,
+    client::{ApiError, Connection, Result},
+    task::spawn_until,
+    watch::{self, Source},
+};
+use crate::meta::{Kind, Scope};
+
+const LIST_DEADLINE: Duration = Duration::from_mins(1);
+
+pub struct Watches {
+    connection: Connection,
+    running: Mutex<Option<Running>>,
+}
+
+struct Running {
+    stop: CancellationToken,
+    /// A server allows about 100 watches on a network connection, so each scope has its own.
+    connections: HashMap<Scope, Connection>,
+    caches: HashMap<CacheId, Arc<dyn Any + Send + Sync>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct CacheId {
+    /// One collection may be cached as more than one type.
+    item: TypeId,
+    kind: Kind,
+    scope: Scope,
+}
+
+impl CacheId {
+    fn of<T: 'static>(kind: Kind, scope: &Scope) -> Self {
+        Self {
+            item: TypeId::of::<T>(),
+            kind,
+            scope: scope.clone(),
+        }
+    }
+}
+
+impl Watches {
+    pub fn new(connection: Connection) -> Self {
+        Self {
+            connection,
+            running: Mutex::new(None),
+        }
+    }
+
+    /// The cache, if it has been started.
+    pub fn get<T: Send + Sync + 'static>(
+        &self,
+        kind: Kind,
+        scope: &Scope,
+    ) -> Option<Arc<Cache<T>>> {
+        self.running.lock().as_ref()?.get(kind, scope)
+    }
+
+    /// If the cache has not been started, `prepare` makes it, and may narrow its source.
+    pub fn get_or_start<T: Send + Sync + 'static>(
+        &self,
+        kind: Kind,
+        scope: &Scope,
+        prepare: impl FnOnce(&mut Source) -> Arc<Cache<T>>,
+    ) -> Arc<Cache<T>> {
+        let mut running = self.running.lock();
+        let running = running.get_or_insert_with(|| Running {
+            stop: self.connection.closed.child_token(),
+            connections: HashMap::from([(scope.clone(), self.connection.clone())]),
+            caches: HashMap::new(),
+        });
+        if let Some(cache) = running.get(kind, scope) {
+            return cache;
+        }
+
+        let mut source = Source::new(kind, scope.clone());
+        let cache = prepare(&mut source);
+        let connection = running.connections.entry(scope.clone()).or_insert_with(|| {
+            let parallel = self.connection.parallel();
+            parallel.unwrap_or_else(|_| self.connection.clone())
+        });
+        let (followed, connection) = (cache.clone(), connection.clone());
+        spawn_until(&running.stop, async move {
+            watch::follow(&followed, &connection, &source).await;
+        });
+        running
+            .caches
+            .insert(CacheId::of::<T>(kind, scope), cache.clone());
+        cache
+    }
+
+    /// Waits for a cache's first list, unless the connection is closed first.
+    pub async fn listed<T>(&self, cache: &Cache<T>) -> Result<()> {
+        if let Some(health) = cache.health() {
+            return health;
+        }
+        let listed = tokio::time::timeout(LIST_DEADLINE, cache.listed());
+        match Box::pin(self.connection.closed.run_until_cancelled(listed)).await {
+            Some(Ok(health)) => health,
+            _ => Err(ApiError::no_answer("the list did not finish")),
+        }
+    }
+
+    pub fn stop_all(&self) {
+        if let Some(running) = self.running.lock().take() {
+            running.stop.cancel();
+        }
+    }
+}
+
+impl Running {
+    fn get<T: Send + Sync + 'static>(&self, kind: Kind, scope: &Scope) -> Option<Arc<Cache<T>>> {
+        let cache = self.caches.get(&CacheId::of::<T>(kind, scope))?;
+        cache.clone().downcast().ok()
+    }
+}
