@@ -491,3 +491,79 @@ async fn an_operator_of_every_namespace_waits_for_a_missing_one_and_then_settles
             .all(|request| request["verb"] != "watch")
     );
 }
+
+#[tokio::test]
+async fn a_hand_edit_that_clashes_with_a_new_spec_is_undone_but_a_bad_spec_undoes_nothing() {
+    let world = World::new().await;
+    let mut operator = world.operator("").await;
+    world.join("a", &world.a, "");
+    world.land("dash", "a", json!({})).await;
+    let theirs = json!({"spec": {"template": {"metadata": {"annotations": {"theirs": "1"}}}}});
+    world.a.merge("Deployment", "dash", theirs).await;
+
+    // Only the target finds this one invalid.
+    let bad = json!({"deployment": {"strategy": {"type": "Sideways"}}});
+    world.hub.edit("dash", bad).await;
+    world
+        .hub
+        .reaches("dash", "DeploymentReady", "DeploymentError", "Sideways")
+        .await;
+    let good = json!({"deployment": {"strategy": null, "replicas": 2}});
+    world.hub.edit("dash", good).await;
+    world.hub.lands("dash").await;
+    let deployment = world.a.existing("Deployment", "dash").await;
+    assert_eq!(
+        deployment["spec"]["template"]["metadata"]["annotations"]["theirs"],
+        "1"
+    );
+
+    operator.stop(Signal::KILL).await;
+    let mut tampered = container(&deployment).clone();
+    tampered["livenessProbe"] = json!({"exec": {"command": ["true"]}});
+    let patch = json!({"spec": {"template": {"spec": {"containers": [tampered]}}}});
+    world.a.merge("Deployment", "dash", patch).await;
+    world
+        .hub
+        .edit("dash", json!({"deployment": {"replicas": 4}}))
+        .await;
+    operator.respawn();
+    let repaired = world
+        .a
+        .wait_for("Deployment", "dash", |now| now["spec"]["replicas"] == 4)
+        .await;
+    assert_eq!(container(&repaired), container(&deployment));
+}
+
+#[tokio::test]
+async fn pruning_that_keeps_failing_is_reported_once_and_the_dashboard_stays_ready() {
+    let world = World::new().await;
+    let operator = world.operator("--sync-period=1s").await;
+    let proxy = world.join_through_proxy("a", &world.a, "");
+    world.land("dash", "a", json!({})).await;
+    let copy = world.a.names("Secret").await.remove(0);
+    proxy.set(|faults| (faults.failing, faults.only) = (Some((403, 1.0)), "/secrets/dash-copy-"));
+    world.a.put_secret("other", "secret-key", KEY).await;
+    world
+        .hub
+        .edit("dash", json!({"secretKeyRef": {"name": "other"}}))
+        .await;
+    world
+        .hub
+        .reaches("dash", "ConfigReady", "PruningFailed", "injected 403")
+        .await;
+    world.a.run_pods("dash").await;
+    let ready = world.hub.reaches("dash", "Ready", "AllReady", "").await;
+
+    operator.passes(3).await;
+    assert_eq!(world.hub.existing("Horizon", "dash").await, ready);
+    assert_eq!(
+        world.hub.wait_for_event("dash", "PruningFailed").await["type"],
+        "Warning"
+    );
+    proxy.heal();
+    world.a.wait_until_gone("Secret", &copy).await;
+    world
+        .hub
+        .reaches("dash", "ConfigReady", "ConfigRendered", "")
+        .await;
+}

@@ -1,0 +1,6 @@
+//! Table tests of `plan` and `status`. They need no API server.
+
+mod case;
+mod plan;
+mod status;
+mod teardown;
