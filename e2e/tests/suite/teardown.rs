@@ -120,7 +120,8 @@ async fn an_annotation_keeps_the_children_and_a_new_horizon_takes_them_back() {
     let _operator = world.operator("").await;
     world.join("a", &world.a, "");
     for (cluster, api) in [("a", &world.a), ("", &world.hub)] {
-        let name = format!("kept-{cluster}1");
+        // The longest name, which no label of the settings can hold.
+        let name = format!("{:x<63}", format!("kept-{cluster}1"));
         world.land(&name, cluster, json!({})).await;
         world
             .hub
@@ -150,6 +151,7 @@ async fn an_annotation_keeps_the_children_and_a_new_horizon_takes_them_back() {
             uid(&api.existing("Deployment", &name).await),
             uid(&deployment)
         );
+        assert_eq!(api.inventory().await, children);
     }
 }
 

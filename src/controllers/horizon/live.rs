@@ -12,7 +12,7 @@ use crate::{
     api,
     k8s::client::{FIELD_MANAGER, Object},
     meta::{Kind, kinds},
-    render::labels,
+    render::{labels, names},
 };
 
 /// The hash of the manifest that was last applied. It shows when a field must be removed.
@@ -114,9 +114,10 @@ impl Live {
         let ours = managers.iter().find(|entry| entry.is_ours());
         let is_labelled = meta.label(labels::OWNER_KIND) == Some(api::HORIZON.name)
             && meta.label(labels::OWNER_NAMESPACE) == Some(&meta.namespace);
-        let config_base = meta
+        // The settings' label holds only the start of a long name, so their own name is read.
+        let of_settings = meta
             .label(labels::CONFIG_BASE)
-            .and_then(|base| base.strip_suffix("-config"));
+            .and(meta.name.rsplit_once(names::SETTINGS_INFIX));
         Self {
             uid: meta.uid.as_str().into(),
             resource_version: meta.resource_version.as_str().into(),
@@ -134,7 +135,10 @@ impl Live {
                     name: owner.name.as_str().into(),
                     uid: owner.uid.as_str().into(),
                 }),
-                instance: meta.label(labels::INSTANCE).or(config_base).map(Into::into),
+                instance: meta
+                    .label(labels::INSTANCE)
+                    .or(of_settings.map(|(horizon, _)| horizon))
+                    .map(Into::into),
             },
             applied_hash: meta.annotation(APPLIED_HASH).map(Into::into),
             owned_fields: ours.and_then(|entry| Some(entry.fields_v1?.get().into())),
