@@ -31,13 +31,15 @@ pub struct Faults {
     pub frozen: bool,
     /// A status code, and the share of requests that get it.
     pub failing: Option<(u16, f64)>,
+    /// Requests are taken, and never answered.
+    pub hanging: bool,
     /// Watches stay open, but lose their events.
     pub deaf: bool,
     /// Raising one of these hits what is open at that moment.
     pub half_openings: u64,
     pub expiries: u64,
     pub deafenings: u64,
-    /// The paths of the requests that `failing` applies to contain this.
+    /// The paths of the requests that `failing` and `hanging` apply to contain this.
     pub only: &'static str,
 }
 
@@ -46,6 +48,7 @@ pub struct FaultProxy {
     pub url: String,
     faults: Arc<watch::Sender<Faults>>,
     requests: Arc<AtomicUsize>,
+    hung: Arc<AtomicUsize>,
     upstream: kube::Client,
     prefix: &'static str,
 }
@@ -60,6 +63,7 @@ impl FaultProxy {
             url: format!("https://{}{prefix}", listener.local_addr()?),
             faults: Arc::new(watch::Sender::new(Faults::default())),
             requests: Arc::default(),
+            hung: Arc::default(),
             upstream: api::client(&plane.kubeconfig(&plane.url(), json!({}))),
             prefix,
         };
@@ -81,11 +85,20 @@ impl FaultProxy {
     }
 
     pub fn heal(&self) {
-        self.set(|faults| (faults.frozen, faults.failing, faults.deaf) = (false, None, false));
+        self.set(|faults| {
+            faults.frozen = false;
+            faults.failing = None;
+            faults.hanging = false;
+            faults.deaf = false;
+        });
     }
 
     pub fn requests(&self) -> usize {
         self.requests.load(Ordering::SeqCst)
+    }
+
+    pub fn hung_requests(&self) -> usize {
+        self.hung.load(Ordering::SeqCst)
     }
 
     async fn serve(self, client: TcpStream, tls: tokio_rustls::TlsAcceptor) -> Result<()> {
@@ -147,6 +160,13 @@ impl FaultProxy {
             .filter(|(_, share)| path.contains(faults.only) && fastrand::f64() < *share)
         {
             return refusal(code);
+        }
+        if faults.hanging && path.contains(faults.only) {
+            self.hung.fetch_add(1, Ordering::SeqCst);
+            self.faults
+                .subscribe()
+                .wait_for(|faults| !faults.hanging)
+                .await?;
         }
         head.uri = path.parse()?;
         let request = Request::from_parts(head, body.collect().await?.to_bytes().to_vec().into());

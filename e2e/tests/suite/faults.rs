@@ -68,6 +68,33 @@ async fn a_stopped_or_frozen_target_spares_the_others_and_recovers() {
 }
 
 #[tokio::test]
+async fn a_cluster_whose_workers_all_hang_holds_up_no_other() {
+    let world = World::new().await;
+    let _operator = world.operator("--max-concurrent-reconciles=2").await;
+    let proxy = world.join_through_proxy("a", &world.a, "");
+    world.join("b", &world.b, "");
+    world.land("first", "a", json!({})).await;
+
+    // Its heartbeat is answered, so nothing but each request's deadline frees a worker.
+    proxy.set(|faults| (faults.hanging, faults.only) = (true, "/configmaps/"));
+    let stuck: Vec<_> = (0..8).map(|index| format!("stuck-{index}")).collect();
+    for name in &stuck {
+        world.create(name, "a", json!({})).await;
+    }
+    wait::that("both workers to hang", async || proxy.hung_requests() >= 2).await;
+    world.land("other", "b", json!({})).await;
+    assert!(
+        proxy.hung_requests() < stuck.len(),
+        "the other cluster's Horizon waited until each of the stuck ones had had its turn"
+    );
+
+    proxy.heal();
+    for name in &stuck {
+        world.hub.lands(name).await;
+    }
+}
+
+#[tokio::test]
 async fn a_child_deleted_while_the_watches_are_blind_is_restored() {
     let world = World::new().await;
     let _operator = world.operator("").await;
