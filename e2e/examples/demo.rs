@@ -7,8 +7,8 @@ use e2e::{
     control_plane::ControlPlane,
     documents,
     operator::{Operator, cli},
+    pool::start_hub,
     repository, text, tools,
-    world::start_hub,
 };
 
 const NAMESPACE: &str = "openstack";

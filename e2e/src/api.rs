@@ -321,10 +321,13 @@ impl Api {
         self.merge("Horizon", name, json!({"spec": spec})).await
     }
 
+    pub async fn try_delete(&self, kind: &str, name: &str) -> Answer {
+        self.send(Method::DELETE, &self.path(kind, name), "json", &Value::Null)
+            .await
+    }
+
     pub async fn delete(&self, kind: &str, name: &str) {
-        let answer = self
-            .send(Method::DELETE, &self.path(kind, name), "json", &Value::Null)
-            .await;
+        let answer = self.try_delete(kind, name).await;
         answer
             .ok()
             .unwrap_or_else(|error| panic!("delete {kind} {name}: {error}"));

@@ -9,9 +9,10 @@ use crate::{
     control_plane::ControlPlane,
     items,
     operator::{self, Operator, Outcome},
+    pool::shared_targets,
     process::free_port,
     repository, text, tools,
-    world::{World, shared_planes},
+    world::World,
 };
 
 pub const RELEASE: &str = "horizon-operator";
@@ -42,7 +43,7 @@ pub struct Release {
 impl Release {
     /// Installs the chart on an empty hub. In `flags`, NAMESPACE is the world's.
     pub async fn install(flags: &str) -> Self {
-        let [_, a, b] = shared_planes();
+        let [a, b] = shared_targets().await;
         let world = World::on([ControlPlane::start("hub").await.expect("a hub"), a, b]).await;
         let release = Self {
             home: world.hub.within("operator"),

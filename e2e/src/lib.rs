@@ -12,6 +12,7 @@ pub mod node;
 pub mod operator;
 pub mod pki;
 pub mod pods;
+pub mod pool;
 pub mod process;
 pub mod third_party;
 pub mod tools;

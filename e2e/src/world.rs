@@ -4,22 +4,21 @@ use std::{
     path::PathBuf,
     process::Command,
     sync::{
-        Arc, LazyLock,
+        Arc,
         atomic::{AtomicU32, Ordering},
     },
 };
 
-use anyhow::Result;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
     api::{Api, object},
-    background,
     control_plane::ControlPlane,
     fault_proxy::FaultProxy,
     merged,
     operator::{self, Operator, Outcome},
+    pool::{LentHub, shared_targets, start_hub},
     process::Sandbox,
     text, tools,
 };
@@ -41,62 +40,44 @@ pub fn horizon(name: &str, cluster: &str, spec: Value) -> Value {
     object("Horizon", name, json!({"spec": merged(base, spec)}))
 }
 
-/// A cluster with our CRDs and, if asked for, these controllers.
-pub async fn start_hub(controllers: Option<&str>) -> Result<Arc<ControlPlane>> {
-    let hub = ControlPlane::start("hub").await?;
-    hub.api("").install_crds(&operator::crds()).await;
-    controllers.map_or(Ok(()), |controllers| hub.start_controllers(controllers))?;
-    Ok(hub)
-}
-
-/// The hub and the two targets that most tests share. None is ever stopped, or given other CRDs.
-pub fn shared_planes() -> [Arc<ControlPlane>; 3] {
-    static PLANES: LazyLock<Result<[Arc<ControlPlane>; 3]>> = LazyLock::new(|| {
-        let start = async || {
-            tokio::try_join!(
-                start_hub(Some("garbagecollector")),
-                ControlPlane::start("a"),
-                ControlPlane::start("b")
-            )
-        };
-        std::thread::scope(|scope| scope.spawn(|| background().block_on(start())).join())
-            .expect("the clusters start")
-            .map(Into::into)
-    });
-    PLANES
-        .as_ref()
-        .unwrap_or_else(|error| panic!("{error:#}"))
-        .clone()
-}
-
 pub struct World {
     pub hub: Api,
     pub a: Api,
     pub b: Api,
     /// The hub's namespace of registrations.
     pub registry: Api,
-    /// Whether the hub is shared, so that the operator must keep to this world's namespace.
-    confined: bool,
     /// The binary behind `operator` and `cli`.
     pub binary: PathBuf,
     pub sandbox: Sandbox,
+    /// It goes back to the pool with the world.
+    _lent_hub: Option<LentHub>,
 }
 
 impl World {
     pub async fn new() -> Self {
-        Self::on(shared_planes()).await
+        let [a, b] = shared_targets().await;
+        Self::with_lent_hub(a, b).await
     }
 
-    /// With a hub of its own, and so an operator that watches every namespace.
+    /// With a hub of its own, to give CRDs.
     pub async fn with_own_hub() -> Self {
-        let [_, a, b] = shared_planes();
+        let [a, b] = shared_targets().await;
         Self::on([start_hub(None).await.expect("a hub"), a, b]).await
     }
 
     /// With a target A of its own, to stop or to give CRDs.
     pub async fn with_own_target() -> Self {
-        let [hub, _, b] = shared_planes();
-        Self::on([hub, ControlPlane::start("a").await.expect("a target"), b]).await
+        let [_, b] = shared_targets().await;
+        Self::with_lent_hub(ControlPlane::start("a").await.expect("a target"), b).await
+    }
+
+    async fn with_lent_hub(a: Arc<ControlPlane>, b: Arc<ControlPlane>) -> Self {
+        let hub = LentHub::take().await;
+        let world = Self::on([hub.0.clone(), a, b]).await;
+        Self {
+            _lent_hub: Some(hub),
+            ..world
+        }
     }
 
     pub async fn on(planes: [Arc<ControlPlane>; 3]) -> Self {
@@ -112,13 +93,12 @@ impl World {
             api.create_namespace().await;
         }
         hub.put_secret("key", "secret-key", KEY).await;
-        let confined = Arc::ptr_eq(&hub.plane, &shared_planes()[0]);
         let world = Self {
             hub,
             a,
             b,
             registry,
-            confined,
+            _lent_hub: None,
             binary: tools::operator().into(),
             sandbox: Sandbox::new("world").expect("a sandbox"),
         };
@@ -146,10 +126,6 @@ impl World {
     /// A ready operator; without webhooks, unless `flags` speak of them.
     pub async fn operator(&self, flags: &str) -> Operator {
         let mut all = vec![format!("--clusters-namespace={}", self.registry.namespace)];
-        all.extend(
-            self.confined
-                .then(|| format!("--namespace={}", self.hub.namespace)),
-        );
         all.extend((!flags.contains("--webhook")).then(|| "--enable-webhooks=false".into()));
         all.extend(flags.split_whitespace().map(Into::into));
         Operator::spawn_binary(

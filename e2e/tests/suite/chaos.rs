@@ -7,7 +7,7 @@ use e2e::{
     documents,
     fault_proxy::FaultProxy,
     operator::{Operator, cli},
-    world::start_hub,
+    pool::start_hub,
 };
 
 use crate::prelude::*;

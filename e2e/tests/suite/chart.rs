@@ -144,7 +144,7 @@ async fn a_namespace_scoped_install_needs_and_gets_nothing_elsewhere() {
 
 #[tokio::test]
 async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
-    let [plane, ..] = e2e::world::shared_planes();
+    let [plane, _] = e2e::pool::shared_targets().await;
     let template = |values: &str| helm(&plane, &format!("template {RELEASE} CHART --set {values}"));
     let all = documents(&template("serviceMonitor.enabled=true,prometheusRule.enabled=true,prometheusRule.labels.a=b,webhook.certManager.enabled=true").ok());
     let find = |kind: &str| all.iter().find(|object| object["kind"] == kind).unwrap();

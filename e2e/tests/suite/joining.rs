@@ -19,7 +19,7 @@ async fn as_registered(world: &World, name: &str, target: &Api) -> Api {
 
 #[tokio::test]
 async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
-    let world = World::with_own_hub().await;
+    let world = World::new().await;
     let _operator = world.operator("").await;
     let namespace = &world.a.namespace;
     world.join("a", &world.a, "--label env=prod");

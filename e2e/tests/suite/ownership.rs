@@ -75,13 +75,14 @@ async fn a_stranger_of_the_same_name_is_named_and_never_changed_or_deleted() {
 
 #[tokio::test]
 async fn a_second_hub_reports_the_conflict_and_a_restored_hub_takes_its_children_back() {
-    let first = World::with_own_hub().await;
+    let first = World::new().await;
     let mut operator = first.operator("").await;
     first.join("a", &first.a, "");
     first.land("dash", "a", json!({})).await;
     let (children, backup) = (first.a.contents().await, first.registry.contents().await);
 
-    let [other_hub, ..] = e2e::world::shared_planes();
+    let lent = e2e::pool::LentHub::take().await;
+    let other_hub = &lent.0;
     let (hub, registry) = (
         other_hub.api(&first.hub.namespace),
         other_hub.api(&first.registry.namespace),

@@ -95,7 +95,10 @@ async fn the_target_is_immutable_by_cel_alone() {
 #[tokio::test]
 async fn drift_is_repaired_by_watch_and_other_people_s_additions_stay() {
     let world = World::new().await;
-    let _operator = world.operator("").await;
+    // Confined, since watches by namespace are another path than the default's.
+    let _operator = world
+        .operator(&format!("--namespace={}", world.hub.namespace))
+        .await;
     world.join("a", &world.a, "");
     world.land("dash", "a", json!({})).await;
     let (target, original) = (&world.a, world.a.existing("Deployment", "dash").await);
@@ -412,7 +415,7 @@ async fn each_kind_of_bad_input_is_named_heals_by_itself_and_spares_the_others()
 
 #[tokio::test]
 async fn an_operator_of_every_namespace_waits_for_a_missing_one_and_then_settles_without_writes() {
-    let world = World::with_own_hub().await;
+    let world = World::new().await;
     let mut operator = world.operator("--sync-period=1s").await;
     world.join("a", &world.a, "");
     world.join("idle", &world.b, "");

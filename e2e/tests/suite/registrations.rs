@@ -218,7 +218,7 @@ async fn a_new_token_is_used_without_a_flap_and_a_new_label_without_a_reconnecti
 
 #[tokio::test]
 async fn the_namespaces_key_bounds_a_registration_whatever_its_credential_allows() {
-    let world = World::with_own_hub().await;
+    let world = World::new().await;
     let _operator = world.operator("").await;
     let outside = format!("{}-outside", world.hub.namespace);
     let (hub_outside, a_outside) = (world.hub.within(&outside), world.a.within(&outside));

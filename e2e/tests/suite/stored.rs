@@ -9,9 +9,9 @@ use e2e::{
     control_plane::ControlPlane,
     documents,
     every_field::{self, CLUSTER},
+    pool::{shared_targets, start_hub},
     process::read,
     repository,
-    world::{shared_planes, start_hub},
 };
 
 use crate::{fleet::fleet, prelude::*};
@@ -146,7 +146,7 @@ async fn everything(world: &World) -> Value {
 #[tokio::test]
 async fn all_that_format_version_1_stores_is_still_stored_alike() {
     let (hub, a) = tokio::try_join!(start_hub(None), ControlPlane::start("a")).unwrap();
-    let [.., b] = shared_planes();
+    let [.., b] = shared_targets().await;
     let world = World::named("openstack", [hub, a, b]).await;
     every_field::install_kinds(&world).await;
     let _operator = world.operator("--teardown-timeout=1s").await;
