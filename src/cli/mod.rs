@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Run(args) => run::run(*args),
+        Command::Run(args) => block_on(run::run(*args)),
         Command::Crds => output::print(output::yaml(&crds::all())?),
         Command::Validate(args) => offline::validate(&args),
         Command::Render(args) => offline::render(&args),

@@ -14,8 +14,6 @@ use rustls::{
 
 use crate::k8s::crypto_provider;
 
-pub use super::issuer::Issuer;
-
 const FILE_POLL: Duration = Duration::from_secs(1);
 
 /// New handshakes get the last pair that was whole and matching.

@@ -1,43 +1,59 @@
 //! The validating webhook of a HorizonFleet.
 
+use std::sync::Arc;
+
 use super::review::{Answer, Request};
 use crate::{
     api::{
+        field_error::{FieldError, Verdict},
         fleet::{FleetSpec, selects},
         member, validate,
     },
     clusters::hub::Hub,
+    k8s::client::Meta,
 };
 
-const MOST_WARNINGS: usize = 10;
+const MOST_CLUSTER_WARNINGS: usize = 10;
 
-pub fn validate(hub: &Hub, request: Request) -> Answer {
+pub async fn validate(hub: Arc<Hub>, request: Request) -> Answer {
+    if request.keeps_spec() {
+        return Answer::default();
+    }
+    // A large fleet takes a while, in which the other requests must still be answered.
+    match tokio::task::spawn_blocking(move || verdict(&hub, &request)).await {
+        Ok(verdict) => verdict.into(),
+        Err(error) => FieldError::internal("spec", error).into(),
+    }
+}
+
+fn verdict(hub: &Hub, request: &Request) -> Verdict {
     let spec = match request.spec().and_then(|spec| FleetSpec::from_json(&spec)) {
-        _ if request.keeps_spec() => return Answer::default(),
         Ok(spec) => spec,
         Err(error) => return error.into(),
     };
-    let (meta, revision) = (&request.object.meta, spec.revision());
     let mut verdict = validate::fleet::admission(&spec);
-    // What concerns one cluster fails only its member, so it is no reason to refuse the fleet.
+    if verdict.errors.is_empty() {
+        verdict
+            .warnings
+            .extend(cluster_problems(hub, &request.object.meta, &spec));
+    }
+    verdict
+}
+
+/// What concerns one cluster fails only its member, so it is no reason to refuse the fleet.
+fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
+    let revision = spec.revision();
     let selected = hub
         .registry
         .secrets
         .filter(|cluster| selects(&spec.cluster_selector, &cluster.meta.labels));
     let problems = selected.iter().filter_map(|(key, cluster)| {
-        let unrendered = || {
-            member::spec(
-                &revision,
-                &member::name(&meta.name, &key.name),
-                &key.name,
-                &cluster.meta.labels,
-            )
-            .err()
-        };
         hub.registry
-            .tenancy_problem(&key.name, &meta.namespace)
-            .or_else(unrendered)
+            .tenancy_problem(&key.name, &fleet.namespace)
+            .or_else(|| {
+                let name = member::name(&fleet.name, &key.name);
+                member::spec(&revision, &name, &key.name, &cluster.meta.labels).err()
+            })
     });
-    verdict.warnings.extend(problems.take(MOST_WARNINGS));
-    verdict.into()
+    problems.take(MOST_CLUSTER_WARNINGS).collect()
 }

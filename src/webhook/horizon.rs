@@ -20,7 +20,7 @@ use crate::{
 /// Well within the API server's ten seconds for a webhook.
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
 
-pub fn mutate(request: Request) -> Answer {
+pub fn mutate(request: &Request) -> Answer {
     let Some(given) = request.spec().ok().filter(|_| !request.keeps_spec()) else {
         return Answer::default();
     };
@@ -34,7 +34,7 @@ pub fn mutate(request: Request) -> Answer {
     }
 }
 
-pub async fn validate(hub: &Hub, request: Request) -> Answer {
+pub async fn validate(hub: &Hub, request: &Request) -> Answer {
     let meta = &request.object.meta;
     let old = request
         .old

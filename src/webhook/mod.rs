@@ -3,7 +3,7 @@
 pub mod certificate;
 mod fleet;
 mod horizon;
-mod issuer;
+pub mod issuer;
 mod review;
 
 use std::sync::Arc;
@@ -16,16 +16,16 @@ use crate::clusters::hub::Hub;
 const MAX_REVIEW_BYTES: usize = 7 * 1024 * 1024;
 
 pub fn routes(hub: Arc<Hub>) -> Router {
-    let for_fleets = hub.clone();
-    let validate_fleet = move |body| {
-        review::answer("validate-fleet", body, async move |request| {
-            fleet::validate(&for_fleets, request)
-        })
-    };
-    let mutate = |body| review::answer("mutate", body, async |request| horizon::mutate(request));
+    let mutate = |body| review::answer("mutate", body, async |request| horizon::mutate(&request));
+    let for_horizons = hub.clone();
     let validate = move |body| {
         review::answer("validate", body, async move |request| {
-            horizon::validate(&hub, request).await
+            horizon::validate(&for_horizons, &request).await
+        })
+    };
+    let validate_fleet = move |body| {
+        review::answer("validate-fleet", body, async move |request| {
+            fleet::validate(hub, request).await
         })
     };
     Router::new()

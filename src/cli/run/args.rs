@@ -1,0 +1,108 @@
+//! The operator's flags.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{ArgAction, builder::PossibleValuesParser};
+
+use crate::{
+    api::horizon::PULL_POLICIES,
+    cli::flags::{self, BindAddress, HubAccess},
+    clusters::shard::Shard,
+    meta::Scope,
+    telemetry::logs,
+};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  horizon-operator run --kubeconfig hub.yaml --enable-webhooks=false --log-format text"
+)]
+pub struct Args {
+    #[command(flatten)]
+    pub hub: HubAccess,
+    /// Serve only the Horizons of this namespace [default: all]
+    #[arg(long, default_value = "", hide_default_value = true, value_parser = flags::scope)]
+    pub namespace: Scope,
+    /// Where the registration Secrets are; empty turns target clusters off
+    #[arg(long, default_value = flags::CLUSTERS_NAMESPACE, value_parser = flags::namespace)]
+    pub clusters_namespace: String,
+    /// What marks this hub's children on a target [default: kept in ConfigMap horizon-operator-hub]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub hub_id: Option<String>,
+    /// Serve only the clusters whose registration labels match
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "SELECTOR"
+    )]
+    pub shard_selector: Shard,
+    /// Reconcile only while holding the Lease
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = false, default_missing_value = "true")]
+    pub leader_elect: bool,
+
+    /// The ClusterSecretStore that must be Ready where External Secrets is installed; empty for none
+    #[arg(long, default_value = "openbao-cluster-store", value_name = "NAME")]
+    pub default_secret_store: String,
+    /// The pull policy of images that name none
+    #[arg(long, value_name = "POLICY", value_parser = PossibleValuesParser::new(PULL_POLICIES))]
+    pub default_image_pull_policy: Option<String>,
+    /// Horizons in progress at once, on each cluster
+    #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_concurrent_reconciles: u16,
+    /// How often each Horizon is compared with the caches without a cause
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = flags::duration)]
+    pub sync_period: Duration,
+    /// How long a deletion waits for an unavailable cluster
+    #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = flags::duration)]
+    pub teardown_timeout: Duration,
+
+    /// Where to serve /metrics: host:port, :port, or 0 for nowhere
+    #[arg(long, default_value = ":8080", value_name = "ADDRESS", value_parser = flags::bind_address)]
+    pub metrics_bind_address: BindAddress,
+    /// Where to serve /healthz and /readyz
+    #[arg(long, default_value = ":8081", value_name = "ADDRESS", value_parser = flags::bind_address)]
+    pub health_probe_bind_address: BindAddress,
+    /// How logs are written; RUST_LOG sets their level
+    #[arg(long, default_value = "json", value_name = "FORMAT")]
+    pub log_format: logs::Format,
+    #[command(flatten)]
+    pub webhook: WebhookArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Webhooks")]
+pub struct WebhookArgs {
+    /// Serve the admission webhooks
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = true, default_missing_value = "true")]
+    pub enable_webhooks: bool,
+    /// The address to serve them on [default: all]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "HOST"
+    )]
+    pub webhook_host: String,
+    /// The port to serve them on
+    #[arg(long, default_value_t = 9443, value_name = "PORT")]
+    pub webhook_port: u16,
+    /// The folder with tls.crt and tls.key, which are reloaded when they change
+    #[arg(
+        long,
+        default_value = "/tmp/k8s-webhook-server/serving-certs",
+        value_name = "DIR"
+    )]
+    pub webhook_cert_dir: PathBuf,
+    /// Issue the certificate instead, for this Service, and keep it in Secret SERVICE-tls
+    #[arg(long, value_name = "SERVICE", requires = "webhook_configuration", value_parser = flags::object_name)]
+    pub webhook_service: Option<String>,
+    /// The two webhook configurations whose CA bundle follows that certificate
+    #[arg(long, value_name = "NAME", requires = "webhook_service", value_parser = flags::object_name)]
+    pub webhook_configuration: Option<String>,
+    /// How long an issued certificate lasts; it is renewed after a third of that
+    #[arg(long, default_value = "2160h", value_name = "DURATION", value_parser = flags::duration)]
+    pub webhook_cert_lifetime: Duration,
+    /// How long to keep answering after SIGTERM, while the Service drops this replica
+    #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
+    pub webhook_drain: Option<Duration>,
+}

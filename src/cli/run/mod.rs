@@ -1,0 +1,168 @@
+//! `run`: how the operator's parts are wired together.
+
+mod args;
+mod servers;
+
+use std::sync::Arc;
+
+use anyhow::bail;
+use tokio::{
+    runtime::{Builder, Handle},
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+pub use self::args::Args;
+use crate::{
+    clusters::{
+        hub::{Hub, HubOptions},
+        left_behind::LeftBehind,
+    },
+    controllers::{fleet, horizon, target},
+    k8s::{
+        client::{Connection, Fence},
+        crypto_provider,
+        events::Events,
+        lease::Lease,
+    },
+    meta::Key,
+    render,
+    telemetry::{logs, metrics::METRICS},
+};
+
+const SERVICE_ACCOUNT_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+const EVENT_SOURCE: &str = "horizon-controller";
+/// How many fleets are checked at once for admission.
+const SLOW_ADMISSIONS: usize = 2;
+
+/// The calling thread keeps the Lease and does nothing else, so no work can delay a renewal.
+/// Admission has a thread of its own too. One more, the engine, does the rest: its work is mostly
+/// waiting, and more threads would cost more CPU.
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    // It fails only if there is a default already.
+    let _ = crypto_provider().install_default();
+    let engine = one_thread().build()?;
+    let admission = one_thread().max_blocking_threads(SLOW_ADMISSIONS).build()?;
+    let outcome = operate(args, engine.handle(), admission.handle()).await;
+    engine.shutdown_background();
+    admission.shutdown_background();
+    outcome
+}
+
+fn one_thread() -> Builder {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(1).enable_all();
+    builder
+}
+
+fn start_on<T>(runtime: &Handle, start: impl FnOnce() -> T) -> T {
+    let _context = runtime.enter();
+    start()
+}
+
+async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Result<()> {
+    logs::init(args.log_format);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let config = args.hub.config().await?;
+    let own_namespace = own_namespace();
+    let home = own_namespace.as_ref().unwrap_or(&config.default_namespace);
+
+    let fence = Fence::default();
+    let mut lease = None;
+    if args.leader_elect {
+        let key = Key::new(home, &args.shard_selector.lease_name());
+        lease = Some(Lease::new(
+            Connection::standalone(config.clone())?,
+            key,
+            fence.clone(),
+        ));
+    }
+    let options = HubOptions {
+        scope: args.namespace.clone(),
+        clusters_namespace: Some(args.clusters_namespace.clone()).filter(|name| !name.is_empty()),
+        id: args.hub_id.clone(),
+        shard: args.shard_selector.clone(),
+    };
+    let hub = start_on(engine, || {
+        Hub::connect(config.clone(), options, fence, CancellationToken::new())
+    });
+    let certificate =
+        servers::serve_webhooks(&args.webhook, hub.clone(), config.clone(), home, admission)
+            .await?;
+    servers::serve_telemetry(&args, hub.clone(), certificate, engine).await?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
+
+    let leading = CancellationToken::new();
+    let lead = async {
+        if let Some(lease) = &mut lease {
+            lease.acquire().await;
+        }
+        start_on(engine, || {
+            start_controllers(&args, &hub, own_namespace, &leading)
+        });
+        match &mut lease {
+            Some(lease) => lease.hold().await,
+            None => std::future::pending().await,
+        }
+    };
+    let was_deposed = tokio::select! {
+        () = lead => true,
+        _ = terminate.recv() => false,
+        _ = interrupt.recv() => false,
+    };
+    // Any pass may be cut off at any point: the next leader carries on.
+    leading.cancel();
+    METRICS.leader.set(0);
+    if was_deposed {
+        bail!("lost the Lease; exiting, to start again as a standby");
+    }
+    if let Some(lease) = &mut lease {
+        lease.release().await;
+    }
+    tokio::time::sleep(args.webhook.webhook_drain.unwrap_or_default()).await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn start_controllers(
+    args: &Args,
+    hub: &Arc<Hub>,
+    operator_namespace: Option<String>,
+    stop: &CancellationToken,
+) {
+    METRICS.leader.set(1);
+    let options = horizon::Options {
+        render: render::Options {
+            default_pull_policy: args.default_image_pull_policy.clone(),
+            operator_namespace,
+        },
+        scope: args.namespace.clone(),
+        default_secret_store: Some(args.default_secret_store.clone())
+            .filter(|name| !name.is_empty()),
+        workers_per_cluster: args.max_concurrent_reconciles.into(),
+        sync_period: args.sync_period,
+        teardown_timeout: args.teardown_timeout,
+        in_cluster: std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
+    };
+    let for_events = hub.clone();
+    let events = Events::start(EVENT_SOURCE, move || for_events.connection(), stop);
+    let left_behind = LeftBehind::watch(hub);
+    target::start(hub.clone(), horizon::access(), left_behind.clone(), stop);
+    if args.shard_selector.is_default() {
+        fleet::Controller::start(hub.clone(), events.clone(), stop);
+    }
+    horizon::start(hub.clone(), events, left_behind, options, stop);
+}
+
+fn own_namespace() -> Option<String> {
+    match std::env::var("POD_NAMESPACE") {
+        Ok(given) if !given.is_empty() => Some(given),
+        _ => Some(
+            std::fs::read_to_string(SERVICE_ACCOUNT_NAMESPACE)
+                .ok()?
+                .trim()
+                .into(),
+        ),
+    }
+}
