@@ -1,6 +1,9 @@
 //! Refusals, in the forms that Kubernetes gives its own.
 
-use std::fmt::{self, Display};
+use std::{
+    collections::HashSet,
+    fmt::{self, Display},
+};
 
 use serde::Serialize;
 use serde_json::json;
@@ -138,8 +141,8 @@ pub struct Verdict {
 impl Verdict {
     /// Puts an earlier stage's errors first. Where two stages fault one field, users see the earlier.
     pub fn after(mut self, earlier: Vec<FieldError>) -> Self {
-        self.errors
-            .retain(|later| !earlier.iter().any(|error| error.path == later.path));
+        let faulted: HashSet<_> = earlier.iter().map(|error| &error.path).collect();
+        self.errors.retain(|later| !faulted.contains(&later.path));
         self.errors.splice(..0, earlier);
         self
     }

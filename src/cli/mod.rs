@@ -1,5 +1,6 @@
 //! Commands, flags and wiring.
 
+mod check;
 mod clusters;
 mod flags;
 mod join;

@@ -7,7 +7,7 @@ use crate::{
     api::{
         field_error::{FieldError, Verdict},
         fleet::{FleetSpec, selects},
-        member, validate,
+        member, offline,
     },
     clusters::hub::Hub,
     k8s::client::Meta,
@@ -31,7 +31,7 @@ fn verdict(hub: &Hub, request: &Request) -> Verdict {
         Ok(spec) => spec,
         Err(error) => return error.into(),
     };
-    let mut verdict = validate::fleet::admission(&spec);
+    let mut verdict = offline::fleet::webhook(&spec);
     if verdict.errors.is_empty() {
         verdict
             .warnings

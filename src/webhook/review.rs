@@ -16,6 +16,9 @@ use crate::{
     telemetry::metrics::{METRICS, labels},
 };
 
+/// Errors, and warnings. An answer must not be many times the size of its request.
+const MOST_REPORTED: usize = 100;
+
 #[derive(Deserialize)]
 struct Review {
     request: Envelope,
@@ -100,7 +103,7 @@ pub async fn answer(
         .as_ref()
         .map(|object| object.meta.name.clone())
         .unwrap_or_default();
-    let Answer { verdict, patch } = match object {
+    let Answer { mut verdict, patch } = match object {
         Some(object) => {
             decide(Request {
                 object,
@@ -111,6 +114,8 @@ pub async fn answer(
         None => Answer::default(),
     };
 
+    verdict.errors.truncate(MOST_REPORTED);
+    verdict.warnings.truncate(MOST_REPORTED);
     let mut response = json!({"uid": request.uid, "allowed": verdict.errors.is_empty(), "warnings": verdict.warnings});
     if !verdict.errors.is_empty() {
         response["status"] = refusal(&request.kind.kind, &name, &verdict.errors);

@@ -249,3 +249,36 @@ async fn admission_defaults_looks_up_priority_classes_and_never_traps_a_stored_h
         assert_eq!(hub.get("Horizon", name).await, None);
     }
 }
+
+#[tokio::test]
+async fn a_fleet_past_a_size_limit_is_refused_for_that_before_any_rule_runs() {
+    let mut release = Release::install("").await;
+    let mut operator = release.replica(RELEASE, "").await;
+    let ids = || (0..5000).map(|index| format!("idp{index}"));
+    let choices: Value = ids().map(|id| json!({"id": id, "label": "L"})).collect();
+    let mapping: Value = ids()
+        .map(|id| (id, json!({"identityProvider": "a", "protocol": "b"})))
+        .collect();
+    let websso = json!({"enabled": true, "choices": choices, "idpMapping": mapping, "initialChoice": "none"});
+    let padding =
+        json!({"clusterSelector": {}, "patch": {"extraConfig": {"A": "x".repeat(120_000)}}});
+    for (spec, refusal) in [
+        (
+            json!({"template": {"spec": {"websso": websso}}}),
+            "websso.choices: Too many: 5000",
+        ),
+        (
+            json!({"overrides": vec![padding; 9]}),
+            "spec: Too long: may not be more than 1048576 bytes",
+        ),
+    ] {
+        let fleet = crate::fleet::fleet(spec);
+        let answer = release.world.hub.try_create(&fleet, "dryRun=All").await;
+        assert_eq!(answer.warnings, [""; 0]);
+        let said = answer.ok().unwrap_err();
+        assert_contains(&said, refusal);
+        assert!(!said.contains("initialChoice"), "a rule has run: {said}");
+    }
+    assert_eq!(operator.metric("horizon_operator_leader", &[]).await, 1.0);
+    assert_eq!(operator.process.exit_status(), None);
+}

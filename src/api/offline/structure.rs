@@ -16,6 +16,8 @@ pub struct Report {
     pub errors: Vec<FieldError>,
     /// A field is missing or of the wrong type, so CEL rules can't be evaluated.
     pub misshapen: bool,
+    /// A list, a map or a text is past its limit, so the rules could take any time.
+    pub oversized: bool,
 }
 
 impl Structure {
@@ -53,12 +55,12 @@ impl Structure {
                 .push(FieldError::unsupported(path, value, supported));
         }
         match value {
-            Value::String(text) => report.errors.extend(self.check_text(schema, path, text)),
+            Value::String(text) => self.check_text(schema, path, text, report),
             Value::Number(_) => report.errors.extend(check_number(schema, path, value)),
             Value::Array(items) => {
-                report
-                    .errors
-                    .extend(check_count(&schema["maxItems"], path, items.len()));
+                if report.is_too_many(&schema["maxItems"], path, items.len()) {
+                    return;
+                }
                 for (index, item) in items.iter().enumerate() {
                     self.check_value(&schema["items"], &format!("{path}[{index}]"), item, report);
                 }
@@ -75,9 +77,9 @@ impl Structure {
         fields: &Map<String, Value>,
         report: &mut Report,
     ) {
-        report
-            .errors
-            .extend(check_count(&schema["maxProperties"], path, fields.len()));
+        if report.is_too_many(&schema["maxProperties"], path, fields.len()) {
+            return;
+        }
         let required = schema["required"]
             .as_array()
             .into_iter()
@@ -96,31 +98,43 @@ impl Structure {
         }
     }
 
-    fn check_text(&self, schema: &Value, path: &str, text: &str) -> Option<FieldError> {
+    fn check_text(&self, schema: &Value, path: &str, text: &str, report: &mut Report) {
         let length = text.chars().count() as u64;
-        if let Some(most) = schema["maxLength"].as_u64().filter(|most| length > *most) {
-            return Some(FieldError::too_long(path, most));
+        if let Some(most) = schema["maxLength"].as_u64()
+            && length > most
+        {
+            report.oversized = true;
+            report.errors.push(FieldError::too_long(path, most));
+        } else if let Some(least) = schema["minLength"].as_u64()
+            && length < least
+        {
+            let detail = format!("{path} in body should be at least {least} chars long");
+            report.errors.push(FieldError::invalid(path, text, detail));
+        } else if let Some(pattern) = schema["pattern"].as_str()
+            && !self.matches(pattern, text)
+        {
+            let detail = format!("{path} in body should match '{pattern}'");
+            report.errors.push(FieldError::invalid(path, text, detail));
         }
-        if let Some(least) = schema["minLength"].as_u64().filter(|least| length < *least) {
-            return Some(FieldError::invalid(
-                path,
-                text,
-                format!("{path} in body should be at least {least} chars long"),
-            ));
-        }
-        let pattern = schema["pattern"].as_str()?;
-        let regex = self
+    }
+
+    fn matches(&self, pattern: &str, text: &str) -> bool {
+        let compiled = self
             .patterns
             .entry(pattern.into())
             .or_insert_with(|| Regex::new(pattern).ok());
-        let matches = regex.as_ref().is_some_and(|regex| regex.is_match(text));
-        (!matches).then(|| {
-            FieldError::invalid(
-                path,
-                text,
-                format!("{path} in body should match '{pattern}'"),
-            )
-        })
+        compiled.as_ref().is_some_and(|regex| regex.is_match(text))
+    }
+}
+
+impl Report {
+    fn is_too_many(&mut self, most: &Value, path: &str, count: usize) -> bool {
+        let Some(most) = most.as_u64().filter(|most| count as u64 > *most) else {
+            return false;
+        };
+        self.oversized = true;
+        self.errors.push(FieldError::too_many(path, count, most));
+        true
     }
 }
 
@@ -130,12 +144,14 @@ fn round_whole_floats(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(round_whole_floats),
         Value::Object(fields) => fields.values_mut().for_each(round_whole_floats),
         Value::Number(number) if number.is_f64() => {
-            let whole = number
-                .as_f64()
-                .filter(|float| float.fract() == 0.0 && float.abs() < 9e15);
-            whole
-                .into_iter()
-                .for_each(|whole| *value = Value::from(whole as i64));
+            if let Some(float) = number.as_f64()
+                && float.fract() == 0.0
+                && float.abs() < 9e15
+            {
+                #[expect(clippy::cast_possible_truncation, reason = "it is whole, and in range")]
+                let whole = float as i64;
+                *value = whole.into();
+            }
         }
         _ => {}
     }
@@ -217,10 +233,4 @@ fn check_number(schema: &Value, path: &str, value: &Value) -> Option<FieldError>
         number,
         format!("{path} in body {demand}"),
     ))
-}
-
-fn check_count(most: &Value, path: &str, count: usize) -> Option<FieldError> {
-    most.as_u64()
-        .filter(|most| count as u64 > *most)
-        .map(|most| FieldError::too_many(path, count, most))
 }

@@ -63,9 +63,15 @@ impl Renderer {
             .earlier
             .remove(&key)
             .or_else(|| self.used.get(&key).cloned());
-        let rendered = known.unwrap_or_else(|| match offline::admit_horizon(name, &mut json) {
-            (Some(spec), _) => Ok(Arc::new(Wanted { hash, json, spec })),
-            (None, verdict) => Err((Reason::InvalidSpec, field_error::summary(&verdict.errors))),
+        let rendered = known.unwrap_or_else(|| {
+            let admitted = offline::horizon::admit(name, &mut json);
+            match admitted.spec {
+                Some(spec) => Ok(Arc::new(Wanted { hash, json, spec })),
+                None => Err((
+                    Reason::InvalidSpec,
+                    field_error::summary(&admitted.verdict.errors),
+                )),
+            }
         });
         self.used.insert(key, rendered.clone());
         rendered

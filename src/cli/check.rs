@@ -1,0 +1,189 @@
+//! Puts manifests through admission, without a cluster.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    manifests::{self, Manifest},
+    output,
+};
+use crate::{
+    api::{
+        self,
+        field_error::{FieldError, Verdict},
+        fleet::{FleetSpec, Revision, selects},
+        horizon::HorizonSpec,
+        member,
+        offline::{self, envelope},
+    },
+    clusters::registration::{LABEL, NAMESPACES_KEY, Namespaces},
+    meta::{Key, Labels, kinds},
+};
+
+/// A registration Secret or a TargetCluster of the input. Its credential is not needed.
+struct Cluster {
+    name: String,
+    labels: Labels,
+    namespaces: Option<Vec<u8>>,
+}
+
+impl Cluster {
+    fn of(object: &Value) -> Option<Self> {
+        let labels = Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
+        let is_registration = object["kind"] == kinds::SECRET.name
+            && labels.get(LABEL.0).is_some_and(|value| value == LABEL.1);
+        let name = object["metadata"]["name"]
+            .as_str()
+            .filter(|_| is_registration || object["kind"] == api::TARGET_CLUSTER.name)?;
+        let stored = object["data"][NAMESPACES_KEY]
+            .as_str()
+            .map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
+        let namespaces = object["stringData"][NAMESPACES_KEY]
+            .as_str()
+            .map(Into::into)
+            .or(stored);
+        Some(Self {
+            name: name.into(),
+            labels,
+            namespaces,
+        })
+    }
+
+    fn admits(&self, namespace: &str) -> bool {
+        self.namespaces.as_ref().is_none_or(|list| {
+            Namespaces::parse(list).is_ok_and(|allowed| allowed.contains(namespace))
+        })
+    }
+}
+
+/// What admission would let in.
+#[derive(Default)]
+pub struct Checked {
+    /// Members of fleets too.
+    pub horizons: Vec<(Key, HorizonSpec)>,
+    pub valid: Vec<String>,
+    invalid: usize,
+}
+
+impl Checked {
+    /// Prints each error and warning.
+    pub fn from(sources: &[PathBuf]) -> Self {
+        let mut checked = Self::default();
+        let mut readable = Vec::new();
+        for manifest in manifests::read(sources) {
+            match manifest {
+                Ok(manifest) => readable.push(manifest),
+                Err(error) => {
+                    output::note(format!("{error:#}"));
+                    checked.invalid += 1;
+                }
+            }
+        }
+        let objects = readable.iter().map(|manifest| &manifest.object);
+        let clusters: Vec<_> = objects.filter_map(Cluster::of).collect();
+        for manifest in &readable {
+            let Some(verdict) = checked.admit(manifest, &clusters) else {
+                continue;
+            };
+            for warning in &verdict.warnings {
+                output::note(format!("{manifest}: warning: {warning}"));
+            }
+            for error in &verdict.errors {
+                output::note(format!("{manifest}: {error}"));
+            }
+            if verdict.errors.is_empty() {
+                checked.valid.push(manifest.to_string());
+            } else {
+                checked.invalid += 1;
+            }
+        }
+        checked
+    }
+
+    pub fn verdict(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.invalid == 0,
+            "{} invalid, {} valid",
+            self.invalid,
+            self.valid.len()
+        );
+        if self.valid.is_empty() {
+            output::note("warning: the input holds no Horizon and no HorizonFleet");
+        }
+        Ok(())
+    }
+
+    /// `None` for another kind.
+    fn admit(&mut self, manifest: &Manifest, clusters: &[Cluster]) -> Option<Verdict> {
+        let kind = match envelope::kind_of(&manifest.object) {
+            Ok(kind) => kind?,
+            Err(error) => return Some(error.into()),
+        };
+        let (key, errors) = envelope::check(&manifest.object);
+        let mut spec = match &manifest.object["spec"] {
+            Value::Null => json!({}),
+            given => given.clone(),
+        };
+        let verdict = match kind {
+            api::HORIZON => self.admit_horizon(key, &mut spec),
+            api::FLEET => {
+                let mut fleet = offline::fleet::admit(&mut spec);
+                if let Some(spec) = &fleet.spec {
+                    self.admit_members(&key, spec, clusters, &mut fleet.verdict);
+                }
+                fleet.verdict
+            }
+            _ => return None,
+        };
+        Some(verdict.after(errors))
+    }
+
+    fn admit_horizon(&mut self, key: Key, spec: &mut Value) -> Verdict {
+        let admitted = offline::horizon::admit(&key.name, spec);
+        self.horizons.extend(admitted.spec.map(|spec| (key, spec)));
+        admitted.verdict
+    }
+
+    fn admit_members(
+        &mut self,
+        fleet: &Key,
+        spec: &FleetSpec,
+        clusters: &[Cluster],
+        verdict: &mut Verdict,
+    ) {
+        let selected: Vec<_> = clusters
+            .iter()
+            .filter(|cluster| selects(&spec.cluster_selector, &cluster.labels))
+            .filter(|cluster| cluster.admits(&fleet.namespace))
+            .collect();
+        if selected.is_empty() {
+            let warning =
+                "no registration in the input matches, so no member is checked or rendered";
+            verdict.warnings.push(warning.into());
+        }
+        let revision = spec.revision();
+        for cluster in selected {
+            let key = fleet.sibling(&member::name(&fleet.name, &cluster.name));
+            for mut error in self.admit_member(&key, &revision, cluster) {
+                error.path = format!("member {}: {}", key.name, error.path);
+                verdict.errors.push(error);
+            }
+        }
+    }
+
+    fn admit_member(
+        &mut self,
+        key: &Key,
+        revision: &Revision,
+        cluster: &Cluster,
+    ) -> Vec<FieldError> {
+        match member::spec(revision, &key.name, &cluster.name, &cluster.labels) {
+            Ok(mut spec) => self.admit_horizon(key.clone(), &mut spec).errors,
+            Err(problem) => vec![FieldError::invalid("spec", "object", problem)],
+        }
+    }
+}
