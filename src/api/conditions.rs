@@ -25,6 +25,8 @@ pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
 
+pub const PROGRESSING: &str = "Progressing";
+pub const STALLED: &str = "Stalled";
 pub const PERMISSIONS_GRANTED: &str = "PermissionsGranted";
 pub const TOKEN_RENEWING: &str = "TokenRenewing";
 

@@ -55,12 +55,7 @@ impl FleetSpec {
     }
 
     pub fn revision(&self) -> Revision {
-        let (template, overrides) = (self.template.clone(), self.overrides.clone());
-        Revision {
-            name: short_hash(json!([template, overrides]).to_string(), 10),
-            template,
-            overrides,
-        }
+        Revision::new(self.template.clone(), self.overrides.clone())
     }
 }
 
@@ -88,17 +83,17 @@ pub struct Rollout {
     #[serde(default)]
     #[schemars(length(max = 32))]
     pub waves: Vec<Wave>,
-    /// How many members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1.
+    /// How many healthy members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1.
     pub max_unavailable: Option<IntOrString>,
-    /// How long a changed member may take to be Ready. Default: 600.
+    /// How long a changed member may take to become Ready and stay so. Time that its cluster is away doesn't count. Default: 600.
     #[schemars(range(min = 1))]
     pub progress_deadline_seconds: Option<i32>,
-    /// What a missed deadline does: stop, or return to the last good revision. Default: Halt.
+    /// What a missed deadline does: stop, or return each member to the last spec that it proved. Default: Halt.
     #[schemars(extend("enum" = ["Halt", "Rollback"]))]
     pub on_failure: Option<String>,
     /// Counts a member as Ready only when its KeystoneReachable is True. Needs keystoneCheck in the template.
     pub require_keystone: Option<bool>,
-    /// Changes no existing member.
+    /// Changes and deletes no member. A new cluster still gets the last good revision.
     pub paused: Option<bool>,
 }
 
@@ -129,11 +124,17 @@ impl Rollout {
         self.on_failure.as_deref() == Some("Rollback")
     }
 
-    pub fn wave_of(&self, labels: &BTreeMap<String, String>) -> usize {
-        self.waves
-            .iter()
-            .position(|wave| selects(&wave.cluster_selector, labels))
-            .unwrap_or(self.waves.len())
+    pub fn is_paused(&self) -> bool {
+        self.paused == Some(true)
+    }
+
+    pub fn soak_seconds(&self, wave: usize) -> i64 {
+        let seconds = self.waves.get(wave).and_then(|wave| wave.soak_seconds);
+        seconds.unwrap_or(0).into()
+    }
+
+    pub fn wave_named(&self, name: &str) -> Option<usize> {
+        self.waves.iter().position(|wave| wave.name == name)
     }
 
     pub fn wave_name(&self, index: usize) -> &str {
@@ -160,14 +161,26 @@ pub fn selects(selector: &LabelSelector, labels: &BTreeMap<String, String>) -> b
 }
 
 /// All that decides the members' specs.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Revision {
     /// A hash of the rest.
     pub name: String,
-    /// The template of that time.
     pub template: Template,
-    /// The overrides of that time.
     pub overrides: Vec<Override>,
+    /// Of the template and the overrides, as JSON.
+    pub bytes: usize,
+}
+
+impl Revision {
+    pub fn new(template: Template, overrides: Vec<Override>) -> Self {
+        let content = json!([template, overrides]).to_string();
+        Self {
+            name: short_hash(&content, 10),
+            template,
+            overrides,
+            bytes: content.len(),
+        }
+    }
 }
 
 /// How far the rollout is.
@@ -189,15 +202,33 @@ pub struct FleetStatus {
     pub current_wave: Option<String>,
     /// A hash of the template and the overrides.
     pub revision: Option<String>,
-    /// The revision that was rolled back. It is not tried again until the template or the overrides change.
+    /// The waves that this revision has passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_waves: Vec<String>,
+    /// The revision that was rolled back. It is not tried again until the template or the overrides change, or the annotation horizon.c5c3.io/retry does.
     pub failed_revision: Option<String>,
-    /// The last revision that went through every wave.
-    pub last_good: Option<Revision>,
+    /// The members that failed this revision, as they were then. They stay listed after a rollback. At most 10 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_members: Vec<FailingMember>,
+    /// The last revision whose rollout finished.
+    pub last_good: Option<LastGood>,
     /// The members that are not Ready, the rollout's obstacles first. At most 10 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing_members: Vec<FailingMember>,
     /// A removal of more than maxUnavailable members, which waits for its confirmation.
     pub pending_removal: Option<PendingRemoval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct LastGood {
+    /// A hash of its template and overrides, which a ControllerRevision holds.
+    pub name: String,
+    /// A copy of the template, unless the revision is larger than 32 KiB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<Template>,
+    /// A copy of the overrides, unless the revision is larger than 32 KiB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<Vec<Override>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -216,6 +247,6 @@ pub struct FailingMember {
 pub struct PendingRemoval {
     /// The value for the annotation horizon.c5c3.io/confirm-removal.
     pub token: String,
-    /// The clusters that would lose their dashboard.
+    /// The clusters that would lose their dashboard. At most 500 are listed.
     pub clusters: Vec<String>,
 }

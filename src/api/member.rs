@@ -1,18 +1,26 @@
 //! From a fleet's revision to one member's name and spec.
 
-use std::collections::BTreeMap;
-
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde_json::{Value, json};
 
 use super::fleet::{Revision, selects};
-use crate::meta::names::{MAX_LABEL_BYTES, is_service_name, short_hash};
+use crate::meta::{
+    Labels,
+    names::{MAX_LABEL_BYTES, is_service_name, short_hash},
+};
+
+/// On a member and on a revision: the fleet's name, as an annotation and, if it fits, as a label.
+pub const FLEET: &str = "horizon.c5c3.io/fleet";
 
 const HASH_DIGITS: usize = 8;
 
 pub fn name(fleet: &str, cluster: &str) -> String {
-    Some(format!("{fleet}-{cluster}"))
-        .filter(|name| is_service_name(name))
-        .unwrap_or_else(|| hashed_name(fleet, cluster))
+    let plain = format!("{fleet}-{cluster}");
+    if is_service_name(&plain) {
+        plain
+    } else {
+        hashed_name(fleet, cluster)
+    }
 }
 
 /// A valid Service name, which no other fleet and cluster share.
@@ -39,7 +47,7 @@ pub fn spec(
     revision: &Revision,
     name: &str,
     cluster: &str,
-    labels: &BTreeMap<String, String>,
+    labels: &Labels,
 ) -> Result<Value, String> {
     let mut spec = revision.template.spec.clone();
     for applying in revision
@@ -58,6 +66,36 @@ pub fn spec(
     })?;
     json_patch::merge(&mut spec, &json!({"targetClusterRef": {"name": cluster}}));
     Ok(spec)
+}
+
+/// Those of a cluster's labels that a revision may read, in a selector or in a placeholder.
+pub fn labels_read(revision: &Revision, labels: &Labels) -> Labels {
+    let patches: Vec<_> = revision
+        .overrides
+        .iter()
+        .map(|entry| &entry.patch)
+        .collect();
+    let text = json!([revision.template.spec, patches]).to_string();
+    let is_selected_by = |selector: &LabelSelector, key: &str| {
+        selector
+            .match_labels
+            .as_ref()
+            .is_some_and(|wanted| wanted.contains_key(key))
+            || selector
+                .match_expressions
+                .iter()
+                .flatten()
+                .any(|term| term.key == key)
+    };
+    let mut read = labels.clone();
+    read.retain(|key, _| {
+        text.contains(&format!("${{cluster.labels.{key}}}"))
+            || revision
+                .overrides
+                .iter()
+                .any(|entry| is_selected_by(&entry.cluster_selector, key))
+    });
+    read
 }
 
 pub enum Variable<'a> {
@@ -119,7 +157,7 @@ fn expand(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{fixtures::yaml, meta::labels};
+    use crate::{api::fleet::FleetSpec, fixtures::yaml, meta::labels};
 
     #[test]
     fn names_are_valid_and_distinct() {
@@ -146,9 +184,9 @@ mod tests {
 
     #[test]
     fn overrides_apply_in_order_and_placeholders_are_filled_once() {
-        let revision: Revision = serde_json::from_value(yaml(
+        let fleet = FleetSpec::from_json(&yaml(
             r#"
-name: r
+clusterSelector: {}
 template: {spec: {a: "${cluster.name}.${cluster.labels.example.com/zone}", b: ["${HOME} $${cluster.name} ${member.name}"], c: 1, d: 1}}
 overrides:
   - {clusterSelector: {}, patch: {c: 2, d: null}}
@@ -157,11 +195,15 @@ overrides:
 "#,
         ))
         .unwrap();
+        let revision = fleet.revision();
         let labels = labels::of([("size", "small"), ("example.com/zone", "north")]);
+        let mut with_another = labels.clone();
+        with_another.insert("zone".into(), "south".into());
+        assert_eq!(labels_read(&fleet.revision(), &with_another), labels);
         let expected = json!({"a": "edge.north", "b": ["${HOME} ${cluster.name} m"], "c": 3, "targetClusterRef": {"name": "edge"}});
         assert_eq!(spec(&revision, "m", "edge", &labels), Ok(expected));
         assert!(
-            spec(&revision, "m", "edge", &BTreeMap::new())
+            spec(&revision, "m", "edge", &Labels::new())
                 .unwrap_err()
                 .contains("no label example.com/zone")
         );

@@ -107,6 +107,7 @@ pub enum Reason {
     MemberInvalid,
     MemberRefused,
     InvalidSpec,
+    RevisionError,
 
     // One member of a fleet.
     MissingLabel,
@@ -117,6 +118,7 @@ pub enum Reason {
     NotObservedYet,
     Deleting,
     Refused,
+    Unstable,
 
     // Events only.
     ChildrenChanged,
@@ -127,6 +129,7 @@ pub enum Reason {
     MemberCreated,
     MemberUpdated,
     MemberRemoved,
+    EmptyWave,
 }
 
 impl Reason {

@@ -12,9 +12,8 @@ use super::{
     output,
 };
 use crate::{
-    api::{self, conditions::READY, reason::Reason},
+    api::{self, conditions::READY, fleet::FleetStatus, reason::Reason},
     clusters::stored::StoredHorizon,
-    controllers::fleet::StoredFleet,
     k8s::{
         cache::Cache,
         client::{Connection, Object},
@@ -125,7 +124,8 @@ struct FleetRow {
 
 impl FleetRow {
     fn of(object: &Object) -> Option<Self> {
-        let StoredFleet { meta, status, .. } = StoredFleet::of(object);
+        let meta = object.meta.clone();
+        let status: FleetStatus = object.status().unwrap_or_default();
         let ready = status
             .conditions
             .get(READY)

@@ -2,15 +2,16 @@
 
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     api::{
         defaults,
         horizon::{HorizonSpec, HorizonStatus, NameRef, Placement},
+        member,
     },
     k8s::client::Object,
-    meta::{Key, Labels},
+    meta::{Key, Labels, names::short_hash},
 };
 
 pub struct StoredHorizon {
@@ -29,6 +30,8 @@ pub struct StoredHorizon {
     pub placement: Placement,
     /// With its defaults, or why it doesn't decode.
     pub spec: Result<HorizonSpec, String>,
+    /// Of the spec as the server stored it. Only a fleet's member has one.
+    pub spec_hash: Option<String>,
     pub status: HorizonStatus,
 }
 
@@ -56,6 +59,7 @@ impl StoredHorizon {
                 Err(_) => placement_alone(object),
             },
             spec,
+            spec_hash: spec_hash(object),
             status,
         }
     }
@@ -73,6 +77,12 @@ pub fn our_annotations(all: &Labels) -> Labels {
         .filter(|(name, _)| name.starts_with("horizon.c5c3.io/"));
     ours.map(|(name, value)| (name.clone(), value.clone()))
         .collect()
+}
+
+fn spec_hash(object: &Object) -> Option<String> {
+    object.meta.annotation(member::FLEET)?;
+    let spec: &RawValue = object.part("spec").ok()?;
+    Some(short_hash(spec.get(), 16))
 }
 
 fn placement_alone(object: &Object) -> Placement {

@@ -37,6 +37,8 @@ pub const INGRESS: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresse
 
 pub const POD: Kind = Kind::new("v1", "Pod", "pods");
 pub const REPLICA_SET: Kind = Kind::new("apps/v1", "ReplicaSet", "replicasets");
+pub const CONTROLLER_REVISION: Kind =
+    Kind::new("apps/v1", "ControllerRevision", "controllerrevisions");
 pub const SECRET_STORE: Kind = Kind::new("external-secrets.io/v1", "SecretStore", "secretstores");
 pub const CLUSTER_SECRET_STORE: Kind = Kind::new(
     "external-secrets.io/v1",

@@ -169,9 +169,7 @@ impl Issuer {
         }
         if !operations.is_empty() {
             operations.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": stored.meta.resource_version}));
-            self.connection
-                .edit(kind, &key, "", operations.into())
-                .await?;
+            self.connection.edit(kind, &key, operations).await?;
         }
         Ok(())
     }

@@ -1743,19 +1743,19 @@ spec:
                 description: How a change moves through the fleet.
                 properties:
                   maxUnavailable:
-                    description: "How many members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1."
+                    description: "How many healthy members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1."
                     x-kubernetes-int-or-string: true
                   onFailure:
-                    description: "What a missed deadline does: stop, or return to the last good revision. Default: Halt."
+                    description: "What a missed deadline does: stop, or return each member to the last spec that it proved. Default: Halt."
                     enum:
                     - Halt
                     - Rollback
                     type: string
                   paused:
-                    description: Changes no existing member.
+                    description: Changes and deletes no member. A new cluster still gets the last good revision.
                     type: boolean
                   progressDeadlineSeconds:
-                    description: "How long a changed member may take to be Ready. Default: 600."
+                    description: "How long a changed member may take to become Ready and stay so. Time that its cluster is away doesn't count. Default: 600."
                     format: int32
                     minimum: 1
                     type: integer
@@ -1862,8 +1862,31 @@ spec:
                 description: The number of clusters that should have a member.
                 format: int64
                 type: integer
+              failedMembers:
+                description: The members that failed this revision, as they were then. They stay listed after a rollback. At most 10 are listed.
+                items:
+                  properties:
+                    cluster:
+                      description: Its cluster.
+                      type: string
+                    message:
+                      description: What is wrong.
+                      type: string
+                    name:
+                      description: The Horizon's name.
+                      type: string
+                    reason:
+                      description: Its first failing reason.
+                      type: string
+                  required:
+                  - cluster
+                  - message
+                  - name
+                  - reason
+                  type: object
+                type: array
               failedRevision:
-                description: The revision that was rolled back. It is not tried again until the template or the overrides change.
+                description: The revision that was rolled back. It is not tried again until the template or the overrides change, or the annotation horizon.c5c3.io/retry does.
                 type: string
               failingMembers:
                 description: The members that are not Ready, the rollout's obstacles first. At most 10 are listed.
@@ -1889,13 +1912,13 @@ spec:
                   type: object
                 type: array
               lastGood:
-                description: The last revision that went through every wave.
+                description: The last revision whose rollout finished.
                 properties:
                   name:
-                    description: A hash of the rest.
+                    description: A hash of its template and overrides, which a ControllerRevision holds.
                     type: string
                   overrides:
-                    description: The overrides of that time.
+                    description: A copy of the overrides, unless the revision is larger than 32 KiB.
                     items:
                       properties:
                         clusterSelector:
@@ -1932,7 +1955,7 @@ spec:
                       type: object
                     type: array
                   template:
-                    description: The template of that time.
+                    description: A copy of the template, unless the revision is larger than 32 KiB.
                     properties:
                       spec:
                         description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY} and ${member.name}.
@@ -1943,18 +1966,21 @@ spec:
                     type: object
                 required:
                 - name
-                - overrides
-                - template
                 type: object
               observedGeneration:
                 description: The generation that the last pass saw.
                 format: int64
                 type: integer
+              passedWaves:
+                description: The waves that this revision has passed.
+                items:
+                  type: string
+                type: array
               pendingRemoval:
                 description: A removal of more than maxUnavailable members, which waits for its confirmation.
                 properties:
                   clusters:
-                    description: The clusters that would lose their dashboard.
+                    description: The clusters that would lose their dashboard. At most 500 are listed.
                     items:
                       type: string
                     type: array

@@ -12,6 +12,7 @@ rules:
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizonfleets], verbs: [get, list, watch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/status, horizonfleets/status], verbs: [patch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/finalizers, horizonfleets/finalizers], verbs: [update]}
+  - {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- .Files.Get "files/dashboard-rules.yaml" | trim | nindent 2 }}
 

@@ -16,7 +16,7 @@ use kube::{
     core::Request,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
@@ -174,28 +174,24 @@ impl Connection {
         status: impl serde::Serialize,
     ) -> Result<Object> {
         let _turn = self.status_writes.acquire().await;
-        let patch = serde_json::json!([
+        let operations = json!([
             {"op": "test", "path": "/metadata/uid", "value": uid},
             {"op": "add", "path": "/status", "value": status},
         ]);
-        self.edit(kind, key, "/status", patch).await
+        let path = format!("{}/{}/status", kind.path(&key.scope()), key.name);
+        self.json_patch(path, &operations).await
     }
 
-    /// A JSON patch, of the object or of a subresource such as "/status".
-    pub async fn edit(
-        &self,
-        kind: Kind,
-        key: &Key,
-        subresource: &str,
-        operations: Value,
-    ) -> Result<Object> {
-        let request = http::Request::patch(format!(
-            "{}/{}{subresource}",
-            kind.path(&key.scope()),
-            key.name
-        ))
-        .header(http::header::CONTENT_TYPE, "application/json-patch+json")
-        .body(operations.to_string().into());
+    /// A JSON patch.
+    pub async fn edit(&self, kind: Kind, key: &Key, operations: Vec<Value>) -> Result<Object> {
+        let path = format!("{}/{}", kind.path(&key.scope()), key.name);
+        self.json_patch(path, &operations.into()).await
+    }
+
+    async fn json_patch(&self, path: String, operations: &Value) -> Result<Object> {
+        let request = http::Request::patch(path)
+            .header(http::header::CONTENT_TYPE, "application/json-patch+json")
+            .body(operations.to_string().into());
         self.call(request.map_err(kube::Error::HttpError)?).await
     }
 

@@ -1,0 +1,233 @@
+//! Carries a fleet's plan out: the revisions first, and then the members.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use serde_json::{Value, json};
+
+use super::{
+    context::Context,
+    observed::Horizon,
+    outcome::{Outcome, Refusal},
+    plan::{
+        Plan,
+        writes::{MemberWrite, RevisionWrite},
+    },
+    progress::Progress,
+    record::Record,
+    revision,
+    stored::StoredFleet,
+};
+use crate::{
+    api::{self, member::FLEET, reason::Reason},
+    k8s::{
+        client::{Connection, ErrorKind, Result},
+        events::Event,
+    },
+    meta::{Labels, controller_reference, kinds, names},
+};
+
+pub async fn apply(
+    context: &Context,
+    hub: &Connection,
+    fleet: &StoredFleet,
+    plan: &Plan<'_>,
+) -> Outcome {
+    let writer = Writer {
+        context,
+        hub,
+        fleet,
+    };
+    let mut outcome = Outcome::default();
+    for write in &plan.revision_writes {
+        match writer.revision(write).await {
+            Ok(()) => {}
+            // No member depends on the trimming of the history.
+            Err(error) if matches!(write, RevisionWrite::Delete(_)) => {
+                tracing::warn!(%error, "can't delete an old revision")
+            }
+            Err(error) => {
+                return Outcome {
+                    needs_retry: error.is_transient(),
+                    revision_error: Some(error),
+                    ..outcome
+                };
+            }
+        }
+    }
+    for write in &plan.member_writes {
+        match writer.member(write).await {
+            Ok(()) => outcome.events.extend(event(write)),
+            // The member has changed since it was read, as its status often does.
+            Err(error)
+                if error.kind == ErrorKind::Conflict || error.kind == ErrorKind::NotFound =>
+            {
+                outcome.needs_retry = true
+            }
+            Err(error) if error.is_transient() => {
+                tracing::warn!(member = write.name(), %error, "can't write a member");
+                outcome.needs_retry = true;
+                break;
+            }
+            Err(error) => outcome.refused.push(Refusal {
+                member: write.name().into(),
+                cluster: write.cluster().into(),
+                message: error.message,
+            }),
+        }
+    }
+    outcome
+}
+
+fn event(write: &MemberWrite) -> Option<Event> {
+    let horizon = || format!("Horizon {}", write.name());
+    match write {
+        MemberWrite::Create { .. } => Some(Event::normal(Reason::MemberCreated, horizon())),
+        MemberWrite::Change { .. } => Some(Event::normal(Reason::MemberUpdated, horizon())),
+        MemberWrite::Delete(_) => Some(Event::normal(
+            Reason::MemberRemoved,
+            format!("cluster {} no longer matches", write.cluster()),
+        )),
+        MemberWrite::Note { .. } => None,
+    }
+}
+
+struct Writer<'a> {
+    context: &'a Context,
+    hub: &'a Connection,
+    fleet: &'a StoredFleet,
+}
+
+impl Writer<'_> {
+    async fn revision(&self, write: &RevisionWrite) -> Result<()> {
+        let (cache, kind) = (&self.context.revisions, kinds::CONTROLLER_REVISION);
+        match write {
+            RevisionWrite::Create {
+                revision,
+                number,
+                progress,
+            } => {
+                let name = revision::object_name(&self.fleet.key.name, &revision.name);
+                let mut metadata = self.metadata(&name, progress_annotation(progress.as_ref()));
+                metadata
+                    .labels
+                    .get_or_insert_default()
+                    .insert(revision::LABEL.into(), revision.name.clone());
+                let manifest = json!({"metadata": metadata, "revision": number, "data": revision::data(revision)});
+                cache
+                    .keep(self.hub.create(kind, &self.fleet.key.scope(), &manifest))
+                    .await?;
+            }
+            RevisionWrite::Update {
+                stored,
+                number,
+                progress,
+            } => {
+                let metadata = json!({
+                    "resourceVersion": stored.resource_version,
+                    "annotations": progress_annotation(progress.as_ref()),
+                    "ownerReferences": [self.owner()],
+                });
+                let patch = json!({"metadata": metadata, "revision": number});
+                cache
+                    .keep(self.hub.merge(kind, &stored.key, &patch))
+                    .await?;
+            }
+            RevisionWrite::Delete(stored) => {
+                self.hub.delete(kind, &stored.key, &stored.uid).await?;
+                cache.forget(&stored.key, |known| known.uid == stored.uid);
+            }
+        }
+        Ok(())
+    }
+
+    async fn member(&self, write: &MemberWrite<'_>) -> Result<()> {
+        let horizons = &self.context.hub.horizons;
+        let key = self.fleet.key.sibling(write.name());
+        let operations = match write {
+            MemberWrite::Delete(horizon) => {
+                return self.hub.delete(api::HORIZON, &key, &horizon.uid).await;
+            }
+            MemberWrite::Create {
+                name,
+                target,
+                record,
+                ..
+            } => {
+                let annotations = record
+                    .annotations()
+                    .map(|(name, value)| (name.into(), value));
+                let manifest = json!({
+                    "apiVersion": api::HORIZON.api_version,
+                    "kind": api::HORIZON.name,
+                    "metadata": self.metadata(name, annotations.into()),
+                    "spec": target.spec(),
+                });
+                horizons
+                    .keep(self.hub.create(api::HORIZON, &key.scope(), &manifest))
+                    .await?;
+                return Ok(());
+            }
+            MemberWrite::Change {
+                horizon,
+                target,
+                record,
+            } => {
+                let mut operations = self.note(horizon, Some(record));
+                operations.push(set("/spec", target.spec()));
+                operations
+            }
+            MemberWrite::Note { horizon, record } => self.note(horizon, record.as_ref()),
+        };
+        horizons
+            .keep(self.hub.edit(api::HORIZON, &key, operations))
+            .await?;
+        Ok(())
+    }
+
+    /// As the operations of a JSON patch.
+    fn note(&self, horizon: &Horizon, record: Option<&Record>) -> Vec<Value> {
+        let mut operations = vec![set(
+            "/metadata/resourceVersion",
+            json!(horizon.resource_version),
+        )];
+        if horizon.owner.as_ref() != Some(&self.fleet.uid) {
+            operations.push(set("/metadata/ownerReferences", json!([self.owner()])));
+        }
+        for (name, value) in record.map(Record::annotations).into_iter().flatten() {
+            let path = format!("/metadata/annotations/{}", name.replace('/', "~1"));
+            operations.push(set(&path, value.into()));
+        }
+        operations
+    }
+
+    /// Of a new member or revision.
+    fn metadata(&self, name: &str, mut annotations: Labels) -> ObjectMeta {
+        let fleet = self.fleet.key.name.to_string();
+        let fits_a_label = names::label_value_problems(&fleet).is_empty();
+        annotations.insert(FLEET.into(), fleet.clone());
+        ObjectMeta {
+            name: Some(name.into()),
+            annotations: Some(annotations),
+            labels: fits_a_label.then(|| [(FLEET.into(), fleet)].into()),
+            owner_references: Some(vec![self.owner()]),
+            ..Default::default()
+        }
+    }
+
+    fn owner(&self) -> OwnerReference {
+        controller_reference(api::FLEET, &self.fleet.key.name, &self.fleet.uid)
+    }
+}
+
+fn progress_annotation(progress: Option<&Progress>) -> Labels {
+    let annotation =
+        progress.map(|progress| (revision::PROGRESS.into(), json!(progress).to_string()));
+    annotation.into_iter().collect()
+}
+
+fn set(path: &str, value: Value) -> Value {
+    Value::from_iter([
+        ("op", "add".into()),
+        ("path", path.into()),
+        ("value", value),
+    ])
+}

@@ -1,0 +1,128 @@
+//! Starts the controller, and decides what wakes a fleet.
+
+use std::{sync::Arc, time::Duration};
+
+use dashmap::DashMap;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    context::Context,
+    pass,
+    revision::{self, StoredRevision},
+    stored::StoredFleet,
+};
+use crate::{
+    api::{self, conditions::STALLED, member::FLEET},
+    clusters::hub::Hub,
+    k8s::{Queue, cache::Cache, events::Events, watch::Source},
+    meta::{self, Key, kinds},
+    telemetry::metrics::{METRICS, labels},
+};
+
+/// Members change in bursts; one pass sees them together.
+const GATHERING: Duration = Duration::from_millis(100);
+const WORKERS: usize = 4;
+
+pub fn start(hub: Arc<Hub>, events: Events, stop: &CancellationToken) {
+    let fleets = Cache::new(|object| Some(StoredFleet::of(object)));
+    let revisions = Cache::new(StoredRevision::of);
+    hub.cluster
+        .follow(&fleets, Source::new(api::FLEET, hub.scope.clone()));
+    let source = Source::new(kinds::CONTROLLER_REVISION, hub.scope.clone());
+    hub.cluster
+        .follow(&revisions, source.labelled(revision::LABEL));
+    publish_gauges(&fleets);
+
+    let context = Arc::new(Context {
+        hub,
+        events,
+        fleets,
+        revisions,
+        targets: DashMap::new(),
+        leading_since: meta::now().as_second(),
+    });
+    let queue = Queue::new();
+    subscribe(&context, &queue);
+    queue.serve(stop, WORKERS, move |key| pass::run(context.clone(), key));
+}
+
+fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
+    let waker = queue.clone();
+    context
+        .fleets
+        .subscribe(move |change| match (&change.old, &change.new) {
+            (Some(old), Some(new)) if !needs_a_pass(old, new) => {}
+            _ => waker.wake(change.key.clone()),
+        });
+    let waker = queue.clone();
+    context.revisions.subscribe(move |change| {
+        for revision in change.sides() {
+            waker.schedule(change.key.sibling(&revision.fleet), GATHERING);
+        }
+    });
+    let waker = queue.clone();
+    context.hub.horizons.subscribe(move |change| {
+        for fleet in change
+            .sides()
+            .filter_map(|horizon| horizon.annotations.get(FLEET))
+        {
+            waker.schedule(change.key.sibling(fleet), GATHERING);
+        }
+    });
+    let (waker, fleets) = (queue.clone(), context.fleets.clone());
+    context.hub.registry.secrets.subscribe(move |_| {
+        for (key, _) in fleets.all() {
+            waker.schedule(key, GATHERING);
+        }
+    });
+}
+
+/// Our own status write needs none. A wiped status does.
+fn needs_a_pass(old: &StoredFleet, new: &StoredFleet) -> bool {
+    old.uid != new.uid
+        || old.generation != new.generation
+        || old.annotations != new.annotations
+        || new.status.conditions.0.is_empty()
+}
+
+fn publish_gauges(fleets: &Arc<Cache<StoredFleet>>) {
+    let cache = fleets.clone();
+    METRICS.gauge(
+        "fleet_members",
+        "A fleet's desired, updated and ready members",
+        move || {
+            let mut series = Vec::new();
+            for (Key { namespace, name }, fleet) in cache.all() {
+                let status = &fleet.status;
+                for (state, count) in [
+                    ("desired", status.desired_members),
+                    ("updated", status.updated_members),
+                    ("ready", status.ready_members),
+                ] {
+                    let names =
+                        labels([("namespace", &namespace), ("name", &name), ("state", state)]);
+                    series.push((names, count.unwrap_or(0) as f64));
+                }
+            }
+            series
+        },
+    );
+    let cache = fleets.clone();
+    METRICS.gauge(
+        "fleet_stalled",
+        "1 while a fleet needs an administrator",
+        move || {
+            let series = cache
+                .all()
+                .into_iter()
+                .map(|(Key { namespace, name }, fleet)| {
+                    let is_stalled = fleet.status.conditions.is_true(STALLED);
+                    (
+                        labels([("namespace", &namespace), ("name", &name)]),
+                        f64::from(is_stalled),
+                    )
+                });
+            series.collect()
+        },
+    );
+}

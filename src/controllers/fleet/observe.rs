@@ -1,0 +1,133 @@
+//! Reads a fleet's revisions, members and clusters from the caches. It makes no request.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    context::Context,
+    observed::{Cluster, Health, Horizon, Neighbour, Observed, Tenancy},
+    record::History,
+    stored::{Spec, StoredFleet},
+};
+use crate::{
+    api::{
+        conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
+        horizon::HorizonSpec,
+        member::FLEET,
+        reason::Reason,
+    },
+    clusters::{registry::Registered, stored::StoredHorizon},
+    meta,
+};
+
+pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) -> Observed<'a> {
+    let namespace = fleet.key.sibling("");
+    let requires_keystone = spec.rollout.require_keystone == Some(true);
+    let mut members = Vec::new();
+    let mut neighbours = Vec::new();
+    for (key, stored) in context.hub.horizons.with_prefix(&namespace) {
+        match stored.annotations.get(FLEET) {
+            Some(name) if **name == *fleet.key.name => {
+                members.push(Arc::new(horizon(&stored, requires_keystone)))
+            }
+            other => neighbours.push(Neighbour {
+                name: key.name,
+                has_fleet: other.is_some(),
+            }),
+        }
+    }
+    let revisions = context
+        .revisions
+        .with_prefix(&namespace)
+        .into_iter()
+        .map(|(_, stored)| stored);
+    let registrations = context.hub.registry.secrets.all().into_iter();
+    Observed {
+        fleet,
+        spec,
+        revisions: revisions
+            .filter(|stored| stored.fleet == *fleet.key.name)
+            .collect(),
+        members,
+        neighbours,
+        clusters: registrations
+            .map(|(_, secret)| Arc::new(cluster(&secret, &fleet.key.namespace)))
+            .collect(),
+        now: meta::now().as_second(),
+        leading_since: context.leading_since,
+    }
+}
+
+fn cluster(secret: &Registered, namespace: &str) -> Cluster {
+    Cluster {
+        name: secret.meta.name.as_str().into(),
+        labels: Arc::new(secret.meta.labels.clone()),
+        created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
+        tenancy: match &secret.registration {
+            Ok(registration) if registration.namespaces.contains(namespace) => Tenancy::Allowed,
+            Ok(_) => Tenancy::Forbidden,
+            Err(_) => Tenancy::Unknown,
+        },
+    }
+}
+
+pub fn horizon(stored: &StoredHorizon, requires_keystone: bool) -> Horizon {
+    let conditions = &stored.status.conditions;
+    let outage = conditions
+        .get(SECRETS_READY)
+        .filter(|_| conditions.is_cluster_unavailable());
+    Horizon {
+        name: stored.key.name.clone(),
+        cluster: stored.placement.label().into(),
+        uid: stored.uid.clone(),
+        resource_version: stored.resource_version.clone(),
+        generation: stored.generation,
+        created_at: stored.created_at.map_or(0, Timestamp::as_second),
+        owner: stored.controller.clone(),
+        spec_hash: stored.spec_hash.clone().unwrap_or_default(),
+        history: History::of(&stored.annotations),
+        is_deleting: stored.is_deleting,
+        is_suspended: stored.spec.as_ref().is_ok_and(HorizonSpec::is_suspended),
+        is_observed: stored.is_observed(),
+        away_since: outage.map(|outage| outage.last_transition_time.0.as_second()),
+        health: health(stored, requires_keystone),
+    }
+}
+
+fn health(stored: &StoredHorizon, requires_keystone: bool) -> Health {
+    let unhealthy = |reason: &str, message: &str| Health::Unhealthy {
+        reason: reason.into(),
+        message: message.into(),
+    };
+    if stored.is_deleting {
+        return unhealthy(Reason::Deleting.as_str(), "the Horizon is being deleted");
+    }
+    if !stored.is_observed() {
+        return unhealthy(
+            Reason::NotObservedYet.as_str(),
+            "the change has not been acted on yet",
+        );
+    }
+    let conditions = &stored.status.conditions;
+    let keystone = conditions
+        .get(KEYSTONE_REACHABLE)
+        .filter(|_| requires_keystone);
+    if let Some(failing) = conditions
+        .first_failing()
+        .or(keystone.filter(|check| check.status != "True"))
+    {
+        return unhealthy(&failing.reason, &failing.message);
+    }
+    let Some(ready) = conditions.get(READY).filter(|ready| ready.status == "True") else {
+        return unhealthy(Reason::NotAllReady.as_str(), "not every step has run yet");
+    };
+    // A flap between two passes still shows in these times.
+    let flips = keystone
+        .into_iter()
+        .chain([ready])
+        .map(|condition| condition.last_transition_time.0);
+    Health::Healthy {
+        since: flips.max().map_or(0, Timestamp::as_second),
+    }
+}

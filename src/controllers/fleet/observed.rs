@@ -1,0 +1,113 @@
+//! All that `plan` and `status` know of one fleet.
+
+use std::sync::Arc;
+
+use super::{
+    record::{History, Time},
+    revision::StoredRevision,
+    stored::{Spec, StoredFleet},
+};
+use crate::{api::fleet::Revision, meta::Labels};
+
+pub struct Observed<'a> {
+    pub fleet: &'a StoredFleet,
+    pub spec: &'a Spec,
+    pub revisions: Vec<Arc<StoredRevision>>,
+    /// The Horizons that name this fleet as theirs, in the order of their names.
+    pub members: Vec<Arc<Horizon>>,
+    /// The other Horizons of its namespace, in the same order.
+    pub neighbours: Vec<Neighbour>,
+    /// Every registration, in the same order.
+    pub clusters: Vec<Arc<Cluster>>,
+    pub now: Time,
+    /// Members' statuses from before then may be out of date.
+    pub leading_since: Time,
+}
+
+#[derive(Clone)]
+pub struct Horizon {
+    pub name: Arc<str>,
+    pub cluster: Arc<str>,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: i64,
+    pub created_at: Time,
+    /// The UID of its controller.
+    pub owner: Option<String>,
+    pub spec_hash: String,
+    pub history: History,
+    pub is_deleting: bool,
+    pub is_suspended: bool,
+    /// Its status is about its current spec.
+    pub is_observed: bool,
+    /// Since when its cluster has been unavailable, if it is.
+    pub away_since: Option<Time>,
+    pub health: Health,
+}
+
+#[derive(Clone, Debug)]
+pub enum Health {
+    /// `Ready` at its current generation, with every check that the fleet requires.
+    Healthy {
+        since: Time,
+    },
+    Unhealthy {
+        reason: String,
+        message: String,
+    },
+}
+
+pub struct Neighbour {
+    pub name: Arc<str>,
+    pub has_fleet: bool,
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub name: Arc<str>,
+    pub labels: Arc<Labels>,
+    pub created_at: Time,
+    pub tenancy: Tenancy,
+}
+
+/// Whether a cluster allows the fleet's namespace.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tenancy {
+    Allowed,
+    Forbidden,
+    /// Its registration can't be read.
+    Unknown,
+}
+
+impl Horizon {
+    pub fn healthy_since(&self) -> Option<Time> {
+        match self.health {
+            Health::Healthy { since } => Some(since),
+            Health::Unhealthy { .. } => None,
+        }
+    }
+}
+
+impl Observed<'_> {
+    pub fn stored_revision(&self, name: &str) -> Option<&Arc<StoredRevision>> {
+        self.revisions.iter().find(|stored| stored.name == name)
+    }
+
+    /// The content of a revision, from wherever there is a copy.
+    pub fn revision(&self, name: &str) -> Option<Arc<Revision>> {
+        if self.spec.revision.name == name {
+            return Some(self.spec.revision.clone());
+        }
+        if let Some(stored) = self.stored_revision(name) {
+            return stored.revision().cloned();
+        }
+        let copy = self
+            .fleet
+            .status
+            .last_good
+            .as_ref()
+            .filter(|copy| copy.name == name)?;
+        let revision = Revision::new(copy.template.clone()?, copy.overrides.clone()?);
+        (revision.name == name).then(|| Arc::new(revision))
+    }
+}

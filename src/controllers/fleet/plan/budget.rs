@@ -1,0 +1,125 @@
+//! Which of the members that may change do so now.
+
+use super::{member::Member, moves::Move, writes::BATCH};
+use crate::controllers::fleet::{
+    observed::Observed,
+    progress::Intent,
+    record::{ChangeKind, Time},
+};
+
+/// By then a write has either shown in every cache, or been lost. A watch is renewed each minute.
+const INTENT_SECONDS: i64 = 120;
+pub const MOST_INTENTS: usize = 2 * BATCH;
+
+pub fn expiry(intent: &Intent) -> Time {
+    intent.at.saturating_add(INTENT_SECONDS)
+}
+
+/// The writes whose result is missing from what was observed.
+pub fn pending(observed: &Observed, intents: &[Intent]) -> Vec<Intent> {
+    let is_pending = |intent: &&Intent| {
+        let found = observed
+            .members
+            .binary_search_by(|member| (*member.name).cmp(&intent.member));
+        let is_missing = match (found.map(|index| &observed.members[index]), &intent.uid) {
+            (Ok(horizon), Some(uid)) => {
+                horizon.uid == *uid && horizon.history.writes() <= intent.after_writes
+            }
+            (Err(_), None) => true,
+            _ => false,
+        };
+        is_missing && observed.now < expiry(intent)
+    };
+    intents.iter().filter(is_pending).cloned().collect()
+}
+
+/// Adds this pass's moves. Those that a cache has shown are kept too, as the next leader's cache
+/// may be further behind.
+pub fn note_intents(observed: &Observed, moves: &[Move], intents: &mut Vec<Intent>) {
+    if moves.is_empty() {
+        return;
+    }
+    intents.retain(|intent| {
+        observed.now < expiry(intent) && moves.iter().all(|next| *next.member.name != intent.member)
+    });
+    for next in moves
+        .iter()
+        .filter(|next| next.needs_budget() || next.tries_revision())
+    {
+        let horizon = next.member.horizon;
+        intents.push(Intent {
+            member: next.member.name.to_string(),
+            uid: horizon.map(|horizon| horizon.uid.clone()),
+            after_writes: horizon.map_or(0, |horizon| horizon.history.writes()),
+            uses_budget: next.needs_budget(),
+            tries_revision: next.tries_revision(),
+            at: observed.now,
+        });
+    }
+    intents.drain(..intents.len().saturating_sub(MOST_INTENTS));
+}
+
+/// Until some member has proved the revision, only one tries it.
+pub fn first_alone(
+    observed: &Observed,
+    moves: &mut Vec<Move>,
+    members: &[Member],
+    pending: &[Intent],
+) {
+    let revision = &observed.spec.revision.name;
+    let is_being_tried = members.iter().any(|member| {
+        let is_on_trial = member.is_changing(ChangeKind::Trial) && member.is_trying();
+        member.is_at_target()
+            && (is_on_trial || member.has_unsaved_proof() && member.is_on(revision))
+    });
+    let mut trials = moves.iter().filter(|next| next.tries_revision());
+    let first = match pending.iter().find(|intent| intent.tries_revision) {
+        _ if is_being_tried => None,
+        Some(intent) => trials.find(|next| *next.member.name == intent.member),
+        // One that is broken beforehand could never fail, so it would show nothing. If there are
+        // only such members, there is nothing to lose either.
+        None => match trials.find(|next| !next.member.is_broken_beforehand()) {
+            None => return,
+            found => found,
+        },
+    };
+    let first = first.map(|next| next.member.name.clone());
+    moves.retain(|next| !next.tries_revision() || Some(&next.member.name) == first.as_ref());
+}
+
+/// Unhealthy members first, and then as many healthy ones as `maxUnavailable` allows.
+pub fn within_budget<'m, 'a>(
+    observed: &Observed,
+    mut moves: Vec<Move<'m, 'a>>,
+    members: &[Member],
+    pending: &[Intent],
+) -> Vec<Move<'m, 'a>> {
+    let has_slot = |member: &Member| {
+        pending
+            .iter()
+            .any(|intent| intent.uses_budget && intent.member == *member.name)
+    };
+    // An overdue member has given its slot up, but takes it again when it is changed.
+    let retaken = moves.iter().filter(|next| next.retakes_budget()).count();
+    let in_use = members
+        .iter()
+        .filter(|member| member.uses_budget() || has_slot(member))
+        .count()
+        + retaken;
+    let mut left = observed
+        .spec
+        .max_unavailable(members.len())
+        .saturating_sub(in_use);
+
+    moves.sort_by_key(|next| (next.needs_budget(), next.member.wave));
+    moves.retain(|next| {
+        if !next.needs_budget() || has_slot(next.member) {
+            return true;
+        }
+        let is_allowed = left > 0;
+        left = left.saturating_sub(1);
+        is_allowed
+    });
+    moves.truncate(BATCH);
+    moves
+}

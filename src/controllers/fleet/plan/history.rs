@@ -1,0 +1,108 @@
+//! The writes that keep a fleet's ControllerRevisions.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use super::{attempt, writes::RevisionWrite};
+use crate::controllers::fleet::{observed::Observed, progress::Progress, revision::StoredRevision};
+
+/// So many are kept besides those that the fleet or a member still needs.
+const KEPT: usize = 10;
+
+/// With `must_confirm`, the progress is written even if it is unchanged: that fails if the pass
+/// has planned from a stale one.
+pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Vec<RevisionWrite> {
+    let revision = &observed.spec.revision;
+    let current = observed.stored_revision(&revision.name);
+    let head = attempt::head(observed);
+    let mut writes = Vec::new();
+
+    // Format version 1 has it only in the status.
+    if let Some(name) = &progress.last_good
+        && *name != revision.name
+        && observed.stored_revision(name).is_none()
+        && let Some(revision) = observed.revision(name)
+    {
+        writes.push(RevisionWrite::Create {
+            revision,
+            number: 0,
+            progress: None,
+        });
+    }
+    for stored in observed
+        .revisions
+        .iter()
+        .filter(|stored| stored.name != revision.name)
+    {
+        let mut its_progress = stored.progress.clone();
+        // The new revision inherits from it, so it is closed first, which confirms what was read.
+        if let Some(closed) = its_progress
+            .as_mut()
+            .filter(|_| head.is_some_and(|head| head.name == stored.name))
+        {
+            closed.last_number = progress.last_number;
+        }
+        if its_progress != stored.progress || is_unowned(observed, stored) {
+            writes.push(RevisionWrite::Update {
+                stored: stored.clone(),
+                number: stored.number,
+                progress: its_progress,
+            });
+        }
+    }
+
+    let (number, progress) = (progress.last_number, Some(progress.clone()));
+    match current {
+        None => writes.push(RevisionWrite::Create {
+            revision: revision.clone(),
+            number,
+            progress,
+        }),
+        Some(stored)
+            if must_confirm
+                || stored.progress != progress
+                || stored.number != number
+                || is_unowned(observed, stored) =>
+        {
+            writes.push(RevisionWrite::Update {
+                stored: stored.clone(),
+                number,
+                progress,
+            });
+        }
+        Some(_) => {}
+    }
+    writes
+}
+
+fn is_unowned(observed: &Observed, stored: &StoredRevision) -> bool {
+    stored.owner.as_ref() != Some(&observed.fleet.uid)
+}
+
+/// Deletes the oldest of those that nothing refers to.
+pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
+    if observed.revisions.len() <= KEPT {
+        return Vec::new();
+    }
+    let mut needed = BTreeSet::from([&observed.spec.revision.name]);
+    needed.extend(&progress.last_good);
+    for record in observed
+        .members
+        .iter()
+        .filter_map(|member| member.history.record())
+    {
+        needed.insert(&record.target.revision);
+        needed.extend(record.last_good.as_ref().map(|target| &target.revision));
+    }
+    let mut unused: Vec<_> = observed
+        .revisions
+        .iter()
+        .filter(|stored| !needed.contains(&stored.name))
+        .collect();
+    unused.sort_by_key(|stored| Reverse(stored.number));
+    unused
+        .into_iter()
+        .skip(KEPT)
+        .cloned()
+        .map(RevisionWrite::Delete)
+        .collect()
+}

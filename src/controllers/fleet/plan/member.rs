@@ -1,0 +1,167 @@
+//! One cluster's place in a fleet, and the words that the rules use of it.
+
+use std::sync::Arc;
+
+use crate::{
+    api::fleet::FailingMember,
+    controllers::fleet::{
+        observed::{Health, Horizon},
+        record::{Change, ChangeKind, Record},
+        targets::{Problem, Rendered},
+    },
+};
+
+const MAX_MESSAGE_BYTES: usize = 300;
+
+pub struct Member<'a> {
+    pub name: Arc<str>,
+    pub cluster: Arc<str>,
+    pub wave: usize,
+    /// `None` until it has been created.
+    pub horizon: Option<&'a Horizon>,
+    /// The fleet's revision, rendered for this cluster.
+    pub target: Result<Arc<Rendered>, Problem>,
+    /// The fleet's last good revision, rendered for this cluster.
+    pub fleet_last_good: Option<Arc<Rendered>>,
+    /// As this pass has brought it up to date. The Horizon has the stored one.
+    pub record: Option<Record>,
+    /// It has had the whole deadline for its change.
+    pub is_overdue: bool,
+}
+
+impl Member<'_> {
+    /// Nobody has edited its spec since the fleet wrote it.
+    pub fn is_intact(&self) -> bool {
+        let (Some(horizon), Some(record)) = (self.horizon, &self.record) else {
+            return false;
+        };
+        let generation = record.written.generation;
+        match &record.written.seal {
+            // A restore resets the generation, and a new default in the CRD changes the hash.
+            Some(seal) => {
+                seal.spec_hash == horizon.spec_hash
+                    || seal.uid == horizon.uid && generation == horizon.generation
+            }
+            None => horizon.generation <= generation,
+        }
+    }
+
+    /// Whether the fleet last wrote this to it.
+    pub fn was_given(&self, rendered: &Rendered) -> bool {
+        self.record
+            .as_ref()
+            .is_some_and(|record| record.target.hash == rendered.target.hash)
+    }
+
+    pub fn is_at_target(&self) -> bool {
+        self.target
+            .as_ref()
+            .is_ok_and(|target| self.was_given(target))
+            && self.is_intact()
+    }
+
+    /// Whether what the fleet last wrote to it is part of this revision.
+    pub fn is_on(&self, revision: &str) -> bool {
+        self.record
+            .as_ref()
+            .is_some_and(|record| record.target.revision == revision)
+            || self
+                .target
+                .as_ref()
+                .is_ok_and(|target| self.was_given(target))
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        self.horizon
+            .is_some_and(|horizon| horizon.healthy_since().is_some())
+    }
+
+    /// Of a member that is yet to be created, nothing says otherwise.
+    pub fn is_reachable(&self) -> bool {
+        self.horizon
+            .is_none_or(|horizon| horizon.away_since.is_none() && !horizon.is_deleting)
+    }
+
+    /// Whether it can try the revision.
+    pub fn is_able(&self) -> bool {
+        self.is_reachable()
+            && self
+                .target
+                .as_ref()
+                .is_ok_and(|target| !target.is_suspended)
+    }
+
+    /// Whether it lacks its target, and could be given it.
+    pub fn is_outdated(&self) -> bool {
+        self.is_reachable() && self.target.is_ok() && !self.is_at_target()
+    }
+
+    pub fn change(&self) -> Option<Change> {
+        self.record.as_ref()?.change
+    }
+
+    pub fn is_changing(&self, kind: ChangeKind) -> bool {
+        self.change().is_some_and(|change| change.kind == kind)
+    }
+
+    /// Whether the time for its change is running, or is about to.
+    pub fn is_trying(&self) -> bool {
+        let is_suspended = self.horizon.is_some_and(|horizon| horizon.is_suspended);
+        self.change().is_some() && self.is_intact() && self.is_reachable() && !is_suspended
+    }
+
+    /// Whether it is still coming up on a good spec. Until then, nobody knows if it is broken.
+    pub fn is_settling(&self) -> bool {
+        self.is_changing(ChangeKind::Settling)
+            && self.is_trying()
+            && !self.is_healthy()
+            && !self.is_overdue
+    }
+
+    pub fn uses_budget(&self) -> bool {
+        self.change().is_some_and(|change| change.uses_budget)
+            && self.is_trying()
+            && !self.is_healthy()
+            && !self.is_overdue
+    }
+
+    /// Whether it is unhealthy for another cause than a change on trial.
+    pub fn is_broken_beforehand(&self) -> bool {
+        self.horizon.is_some() && !self.is_healthy() && !self.is_changing(ChangeKind::Trial)
+    }
+
+    /// Whether the Horizon's own annotations hold a proof of `revision`. That write was conditional
+    /// on the status that the proof was drawn from, so a stale cache can't fake one.
+    pub fn has_proved(&self, revision: &str) -> bool {
+        let stored = self.horizon.and_then(|horizon| horizon.history.record());
+        stored.is_some_and(|stored| stored.proven && stored.target.revision == revision)
+            && self.is_at_target()
+    }
+
+    /// Whether this pass has found a proof that is not stored yet.
+    pub fn has_unsaved_proof(&self) -> bool {
+        let stored = self.horizon.and_then(|horizon| horizon.history.record());
+        self.record.as_ref().is_some_and(|record| record.proven)
+            && !stored.is_some_and(|stored| stored.proven)
+    }
+
+    /// Why it is not healthy at a valid target.
+    pub fn trouble(&self) -> Option<FailingMember> {
+        match (&self.target, self.horizon.map(|horizon| &horizon.health)) {
+            (Err(problem), _) => Some(self.report(problem.reason.as_str(), &problem.message)),
+            (Ok(_), Some(Health::Unhealthy { reason, message })) => {
+                Some(self.report(reason, message))
+            }
+            (Ok(_), _) => None,
+        }
+    }
+
+    pub fn report(&self, reason: &str, message: &str) -> FailingMember {
+        FailingMember {
+            name: self.name.to_string(),
+            cluster: self.cluster.to_string(),
+            reason: reason.into(),
+            message: message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].into(),
+        }
+    }
+}

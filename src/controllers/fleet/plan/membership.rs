@@ -1,0 +1,207 @@
+//! Which clusters should have a member, and what each member should be.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{member::Member, version1};
+use crate::{
+    api::{
+        fleet::Revision,
+        member::{self, FLEET},
+        reason::Reason,
+    },
+    controllers::fleet::{
+        observed::{Cluster, Horizon, Observed, Tenancy},
+        targets::{Problem, Recipient, Targets},
+    },
+};
+
+/// A registration that is made anew may get its labels one by one.
+const LABELLING_SECONDS: i64 = 60;
+
+#[derive(Default)]
+pub struct Membership<'a> {
+    /// In the order of their clusters' names.
+    pub members: Vec<Member<'a>>,
+    /// Members whose cluster is registered, and no longer matches.
+    pub deselected: Vec<&'a Horizon>,
+    /// How many clusters match, but don't allow the fleet's namespace.
+    pub forbidden: usize,
+}
+
+pub fn of<'a>(
+    observed: &'a Observed,
+    last_good: Option<&Arc<Revision>>,
+    targets: &mut Targets,
+) -> Membership<'a> {
+    // Of two for one cluster, as after a copy by hand, the first by name is the member.
+    let horizons = observed.members.iter().rev();
+    let mut unmatched: BTreeMap<_, _> = horizons
+        .map(|horizon| (&horizon.cluster, &**horizon))
+        .collect();
+
+    let mut membership = Membership::default();
+    for cluster in &observed.clusters {
+        let is_selected = observed.spec.selects(&cluster.labels);
+        let member = match (
+            unmatched.remove(&cluster.name),
+            is_selected,
+            cluster.tenancy,
+        ) {
+            (None, false, _) => continue,
+            (Some(horizon), false, _) if is_being_labelled(observed, cluster, horizon) => {
+                left_alone(
+                    observed,
+                    horizon,
+                    Reason::NotSelected,
+                    "its registration is new and may lack labels yet",
+                )
+            }
+            (Some(horizon), false, _) => {
+                membership.deselected.push(horizon);
+                continue;
+            }
+            (None, true, Tenancy::Forbidden) => {
+                membership.forbidden += 1;
+                continue;
+            }
+            (Some(horizon), true, Tenancy::Forbidden) => left_alone(
+                observed,
+                horizon,
+                Reason::NamespaceNotAllowed,
+                "its cluster no longer allows this namespace",
+            ),
+            (horizon, true, _) => selected(observed, cluster, horizon, last_good, targets),
+        };
+        membership.members.push(member);
+    }
+    for horizon in unmatched.into_values() {
+        let message = "its cluster is not registered; register it again, or delete this Horizon";
+        membership.members.push(left_alone(
+            observed,
+            horizon,
+            Reason::NotRegistered,
+            message,
+        ));
+    }
+    membership
+        .members
+        .sort_by(|left, right| left.cluster.cmp(&right.cluster));
+    membership
+}
+
+fn is_being_labelled(observed: &Observed, cluster: &Cluster, horizon: &Horizon) -> bool {
+    cluster.created_at > horizon.created_at && observed.now - cluster.created_at < LABELLING_SECONDS
+}
+
+/// A member that is neither changed nor removed. It stays in the wave that it had.
+fn left_alone<'a>(
+    observed: &Observed,
+    horizon: &'a Horizon,
+    reason: Reason,
+    message: &str,
+) -> Member<'a> {
+    let record = horizon.history.record();
+    let wave = record.and_then(|record| observed.spec.rollout.wave_named(record.wave.as_ref()?));
+    Member {
+        name: horizon.name.clone(),
+        cluster: horizon.cluster.clone(),
+        wave: wave.unwrap_or(observed.spec.last_wave()),
+        horizon: Some(horizon),
+        target: Err(Problem {
+            reason,
+            message: message.into(),
+        }),
+        fleet_last_good: None,
+        record: record.cloned(),
+        is_overdue: false,
+    }
+}
+
+fn selected<'a>(
+    observed: &Observed,
+    cluster: &Cluster,
+    horizon: Option<&'a Horizon>,
+    last_good: Option<&Arc<Revision>>,
+    targets: &mut Targets,
+) -> Member<'a> {
+    let name = match horizon {
+        Some(horizon) => horizon.name.clone(),
+        None => new_name(observed, &cluster.name),
+    };
+    let recipient = Recipient {
+        member: name.clone(),
+        cluster: cluster.name.clone(),
+        labels: cluster.labels.clone(),
+    };
+    let (target, fleet_last_good) = if horizon.is_none() && holder(observed, &name).is_some() {
+        let message = format!(
+            "Horizon {name} is not this fleet's; annotate it with {FLEET}={} to hand it over",
+            observed.fleet.key.name
+        );
+        (
+            Err(Problem {
+                reason: Reason::NameTaken,
+                message,
+            }),
+            None,
+        )
+    } else {
+        (
+            targets.render(&observed.spec.revision, &recipient),
+            last_good.and_then(|revision| targets.render(revision, &recipient).ok()),
+        )
+    };
+    let mut member = Member {
+        name,
+        cluster: cluster.name.clone(),
+        wave: observed.spec.wave_of(&cluster.labels),
+        horizon,
+        target,
+        fleet_last_good,
+        record: horizon
+            .and_then(|horizon| horizon.history.record())
+            .cloned(),
+        is_overdue: false,
+    };
+    if member.record.is_none() {
+        member.record = version1::record(&member, observed);
+    }
+    member
+}
+
+fn new_name(observed: &Observed, cluster: &str) -> Arc<str> {
+    let fleet = &observed.fleet.key.name;
+    let plain = member::name(fleet, cluster);
+    // Fleet a-b on cluster c, and fleet a on cluster b-c.
+    if holder(observed, &plain) == Some(Holder::AnyFleet) {
+        member::hashed_name(fleet, cluster).into()
+    } else {
+        plain.into()
+    }
+}
+
+/// Whose Horizon has a name.
+#[derive(PartialEq)]
+enum Holder {
+    AnyFleet,
+    User,
+}
+
+fn holder(observed: &Observed, name: &str) -> Option<Holder> {
+    if observed
+        .members
+        .binary_search_by(|member| (*member.name).cmp(name))
+        .is_ok()
+    {
+        return Some(Holder::AnyFleet);
+    }
+    let index = observed
+        .neighbours
+        .binary_search_by(|other| (*other.name).cmp(name))
+        .ok()?;
+    Some(if observed.neighbours[index].has_fleet {
+        Holder::AnyFleet
+    } else {
+        Holder::User
+    })
+}

@@ -1,0 +1,200 @@
+//! The one decision of a fleet. Pure: the fleet, its members, its clusters and the time go in, and
+//! writes come out.
+
+pub mod attempt;
+pub mod budget;
+mod history;
+pub mod member;
+pub mod membership;
+mod moves;
+pub mod removal;
+mod rollback;
+mod trials;
+mod version1;
+pub mod waves;
+pub mod writes;
+
+use self::{
+    member::Member,
+    membership::Membership,
+    moves::{Move, Why},
+    removal::Removal,
+    waves::Frontier,
+    writes::{BATCH, MemberWrite, RevisionWrite},
+};
+use super::{
+    observed::Observed,
+    progress::{Intent, Progress},
+    record::Time,
+    targets::Targets,
+};
+
+pub struct Plan<'a> {
+    pub revision_writes: Vec<RevisionWrite>,
+    pub member_writes: Vec<MemberWrite<'a>>,
+    /// When time alone may change the plan.
+    pub recheck_at: Option<Time>,
+    /// The rest is what the status reports.
+    pub membership: Membership<'a>,
+    pub progress: Progress,
+    pub phase: Phase,
+    pub removal: Removal<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Phase {
+    Rolling(Frontier),
+    Halted,
+    RollingBack,
+    RolledBack,
+}
+
+pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
+    let mut progress = attempt::resume(observed);
+    let last_good = progress
+        .last_good
+        .as_ref()
+        .and_then(|name| observed.revision(name));
+    let mut membership = membership::of(observed, last_good.as_ref(), targets);
+    let next_timer = trials::judge(observed, &mut membership.members, &mut progress.attempt);
+    waves::note_populated(observed, &membership.members, &mut progress);
+    let removal = removal::decide(observed, &membership, &mut progress.removals);
+
+    let members = &membership.members;
+    let pending = budget::pending(observed, &progress.intents);
+    let (phase, mut moves) = if progress.attempt.failure.is_some() {
+        after_failure(observed, members, &mut progress, targets)
+    } else {
+        roll_out(observed, members, &mut progress, &pending)
+    };
+    // A member that has not acted on its spec may be healthy or not, so it is not touched yet.
+    moves.retain(|next| {
+        next.member
+            .horizon
+            .is_none_or(|horizon| horizon.is_observed)
+    });
+    if observed.spec.rollout.is_paused() {
+        moves.clear();
+    }
+    moves.extend(members.iter().filter_map(joining));
+    let moves = budget::within_budget(observed, moves, members, &pending);
+    let next_expiry = pending.iter().map(budget::expiry).min();
+    budget::note_intents(observed, &moves, &mut progress.intents);
+
+    let mut member_writes: Vec<_> = moves
+        .into_iter()
+        .map(|next| next.write(observed, &progress))
+        .collect();
+    if let Removal::Proceeds(leaving) = &removal {
+        member_writes.extend(
+            leaving
+                .iter()
+                .take(BATCH)
+                .map(|horizon| MemberWrite::Delete(horizon)),
+        );
+    }
+    let mut revision_writes = history::store(observed, &progress, !member_writes.is_empty());
+    if revision_writes.is_empty() {
+        revision_writes = history::trim(observed, &progress);
+    }
+    let notes = notes(observed, members, &member_writes);
+    member_writes.extend(notes);
+
+    Plan {
+        revision_writes,
+        member_writes,
+        recheck_at: next_timer.into_iter().chain(next_expiry).min(),
+        membership,
+        progress,
+        phase,
+        removal,
+    }
+}
+
+fn roll_out<'m, 'a>(
+    observed: &Observed,
+    members: &'m [Member<'a>],
+    progress: &mut Progress,
+    pending: &[Intent],
+) -> (Phase, Vec<Move<'m, 'a>>) {
+    let frontier = waves::advance(observed, members, progress);
+    let due = members.iter().filter(|member| {
+        member.is_outdated() && !member.is_settling() && joining(member).is_none()
+    });
+    let mut moves: Vec<_> = due.filter_map(Move::forward).collect();
+    moves.retain(|next| next.member.wave <= frontier.wave || next.why == Why::Suspension);
+    if frontier.first_goes_alone {
+        budget::first_alone(observed, &mut moves, members, pending);
+    }
+    (Phase::Rolling(frontier), moves)
+}
+
+fn after_failure<'m, 'a>(
+    observed: &Observed,
+    members: &'m [Member<'a>],
+    progress: &mut Progress,
+    targets: &mut Targets,
+) -> (Phase, Vec<Move<'m, 'a>>) {
+    let Some(failure) = progress
+        .attempt
+        .failure
+        .as_ref()
+        .filter(|_| observed.spec.rollout.rolls_back())
+    else {
+        return (Phase::Halted, Vec::new());
+    };
+    let mut moves = rollback::returns(observed, members, progress, failure, targets);
+    if moves.is_empty() && !failure.rolled_back {
+        return (Phase::Halted, moves);
+    }
+    for member in members {
+        if !member.is_intact() && !moves.iter().any(|next| next.member.name == member.name) {
+            moves.extend(rollback::restoration(observed, member, failure, targets));
+        }
+    }
+    moves.retain(|next| next.member.is_reachable());
+    progress.attempt.roll_back();
+
+    let is_under_way = !moves.is_empty() || members.iter().any(Member::uses_budget);
+    (
+        if is_under_way {
+            Phase::RollingBack
+        } else {
+            Phase::RolledBack
+        },
+        moves,
+    )
+}
+
+/// A new member gets the fleet's last good revision at once, whatever the rollout is doing.
+fn joining<'m, 'a>(member: &'m Member<'a>) -> Option<Move<'m, 'a>> {
+    let to = member
+        .fleet_last_good
+        .clone()
+        .filter(|_| member.horizon.is_none())?;
+    Some(Move {
+        member,
+        to,
+        why: Why::Joining,
+    })
+}
+
+/// Stores the records that have changed, and adopts the members of an earlier fleet of this name.
+fn notes<'a>(
+    observed: &Observed,
+    members: &[Member<'a>],
+    writes: &[MemberWrite],
+) -> Vec<MemberWrite<'a>> {
+    let notes = members.iter().filter_map(|member| {
+        let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
+        let is_stored = member.record.as_ref() == horizon.history.record();
+        let is_owned = horizon.owner.as_ref() == Some(&observed.fleet.uid);
+        let is_due =
+            !(is_stored && is_owned) && !writes.iter().any(|write| write.name() == &*member.name);
+        is_due.then(|| MemberWrite::Note {
+            horizon,
+            record: member.record.clone(),
+        })
+    });
+    notes.take(BATCH).collect()
+}

@@ -1,0 +1,170 @@
+//! Giving one member another spec, and the record that it then has.
+
+use std::sync::Arc;
+
+use super::{member::Member, writes::MemberWrite};
+use crate::controllers::fleet::{
+    observed::Observed,
+    progress::Progress,
+    record::{Change, ChangeKind, Clock, Record, Written},
+    targets::Rendered,
+};
+
+/// A spec that a member should get, if the budget allows.
+pub struct Move<'m, 'a> {
+    pub member: &'m Member<'a>,
+    pub to: Arc<Rendered>,
+    pub why: Why,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Why {
+    /// The fleet's revision.
+    Revision,
+    /// A new member gets the fleet's last good revision.
+    Joining,
+    Rollback,
+    /// It has been edited by hand, and gets back what the fleet last wrote.
+    Drift,
+    /// Only `suspend` is set. That runs nothing new, so it needs no proof.
+    Suspension,
+}
+
+impl<'m, 'a> Move<'m, 'a> {
+    /// To the member's target.
+    pub fn forward(member: &'m Member<'a>) -> Option<Self> {
+        let to = member.target.as_ref().ok()?.clone();
+        let has = member.record.as_ref().map(|record| &record.target.hash);
+        let why = if member.was_given(&to) {
+            Why::Drift
+        } else if to.is_suspended && has == Some(&to.hash_unless_suspended) {
+            Why::Suspension
+        } else {
+            Why::Revision
+        };
+        Some(Self { member, to, why })
+    }
+
+    /// Creating a member, or changing one that is unhealthy anyway, is free.
+    pub fn needs_budget(&self) -> bool {
+        self.member.is_healthy() && !self.to.is_suspended
+    }
+
+    /// Whether the member went down in an earlier change, and is about to be waited for again.
+    pub fn retakes_budget(&self) -> bool {
+        let went_down = self
+            .member
+            .change()
+            .is_some_and(|change| change.uses_budget && change.kind == ChangeKind::Trial);
+        went_down
+            && !self.member.is_healthy()
+            && !self.member.uses_budget()
+            && !self.to.is_suspended
+    }
+
+    /// Whether it puts the revision to a test.
+    pub fn tries_revision(&self) -> bool {
+        self.why == Why::Revision && !self.to.is_suspended
+    }
+
+    pub fn write(self, observed: &Observed, progress: &Progress) -> MemberWrite<'a> {
+        let record = self.record(observed, progress);
+        let Self {
+            member, to: target, ..
+        } = self;
+        match member.horizon {
+            Some(horizon) => MemberWrite::Change {
+                horizon,
+                target,
+                record,
+            },
+            None => MemberWrite::Create {
+                name: member.name.clone(),
+                cluster: member.cluster.clone(),
+                target,
+                record,
+            },
+        }
+    }
+
+    fn record(&self, observed: &Observed, progress: &Progress) -> Record {
+        let member = self.member;
+        let written = Written {
+            count: member
+                .record
+                .as_ref()
+                .map_or(0, |record| record.written.count)
+                .saturating_add(1),
+            at: observed.now,
+            generation: member.horizon.map_or(0, |horizon| horizon.generation) + 1,
+            seal: None,
+        };
+        let change = self.change(observed);
+        let fresh = Record {
+            target: self.to.target.clone(),
+            written: written.clone(),
+            wave: observed.spec.wave_name(member.wave).map(Into::into),
+            proven: false,
+            change,
+            last_good: None,
+            failed: None,
+        };
+        let Some(old) = member.record.clone() else {
+            return fresh;
+        };
+        match self.why {
+            Why::Drift => Record {
+                written,
+                change,
+                ..old
+            },
+            Why::Rollback => Record {
+                proven: old
+                    .last_good
+                    .as_ref()
+                    .is_some_and(|good| good.hash == fresh.target.hash),
+                last_good: Some(fresh.target.clone()),
+                failed: old.failed,
+                ..fresh
+            },
+            Why::Revision | Why::Joining | Why::Suspension => {
+                // A proof of the revision on trial is nothing to go back to if that revision fails.
+                let is_same_trial =
+                    old.target.revision == fresh.target.revision && !progress.attempt.finished;
+                let last_good = if old.proven && !is_same_trial {
+                    Some(old.target)
+                } else {
+                    old.last_good
+                };
+                Record { last_good, ..fresh }
+            }
+        }
+    }
+
+    fn change(&self, observed: &Observed) -> Option<Change> {
+        let member = self.member;
+        let under_way = member.change();
+        let uses_budget = self.needs_budget() || under_way.is_some_and(|change| change.uses_budget);
+        let is_excused = member.is_changing(ChangeKind::Excused) && !member.is_healthy();
+        let kind = match self.why {
+            Why::Suspension => return under_way,
+            // An edit by hand never wins a member more time.
+            Why::Drift if under_way.is_some_and(|change| change.kind != ChangeKind::Settling) => {
+                return under_way.map(|change| Change {
+                    uses_budget,
+                    ..change
+                });
+            }
+            Why::Drift if self.to.is_suspended => return under_way,
+            Why::Revision if member.is_broken_beforehand() => ChangeKind::Excused,
+            Why::Revision => ChangeKind::Trial,
+            Why::Rollback if is_excused => ChangeKind::Excused,
+            Why::Rollback | Why::Joining | Why::Drift => ChangeKind::Settling,
+        };
+        Some(Change {
+            kind,
+            uses_budget: uses_budget && kind != ChangeKind::Excused,
+            clock: Clock::stopped(observed.now),
+        })
+    }
+}

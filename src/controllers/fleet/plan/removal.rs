@@ -1,0 +1,103 @@
+//! Removing the members whose clusters no longer match, and the guard against removing many.
+
+use std::collections::BTreeSet;
+
+use super::membership::Membership;
+use crate::{
+    controllers::fleet::{
+        observed::{Horizon, Observed},
+        progress::{Pending, Removals},
+    },
+    meta::names::short_hash,
+};
+
+/// On a fleet: the token of a pending removal, which lets it go ahead.
+pub const CONFIRM_REMOVAL: &str = "horizon.c5c3.io/confirm-removal";
+
+/// Removals count together until there has been none for this long, so that a loop which relabels
+/// clusters one by one trips the guard too.
+const QUIET_SECONDS: i64 = 60;
+
+pub enum Removal<'a> {
+    Proceeds(Vec<&'a Horizon>),
+    AwaitsConfirmation(Vec<&'a Horizon>),
+    Paused,
+}
+
+pub fn decide<'a>(
+    observed: &Observed,
+    membership: &Membership<'a>,
+    removals: &mut Removals,
+) -> Removal<'a> {
+    let mut leaving = membership.deselected.clone();
+    leaving.retain(|horizon| !horizon.is_deleting);
+    if leaving.is_empty() {
+        removals.pending = None;
+        return Removal::Proceeds(leaving);
+    }
+    if observed.spec.rollout.is_paused() {
+        return Removal::Paused;
+    }
+
+    let ids: BTreeSet<_> = leaving.iter().map(|horizon| id(horizon)).collect();
+    let is_quiet = observed.now.saturating_sub(removals.last_at) >= QUIET_SECONDS;
+    let recent = if is_quiet {
+        BTreeSet::new()
+    } else {
+        removals.recent.clone()
+    };
+    let burst: BTreeSet<_> = recent.union(&ids).cloned().collect();
+    let limit = observed
+        .spec
+        .max_unavailable(membership.members.len() + burst.len());
+
+    // A pending removal keeps its token as it shrinks, and never goes ahead by shrinking.
+    let earlier = removals
+        .pending
+        .take()
+        .or_else(|| reported(observed, &leaving));
+    removals.pending = match earlier {
+        Some(pending) if ids.is_subset(&pending.members) => Some(pending),
+        Some(pending) if !ids.is_disjoint(&pending.members) => Some(pending_for(&leaving, ids)),
+        _ if burst.len() > limit => Some(pending_for(&leaving, ids)),
+        _ => None,
+    };
+    let confirmation = observed.fleet.annotations.get(CONFIRM_REMOVAL);
+    if removals
+        .pending
+        .as_ref()
+        .is_some_and(|pending| Some(&pending.token) != confirmation)
+    {
+        return Removal::AwaitsConfirmation(leaving);
+    }
+    removals.recent = burst;
+    removals.last_at = observed.now;
+    Removal::Proceeds(leaving)
+}
+
+fn id(horizon: &Horizon) -> String {
+    short_hash(&horizon.uid, 8)
+}
+
+fn pending_for(leaving: &[&Horizon], members: BTreeSet<String>) -> Pending {
+    let uids: String = leaving.iter().map(|horizon| horizon.uid.as_str()).collect();
+    Pending {
+        token: short_hash(uids, 10),
+        members,
+    }
+}
+
+/// A pending removal that only the status knows of, as after an upgrade from format version 1.
+fn reported(observed: &Observed, leaving: &[&Horizon]) -> Option<Pending> {
+    let reported = observed.fleet.status.pending_removal.as_ref()?;
+    let listed = leaving.iter().filter(|horizon| {
+        reported
+            .clusters
+            .iter()
+            .any(|name| **name == *horizon.cluster)
+    });
+    Some(Pending {
+        token: reported.token.clone(),
+        members: listed.map(|horizon| id(horizon)).collect(),
+    })
+}

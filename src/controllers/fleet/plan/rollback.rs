@@ -1,0 +1,90 @@
+//! Returns members to their own last good targets.
+
+use std::sync::Arc;
+
+use super::{
+    member::Member,
+    moves::{Move, Why},
+};
+use crate::controllers::fleet::{
+    observed::Observed,
+    progress::{Failure, Progress},
+    record::{ChangeKind, Target},
+    targets::{Recipient, Rendered, Targets},
+};
+
+/// Every member that should go back and has somewhere to go, whether or not it can be reached.
+pub fn returns<'m, 'a>(
+    observed: &Observed,
+    members: &'m [Member<'a>],
+    progress: &Progress,
+    failure: &Failure,
+    targets: &mut Targets,
+) -> Vec<Move<'m, 'a>> {
+    let revision = &observed.spec.revision.name;
+    let has_finished = progress.last_good.as_ref() == Some(revision);
+    let mut moves = Vec::new();
+    for member in members {
+        let Some(record) = &member.record else {
+            continue;
+        };
+        let has_failed = failure.targets.contains(&record.target.hash);
+        let is_as_last_good = member
+            .fleet_last_good
+            .as_ref()
+            .is_some_and(|good| member.was_given(good));
+        let is_unproven =
+            member.is_changing(ChangeKind::Trial) || member.is_changing(ChangeKind::Excused);
+        let is_suspect = !is_as_last_good && (record.target.revision == *revision || is_unproven);
+        if has_failed || is_suspect && !has_finished {
+            let own = record
+                .last_good
+                .as_ref()
+                .and_then(|good| render(observed, member, good, targets));
+            if let Some(to) = own.or(member.fleet_last_good.clone())
+                && !member.was_given(&to)
+            {
+                moves.push(Move {
+                    member,
+                    to,
+                    why: Why::Rollback,
+                });
+            }
+        }
+    }
+    moves
+}
+
+/// Undoes an edit by hand of a member that has nowhere to go back to, or no need.
+pub fn restoration<'m, 'a>(
+    observed: &Observed,
+    member: &'m Member<'a>,
+    failure: &Failure,
+    targets: &mut Targets,
+) -> Option<Move<'m, 'a>> {
+    let target = &member.record.as_ref()?.target;
+    if member.is_intact() || failure.targets.contains(&target.hash) {
+        return None;
+    }
+    Some(Move {
+        member,
+        to: render(observed, member, target, targets)?,
+        why: Why::Drift,
+    })
+}
+
+fn render(
+    observed: &Observed,
+    member: &Member,
+    target: &Target,
+    targets: &mut Targets,
+) -> Option<Arc<Rendered>> {
+    let recipient = Recipient {
+        member: member.name.clone(),
+        cluster: member.cluster.clone(),
+        labels: Arc::new(target.labels.clone()),
+    };
+    targets
+        .render(&observed.revision(&target.revision)?, &recipient)
+        .ok()
+}

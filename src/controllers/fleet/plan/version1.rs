@@ -1,0 +1,59 @@
+//! Gives a record to a member that format version 1 wrote. That version knew only the hash of the
+//! member's spec, and took every spec but the fleet's last good as on trial.
+
+use super::member::Member;
+use crate::{
+    controllers::fleet::{
+        observed::Observed,
+        record::{Change, ChangeKind, Clock, History, Record, Target},
+    },
+    meta::Labels,
+};
+
+/// Stands for a revision whose content version 1 did not keep.
+const UNKNOWN_REVISION: &str = "unknown";
+
+pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
+    let horizon = member.horizon?;
+    let History::Version1 { hash, written } = &horizon.history else {
+        return None;
+    };
+    let last_good = member
+        .fleet_last_good
+        .as_ref()
+        .map(|rendered| &rendered.target);
+    let latest = member.target.as_ref().ok().map(|rendered| &rendered.target);
+    let known = last_good
+        .into_iter()
+        .chain(latest)
+        .find(|target| target.hash == *hash);
+    let unknown = || Target {
+        revision: UNKNOWN_REVISION.into(),
+        labels: Labels::new(),
+        hash: hash.clone(),
+    };
+
+    let proven = last_good.is_some_and(|target| target.hash == *hash);
+    // A soak goes on where it was. A member that is not healthy gets its whole deadline again.
+    let since = horizon
+        .healthy_since()
+        .map_or(observed.now, |since| since.max(written.at));
+    let trial = Change {
+        kind: ChangeKind::Trial,
+        uses_budget: true,
+        clock: Clock {
+            running: true,
+            since,
+            used: 0,
+        },
+    };
+    Some(Record {
+        target: known.cloned().unwrap_or_else(unknown),
+        written: written.clone(),
+        wave: observed.spec.wave_name(member.wave).map(Into::into),
+        proven,
+        change: (!proven).then_some(trial),
+        last_good: last_good.filter(|_| !proven).cloned(),
+        failed: None,
+    })
+}

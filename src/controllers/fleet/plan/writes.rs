@@ -1,0 +1,72 @@
+//! The writes that a plan is made of.
+
+use std::sync::Arc;
+
+use crate::{
+    api::fleet::Revision,
+    controllers::fleet::{
+        observed::Horizon, progress::Progress, record::Record, revision::StoredRevision,
+        targets::Rendered,
+    },
+};
+
+/// A pass sends at most so many of each sort of write. Their results bring the next pass.
+pub const BATCH: usize = 100;
+
+/// These come first, in order. If one fails, no member is written.
+pub enum RevisionWrite {
+    Create {
+        revision: Arc<Revision>,
+        number: i64,
+        progress: Option<Progress>,
+    },
+    /// It also makes the fleet the owner. It fails if the object has changed since it was read.
+    Update {
+        stored: Arc<StoredRevision>,
+        number: i64,
+        progress: Option<Progress>,
+    },
+    Delete(Arc<StoredRevision>),
+}
+
+/// Each but a deletion fails if the Horizon has changed since it was read.
+pub enum MemberWrite<'a> {
+    Create {
+        name: Arc<str>,
+        cluster: Arc<str>,
+        target: Arc<Rendered>,
+        record: Record,
+    },
+    /// Replaces the whole spec, so that an edit by hand leaves nothing behind.
+    Change {
+        horizon: &'a Horizon,
+        target: Arc<Rendered>,
+        record: Record,
+    },
+    /// Stores the record and makes the fleet the owner. The spec stays as it is.
+    Note {
+        horizon: &'a Horizon,
+        record: Option<Record>,
+    },
+    Delete(&'a Horizon),
+}
+
+impl MemberWrite<'_> {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Create { name, .. } => name,
+            Self::Change { horizon, .. } | Self::Note { horizon, .. } | Self::Delete(horizon) => {
+                &horizon.name
+            }
+        }
+    }
+
+    pub fn cluster(&self) -> &str {
+        match self {
+            Self::Create { cluster, .. } => cluster,
+            Self::Change { horizon, .. } | Self::Note { horizon, .. } | Self::Delete(horizon) => {
+                &horizon.cluster
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a fleet keeps of its rollout, in an annotation of its newest ControllerRevision.
+//!
+//! It is stored before any member is changed on the strength of it, with the version that was read
+//! as a precondition. So neither a kill nor a stale cache releases anything. The fleet's status only
+//! reports it. At 5,000 members it still fits an annotation, as sets of members hold short hashes.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::record::Time;
+use crate::api::fleet::FailingMember;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Progress {
+    /// The highest number that any revision has been given. A revision with a lower one is over.
+    pub last_number: i64,
+    /// The name of the last revision whose rollout finished.
+    pub last_good: Option<String>,
+    /// The waves that have had a member since then.
+    pub populated_waves: BTreeSet<String>,
+    /// The last value of the retry annotation that was acted on.
+    pub retry: Option<String>,
+    pub attempt: Attempt,
+    pub intents: Vec<Intent>,
+    pub removals: Removals,
+}
+
+/// One try at rolling one revision out.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Attempt {
+    /// No deadline counts from before it.
+    pub started: Time,
+    pub passed_waves: Vec<String>,
+    /// One of them passed on proof, and not because it had nothing to try.
+    pub has_proof: bool,
+    pub finished: bool,
+    pub failure: Option<Failure>,
+}
+
+impl Attempt {
+    /// The members give their proofs up, so after a retry each wave must pass again.
+    pub fn roll_back(&mut self) {
+        if let Some(failure) = &mut self.failure {
+            failure.rolled_back = true;
+        }
+        if !self.finished {
+            self.passed_waves.clear();
+            self.has_proof = false;
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Failure {
+    /// The hashes of the targets that members failed at.
+    pub targets: BTreeSet<String>,
+    /// The first few of those members.
+    pub members: Vec<FailedMember>,
+    pub wave: String,
+    pub rolled_back: bool,
+}
+
+impl Failure {
+    const MOST_LISTED: usize = 10;
+
+    pub fn add(&mut self, target: &str, report: impl FnOnce() -> FailingMember) {
+        if self.targets.insert(target.into()) && self.members.len() < Self::MOST_LISTED {
+            self.members.push(FailedMember {
+                target: target.into(),
+                report: report(),
+            });
+        }
+    }
+
+    pub fn remove(&mut self, target: &str) {
+        self.targets.remove(target);
+        self.members.retain(|member| member.target != target);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct FailedMember {
+    pub target: String,
+    #[serde(flatten)]
+    pub report: FailingMember,
+}
+
+/// A write that is about to be sent. Until a cache shows its result, the member counts as changing.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Intent {
+    pub member: String,
+    /// `None` for a creation.
+    pub uid: Option<String>,
+    /// How often the fleet had written the member's spec before.
+    pub after_writes: u64,
+    pub uses_budget: bool,
+    pub tries_revision: bool,
+    pub at: Time,
+}
+
+/// Members are named by a short hash of their UID.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Removals {
+    /// Those that were removed in quick succession, and when the last was.
+    pub recent: BTreeSet<String>,
+    pub last_at: Time,
+    pub pending: Option<Pending>,
+}
+
+/// A removal that needs a confirmation.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Pending {
+    pub token: String,
+    pub members: BTreeSet<String>,
+}

@@ -1,0 +1,196 @@
+//! What a fleet keeps of each member, in the member's own annotations.
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::meta::Labels;
+
+const RECORD: &str = "horizon.c5c3.io/fleet-record";
+/// These three are all that format version 1 has. They are kept up, so that it can take over again.
+const SPEC_HASH: &str = "horizon.c5c3.io/fleet-spec-hash";
+const WRITTEN_AT: &str = "horizon.c5c3.io/fleet-written-at";
+const WRITTEN_GENERATION: &str = "horizon.c5c3.io/fleet-written-generation";
+
+/// A time, in Unix seconds.
+pub type Time = i64;
+
+/// A revision as rendered for one cluster.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Target {
+    pub revision: String,
+    /// The cluster's labels that the revision read, so that it can be rendered again.
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    /// Of the rendered spec. Two targets with one hash are the same to the member.
+    pub hash: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    /// What the fleet last wrote.
+    pub target: Target,
+    pub written: Written,
+    /// The name of the member's wave then; `None` for the last wave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wave: Option<String>,
+    /// The member has been healthy at `target` for its soak.
+    pub proven: bool,
+    /// From the write until the member has shown that it works.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+    /// Where a rollback takes it: what it had proved before `target`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_good: Option<Target>,
+    /// What it failed at. The rollout's progress says so too, but a restore may lose that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed: Option<Target>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Written {
+    /// Counts the fleet's writes of the spec. One that changes nothing gives no new generation.
+    pub count: u64,
+    pub at: Time,
+    /// The member's generation after the write or, until it is sealed, the highest that can be.
+    pub generation: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seal: Option<Seal>,
+}
+
+/// The write as the API server stored it, which a policy webhook may have changed.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Seal {
+    pub uid: String,
+    pub spec_hash: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    pub kind: ChangeKind,
+    /// The member was healthy before, so it counts against `maxUnavailable` while it is not.
+    pub uses_budget: bool,
+    pub clock: Clock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub enum ChangeKind {
+    /// It fails the rollout unless it gives proof in time.
+    Trial,
+    /// The member was broken beforehand. It can give proof, but it can't fail.
+    Excused,
+    /// To a spec that is known to be good: for a new member, a rollback, or after an edit by hand.
+    Settling,
+}
+
+/// The time that a member has had for a change. It stands still while the member can't try it.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Clock {
+    pub running: bool,
+    /// When it was last started or stopped.
+    pub since: Time,
+    /// The seconds that it had run until then.
+    pub used: i64,
+}
+
+impl Clock {
+    pub fn stopped(now: Time) -> Self {
+        Self {
+            running: false,
+            since: now,
+            used: 0,
+        }
+    }
+
+    /// When it will have run for `seconds`, counting nothing before `restart`.
+    pub fn reaches(self, seconds: i64, restart: Time) -> Time {
+        if restart > self.since {
+            restart.saturating_add(seconds)
+        } else {
+            self.since.saturating_add(seconds).saturating_sub(self.used)
+        }
+    }
+
+    pub fn switched(self, at: Time, restart: Time) -> Self {
+        let used = if self.running {
+            at.saturating_sub(self.reaches(0, restart)).max(0)
+        } else if restart > self.since {
+            0
+        } else {
+            self.used
+        };
+        Self {
+            running: !self.running,
+            since: at,
+            used,
+        }
+    }
+}
+
+/// What a Horizon's annotations say of the fleet's writes to it.
+#[derive(Clone, Debug)]
+pub enum History {
+    /// It was handed to the fleet, which has yet to write it.
+    None,
+    Version1 {
+        hash: String,
+        written: Written,
+    },
+    Recorded(Box<Record>),
+}
+
+impl History {
+    pub fn of(annotations: &Labels) -> Self {
+        let Some(hash) = annotations.get(SPEC_HASH) else {
+            return Self::None;
+        };
+        let record = annotations
+            .get(RECORD)
+            .and_then(|json| serde_json::from_str::<Box<Record>>(json).ok());
+        // With another hash, version 1 has written the member since.
+        if let Some(record) = record.filter(|record| record.target.hash == *hash) {
+            return Self::Recorded(record);
+        }
+        let at = annotations
+            .get(WRITTEN_AT)
+            .and_then(|time| time.parse().ok());
+        let generation = annotations
+            .get(WRITTEN_GENERATION)
+            .and_then(|count| count.parse().ok());
+        Self::Version1 {
+            hash: hash.clone(),
+            written: Written {
+                count: 0,
+                at: at.map_or(0, Timestamp::as_second),
+                generation: generation.unwrap_or(0),
+                seal: None,
+            },
+        }
+    }
+
+    pub fn writes(&self) -> u64 {
+        self.record().map_or(0, |record| record.written.count)
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        match self {
+            Self::Recorded(record) => Some(record),
+            Self::None | Self::Version1 { .. } => None,
+        }
+    }
+}
+
+impl Record {
+    pub fn annotations(&self) -> [(&'static str, String); 4] {
+        let written_at = Timestamp::from_second(self.written.at).unwrap_or_default();
+        [
+            (RECORD, json!(self).to_string()),
+            (SPEC_HASH, self.target.hash.clone()),
+            (WRITTEN_AT, written_at.to_string()),
+            (WRITTEN_GENERATION, self.written.generation.to_string()),
+        ]
+    }
+}

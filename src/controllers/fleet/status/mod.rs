@@ -1,0 +1,209 @@
+//! From what a pass saw and did to the fleet's status and Events. Pure.
+
+mod state;
+
+use k8s_openapi::jiff::Timestamp;
+
+use self::state::{Mood, State};
+use super::{
+    observed::Observed,
+    outcome::Outcome,
+    plan::{Phase, Plan, member::Member, removal::Removal, waves::WaveState},
+    stored::StoredFleet,
+};
+use crate::{
+    api::{
+        conditions::{Finding, PROGRESSING, READY, STALLED},
+        fleet::{FailingMember, FleetStatus, LastGood, PendingRemoval},
+        reason::Reason,
+    },
+    k8s::{client::ApiError, events::Event},
+    meta::bounded,
+};
+
+const MOST_FAILING: usize = 10;
+const MOST_REMOVED: usize = 500;
+/// A larger revision is in its ControllerRevision alone.
+const MAX_COPY_BYTES: usize = 32 * 1024;
+
+pub struct Report {
+    pub status: FleetStatus,
+    /// They are sent once the status is written, so that none repeats.
+    pub events: Vec<Event>,
+}
+
+pub fn invalid_spec(fleet: &StoredFleet, problem: &str, now: Timestamp) -> Report {
+    let state = State::new(Mood::Stalled, Reason::InvalidSpec, problem);
+    conclude(fleet, fleet.status.clone(), &state, now)
+}
+
+pub fn revision_error(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> Report {
+    let message = format!(
+        "nothing is changed until the fleet's ControllerRevisions can be read and written; check \
+         the operator's role and the namespace's quota: {error}"
+    );
+    conclude(
+        fleet,
+        fleet.status.clone(),
+        &State::new(Mood::Stalled, Reason::RevisionError, message),
+        now,
+    )
+}
+
+pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
+    let fleet = observed.fleet;
+    let now = Timestamp::from_second(observed.now).unwrap_or_default();
+    // The status never says more than is stored.
+    match &outcome.revision_error {
+        Some(error) if error.is_transient() => {
+            return Report {
+                status: fleet.status.clone(),
+                events: Vec::new(),
+            };
+        }
+        Some(error) => return revision_error(fleet, error, now),
+        None => {}
+    }
+
+    let (members, attempt) = (&plan.membership.members, &plan.progress.attempt);
+    let count = |holds: fn(&Member) -> bool| {
+        members
+            .iter()
+            .filter(|member| holds(member))
+            .count()
+            .try_into()
+            .ok()
+    };
+    let revision = &observed.spec.revision.name;
+    let failed = attempt.failure.iter().flat_map(|failure| &failure.members);
+    let is_rolled_back = matches!(plan.phase, Phase::RollingBack | Phase::RolledBack);
+    let status = FleetStatus {
+        conditions: fleet.status.conditions.clone(),
+        observed_generation: Some(fleet.generation),
+        desired_members: count(|_| true),
+        updated_members: count(|member| member.is_at_target()),
+        ready_members: count(|member| member.is_healthy()),
+        current_wave: current_wave(observed, plan),
+        revision: Some(revision.clone()),
+        passed_waves: attempt.passed_waves.clone(),
+        failed_revision: is_rolled_back.then(|| revision.clone()),
+        failed_members: failed.map(|member| member.report.clone()).collect(),
+        last_good: plan
+            .progress
+            .last_good
+            .as_deref()
+            .map(|name| last_good(observed, name)),
+        failing_members: failing_members(plan, outcome),
+        pending_removal: pending_removal(plan),
+    };
+    let state = state::of(observed, plan, outcome, &status);
+    let empty_waves = empty_wave_events(observed, plan, &status);
+    let mut report = conclude(fleet, status, &state, now);
+    report.events.extend(empty_waves);
+    report
+}
+
+fn conclude(fleet: &StoredFleet, mut status: FleetStatus, state: &State, now: Timestamp) -> Report {
+    status.observed_generation = Some(fleet.generation);
+    for (type_, mood) in [
+        (READY, Mood::Ready),
+        (PROGRESSING, Mood::Progressing),
+        (STALLED, Mood::Stalled),
+    ] {
+        let finding = Finding {
+            holds: state.mood == mood,
+            reason: state.reason,
+            message: state.message.clone(),
+        };
+        status
+            .conditions
+            .set(type_, finding, Some(fleet.generation), now);
+    }
+    let had_reason = fleet
+        .status
+        .conditions
+        .get(READY)
+        .is_some_and(|ready| ready.reason == state.reason);
+    let mut events = Vec::new();
+    if !had_reason || fleet.status.current_wave != status.current_wave {
+        events.push(match state.mood {
+            Mood::Stalled => Event::warning(state.reason, &state.message),
+            _ => Event::normal(state.reason, &state.message),
+        });
+    }
+    Report { status, events }
+}
+
+fn current_wave(observed: &Observed, plan: &Plan) -> Option<String> {
+    match plan.phase {
+        Phase::Rolling(frontier) if frontier.state != WaveState::Idle => {
+            Some(observed.spec.rollout.wave_name(frontier.wave).into())
+        }
+        Phase::Halted => Some(plan.progress.attempt.failure.as_ref()?.wave.clone()),
+        Phase::Rolling(_) | Phase::RollingBack | Phase::RolledBack => None,
+    }
+}
+
+fn last_good(observed: &Observed, name: &str) -> LastGood {
+    let small = observed
+        .revision(name)
+        .filter(|revision| revision.bytes <= MAX_COPY_BYTES);
+    LastGood {
+        name: name.into(),
+        template: small.as_ref().map(|revision| revision.template.clone()),
+        overrides: small.as_ref().map(|revision| revision.overrides.clone()),
+    }
+}
+
+/// The rollout's obstacles first.
+fn failing_members(plan: &Plan, outcome: &Outcome) -> Vec<FailingMember> {
+    let has_failed = |member: &Member| match (&plan.progress.attempt.failure, &member.record) {
+        (Some(failure), Some(record)) => failure.targets.contains(&record.target.hash),
+        _ => false,
+    };
+    let is_in_current_wave = |member: &Member| matches!(plan.phase, Phase::Rolling(frontier) if frontier.wave == member.wave && frontier.state != WaveState::Idle);
+    let mut members: Vec<_> = plan.membership.members.iter().collect();
+    members.sort_by_key(|member| (!has_failed(member), !is_in_current_wave(member)));
+
+    let refused = outcome.refused.iter().map(|refusal| FailingMember {
+        name: refusal.member.clone(),
+        cluster: refusal.cluster.clone(),
+        reason: Reason::Refused.to_string(),
+        message: bounded(refusal.message.clone()),
+    });
+    refused
+        .chain(members.into_iter().filter_map(Member::trouble))
+        .take(MOST_FAILING)
+        .collect()
+}
+
+fn pending_removal(plan: &Plan) -> Option<PendingRemoval> {
+    let Removal::AwaitsConfirmation(leaving) = &plan.removal else {
+        return None;
+    };
+    Some(PendingRemoval {
+        token: plan.progress.removals.pending.as_ref()?.token.clone(),
+        clusters: leaving
+            .iter()
+            .take(MOST_REMOVED)
+            .map(|horizon| horizon.cluster.to_string())
+            .collect(),
+    })
+}
+
+/// A wave without a member is often a mistyped label.
+fn empty_wave_events(observed: &Observed, plan: &Plan, status: &FleetStatus) -> Vec<Event> {
+    let before = &observed.fleet.status;
+    let was_passed =
+        |wave: &String| before.revision == status.revision && before.passed_waves.contains(wave);
+    let mut events = Vec::new();
+    for wave in state::empty_waves(observed, plan) {
+        if status.passed_waves.contains(wave) && !was_passed(wave) {
+            let message = format!(
+                "wave {wave} matches no cluster, so it has passed without trying the change"
+            );
+            events.push(Event::warning(Reason::EmptyWave, message));
+        }
+    }
+    events
+}

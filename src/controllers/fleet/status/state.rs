@@ -1,0 +1,246 @@
+//! The one reason and message that a fleet's conditions share.
+
+use crate::{
+    api::{
+        fleet::{FailingMember, FleetStatus},
+        reason::Reason,
+    },
+    controllers::fleet::{
+        observed::Observed,
+        outcome::Outcome,
+        plan::{
+            Phase, Plan,
+            attempt::RETRY,
+            member::Member,
+            removal::{CONFIRM_REMOVAL, Removal},
+            waves::{self, Frontier, WaveState},
+        },
+        record::ChangeKind,
+    },
+    meta::bounded,
+};
+
+const MOST_NAMED: usize = 5;
+
+pub struct State {
+    pub mood: Mood,
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// Which of the three conditions is true.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mood {
+    Ready,
+    Progressing,
+    Stalled,
+    /// None: it is neither moving nor in need of a decision.
+    Waiting,
+}
+
+impl State {
+    pub fn new(mood: Mood, reason: Reason, message: impl Into<String>) -> Self {
+        Self {
+            mood,
+            reason,
+            message: bounded(message.into()),
+        }
+    }
+}
+
+pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetStatus) -> State {
+    if let Some(removal) = &status.pending_removal {
+        let message = format!(
+            "annotate the fleet with {CONFIRM_REMOVAL}={} to remove the dashboards of {}",
+            removal.token,
+            removal.clusters.join(", ")
+        );
+        return State::new(Mood::Stalled, Reason::RemovalNeedsConfirmation, message);
+    }
+    if !outcome.refused.is_empty() {
+        return State::new(
+            Mood::Stalled,
+            Reason::MemberRefused,
+            first(&status.failing_members),
+        );
+    }
+    if is_held_by_pause(observed, plan) {
+        return State::new(Mood::Waiting, Reason::Paused, "spec.rollout.paused is set");
+    }
+
+    let cause = first(&status.failed_members);
+    let ways_out =
+        format!("fix the template, or give the annotation {RETRY} a new value to try again");
+    match plan.phase {
+        Phase::Rolling(frontier) => rolling(observed, plan, frontier, status),
+        Phase::Halted => {
+            let wave = status.current_wave.as_deref().unwrap_or_default();
+            State::new(
+                Mood::Stalled,
+                Reason::ProgressDeadlineExceeded,
+                format!("halted in wave {wave}; {ways_out}. {cause}"),
+            )
+        }
+        Phase::RollingBack => State::new(
+            Mood::Progressing,
+            Reason::RollingBack,
+            format!("returning members to their last good specs. {cause}"),
+        ),
+        Phase::RolledBack => {
+            let message = format!(
+                "a member missed its deadline, so the change is rolled back; {ways_out}. {cause}"
+            );
+            State::new(Mood::Stalled, Reason::RolledBack, message)
+        }
+    }
+}
+
+fn is_held_by_pause(observed: &Observed, plan: &Plan) -> bool {
+    let would_write = match plan.phase {
+        Phase::Rolling(frontier) => match frontier.state {
+            WaveState::Updating | WaveState::Soaking => {
+                plan.membership.members.iter().any(Member::is_outdated)
+            }
+            WaveState::Idle => matches!(plan.removal, Removal::Paused),
+            WaveState::Unavailable => false,
+        },
+        Phase::RollingBack => true,
+        Phase::Halted | Phase::RolledBack => false,
+    };
+    would_write && observed.spec.rollout.is_paused()
+}
+
+fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetStatus) -> State {
+    let wave = observed.spec.rollout.wave_name(frontier.wave);
+    let notes = notes(observed, plan);
+    match frontier.state {
+        WaveState::Updating => State::new(
+            Mood::Progressing,
+            Reason::RollingOut,
+            format!("waiting for the members of wave {wave}{notes}"),
+        ),
+        WaveState::Soaking => {
+            let message =
+                format!("wave {wave} is ready, and must stay so for its soakSeconds{notes}");
+            State::new(Mood::Progressing, Reason::Soaking, message)
+        }
+        WaveState::Unavailable => {
+            let message = format!(
+                "no member of wave {wave} can try the change, so the later waves wait: {}. Bring a \
+                 member back, label another cluster into the wave, or remove the wave from \
+                 spec.rollout.waves",
+                unable(&plan.membership.members, frontier.wave)
+            );
+            State::new(Mood::Stalled, Reason::WaveUnavailable, message)
+        }
+        WaveState::Idle => idle(&plan.membership.members, status, &notes),
+    }
+}
+
+fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {
+    if let Some(invalid) = members.iter().find(|member| member.target.is_err()) {
+        State::new(
+            Mood::Stalled,
+            Reason::MemberInvalid,
+            first(invalid.trouble().as_slice()),
+        )
+    } else if members.iter().any(Member::is_settling) {
+        State::new(
+            Mood::Progressing,
+            Reason::RollingOut,
+            "waiting for new or restored members",
+        )
+    } else if status.ready_members != status.desired_members {
+        State::new(
+            Mood::Waiting,
+            Reason::MembersNotReady,
+            first(&status.failing_members),
+        )
+    } else if members.is_empty() {
+        State::new(
+            Mood::Waiting,
+            Reason::NoClusters,
+            format!("no registration matches spec.clusterSelector{notes}"),
+        )
+    } else {
+        State::new(
+            Mood::Ready,
+            Reason::AllMembersReady,
+            format!("every member is ready at the current revision{notes}"),
+        )
+    }
+}
+
+/// The members that keep a wave from trying the change, each with its cause.
+fn unable(members: &[Member], wave: usize) -> String {
+    let unable: Vec<_> = members
+        .iter()
+        .filter(|member| member.wave == wave && waves::has_untried_change(member))
+        .collect();
+    if unable.is_empty() {
+        return "its members have left it since the last finished rollout".into();
+    }
+    let mut named: Vec<_> = unable
+        .iter()
+        .take(MOST_NAMED)
+        .map(|member| format!("{} ({})", member.name, why_unable(member)))
+        .collect();
+    if unable.len() > MOST_NAMED {
+        named.push(format!("{} more", unable.len() - MOST_NAMED));
+    }
+    named.join(", ")
+}
+
+fn why_unable(member: &Member) -> String {
+    let reason = member
+        .trouble()
+        .map(|trouble| trouble.reason)
+        .unwrap_or_default();
+    if member
+        .target
+        .as_ref()
+        .is_ok_and(|target| target.is_suspended)
+    {
+        Reason::Suspended.to_string()
+    } else if member.is_able() && member.is_changing(ChangeKind::Excused) {
+        format!("{reason}, as before the change")
+    } else {
+        reason
+    }
+}
+
+pub fn empty_waves<'a>(observed: &'a Observed, plan: &Plan) -> Vec<&'a String> {
+    let members = &plan.membership.members;
+    let waves = observed.spec.rollout.waves.iter().enumerate();
+    let empty = waves.filter(|(index, _)| {
+        !members.is_empty() && members.iter().all(|member| member.wave != *index)
+    });
+    empty.map(|(_, wave)| &wave.name).collect()
+}
+
+/// What an administrator may not have meant.
+fn notes(observed: &Observed, plan: &Plan) -> String {
+    let mut notes = Vec::new();
+    if plan.membership.forbidden > 0 {
+        notes.push(format!(
+            "; {} matching clusters don't allow this namespace",
+            plan.membership.forbidden
+        ));
+    }
+    for wave in empty_waves(observed, plan) {
+        notes.push(format!("; wave {wave} matches no cluster"));
+    }
+    notes.concat()
+}
+
+fn first(members: &[FailingMember]) -> String {
+    match members.first() {
+        Some(FailingMember {
+            name,
+            reason,
+            message,
+            ..
+        }) => format!("{name}: {reason}: {message}"),
+        None => String::new(),
+    }
+}

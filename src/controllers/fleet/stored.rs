@@ -1,0 +1,100 @@
+//! A HorizonFleet as the hub holds it.
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::{Selector, SelectorExt};
+
+use crate::{
+    api::{
+        field_error,
+        fleet::{FleetSpec, FleetStatus, Revision, Rollout},
+        validate,
+    },
+    clusters::stored::our_annotations,
+    k8s::client::Object,
+    meta::{Key, Labels},
+};
+
+#[derive(Clone)]
+pub struct StoredFleet {
+    pub key: Key,
+    pub uid: String,
+    pub generation: i64,
+    pub is_deleting: bool,
+    /// Only ours.
+    pub annotations: Labels,
+    /// Or why no rollout can be planned from it.
+    pub spec: Result<Arc<Spec>, String>,
+    pub status: FleetStatus,
+}
+
+/// A valid spec, with its selectors parsed.
+pub struct Spec {
+    pub revision: Arc<Revision>,
+    pub rollout: Rollout,
+    clusters: Selector,
+    waves: Vec<Selector>,
+}
+
+impl StoredFleet {
+    pub fn of(object: &Object) -> Self {
+        let spec = match object.spec() {
+            Ok(json) => FleetSpec::from_json(&json).map_err(|error| error.to_string()),
+            Err(error) => Err(error.to_string()),
+        };
+        Self {
+            key: object.meta.key(),
+            uid: object.meta.uid.clone(),
+            generation: object.meta.generation,
+            is_deleting: object.meta.deletion_timestamp.is_some(),
+            annotations: our_annotations(&object.meta.annotations),
+            spec: spec.and_then(Spec::new).map(Arc::new),
+            status: object.status().unwrap_or_default(),
+        }
+    }
+}
+
+impl Spec {
+    pub fn new(spec: FleetSpec) -> Result<Self, String> {
+        let errors = validate::fleet::plannable(&spec);
+        if !errors.is_empty() {
+            return Err(field_error::summary(&errors));
+        }
+        let parse = |selector: LabelSelector| {
+            Selector::try_from(selector).map_err(|error| error.to_string())
+        };
+        let waves = spec.rollout.waves.iter();
+        Ok(Self {
+            waves: waves
+                .map(|wave| parse(wave.cluster_selector.clone()))
+                .collect::<Result<_, _>>()?,
+            clusters: parse(spec.cluster_selector)?,
+            revision: Arc::new(Revision::new(spec.template, spec.overrides)),
+            rollout: spec.rollout,
+        })
+    }
+
+    pub fn selects(&self, labels: &Labels) -> bool {
+        self.clusters.matches(labels)
+    }
+
+    pub fn wave_of(&self, labels: &Labels) -> usize {
+        let matching = self.waves.iter().position(|wave| wave.matches(labels));
+        matching.unwrap_or(self.last_wave())
+    }
+
+    /// The wave of the clusters that match no other. It is not in the spec.
+    pub fn last_wave(&self) -> usize {
+        self.waves.len()
+    }
+
+    /// `None` for the last wave.
+    pub fn wave_name(&self, wave: usize) -> Option<&str> {
+        Some(&self.rollout.waves.get(wave)?.name)
+    }
+
+    pub fn max_unavailable(&self, members: usize) -> usize {
+        self.rollout.max_unavailable(members).unwrap_or(1)
+    }
+}

@@ -1,0 +1,132 @@
+//! Renders a revision for one cluster. Pure; the cache only saves repeating the work.
+
+use std::{collections::HashMap, sync::Arc};
+
+use serde_json::Value;
+
+use super::record::Target;
+use crate::{
+    api::{defaults, field_error, fleet::Revision, member, offline, reason::Reason},
+    meta::{Labels, bounded, names::short_hash},
+};
+
+/// A valid target. Its spec is rendered again for a write, so that no pass holds every member's.
+pub struct Rendered {
+    pub target: Target,
+    pub is_suspended: bool,
+    /// The hash that the target would have without `suspend`.
+    pub hash_unless_suspended: String,
+    revision: Arc<Revision>,
+    member: Arc<str>,
+    cluster: Arc<str>,
+}
+
+/// Why a cluster has no target, or why its member is left as it is.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub reason: Reason,
+    pub message: String,
+}
+
+/// The member that a revision is rendered for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Recipient {
+    pub member: Arc<str>,
+    pub cluster: Arc<str>,
+    pub labels: Arc<Labels>,
+}
+
+/// What this pass and the one before have rendered. Admitting a spec is slow next to the rest.
+#[derive(Default)]
+pub struct Targets {
+    this_pass: Memo,
+    last_pass: Memo,
+}
+
+/// By revision and recipient.
+type Memo = HashMap<(String, Recipient), Result<Arc<Rendered>, Problem>>;
+
+impl Targets {
+    pub fn for_next_pass(self) -> Self {
+        Self {
+            this_pass: Memo::new(),
+            last_pass: self.this_pass,
+        }
+    }
+
+    pub fn render(
+        &mut self,
+        revision: &Arc<Revision>,
+        recipient: &Recipient,
+    ) -> Result<Arc<Rendered>, Problem> {
+        let entry = self
+            .this_pass
+            .entry((revision.name.clone(), recipient.clone()));
+        let rendered = entry.or_insert_with_key(|key| {
+            self.last_pass
+                .remove(key)
+                .unwrap_or_else(|| render(revision, recipient))
+        });
+        rendered.clone()
+    }
+}
+
+fn render(
+    revision: &Arc<Revision>,
+    Recipient {
+        member,
+        cluster,
+        labels,
+    }: &Recipient,
+) -> Result<Arc<Rendered>, Problem> {
+    let mut spec = member::spec(revision, member, cluster, labels).map_err(|message| Problem {
+        reason: Reason::MissingLabel,
+        message,
+    })?;
+    let hash = hash_of(&spec);
+    let admitted = offline::horizon::admit(member, &mut spec.clone());
+    let Some(decoded) = admitted.spec else {
+        let message = field_error::summary(&admitted.verdict.errors);
+        return Err(Problem {
+            reason: Reason::InvalidSpec,
+            message: bounded(message),
+        });
+    };
+    let suspend = spec.as_object_mut().and_then(|spec| spec.remove("suspend"));
+    Ok(Arc::new(Rendered {
+        hash_unless_suspended: if suspend.is_some() {
+            hash_of(&spec)
+        } else {
+            hash.clone()
+        },
+        target: Target {
+            revision: revision.name.clone(),
+            labels: member::labels_read(revision, labels),
+            hash,
+        },
+        is_suspended: decoded.is_suspended(),
+        revision: revision.clone(),
+        member: member.clone(),
+        cluster: cluster.clone(),
+    }))
+}
+
+fn hash_of(spec: &Value) -> String {
+    short_hash(spec.to_string(), 16)
+}
+
+impl Rendered {
+    /// With admission's defaults, so that a member looks the same without the webhook.
+    pub fn spec(&self) -> Value {
+        // Neither can fail, as both have succeeded on the same input.
+        let spec = member::spec(
+            &self.revision,
+            &self.member,
+            &self.cluster,
+            &self.target.labels,
+        );
+        let mut spec = spec.unwrap_or_default();
+        let _ = defaults::apply(&mut spec);
+        spec
+    }
+}
