@@ -14,7 +14,7 @@ sync-crds:
 verify-crd-sync:
     scripts/generated.sh check
 
-# Accept changes to the golden files and the field reference
+# Accept changes to the rendered children's golden files, the chart's rules and the field reference
 update-golden:
     UPDATE_GOLDEN=1 cargo test --lib
 
@@ -35,6 +35,10 @@ e2e-node:
 # Build an earlier release, and let this one take its dashboards and a rollout over
 test-upgrade from="ec63706":
     cargo run --example upgrade -- {{ from }}
+
+# Simulate fleets under random faults, one history for each seed
+simulate seeds="0..1000000":
+    SEEDS={{ seeds }} cargo test --package horizon-operator --profile simulation --lib every_history
 
 # Random changes amid random faults, on three real targets
 chaos seed="1" changes="200":

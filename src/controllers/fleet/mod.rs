@@ -18,4 +18,7 @@ mod status;
 mod stored;
 mod targets;
 
+#[cfg(test)]
+mod tests;
+
 pub use self::controller::start;

@@ -82,6 +82,16 @@ impl StoredRevision {
     }
 }
 
+#[cfg(test)]
+impl From<Arc<Revision>> for Content {
+    fn from(revision: Arc<Revision>) -> Self {
+        Self {
+            json: None,
+            parsed: Some(revision).into(),
+        }
+    }
+}
+
 /// The `data` of a revision's ControllerRevision.
 pub fn data(revision: &Revision) -> Value {
     json!({"template": revision.template, "overrides": revision.overrides})

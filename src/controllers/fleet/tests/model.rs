@@ -1,0 +1,165 @@
+//! What the simulated administrator wants, and what can happen to a fleet.
+
+use serde_json::{Value, json};
+
+use crate::{api::fleet::FleetSpec, fixtures::spec_json, meta::Labels};
+
+pub const DEADLINE: i64 = 20;
+/// The values of the label `ring`, in the order of their waves. The last is in no wave's selector.
+pub const RINGS: [&str; 3] = ["canary", "europe", "main"];
+
+/// A cluster's number: 1 is `c1`.
+pub type Id = usize;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Wait(i64),
+    /// A new image for all. One whose tag starts with "bad" never comes up.
+    Ship(&'static str),
+    /// An override for one cluster; `None` removes it.
+    Override(Id, Option<Patch>),
+    Pause(bool),
+    RollBackOnFailure(bool),
+    Retry,
+    ConfirmRemoval,
+    /// The template reads `zone`, and the value "bad" never comes up. The fleet selects env=prod.
+    Label(Id, &'static str, &'static str),
+    /// A new cluster, or one that returns.
+    Register(Id, &'static str),
+    Unregister(Id),
+    Set(Id, Condition),
+    EditByHand(Id),
+    DeleteByHand(Id),
+    /// For so many seconds.
+    Kill(i64),
+    /// The operator dies after this many more writes.
+    KillAfterWrites(usize),
+    RestoreWithoutStatus,
+    RestoreWithoutRevisions,
+    /// A policy webhook on the hub caps every member's replicas from now on.
+    CapReplicas,
+    /// Of the caches of fleets, revisions, Horizons and registrations.
+    Lag([i64; 4]),
+    /// One write in so many is lost, or its reply is; 0 for none.
+    LoseWrites(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Patch {
+    Tag(&'static str),
+    Suspend,
+}
+
+/// What a cluster does to any dashboard on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    Fine,
+    Away,
+    Broken,
+    /// Up for two seconds, and down for two.
+    Flapping,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Content {
+    pub tag: &'static str,
+    pub overrides: Vec<(Id, Patch)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Wish {
+    pub content: Content,
+    /// For the first two waves. The last has none.
+    pub soaks: [i64; 2],
+    pub max_unavailable: usize,
+    pub paused: bool,
+    pub rolls_back: bool,
+}
+
+/// The parts of a member's spec that differ.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MemberSpec {
+    pub tag: String,
+    pub zone: String,
+    pub suspended: bool,
+}
+
+impl MemberSpec {
+    pub fn of(spec: &Value) -> Self {
+        Self {
+            tag: spec["image"]["tag"].as_str().unwrap().into(),
+            zone: spec["extraConfig"]["ZONE"].as_str().unwrap().into(),
+            suspended: spec["suspend"] == true,
+        }
+    }
+
+    pub fn is_bad(&self) -> bool {
+        self.tag.starts_with("bad") || self.zone == "bad"
+    }
+}
+
+pub fn name(id: Id) -> String {
+    format!("c{id}")
+}
+
+pub fn wave_of(labels: &Labels) -> usize {
+    RINGS
+        .iter()
+        .position(|ring| labels["ring"] == *ring)
+        .unwrap()
+}
+
+impl Content {
+    pub fn for_cluster(&self, labels: &Labels) -> MemberSpec {
+        let patch = self
+            .overrides
+            .iter()
+            .find(|(id, _)| name(*id) == labels["site"])
+            .map(|(_, patch)| *patch);
+        MemberSpec {
+            tag: if let Some(Patch::Tag(tag)) = patch {
+                tag
+            } else {
+                self.tag
+            }
+            .into(),
+            zone: labels["zone"].clone(),
+            suspended: patch == Some(Patch::Suspend),
+        }
+    }
+}
+
+impl Wish {
+    pub fn soak(&self, wave: usize) -> i64 {
+        self.soaks.get(wave).copied().unwrap_or(0)
+    }
+
+    pub fn fleet_spec(&self) -> FleetSpec {
+        let template = spec_json(
+            json!({"image": {"tag": self.content.tag}, "extraConfig": {"ZONE": "${cluster.labels.zone}"}}),
+        );
+        let overrides = self.content.overrides.iter().map(|(id, patch)| {
+            let patch = match patch {
+                Patch::Tag(tag) => json!({"image": {"tag": tag}}),
+                Patch::Suspend => json!({"suspend": true}),
+            };
+            json!({"clusterSelector": {"matchLabels": {"site": name(*id)}}, "patch": patch})
+        });
+        let waves = RINGS.iter().zip(self.soaks).map(|(ring, soak)| {
+            json!({"name": ring, "clusterSelector": {"matchLabels": {"ring": ring}}, "soakSeconds": soak})
+        });
+        let spec = json!({
+            "clusterSelector": {"matchLabels": {"env": "prod"}},
+            "template": {"spec": template},
+            "overrides": overrides.collect::<Value>(),
+            "rollout": {
+                "waves": waves.collect::<Value>(),
+                "maxUnavailable": self.max_unavailable,
+                "progressDeadlineSeconds": DEADLINE,
+                "onFailure": if self.rolls_back { "Rollback" } else { "Halt" },
+                "paused": self.paused,
+            },
+        });
+        serde_json::from_value(spec).unwrap()
+    }
+}
