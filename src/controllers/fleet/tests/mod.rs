@@ -2,6 +2,9 @@
 
 mod checker;
 mod model;
+mod rules;
 mod simulation;
+mod size;
 mod store;
+mod version1;
 mod world;

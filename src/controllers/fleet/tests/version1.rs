@@ -1,0 +1,70 @@
+//! Fleets that format version 1 stored carry on.
+
+use std::sync::Arc;
+
+use super::{
+    model::Event::{self, Override, RollBackOnFailure, Ship, Wait},
+    model::Patch::Tag,
+    rules::settled,
+    world::World,
+};
+use crate::controllers::fleet::record::History;
+
+/// Leaves of the fleet's state only what version 1 stores.
+fn as_version_1(world: &mut World) {
+    world.revisions.truth.clear();
+    world.update_fleet(|fleet| {
+        fleet.stored.status.passed_waves.clear();
+        fleet.stored.status.failed_members.clear();
+    });
+    for cluster in Vec::from_iter(world.dashboards.truth.keys().cloned()) {
+        world.update_dashboard(&cluster, |dashboard| {
+            let horizon = Arc::make_mut(&mut dashboard.horizon);
+            let annotations = horizon.history.record().unwrap().annotations().into_iter();
+            let old = annotations.filter(|(name, _)| !name.ends_with("/fleet-record"));
+            horizon.history = History::of(&old.map(|(name, value)| (name.into(), value)).collect());
+            assert!(matches!(horizon.history, History::Version1 { .. }));
+        });
+    }
+    world.play(&[Event::Kill(1)]).unwrap();
+}
+
+#[test]
+fn each_rollout_ends_as_it_would_have() {
+    let failing = [
+        RollBackOnFailure(true),
+        Override(2, Some(Tag("bad"))),
+        Ship("v2"),
+    ];
+    let histories = [
+        (vec![], 0),
+        (vec![Ship("v2")], 30),
+        (vec![Ship("bad")], 40),
+        (vec![RollBackOnFailure(true), Ship("bad")], 40),
+        (failing.into(), 60),
+    ];
+    for (events, seconds) in histories {
+        let end = |upgrade_after: Option<i64>| {
+            let mut world = settled(1);
+            world.play(&events).unwrap();
+            if let Some(seconds) = upgrade_after {
+                world.play(&[Wait(seconds)]).unwrap();
+                as_version_1(&mut world);
+            }
+            world.play(&[Wait(150)]).unwrap();
+            (
+                world.reason().to_owned(),
+                world.status().last_good.clone(),
+                world.log,
+            )
+        };
+        let expected = end(None);
+        for second in 0..=seconds {
+            assert_eq!(
+                end(Some(second)),
+                expected,
+                "{events:?}, upgraded after {second} s"
+            );
+        }
+    }
+}
