@@ -1,0 +1,104 @@
+//! A fleet of four that has finished its first rollout.
+
+use e2e::{operator::Operator, pods::Rollouts};
+
+use super::fleet;
+use crate::prelude::*;
+
+/// Clusters c1 (the canary), c2, c3 and c4, as registrations of two API servers. The odd ones are
+/// on target B.
+pub struct Bed {
+    pub rollouts: Rollouts,
+    pub operator: Operator,
+    pub world: World,
+}
+
+pub fn canary_wave(soak_seconds: u32) -> Value {
+    let selector = json!({"matchLabels": {"ring": "canary"}});
+    json!([{"name": "canary", "clusterSelector": selector, "soakSeconds": soak_seconds}])
+}
+
+impl Bed {
+    pub async fn start(rollout: Value) -> Self {
+        let world = World::new().await;
+        let operator = world.operator("").await;
+        for (name, target, ring) in [
+            ("c1", &world.b, "canary"),
+            ("c2", &world.a, "main"),
+            ("c3", &world.b, "main"),
+            ("c4", &world.a, "main"),
+        ] {
+            let labels = format!("--label env=prod --label ring={ring}");
+            world.join(name, target, &labels);
+        }
+        let rollout = merged(json!({"waves": canary_wave(0)}), rollout);
+        world.hub.apply(&fleet(json!({"rollout": rollout}))).await;
+        let bed = Self {
+            rollouts: Rollouts::play(vec![world.a.clone(), world.b.clone()]).await,
+            operator,
+            world,
+        };
+        bed.reaches("AllMembersReady", "").await;
+        bed.history();
+        bed
+    }
+
+    /// Each change of a Deployment's image since the last call, in order, as "cluster tag".
+    pub fn history(&self) -> Vec<String> {
+        let changes = self.rollouts.take_history();
+        changes
+            .iter()
+            .map(|change| change.replace("dash-", ""))
+            .collect()
+    }
+
+    /// Waits for the fleet's reason at its current generation, with `part` in the message.
+    pub async fn reaches(&self, reason: &str, part: &str) -> Value {
+        self.wait_for(|fleet| {
+            let ready = condition(fleet, "Ready");
+            ready["reason"] == reason && text(&ready["message"]).contains(part)
+        })
+        .await
+    }
+
+    pub async fn wait_for(&self, holds: impl Fn(&Value) -> bool) -> Value {
+        let is_there = |fleet: &Value| {
+            fleet["status"]["observedGeneration"] == fleet["metadata"]["generation"] && holds(fleet)
+        };
+        self.world
+            .hub
+            .wait_for("HorizonFleet", "dash", is_there)
+            .await
+    }
+
+    pub async fn edit(&self, spec: Value) {
+        self.world
+            .hub
+            .merge("HorizonFleet", "dash", json!({"spec": spec}))
+            .await;
+    }
+
+    pub async fn annotate(&self, name: &str, value: &str) {
+        let patch = json!({"metadata": {"annotations": {name: value}}});
+        self.world.hub.merge("HorizonFleet", "dash", patch).await;
+    }
+
+    pub async fn ship(&self, tag: &str) {
+        self.edit(json!({"template": {"spec": {"image": {"tag": tag}}}}))
+            .await;
+    }
+
+    pub async fn label(&self, cluster: &str, labels: Value) {
+        let patch = json!({"metadata": {"labels": labels}});
+        self.world.registry.merge("Secret", cluster, patch).await;
+    }
+
+    /// The image tag in each member's spec, in the order of their names.
+    pub async fn tags(&self) -> Vec<String> {
+        let members = self.world.hub.list("Horizon").await;
+        members
+            .iter()
+            .map(|member| text(&member["spec"]["image"]["tag"]).into())
+            .collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Which clusters have a member, and when one is removed.
+
+use super::bed::Bed;
+use crate::prelude::*;
+
+#[tokio::test]
+async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_waits() {
+    let mut bed = Bed::start(json!({})).await;
+    let hub = bed.world.hub.clone();
+    let members = async || {
+        hub.list("Horizon")
+            .await
+            .iter()
+            .map(|member| uid(member).clone())
+            .collect::<Vec<_>>()
+    };
+    let original = members().await;
+
+    let saved = bed.world.registry.existing("Secret", "c1").await;
+    bed.world.registry.delete("Secret", "c1").await;
+    bed.reaches("MemberInvalid", "dash-c1: NotRegistered").await;
+    let bare = json!({"metadata": {"labels": {e2e::world::REGISTRATION_LABEL: "true"}}, "data": saved["data"]});
+    bed.world.registry.put("Secret", "c1", bare).await;
+    bed.reaches("MemberInvalid", "dash-c1: NotSelected").await;
+    bed.label("c1", json!({"env": "prod", "ring": "canary"}))
+        .await;
+
+    // A restart, while registrations can't be listed.
+    let proxy = e2e::fault_proxy::FaultProxy::start(&hub.plane, "").unwrap();
+    proxy.set(|faults| (faults.failing, faults.only) = (Some((500, 1.0)), "-clusters/secrets"));
+    bed.world.sandbox.write(
+        "operator.yaml",
+        hub.plane.admin_kubeconfig_at(&proxy.url).to_string(),
+    );
+    bed.operator.restart().await;
+    wait::that("failed lists", async || {
+        bed.operator
+            .metric("horizon_operator_cluster_requests_total", &["server_error"])
+            .await
+            >= 4.0
+    })
+    .await;
+    proxy.heal();
+
+    bed.label("c2", json!({"ring": null})).await;
+    let endpoint = "http://${cluster.name}.${cluster.labels.ring}/v3";
+    bed.edit(json!({"template": {"spec": {"keystoneEndpoint": endpoint}}}))
+        .await;
+    bed.reaches(
+        "MemberInvalid",
+        "dash-c2: MissingLabel: cluster c2 has no label ring",
+    )
+    .await;
+    assert_eq!(
+        hub.existing("Horizon", "dash-c4").await["spec"]["keystoneEndpoint"],
+        "http://c4.main/v3"
+    );
+    bed.label("c2", json!({"ring": "main"})).await;
+    bed.world.join(
+        "barred",
+        &bed.world.a,
+        "--label env=prod --namespaces default",
+    );
+    bed.reaches(
+        "AllMembersReady",
+        "1 matching clusters don't allow this namespace",
+    )
+    .await;
+    hub.edit("dash-c4", json!({"extraConfig": {"BY_HAND": 1}}))
+        .await;
+    hub.wait_for("Horizon", "dash-c4", |member| {
+        member["spec"]["extraConfig"].is_null()
+    })
+    .await;
+    assert_eq!(members().await, original);
+
+    bed.label("c4", json!({"env": "test"})).await;
+    hub.wait_until_gone("Horizon", "dash-c4").await;
+    bed.edit(json!({"clusterSelector": {"matchLabels": {"ring": "canary"}}}))
+        .await;
+    let waiting = bed.reaches("RemovalNeedsConfirmation", "c2, c3").await;
+    assert_eq!(members().await, original[..3]);
+    let token = text(&waiting["status"]["pendingRemoval"]["token"]);
+    bed.annotate("horizon.c5c3.io/confirm-removal", token).await;
+    wait::that("the removal", async || members().await == original[..1]).await;
+
+    bed.world.create("dash-c6", "c1", json!({})).await;
+    bed.world
+        .join("c6", &bed.world.a, "--label env=prod --label ring=canary");
+    bed.reaches("MemberInvalid", "dash-c6: NameTaken").await;
+    hub.delete("HorizonFleet", "dash").await;
+    wait::that("the members to go", async || {
+        hub.names("Horizon").await == ["dash-c6"]
+    })
+    .await;
+}

@@ -1,0 +1,13 @@
+//! HorizonFleet: membership, and rollouts that go on, stop or go back.
+
+mod bed;
+mod membership;
+mod rollouts;
+
+use crate::prelude::*;
+
+/// The fleet `dash` over the clusters labelled env=prod, with `spec` merged in.
+pub fn fleet(spec: Value) -> Value {
+    let base = json!({"clusterSelector": {"matchLabels": {"env": "prod"}}, "template": {"spec": horizon("", "", json!({}))["spec"]}});
+    object("HorizonFleet", "dash", json!({"spec": merged(base, spec)}))
+}
