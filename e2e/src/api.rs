@@ -38,6 +38,7 @@ pub fn api_version(kind: &str) -> &'static str {
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
         _ if kind.contains("Role") => "rbac.authorization.k8s.io/v1",
         _ if kind.contains("Webhook") => "admissionregistration.k8s.io/v1",
+        _ if kind.contains("AdmissionPolicy") => "admissionregistration.k8s.io/v1beta1",
         _ => "v1",
     }
 }
@@ -55,6 +56,7 @@ pub fn plural(kind: &str) -> String {
 pub fn is_cluster_scoped(kind: &str) -> bool {
     kind.starts_with("Cluster")
         || kind.contains("Webhook")
+        || kind.contains("AdmissionPolicy")
         || [
             "Namespace",
             "Node",

@@ -94,3 +94,33 @@ async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_paused_fleet_keeps_the_member_of_a_cluster_that_stops_matching() {
+    let bed = Bed::start(json!({})).await;
+    bed.edit(json!({"rollout": {"paused": true}})).await;
+    bed.reaches("AllMembersReady", "").await;
+    bed.label("c4", json!({"env": "test"})).await;
+    bed.reaches("Paused", "").await;
+    let member = bed.world.hub.existing("Horizon", "dash-c4").await;
+    assert_eq!(member["metadata"]["deletionTimestamp"], Value::Null);
+
+    bed.edit(json!({"rollout": {"paused": false}})).await;
+    bed.world.hub.wait_until_gone("Horizon", "dash-c4").await;
+}
+
+#[tokio::test]
+async fn clusters_that_are_relabelled_one_by_one_trip_the_guard_on_mass_removal() {
+    let bed = Bed::start(json!({})).await;
+    bed.label("c4", json!({"env": "test"})).await;
+    bed.world.hub.wait_until_gone("Horizon", "dash-c4").await;
+    bed.label("c3", json!({"env": "test"})).await;
+    bed.wait_for(|fleet| fleet["status"]["desiredMembers"] == 2)
+        .await;
+    bed.label("c2", json!({"env": "test"})).await;
+    bed.reaches("RemovalNeedsConfirmation", "c2, c3").await;
+    assert_eq!(
+        bed.world.hub.names("Horizon").await,
+        ["dash-c1", "dash-c2", "dash-c3"]
+    );
+}

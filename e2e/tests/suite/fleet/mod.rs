@@ -2,6 +2,8 @@
 
 mod bed;
 mod membership;
+mod proof;
+mod revisions;
 mod rollouts;
 
 use crate::prelude::*;
