@@ -1,0 +1,68 @@
+//! What members and ControllerRevisions store must open whole in every later release. Add to these
+//! examples, and never change them.
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
+
+use crate::{
+    controllers::fleet::{progress::Progress, record::Record, revision::object_name},
+    fixtures::yaml,
+};
+
+#[track_caller]
+fn assert_opens_whole<T: DeserializeOwned + Serialize>(stored: &str) {
+    let stored = yaml(stored);
+    let opened: T = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(json!(opened), stored);
+}
+
+#[test]
+fn a_member_s_record_opens_whole() {
+    for kind in ["Trial", "Excused", "Settling"] {
+        assert_opens_whole::<Record>(
+            &"
+target: {revision: 0a1b2c3d4e, labels: {ring: canary}, hash: ab12}
+written: {count: 3, at: 1798000000, generation: 3, seal: {uid: u-1, specHash: cd34}}
+wave: canary
+proven: false
+change: {kind: KIND, usesBudget: true, clock: {running: true, since: 1798000001, used: 7}}
+lastGood: {revision: 5f6a7b8c9d, hash: ef56}
+failed: {revision: 0a1b2c3d4e, hash: ab12}
+"
+            .replace("KIND", kind),
+        );
+    }
+}
+
+#[test]
+fn a_rollout_s_progress_opens_whole() {
+    assert_opens_whole::<Progress>(
+        "
+lastNumber: 4
+lastGood: 5f6a7b8c9d
+populatedWaves: [canary]
+retry: again
+attempt:
+  started: 1798000000
+  passedWaves: [canary]
+  hasProof: true
+  finished: false
+  failure:
+    targets: [ab12]
+    members: [{target: ab12, name: dash-c2, cluster: c2, reason: PodCrashing, message: it exits}]
+    wave: rest
+    rolledBack: true
+intents:
+  - {member: dash-c2, uid: u-1, afterWrites: 2, usesBudget: true, triesRevision: true, at: 1798000000}
+removals: {recent: [a1], lastAt: 1798000000, pending: {token: t1, members: [b2]}}
+",
+    );
+}
+
+#[test]
+fn a_controller_revision_keeps_its_name() {
+    assert_eq!(object_name("dash", "0a1b2c3d4e"), "dash-0a1b2c3d4e");
+    let long = format!("{}.{}", "a".repeat(199), "b".repeat(53));
+    let expected = format!("{}--518af16a-0a1b2c3d4e", "a".repeat(199));
+    assert_eq!(object_name(&long, "0a1b2c3d4e"), expected);
+}
