@@ -115,8 +115,7 @@ async fn clusters_that_are_relabelled_one_by_one_trip_the_guard_on_mass_removal(
     bed.label("c4", json!({"env": "test"})).await;
     bed.world.hub.wait_until_gone("Horizon", "dash-c4").await;
     bed.label("c3", json!({"env": "test"})).await;
-    bed.wait_for(|fleet| fleet["status"]["desiredMembers"] == 2)
-        .await;
+    bed.reaches("RemovalNeedsConfirmation", "of c3").await;
     bed.label("c2", json!({"env": "test"})).await;
     bed.reaches("RemovalNeedsConfirmation", "c2, c3").await;
     assert_eq!(

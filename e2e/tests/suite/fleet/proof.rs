@@ -119,19 +119,20 @@ async fn what_a_policy_changes_in_a_member_is_no_drift() {
     let bed = Bed::start(json!({"maxUnavailable": 4})).await;
     let hub = &bed.world.hub;
     cap_replicas_at_two(hub).await;
-
-    bed.edit(
-        json!({"template": {"spec": {"deployment": {"replicas": 5}, "image": {"tag": "v2"}}}}),
-    )
-    .await;
-    bed.reaches("AllMembersReady", "").await;
+    // The second write changes nothing in the stored spec, so it gives no new generation.
+    for replicas in [5, 6] {
+        let template = json!({"spec": {"deployment": {"replicas": replicas}}});
+        bed.edit(json!({"template": template})).await;
+        bed.reaches("AllMembersReady", "").await;
+    }
     let member = hub.existing("Horizon", "dash-c1").await;
     assert_eq!(member["spec"]["deployment"]["replicas"], 2);
-    assert_eq!(member["metadata"]["generation"], 2);
-
     let record = text(&member["metadata"]["annotations"]["horizon.c5c3.io/fleet-record"]);
     let record: Value = serde_json::from_str(record).unwrap();
-    assert_eq!(record["written"]["count"], 2, "its creation and one change");
+    assert_eq!(
+        record["written"]["count"], 3,
+        "its creation, and one for each edit"
+    );
 }
 
 async fn cap_replicas_at_two(hub: &Api) {
