@@ -54,6 +54,8 @@ struct Account {
     given_at: Time,
     /// It was given something untried, and was not broken before.
     is_on_trial: bool,
+    /// The same, but also where that hangs on which of two waves' soaks applied.
+    may_be_on_trial: bool,
     /// It was healthy before, and has not been since.
     is_down_by_us: bool,
     /// It ran nothing new, as only `suspend` was set.
@@ -150,7 +152,7 @@ impl Checker {
             if runs_it && horizon.away_since.is_none() {
                 account.tried_for += 1;
             }
-            if account.is_on_trial && account.tried_for == DEADLINE {
+            if account.may_be_on_trial && account.tried_for == DEADLINE {
                 account.overdue_on.push(account.spec.clone());
             }
             if runs_it && horizon.healthy_since().is_some() {
@@ -352,17 +354,26 @@ impl Checker {
         }
 
         // A member that an unproved change has broken stays on trial.
-        let soak = earlier.map_or(0, |earlier| wish.soak(earlier.wave).max(wish.soak(wave)));
-        let broken_by_trial = earlier.is_some_and(|earlier| {
-            earlier.is_on_trial && !earlier.has_proved(&earlier.spec, soak + 1)
+        let soaks =
+            [earlier.map_or(wave, |earlier| earlier.wave), wave].map(|wave| wish.soak(wave));
+        let was_on_trial = earlier.is_some_and(|earlier| {
+            earlier.is_on_trial && !earlier.has_proved(&earlier.spec, soaks[0].min(soaks[1]))
         });
-        let may_be_blamed = before.is_none() || was_healthy || broken_by_trial;
+        let may_have_been_on_trial = earlier.is_some_and(|earlier| {
+            earlier.may_be_on_trial
+                && !earlier.has_proved(&earlier.spec, soaks[0].max(soaks[1]) + 1)
+        });
+        let is_blamed = |was_on_trial: bool| {
+            is_trial && (before.is_none() || was_healthy)
+                || (is_trial || is_only_suspended) && was_on_trial
+        };
         let fresh = Account {
             spec: spec.clone(),
             revision: view.revision().into(),
             wave,
             given_at: now,
-            is_on_trial: is_trial && may_be_blamed,
+            is_on_trial: is_blamed(was_on_trial),
+            may_be_on_trial: is_blamed(may_have_been_on_trial),
             is_down_by_us: was_healthy && !spec.suspended,
             is_only_suspended,
             is_edited: false,
@@ -380,7 +391,6 @@ impl Checker {
                 ..old
             },
             Some(old) => Account {
-                is_on_trial: fresh.is_on_trial || is_only_suspended && broken_by_trial,
                 has_run: old.has_run,
                 overdue_on: old.overdue_on,
                 ..fresh
