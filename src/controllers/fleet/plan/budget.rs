@@ -39,24 +39,32 @@ pub fn note_intents(observed: &Observed, moves: &[Move], intents: &mut Vec<Inten
     if moves.is_empty() {
         return;
     }
-    intents.retain(|intent| {
-        observed.now < expiry(intent) && moves.iter().all(|next| *next.member.name != intent.member)
-    });
-    for next in moves
-        .iter()
-        .filter(|next| next.needs_budget() || next.tries_revision())
-    {
-        let horizon = next.member.horizon;
+    let pending = pending(observed, intents);
+    intents.retain(|intent| observed.now < expiry(intent));
+    for next in moves {
+        if !next.needs_budget() && !next.tries_revision() {
+            continue;
+        }
+        let (name, horizon) = (&*next.member.name, next.member.horizon);
+        intents.retain(|intent| intent.member != name);
         intents.push(Intent {
-            member: next.member.name.to_string(),
+            member: name.into(),
             uid: horizon.map(|horizon| horizon.uid.clone()),
             after_writes: horizon.map_or(0, |horizon| horizon.history.writes()),
-            uses_budget: next.needs_budget(),
+            // If an earlier write has arrived after all, this one is refused.
+            uses_budget: next.needs_budget() || has_slot(next.member, &pending),
             tries_revision: next.tries_revision(),
             at: observed.now,
         });
     }
     intents.drain(..intents.len().saturating_sub(MOST_INTENTS));
+}
+
+/// Whether a write that is not observed yet may have taken the member down.
+fn has_slot(member: &Member, pending: &[Intent]) -> bool {
+    pending
+        .iter()
+        .any(|intent| intent.uses_budget && intent.member == *member.name)
 }
 
 /// Until some member has proved the revision, only one tries it.
@@ -94,16 +102,11 @@ pub fn within_budget<'m, 'a>(
     members: &[Member],
     pending: &[Intent],
 ) -> Vec<Move<'m, 'a>> {
-    let has_slot = |member: &Member| {
-        pending
-            .iter()
-            .any(|intent| intent.uses_budget && intent.member == *member.name)
-    };
     // An overdue member has given its slot up, but takes it again when it is changed.
     let retaken = moves.iter().filter(|next| next.retakes_budget()).count();
     let in_use = members
         .iter()
-        .filter(|member| member.uses_budget() || has_slot(member))
+        .filter(|member| member.uses_budget() || has_slot(member, pending))
         .count()
         + retaken;
     let mut left = observed
@@ -113,7 +116,7 @@ pub fn within_budget<'m, 'a>(
 
     moves.sort_by_key(|next| (next.needs_budget(), next.member.wave));
     moves.retain(|next| {
-        if !next.needs_budget() || has_slot(next.member) {
+        if !next.needs_budget() || has_slot(next.member, pending) {
             return true;
         }
         let is_allowed = left > 0;

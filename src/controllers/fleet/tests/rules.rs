@@ -580,6 +580,24 @@ fn rule_8_only_healthy_members_use_the_budget() {
 }
 
 #[test]
+fn rule_8_a_write_that_the_next_leader_has_yet_to_see_keeps_its_place() {
+    let mut world = World::new(wish(2), 0, Targets::default());
+    let canaries = [1, 2, 3].map(|id| Register(id, "canary"));
+    world.play(&canaries).unwrap();
+    world
+        .play(&[
+            LONG,
+            Event::Lag([0, 0, 8, 0]),
+            Ship("bad"),
+            Wait(2),
+            Kill(1),
+        ])
+        .unwrap();
+    world.play(&[Override(2, Some(Suspend)), Wait(4)]).unwrap();
+    assert_eq!(world.log[3..], ["c1 bad", "c2 bad"]);
+}
+
+#[test]
 fn rule_9_a_new_member_gets_the_last_good_at_once_or_else_waits_for_its_wave() {
     check(
         one_at_a_time,
