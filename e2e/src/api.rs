@@ -197,7 +197,7 @@ impl Api {
                 warnings,
             })
         };
-        let answer = tokio::time::timeout(Duration::from_secs(60), exchange)
+        let answer = tokio::time::timeout(Duration::from_mins(1), exchange)
             .await
             .map_err(anyhow::Error::from)
             .flatten();

@@ -22,7 +22,7 @@ use crate::{
 };
 
 const ISSUER: &str = "https://testbed.invalid";
-const START_DEADLINE: Duration = Duration::from_secs(240);
+const START_DEADLINE: Duration = Duration::from_mins(4);
 
 /// What differs from the usual cluster, which is on loopback and audited.
 #[derive(Default)]

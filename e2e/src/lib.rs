@@ -2,6 +2,13 @@
 //!
 //! Starting things gives errors that say what is missing. The conveniences for tests panic.
 
+#![expect(
+    clippy::missing_errors_doc,
+    clippy::missing_panics_doc,
+    clippy::must_use_candidate,
+    reason = "only the tests and the examples call this, and any failure ends them"
+)]
+
 pub mod api;
 pub mod chart;
 pub mod control_plane;

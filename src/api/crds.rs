@@ -82,7 +82,7 @@ fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
     for (keyword, value) in schema {
         match (keyword.as_str(), value) {
             ("items" | "additionalProperties", Value::Object(inner)) => {
-                tidy(inner, inside_core, false)
+                tidy(inner, inside_core, false);
             }
             ("properties", Value::Object(fields)) => {
                 for (name, field) in fields {

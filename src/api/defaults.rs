@@ -3,7 +3,13 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{field_error::FieldError, horizon::*};
+use super::{
+    field_error::FieldError,
+    horizon::{
+        CREDENTIALS_CHOICE, DEFAULT_CACHE_BACKEND, DEFAULT_DOMAIN, DEFAULT_LOG_FORMAT,
+        DEFAULT_LOG_LEVEL, DEFAULT_REPLICAS, DEFAULT_SECRET_KEY, HorizonSpec, MAX_SSO_CHOICES,
+    },
+};
 
 type Fields = Map<String, Value>;
 

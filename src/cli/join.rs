@@ -202,7 +202,7 @@ async fn prove(kubeconfig: &str, account: &Key, namespaces: &Namespaces) -> anyh
         };
         match proof.await {
             Err(_) if Instant::now() < deadline => {
-                tokio::time::sleep(Duration::from_millis(250)).await
+                tokio::time::sleep(Duration::from_millis(250)).await;
             }
             proof => return proof,
         }

@@ -103,7 +103,7 @@ impl Session {
                 }
                 Err(error) if error.kind == ErrorKind::Throttled => {}
                 Err(error) if !error.is_unanswered() && refusals < TOLERATED_REFUSALS => {
-                    refusals += 1
+                    refusals += 1;
                 }
                 Err(error) => return error,
             }

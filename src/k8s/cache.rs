@@ -337,7 +337,7 @@ mod tests {
         let log = changes.clone();
         cache.subscribe(move |change| {
             log.lock()
-                .push((change.key.name.to_string(), change.new.is_some()))
+                .push((change.key.name.to_string(), change.new.is_some()));
         });
         changes.lock().clear();
         listed(&cache, &[object("changed", 4), object("same", 3)]);

@@ -161,7 +161,7 @@ mod tests {
     async fn keys_run_in_order_once_each_and_a_panic_ends_one_job_only() {
         let (queue, stop) = (Queue::new(), CancellationToken::new());
         let (ran, mut runs) = mpsc::unbounded_channel();
-        queue.schedule("late", Duration::from_secs(3600));
+        queue.schedule("late", Duration::from_hours(1));
         ["b", "panics", "c", "b", "late"]
             .into_iter()
             .for_each(|key| queue.wake(key));

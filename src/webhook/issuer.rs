@@ -80,9 +80,7 @@ impl Issuer {
             .as_ref()
             .map(|secret| secret.secret_data())
             .unwrap_or_default();
-        let validity = data
-            .get("tls.crt")
-            .and_then(|pem| Validity::of_certificate(pem));
+        let validity = data.get("tls.crt").and_then(Validity::of_certificate);
         let is_whole = data.get("ca.crt").is_some() && data.get("tls.key").is_some();
         if is_whole
             && validity.is_some_and(|validity| !validity.time_to_renewal(meta::now()).is_zero())
@@ -116,7 +114,7 @@ impl Issuer {
                 .push(DnType::CommonName, common_name);
             // Backdated, for an API server whose clock is behind.
             params.not_before =
-                (SystemTime::now() - (self.lifetime / 20).min(Duration::from_secs(3600))).into();
+                (SystemTime::now() - (self.lifetime / 20).min(Duration::from_hours(1))).into();
             params.not_after = (SystemTime::now() + self.lifetime).into();
             Ok::<_, rcgen::Error>(params)
         };

@@ -83,7 +83,7 @@ pub async fn measure(bed: Bed, count: usize, figures: &mut Figures) -> Run {
     );
     let started = Instant::now();
     for_each(count, CREATORS, async |index| {
-        bed.site(index).create(&name(index)).await
+        bed.site(index).create(&name(index)).await;
     })
     .await;
     // Listing or watching would load the hub, so the operator is asked, and the hub confirms it.

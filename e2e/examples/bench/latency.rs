@@ -44,7 +44,7 @@ async fn time_until(target: &Api, name: &str, replicas: i64, cause: impl Future)
         {}
         anyhow::Ok(started.elapsed().as_secs_f64() * 1000.0)
     };
-    tokio::time::timeout(Duration::from_secs(120), async {
+    tokio::time::timeout(Duration::from_mins(2), async {
         tokio::join!(seen, cause).0
     })
     .await?
@@ -173,7 +173,7 @@ pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
 
     let busy = bed.site(0);
     let burst = for_each(1000, CREATORS, async |index| {
-        busy.create(&name(run.count + index)).await
+        busy.create(&name(run.count + index)).await;
     });
     tokio::join!(burst, sample(bed, 6, "beside a burst", figures)).1?;
     let left = run

@@ -189,7 +189,7 @@ async fn cobaltcore_s_children_are_taken_over_in_place_with_only_its_permissions
                 child = merged(
                     child,
                     json!({"spec": {"replicas": 7, "template": {"metadata": {"annotations": {"theirs": "1"}}}}}),
-                )
+                );
             }
             _ => {}
         }

@@ -69,7 +69,7 @@ fn record(object: &Value) -> Value {
                 .unwrap()
                 .keys()
                 .cloned()
-                .collect()
+                .collect();
         }
         _ => {}
     }

@@ -37,7 +37,7 @@ async fn routes_and_vpas_wait_for_their_apis_and_follow_their_blocks() {
     hub.reaches("dash", "VPAReady", "VPANotInstalled", "").await;
 
     proxy.set(|faults| {
-        (faults.failing, faults.only) = (Some((500, 1.0)), "/verticalpodautoscalers")
+        (faults.failing, faults.only) = (Some((500, 1.0)), "/verticalpodautoscalers");
     });
     install(target, "HTTPRoute").await;
     install(target, "VerticalPodAutoscaler").await;

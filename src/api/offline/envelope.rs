@@ -72,7 +72,7 @@ pub fn check(object: &Value) -> (Key, Vec<FieldError>) {
             match value.as_str() {
                 Some(text) if is_label => problems.extend(names::label_value_problems(text)),
                 None if !value.is_null() => {
-                    problems.push(format!("its value {value} is not text; quote it"))
+                    problems.push(format!("its value {value} is not text; quote it"));
                 }
                 _ => {}
             }

@@ -1,7 +1,11 @@
 //! Keystone, federated login and domains.
 
 use super::errors::Errors;
-use crate::api::{field_error::FieldError, horizon::*, non_empty};
+use crate::api::{
+    field_error::FieldError,
+    horizon::{HorizonSpec, MultiDomain, WebSso},
+    non_empty,
+};
 
 pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     if spec.keystone_endpoint.is_empty() {

@@ -6,7 +6,11 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::errors::Errors;
 use crate::{
-    api::{field_error::FieldError, horizon::*, owned_settings::SECRET_KEY},
+    api::{
+        field_error::FieldError,
+        horizon::{ExtraFile, HorizonSpec, SecretSetting, Workload},
+        owned_settings::SECRET_KEY,
+    },
     meta::names,
 };
 

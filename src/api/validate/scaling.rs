@@ -3,7 +3,14 @@
 use k8s_openapi::api::autoscaling::v2::HPAScalingRules;
 
 use super::{errors::Errors, workload::exceeds};
-use crate::api::{field_error::FieldError, horizon::*, quantity::Amount};
+use crate::api::{
+    field_error::FieldError,
+    horizon::{
+        Autoscaling, HorizonSpec, MIN_ABOVE_MAX, NO_SCALING_TARGET, ScalingTarget, UPDATE_MODES,
+        VPA_BESIDE_HPA, VerticalAutoscaling, Workload,
+    },
+    quantity::Amount,
+};
 
 const HORIZONTAL: &str = "spec.autoscaling";
 const VERTICAL: &str = "spec.deployment.verticalAutoscaling";

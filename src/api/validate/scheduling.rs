@@ -49,7 +49,7 @@ fn toleration(path: &str, toleration: &Toleration, errors: &mut Errors) {
     }
     match operator {
         None | Some("Equal") => {
-            errors.each_invalid(&at("value"), value, names::label_value_problems(value))
+            errors.each_invalid(&at("value"), value, names::label_value_problems(value));
         }
         Some("Exists") if !value.is_empty() => {
             errors.push(FieldError::invalid(

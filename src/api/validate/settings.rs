@@ -4,7 +4,13 @@ use serde_json::Value;
 
 use super::errors::Errors;
 use crate::{
-    api::{field_error::FieldError, horizon::*, non_empty, owned_settings},
+    api::{
+        field_error::FieldError,
+        horizon::{
+            EMPTY_LOGGER_NAME, HorizonSpec, LOG_FORMATS, LOG_LEVELS, Logging, ONE_CACHE_SOURCE,
+        },
+        non_empty, owned_settings,
+    },
     meta::names,
 };
 

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::api::{horizon::*, non_empty};
+use crate::api::{
+    horizon::{CREDENTIALS_CHOICE, HorizonSpec},
+    non_empty,
+};
 
 pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     let mut warnings = Vec::new();

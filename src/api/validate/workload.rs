@@ -3,7 +3,12 @@
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
 use super::errors::Errors;
-use crate::api::{field_error::FieldError, horizon::*, non_empty, quantity::Amount};
+use crate::api::{
+    field_error::FieldError,
+    horizon::{HorizonSpec, TAG_OR_DIGEST, Workload},
+    non_empty,
+    quantity::Amount,
+};
 
 pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     let (image, workload) = (&spec.image, &spec.deployment);

@@ -99,7 +99,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
             lease.acquire().await;
         }
         start_on(engine, || {
-            start_controllers(&args, &hub, own_namespace, &leading)
+            start_controllers(&args, &hub, own_namespace, &leading);
         });
         match &mut lease {
             Some(lease) => lease.hold().await,

@@ -42,7 +42,7 @@ pub async fn apply(
             Ok(()) => {}
             // No member depends on the trimming of the history.
             Err(error) if matches!(write, RevisionWrite::Delete(_)) => {
-                tracing::warn!(%error, "can't delete an old revision")
+                tracing::warn!(%error, "can't delete an old revision");
             }
             Err(error) => {
                 return Outcome {
@@ -60,7 +60,7 @@ pub async fn apply(
             Err(error)
                 if error.kind == ErrorKind::Conflict || error.kind == ErrorKind::NotFound =>
             {
-                outcome.needs_retry = true
+                outcome.needs_retry = true;
             }
             Err(error) if error.is_transient() => {
                 tracing::warn!(member = write.name(), %error, "can't write a member");

@@ -29,7 +29,7 @@ pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
     for (key, stored) in context.hub.horizons.with_prefix(&namespace) {
         match stored.annotations.get(FLEET) {
             Some(name) if **name == *fleet.key.name => {
-                members.push(Arc::new(horizon(&stored, requires_keystone)))
+                members.push(Arc::new(horizon(&stored, requires_keystone)));
             }
             other => neighbours.push(Neighbour {
                 name: key.name,

@@ -17,7 +17,7 @@ pub fn access() -> Access {
         match &row.role {
             Role::Required => namespaced.push(Rule::new(row.kind, MANAGE, Need::Essential)),
             Role::Optional(optional) => {
-                namespaced.push(Rule::new(row.kind, MANAGE, Need::For(optional.block)))
+                namespaced.push(Rule::new(row.kind, MANAGE, Need::For(optional.block)));
             }
             Role::Copies => namespaced.extend([
                 Rule::new(row.kind, READ, Need::Essential),

@@ -291,7 +291,7 @@ impl Connection {
                 Err(error)
                     if error.kind == ErrorKind::Throttled && attempts < THROTTLED_ATTEMPTS =>
                 {
-                    attempts += 1
+                    attempts += 1;
                 }
                 Err(error) if error.suggests_outage() => {
                     self.traffic.suspect.notify_one();

@@ -216,7 +216,7 @@ impl World {
                     self.revisions.lag,
                     self.dashboards.lag,
                     self.clusters.lag,
-                ] = lags
+                ] = lags;
             }
             Event::LoseWrites(one_in) => self.loses_one_in = one_in,
         }

@@ -60,7 +60,7 @@ fn task(row: &ChildKind, dashboard: &Dashboard, cluster: &Connected) -> Option<T
     };
     match ((row.render)(dashboard), &row.role) {
         (Err(problem), _) => {
-            task.verdict = Verdict::Failed(Failure::lasting(row.step.error, problem))
+            task.verdict = Verdict::Failed(Failure::lasting(row.step.error, problem));
         }
         (Ok(Some(child)), Role::Required) => required(&mut task, child, dashboard, cluster),
         (Ok(child), Role::Optional(optional)) => {

@@ -129,7 +129,7 @@ impl Draft<'_> {
     fn end_step(&mut self, step: Step, ending: Ending) {
         match ending {
             Ending::Found(finding) if is_left_out(step, &finding) => {
-                self.status.conditions.remove(step.condition)
+                self.status.conditions.remove(step.condition);
             }
             Ending::Found(finding) => self.set(step.condition, finding),
             Ending::Blocked(finding) => self.warn(step, finding),
