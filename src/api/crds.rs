@@ -44,12 +44,39 @@ pub fn generate<K: CustomResourceExt>() -> Value {
     if let Some(root) = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"].as_object_mut() {
         root.remove("required");
         root.remove("title");
-        tidy(root, false, false);
+        tidy(root, Origin::Ours);
     }
     crd
 }
 
-fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
+/// Whose type a part of the schema describes.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Ours,
+    /// One of `CORE_FIELDS`, which keeps the description that we gave it.
+    CoreField,
+    InsideCoreField,
+}
+
+impl Origin {
+    fn of_items(self) -> Self {
+        if self == Self::Ours {
+            self
+        } else {
+            Self::InsideCoreField
+        }
+    }
+
+    fn of_field(self, name: &str) -> Self {
+        if self == Self::Ours && CORE_FIELDS.contains(&name) {
+            Self::CoreField
+        } else {
+            self.of_items()
+        }
+    }
+}
+
+fn tidy(schema: &mut Map<String, Value>, origin: Origin) {
     let description = schema
         .get("description")
         .and_then(Value::as_str)
@@ -58,7 +85,7 @@ fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
     if is_quantity {
         schema.insert("pattern".into(), QUANTITY_PATTERN.into());
     }
-    if inside_core || is_quantity {
+    if origin == Origin::InsideCoreField || is_quantity {
         schema.remove("description");
     }
     // A null means "unset" and is dropped by the API server, except in a free-form value.
@@ -74,15 +101,19 @@ fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
     }
     for bound in ["minimum", "maximum"] {
         if let Some(number) = schema.get(bound).and_then(Value::as_f64) {
-            schema.insert(bound.into(), json!(number as i64));
+            #[expect(
+                clippy::cast_possible_truncation,
+                reason = "our bounds are small and whole"
+            )]
+            let whole = number as i64;
+            schema.insert(bound.into(), whole.into());
         }
     }
 
-    let inside_core = inside_core || is_core;
     for (keyword, value) in schema {
         match (keyword.as_str(), value) {
             ("items" | "additionalProperties", Value::Object(inner)) => {
-                tidy(inner, inside_core, false);
+                tidy(inner, origin.of_items());
             }
             ("properties", Value::Object(fields)) => {
                 for (name, field) in fields {
@@ -93,7 +124,7 @@ fn tidy(schema: &mut Map<String, Value>, inside_core: bool, is_core: bool) {
                     if name == "tolerance" {
                         field.insert("pattern".into(), QUANTITY_PATTERN.into());
                     }
-                    tidy(field, inside_core, CORE_FIELDS.contains(&name.as_str()));
+                    tidy(field, origin.of_field(name));
                 }
             }
             _ => {}

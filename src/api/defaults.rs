@@ -16,7 +16,7 @@ type Fields = Map<String, Value>;
 /// A spec with its defaults, whether or not it has met the webhook.
 pub fn decode(mut spec: Value) -> Result<HorizonSpec, FieldError> {
     apply(&mut spec)?;
-    serde_path_to_error::deserialize(spec).map_err(FieldError::undecodable)
+    serde_path_to_error::deserialize(spec).map_err(|error| FieldError::undecodable(&error))
 }
 
 pub fn apply(spec: &mut Value) -> Result<(), FieldError> {
@@ -44,7 +44,10 @@ pub fn apply(spec: &mut Value) -> Result<(), FieldError> {
     if let Some(domains) = enabled_block(spec, "multiDomain") {
         fill(domains, "defaultDomain", DEFAULT_DOMAIN);
     }
-    enabled_block(spec, "websso").map_or(Ok(()), keep_password_login)
+    if let Some(websso) = enabled_block(spec, "websso") {
+        keep_password_login(websso)?;
+    }
+    Ok(())
 }
 
 /// Without a credentials choice, local accounts could not log in.

@@ -106,7 +106,7 @@ impl FieldError {
     }
 
     /// A spec that doesn't fit its type.
-    pub fn undecodable(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
+    pub fn undecodable(error: &serde_path_to_error::Error<serde_json::Error>) -> Self {
         let path = format!("spec.{}", error.path());
         Self::new(
             path.trim_end_matches('.'),

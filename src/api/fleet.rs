@@ -51,7 +51,7 @@ pub struct FleetSpec {
 
 impl FleetSpec {
     pub fn from_json(spec: &Value) -> Result<Self, FieldError> {
-        serde_path_to_error::deserialize(spec).map_err(FieldError::undecodable)
+        serde_path_to_error::deserialize(spec).map_err(|error| FieldError::undecodable(&error))
     }
 
     pub fn revision(&self) -> Revision {

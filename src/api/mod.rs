@@ -28,6 +28,7 @@ pub const FLEET: Kind = Kind::new(API_VERSION, "HorizonFleet", "horizonfleets");
 pub const TARGET_CLUSTER: Kind = Kind::new(API_VERSION, "TargetCluster", "targetclusters");
 
 /// The API treats an empty string as unset.
+#[expect(clippy::ref_option, reason = "every caller has a field of this type")]
 pub fn non_empty(text: &Option<String>) -> Option<&str> {
     text.as_deref().filter(|text| !text.is_empty())
 }

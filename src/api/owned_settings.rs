@@ -33,59 +33,24 @@ const MULTI_DOMAIN: [&str; 4] = [
 
 /// The block of `spec` that is present and manages `setting`.
 pub fn managing_block(spec: &HorizonSpec, setting: &str) -> Option<&'static str> {
-    let blocks: &[(&str, bool, &[&str])] = &[
-        ("websso", spec.websso.is_some(), &WEBSSO),
-        ("multiDomain", spec.multi_domain.is_some(), &MULTI_DOMAIN),
-        (
-            "caBundleRef",
-            spec.ca_bundle_ref.is_some(),
-            &["OPENSTACK_SSL_CACERT"],
-        ),
-        (
-            "horizonConfig",
-            !spec.horizon_config.is_empty(),
-            &["HORIZON_CONFIG"],
-        ),
-        (
-            "policyFiles",
-            !spec.policy_files.is_empty(),
-            &["POLICY_FILES"],
-        ),
-        (
-            "branding",
-            spec.branding
-                .as_ref()
-                .is_some_and(|branding| branding.theme.is_some()),
-            &["DEFAULT_THEME", "SELECTABLE_THEMES"],
-        ),
-        ("regions", !spec.regions.is_empty(), &["AVAILABLE_REGIONS"]),
-        (
-            "session",
-            spec.session.is_some(),
-            &["SESSION_CACHE_ALIAS", "SESSION_ENGINE", "SESSION_TIMEOUT"],
-        ),
-        (
-            "session",
-            spec.session
-                .as_ref()
-                .is_some_and(|session| session.is_in_cache()),
-            &["CACHES"],
-        ),
-        (
-            "loginDomain",
-            spec.login_domain.is_some(),
-            &["OPENSTACK_KEYSTONE_DEFAULT_DOMAIN"],
-        ),
-        (
-            "keyRotation",
-            spec.key_rotation.is_some(),
-            &["SECRET_KEY_FALLBACKS"],
-        ),
-    ];
-    let managing = blocks
-        .iter()
-        .find(|(_, present, settings)| *present && settings.contains(&setting));
-    managing.map(|(block, ..)| *block)
+    let (branding, session) = (spec.branding.as_ref(), spec.session.as_ref());
+    let block = match setting {
+        _ if WEBSSO.contains(&setting) && spec.websso.is_some() => "websso",
+        _ if MULTI_DOMAIN.contains(&setting) && spec.multi_domain.is_some() => "multiDomain",
+        "OPENSTACK_SSL_CACERT" if spec.ca_bundle_ref.is_some() => "caBundleRef",
+        "HORIZON_CONFIG" if !spec.horizon_config.is_empty() => "horizonConfig",
+        "POLICY_FILES" if !spec.policy_files.is_empty() => "policyFiles",
+        "DEFAULT_THEME" | "SELECTABLE_THEMES" if branding?.theme.is_some() => "branding",
+        "AVAILABLE_REGIONS" if !spec.regions.is_empty() => "regions",
+        "SESSION_CACHE_ALIAS" | "SESSION_ENGINE" | "SESSION_TIMEOUT" if session.is_some() => {
+            "session"
+        }
+        "CACHES" if session?.is_in_cache() => "session",
+        "OPENSTACK_KEYSTONE_DEFAULT_DOMAIN" if spec.login_domain.is_some() => "loginDomain",
+        "SECRET_KEY_FALLBACKS" if spec.key_rotation.is_some() => "keyRotation",
+        _ => return None,
+    };
+    Some(block)
 }
 
 /// The `ExtraConfigHealthy` condition.

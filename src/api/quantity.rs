@@ -30,7 +30,8 @@ impl Amount {
         let rounding = i128::from(dropped.contains(|c| c != '0'));
         let mantissa = (kept.parse::<i128>().unwrap_or(0) + rounding) << binary_shift;
 
-        let power = i64::from(exponent) + 9 + dropped.len() as i64 - fraction.len() as i64;
+        let shift = i64::try_from(dropped.len()).ok()? - i64::try_from(fraction.len()).ok()?;
+        let power = i64::from(exponent) + 9 + shift;
         let factor = 10_i128.saturating_pow(power.unsigned_abs().min(64) as u32);
         let nanos = if power >= 0 {
             mantissa.saturating_mul(factor)
@@ -55,16 +56,26 @@ fn divide_up(number: i128, divisor: i128) -> i128 {
 }
 
 /// A suffix as a power of two and a power of ten.
-fn scale(suffix: &str) -> Option<(usize, i32)> {
-    const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-    const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-    if let Some(index) = BINARY.iter().position(|known| *known == suffix) {
-        return Some((10 * (index + 1), 0));
-    }
-    if let Some(index) = DECIMAL.iter().position(|known| *known == suffix) {
-        return Some((0, 3 * (index as i32 - 3)));
-    }
-    Some((0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?))
+fn scale(suffix: &str) -> Option<(u32, i32)> {
+    Some(match suffix {
+        "Ki" => (10, 0),
+        "Mi" => (20, 0),
+        "Gi" => (30, 0),
+        "Ti" => (40, 0),
+        "Pi" => (50, 0),
+        "Ei" => (60, 0),
+        "n" => (0, -9),
+        "u" => (0, -6),
+        "m" => (0, -3),
+        "" => (0, 0),
+        "k" => (0, 3),
+        "M" => (0, 6),
+        "G" => (0, 9),
+        "T" => (0, 12),
+        "P" => (0, 15),
+        "E" => (0, 18),
+        _ => (0, suffix.strip_prefix(['e', 'E'])?.parse().ok()?),
+    })
 }
 
 #[cfg(test)]

@@ -7,36 +7,30 @@ use crate::{
     meta::{Key, Kind, names},
 };
 
-const KINDS: &[Kind] = &[api::HORIZON, api::FLEET, api::TARGET_CLUSTER];
+const KINDS: [Kind; 3] = [api::HORIZON, api::FLEET, api::TARGET_CLUSTER];
 const ROOT_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 const METADATA_FIELDS: &str = "annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers \
     generateName generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid";
+/// The API server keeps this much of `generateName`, and adds five characters.
+const MAX_PREFIX_BYTES: usize = 58;
 
 /// Which of our kinds an object is, if it is meant to be one.
 pub fn kind_of(object: &Value) -> Result<Option<Kind>, FieldError> {
     let (api_version, name) = (&object["apiVersion"], &object["kind"]);
-    let kind = KINDS.iter().copied().find(|kind| name == kind.name);
-    let is_our_group = api_version
-        .as_str()
-        .is_some_and(|version| version.split('/').next() == Some(GROUP));
-    match kind {
-        Some(kind) if api_version == API_VERSION => Ok(Some(kind)),
-        Some(_)
-            if is_our_group
-                || !api_version
-                    .as_str()
-                    .is_some_and(|version| version.contains('/')) =>
-        {
-            Err(FieldError::unsupported(
-                "apiVersion",
-                api_version,
-                &[API_VERSION],
-            ))
-        }
+    let version = api_version.as_str().unwrap_or_default();
+    let is_our_group = version.split('/').next() == Some(GROUP);
+    let is_another_group = !is_our_group && version.contains('/');
+    match KINDS.into_iter().find(|kind| name == kind.name) {
+        Some(kind) if version == API_VERSION => Ok(Some(kind)),
+        Some(_) if !is_another_group => Err(FieldError::unsupported(
+            "apiVersion",
+            api_version,
+            &[API_VERSION],
+        )),
         None if is_our_group => Err(FieldError::unsupported(
             "kind",
             name,
-            &KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>(),
+            &KINDS.map(|kind| kind.name),
         )),
         _ => Ok(None),
     }
@@ -44,74 +38,94 @@ pub fn kind_of(object: &Value) -> Result<Option<Kind>, FieldError> {
 
 pub fn check(object: &Value) -> (Key, Vec<FieldError>) {
     let metadata = &object["metadata"];
-    let fields = |value: &Value| value.as_object().cloned().unwrap_or_default();
-    let unknown = fields(object)
-        .into_iter()
-        .map(|(name, _)| name)
-        .filter(|name| !ROOT_FIELDS.contains(&name.as_str()));
-    let unknown_metadata = fields(metadata)
-        .into_iter()
-        .filter(|(name, _)| !METADATA_FIELDS.split(' ').any(|known| known == name));
-    let mut errors: Vec<_> = unknown
-        .chain(unknown_metadata.map(|(name, _)| format!("metadata.{name}")))
-        .map(FieldError::unknown_field)
-        .collect();
-
-    for map in ["labels", "annotations"] {
-        let path = format!("metadata.{map}");
-        if !metadata[map].is_object() && !metadata[map].is_null() {
-            errors.push(FieldError::invalid(&path, &metadata[map], "must be a map"));
-        }
-        for (key, value) in fields(&metadata[map]) {
-            let is_label = map == "labels";
-            let mut problems = names::label_key_problems(&if is_label {
-                key.clone()
-            } else {
-                key.to_lowercase()
-            });
-            match value.as_str() {
-                Some(text) if is_label => problems.extend(names::label_value_problems(text)),
-                None if !value.is_null() => {
-                    problems.push(format!("its value {value} is not text; quote it"));
-                }
-                _ => {}
-            }
-            errors.extend(
-                problems
-                    .into_iter()
-                    .map(|problem| FieldError::invalid(&path, &key, problem)),
-            );
+    let mut errors = Vec::new();
+    for (name, _) in fields(object) {
+        if !ROOT_FIELDS.contains(&name.as_str()) {
+            errors.push(FieldError::unknown_field(name));
         }
     }
+    for (name, _) in fields(metadata) {
+        if !METADATA_FIELDS.split(' ').any(|known| known == name) {
+            errors.push(FieldError::unknown_field(format!("metadata.{name}")));
+        }
+    }
+    check_map(metadata, "labels", label_problems, &mut errors);
+    check_map(metadata, "annotations", annotation_problems, &mut errors);
+    let name = name(metadata, &mut errors);
+    (Key::new(namespace(metadata, &mut errors), &name), errors)
+}
 
-    let text = |field: &str| metadata[field].as_str().filter(|text| !text.is_empty());
-    let generated = text("generateName")
-        .map(|prefix| format!("{}xxxxx", &prefix[..prefix.floor_char_boundary(58)]));
-    let name = text("name")
-        .map(String::from)
-        .or(generated)
-        .unwrap_or_default();
-    if name.is_empty() {
-        errors.push(FieldError::required(
-            "metadata.name",
-            "name or generateName is required, as text",
-        ));
-    } else if !names::is_subdomain(&name) {
+fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+fn check_map(
+    metadata: &Value,
+    field: &str,
+    problems_of: fn(&str, &str) -> Vec<String>,
+    errors: &mut Vec<FieldError>,
+) {
+    let (map, path) = (&metadata[field], format!("metadata.{field}"));
+    if !map.is_object() && !map.is_null() {
+        errors.push(FieldError::invalid(&path, map, "must be a map"));
+    }
+    for (key, value) in fields(map) {
+        let mut problems = problems_of(key, value.as_str().unwrap_or_default());
+        if !value.is_string() && !value.is_null() {
+            problems.push(format!("its value {value} is not text; quote it"));
+        }
+        for problem in problems {
+            errors.push(FieldError::invalid(&path, key, problem));
+        }
+    }
+}
+
+fn label_problems(key: &str, value: &str) -> Vec<String> {
+    [
+        names::label_key_problems(key),
+        names::label_value_problems(value),
+    ]
+    .concat()
+}
+
+fn annotation_problems(key: &str, _value: &str) -> Vec<String> {
+    names::label_key_problems(&key.to_lowercase())
+}
+
+fn name(metadata: &Value, errors: &mut Vec<FieldError>) -> String {
+    let name = if let Some(name) = text(&metadata["name"]) {
+        name.into()
+    } else if let Some(prefix) = text(&metadata["generateName"]) {
+        format!(
+            "{}xxxxx",
+            &prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)]
+        )
+    } else {
+        let detail = "name or generateName is required, as text";
+        errors.push(FieldError::required("metadata.name", detail));
+        return String::new();
+    };
+    if !names::is_subdomain(&name) {
         errors.push(FieldError::invalid(
             "metadata.name",
             &name,
             names::SUBDOMAIN_SYNTAX,
         ));
     }
-    let namespace = text("namespace").unwrap_or("default");
-    if !names::is_dns_label(namespace)
-        || !metadata["namespace"].is_string() && !metadata["namespace"].is_null()
-    {
-        errors.push(FieldError::invalid(
-            "metadata.namespace",
-            &metadata["namespace"],
-            "must be a lowercase RFC 1123 label",
-        ));
+    name
+}
+
+fn namespace<'a>(metadata: &'a Value, errors: &mut Vec<FieldError>) -> &'a str {
+    let given = &metadata["namespace"];
+    let namespace = text(given).unwrap_or("default");
+    let is_text = given.is_string() || given.is_null();
+    if !is_text || !names::is_dns_label(namespace) {
+        let detail = "must be a lowercase RFC 1123 label";
+        errors.push(FieldError::invalid("metadata.namespace", given, detail));
     }
-    (Key::new(namespace, &name), errors)
+    namespace
 }

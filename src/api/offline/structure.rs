@@ -44,11 +44,11 @@ impl Structure {
     fn check_value(&self, schema: &Value, path: &str, value: &Value, report: &mut Report) {
         if let Some(error) = wrong_type(schema, path, value) {
             report.misshapen = true;
-            return report.errors.push(error);
+            report.errors.push(error);
+            return;
         }
-        if let Some(supported) = schema["enum"]
-            .as_array()
-            .filter(|supported| !supported.contains(value))
+        if let Some(supported) = schema["enum"].as_array()
+            && !supported.contains(value)
         {
             report
                 .errors
@@ -211,10 +211,12 @@ fn wrong_type(schema: &Value, path: &str, value: &Value) -> Option<FieldError> {
     if expected.split(',').any(|expected| expected == actual) {
         return None;
     }
-    let mut detail = format!("{path} in body must be of type {expected}: \"{actual}\"");
-    if expected.contains("string") && (value.is_number() || value.is_boolean()) {
-        detail += &format!("; YAML did not read this as text, so quote it, as in \"{value}\"");
-    }
+    let hint = if expected.contains("string") && (value.is_number() || value.is_boolean()) {
+        format!("; YAML did not read this as text, so quote it, as in \"{value}\"")
+    } else {
+        String::new()
+    };
+    let detail = format!("{path} in body must be of type {expected}: \"{actual}\"{hint}");
     Some(FieldError::invalid(path, actual, detail))
 }
 

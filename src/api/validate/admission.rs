@@ -17,19 +17,19 @@ pub fn admission(name: &str, spec: &HorizonSpec, old: Option<&HorizonSpec>) -> V
     ));
     settings::check_shadowing(spec, &mut errors);
     scaling::check_reachable(spec, &mut errors);
-    if spec
-        .network_policy
-        .as_ref()
-        .is_some_and(|policy| policy.ingress.is_empty())
+    if let Some(policy) = &spec.network_policy
+        && policy.ingress.is_empty()
     {
         errors.push(FieldError::required(
             "spec.networkPolicy.ingress",
             NO_INGRESS_SOURCE,
         ));
     }
-    errors
-        .0
-        .extend(old.and_then(|old| moved(old.target_cluster(), spec.target_cluster())));
+    if let Some(old) = old
+        && let Some(error) = moved(old.target_cluster(), spec.target_cluster())
+    {
+        errors.push(error);
+    }
     Verdict {
         errors: errors.0,
         warnings,

@@ -51,20 +51,18 @@ impl Errors {
         values: impl Iterator<Item = &'a String>,
     ) {
         let mut seen = BTreeSet::new();
-        for (index, value) in values.enumerate().filter(|(_, value)| !seen.insert(*value)) {
-            self.push(FieldError::duplicate(
-                format!("{list}[{index}].{field}"),
-                value,
-            ));
+        for (index, value) in values.enumerate() {
+            if !seen.insert(value) {
+                let path = format!("{list}[{index}].{field}");
+                self.push(FieldError::duplicate(path, value));
+            }
         }
     }
 
     pub fn each_invalid(&mut self, path: &str, value: &str, problems: Vec<String>) {
-        self.0.extend(
-            problems
-                .into_iter()
-                .map(|problem| FieldError::invalid(path, value, problem)),
-        );
+        for problem in problems {
+            self.push(FieldError::invalid(path, value, problem));
+        }
     }
 
     pub fn labels(&mut self, path: &str, labels: &BTreeMap<String, String>) {
@@ -79,26 +77,29 @@ impl Errors {
     }
 
     pub fn http_url(&mut self, path: &str, text: &str) {
-        // The parser forgives blanks and extra slashes that Python's would not.
-        let problem = match Url::parse(text) {
-            _ if text.contains(|c: char| c.is_control() || c == ' ') => {
-                "must be a valid URL: it holds a space or a control character".into()
-            }
-            Err(url::ParseError::EmptyHost) => "URL must include a host".into(),
-            Err(url::ParseError::RelativeUrlWithoutBase) => "scheme must be http or https".into(),
-            Err(error) => format!("must be a valid URL: {error}"),
-            Ok(url) if !["http", "https"].contains(&url.scheme()) => {
-                "scheme must be http or https".into()
-            }
-            Ok(_)
-                if text
-                    .split_once("://")
-                    .is_none_or(|(_, rest)| rest.starts_with(['/', '\\'])) =>
-            {
-                "URL must include a host".into()
-            }
-            Ok(_) => return,
-        };
-        self.push(FieldError::invalid(path, text, problem));
+        if let Some(problem) = url_problem(text) {
+            self.push(FieldError::invalid(path, text, problem));
+        }
+    }
+}
+
+fn url_problem(text: &str) -> Option<String> {
+    const NO_HOST: &str = "URL must include a host";
+    const WRONG_SCHEME: &str = "scheme must be http or https";
+
+    // The parser forgives blanks and extra slashes that Python's would not.
+    if text.contains(|c: char| c.is_control() || c == ' ') {
+        return Some("must be a valid URL: it holds a space or a control character".into());
+    }
+    let has_two_slashes = text
+        .split_once("://")
+        .is_some_and(|(_, rest)| !rest.starts_with(['/', '\\']));
+    match Url::parse(text) {
+        Err(url::ParseError::EmptyHost) => Some(NO_HOST.into()),
+        Err(url::ParseError::RelativeUrlWithoutBase) => Some(WRONG_SCHEME.into()),
+        Err(error) => Some(format!("must be a valid URL: {error}")),
+        Ok(url) if !["http", "https"].contains(&url.scheme()) => Some(WRONG_SCHEME.into()),
+        Ok(_) if !has_two_slashes => Some(NO_HOST.into()),
+        Ok(_) => None,
     }
 }

@@ -14,10 +14,12 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     } else {
         errors.http_url("spec.keystoneEndpoint", &spec.keystone_endpoint);
     }
-    spec.websso.iter().for_each(|block| websso(block, errors));
-    spec.multi_domain
-        .iter()
-        .for_each(|block| multi_domain(block, errors));
+    if let Some(block) = &spec.websso {
+        websso(block, errors);
+    }
+    if let Some(block) = &spec.multi_domain {
+        multi_domain(block, errors);
+    }
 }
 
 fn websso(websso: &WebSso, errors: &mut Errors) {
@@ -34,20 +36,18 @@ fn websso(websso: &WebSso, errors: &mut Errors) {
         websso.choices.iter().map(|choice| &choice.id),
     );
 
-    let initial =
-        non_empty(&websso.initial_choice).map(|id| ("spec.websso.initialChoice".into(), id));
-    let mapped = websso
-        .idp_mapping
-        .keys()
-        .map(|id| (format!("spec.websso.idpMapping[{id}]"), id.as_str()));
-    for (path, id) in initial.into_iter().chain(mapped) {
-        if !websso.choices.iter().any(|choice| choice.id == id) {
-            errors.push(FieldError::invalid(
-                path,
-                id,
-                "must match the id of one of websso.choices",
-            ));
-        }
+    if let Some(id) = non_empty(&websso.initial_choice) {
+        known_choice(websso, "spec.websso.initialChoice", id, errors);
+    }
+    for id in websso.idp_mapping.keys() {
+        known_choice(websso, &format!("spec.websso.idpMapping[{id}]"), id, errors);
+    }
+}
+
+fn known_choice(websso: &WebSso, path: &str, id: &str, errors: &mut Errors) {
+    if !websso.choices.iter().any(|choice| choice.id == id) {
+        let detail = "must match the id of one of websso.choices";
+        errors.push(FieldError::invalid(path, id, detail));
     }
 }
 

@@ -8,71 +8,63 @@ use super::errors::Errors;
 use crate::{
     api::{
         field_error::FieldError,
-        horizon::{ExtraFile, HorizonSpec, SecretSetting, Workload},
+        horizon::{HorizonSpec, SecretSetting, Workload},
         owned_settings::SECRET_KEY,
     },
     meta::names,
 };
 
 /// Where the operator mounts things itself.
-const RESERVED_FOLDERS: [&str; 2] = ["/etc/openstack-dashboard/", "/etc/horizon-operator/"];
+const RESERVED_FOLDERS: [&str; 3] = [
+    "/etc/openstack-dashboard/",
+    "/etc/horizon-operator/",
+    "/tmp/",
+];
 
 pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     pods(&spec.deployment, errors);
     files(spec, errors);
     secret_settings(spec, errors);
-    for (index, region) in spec.regions.iter().enumerate() {
-        errors.http_url(
-            &format!("spec.regions[{index}].keystoneEndpoint"),
-            &region.keystone_endpoint,
-        );
-    }
-    errors.unique(
-        "spec.regions",
-        "keystoneEndpoint",
-        spec.regions.iter().map(|region| &region.keystone_endpoint),
-    );
-    for (index, url) in spec
-        .network_policy
-        .iter()
-        .flat_map(|policy| &policy.openstack_apis)
-        .enumerate()
-    {
-        errors.http_url(&format!("spec.networkPolicy.openStackAPIs[{index}]"), url);
-    }
+    endpoints(spec, errors);
     if spec.login_domain.is_some()
-        && spec
-            .multi_domain
-            .as_ref()
-            .is_some_and(|domains| domains.enabled)
+        && let Some(domains) = &spec.multi_domain
+        && domains.enabled
     {
-        errors.push(FieldError::forbidden(
-            "spec.loginDomain",
-            "can't be set while multiDomain is enabled, which asks for the domain",
-        ));
+        let detail = "can't be set while multiDomain is enabled, which asks for the domain";
+        errors.push(FieldError::forbidden("spec.loginDomain", detail));
     }
-    spec.ingress
-        .iter()
-        .for_each(|ingress| annotations("spec.ingress.annotations", &ingress.annotations, errors));
-    spec.service
-        .iter()
-        .for_each(|service| annotations("spec.service.annotations", &service.annotations, errors));
+    if let Some(ingress) = &spec.ingress {
+        annotations("spec.ingress.annotations", &ingress.annotations, errors);
+    }
+    if let Some(service) = &spec.service {
+        annotations("spec.service.annotations", &service.annotations, errors);
+    }
     if let Some(budget) = &spec.pod_disruption_budget {
-        for (field, bound) in [
-            ("minAvailable", &budget.min_available),
-            ("maxUnavailable", &budget.max_unavailable),
-        ] {
-            if bound
-                .as_ref()
-                .is_some_and(|bound| !is_count_or_percentage(bound))
-            {
-                errors.push(FieldError::invalid(
-                    format!("spec.podDisruptionBudget.{field}"),
-                    bound,
-                    "must be a count, or a percentage up to 100%",
-                ));
-            }
+        budget_bound("minAvailable", budget.min_available.as_ref(), errors);
+        budget_bound("maxUnavailable", budget.max_unavailable.as_ref(), errors);
+    }
+}
+
+fn endpoints(spec: &HorizonSpec, errors: &mut Errors) {
+    let keystones = spec.regions.iter().map(|region| &region.keystone_endpoint);
+    for (index, url) in keystones.clone().enumerate() {
+        errors.http_url(&format!("spec.regions[{index}].keystoneEndpoint"), url);
+    }
+    errors.unique("spec.regions", "keystoneEndpoint", keystones);
+    if let Some(policy) = &spec.network_policy {
+        for (index, url) in policy.openstack_apis.iter().enumerate() {
+            errors.http_url(&format!("spec.networkPolicy.openStackAPIs[{index}]"), url);
         }
+    }
+}
+
+fn budget_bound(field: &str, bound: Option<&IntOrString>, errors: &mut Errors) {
+    if let Some(bound) = bound
+        && !is_count_or_percentage(bound)
+    {
+        let path = format!("spec.podDisruptionBudget.{field}");
+        let detail = "must be a count, or a percentage up to 100%";
+        errors.push(FieldError::invalid(path, bound, detail));
     }
 }
 
@@ -145,30 +137,28 @@ fn files(spec: &HorizonSpec, errors: &mut Errors) {
         "path",
         spec.extra_files.iter().map(|file| &file.path),
     );
-    for (index, ExtraFile { path, .. }) in spec.extra_files.iter().enumerate() {
-        let is_plain = |part: &str| {
-            !["", ".", ".."].contains(&part) && !part.contains(|c: char| c == ':' || c.is_control())
-        };
-        let detail = if !path
-            .strip_prefix('/')
-            .is_some_and(|relative| relative.split('/').all(is_plain))
-        {
-            "must be a file's absolute path, without . or .."
-        } else if RESERVED_FOLDERS
-            .iter()
-            .chain(&["/tmp/"])
-            .any(|folder| path.starts_with(folder) || folder.starts_with(&format!("{path}/")))
-        {
-            "must be outside /etc/openstack-dashboard, /etc/horizon-operator and /tmp"
-        } else {
-            continue;
-        };
-        errors.push(FieldError::invalid(
-            format!("spec.extraFiles[{index}].path"),
-            path,
-            detail,
-        ));
+    for (index, file) in spec.extra_files.iter().enumerate() {
+        if let Some(problem) = mount_problem(&file.path) {
+            let path = format!("spec.extraFiles[{index}].path");
+            errors.push(FieldError::invalid(path, &file.path, problem));
+        }
     }
+}
+
+fn mount_problem(path: &str) -> Option<&'static str> {
+    let is_plain = |part: &str| {
+        !["", ".", ".."].contains(&part) && !part.contains(|c: char| c == ':' || c.is_control())
+    };
+    let parts = path.strip_prefix('/').map(|relative| relative.split('/'));
+    if !parts.is_some_and(|mut parts| parts.all(is_plain)) {
+        return Some("must be a file's absolute path, without . or ..");
+    }
+    let overlaps =
+        |folder: &str| path.starts_with(folder) || folder.starts_with(&format!("{path}/"));
+    if RESERVED_FOLDERS.into_iter().any(overlaps) {
+        return Some("must be outside /etc/openstack-dashboard, /etc/horizon-operator and /tmp");
+    }
+    None
 }
 
 fn secret_settings(spec: &HorizonSpec, errors: &mut Errors) {

@@ -23,14 +23,11 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
             positive_request(&spec.deployment, &target, errors);
         }
         if let Some(behavior) = &scaling.behavior {
-            for (direction, rules) in [
-                ("scaleUp", &behavior.scale_up),
-                ("scaleDown", &behavior.scale_down),
-            ] {
-                let path = format!("{HORIZONTAL}.behavior.{direction}");
-                rules
-                    .iter()
-                    .for_each(|rules| scaling_rules(&path, rules, errors));
+            if let Some(rules) = &behavior.scale_up {
+                scaling_rules("spec.autoscaling.behavior.scaleUp", rules, errors);
+            }
+            if let Some(rules) = &behavior.scale_down {
+                scaling_rules("spec.autoscaling.behavior.scaleDown", rules, errors);
             }
         }
     }
@@ -76,9 +73,8 @@ fn scaling_rules(path: &str, rules: &HPAScalingRules, errors: &mut Errors) {
         rules.select_policy.as_deref(),
         &["Max", "Min", "Disabled"],
     );
-    if let Some(window) = rules
-        .stabilization_window_seconds
-        .filter(|window| !(0..=3600).contains(window))
+    if let Some(window) = rules.stabilization_window_seconds
+        && !(0..=3600).contains(&window)
     {
         let detail = "stabilizationWindowSeconds must be between 0 and 3600";
         errors.push(FieldError::invalid(
@@ -145,15 +141,17 @@ fn positive_request(workload: &Workload, target: &ScalingTarget, errors: &mut Er
 
 /// A target above what the limit allows would never scale out.
 pub fn check_reachable(spec: &HorizonSpec, errors: &mut Errors) {
-    for ScalingTarget {
-        resource,
-        field,
-        percent,
-    } in spec.autoscaling.iter().flat_map(Autoscaling::targets)
-    {
-        let ceiling = utilization_ceiling(&spec.deployment, resource);
-        if let Some(ceiling) =
-            ceiling.filter(|ceiling| percent > 100 && i128::from(percent) > *ceiling)
+    let Some(scaling) = &spec.autoscaling else {
+        return;
+    };
+    for target in scaling.targets() {
+        let ScalingTarget {
+            resource,
+            field,
+            percent,
+        } = target;
+        if let Some(ceiling) = utilization_ceiling(&spec.deployment, resource)
+            && i128::from(percent) > ceiling.max(100)
         {
             let detail = format!(
                 "{field} {percent} can never be reached: no container of the API pod can use more than \
@@ -192,23 +190,20 @@ fn vertical(scaling: &VerticalAutoscaling, errors: &mut Errors) {
         ("minAllowed", &scaling.min_allowed),
         ("maxAllowed", &scaling.max_allowed),
     ] {
-        for resource in bounds
-            .keys()
-            .filter(|resource| !["cpu", "memory"].contains(&resource.as_str()))
-        {
-            let detail = format!("{field} may only name cpu and memory");
-            errors.push(FieldError::invalid(
-                format!("{VERTICAL}.{field}"),
-                resource,
-                detail,
-            ));
+        for resource in bounds.keys() {
+            if resource != "cpu" && resource != "memory" {
+                let detail = format!("{field} may only name cpu and memory");
+                errors.push(FieldError::invalid(
+                    format!("{VERTICAL}.{field}"),
+                    resource,
+                    detail,
+                ));
+            }
         }
     }
     for (resource, min) in &scaling.min_allowed {
-        if let Some(max) = scaling
-            .max_allowed
-            .get(resource)
-            .filter(|max| exceeds(min, max))
+        if let Some(max) = scaling.max_allowed.get(resource)
+            && exceeds(min, max)
         {
             let detail = format!("must not exceed maxAllowed ({})", max.0);
             errors.push(FieldError::invalid(

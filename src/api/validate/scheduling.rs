@@ -5,30 +5,19 @@ use k8s_openapi::api::core::v1::{Toleration, TopologySpreadConstraint};
 use super::errors::Errors;
 use crate::{
     api::{field_error::FieldError, horizon::Workload, non_empty},
-    meta::names,
+    meta::{labels, names},
 };
 
 pub fn check(name: &str, workload: &Workload, errors: &mut Errors) {
     errors.labels("spec.deployment.nodeSelector", &workload.node_selector);
     for (index, entry) in workload.tolerations.iter().enumerate() {
-        toleration(
-            &format!("spec.deployment.tolerations[{index}]"),
-            entry,
-            errors,
-        );
+        let path = format!("spec.deployment.tolerations[{index}]");
+        toleration(&path, entry, errors);
     }
-    for (index, entry) in workload
-        .topology_spread_constraints
-        .iter()
-        .flatten()
-        .enumerate()
-    {
-        spread(
-            &format!("spec.deployment.topologySpreadConstraints[{index}].labelSelector"),
-            name,
-            entry,
-            errors,
-        );
+    let constraints = workload.topology_spread_constraints.iter().flatten();
+    for (index, entry) in constraints.enumerate() {
+        let path = format!("spec.deployment.topologySpreadConstraints[{index}].labelSelector");
+        spread(&path, name, entry, errors);
     }
 }
 
@@ -81,30 +70,23 @@ fn toleration(path: &str, toleration: &Toleration, errors: &mut Errors) {
 
 fn spread(path: &str, name: &str, constraint: &TopologySpreadConstraint, errors: &mut Errors) {
     let Some(selector) = &constraint.label_selector else {
-        return errors.push(FieldError::required(
-            path,
-            "labelSelector is required on each TopologySpreadConstraint",
-        ));
+        let detail = "labelSelector is required on each TopologySpreadConstraint";
+        errors.push(FieldError::required(path, detail));
+        return;
     };
-    let labels = selector
-        .match_labels
-        .iter()
-        .flatten()
-        .map(|(key, value)| (key.as_str(), value.as_str()));
-    if !labels.eq([
+    let expected = labels::of([
         ("app.kubernetes.io/instance", name),
         ("app.kubernetes.io/name", "horizon"),
-    ]) {
+    ]);
+    if selector.match_labels.as_ref() != Some(&expected) {
         let detail = format!(
             "labelSelector.matchLabels must equal the Deployment selector labels \
              map[app.kubernetes.io/instance:{name} app.kubernetes.io/name:horizon]"
         );
         errors.push(FieldError::invalid(path, &selector.match_labels, detail));
     }
-    if let Some(expressions) = selector
-        .match_expressions
-        .as_ref()
-        .filter(|list| !list.is_empty())
+    if let Some(expressions) = &selector.match_expressions
+        && !expressions.is_empty()
     {
         errors.push(FieldError::invalid(
             format!("{path}.matchExpressions"),

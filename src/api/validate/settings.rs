@@ -1,5 +1,7 @@
 //! The cache, the logs and `extraConfig`.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::errors::Errors;
@@ -46,56 +48,56 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
             ));
         }
     }
-    for (field, values) in [
-        ("extraConfig", &spec.extra_config),
-        ("horizonConfig", &spec.horizon_config),
-    ] {
-        for (name, _) in values
-            .iter()
-            .filter(|(_, value)| nesting(value) > MAX_NESTING)
-        {
-            errors.push(FieldError::forbidden(
-                format!("spec.{field}[{name}]"),
-                format!("may not nest more than {MAX_NESTING} levels deep"),
-            ));
+    limits(
+        "spec.extraConfig",
+        &spec.extra_config,
+        MAX_EXTRA_CONFIG_BYTES,
+        errors,
+    );
+    limits(
+        "spec.horizonConfig",
+        &spec.horizon_config,
+        MAX_HORIZON_CONFIG_BYTES,
+        errors,
+    );
+}
+
+fn limits(path: &str, values: &BTreeMap<String, Value>, most_bytes: usize, errors: &mut Errors) {
+    for (name, value) in values {
+        if nesting(value) > MAX_NESTING {
+            let detail = format!("may not nest more than {MAX_NESTING} levels deep");
+            errors.push(FieldError::forbidden(format!("{path}[{name}]"), detail));
         }
-        let most = if field == "extraConfig" {
-            MAX_EXTRA_CONFIG_BYTES
-        } else {
-            MAX_HORIZON_CONFIG_BYTES
-        };
-        if serde_json::to_vec(values).is_ok_and(|json| json.len() > most) {
-            errors.push(FieldError::too_long(format!("spec.{field}"), most));
-        }
+    }
+    if serde_json::to_vec(values).is_ok_and(|json| json.len() > most_bytes) {
+        errors.push(FieldError::too_long(path, most_bytes));
     }
 }
 
 /// Settings that a typed field manages. A stored Horizon with one still renders.
 pub fn check_shadowing(spec: &HorizonSpec, errors: &mut Errors) {
-    let plain = spec
-        .extra_config
-        .keys()
-        .map(|name| (format!("spec.extraConfig[{name}]"), name));
-    let secret = spec
-        .extra_config_from
-        .iter()
-        .enumerate()
-        .filter(|(_, setting)| setting.name != owned_settings::SECRET_KEY);
-    for (path, name) in plain.chain(
-        secret
-            .map(|(index, setting)| (format!("spec.extraConfigFrom[{index}].name"), &setting.name)),
-    ) {
-        let detail = match owned_settings::managing_block(spec, name) {
-            Some(block) => format!(
-                "{name} is managed via spec.{block} and must not also be set in extraConfig \
-                 (extraConfig wins the merge, which would silently drop the typed block)"
-            ),
-            None if name == owned_settings::SECRET_KEY => {
-                "SECRET_KEY is managed via spec.secretKeyRef and must not be set in extraConfig"
-                    .into()
-            }
-            None => continue,
-        };
+    for name in spec.extra_config.keys() {
+        let path = format!("spec.extraConfig[{name}]");
+        if name == owned_settings::SECRET_KEY {
+            let detail =
+                "SECRET_KEY is managed via spec.secretKeyRef and must not be set in extraConfig";
+            errors.push(FieldError::forbidden(path, detail));
+        } else {
+            shadowing(spec, path, name, errors);
+        }
+    }
+    for (index, setting) in spec.extra_config_from.iter().enumerate() {
+        let path = format!("spec.extraConfigFrom[{index}].name");
+        shadowing(spec, path, &setting.name, errors);
+    }
+}
+
+fn shadowing(spec: &HorizonSpec, path: String, name: &str, errors: &mut Errors) {
+    if let Some(block) = owned_settings::managing_block(spec, name) {
+        let detail = format!(
+            "{name} is managed via spec.{block} and must not also be set in extraConfig \
+             (extraConfig wins the merge, which would silently drop the typed block)"
+        );
         errors.push(FieldError::forbidden(path, detail));
     }
 }

@@ -67,9 +67,8 @@ fn resources(workload: &Workload, errors: &mut Errors) {
                     amount,
                     "must be a quantity, such as 500m or 1Gi",
                 ));
-            } else if let Some(limit) = workload
-                .limit(resource)
-                .filter(|limit| exceeds(amount, limit))
+            } else if let Some(limit) = workload.limit(resource)
+                && exceeds(amount, limit)
             {
                 let detail = format!("{resource} request must not exceed limit ({})", limit.0);
                 errors.push(FieldError::invalid(path, amount, detail));
@@ -79,7 +78,8 @@ fn resources(workload: &Workload, errors: &mut Errors) {
 }
 
 pub fn exceeds(left: &Quantity, right: &Quantity) -> bool {
-    Amount::parse(left)
-        .zip(Amount::parse(right))
-        .is_some_and(|(left, right)| left.nanos > right.nanos)
+    match (Amount::parse(left), Amount::parse(right)) {
+        (Some(left), Some(right)) => left.nanos > right.nanos,
+        _ => false,
+    }
 }
