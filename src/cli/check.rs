@@ -36,16 +36,20 @@ impl Cluster {
         let labels = Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
         let is_registration = object["kind"] == kinds::SECRET.name
             && labels.get(LABEL.0).is_some_and(|value| value == LABEL.1);
-        let name = object["metadata"]["name"]
-            .as_str()
-            .filter(|_| is_registration || object["kind"] == api::TARGET_CLUSTER.name)?;
-        let stored = object["data"][NAMESPACES_KEY]
-            .as_str()
-            .map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
-        let namespaces = object["stringData"][NAMESPACES_KEY]
-            .as_str()
-            .map(Into::into)
-            .or(stored);
+        if !is_registration && object["kind"] != api::TARGET_CLUSTER.name {
+            return None;
+        }
+        let name = object["metadata"]["name"].as_str()?;
+        let namespaces = match (
+            &object["stringData"][NAMESPACES_KEY],
+            &object["data"][NAMESPACES_KEY],
+        ) {
+            (Value::String(plain), _) => Some(plain.as_bytes().into()),
+            (_, Value::String(encoded)) => {
+                Some(BASE64_STANDARD.decode(encoded).unwrap_or_default())
+            }
+            _ => None,
+        };
         Some(Self {
             name: name.into(),
             labels,

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 
 use super::{
     flags::{self, HubAccess},
-    join, output,
+    join, output, registrations,
 };
 use crate::{
     api::{self, conditions::READY, reason::Reason, target_cluster::TargetClusterStatus},
@@ -52,31 +52,16 @@ enum Command {
     /// Print the access that `join` creates, as manifests for GitOps
     Access {
         /// Only for these namespaces, separated by commas
-        #[arg(long, value_parser = namespaces)]
+        #[arg(long, value_parser = flags::namespaces)]
         namespaces: Option<Namespaces>,
     },
 }
 
-pub fn namespaces(list: &str) -> Result<Namespaces, String> {
-    Namespaces::parse(list.as_bytes())
-}
-
-pub async fn run(
-    Args {
-        hub,
-        clusters_namespace,
-        command,
-    }: Args,
-) -> anyhow::Result<()> {
-    match command {
-        Command::Join(args) => join::run(&hub.connect().await?, &clusters_namespace, args).await,
-        Command::List => {
-            list(
-                &hub.connect().await?,
-                &Scope::namespace(&clusters_namespace),
-            )
-            .await
-        }
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let home = &args.clusters_namespace;
+    match args.command {
+        Command::Join(join) => join::run(&args.hub.connect().await?, home, join).await,
+        Command::List => list(&args.hub.connect().await?, &Scope::namespace(home)).await,
         Command::Remove {
             name,
             target_kubeconfig,
@@ -86,49 +71,15 @@ pub async fn run(
                 Some(path) => Some(join::Target::open(&path, target_context).await?),
                 None => None,
             };
-            remove(
-                &hub.connect().await?,
-                &Key::new(&clusters_namespace, &name),
-                target,
-            )
-            .await
+            remove(&args.hub.connect().await?, &Key::new(home, &name), target).await
         }
         Command::Access { namespaces } => {
-            let objects =
-                horizon::access().grant("horizon-operator", &namespaces.unwrap_or(Namespaces::All));
-            output::print(output::yaml(
-                &objects
-                    .into_iter()
-                    .map(|object| object.manifest)
-                    .collect::<Vec<_>>(),
-            )?)
+            let namespaces = namespaces.unwrap_or(Namespaces::All);
+            let objects = horizon::access().grant("horizon-operator", &namespaces);
+            let manifests: Vec<_> = objects.into_iter().map(|object| object.manifest).collect();
+            output::print(output::yaml(&manifests)?)
         }
     }
-}
-
-pub async fn list_horizons(hub: &Connection, scope: &Scope) -> anyhow::Result<Vec<StoredHorizon>> {
-    let horizons = hub
-        .list(api::HORIZON, scope, "")
-        .await
-        .context("can't list the hub's Horizons")?;
-    Ok(horizons.iter().map(StoredHorizon::of).collect())
-}
-
-/// The Secret of this name, if there is one. It must be a registration.
-pub async fn find_registration(hub: &Connection, key: &Key) -> anyhow::Result<Option<Object>> {
-    let secret = hub
-        .get(kinds::SECRET, key)
-        .await
-        .with_context(|| format!("can't read Secret {key} on the hub"))?;
-    let is_registration = secret
-        .as_ref()
-        .is_none_or(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1));
-    ensure!(
-        is_registration,
-        "Secret {key} is not a registration (it lacks the label {}), so it is left alone",
-        registry::selector()
-    );
-    Ok(secret)
 }
 
 async fn list(hub: &Connection, scope: &Scope) -> anyhow::Result<()> {
@@ -140,65 +91,72 @@ async fn list(hub: &Connection, scope: &Scope) -> anyhow::Result<()> {
         .list(api::TARGET_CLUSTER, scope, "")
         .await
         .context("can't list the TargetClusters")?;
-    let rows = secrets
+    let rows = secrets.iter().map(|secret| {
+        let report = reports
+            .iter()
+            .find(|report| report.meta.name == secret.meta.name);
+        row(
+            &Registered::of(secret),
+            &report.and_then(Object::status).unwrap_or_default(),
+        )
+    });
+    let header = [
+        "NAME",
+        "READY",
+        "REASON",
+        "VERSION",
+        "HORIZONS",
+        "NAMESPACES",
+        "EXPIRES",
+        "LABELS",
+    ];
+    output::print(output::table(&header, rows)?)
+}
+
+fn row(cluster: &Registered, status: &TargetClusterStatus) -> Vec<String> {
+    let (ready, reason) = match (&cluster.registration, status.conditions.get(READY)) {
+        (Err(_), _) => ("False", Reason::InvalidRegistration.as_str()),
+        (Ok(_), Some(ready)) => (ready.status.as_str(), ready.reason.as_str()),
+        (Ok(_), None) => ("Unknown", Reason::NotReportedYet.as_str()),
+    };
+    let (mut namespaces, mut expiry) = (String::new(), String::new());
+    if let Ok(registration) = &cluster.registration {
+        namespaces = registration.namespaces.list().unwrap_or("(all)".into());
+        if let Some(validity) = registration.validity {
+            expiry = validity.until.to_string();
+        }
+    }
+    let labels: Vec<_> = cluster
+        .meta
+        .labels
         .iter()
-        .map(Registered::of)
-        .map(|Registered { meta, registration }| {
-            let report = reports.iter().find(|report| report.meta.name == meta.name);
-            let status: TargetClusterStatus = report.and_then(Object::status).unwrap_or_default();
-            let (ready, reason) = match (&registration, status.conditions.get(READY)) {
-                (Err(_), _) => ("False", Reason::InvalidRegistration.as_str()),
-                (Ok(_), Some(ready)) => (ready.status.as_str(), ready.reason.as_str()),
-                (Ok(_), None) => ("Unknown", Reason::NotReportedYet.as_str()),
-            };
-            let namespaces = registration
-                .as_ref()
-                .map(|registration| registration.namespaces.list().unwrap_or("(all)".into()));
-            let expiry = registration
-                .as_ref()
-                .ok()
-                .and_then(|registration| registration.validity);
-            let labels = meta
-                .labels
-                .iter()
-                .filter(|(key, _)| *key != LABEL.0)
-                .map(|(key, value)| format!("{key}={value}"));
-            vec![
-                meta.name.clone(),
-                ready.into(),
-                reason.into(),
-                status.kubernetes_version.clone().unwrap_or_default(),
-                status.horizons.to_string(),
-                namespaces.unwrap_or_default(),
-                expiry
-                    .map(|validity| validity.until.to_string())
-                    .unwrap_or_default(),
-                labels.collect::<Vec<_>>().join(","),
-            ]
-        });
-    output::print(output::table(
-        &[
-            "NAME",
-            "READY",
-            "REASON",
-            "VERSION",
-            "HORIZONS",
-            "NAMESPACES",
-            "EXPIRES",
-            "LABELS",
-        ],
-        rows,
-    )?)
+        .filter(|(key, _)| *key != LABEL.0)
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect();
+    vec![
+        cluster.meta.name.clone(),
+        ready.into(),
+        reason.into(),
+        status.kubernetes_version.clone().unwrap_or_default(),
+        status.horizons.to_string(),
+        namespaces,
+        expiry,
+        labels.join(","),
+    ]
 }
 
 async fn remove(hub: &Connection, key: &Key, target: Option<join::Target>) -> anyhow::Result<()> {
     let name = &key.name;
-    let secret = find_registration(hub, key)
+    let secret = registrations::find(hub, key)
         .await?
         .with_context(|| format!("cluster {name} is not registered in {}", key.namespace))?;
-    let horizons = list_horizons(hub, &Scope::Cluster).await?;
+    let horizons = hub
+        .list(api::HORIZON, &Scope::Cluster, "")
+        .await
+        .context("can't list the hub's Horizons")?;
     let residents: Vec<_> = horizons
         .iter()
+        .map(StoredHorizon::of)
         .filter(|horizon| horizon.placement.target_name() == Some(name))
         .map(|horizon| horizon.key.to_string())
         .collect();
@@ -208,20 +166,20 @@ async fn remove(hub: &Connection, key: &Key, target: Option<join::Target>) -> an
         residents.join(", ")
     );
 
-    let account = join::account_of(&secret);
-    if let Some((target, account)) = target.as_ref().zip(account) {
+    let account = registrations::account_of(&secret);
+    if let (Some(target), Some(account)) = (&target, account) {
         target.revoke(account, &[]).await?;
     }
     hub.delete(kinds::SECRET, key, &secret.meta.uid)
         .await
         .context("can't delete the registration")?;
     output::print(format!("Removed cluster {name}.\n"))?;
-    match account.filter(|_| target.is_none()) {
-        Some(account) => output::print(format!(
+    if let (None, Some(account)) = (&target, account) {
+        output::print(format!(
             "Its token lapses by itself. To revoke the access now, run this on that cluster:\n  kubectl delete \
              serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings -A -l {}={account}\n",
             access::GRANT_LABEL
-        )),
-        None => Ok(()),
+        ))?;
     }
+    Ok(())
 }

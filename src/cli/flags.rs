@@ -14,6 +14,7 @@ use kube::{
 };
 
 use crate::{
+    clusters::registration::Namespaces,
     k8s::client::Connection,
     meta::{Scope, names},
 };
@@ -85,22 +86,26 @@ pub fn bind_address(text: &str) -> Result<BindAddress, String> {
         _ if text.starts_with(':') => vec![format!("[::]{text}"), format!("0.0.0.0{text}")],
         _ => vec![text.into()],
     };
-    let resolved = candidates
-        .iter()
-        .map(|candidate| candidate.to_socket_addrs())
-        .collect::<Result<Vec<_>, _>>();
-    let resolved = resolved.map_err(|error| format!("{error}; give host:port, :port or 0"))?;
-    Ok(BindAddress(resolved.into_iter().flatten().collect()))
+    let mut addresses = Vec::new();
+    for candidate in candidates {
+        let resolved = candidate.to_socket_addrs();
+        addresses.extend(resolved.map_err(|error| format!("{error}; give host:port, :port or 0"))?);
+    }
+    Ok(BindAddress(addresses))
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text
-        .parse::<SignedDuration>()
-        .ok()
-        .filter(|duration| (1..=10 * 365 * 86_400).contains(&duration.as_secs()));
-    parsed
-        .map(SignedDuration::unsigned_abs)
-        .ok_or("give a duration from 1s to ten years, such as 90s, 10m or 24h".into())
+    const TEN_YEARS: i64 = 10 * 365 * 86_400;
+    match text.parse::<SignedDuration>() {
+        Ok(duration) if (1..=TEN_YEARS).contains(&duration.as_secs()) => {
+            Ok(duration.unsigned_abs())
+        }
+        _ => Err("give a duration from 1s to ten years, such as 90s, 10m or 24h".into()),
+    }
+}
+
+pub fn namespaces(list: &str) -> Result<Namespaces, String> {
+    Namespaces::parse(list.as_bytes())
 }
 
 pub fn namespace(text: &str) -> Result<String, String> {
@@ -120,16 +125,19 @@ pub fn scope(text: &str) -> Result<Scope, String> {
 }
 
 pub fn object_name(text: &str) -> Result<String, String> {
-    names::is_subdomain(text)
-        .then(|| text.into())
-        .ok_or("a name is lower-case letters, digits, '-' and '.'".into())
+    if names::is_subdomain(text) {
+        Ok(text.into())
+    } else {
+        Err("a name is lower-case letters, digits, '-' and '.'".into())
+    }
 }
 
 pub fn label(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("give key=value")?;
-    let problem = names::label_key_problems(key)
-        .into_iter()
-        .chain(names::label_value_problems(value))
-        .next();
-    problem.map_or(Ok((key.into(), value.into())), Err)
+    let mut problems = names::label_key_problems(key);
+    problems.extend(names::label_value_problems(value));
+    match problems.into_iter().next() {
+        Some(problem) => Err(problem),
+        None => Ok((key.into(), value.into())),
+    }
 }

@@ -7,12 +7,15 @@ use std::{
 
 use anyhow::{Context, anyhow, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kube::{Config, config::KubeConfigOptions};
+use kube::{
+    Config,
+    config::{Cluster, KubeConfigOptions, Kubeconfig},
+};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{clusters, flags, output};
+use super::{flags, output, registrations};
 use crate::{
     clusters::{
         access::{self, GrantObject},
@@ -20,14 +23,12 @@ use crate::{
     },
     controllers::horizon,
     k8s::client::{Connection, Object},
-    meta::{
-        Data, Key, Labels, Scope, kinds,
-        names::{is_dns_label, short_hash},
-    },
+    meta::{Data, Key, Labels, Scope, kinds, names::short_hash},
 };
 
 /// New RBAC rules take a moment to reach the authorizer.
 const PROOF_DEADLINE: Duration = Duration::from_secs(15);
+const LEAST_TOKEN_SECONDS: u64 = 600;
 
 #[derive(clap::Args)]
 #[command(
@@ -44,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "CONTEXT")]
     target_context: Option<String>,
     /// Grant and allow only these namespaces, separated by commas [default: as registered, else all]
-    #[arg(long, value_parser = clusters::namespaces)]
+    #[arg(long, value_parser = flags::namespaces)]
     namespaces: Option<Namespaces>,
     /// Lift an earlier --namespaces
     #[arg(long, conflicts_with = "namespaces")]
@@ -65,69 +66,36 @@ pub struct Target {
 }
 
 pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyhow::Result<()> {
+    let seconds = args.token_lifetime.as_secs();
     ensure!(
-        args.token_lifetime.as_secs() >= 600,
+        seconds >= LEAST_TOKEN_SECONDS,
         "--token-lifetime must be at least 10m, the least that Kubernetes issues"
     );
     let key = Key::new(clusters_namespace, &args.name);
     let target = Target::open(&args.target_kubeconfig, args.target_context.clone()).await?;
-    let existing = clusters::find_registration(hub, &key).await?;
+    let existing = registrations::find(hub, &key).await?;
     let home = ensure_namespace(hub, clusters_namespace, "the hub").await?;
     // Two hubs may join one cluster under one name, and must not share an account.
-    let fresh_account = format!(
-        "horizon-operator-{}",
-        short_hash(format!("{}/{}", home.meta.uid, args.name), 8)
-    );
-    let account = existing
-        .as_ref()
-        .and_then(account_of)
-        .unwrap_or(&fresh_account);
-    // A repeat must never widen the tenancy boundary by omission.
-    let registered = existing
-        .as_ref()
-        .and_then(|secret| secret.secret_data().get(NAMESPACES_KEY).map(Vec::from));
-    let namespaces = match (
-        &args.namespaces,
-        registered.filter(|_| !args.all_namespaces),
-    ) {
-        (Some(given), _) => given.clone(),
-        (None, Some(list)) => {
-            Namespaces::parse(&list).map_err(|problem| anyhow!("Secret {key}: {problem}"))?
-        }
-        (None, None) => Namespaces::All,
+    let hash = short_hash(format!("{}/{}", home.meta.uid, args.name), 8);
+    let account = match existing.as_ref().and_then(registrations::account_of) {
+        Some(registered) => Key::new(access::NAMESPACE, registered),
+        None => Key::new(access::NAMESPACE, &format!("horizon-operator-{hash}")),
     };
+    let namespaces = namespaces_to_grant(&args, existing.as_ref())?;
 
-    let grant = target.grant(account, &namespaces).await?;
-    let (account_key, seconds) = (
-        Key::new(access::NAMESPACE, account),
-        args.token_lifetime.as_secs(),
-    );
-    let token = access::request_token(&target.connection, &account_key, seconds)
+    let grant = target.grant(&account.name, &namespaces).await?;
+    let token = access::request_token(&target.connection, &account, seconds)
         .await
         .context("can't get a token")?;
-    let kubeconfig = registration::single_context(
-        target.address.clone(),
-        json!({"token": token.expose_secret()}),
-    )
-    .to_string();
-    prove(&kubeconfig, &account_key, &namespaces)
+    let user = json!({"token": token.expose_secret()});
+    let kubeconfig = registration::single_context(&target.address, &user).to_string();
+    prove(&kubeconfig, &account, &namespaces)
         .await
         .context("the new access doesn't work, so it is not registered")?;
 
+    let mut secret = registration_secret(&args, &account, &kubeconfig);
     let list = namespaces.list();
-    let labels: Labels = args
-        .labels
-        .into_iter()
-        .chain([(LABEL.0.into(), LABEL.1.into())])
-        .collect();
-    let mut secret = json!({
-        "metadata": {
-            "name": args.name,
-            "labels": labels,
-            "annotations": {access::SERVICE_ACCOUNT: account_key.to_string(), access::TOKEN_SECONDS: seconds.to_string()},
-        },
-        "data": {KUBECONFIG_KEY: BASE64_STANDARD.encode(kubeconfig)},
-    });
+    // In a patch, a null removes the key.
     if list.is_some() || existing.is_some() {
         secret["data"][NAMESPACES_KEY] =
             json!(list.as_ref().map(|list| BASE64_STANDARD.encode(list)));
@@ -137,23 +105,43 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
         None => hub.create(kinds::SECRET, &key.scope(), &secret).await,
     };
     written.with_context(|| format!("can't write Secret {key} on the hub"))?;
-    target.revoke(account, &grant).await?;
-    let scope = list.map_or("all namespaces".into(), |list| {
-        format!("the namespaces {list}")
-    });
+    target.revoke(&account.name, &grant).await?;
+    let scope = match list {
+        Some(list) => format!("the namespaces {list}"),
+        None => "all namespaces".into(),
+    };
     output::print(format!(
-        "Joined cluster {} for {scope}, as service account {account_key}.\n",
+        "Joined cluster {} for {scope}, as service account {account}.\n",
         args.name
     ))
 }
 
-/// The service account that `join` made for a registration.
-pub fn account_of(secret: &Object) -> Option<&str> {
-    let (namespace, name) = secret
-        .meta
-        .annotation(access::SERVICE_ACCOUNT)?
-        .split_once('/')?;
-    (namespace == access::NAMESPACE && is_dns_label(name)).then_some(name)
+/// A repeat must never widen the tenancy boundary by omission.
+fn namespaces_to_grant(args: &Args, existing: Option<&Object>) -> anyhow::Result<Namespaces> {
+    if let Some(given) = &args.namespaces {
+        return Ok(given.clone());
+    }
+    if !args.all_namespaces
+        && let Some(secret) = existing
+        && let Some(list) = secret.secret_data().get(NAMESPACES_KEY)
+    {
+        return Namespaces::parse(list)
+            .map_err(|problem| anyhow!("Secret {}: {problem}", secret.meta.key()));
+    }
+    Ok(Namespaces::All)
+}
+
+fn registration_secret(args: &Args, account: &Key, kubeconfig: &str) -> Value {
+    let mut labels: Labels = args.labels.iter().cloned().collect();
+    labels.insert(LABEL.0.into(), LABEL.1.into());
+    let annotations = json!({
+        access::SERVICE_ACCOUNT: account.to_string(),
+        access::TOKEN_SECONDS: args.token_lifetime.as_secs().to_string(),
+    });
+    json!({
+        "metadata": {"name": args.name, "labels": labels, "annotations": annotations},
+        "data": {KUBECONFIG_KEY: BASE64_STANDARD.encode(kubeconfig)},
+    })
 }
 
 async fn ensure_namespace(
@@ -184,49 +172,39 @@ async fn ensure_namespace(
 async fn prove(kubeconfig: &str, account: &Key, namespaces: &Namespaces) -> anyhow::Result<()> {
     let registration = Registration::parse(&Data::from_iter([(KUBECONFIG_KEY, kubeconfig)]))
         .map_err(anyhow::Error::msg)?;
-    let (connection, deadline) = (
-        Connection::standalone(registration.config)?,
-        Instant::now() + PROOF_DEADLINE,
-    );
+    let connection = Connection::standalone(registration.config)?;
+    let deadline = Instant::now() + PROOF_DEADLINE;
     loop {
-        let proof = async {
-            let missing = horizon::access()
-                .review(&connection, namespaces)
-                .await?
-                .missing;
-            ensure!(missing.is_empty(), "it lacks {}", missing.join("; "));
-            access::request_token(&connection, account, 600)
-                .await
-                .context("it can't renew its token")
-                .map(drop)
-        };
-        match proof.await {
-            Err(_) if Instant::now() < deadline => {
-                tokio::time::sleep(Duration::from_millis(250)).await;
-            }
-            proof => return proof,
+        let proof = try_access(&connection, account, namespaces).await;
+        if proof.is_ok() || Instant::now() >= deadline {
+            return proof;
         }
+        tokio::time::sleep(Duration::from_millis(250)).await;
     }
+}
+
+async fn try_access(
+    connection: &Connection,
+    account: &Key,
+    namespaces: &Namespaces,
+) -> anyhow::Result<()> {
+    let review = horizon::access().review(connection, namespaces).await?;
+    ensure!(
+        review.missing.is_empty(),
+        "it lacks {}",
+        review.missing.join("; ")
+    );
+    access::request_token(connection, account, LEAST_TOKEN_SECONDS)
+        .await
+        .context("it can't renew its token")?;
+    Ok(())
 }
 
 impl Target {
     pub async fn open(path: &Path, context: Option<String>) -> anyhow::Result<Self> {
         let kubeconfig = flags::read_kubeconfig(path)?;
         let context = context.or(kubeconfig.current_context.clone());
-        let chosen = kubeconfig
-            .contexts
-            .iter()
-            .find(|entry| Some(&entry.name) == context.as_ref());
-        let cluster = chosen.and_then(|entry| {
-            let name = &entry.context.as_ref()?.cluster;
-            kubeconfig
-                .clusters
-                .iter()
-                .find(|cluster| cluster.name == *name)?
-                .cluster
-                .clone()
-        });
-        let mut cluster = cluster.with_context(|| {
+        let mut cluster = cluster_of(&kubeconfig, context.as_deref()).with_context(|| {
             format!(
                 "{} has no such context; choose one with --target-context",
                 path.display()
@@ -306,4 +284,15 @@ impl Target {
         }
         Ok(())
     }
+}
+
+fn cluster_of(kubeconfig: &Kubeconfig, context: Option<&str>) -> Option<Cluster> {
+    let mut contexts = kubeconfig.contexts.iter();
+    let chosen = contexts.find(|entry| Some(entry.name.as_str()) == context)?;
+    let name = &chosen.context.as_ref()?.cluster;
+    let entry = kubeconfig
+        .clusters
+        .iter()
+        .find(|entry| entry.name == *name)?;
+    entry.cluster.clone()
 }

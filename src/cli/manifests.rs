@@ -52,55 +52,43 @@ fn files(source: &Path) -> Vec<anyhow::Result<PathBuf>> {
     let is_visible = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
     };
-    let is_manifest = |path: &PathBuf| {
-        path.extension().is_some_and(|found| {
-            ["yaml", "yml", "json"]
-                .iter()
-                .any(|known| found.eq_ignore_ascii_case(known))
-        }) && !path.is_dir()
-    };
-    let entries = WalkDir::new(source)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_visible);
-    entries
-        .map(|entry| Ok(entry?.into_path()))
-        .filter(|path| path.as_ref().map_or(true, is_manifest))
-        .collect()
+    let entries = WalkDir::new(source).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in entries.filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if is_manifest(entry.path()) => files.push(Ok(entry.into_path())),
+            Ok(_) => {}
+            Err(error) => files.push(Err(error.into())),
+        }
+    }
+    files
+}
+
+fn is_manifest(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    matches!(extension.to_str(), Some("yaml" | "yml" | "json")) && !path.is_dir()
 }
 
 fn read_file(path: &Path) -> anyhow::Result<Vec<Manifest>> {
-    let is_stdin = path == Path::new("-");
-    let name = if is_stdin {
-        "stdin".into()
-    } else {
-        path.display().to_string()
-    };
-    let load = || {
-        let reader: Box<dyn Read> = if is_stdin {
-            Box::new(std::io::stdin())
-        } else {
-            Box::new(File::open(path)?)
-        };
-        let mut bytes = Vec::new();
-        reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(
-            bytes.len() as u64 <= MAX_FILE_BYTES,
-            "larger than the limit of 32 MiB"
-        );
-        documents(&bytes)
-    };
+    if path == Path::new("-") {
+        return read_from("stdin", std::io::stdin()).context("stdin");
+    }
+    let name = path.display().to_string();
+    let file = File::open(path).with_context(|| name.clone())?;
+    read_from(&name, file).context(name)
+}
+
+fn read_from(name: &str, reader: impl Read) -> anyhow::Result<Vec<Manifest>> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= MAX_FILE_BYTES,
+        "larger than the limit of 32 MiB"
+    );
     let mut manifests = Vec::new();
-    for (index, document) in load()
-        .with_context(|| name.clone())?
-        .into_iter()
-        .enumerate()
-    {
-        flatten(
-            format!("{name}: document {}", index + 1),
-            document,
-            &mut manifests,
-        );
+    for (index, document) in documents(&bytes)?.into_iter().enumerate() {
+        let origin = format!("{name}: document {}", index + 1);
+        flatten(origin, document, &mut manifests);
     }
     Ok(manifests)
 }
@@ -130,16 +118,11 @@ fn flatten(origin: String, mut object: Value, manifests: &mut Vec<Manifest>) {
     let is_list = object["kind"]
         .as_str()
         .is_some_and(|kind| kind.ends_with("List"));
-    match object
-        .get_mut("items")
-        .and_then(Value::as_array_mut)
-        .filter(|_| is_list)
-    {
-        Some(items) => {
-            for (index, item) in items.drain(..).enumerate() {
-                flatten(format!("{origin}, item {}", index + 1), item, manifests);
-            }
+    if is_list && let Some(Value::Array(items)) = object.get_mut("items") {
+        for (index, item) in items.drain(..).enumerate() {
+            flatten(format!("{origin}, item {}", index + 1), item, manifests);
         }
-        None => manifests.push(Manifest { origin, object }),
+    } else {
+        manifests.push(Manifest { origin, object });
     }
 }

@@ -7,6 +7,7 @@ mod join;
 mod manifests;
 mod offline;
 mod output;
+mod registrations;
 mod run;
 mod status;
 
@@ -53,6 +54,7 @@ enum Command {
 }
 
 /// The whole program.
+#[must_use]
 pub fn main() -> ExitCode {
     match execute(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,

@@ -35,7 +35,7 @@ pub fn yaml(documents: &[Value]) -> anyhow::Result<String> {
     Ok(text)
 }
 
-/// Aligned columns. A cell's control characters become spaces, so that it stays one cell.
+/// Aligned columns.
 pub fn table(
     header: &[&str],
     rows: impl IntoIterator<Item = Vec<String>>,
@@ -43,18 +43,17 @@ pub fn table(
     let mut table = tabwriter::TabWriter::new(Vec::new()).padding(3);
     writeln!(table, "{}", header.join("\t"))?;
     for row in rows {
-        let cell = |text: &String| {
-            if text.is_empty() {
-                "-".into()
-            } else {
-                text.replace(char::is_control, " ")
-            }
-        };
-        writeln!(
-            table,
-            "{}",
-            row.iter().map(cell).collect::<Vec<_>>().join("\t")
-        )?;
+        let cells: Vec<_> = row.iter().map(|text| cell(text)).collect();
+        writeln!(table, "{}", cells.join("\t"))?;
     }
     Ok(String::from_utf8(table.into_inner()?)?)
+}
+
+/// Control characters become spaces, so that the text stays one cell.
+fn cell(text: &str) -> String {
+    if text.is_empty() {
+        "-".into()
+    } else {
+        text.replace(char::is_control, " ")
+    }
 }

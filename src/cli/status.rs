@@ -66,7 +66,7 @@ struct HorizonRow {
 }
 
 impl HorizonRow {
-    fn of(object: &Object) -> Option<Self> {
+    fn of(object: &Object) -> Self {
         let StoredHorizon {
             key,
             placement,
@@ -78,23 +78,22 @@ impl HorizonRow {
         } = StoredHorizon::of(object);
         let is_current = status.observed_generation == Some(generation);
         let failing = status.conditions.first_failing().filter(|_| is_current);
-        let otherwise = if is_deleting {
-            Some(Reason::Deleting)
-        } else {
-            (!is_current).then_some(Reason::NotObservedYet)
+        let reason = match failing {
+            Some(condition) => Some(condition.reason.clone()),
+            None if is_deleting => Some(Reason::Deleting.to_string()),
+            None if !is_current => Some(Reason::NotObservedYet.to_string()),
+            None => None,
         };
-        Some(Self {
+        Self {
             namespace: key.namespace.to_string(),
             name: key.name.to_string(),
             cluster: placement.target_name().map(Into::into),
             ready: is_current && status.conditions.is_true(READY),
             image: spec.map(|spec| spec.image.reference()).unwrap_or_default(),
-            reason: failing
-                .map(|condition| condition.reason.clone())
-                .or(otherwise.map(|reason| reason.to_string())),
+            reason,
             message: failing.map(|condition| condition.message.clone()),
             endpoint: status.endpoint,
-        })
+        }
     }
 
     fn cells(&self) -> Vec<String> {
@@ -123,14 +122,14 @@ struct FleetRow {
 }
 
 impl FleetRow {
-    fn of(object: &Object) -> Option<Self> {
+    fn of(object: &Object) -> Self {
         let meta = object.meta.clone();
         let status: FleetStatus = object.status().unwrap_or_default();
         let ready = status
             .conditions
             .get(READY)
             .filter(|_| status.observed_generation == Some(meta.generation));
-        Some(Self {
+        Self {
             namespace: meta.namespace,
             name: meta.name,
             desired: status.desired_members.unwrap_or(0),
@@ -141,7 +140,7 @@ impl FleetRow {
             }),
             message: ready.map(|ready| ready.message.clone()).unwrap_or_default(),
             wave: status.current_wave,
-        })
+        }
     }
 
     fn cells(&self) -> Vec<String> {
@@ -172,14 +171,12 @@ impl View {
         kind: Kind,
         row: fn(&Object) -> Option<T>,
     ) -> anyhow::Result<Arc<Cache<T>>> {
-        let (cache, changed) = (Cache::new(row), self.changed.clone());
+        let cache = Cache::new(row);
+        let changed = self.changed.clone();
         cache.want();
         cache.subscribe(move |_| changed.notify_one());
-        let (followed, hub, source) = (
-            cache.clone(),
-            self.hub.clone(),
-            Source::new(kind, self.scope.clone()),
-        );
+        let (followed, hub) = (cache.clone(), self.hub.clone());
+        let source = Source::new(kind, self.scope.clone());
         tokio::spawn(async move { watch::follow(&followed, &hub, &source).await });
         cache
             .listed()
@@ -205,8 +202,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         scope,
         changed: Arc::default(),
     };
-    let horizons = view.follow(api::HORIZON, HorizonRow::of).await?;
-    let fleets = view.follow(api::FLEET, FleetRow::of).await?;
+    let horizons = view
+        .follow(api::HORIZON, |horizon| Some(HorizonRow::of(horizon)))
+        .await?;
+    let fleets = view
+        .follow(api::FLEET, |fleet| Some(FleetRow::of(fleet)))
+        .await?;
 
     let mut shown = String::new();
     loop {
@@ -270,10 +271,8 @@ fn page(
             "REASON",
             "MESSAGE",
         ];
-        page += &format!(
-            "\n{}",
-            output::table(&header, fleets.iter().map(|row| row.cells()))?
-        );
+        page.push('\n');
+        page += &output::table(&header, fleets.iter().map(|row| row.cells()))?;
     }
     Ok(page)
 }

@@ -156,10 +156,10 @@ fn from_argo_cd(server: &[u8], config: &[u8]) -> Result<Kubeconfig, String> {
         "client-certificate-data": given(&tls["certData"]),
         "client-key-data": given(&tls["keyData"]),
     });
-    serde_json::from_value(single_context(cluster, user)).map_err(|_| MALFORMED.into())
+    serde_json::from_value(single_context(&cluster, &user)).map_err(|_| MALFORMED.into())
 }
 
-pub fn single_context(cluster: Value, user: Value) -> Value {
+pub fn single_context(cluster: &Value, user: &Value) -> Value {
     json!({
         "apiVersion": "v1",
         "kind": "Config",

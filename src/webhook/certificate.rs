@@ -44,11 +44,8 @@ impl Served {
     pub(super) fn load(&self, certificate: &[u8], key: &[u8]) -> anyhow::Result<()> {
         let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<Vec<_>, _>>();
         let chain = chain.ok().context("tls.crt is not PEM")?;
-        if self
-            .0
-            .read()
-            .as_ref()
-            .is_some_and(|served| served.cert == chain)
+        if let Some(served) = &*self.0.read()
+            && served.cert == chain
         {
             return Ok(());
         }
@@ -77,7 +74,7 @@ impl Served {
         loop {
             tokio::time::sleep(FILE_POLL).await;
             let loaded = self.load_files(&folder);
-            if let (Err(error), true) = (&loaded, was_sound) {
+            if was_sound && let Err(error) = &loaded {
                 tracing::warn!(
                     error = format!("{error:#}"),
                     "keeping the last good webhook certificate"

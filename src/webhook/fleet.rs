@@ -48,12 +48,11 @@ fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
         .secrets
         .filter(|cluster| selects(&spec.cluster_selector, &cluster.meta.labels));
     let problems = selected.iter().filter_map(|(key, cluster)| {
-        hub.registry
-            .tenancy_problem(&key.name, &fleet.namespace)
-            .or_else(|| {
-                let name = member::name(&fleet.name, &key.name);
-                member::spec(&revision, &name, &key.name, &cluster.meta.labels).err()
-            })
+        if let Some(problem) = hub.registry.tenancy_problem(&key.name, &fleet.namespace) {
+            return Some(problem);
+        }
+        let name = member::name(&fleet.name, &key.name);
+        member::spec(&revision, &name, &key.name, &cluster.meta.labels).err()
     });
     problems.take(MOST_CLUSTER_WARNINGS).collect()
 }

@@ -21,7 +21,10 @@ use crate::{
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
 
 pub fn mutate(request: &Request) -> Answer {
-    let Some(given) = request.spec().ok().filter(|_| !request.keeps_spec()) else {
+    if request.keeps_spec() {
+        return Answer::default();
+    }
+    let Ok(given) = request.spec() else {
         return Answer::default();
     };
     let mut defaulted = given.clone();
@@ -68,22 +71,8 @@ async fn check_priority_class(hub: &Hub, spec: &HorizonSpec, verdict: &mut Verdi
     let Some(name) = non_empty(&spec.deployment.priority_class_name) else {
         return;
     };
-    let exists = async {
-        // Anything else is no object's name, and must not reach a URL.
-        if !names::is_subdomain(name) {
-            return Ok(false);
-        }
-        let connection = connection_to(hub, spec.target_cluster())?;
-        Ok(connection
-            .get(kinds::PRIORITY_CLASS, &Key::cluster_scoped(name))
-            .await?
-            .is_some())
-    };
-    let exists = tokio::time::timeout(LOOKUP_DEADLINE, exists).await;
-    match (
-        exists.unwrap_or_else(|_| Err(ApiError::no_answer("no answer in time"))),
-        spec.target_cluster(),
-    ) {
+    let cluster = spec.target_cluster();
+    match (has_priority_class(hub, cluster, name).await, cluster) {
         (Ok(true), _) => {}
         (Ok(false), _) => verdict.errors.push(FieldError::not_found(PATH, name)),
         (Err(error), None) => verdict.errors.push(FieldError::internal(
@@ -98,24 +87,35 @@ async fn check_priority_class(hub: &Hub, spec: &HorizonSpec, verdict: &mut Verdi
     }
 }
 
+async fn has_priority_class(hub: &Hub, target: Option<&str>, name: &str) -> Result<bool, ApiError> {
+    // Anything else is no object's name, and must not reach a URL.
+    if !names::is_subdomain(name) {
+        return Ok(false);
+    }
+    let (connection, key) = (connection_to(hub, target)?, Key::cluster_scoped(name));
+    let lookup = connection.get(kinds::PRIORITY_CLASS, &key);
+    match tokio::time::timeout(LOOKUP_DEADLINE, lookup).await {
+        Ok(found) => Ok(found?.is_some()),
+        Err(_) => Err(ApiError::no_answer("no answer in time")),
+    }
+}
+
 fn connection_to(hub: &Hub, target: Option<&str>) -> Result<Connection, ApiError> {
     let Some(target) = target else {
         return hub.connection();
     };
-    match (
-        hub.registry.session(target),
-        hub.registry.get(target).as_deref(),
-    ) {
-        (Ok(session), _) => Ok(session.connection.clone()),
-        (Err(Unavailable::Because { message, .. }), _) => Err(ApiError::no_answer(message)),
-        // Another shard's cluster, or one that was only just registered.
-        (Err(Unavailable::Pending), Some(secret))
-            if let Ok(registration) = &secret.registration =>
-        {
-            Connection::standalone(registration.config.clone())
-        }
-        (Err(Unavailable::Pending), _) => Err(ApiError::no_answer(
-            "its registration has not been read yet",
-        )),
+    match hub.registry.session(target) {
+        Ok(session) => return Ok(session.connection.clone()),
+        Err(Unavailable::Because { message, .. }) => return Err(ApiError::no_answer(message)),
+        Err(Unavailable::Pending) => {}
     }
+    // Another shard's cluster, or one that was only just registered.
+    if let Some(secret) = hub.registry.get(target)
+        && let Ok(registration) = &secret.registration
+    {
+        return Connection::standalone(registration.config.clone());
+    }
+    Err(ApiError::no_answer(
+        "its registration has not been read yet",
+    ))
 }

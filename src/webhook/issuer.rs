@@ -20,7 +20,10 @@ use serde_json::{Value, json};
 
 use super::certificate::Served;
 use crate::{
-    k8s::{client::Connection, credential::Validity},
+    k8s::{
+        client::{Connection, Object},
+        credential::Validity,
+    },
     meta::{self, Data, Key, Kind, kinds},
 };
 
@@ -48,12 +51,12 @@ impl Issuer {
                     "can't maintain the webhook certificate"
                 );
             }
-            tokio::time::sleep(if served.is_loaded() {
+            let pause = if served.is_loaded() {
                 LONGEST_ROUND.min(self.lifetime / 20)
             } else {
                 WHILE_UNSERVED
-            })
-            .await;
+            };
+            tokio::time::sleep(pause).await;
         }
     }
 
@@ -68,7 +71,9 @@ impl Issuer {
         for kind in [kinds::MUTATING_WEBHOOKS, kinds::VALIDATING_WEBHOOKS] {
             self.trust(kind, authority).await?;
         }
-        if std::mem::replace(trusted, authority.to_vec()) == authority || !served.is_loaded() {
+        let was_trusted = trusted == authority;
+        *trusted = authority.to_vec();
+        if was_trusted || !served.is_loaded() {
             served.load(part("tls.crt")?, part("tls.key")?)?;
         }
         Ok(())
@@ -76,10 +81,7 @@ impl Issuer {
 
     async fn current_pair(&self) -> anyhow::Result<Data> {
         let stored = self.connection.get(kinds::SECRET, &self.secret).await?;
-        let data = stored
-            .as_ref()
-            .map(|secret| secret.secret_data())
-            .unwrap_or_default();
+        let data = stored.as_ref().map(Object::secret_data).unwrap_or_default();
         let validity = data.get("tls.crt").and_then(Validity::of_certificate);
         let is_whole = data.get("ca.crt").is_some() && data.get("tls.key").is_some();
         if is_whole
@@ -106,37 +108,37 @@ impl Issuer {
         Ok(written.secret_data())
     }
 
+    /// Gives the Secret's `stringData`.
     fn issue(&self) -> Result<Value, rcgen::Error> {
-        let params = |names: Vec<String>, common_name: String| {
-            let mut params = CertificateParams::new(names)?;
-            params
-                .distinguished_name
-                .push(DnType::CommonName, common_name);
-            // Backdated, for an API server whose clock is behind.
-            params.not_before =
-                (SystemTime::now() - (self.lifetime / 20).min(Duration::from_hours(1))).into();
-            params.not_after = (SystemTime::now() + self.lifetime).into();
-            Ok::<_, rcgen::Error>(params)
-        };
-        let mut authority = params(
-            Vec::new(),
-            format!("horizon-operator-ca-{:08x}", fastrand::u32(..)),
-        )?;
+        let new_key = || KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256);
+        let authority_name = format!("horizon-operator-ca-{:08x}", fastrand::u32(..));
+        let mut authority = self.parameters(&authority_name, Vec::new())?;
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-        let authority = CertifiedIssuer::self_signed(
-            authority,
-            KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?,
-        )?;
+        let authority = CertifiedIssuer::self_signed(authority, new_key()?)?;
 
         let host = format!("{}.{}.svc", self.service, self.secret.namespace);
-        let (mut leaf, key) = (
-            params(vec![host], "horizon-operator".into())?,
-            KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?,
-        );
+        let mut leaf = self.parameters("horizon-operator", vec![host])?;
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        Ok(
-            json!({"ca.crt": authority.pem(), "tls.crt": leaf.signed_by(&key, &authority)?.pem(), "tls.key": key.serialize_pem()}),
-        )
+        let key = new_key()?;
+        Ok(json!({
+            "ca.crt": authority.pem(),
+            "tls.crt": leaf.signed_by(&key, &authority)?.pem(),
+            "tls.key": key.serialize_pem(),
+        }))
+    }
+
+    fn parameters(
+        &self,
+        name: &str,
+        hosts: Vec<String>,
+    ) -> Result<CertificateParams, rcgen::Error> {
+        // For an API server whose clock is behind.
+        let backdating = (self.lifetime / 20).min(Duration::from_hours(1));
+        let mut parameters = CertificateParams::new(hosts)?;
+        parameters.distinguished_name.push(DnType::CommonName, name);
+        parameters.not_before = (SystemTime::now() - backdating).into();
+        parameters.not_after = (SystemTime::now() + self.lifetime).into();
+        Ok(parameters)
     }
 
     async fn trust(&self, kind: Kind, authority: &[u8]) -> anyhow::Result<()> {
@@ -147,26 +149,19 @@ impl Issuer {
             .await?
             .with_context(|| format!("{kind} {key} does not exist"))?;
         let mut operations = Vec::new();
-        for (index, webhook) in stored.json()["webhooks"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .enumerate()
-        {
-            let bundle = BASE64_STANDARD.decode(
-                webhook["clientConfig"]["caBundle"]
-                    .as_str()
-                    .unwrap_or_default(),
-            )?;
+        let webhooks: Vec<Value> = stored.part("webhooks").unwrap_or_default();
+        for (index, webhook) in webhooks.iter().enumerate() {
+            let encoded = webhook["clientConfig"]["caBundle"].as_str();
+            let bundle = BASE64_STANDARD.decode(encoded.unwrap_or_default())?;
             if let Some(bundle) = with_authority(&bundle, authority)? {
                 let path = format!("/webhooks/{index}/clientConfig/caBundle");
-                operations.push(
-                    json!({"op": "add", "path": path, "value": BASE64_STANDARD.encode(bundle)}),
-                );
+                let value = BASE64_STANDARD.encode(bundle);
+                operations.push(json!({"op": "add", "path": path, "value": value}));
             }
         }
         if !operations.is_empty() {
-            operations.push(json!({"op": "replace", "path": "/metadata/resourceVersion", "value": stored.meta.resource_version}));
+            let (path, value) = ("/metadata/resourceVersion", &stored.meta.resource_version);
+            operations.push(json!({"op": "replace", "path": path, "value": value}));
             self.connection.edit(kind, &key, operations).await?;
         }
         Ok(())
@@ -175,10 +170,8 @@ impl Issuer {
 
 /// The bundle with `authority` added and the expired dropped; `None` if it is there already.
 fn with_authority(bundle: &[u8], authority: &[u8]) -> anyhow::Result<Option<String>> {
-    let (mut trusted, authority) = (
-        pem::parse_many(bundle).unwrap_or_default(),
-        pem::parse(authority)?,
-    );
+    let mut trusted = pem::parse_many(bundle).unwrap_or_default();
+    let authority = pem::parse(authority)?;
     if trusted.contains(&authority) {
         return Ok(None);
     }

@@ -116,24 +116,23 @@ pub async fn answer(
 
     verdict.errors.truncate(MOST_REPORTED);
     verdict.warnings.truncate(MOST_REPORTED);
-    let mut response = json!({"uid": request.uid, "allowed": verdict.errors.is_empty(), "warnings": verdict.warnings});
-    if !verdict.errors.is_empty() {
+    let is_allowed = verdict.errors.is_empty();
+    let mut response =
+        json!({"uid": request.uid, "allowed": is_allowed, "warnings": verdict.warnings});
+    if !is_allowed {
         response["status"] = refusal(&request.kind.kind, &name, &verdict.errors);
     } else if !patch.is_empty() {
         response["patchType"] = "JSONPatch".into();
         response["patch"] = BASE64_STANDARD.encode(json!(patch).to_string()).into();
     }
-    count(if verdict.errors.is_empty() {
-        "allowed"
-    } else {
-        "denied"
-    });
-    METRICS
-        .admission_duration
-        .observe(started.elapsed().as_secs_f64());
-    Ok(Json(
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
-    ))
+    count(if is_allowed { "allowed" } else { "denied" });
+    let seconds = started.elapsed().as_secs_f64();
+    METRICS.admission_duration.observe(seconds);
+    Ok(Json(json!({
+        "apiVersion": "admission.k8s.io/v1",
+        "kind": "AdmissionReview",
+        "response": response,
+    })))
 }
 
 fn refusal(kind: &str, name: &str, errors: &[FieldError]) -> Value {

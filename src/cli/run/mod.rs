@@ -156,13 +156,11 @@ fn start_controllers(
 }
 
 fn own_namespace() -> Option<String> {
-    match std::env::var("POD_NAMESPACE") {
-        Ok(given) if !given.is_empty() => Some(given),
-        _ => Some(
-            std::fs::read_to_string(SERVICE_ACCOUNT_NAMESPACE)
-                .ok()?
-                .trim()
-                .into(),
-        ),
+    if let Ok(given) = std::env::var("POD_NAMESPACE")
+        && !given.is_empty()
+    {
+        return Some(given);
     }
+    let mounted = std::fs::read_to_string(SERVICE_ACCOUNT_NAMESPACE).ok()?;
+    Some(mounted.trim().into())
 }

@@ -25,21 +25,12 @@ pub async fn serve_telemetry(
     engine: &Handle,
 ) -> anyhow::Result<()> {
     let health = telemetry::http::health(move || readiness(&hub, certificate.as_deref()));
-    for (flag, address, routes) in [
-        (
-            "--metrics-bind-address",
-            &args.metrics_bind_address,
-            telemetry::http::metrics(),
-        ),
-        (
-            "--health-probe-bind-address",
-            &args.health_probe_bind_address,
-            health,
-        ),
-    ] {
-        if let Some(listener) = listen(flag, address).await? {
-            engine.spawn(axum::serve(listener, routes).into_future());
-        }
+    if let Some(listener) = listen("--metrics-bind-address", &args.metrics_bind_address).await? {
+        engine.spawn(axum::serve(listener, telemetry::http::metrics()).into_future());
+    }
+    let address = &args.health_probe_bind_address;
+    if let Some(listener) = listen("--health-probe-bind-address", address).await? {
+        engine.spawn(axum::serve(listener, health).into_future());
     }
     Ok(())
 }
@@ -103,8 +94,8 @@ pub async fn serve_webhooks(
     let listener = listener.into_std()?;
     let acceptor = RustlsAcceptor::new(served.tls()?).acceptor(NoDelayAcceptor);
     let _context = admission.enter();
-    let server = axum_server::from_tcp(listener)?.acceptor(acceptor);
-    admission.spawn(server.serve(webhook::routes(hub).into_make_service()));
+    let https = axum_server::from_tcp(listener)?.acceptor(acceptor);
+    admission.spawn(https.serve(webhook::routes(hub).into_make_service()));
     Ok(Some(served))
 }
 
@@ -115,8 +106,8 @@ async fn listen(
     let Some(shown) = addresses.last() else {
         return Ok(None);
     };
-    let listener = TcpListener::bind(&addresses[..]).await;
-    Ok(Some(listener.with_context(|| {
-        format!("can't listen on {shown} for {flag}")
-    })?))
+    let listener = TcpListener::bind(&addresses[..])
+        .await
+        .with_context(|| format!("can't listen on {shown} for {flag}"))?;
+    Ok(Some(listener))
 }
