@@ -2,6 +2,11 @@
 //!
 //! The interface is the command line and the custom resources; `docs/architecture.md` is the map.
 
+#![cfg_attr(
+    test,
+    allow(clippy::needless_pass_by_value, reason = "tests pass `json!` literals")
+)]
+
 mod api;
 mod cli;
 mod clusters;

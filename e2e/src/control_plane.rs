@@ -83,23 +83,19 @@ impl ControlPlane {
              --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
              --feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true "
         );
-        flags += &match &options.node_address {
-            Some(address) => format!(
+        let network = if let Some(address) = &options.node_address {
+            format!(
                 "--advertise-address={address} --kubelet-client-certificate=server.crt --kubelet-client-key=server.key \
                  --kubelet-preferred-address-types=InternalIP "
-            ),
-            None => {
-                sandbox.write(
-                    "egress.json",
-                    egress
-                        .serve(&sandbox.folder.join("egress.sock"))?
-                        .to_string(),
-                );
-                "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
-                 --egress-selector-config-file=egress.json --disable-admission-plugins=ServiceAccount "
-                    .into()
-            }
+            )
+        } else {
+            let selector = egress.serve(&sandbox.folder.join("egress.sock"))?;
+            sandbox.write("egress.json", selector.to_string());
+            "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
+             --egress-selector-config-file=egress.json --disable-admission-plugins=ServiceAccount "
+                .into()
         };
+        flags += &network;
         if !options.unaudited {
             let rules = json!([{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}, {"level": "None"}]);
             let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules});

@@ -6,8 +6,10 @@
     clippy::missing_errors_doc,
     clippy::missing_panics_doc,
     clippy::must_use_candidate,
+    clippy::return_self_not_must_use,
     reason = "only the tests and the examples call this, and any failure ends them"
 )]
+#![expect(clippy::needless_pass_by_value, reason = "tests pass `json!` literals")]
 
 pub mod api;
 pub mod chart;

@@ -39,12 +39,8 @@ impl Authority {
 
     /// Good for a server of these names, and as a client's proof of being an administrator.
     pub fn issue(&self, names: &[&str]) -> Result<Pair> {
-        let mut params = CertificateParams::new(
-            names
-                .iter()
-                .map(|name| name.to_string())
-                .collect::<Vec<_>>(),
-        )?;
+        let mut params =
+            CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         params
             .distinguished_name
             .push(DnType::CommonName, "certified");

@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 use kube::{
     Config,
     client::ConfigExt,
-    config::{AuthInfo, Kubeconfig},
+    config::{AuthInfo, Kubeconfig, KubeconfigError},
 };
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use crate::{
+    api::non_empty,
     k8s::credential::Validity,
     meta::{
         Data, Scope,
@@ -41,20 +42,21 @@ impl Registration {
             None => Namespaces::All,
         };
         let config = client_config(kubeconfig(data)?)?;
-        let read = KUBECONFIG_KEYS
-            .iter()
-            .chain(&[NAMESPACES_KEY, "server", "config"]);
-        let fingerprint = sha256_hex(
-            read.map(|key| sha256_hex(data.get(*key).unwrap_or_default()))
-                .collect::<String>(),
-        );
         Ok(Self {
             validity: Validity::of(&config.auth_info),
             config,
             namespaces,
-            fingerprint,
+            fingerprint: fingerprint(data),
         })
     }
+}
+
+fn fingerprint(data: &Data) -> String {
+    let keys = KUBECONFIG_KEYS
+        .into_iter()
+        .chain([NAMESPACES_KEY, "server", "config"]);
+    let hashes = keys.map(|key| sha256_hex(data.get(key).unwrap_or_default()));
+    sha256_hex(hashes.collect::<String>())
 }
 
 /// The tenancy boundary: whose Horizons may use a cluster.
@@ -104,16 +106,14 @@ impl Namespaces {
 }
 
 pub fn kubeconfig(data: &Data) -> Result<Kubeconfig, String> {
-    if let Some((key, bytes)) = KUBECONFIG_KEYS
-        .iter()
-        .find_map(|key| Some((key, data.get(*key)?)))
-    {
-        let parsed = str::from_utf8(bytes)
-            .ok()
-            .and_then(|text| Kubeconfig::from_yaml(text).ok());
-        return parsed.ok_or_else(|| {
-            format!("key {key} is not a kubeconfig in valid YAML or JSON, saved as UTF-8")
-        });
+    for key in KUBECONFIG_KEYS {
+        if let Some(bytes) = data.get(key) {
+            let text = str::from_utf8(bytes).ok();
+            let parsed = text.and_then(|text| Kubeconfig::from_yaml(text).ok());
+            return parsed.ok_or_else(|| {
+                format!("key {key} is not a kubeconfig in valid YAML or JSON, saved as UTF-8")
+            });
+        }
     }
     match (data.get("server"), data.get("config")) {
         (Some(server), Some(config)) => from_argo_cd(server, config),
@@ -130,11 +130,10 @@ fn from_argo_cd(server: &[u8], config: &[u8]) -> Result<Kubeconfig, String> {
         .ok()
         .filter(Value::is_object)
         .ok_or(MALFORMED)?;
-    if let Some(field) = ["execProviderConfig", "awsAuthConfig"]
-        .iter()
-        .find(|field| !config[**field].is_null())
-    {
-        return Err(refusal(field));
+    for field in ["execProviderConfig", "awsAuthConfig"] {
+        if !config[field].is_null() {
+            return Err(refusal(field));
+        }
     }
     let tls = &config["tlsClientConfig"];
     let given = |value: &Value| {
@@ -178,34 +177,30 @@ fn refusal(field: &str) -> String {
 
 /// Looks at every entry, used or not, before kube acts on any.
 fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
-    let users = kubeconfig
-        .auth_infos
-        .iter()
-        .filter_map(|entry| entry.auth_info.as_ref())
-        .flat_map(|user| {
-            [
-                ("exec", user.exec.is_some()),
-                ("auth-provider", user.auth_provider.is_some()),
-                ("tokenFile", user.token_file.is_some()),
-                ("client-certificate", user.client_certificate.is_some()),
-                ("client-key", user.client_key.is_some()),
-            ]
-        });
-    let clusters = kubeconfig
-        .clusters
-        .iter()
-        .filter_map(|entry| entry.cluster.as_ref());
-    let clusters = clusters.map(|cluster| {
-        (
-            "certificate-authority",
-            cluster.certificate_authority.is_some(),
-        )
-    });
-    let used: BTreeSet<_> = users
-        .chain(clusters)
-        .filter(|(_, is_set)| *is_set)
-        .map(|(field, _)| field)
-        .collect();
+    let mut used = BTreeSet::new();
+    for entry in &kubeconfig.auth_infos {
+        let Some(user) = &entry.auth_info else {
+            continue;
+        };
+        for (field, is_set) in [
+            ("exec", user.exec.is_some()),
+            ("auth-provider", user.auth_provider.is_some()),
+            ("tokenFile", user.token_file.is_some()),
+            ("client-certificate", user.client_certificate.is_some()),
+            ("client-key", user.client_key.is_some()),
+        ] {
+            if is_set {
+                used.insert(field);
+            }
+        }
+    }
+    for entry in &kubeconfig.clusters {
+        if let Some(cluster) = &entry.cluster
+            && cluster.certificate_authority.is_some()
+        {
+            used.insert("certificate-authority");
+        }
+    }
     if used.is_empty() {
         Ok(())
     } else {
@@ -214,21 +209,23 @@ fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
 }
 
 fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
-    use kube::config::KubeconfigError::*;
     refuse_programs_and_files(&kubeconfig)?;
-    if let ([only], None) = (
-        &kubeconfig.contexts[..],
-        crate::api::non_empty(&kubeconfig.current_context),
-    ) {
+    if let [only] = &kubeconfig.contexts[..]
+        && non_empty(&kubeconfig.current_context).is_none()
+    {
         kubeconfig.current_context = Some(only.name.clone());
     }
     let mut config = Config::try_from(kubeconfig).map_err(|error| match error {
-        CurrentContextNotSet | LoadContext(_) => {
+        KubeconfigError::CurrentContextNotSet | KubeconfigError::LoadContext(_) => {
             "the kubeconfig's current-context names none of its contexts"
         }
-        LoadClusterOfContext(_) => "the kubeconfig's context names none of its clusters",
-        MissingClusterUrl | ParseClusterUrl(_) => "the kubeconfig's server is not a URL",
-        ParseProxyUrl(_) => "the kubeconfig's proxy-url is not a URL",
+        KubeconfigError::LoadClusterOfContext(_) => {
+            "the kubeconfig's context names none of its clusters"
+        }
+        KubeconfigError::MissingClusterUrl | KubeconfigError::ParseClusterUrl(_) => {
+            "the kubeconfig's server is not a URL"
+        }
+        KubeconfigError::ParseProxyUrl(_) => "the kubeconfig's proxy-url is not a URL",
         _ => "the certificate-authority-data is not PEM in base64",
     })?;
     check_addresses(&config)?;
@@ -250,10 +247,8 @@ fn check_addresses(config: &Config) -> Result<(), &'static str> {
     if !has_scheme(&config.cluster_url, &["https", "http"]) {
         return Err("the server's URL must start with https://");
     }
-    if config
-        .proxy_url
-        .as_ref()
-        .is_some_and(|url| !has_scheme(url, &["http", "https", "socks5", "socks5h"]))
+    if let Some(url) = &config.proxy_url
+        && !has_scheme(url, &["http", "https", "socks5", "socks5h"])
     {
         return Err("the proxy-url must start with http://, https:// or socks5://");
     }
@@ -261,20 +256,17 @@ fn check_addresses(config: &Config) -> Result<(), &'static str> {
 }
 
 fn check_token(user: &mut AuthInfo) -> Result<(), &'static str> {
-    let token = user.token.take();
-    let Some(token) = token
-        .as_ref()
-        .map(|token| token.expose_secret().trim())
-        .filter(|token| !token.is_empty())
-    else {
+    let Some(given) = user.token.take() else {
         return Ok(());
     };
-    user.token = Some(token.into());
-    token
-        .chars()
-        .all(|c| c.is_ascii_graphic())
-        .then_some(())
-        .ok_or("the token holds a blank or a character that is not ASCII")
+    let token = given.expose_secret().trim();
+    if !token.chars().all(|c| c.is_ascii_graphic()) {
+        return Err("the token holds a blank or a character that is not ASCII");
+    }
+    if !token.is_empty() {
+        user.token = Some(token.into());
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ use crate::{
     k8s::{
         cache::{Cache, Change},
         client::{ApiError, ErrorKind, Meta, Object},
+        credential::Validity,
         watch::Source,
     },
     meta::{Key, Scope, kinds, labels},
@@ -38,6 +39,10 @@ impl Registered {
             meta,
             registration: Registration::parse(&secret.secret_data()),
         }
+    }
+
+    fn validity(&self) -> Option<Validity> {
+        self.registration.as_ref().ok()?.validity
     }
 }
 
@@ -125,32 +130,12 @@ impl Registry {
         gauge(
             "cluster_credential_expiry_timestamp_seconds",
             "When a cluster's credential expires",
-            |_, secret| {
-                Some(
-                    secret
-                        .registration
-                        .as_ref()
-                        .ok()?
-                        .validity?
-                        .until
-                        .as_second() as f64,
-                )
-            },
+            |_, secret| Some(secret.validity()?.until.as_second() as f64),
         );
         gauge(
             "cluster_credential_issued_timestamp_seconds",
             "When a cluster's credential became valid",
-            |_, secret| {
-                Some(
-                    secret
-                        .registration
-                        .as_ref()
-                        .ok()?
-                        .validity?
-                        .from
-                        .as_second() as f64,
-                )
-            },
+            |_, secret| Some(secret.validity()?.from.as_second() as f64),
         );
     }
 
@@ -233,13 +218,8 @@ impl Registry {
     /// Why a Horizon of `namespace` may not use the named cluster, if it may not.
     pub fn tenancy_problem(&self, name: &str, namespace: &str) -> Option<String> {
         let secret = self.get(name)?;
-        if secret
-            .registration
-            .as_ref()
-            .ok()?
-            .namespaces
-            .contains(namespace)
-        {
+        let registration = secret.registration.as_ref().ok()?;
+        if registration.namespaces.contains(namespace) {
             return None;
         }
         Some(format!(

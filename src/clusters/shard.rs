@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, str::FromStr};
 
 use kube::core::{Expression, Selector, SelectorExt};
 
-use crate::meta::{Labels, names};
+use crate::{
+    api::GROUP,
+    meta::{Labels, names},
+};
 
 /// A label selector over registrations, in kubectl's syntax. Empty selects all.
 #[derive(Clone, Debug, Default)]
@@ -22,13 +25,10 @@ impl Shard {
     }
 
     pub fn lease_name(&self) -> String {
-        match self.is_default() {
-            true => crate::api::GROUP.into(),
-            false => format!(
-                "{}.{}",
-                names::short_hash(self.0.to_string(), 8),
-                crate::api::GROUP
-            ),
+        if self.is_default() {
+            GROUP.into()
+        } else {
+            format!("{}.{GROUP}", names::short_hash(self.0.to_string(), 8))
         }
     }
 }
@@ -50,30 +50,30 @@ impl FromStr for Shard {
     }
 }
 
+fn key(text: &str) -> Option<String> {
+    let key = text.trim();
+    names::label_key_problems(key)
+        .is_empty()
+        .then(|| key.into())
+}
+
+fn value(text: &str) -> Option<String> {
+    let value = text.trim();
+    names::label_value_problems(value)
+        .is_empty()
+        .then(|| value.into())
+}
+
+fn set(text: &str) -> Option<BTreeSet<String>> {
+    let list = text.trim().strip_prefix('(')?.strip_suffix(')')?;
+    list.split(',').map(value).collect()
+}
+
 fn expression(term: &str) -> Option<Expression> {
-    let key = |text: &str| {
-        names::label_key_problems(text.trim())
-            .is_empty()
-            .then(|| text.trim().to_owned())
-    };
-    let value = |text: &str| {
-        names::label_value_problems(text.trim())
-            .is_empty()
-            .then(|| text.trim().to_owned())
-    };
-    let set = |text: &str| -> Option<BTreeSet<_>> {
-        text.trim()
-            .strip_prefix('(')?
-            .strip_suffix(')')?
-            .split(',')
-            .map(value)
-            .collect()
-    };
     Some(if let Some((left, right)) = term.split_once(" notin") {
         Expression::NotIn(key(left)?, set(right)?)
-    } else if let Some((left, right)) = term
-        .split_once(" in")
-        .filter(|(_, right)| right.contains('('))
+    } else if let Some((left, right)) = term.split_once(" in")
+        && right.contains('(')
     {
         Expression::In(key(left)?, set(right)?)
     } else if let Some((left, right)) = term.split_once("!=") {

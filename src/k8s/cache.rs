@@ -158,10 +158,8 @@ impl<T> Cache<T> {
     /// Forgets an object that we have deleted.
     pub fn forget(&self, key: &Key, is_deleted: impl Fn(&T) -> bool) {
         let state = self.state.lock();
-        if state
-            .objects
-            .get(key)
-            .is_some_and(|entry| is_deleted(&entry.object))
+        if let Some(entry) = state.objects.get(key)
+            && is_deleted(&entry.object)
         {
             self.set(state, key.clone(), None);
         }
@@ -289,17 +287,16 @@ impl<T> Cache<T> {
         self.health.send_replace(Some(Ok(())));
     }
 
-    /// Gives whether this is news.
+    /// Gives whether the last list ended in any other way.
     pub(super) fn fail(&self, error: ApiError) -> bool {
         let failure = Some(Err(error));
         self.health.send_replace(failure.clone()) != failure
     }
 
     fn notify(&self, change: &Change<T>) {
-        self.listeners
-            .read_recursive()
-            .iter()
-            .for_each(|listener| listener(change));
+        for listener in self.listeners.read_recursive().iter() {
+            listener(change);
+        }
     }
 }
 
@@ -316,9 +313,9 @@ mod tests {
 
     fn listed(cache: &Cache<u64>, objects: &[Object]) {
         let mut listing = Listing::new();
-        objects
-            .iter()
-            .for_each(|object| cache.add_to(&mut listing, object));
+        for object in objects {
+            cache.add_to(&mut listing, object);
+        }
         cache.replace(listing);
     }
 

@@ -19,17 +19,13 @@ pub struct Validity {
 
 impl Validity {
     pub fn of(user: &AuthInfo) -> Option<Self> {
-        let token = user
-            .token
-            .as_ref()
-            .and_then(|token| Self::of_token(token.expose_secret()));
-        token.or_else(|| {
-            Self::of_certificate(
-                &BASE64_STANDARD
-                    .decode(user.client_certificate_data.as_ref()?)
-                    .ok()?,
-            )
-        })
+        if let Some(token) = &user.token
+            && let Some(validity) = Self::of_token(token.expose_secret())
+        {
+            return Some(validity);
+        }
+        let encoded = user.client_certificate_data.as_ref()?;
+        Self::of_certificate(&BASE64_STANDARD.decode(encoded).ok()?)
     }
 
     pub fn of_certificate(pem: &[u8]) -> Option<Self> {

@@ -24,29 +24,40 @@ pub struct Lease {
     key: Key,
     identity: String,
     fence: Fence,
-    /// The version last seen, and since when.
-    observed: (String, Instant),
+    /// The version that was last seen, and since when.
+    seen_version: Option<String>,
+    seen_since: Instant,
     leads_until: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Leader {
+    We,
+    Another,
+    /// The server didn't say.
+    Unknown,
 }
 
 impl Lease {
     pub fn new(connection: Connection, key: Key, fence: Fence) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "horizon-operator".into());
-        let (identity, now) = (format!("{host}_{:016x}", fastrand::u64(..)), Instant::now());
+        let identity = format!("{host}_{:016x}", fastrand::u64(..));
+        let now = Instant::now();
         fence.allow_until(now);
         Self {
             connection,
             key,
             identity,
             fence,
-            observed: (String::new(), now),
+            seen_version: None,
+            seen_since: now,
             leads_until: now,
         }
     }
 
     pub async fn acquire(&mut self) {
         tracing::info!(lease = %self.key, identity = self.identity, "waiting to lead");
-        while self.attempt().await != Some(true) {
+        while self.attempt().await != Leader::We {
             sleep(POLL_PERIOD).await;
         }
         tracing::info!(lease = %self.key, "leading");
@@ -60,11 +71,10 @@ impl Lease {
                 sleep(RENEW_PERIOD).await;
                 self.attempt().await
             };
-            if matches!(
-                timeout_at(deadline, renewal).await,
-                Err(_) | Ok(Some(false))
-            ) {
-                return self.fence.allow_until(Instant::now());
+            let leader = timeout_at(deadline, renewal).await;
+            if matches!(leader, Err(_) | Ok(Leader::Another)) {
+                self.fence.allow_until(Instant::now());
+                return;
             }
         }
     }
@@ -72,96 +82,92 @@ impl Lease {
     /// Lets a standby lead at once.
     pub async fn release(&mut self) {
         self.fence.allow_until(Instant::now());
-        let release = async {
-            let held = self.connection.get(kinds::LEASE, &self.key).await?;
-            let Some(held) = held
-                .filter(|lease| spec_of(lease).holder_identity.as_ref() == Some(&self.identity))
-            else {
-                return Ok(());
-            };
-            let patch = json!({"metadata": {"resourceVersion": held.meta.resource_version}, "spec": {"holderIdentity": ""}});
-            self.connection
-                .merge(kinds::LEASE, &self.key, &patch)
-                .await
-                .map(drop)
-        };
-        if !matches!(timeout(ATTEMPT_DEADLINE, release).await, Ok(Ok(()))) {
+        if !matches!(timeout(ATTEMPT_DEADLINE, self.vacate()).await, Ok(Ok(()))) {
             tracing::warn!(lease = %self.key, "can't release the Lease; it will lapse");
         }
     }
 
-    /// Whether we lead; `None` if the server didn't say.
-    async fn attempt(&mut self) -> Option<bool> {
+    async fn vacate(&self) -> Result<()> {
+        if let Some(lease) = self.connection.get(kinds::LEASE, &self.key).await?
+            && self.is_ours(&spec_of(&lease))
+        {
+            let patch = json!({
+                "metadata": {"resourceVersion": lease.meta.resource_version},
+                "spec": {"holderIdentity": ""},
+            });
+            self.connection
+                .merge(kinds::LEASE, &self.key, &patch)
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn attempt(&mut self) -> Leader {
         let started = Instant::now();
-        let leads = timeout(ATTEMPT_DEADLINE, self.take_or_renew()).await.ok()?;
-        let leads = leads
-            .inspect_err(
-                |error| tracing::warn!(lease = %self.key, %error, "can't update the Lease"),
-            )
-            .ok()?;
-        if leads {
+        let leader = match timeout(ATTEMPT_DEADLINE, self.take_or_renew()).await {
+            Ok(Ok(leader)) => leader,
+            Ok(Err(error)) => {
+                tracing::warn!(lease = %self.key, %error, "can't update the Lease");
+                Leader::Unknown
+            }
+            Err(_) => Leader::Unknown,
+        };
+        if leader == Leader::We {
             self.leads_until = started + RENEW_DEADLINE;
             self.fence.allow_until(self.leads_until);
         }
-        Some(leads)
+        leader
     }
 
-    async fn take_or_renew(&mut self) -> Result<bool> {
+    async fn take_or_renew(&mut self) -> Result<Leader> {
         let stored = self.connection.get(kinds::LEASE, &self.key).await?;
         let version = stored
             .as_ref()
-            .map(|lease| lease.meta.resource_version.clone())
-            .unwrap_or_default();
-        let mut spec = stored.as_ref().map(spec_of).unwrap_or_default();
-        let (now, is_ours) = (
-            MicroTime(Timestamp::now()),
-            spec.holder_identity.as_ref() == Some(&self.identity),
-        );
-        if stored.is_some() && self.observed.0 != version {
-            self.observed = (version.clone(), Instant::now());
+            .map(|lease| lease.meta.resource_version.clone());
+        if version.is_some() && self.seen_version != version {
+            self.seen_version.clone_from(&version);
+            self.seen_since = Instant::now();
         }
-        // A Lease that was deleted may still have a leader, who hasn't noticed yet.
-        let vanished_under_another =
-            stored.is_none() && !self.observed.0.is_empty() && self.leads_until < Instant::now();
-        let is_held = spec
-            .holder_identity
-            .as_ref()
-            .is_some_and(|holder| !holder.is_empty())
-            || vanished_under_another;
-        let duration = Duration::from_secs(
-            spec.lease_duration_seconds
-                .unwrap_or(LEASE_SECONDS)
-                .unsigned_abs()
-                .into(),
-        );
-        if !is_ours {
-            if is_held && self.observed.1.elapsed() < duration {
-                return Ok(false);
+        let mut spec = stored.as_ref().map(spec_of).unwrap_or_default();
+        let now = MicroTime(Timestamp::now());
+        if !self.is_ours(&spec) {
+            // A Lease that was deleted may still have a leader, who hasn't noticed yet.
+            let vanished_under_another = stored.is_none()
+                && self.seen_version.is_some()
+                && self.leads_until < Instant::now();
+            let has_holder = !spec
+                .holder_identity
+                .as_deref()
+                .unwrap_or_default()
+                .is_empty();
+            if (has_holder || vanished_under_another) && !self.has_lapsed(&spec) {
+                return Ok(Leader::Another);
             }
+            let transitions = spec.lease_transitions.unwrap_or(-1).saturating_add(1);
+            spec.lease_transitions = Some(transitions);
             spec.acquire_time = Some(now.clone());
-            spec.lease_transitions = Some(
-                spec.lease_transitions
-                    .map_or(0, |count| count.saturating_add(1)),
-            );
         }
         spec.holder_identity = Some(self.identity.clone());
         spec.lease_duration_seconds = Some(LEASE_SECONDS);
         spec.renew_time = Some(now);
-        let lease =
-            json!({"metadata": {"name": self.key.name, "resourceVersion": version}, "spec": spec});
+
+        let metadata = json!({"name": self.key.name, "resourceVersion": version});
+        let lease = json!({"metadata": metadata, "spec": spec});
+        let hub = &self.connection;
         match stored {
-            Some(_) => {
-                self.connection
-                    .merge(kinds::LEASE, &self.key, &lease)
-                    .await?
-            }
-            None => {
-                self.connection
-                    .create(kinds::LEASE, &self.key.scope(), &lease)
-                    .await?
-            }
+            Some(_) => hub.merge(kinds::LEASE, &self.key, &lease).await?,
+            None => hub.create(kinds::LEASE, &self.key.scope(), &lease).await?,
         };
-        Ok(true)
+        Ok(Leader::We)
+    }
+
+    fn is_ours(&self, spec: &LeaseSpec) -> bool {
+        spec.holder_identity.as_ref() == Some(&self.identity)
+    }
+
+    fn has_lapsed(&self, spec: &LeaseSpec) -> bool {
+        let seconds = spec.lease_duration_seconds.unwrap_or(LEASE_SECONDS);
+        self.seen_since.elapsed() >= Duration::from_secs(seconds.unsigned_abs().into())
     }
 }
 

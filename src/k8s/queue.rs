@@ -52,10 +52,11 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
     pub fn schedule(&self, key: K, after: Duration) {
         let at = Instant::now() + after;
         let mut state = self.state.lock();
-        match state.due.get(&key).copied() {
-            Some(earlier) if earlier <= at => return,
-            Some(later) => drop(state.order.remove(&(later, key.clone()))),
-            None => {}
+        if let Some(&planned) = state.due.get(&key) {
+            if planned <= at {
+                return;
+            }
+            state.order.remove(&(planned, key.clone()));
         }
         state.due.insert(key.clone(), at);
         state.order.insert((at, key));
@@ -101,13 +102,10 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
                 let_others_go_first().await;
                 let (queue, job) = (queue.clone(), Box::pin(job(key.clone())));
                 spawn_until(&stop_jobs, async move {
-                    let again = AssertUnwindSafe(job)
-                        .catch_unwind()
-                        .await
-                        .unwrap_or(Some(AFTER_PANIC));
-                    again
-                        .into_iter()
-                        .for_each(|after| queue.schedule(key.clone(), after));
+                    let outcome = AssertUnwindSafe(job).catch_unwind().await;
+                    if let Some(after) = outcome.unwrap_or(Some(AFTER_PANIC)) {
+                        queue.schedule(key.clone(), after);
+                    }
                     queue.state.lock().running.remove(&key);
                     queue.changed.notify_one();
                     drop(worker);
@@ -118,28 +116,41 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
 
     async fn next(&self) -> K {
         loop {
-            let earliest = {
-                let mut state = self.state.lock();
-                match state
-                    .order
-                    .iter()
-                    .find(|(_, key)| !state.running.contains(key))
-                    .cloned()
-                {
-                    Some(entry) if entry.0 <= Instant::now() => {
-                        state.order.remove(&entry);
-                        state.due.remove(&entry.1);
-                        state.running.insert(entry.1.clone());
-                        return entry.1;
-                    }
-                    later => later.map(|(at, _)| at),
+            let turn = self.state.lock().take_turn();
+            match turn {
+                Turn::Now(key) => return key,
+                Turn::At(due) => {
+                    // Either way, it is time to look again.
+                    let _ = timeout_at(due, self.changed.notified()).await;
                 }
-            };
-            match earliest {
-                Some(at) => drop(timeout_at(at, self.changed.notified()).await),
-                None => self.changed.notified().await,
+                Turn::Nobody => self.changed.notified().await,
             }
         }
+    }
+}
+
+enum Turn<K> {
+    Now(K),
+    At(Instant),
+    Nobody,
+}
+
+impl<K: Clone + Ord + Hash> State<K> {
+    fn take_turn(&mut self) -> Turn<K> {
+        let first = self
+            .order
+            .iter()
+            .find(|(_, key)| !self.running.contains(key));
+        let Some((due, key)) = first.cloned() else {
+            return Turn::Nobody;
+        };
+        if due > Instant::now() {
+            return Turn::At(due);
+        }
+        self.order.remove(&(due, key.clone()));
+        self.due.remove(&key);
+        self.running.insert(key.clone());
+        Turn::Now(key)
     }
 }
 
@@ -162,9 +173,9 @@ mod tests {
         let (queue, stop) = (Queue::new(), CancellationToken::new());
         let (ran, mut runs) = mpsc::unbounded_channel();
         queue.schedule("late", Duration::from_hours(1));
-        ["b", "panics", "c", "b", "late"]
-            .into_iter()
-            .for_each(|key| queue.wake(key));
+        for key in ["b", "panics", "c", "b", "late"] {
+            queue.wake(key);
+        }
         assert_eq!(queue.depth(), 4);
         queue.serve(&stop, 1, move |key| {
             let ran = ran.clone();

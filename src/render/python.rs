@@ -1,5 +1,7 @@
 //! JSON values as Python literals. The output is plain ASCII, and never anything but a literal.
 
+use std::fmt;
+
 use serde_json::Value;
 
 pub fn literal(value: &Value) -> String {
@@ -28,14 +30,16 @@ pub fn literal(value: &Value) -> String {
 
 /// Not JSON's escaping: Python would keep the halves of a surrogate pair apart.
 pub fn string(text: &str) -> String {
-    let mut quoted = String::from('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' => quoted.extend(['\\', character]),
-            ' '..='~' => quoted.push(character),
-            '\0'..='\u{ffff}' => quoted += &format!("\\u{:04x}", u32::from(character)),
-            _ => quoted += &format!("\\U{:08x}", u32::from(character)),
+    let escaped = fmt::from_fn(|out| {
+        for character in text.chars() {
+            match character {
+                '"' | '\\' => write!(out, "\\{character}")?,
+                ' '..='~' => write!(out, "{character}")?,
+                '\0'..='\u{ffff}' => write!(out, "\\u{:04x}", u32::from(character))?,
+                _ => write!(out, "\\U{:08x}", u32::from(character))?,
+            }
         }
-    }
-    quoted + "\""
+        Ok(())
+    });
+    format!("\"{escaped}\"")
 }

@@ -30,8 +30,8 @@ impl Settings {
         self.0.insert(name.into(), json!(value));
     }
 
-    fn set_if_given(&mut self, name: &str, value: &Option<String>) {
-        if let Some(value) = non_empty(value) {
+    fn set_if_given(&mut self, name: &str, value: Option<&str>) {
+        if let Some(value) = value {
             self.set(name, value);
         }
     }
@@ -146,7 +146,10 @@ fn cache(spec: &Validated) -> Value {
 }
 
 fn choices(spec: &HorizonSpec, settings: &mut Settings) {
-    settings.set_if_given("OPENSTACK_KEYSTONE_DEFAULT_DOMAIN", &spec.login_domain);
+    settings.set_if_given(
+        "OPENSTACK_KEYSTONE_DEFAULT_DOMAIN",
+        non_empty(&spec.login_domain),
+    );
     if spec.ca_bundle_ref.is_some() {
         settings.set("OPENSTACK_SSL_CACERT", files::path(Purpose::CaBundle));
     }
@@ -159,10 +162,8 @@ fn choices(spec: &HorizonSpec, settings: &mut Settings) {
                 .collect::<Value>(),
         );
     }
-    if let Some(theme) = spec
-        .branding
-        .as_ref()
-        .and_then(|branding| non_empty(&branding.theme))
+    if let Some(branding) = &spec.branding
+        && let Some(theme) = non_empty(&branding.theme)
     {
         settings.set("DEFAULT_THEME", theme);
         settings.set(
@@ -206,8 +207,8 @@ fn websso(websso: &WebSso, settings: &mut Settings) {
             .map(|(id, idp)| (id, json!([idp.identity_provider, idp.protocol])));
         settings.set("WEBSSO_IDP_MAPPING", mapping.collect::<Value>());
     }
-    settings.set_if_given("WEBSSO_INITIAL_CHOICE", &websso.initial_choice);
-    settings.set_if_given("WEBSSO_KEYSTONE_URL", &websso.keystone_url);
+    settings.set_if_given("WEBSSO_INITIAL_CHOICE", non_empty(&websso.initial_choice));
+    settings.set_if_given("WEBSSO_KEYSTONE_URL", non_empty(&websso.keystone_url));
 }
 
 fn domains(domains: &MultiDomain, settings: &mut Settings) {

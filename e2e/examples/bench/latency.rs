@@ -65,7 +65,7 @@ async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) ->
         let edit = site
             .hub
             .edit(&name, json!({"deployment": {"replicas": replicas}}));
-        let edit = async { edit_requests.push(milliseconds(edit).await) };
+        let edit = Box::pin(async { edit_requests.push(milliseconds(edit).await) });
         edits.push(time_until(&site.target, &name, replicas, edit).await?);
         site.hub.lands(&name).await;
         let drift = site

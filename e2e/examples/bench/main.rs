@@ -1,5 +1,7 @@
 //! `just bench`: the release binary against real API servers. docs/performance.md has the method.
 
+#![expect(clippy::float_cmp, reason = "metrics give whole counts as floats")]
+
 mod bed;
 mod convergence;
 mod faults;

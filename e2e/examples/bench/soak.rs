@@ -24,8 +24,8 @@ pub async fn run(bed: Bed, minutes: u64) {
     let (mut living, mut next, started) = (VecDeque::new(), 0, Instant::now());
     let mut pace = tokio::time::interval(PACE);
     println!("\n| minute | Horizons made | MiB | tasks | descriptors |\n|---|---|---|---|---|");
-    for minute in 1..=minutes {
-        bed.join(bed.site(minute as usize));
+    for (site, minute) in (1..).zip(1..=minutes) {
+        bed.join(bed.site(site));
         while started.elapsed().as_secs() < minute * 60 {
             while living.len() <= POPULATION {
                 let site = bed.site(next);

@@ -198,7 +198,7 @@ impl Run {
             "API server restart",
             "credential rotation",
             "key change",
-        ][turn as usize % 9]
+        ][usize::try_from(turn % 9).unwrap()]
     }
 
     async fn difference(&self, target: &Target) -> Result<(), String> {

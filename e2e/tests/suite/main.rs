@@ -1,5 +1,12 @@
 //! The end-to-end tests. One binary, so that they can share API servers.
 
+#![expect(clippy::float_cmp, reason = "metrics give whole counts as floats")]
+#![expect(clippy::needless_pass_by_value, reason = "tests pass `json!` literals")]
+#![expect(
+    clippy::too_many_lines,
+    reason = "a world takes seconds to start, so a test tells a whole story"
+)]
+
 mod admission;
 mod chaos;
 mod chart;

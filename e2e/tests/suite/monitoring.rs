@@ -91,7 +91,7 @@ async fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_alerts_use()
         )
         .unwrap();
     let has_series = async |query: &str| {
-        let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let encoded: String = url::form_urlencoded::byte_serialize(query.as_bytes()).collect();
         let answer: Value = serde_json::from_str(
             &http_get(port, &format!("/api/v1/query?query={encoded}"))
                 .await

@@ -92,6 +92,7 @@ impl Logging {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[expect(clippy::struct_field_names, reason = "the API has these names")]
 pub struct Panel {
     /// The dashboard's slug, such as identity.
     #[schemars(length(min = 1))]

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::rollout::{Rollout, StatusCondition};
 use crate::{
     api,
-    k8s::client::{FIELD_MANAGER, Object},
+    k8s::client::{FIELD_MANAGER, Meta, Object},
     meta::{Kind, kinds},
     render::{labels, names},
 };
@@ -31,13 +31,19 @@ pub struct Live {
     /// Our entry of `managedFields`. Whoever changes a field takes it out of this set. It is
     /// most of a child's size, and the same for most children of a kind.
     pub owned_fields: Option<ArcIntern<str>>,
-    pub has_other_writers: bool,
-    /// Somebody else has added to the spec, or changed it.
-    pub has_foreign_spec: bool,
-    pub managed_by_cobaltcore: bool,
+    pub other_writers: OtherWriters,
     /// The hash of a manifest whose apply gave this very version, so that another can't help.
     pub result_of: OnceLock<String>,
     pub detail: Detail,
+}
+
+/// What `managedFields` shows of anybody but us.
+#[derive(Clone, Copy)]
+pub struct OtherWriters {
+    pub exist: bool,
+    /// One of them has added to the spec, or changed it.
+    pub wrote_spec: bool,
+    pub include_cobaltcore: bool,
 }
 
 /// Whom an object says it belongs to.
@@ -57,6 +63,32 @@ pub struct Controller {
 }
 
 impl Claim {
+    fn of(meta: &Meta) -> Self {
+        let is_labelled = meta.label(labels::OWNER_KIND) == Some(api::HORIZON.name)
+            && meta.label(labels::OWNER_NAMESPACE) == Some(&meta.namespace);
+        // The settings' label holds only the start of a long name, so their own name is read.
+        let of_settings = meta
+            .label(labels::CONFIG_BASE)
+            .and(meta.name.rsplit_once(names::SETTINGS_INFIX));
+        Self {
+            labelled: meta
+                .label(labels::OWNER_NAME)
+                .filter(|_| is_labelled)
+                .map(Into::into),
+            hub: meta.annotation(HUB_ID).map(Into::into),
+            controller: meta.controller().map(|owner| Controller {
+                is_horizon: owner.kind == api::HORIZON.name
+                    && owner.api_version.starts_with(api::GROUP),
+                name: owner.name.as_str().into(),
+                uid: owner.uid.as_str().into(),
+            }),
+            instance: meta
+                .label(labels::INSTANCE)
+                .or(of_settings.map(|(horizon, _)| horizon))
+                .map(Into::into),
+        }
+    }
+
     /// The Horizon to wake when the object changes.
     pub fn horizon(&self) -> Option<&str> {
         let controller = self
@@ -112,41 +144,21 @@ impl Live {
         let meta = &object.meta;
         let managers = managers(object);
         let ours = managers.iter().find(|entry| entry.is_ours());
-        let is_labelled = meta.label(labels::OWNER_KIND) == Some(api::HORIZON.name)
-            && meta.label(labels::OWNER_NAMESPACE) == Some(&meta.namespace);
-        // The settings' label holds only the start of a long name, so their own name is read.
-        let of_settings = meta
-            .label(labels::CONFIG_BASE)
-            .and(meta.name.rsplit_once(names::SETTINGS_INFIX));
         Self {
             uid: meta.uid.as_str().into(),
             resource_version: meta.resource_version.as_str().into(),
             created: meta.created_at(),
             terminating: meta.deletion_timestamp.is_some(),
-            claim: Claim {
-                labelled: meta
-                    .label(labels::OWNER_NAME)
-                    .filter(|_| is_labelled)
-                    .map(Into::into),
-                hub: meta.annotation(HUB_ID).map(Into::into),
-                controller: meta.controller().map(|owner| Controller {
-                    is_horizon: owner.kind == api::HORIZON.name
-                        && owner.api_version.starts_with(crate::api::GROUP),
-                    name: owner.name.as_str().into(),
-                    uid: owner.uid.as_str().into(),
-                }),
-                instance: meta
-                    .label(labels::INSTANCE)
-                    .or(of_settings.map(|(horizon, _)| horizon))
-                    .map(Into::into),
-            },
+            claim: Claim::of(meta),
             applied_hash: meta.annotation(APPLIED_HASH).map(Into::into),
             owned_fields: ours.and_then(|entry| Some(entry.fields_v1?.get().into())),
-            has_other_writers: managers.len() > usize::from(ours.is_some()),
-            has_foreign_spec: managers.iter().any(Manager::has_foreign_spec),
-            managed_by_cobaltcore: managers
-                .iter()
-                .any(|entry| entry.manager == COBALTCORE_MANAGER),
+            other_writers: OtherWriters {
+                exist: managers.len() > usize::from(ours.is_some()),
+                wrote_spec: managers.iter().any(Manager::has_foreign_spec),
+                include_cobaltcore: managers
+                    .iter()
+                    .any(|entry| entry.name == COBALTCORE_MANAGER),
+            },
             result_of: OnceLock::new(),
             detail,
         }
@@ -156,7 +168,8 @@ impl Live {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Manager<'a> {
-    manager: String,
+    #[serde(rename = "manager")]
+    name: String,
     operation: String,
     subresource: Option<String>,
     #[serde(borrow)]
@@ -165,7 +178,7 @@ struct Manager<'a> {
 
 impl Manager<'_> {
     fn is_ours(&self) -> bool {
-        self.manager == FIELD_MANAGER && self.operation == "Apply"
+        self.name == FIELD_MANAGER && self.operation == "Apply"
     }
 
     /// An autoscaler's count comes through a subresource, and clashes with nothing.
@@ -199,24 +212,18 @@ fn acceptance(route: &Object) -> Result<(), String> {
         parents: Vec<Parent>,
     }
     let parents = route.status::<Status>().map(|status| status.parents);
-    let conditions: Vec<_> = parents
+    let mut first_refusal = None;
+    for condition in parents
         .into_iter()
         .flatten()
         .flat_map(|parent| parent.conditions)
-        .collect();
-    if conditions
-        .iter()
-        .any(|condition| condition.is("Accepted", "True"))
     {
-        return Ok(());
+        if condition.is("Accepted", "True") {
+            return Ok(());
+        }
+        if condition.type_ == "Accepted" {
+            first_refusal.get_or_insert_with(|| condition.explanation());
+        }
     }
-    Err(
-        match conditions
-            .iter()
-            .find(|condition| condition.type_ == "Accepted")
-        {
-            Some(refusal) => refusal.explanation(),
-            None => "no gateway controller has answered".into(),
-        },
-    )
+    Err(first_refusal.unwrap_or_else(|| "no gateway controller has answered".into()))
 }

@@ -204,7 +204,7 @@ fn is_echo(row: &ChildKind, change: &Change<Live>, child: &Live) -> bool {
     !matches!(row.role, Role::Optional(_))
         && change.old.is_none()
         && child.owned_fields.is_some()
-        && !child.has_other_writers
+        && !child.other_writers.exist
 }
 
 fn wake(context: &Context, cluster: &Placement, horizon: &Key) {

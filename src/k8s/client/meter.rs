@@ -67,10 +67,9 @@ struct Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        self.traffic
-            .series
-            .iter()
-            .for_each(|series| series.observe(self.kind, self.code, self.started.elapsed()));
+        if let Some(series) = &self.traffic.series {
+            series.observe(self.kind, self.code, self.started.elapsed());
+        }
     }
 }
 

@@ -189,9 +189,10 @@ fn notes<'a>(
         let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
         let is_stored = member.record.as_ref() == horizon.history.record();
         let is_owned = horizon.owner.as_ref() == Some(&observed.fleet.uid);
-        let is_due =
-            !(is_stored && is_owned) && !writes.iter().any(|write| write.name() == &*member.name);
-        is_due.then(|| MemberWrite::Note {
+        if is_stored && is_owned || writes.iter().any(|write| write.name() == &*member.name) {
+            return None;
+        }
+        Some(MemberWrite::Note {
             horizon,
             record: member.record.clone(),
         })

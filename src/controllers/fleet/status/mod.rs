@@ -66,23 +66,15 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
     }
 
     let (members, attempt) = (&plan.membership.members, &plan.progress.attempt);
-    let count = |holds: fn(&Member) -> bool| {
-        members
-            .iter()
-            .filter(|member| holds(member))
-            .count()
-            .try_into()
-            .ok()
-    };
     let revision = &observed.spec.revision.name;
     let failed = attempt.failure.iter().flat_map(|failure| &failure.members);
     let is_rolled_back = matches!(plan.phase, Phase::RollingBack | Phase::RolledBack);
     let status = FleetStatus {
         conditions: fleet.status.conditions.clone(),
         observed_generation: Some(fleet.generation),
-        desired_members: count(|_| true),
-        updated_members: count(|member| member.is_at_target()),
-        ready_members: count(|member| member.is_healthy()),
+        desired_members: count(members.iter()),
+        updated_members: count(members.iter().filter(|member| member.is_at_target())),
+        ready_members: count(members.iter().filter(|member| member.is_healthy())),
         current_wave: current_wave(observed, plan),
         revision: Some(revision.clone()),
         passed_waves: attempt.passed_waves.clone(),
@@ -101,6 +93,10 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
     let mut report = conclude(fleet, status, &state, now);
     report.events.extend(empty_waves);
     report
+}
+
+fn count(members: impl Iterator) -> Option<i64> {
+    members.count().try_into().ok()
 }
 
 fn conclude(fleet: &StoredFleet, mut status: FleetStatus, state: &State, now: Timestamp) -> Report {
@@ -161,7 +157,12 @@ fn failing_members(plan: &Plan, outcome: &Outcome) -> Vec<FailingMember> {
         (Some(failure), Some(record)) => failure.targets.contains(&record.target.hash),
         _ => false,
     };
-    let is_in_current_wave = |member: &Member| matches!(plan.phase, Phase::Rolling(frontier) if frontier.wave == member.wave && frontier.state != WaveState::Idle);
+    let is_in_current_wave = |member: &Member| match plan.phase {
+        Phase::Rolling(frontier) => {
+            frontier.wave == member.wave && frontier.state != WaveState::Idle
+        }
+        _ => false,
+    };
     let mut members: Vec<_> = plan.membership.members.iter().collect();
     members.sort_by_key(|member| (!has_failed(member), !is_in_current_wave(member)));
 

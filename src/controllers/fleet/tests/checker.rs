@@ -47,6 +47,7 @@ pub struct Checker {
 }
 
 /// What one member was last given.
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 struct Account {
     spec: MemberSpec,
     revision: String,

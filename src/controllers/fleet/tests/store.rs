@@ -103,6 +103,10 @@ impl<T> Store<T> {
         self.undelivered.is_empty()
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.truth.keys().cloned().collect()
+    }
+
     pub fn cached(&self) -> Vec<Arc<T>> {
         let mut cached: BTreeMap<_, _> = self.watched.iter().collect();
         cached.extend(

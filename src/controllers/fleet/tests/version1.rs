@@ -17,7 +17,7 @@ fn as_version_1(world: &mut World) {
         fleet.stored.status.passed_waves.clear();
         fleet.stored.status.failed_members.clear();
     });
-    for cluster in Vec::from_iter(world.dashboards.truth.keys().cloned()) {
+    for cluster in world.dashboards.names() {
         world.update_dashboard(&cluster, |dashboard| {
             let horizon = Arc::make_mut(&mut dashboard.horizon);
             let annotations = horizon.history.record().unwrap().annotations().into_iter();

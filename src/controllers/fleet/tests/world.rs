@@ -316,7 +316,7 @@ impl World {
             stored.generation = 1;
             stored.status = FleetStatus::default();
         });
-        for cluster in Vec::from_iter(self.dashboards.truth.keys().cloned()) {
+        for cluster in self.dashboards.names() {
             let uid = self.new_uid();
             self.update_dashboard(&cluster, |dashboard| {
                 let horizon = Arc::make_mut(&mut dashboard.horizon);
@@ -351,7 +351,7 @@ impl World {
         self.now += 1;
         // The Horizon controller is part of the operator, and may be slower than the fleet's.
         if self.now > self.operator.leading_since {
-            for cluster in Vec::from_iter(self.dashboards.truth.keys().cloned()) {
+            for cluster in self.dashboards.names() {
                 self.reconcile_dashboard(&cluster);
             }
         }
@@ -441,11 +441,12 @@ impl World {
         let plan = plan::plan(&observed, &mut self.targets);
         self.checker.on_pass(&view);
 
-        let mut outcome = Outcome::default();
-        outcome.revision_error = plan
-            .revision_writes
-            .iter()
-            .find_map(|write| self.write_revision(write, fleet).err());
+        let mut revision_writes = plan.revision_writes.iter();
+        let mut outcome = Outcome {
+            revision_error: revision_writes
+                .find_map(|write| self.write_revision(write, fleet).err()),
+            ..Outcome::default()
+        };
         // It may be stored even though the operator saw an error.
         let stored = self.revisions.truth.get(&observed.spec.revision.name);
         if stored.is_some_and(|stored| stored.progress.as_ref() == Some(&plan.progress)) {

@@ -49,7 +49,7 @@ pub fn converge_scaled(task: &mut Task, child: Child, cluster: &Connected, repli
         task.is_gate = true;
     }
     // What to write depends on the fields that this gives us, so the next pass decides that.
-    if let Some(theirs) = existing.filter(|found| found.live.managed_by_cobaltcore) {
+    if let Some(theirs) = existing.filter(|found| found.live.other_writers.include_cobaltcore) {
         task.actions.push(Action::TakeOver(theirs.clone()));
         task.verdict = Verdict::NotYet;
         return;
@@ -154,7 +154,7 @@ fn change(manifest: &Value, hash: &str, live: Option<&Live>) -> Option<Change> {
 fn remedy(existing: &Existing) -> Option<Remedy> {
     if [kinds::CONFIG_MAP, kinds::SECRET].contains(&existing.kind) {
         Some(Remedy::Recreate(existing.clone()))
-    } else if existing.live.has_foreign_spec {
+    } else if existing.live.other_writers.wrote_spec {
         Some(Remedy::TakeOverSpec(existing.clone()))
     } else {
         None

@@ -3,10 +3,10 @@
 use std::{sync::LazyLock, time::Duration};
 
 use http::{Request, Response, Uri, header};
-use http_body_util::{BodyExt, Empty, Limited};
+use http_body_util::{BodyExt, Collected, Empty, Limited};
 use hyper::body::{Body, Bytes};
 use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
+    client::legacy::{self, Client, connect::HttpConnector},
     rt::TokioExecutor,
 };
 
@@ -87,14 +87,12 @@ impl<'a> Route<'a> {
 
     /// Where a redirect leads, if within this dashboard. A pod must not steer our credential.
     pub(super) fn redirect(&self, response: &Response<Bytes>) -> Option<String> {
-        let location = response
-            .headers()
-            .get(header::LOCATION)
-            .filter(|_| response.status().is_redirection())?;
-        let (location, root): (Uri, Uri) = (
-            location.to_str().ok()?.parse().ok()?,
-            self.root.parse().ok()?,
-        );
+        if !response.status().is_redirection() {
+            return None;
+        }
+        let location = response.headers().get(header::LOCATION)?;
+        let location: Uri = location.to_str().ok()?.parse().ok()?;
+        let root: Uri = self.root.parse().ok()?;
         let is_same_host = location
             .host()
             .is_none_or(|host| host == PROBE_HOST || Some(host) == root.host());
@@ -113,14 +111,10 @@ impl<'a> Route<'a> {
         match self.via {
             Via::Direct => {
                 let request = request.body(Empty::new()).map_err(|_| Miss::Inconclusive)?;
-                let response =
-                    DIRECT
-                        .request(request)
-                        .await
-                        .map_err(|error| match root_cause(&error) {
-                            cause if cause.contains("lookup address") => Miss::NoSuchHost,
-                            cause => Miss::Connection(cause),
-                        })?;
+                let response = DIRECT
+                    .request(request)
+                    .await
+                    .map_err(|error| direct_failure(&error))?;
                 Ok(with_short_body(response).await)
             }
             Via::Proxy(connection) => {
@@ -128,9 +122,22 @@ impl<'a> Route<'a> {
                 let client = connection.for_probes().map_err(|_| Miss::Inconclusive)?;
                 let response = client.send(request.map_err(|_| Miss::Inconclusive)?).await;
                 let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
-                proxy_failure(&response).map_or(Ok(response), Err)
+                match proxy_failure(&response) {
+                    Some(miss) => Err(miss),
+                    None => Ok(response),
+                }
             }
         }
+    }
+}
+
+/// The resolver's error has no kind of its own, only its text.
+fn direct_failure(error: &legacy::Error) -> Miss {
+    let cause = root_cause(error);
+    if cause.contains("lookup address") {
+        Miss::NoSuchHost
+    } else {
+        Miss::Connection(cause)
     }
 }
 
@@ -141,7 +148,7 @@ where
 {
     let (head, body) = response.into_parts();
     let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
-    Response::from_parts(head, body.map(|body| body.to_bytes()).unwrap_or_default())
+    Response::from_parts(head, body.map(Collected::to_bytes).unwrap_or_default())
 }
 
 /// The API server's own answers are Status objects; the dashboard's are not.
