@@ -66,8 +66,8 @@ struct Account {
     tried_for: i64,
     healthy_since: Option<Time>,
     longest_run: Option<i64>,
-    /// Every spec that it has been healthy on.
-    has_run: Vec<MemberSpec>,
+    /// Every spec that it has been healthy on, and for how long at most.
+    has_run: Vec<(MemberSpec, i64)>,
     /// What it was on trial for, and has had the whole deadline on.
     overdue_on: Vec<MemberSpec>,
 }
@@ -79,6 +79,10 @@ struct Failure {
 }
 
 impl Account {
+    fn longest_run_on(&self, spec: &MemberSpec) -> Option<i64> {
+        Some(self.has_run.iter().find(|(other, _)| other == spec)?.1)
+    }
+
     fn has_proved(&self, spec: &MemberSpec, soak: i64) -> bool {
         self.spec == *spec && self.longest_run.is_some_and(|run| run >= soak)
     }
@@ -129,6 +133,7 @@ impl Checker {
             // What is nowhere in the API any more can't be asked of the operator.
             Event::RestoreWithoutRevisions => {
                 self.populated.clear();
+                self.last_good = None;
                 self.failure = None;
                 self.deletions.clear();
             }
@@ -160,8 +165,13 @@ impl Checker {
                 let since = *account.healthy_since.get_or_insert(now);
                 account.longest_run = account.longest_run.max(Some(now - since));
                 account.is_down_by_us = false;
-                if !account.has_run.contains(&account.spec) {
-                    account.has_run.push(account.spec.clone());
+                match account
+                    .has_run
+                    .iter_mut()
+                    .find(|(spec, _)| *spec == account.spec)
+                {
+                    Some((_, longest)) => *longest = (now - since).max(*longest),
+                    None => account.has_run.push((account.spec.clone(), now - since)),
                 }
             } else {
                 account.healthy_since = None;
@@ -179,8 +189,9 @@ impl Checker {
             .extend(passable);
 
         // Rule 5: only a new revision, a retry, or the failed members' own proofs end a failure.
-        let has_proved =
-            |(cluster, spec): &(String, MemberSpec)| self.members[cluster].has_run.contains(spec);
+        let has_proved = |(cluster, spec): &(String, MemberSpec)| {
+            self.members[cluster].longest_run_on(spec).is_some()
+        };
         let has_ended = self.failure.as_ref().is_some_and(|failure| {
             failure.revision != view.revision()
                 || failure.retry != view.retry()
@@ -333,11 +344,11 @@ impl Checker {
         });
         let is_joining =
             before.is_none() && labels.is_some_and(|labels| self.is_last_good(spec, labels));
-        let is_own_last_good = earlier.is_some_and(|earlier| earlier.has_run.contains(spec));
+        let earlier_run = earlier.and_then(|earlier| earlier.longest_run_on(spec));
         let is_rollback = self.is_failed
             && wish.rolls_back
             && before.is_some()
-            && (is_own_last_good || is_fleet_s_last_good);
+            && (earlier_run.is_some() || is_fleet_s_last_good);
 
         require(!wish.paused || is_joining, || {
             format!("rule 10: {cluster} is written while the fleet is paused")
@@ -380,7 +391,8 @@ impl Checker {
             is_edited: false,
             tried_for: 0,
             healthy_since: None,
-            longest_run: None,
+            // Where it goes back to, its earlier proof still stands.
+            longest_run: earlier_run.filter(|_| is_rollback),
             has_run: Vec::new(),
             overdue_on: Vec::new(),
         };

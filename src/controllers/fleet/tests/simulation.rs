@@ -14,6 +14,8 @@ use crate::controllers::fleet::targets::Targets;
 const CLUSTERS: usize = 6;
 /// The renderings are shared by so many seeds, as they take longer than the decisions.
 const SEEDS_PER_CACHE: u64 = 1000;
+/// Of each thread, before it gives up.
+const MOST_FAILURES: usize = 8;
 
 struct History {
     seed: u64,
@@ -36,7 +38,7 @@ fn every_history_keeps_the_rules_and_ends() {
 }
 
 fn simulate(seeds: Range<u64>) {
-    let mut targets = Targets::default();
+    let (mut targets, mut failures) = (Targets::default(), Vec::new());
     for seed in seeds {
         if seed % SEEDS_PER_CACHE == 0 {
             targets = Targets::default();
@@ -45,12 +47,14 @@ fn simulate(seeds: Range<u64>) {
         if history.run(&mut targets).is_err() {
             let shortest = history.shrunk(&mut targets);
             let violation = shortest.run(&mut targets).unwrap_err();
-            panic!(
-                "seed {seed}: {violation}\n{:?}\n{:?}",
-                shortest.wish, shortest.events
-            );
+            let History { wish, events, .. } = shortest;
+            failures.push(format!("seed {seed}: {violation}\n{wish:?}\n{events:?}"));
+        }
+        if failures.len() == MOST_FAILURES {
+            break;
         }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 impl History {
