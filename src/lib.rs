@@ -18,6 +18,8 @@ mod telemetry;
 mod webhook;
 
 #[cfg(test)]
+mod architecture;
+#[cfg(test)]
 mod fixtures;
 
 pub use cli::main;

@@ -4,6 +4,8 @@ use std::error::Error;
 
 use kube::core::Status;
 
+pub type Result<T> = std::result::Result<T, ApiError>;
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct ApiError {

@@ -24,7 +24,7 @@ use self::transport::Purpose;
 use crate::meta::{Key, Kind, Scope};
 
 pub use self::{
-    error::{ApiError, ErrorKind, root_cause},
+    error::{ApiError, ErrorKind, Result, root_cause},
     meter::Traffic,
     object::{Meta, Object, Watched},
 };
@@ -38,7 +38,6 @@ const CONCURRENT_WRITES: usize = 16;
 /// An outage changes every status at once, which must not slow the hub down for its users.
 const CONCURRENT_STATUS_WRITES: usize = 4;
 
-pub type Result<T> = std::result::Result<T, ApiError>;
 type HttpRequest = http::Request<Vec<u8>>;
 
 #[derive(Clone)]

@@ -15,7 +15,7 @@ use rustls::client::Resumption;
 use tower::{BoxError, ServiceBuilder, layer::layer_fn};
 
 use super::{
-    ApiError, Result,
+    error::{ApiError, Result},
     meter::{Meter, Traffic},
 };
 

@@ -1,0 +1,199 @@
+//! Holds the code to the map in `docs/architecture.md`: who may import whom, and no rings.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use syn::{Attribute, ItemMod, UseTree, visit::Visit};
+use walkdir::WalkDir;
+
+/// What each folder may import, beside itself. `cli` wires all of them together.
+const MAY_IMPORT: [(&str, &[&str]); 10] = [
+    ("meta", &[]),
+    ("telemetry", &[]),
+    ("api", &["meta"]),
+    ("render", &["meta", "api"]),
+    ("k8s", &["meta", "telemetry"]),
+    ("clusters", &["meta", "telemetry", "api", "k8s"]),
+    ("webhook", &["meta", "telemetry", "api", "k8s", "clusters"]),
+    (
+        "controllers::fleet",
+        &["meta", "telemetry", "api", "k8s", "clusters"],
+    ),
+    (
+        "controllers::target",
+        &["meta", "telemetry", "api", "k8s", "clusters"],
+    ),
+    (
+        "controllers::horizon",
+        &["meta", "telemetry", "api", "k8s", "clusters", "render"],
+    ),
+];
+
+/// A file's path as a module, such as `k8s::cache`.
+type Module = String;
+
+/// The source of each module, but for tests and the crate's root.
+fn sources() -> BTreeMap<Module, String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut sources = BTreeMap::new();
+    for entry in WalkDir::new(&root).min_depth(2) {
+        let file = entry.unwrap().into_path();
+        let relative = file.strip_prefix(&root).unwrap().to_str().unwrap();
+        if let Some(path) = relative.strip_suffix(".rs")
+            && !path.contains("tests")
+            && path != "api/docs"
+        {
+            let module = path.trim_end_matches("/mod").replace('/', "::");
+            sources.insert(module, std::fs::read_to_string(&file).unwrap());
+        }
+    }
+    sources
+}
+
+/// Every path that a file names, in a `use` or in place.
+#[derive(Default)]
+struct Paths(Vec<Vec<String>>);
+
+impl Paths {
+    fn add_tree(&mut self, mut prefix: Vec<String>, tree: &UseTree) {
+        match tree {
+            UseTree::Path(step) => {
+                prefix.push(step.ident.to_string());
+                return self.add_tree(prefix, &step.tree);
+            }
+            UseTree::Group(group) => {
+                for item in &group.items {
+                    self.add_tree(prefix.clone(), item);
+                }
+                return;
+            }
+            UseTree::Name(leaf) => prefix.push(leaf.ident.to_string()),
+            UseTree::Rename(leaf) => prefix.push(leaf.ident.to_string()),
+            UseTree::Glob(_) => {}
+        }
+        self.0.push(prefix);
+    }
+}
+
+impl Visit<'_> for Paths {
+    fn visit_use_tree(&mut self, tree: &UseTree) {
+        self.add_tree(Vec::new(), tree);
+    }
+
+    fn visit_path(&mut self, path: &syn::Path) {
+        if path.segments.len() > 1 {
+            self.0.push(
+                path.segments
+                    .iter()
+                    .map(|step| step.ident.to_string())
+                    .collect(),
+            );
+        }
+        syn::visit::visit_path(self, path);
+    }
+
+    /// The only modules within a file are its tests.
+    fn visit_item_mod(&mut self, _: &ItemMod) {}
+
+    fn visit_attribute(&mut self, _: &Attribute) {}
+}
+
+/// The module that `path` leads into, from within `from`.
+fn resolve(from: &str, path: &[String], modules: &BTreeMap<Module, String>) -> Option<Module> {
+    let mut steps: Vec<_> = from.split("::").collect();
+    for step in path {
+        match step.as_str() {
+            "crate" => steps.clear(),
+            "super" => steps.truncate(steps.len() - 1),
+            "self" => {}
+            name => steps.push(name),
+        }
+    }
+    let prefixes = (1..=steps.len())
+        .rev()
+        .map(|length| steps[..length].join("::"));
+    prefixes
+        .into_iter()
+        .find(|prefix| modules.contains_key(prefix))
+}
+
+fn imports() -> BTreeMap<Module, BTreeSet<Module>> {
+    let modules = sources();
+    let mut imports = BTreeMap::new();
+    for (module, source) in &modules {
+        let mut paths = Paths::default();
+        paths.visit_file(&syn::parse_file(source).unwrap());
+        let resolved = paths
+            .0
+            .iter()
+            .filter_map(|path| resolve(module, path, &modules));
+        imports.insert(
+            module.clone(),
+            resolved.filter(|other| other != module).collect(),
+        );
+    }
+    imports
+}
+
+fn is_within(module: &str, folder: &str) -> bool {
+    format!("{module}::").starts_with(&format!("{folder}::"))
+}
+
+#[test]
+fn each_folder_imports_only_what_it_may() {
+    let mut strays = Vec::new();
+    for (module, imported) in imports() {
+        let Some((folder, allowed)) = MAY_IMPORT
+            .iter()
+            .find(|(folder, _)| is_within(&module, folder))
+        else {
+            assert!(
+                is_within(&module, "cli") || module == "controllers",
+                "{module} is on no map"
+            );
+            continue;
+        };
+        for other in imported {
+            if !is_within(&other, folder) && !allowed.iter().any(|folder| is_within(&other, folder))
+            {
+                strays.push(format!("{module} imports {other}"));
+            }
+        }
+    }
+    assert_eq!(strays, [""; 0]);
+}
+
+#[test]
+fn no_files_import_each_other_in_a_ring() {
+    // What imports nothing, or is imported by nothing, is on no ring.
+    let mut rest = imports();
+    loop {
+        let before = rest.clone();
+        rest.retain(|module, imported| {
+            imported.retain(|other| before.contains_key(other));
+            !imported.is_empty() && before.values().any(|others| others.contains(module))
+        });
+        if rest == before {
+            break;
+        }
+    }
+    assert!(rest.is_empty(), "{rest:#?}");
+}
+
+#[test]
+fn plans_and_statuses_are_pure() {
+    let impure =
+        regex::Regex::new(r"\b(async|Connection|Mutex|RwLock|Context)\b|\bnow\(\)").unwrap();
+    for (module, source) in sources() {
+        let stage = module.split("::").nth(2);
+        if is_within(&module, "controllers") && matches!(stage, Some("plan" | "status")) {
+            assert_eq!(
+                impure.find(&source).map(|found| found.as_str()),
+                None,
+                "{module}"
+            );
+        }
+    }
+}
