@@ -113,7 +113,16 @@ async fn ctrl_c_ends_the_demo_with_every_process_and_file() {
         .by_ref()
         .take_while(|line| !line.starts_with("Ctrl-C"))
         .collect();
-    assert_contains(&shown.join("\n"), "no pod runs yet");
+    let page = shown.join("\n");
+    assert_contains(&page, "The demo reports each Deployment's rollout itself");
+    let (before_the_fix, after) = page.split_once("== The fix").unwrap();
+    assert_contains(before_the_fix, "RolledBack");
+    assert!(
+        !page
+            .lines()
+            .any(|line| line.contains("edge-b ") && line.contains(":bad"))
+    );
+    assert_eq!(after.matches("horizon:2026.2").count(), 2);
     let kubeconfigs: Vec<_> = shown
         .iter()
         .flat_map(|line| line.split(' '))

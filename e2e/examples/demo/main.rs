@@ -1,24 +1,25 @@
 //! `cargo demo`: a hub and two targets on this machine, with the operator and example Horizons.
 
+mod story;
+
 use anyhow::Result;
 use clap::Parser;
 use e2e::{
-    api::{Api, name_of},
-    control_plane::ControlPlane,
-    documents,
-    operator::{Operator, cli},
-    pool::start_hub,
-    repository, text, tools,
+    api::name_of, control_plane::ControlPlane, operator::Operator, pods::Rollouts, pool::start_hub,
+    text, tools,
 };
 
 const NAMESPACE: &str = "openstack";
-const EXAMPLES: [&str; 3] = ["on-the-hub.yaml", "on-targets.yaml", "fleet.yaml"];
+const NO_PODS: &str = "\
+These clusters have no nodes, so no pod runs. The demo reports each Deployment's rollout itself, as
+the tests do: an image comes up unless its tag starts with \"bad\". The operator and the API servers
+are real, and `cargo demo --pods` runs a real dashboard.";
 
-/// Starts a hub and two targets, runs the operator, and shows what lands where.
+/// Starts a hub and two targets, runs the operator, and shows a bad change stopping at the canary.
 #[derive(Parser)]
 #[command(name = "cargo demo", bin_name = "cargo demo")]
 struct Args {
-    /// Exit when everything has landed
+    /// Exit at the end, and leave no cluster to explore
     #[arg(long)]
     once: bool,
     /// Run real pods, with a real Horizon and Keystone, on a one-node cluster; needs root
@@ -61,22 +62,15 @@ async fn demo(args: &Args) -> Result<()> {
     for (_, api) in &clusters {
         api.create_namespace().await;
     }
-    let on_hub = |line: &str| {
-        cli(
-            &format!("{line} --kubeconfig {}", hub.admin_kubeconfig().display()),
-            "",
-        )
-        .ok()
-    };
+    let on_hub = &clusters[0].1;
     for (name, plane, ring) in [("edge-a", &a, "canary"), ("edge-b", &b, "main")] {
         let target = plane.admin_kubeconfig();
-        print!(
-            "{}",
-            on_hub(&format!(
-                "cluster join {name} --target-kubeconfig {} --label env=prod --label ring={ring}",
-                target.display()
-            ))
+        let labels = format!("--label env=prod --label ring={ring}");
+        let line = format!(
+            "cluster join {name} --target-kubeconfig {} {labels}",
+            target.display()
         );
+        print!("{}", story::command(on_hub, &line));
     }
     let operator = Operator::spawn(
         &hub.admin_kubeconfig(),
@@ -86,19 +80,18 @@ async fn demo(args: &Args) -> Result<()> {
     .ready()
     .await;
 
-    apply_examples(&clusters[0].1).await?;
+    println!("\n{NO_PODS}\n");
+    let _rollouts = Rollouts::play(clusters.iter().map(|(_, api)| api.clone()).collect()).await;
+    story::apply_examples(on_hub).await?;
     for (name, api) in &clusters {
         println!("\nOn {name}, in namespace {NAMESPACE}:");
-        api.contents()
-            .await
-            .iter()
-            .for_each(|object| println!("  {:<24} {}", text(&object["kind"]), name_of(object)));
+        for object in api.contents().await {
+            println!("  {:<24} {}", text(&object["kind"]), name_of(&object));
+        }
     }
-    println!("\n$ horizon-operator status -A\n{}", on_hub("status -A"));
-    println!(
-        "These clusters have no nodes, so no pod runs yet, and each Horizon waits for its Deployment."
-    );
-    println!("`cargo demo --pods` runs a real dashboard.");
+    story::show_status(on_hub);
+    story::ship_a_bad_change(on_hub).await;
+    story::ship_the_fix(on_hub).await;
     if args.once {
         return Ok(());
     }
@@ -122,27 +115,4 @@ async fn demo(args: &Args) -> Result<()> {
         operator.metrics_port
     );
     std::future::pending().await
-}
-
-async fn apply_examples(hub: &Api) -> Result<()> {
-    hub.put_secret(
-        "horizon-secret-key",
-        "secret-key",
-        &format!("demo-{:032x}", fastrand::u128(..)),
-    )
-    .await;
-    for file in EXAMPLES {
-        println!("Applying examples/{file}");
-        for manifest in documents(&std::fs::read_to_string(repository("examples").join(file))?) {
-            hub.apply(&manifest).await;
-        }
-    }
-    hub.wait_for("HorizonFleet", "dashboard", |fleet| {
-        fleet["status"]["updatedMembers"] == 2
-    })
-    .await;
-    for name in hub.names("Horizon").await {
-        hub.lands(&name).await;
-    }
-    Ok(())
 }
