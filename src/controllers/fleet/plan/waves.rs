@@ -26,6 +26,8 @@ pub enum WaveState {
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Busy(WaveState),
+    /// A proof counts once the member's record holds it, which is in the next pass.
+    StoringProof,
     Proven,
     NothingToTry,
     CannotTry,
@@ -66,6 +68,8 @@ pub fn advance(observed: &Observed, members: &[Member], progress: &mut Progress)
         let verdict = verdict(members, wave, revision, was_populated);
         let state = match verdict {
             Verdict::Busy(state) => state,
+            Verdict::StoringProof if spec.rollout.soak_seconds(wave) > 0 => WaveState::Soaking,
+            Verdict::StoringProof => WaveState::Updating,
             Verdict::CannotTry if later().any(Member::is_outdated) => WaveState::Unavailable,
             // Its members take the change late, each on trial.
             Verdict::CannotTry if later().next().is_none() && progress.attempt.has_proof => break,
@@ -118,7 +122,7 @@ fn verdict(members: &[Member], wave: usize, revision: &str, was_populated: bool)
     if let Some(state) = activity(members, wave) {
         Verdict::Busy(state)
     } else if in_wave().any(Member::has_unsaved_proof) {
-        Verdict::Busy(WaveState::Updating)
+        Verdict::StoringProof
     } else if in_wave().any(|member| member.has_proved(revision)) {
         Verdict::Proven
     } else if in_wave().any(has_untried_change) || was_populated && in_wave().next().is_none() {

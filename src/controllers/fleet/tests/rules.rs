@@ -162,6 +162,28 @@ fn rule_1_a_wave_passes_on_the_proof_of_each_able_member_and_stays_passed() {
 }
 
 #[test]
+fn rule_1_a_wave_is_reported_as_soaking_until_it_has_passed() {
+    let mut world = one_at_a_time();
+    world.play(&[Ship("v2")]).unwrap();
+    let mut stages = Vec::new();
+    for _ in 0..30 {
+        world.play(&[Wait(1)]).unwrap();
+        let wave = world.status().current_wave.as_deref().unwrap_or("-");
+        stages.push(format!("{} {wave}", world.reason()));
+    }
+    stages.dedup();
+    assert_eq!(
+        stages,
+        [
+            "RollingOut canary",
+            "Soaking canary",
+            "RollingOut remaining",
+            "AllMembersReady -"
+        ]
+    );
+}
+
+#[test]
 fn rule_2_a_wave_that_cannot_try_the_change_holds_the_later_ones() {
     check(
         one_at_a_time,
