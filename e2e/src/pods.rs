@@ -172,6 +172,8 @@ struct Played {
     tags: BTreeMap<String, String>,
     history: Vec<String>,
     held: BTreeSet<String>,
+    /// The UIDs of the Deployments that have a page behind their Service.
+    backed: BTreeSet<String>,
 }
 
 impl Rollouts {
@@ -221,15 +223,15 @@ async fn play_one(api: &Api, deployment: &Value, page: &Page, state: &Mutex<Play
     let name = name_of(deployment);
     let image = text(&deployment["spec"]["template"]["spec"]["containers"][0]["image"]);
     let tag = image.rsplit(':').next().unwrap_or_default();
-    let (earlier, is_held) = {
+    let (is_new, is_held) = {
         let mut state = state.lock();
-        let earlier = state.tags.insert(name.into(), tag.into());
-        if earlier.as_deref() != Some(tag) {
+        if state.tags.insert(name.into(), tag.into()).as_deref() != Some(tag) {
             state.history.push(format!("{name} {tag}"));
         }
-        (earlier, state.held.contains(name))
+        let uid = text(&deployment["metadata"]["uid"]);
+        (state.backed.insert(uid.into()), state.held.contains(name))
     };
-    if earlier.is_none() {
+    if is_new {
         api.back_service(name, page).await;
     }
     let finished = finished_rollout(deployment);
