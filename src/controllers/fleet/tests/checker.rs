@@ -36,12 +36,15 @@ pub struct Checker {
     earlier_last_good: Option<String>,
     populated: BTreeSet<usize>,
     failure: Option<Failure>,
+    /// The hash of every target that the operator has ever called failed.
+    failed_targets: BTreeSet<String>,
     /// The operator has a failure on record.
     is_failed: bool,
     deletions: Vec<Time>,
     /// When anything but a wait last happened, and whether the API is unreliable.
     disturbed_at: Time,
     is_lagging: bool,
+    has_lagged: bool,
     is_lossy: bool,
     now: Time,
 }
@@ -127,7 +130,10 @@ impl Checker {
     pub fn on_event(&mut self, event: &Event, now: Time) {
         self.disturbed_at = self.disturbed_at.max(now);
         match event {
-            Event::Lag(lags) => self.is_lagging = *lags != [0; 4],
+            Event::Lag(lags) => {
+                self.is_lagging = *lags != [0; 4];
+                self.has_lagged |= self.is_lagging;
+            }
             Event::LoseWrites(one_in) => self.is_lossy = *one_in > 0,
             Event::Kill(seconds) => self.disturbed_at += seconds,
             // What is nowhere in the API any more can't be asked of the operator.
@@ -273,7 +279,13 @@ impl Checker {
         let mut members = Vec::new();
         for failed in &failure.members {
             let cluster = &failed.report.cluster;
-            let overdue = self.members[cluster].overdue_on.last();
+            let account = &self.members[cluster];
+            // Later, or from a stale cache, the failure may be of a spec that it had before.
+            let is_fresh = self.failed_targets.insert(failed.target.clone()) && !self.has_lagged;
+            let overdue = account
+                .overdue_on
+                .last()
+                .filter(|_| !is_fresh || account.may_be_on_trial && account.tried_for >= DEADLINE);
             let Some(spec) = overdue else {
                 return Err(format!(
                     "rules 4 and 6: {cluster} fails the rollout, though it has not had its time, or was broken before"
