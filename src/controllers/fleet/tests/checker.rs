@@ -44,7 +44,8 @@ pub struct Checker {
     /// When anything but a wait last happened, and whether the API is unreliable.
     disturbed_at: Time,
     is_lagging: bool,
-    has_lagged: bool,
+    /// A stale cache or a lost write may have hidden a proof or an outage.
+    was_unreliable: bool,
     is_lossy: bool,
     now: Time,
 }
@@ -69,10 +70,16 @@ struct Account {
     tried_for: i64,
     healthy_since: Option<Time>,
     longest_run: Option<i64>,
-    /// Every spec that it has been healthy on, and for how long at most.
-    has_run: Vec<(MemberSpec, i64)>,
+    /// Every spec that it has been healthy on.
+    has_run: Vec<Run>,
     /// What it was on trial for, and has had the whole deadline on.
     overdue_on: Vec<MemberSpec>,
+}
+
+struct Run {
+    spec: MemberSpec,
+    revision: String,
+    longest: i64,
 }
 
 struct Failure {
@@ -82,8 +89,8 @@ struct Failure {
 }
 
 impl Account {
-    fn longest_run_on(&self, spec: &MemberSpec) -> Option<i64> {
-        Some(self.has_run.iter().find(|(other, _)| other == spec)?.1)
+    fn run_on(&self, spec: &MemberSpec) -> Option<&Run> {
+        self.has_run.iter().find(|run| run.spec == *spec)
     }
 
     fn has_proved(&self, spec: &MemberSpec, soak: i64) -> bool {
@@ -132,9 +139,12 @@ impl Checker {
         match event {
             Event::Lag(lags) => {
                 self.is_lagging = *lags != [0; 4];
-                self.has_lagged |= self.is_lagging;
+                self.was_unreliable |= self.is_lagging;
             }
-            Event::LoseWrites(one_in) => self.is_lossy = *one_in > 0,
+            Event::LoseWrites(one_in) => {
+                self.is_lossy = *one_in > 0;
+                self.was_unreliable |= self.is_lossy;
+            }
             Event::Kill(seconds) => self.disturbed_at += seconds,
             // What is nowhere in the API any more can't be asked of the operator.
             Event::RestoreWithoutRevisions => {
@@ -171,14 +181,13 @@ impl Checker {
                 let since = *account.healthy_since.get_or_insert(now);
                 account.longest_run = account.longest_run.max(Some(now - since));
                 account.is_down_by_us = false;
-                match account
-                    .has_run
-                    .iter_mut()
-                    .find(|(spec, _)| *spec == account.spec)
-                {
-                    Some((_, longest)) => *longest = (now - since).max(*longest),
-                    None => account.has_run.push((account.spec.clone(), now - since)),
-                }
+                let before = account.run_on(&account.spec).map_or(0, |run| run.longest);
+                account.has_run.retain(|run| run.spec != account.spec);
+                account.has_run.push(Run {
+                    spec: account.spec.clone(),
+                    revision: account.revision.clone(),
+                    longest: before.max(now - since),
+                });
             } else {
                 account.healthy_since = None;
             }
@@ -195,9 +204,8 @@ impl Checker {
             .extend(passable);
 
         // Rule 5: only a new revision, a retry, or the failed members' own proofs end a failure.
-        let has_proved = |(cluster, spec): &(String, MemberSpec)| {
-            self.members[cluster].longest_run_on(spec).is_some()
-        };
+        let has_proved =
+            |(cluster, spec): &(String, MemberSpec)| self.members[cluster].run_on(spec).is_some();
         let has_ended = self.failure.as_ref().is_some_and(|failure| {
             failure.revision != view.revision()
                 || failure.retry != view.retry()
@@ -280,17 +288,15 @@ impl Checker {
         for failed in &failure.members {
             let cluster = &failed.report.cluster;
             let account = &self.members[cluster];
-            // Later, or from a stale cache, the failure may be of a spec that it had before.
-            let is_fresh = self.failed_targets.insert(failed.target.clone()) && !self.has_lagged;
-            let overdue = account
-                .overdue_on
-                .last()
-                .filter(|_| !is_fresh || account.may_be_on_trial && account.tried_for >= DEADLINE);
-            let Some(spec) = overdue else {
-                return Err(format!(
-                    "rules 4 and 6: {cluster} fails the rollout, though it has not had its time, or was broken before"
-                ));
-            };
+            // Later on, the failure may be of a spec that the member had before.
+            let is_new = self.failed_targets.insert(failed.target.clone());
+            let is_due = account.may_be_on_trial && account.tried_for >= DEADLINE;
+            require(is_due || !is_new || self.was_unreliable, || {
+                format!(
+                    "rules 4 and 6: {cluster} fails, though it has time left, or was broken before"
+                )
+            })?;
+            let spec = account.overdue_on.last().unwrap_or(&account.spec);
             members.push((cluster.clone(), spec.clone()));
         }
         self.failure = Some(Failure {
@@ -321,7 +327,7 @@ impl Checker {
                 && account.spec == wish.content.for_cluster(labels);
             let is_overdue = is_trying
                 && !account.spec.suspended
-                && account.tried_for > ample
+                && account.tried_for.min(self.now - account.given_at) > ample
                 && !account.has_proved(&account.spec, soak);
             require(!is_overdue, || format!("rule 4: {cluster} never fails"))?;
         }
@@ -356,7 +362,7 @@ impl Checker {
         });
         let is_joining =
             before.is_none() && labels.is_some_and(|labels| self.is_last_good(spec, labels));
-        let earlier_run = earlier.and_then(|earlier| earlier.longest_run_on(spec));
+        let earlier_run = earlier.and_then(|earlier| earlier.run_on(spec));
         let is_rollback = self.is_failed
             && wish.rolls_back
             && before.is_some()
@@ -384,27 +390,30 @@ impl Checker {
             earlier.is_on_trial && !earlier.has_proved(&earlier.spec, soaks[0].min(soaks[1]))
         });
         let may_have_been_on_trial = earlier.is_some_and(|earlier| {
-            earlier.may_be_on_trial
-                && !earlier.has_proved(&earlier.spec, soaks[0].max(soaks[1]) + 1)
+            let has_proved = earlier.has_proved(&earlier.spec, soaks[0].max(soaks[1]) + 1);
+            earlier.may_be_on_trial && (!has_proved || self.was_unreliable)
         });
         let is_blamed = |was_on_trial: bool| {
             is_trial && (before.is_none() || was_healthy)
                 || (is_trial || is_only_suspended) && was_on_trial
         };
+        // Where it goes back to, its earlier proof still stands.
+        let resumed = earlier_run.filter(|_| is_rollback);
+        // The pass that finishes a rollout may still create a member on trial.
+        let is_last_trial = is_joining && self.last_good != self.earlier_last_good;
         let fresh = Account {
             spec: spec.clone(),
-            revision: view.revision().into(),
+            revision: resumed.map_or(view.revision(), |run| &run.revision).into(),
             wave,
             given_at: now,
             is_on_trial: is_blamed(was_on_trial),
-            may_be_on_trial: is_blamed(may_have_been_on_trial),
+            may_be_on_trial: is_blamed(may_have_been_on_trial) || is_last_trial,
             is_down_by_us: was_healthy && !spec.suspended,
             is_only_suspended,
             is_edited: false,
             tried_for: 0,
             healthy_since: None,
-            // Where it goes back to, its earlier proof still stands.
-            longest_run: earlier_run.filter(|_| is_rollback),
+            longest_run: resumed.map(|run| run.longest),
             has_run: Vec::new(),
             overdue_on: Vec::new(),
         };
