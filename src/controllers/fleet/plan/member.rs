@@ -96,6 +96,15 @@ impl Member<'_> {
         self.is_reachable() && self.target.is_ok() && !self.is_at_target()
     }
 
+    /// Whether it has failed at what it runs, and its target is another by now.
+    pub fn awaits_its_fix(&self) -> bool {
+        let (Some(record), Ok(target)) = (&self.record, &self.target) else {
+            return false;
+        };
+        let failed = record.failed.as_ref();
+        failed.is_some_and(|failed| failed.hash == record.target.hash) && !self.was_given(target)
+    }
+
     pub fn change(&self) -> Option<Change> {
         self.record.as_ref()?.change
     }

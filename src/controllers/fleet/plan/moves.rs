@@ -144,26 +144,29 @@ impl<'m, 'a> Move<'m, 'a> {
     fn change(&self, observed: &Observed) -> Option<Change> {
         let member = self.member;
         let under_way = member.change();
-        let uses_budget = self.needs_budget() || under_way.is_some_and(|change| change.uses_budget);
-        let is_excused = member.is_changing(ChangeKind::Excused) && !member.is_healthy();
+        let went_down = under_way.is_some_and(|change| change.uses_budget);
+        let was_excused = member.is_changing(ChangeKind::Excused);
         let kind = match self.why {
+            // Nothing new runs, so whatever broke the member is still to blame.
             Why::Suspension => return under_way,
-            // An edit by hand never wins a member more time.
-            Why::Drift if under_way.is_some_and(|change| change.kind != ChangeKind::Settling) => {
+            Why::Drift | Why::Rollback if self.to.is_suspended => return under_way,
+            // An edit by hand never wins a trial more time.
+            Why::Drift if member.is_changing(ChangeKind::Trial) => {
+                let uses_budget = self.needs_budget() || went_down;
                 return under_way.map(|change| Change {
                     uses_budget,
                     ..change
                 });
             }
-            Why::Drift if self.to.is_suspended => return under_way,
             Why::Revision if member.is_broken_beforehand() => ChangeKind::Excused,
             Why::Revision => ChangeKind::Trial,
-            Why::Rollback if is_excused => ChangeKind::Excused,
+            Why::Drift if was_excused => ChangeKind::Excused,
+            Why::Rollback if was_excused && !member.is_healthy() => ChangeKind::Excused,
             Why::Rollback | Why::Joining | Why::Drift => ChangeKind::Settling,
         };
         Some(Change {
             kind,
-            uses_budget: uses_budget && kind != ChangeKind::Excused,
+            uses_budget: self.needs_budget() || went_down && kind != ChangeKind::Excused,
             clock: Clock::stopped(observed.now),
         })
     }

@@ -48,7 +48,9 @@ fn judge_change(observed: &Observed, member: &mut Member, attempt: &mut Attempt)
         return Vec::new();
     };
     let (now, rollout) = (observed.now, &observed.spec.rollout);
-    let can_fail = change.kind == ChangeKind::Trial && member.is_on(&observed.spec.revision.name);
+    let can_fail = change.kind == ChangeKind::Trial
+        && member.is_on(&observed.spec.revision.name)
+        && !member.awaits_its_fix();
     // A new revision or a retry gives a member that stays as it is the whole deadline again.
     let restart = if can_fail { attempt.started } else { Time::MIN };
     if change.clock.running != (member.is_trying() && horizon.is_observed) {

@@ -456,6 +456,33 @@ fn rule_5_a_failure_sticks_to_the_revision() {
 }
 
 #[test]
+fn rule_5_after_a_retry_a_member_that_waits_for_its_fix_does_not_fail_again() {
+    let long_soak = Wish {
+        soaks: [30, 0],
+        ..wish(1)
+    };
+    let events = [
+        Register(2, "canary"),
+        Label(2, "zone", "bad"),
+        LONG,
+        Label(2, "zone", "north"),
+        Label(2, "ring", "main"),
+        Register(1, "canary"),
+        Retry,
+        LONG,
+    ];
+    check(
+        || World::new(long_soak.clone(), 0, Targets::default()),
+        &[row(
+            "in a later wave",
+            &events,
+            "c2 bad zone, c1 v1, c2 v1",
+            READY,
+        )],
+    );
+}
+
+#[test]
 fn rule_6_nothing_is_blamed_for_what_was_broken_before() {
     check(
         rolling_back,
@@ -487,6 +514,25 @@ fn rule_6_nothing_is_blamed_for_what_was_broken_before() {
             &[Ship("bad"), LONG, Ship("bad-too"), LONG],
             "c1 bad, c1 bad-too",
             HALTED,
+        )],
+    );
+    check(
+        new_fleet,
+        &[row(
+            "and then rolled back to a suspension",
+            &[
+                RollBackOnFailure(true),
+                Override(2, Some(Suspend)),
+                Register(1, "canary"),
+                Register(2, "main"),
+                LONG,
+                Override(2, Some(Tag("bad"))),
+                LONG,
+                Override(2, Some(Tag("bad-too"))),
+                LONG,
+            ],
+            "c1 v1, c2 v1 suspended, c2 bad, c2 v1 suspended, c2 bad-too, c2 v1 suspended",
+            ROLLED_BACK,
         )],
     );
 }
@@ -617,6 +663,33 @@ fn rule_8_a_write_that_the_next_leader_has_yet_to_see_keeps_its_place() {
         .unwrap();
     world.play(&[Override(2, Some(Suspend)), Wait(4)]).unwrap();
     assert_eq!(world.log[3..], ["c1 bad", "c2 bad"]);
+}
+
+#[test]
+fn rule_8_undoing_an_edit_of_a_member_that_has_recovered_uses_the_budget() {
+    let mut world = one_at_a_time();
+    world.play(&[Register(4, "canary"), LONG]).unwrap();
+    world
+        .play(&[
+            Set(1, Broken),
+            Wait(1),
+            Ship("v2"),
+            LONG,
+            Set(1, Fine),
+            Wait(1),
+        ])
+        .unwrap();
+    world.log.clear();
+    world
+        .play(&[
+            EditByHand(1),
+            EditByHand(4),
+            Wait(1),
+            Set(1, Broken),
+            Wait(10),
+        ])
+        .unwrap();
+    assert_eq!(world.log, ["c1 v2"]);
 }
 
 #[test]
