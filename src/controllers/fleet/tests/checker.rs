@@ -41,13 +41,18 @@ pub struct Checker {
     /// The operator has a failure on record.
     is_failed: bool,
     deletions: Vec<Time>,
-    /// When anything but a wait last happened, and whether the API is unreliable.
+    /// When anything but a wait last happened.
     disturbed_at: Time,
+    api: ApiFaults,
+    now: Time,
+}
+
+#[derive(Default)]
+struct ApiFaults {
     is_lagging: bool,
+    is_lossy: bool,
     /// A stale cache or a lost write may have hidden a proof or an outage.
     was_unreliable: bool,
-    is_lossy: bool,
-    now: Time,
 }
 
 /// What one member was last given.
@@ -138,12 +143,12 @@ impl Checker {
         self.disturbed_at = self.disturbed_at.max(now);
         match event {
             Event::Lag(lags) => {
-                self.is_lagging = *lags != [0; 4];
-                self.was_unreliable |= self.is_lagging;
+                self.api.is_lagging = *lags != [0; 4];
+                self.api.was_unreliable |= self.api.is_lagging;
             }
             Event::LoseWrites(one_in) => {
-                self.is_lossy = *one_in > 0;
-                self.was_unreliable |= self.is_lossy;
+                self.api.is_lossy = *one_in > 0;
+                self.api.was_unreliable |= self.api.is_lossy;
             }
             Event::Kill(seconds) => self.disturbed_at += seconds,
             // What is nowhere in the API any more can't be asked of the operator.
@@ -291,7 +296,7 @@ impl Checker {
             // Later on, the failure may be of a spec that the member had before.
             let is_new = self.failed_targets.insert(failed.target.clone());
             let is_due = account.may_be_on_trial && account.tried_for >= DEADLINE;
-            require(is_due || !is_new || self.was_unreliable, || {
+            require(is_due || !is_new || self.api.was_unreliable, || {
                 format!(
                     "rules 4 and 6: {cluster} fails, though it has time left, or was broken before"
                 )
@@ -310,7 +315,7 @@ impl Checker {
     /// Rule 4, once all has been calm for long enough that no deadline can be running still.
     fn check_that_nobody_is_overdue(&self, view: &View) -> Result<(), Violation> {
         let ample = 2 * DEADLINE + 15;
-        if self.is_lagging || self.is_lossy || self.now - self.disturbed_at < ample {
+        if self.api.is_lagging || self.api.is_lossy || self.now - self.disturbed_at < ample {
             return Ok(());
         }
         for (cluster, labels) in view.selected() {
@@ -391,11 +396,11 @@ impl Checker {
         });
         let may_have_been_on_trial = earlier.is_some_and(|earlier| {
             let has_proved = earlier.has_proved(&earlier.spec, soaks[0].max(soaks[1]) + 1);
-            earlier.may_be_on_trial && (!has_proved || self.was_unreliable)
+            earlier.may_be_on_trial && (!has_proved || self.api.was_unreliable)
         });
         let is_blamed = |was_on_trial: bool| {
             is_trial && (before.is_none() || was_healthy)
-                || (is_trial || is_only_suspended) && was_on_trial
+                || (is_trial || spec.suspended) && was_on_trial
         };
         // Where it goes back to, its earlier proof still stands.
         let resumed = earlier_run.filter(|_| is_rollback);
