@@ -18,6 +18,19 @@ spec:
     - jsonPath: .status.endpoint
       name: Endpoint
       type: string
+    - jsonPath: .spec.targetClusterRef.name
+      name: Cluster
+      type: string
+    - jsonPath: .status.pods
+      name: Pods
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.image
+      name: Image
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1588,7 +1601,7 @@ spec:
                 description: The identity of the target cluster that holds the children.
                 type: string
               conditions:
-                description: One condition for each step, and Ready.
+                description: One condition for each step, Ready and Available.
                 items:
                   properties:
                     lastTransitionTime:
@@ -1616,6 +1629,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              desiredPods:
+                description: The pods that the Deployment should have.
+                format: int32
+                type: integer
               endpoint:
                 description: The dashboard's URL.
                 type: string
@@ -1624,10 +1641,23 @@ spec:
                 items:
                   type: string
                 type: array
+              image:
+                description: The image that runs. It changes once no pod of an earlier template is left.
+                type: string
               observedGeneration:
                 description: The generation that the last pass saw, whether or not it succeeded.
                 format: int64
                 type: integer
+              pods:
+                description: Those two as ready/desired, for tables.
+                type: string
+              readyPods:
+                description: The pods that are ready, on any template.
+                format: int32
+                type: integer
+              reason:
+                description: "Why it is not Ready: the reason of the first step that fails, or NoReadyPod if it is down for no known cause."
+                type: string
             type: object
         type: object
     served: true

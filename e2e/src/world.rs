@@ -228,6 +228,21 @@ impl World {
 }
 
 impl Api {
+    /// Runs kubectl as an administrator, in this namespace, with `input` on stdin.
+    pub fn kubectl(&self, line: &str, input: &str) -> Outcome {
+        let mut kubectl = Command::new(tools::find("kubectl").expect("kubectl"));
+        kubectl
+            .arg("--kubeconfig")
+            .arg(self.plane.admin_kubeconfig());
+        kubectl
+            .arg("--cache-dir")
+            .arg(self.plane.sandbox.folder.join("cache"));
+        kubectl
+            .args(["--namespace", &self.namespace])
+            .args(line.split_whitespace());
+        operator::run(&mut kubectl, input)
+    }
+
     /// Creates a service account, and gives a token that lasts a day.
     pub async fn account(&self, name: &str) -> String {
         let now = Timestamp::now().as_second();

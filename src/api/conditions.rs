@@ -21,6 +21,8 @@ pub const VPA_READY: &str = "VPAReady";
 pub const NETWORK_POLICY_READY: &str = "NetworkPolicyReady";
 /// Part of `Ready`, and there only with `spec.ingress`.
 pub const INGRESS_READY: &str = "IngressReady";
+/// Whether any pod serves. No part of `Ready`, which also asks for the current spec.
+pub const AVAILABLE: &str = "Available";
 pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
@@ -125,13 +127,40 @@ impl Conditions {
             .is_some_and(|step| step.reason == Reason::TargetClusterUnavailable)
     }
 
+    /// Whether the dashboard has served before, and has no ready pod now.
+    pub fn is_down(&self) -> bool {
+        self.get(AVAILABLE)
+            .is_some_and(|available| available.reason == Reason::NoReadyPod)
+    }
+
     pub fn remove(&mut self, type_: &str) {
         self.0.retain(|condition| condition.type_ != type_);
     }
 
-    /// The transition time moves only if the status flips.
     pub fn set(&mut self, type_: &str, finding: Finding, generation: Option<i64>, now: Timestamp) {
         let status = if finding.holds { "True" } else { "False" };
+        self.put(type_, status, finding, generation, now);
+    }
+
+    pub fn set_unknown(
+        &mut self,
+        type_: &str,
+        why: Finding,
+        generation: Option<i64>,
+        now: Timestamp,
+    ) {
+        self.put(type_, "Unknown", why, generation, now);
+    }
+
+    /// The transition time moves only if the status flips.
+    fn put(
+        &mut self,
+        type_: &str,
+        status: &str,
+        finding: Finding,
+        generation: Option<i64>,
+        now: Timestamp,
+    ) {
         let last_transition_time = match self.get(type_) {
             Some(old) if old.status == status => old.last_transition_time.clone(),
             _ => Time(now),

@@ -39,6 +39,10 @@ pub enum Reason {
     OutOfMemory,
     PodUnschedulable,
     QuotaExceeded,
+    PodsServing,
+    NoReadyPod,
+    NotStartedYet,
+    PodsUnknown,
 
     // Its optional children.
     HTTPRouteAccepted,

@@ -146,3 +146,49 @@ async fn probes_are_bounded_for_each_cluster_and_spread_out_after_a_restart() {
         "no status flaps meanwhile"
     );
 }
+
+#[tokio::test]
+async fn a_dashboard_that_loses_every_pod_is_down_and_one_that_changes_is_not() {
+    let world = World::new().await;
+    let operator = world.operator("").await;
+    world.join("a", &world.a, "");
+    world.land("dash", "a", json!({})).await;
+    world
+        .hub
+        .reaches("dash", "Available", "NotStartedYet", "")
+        .await;
+    let _page = world.a.run_pods("dash").await;
+    world.hub.reaches("dash", "Ready", "AllReady", "").await;
+
+    world
+        .hub
+        .edit("dash", json!({"image": {"tag": "2026.2"}}))
+        .await;
+    let changing = world
+        .hub
+        .reaches("dash", "DeploymentReady", "WaitingForDeployment", "")
+        .await;
+    assert_eq!(condition(&changing, "Available")["status"], "True");
+    assert_eq!(changing["status"]["image"], "ghcr.io/c5c3/horizon:2026.1");
+
+    world
+        .a
+        .report_rollout("dash", json!({"readyReplicas": 0, "availableReplicas": 0}))
+        .await;
+    world
+        .hub
+        .reaches("dash", "Available", "NoReadyPod", "is down")
+        .await;
+    assert_eq!(
+        world.hub.wait_for_event("dash", "NoReadyPod").await["type"],
+        "Warning"
+    );
+    assert_eq!(
+        operator.metric("horizon_operator_horizon_down", &[]).await,
+        1.0
+    );
+    let table = world.hub.kubectl("get horizons", "").ok();
+    let words: Vec<_> = table.split_whitespace().collect();
+    assert_eq!(words[3..6], ["CLUSTER", "PODS", "REASON"]);
+    assert_eq!(words[10..13], ["a", "0/3", "NoReadyPod"]);
+}

@@ -1,8 +1,6 @@
 //! `cluster join`, `list` and `remove`, token renewal, TargetCluster, and `status`.
 
-use std::process::Command;
-
-use e2e::{documents, repository, tools};
+use e2e::{documents, repository};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::prelude::*;
@@ -71,17 +69,7 @@ async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
         report["status"]["clusterID"],
         *uid(&world.a.existing("Namespace", "kube-system").await)
     );
-    let mut kubectl = Command::new(tools::find("kubectl").unwrap());
-    kubectl
-        .arg("--kubeconfig")
-        .arg(world.hub.plane.admin_kubeconfig())
-        .arg("--cache-dir")
-        .arg(world.sandbox.folder.join("cache"));
-    let table = e2e::operator::run(
-        kubectl.args(["get", "targetclusters", "-n", &world.registry.namespace]),
-        "",
-    )
-    .ok();
+    let table = world.registry.kubectl("get targetclusters", "").ok();
     let listed = world.cli("cluster list").ok();
     for shown in [
         "True",

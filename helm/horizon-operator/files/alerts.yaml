@@ -8,6 +8,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica of the Horizon operator is reconciling.
+      - alert: HorizonDown
+        expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_down) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Horizon {{ $labels.namespace }}/{{ $labels.name }} has no ready pod.
       - alert: HorizonNotReady
         expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_ready) == 0
         for: 15m

@@ -7,12 +7,27 @@ use crate::api::conditions::Conditions;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HorizonStatus {
-    /// One condition for each step, and Ready.
+    /// One condition for each step, Ready and Available.
     #[serde(default)]
     pub conditions: Conditions,
     /// The generation that the last pass saw, whether or not it succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// Why it is not Ready: the reason of the first step that fails, or NoReadyPod if it is down for no known cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The pods that are ready, on any template.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready_pods: Option<i32>,
+    /// The pods that the Deployment should have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub desired_pods: Option<i32>,
+    /// Those two as ready/desired, for tables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pods: Option<String>,
+    /// The image that runs. It changes once no pod of an earlier template is left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
     /// The dashboard's URL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,

@@ -155,25 +155,17 @@ async fn close_idle_queues(context: Arc<Context>) {
 }
 
 fn publish_gauges(context: &Arc<Context>) {
-    let hub = context.hub.clone();
-    METRICS.gauge(
+    publish_horizon_gauge(
+        context,
         "horizon_ready",
         "1 if the Horizon is Ready at its current generation",
-        move || {
-            let mut series = Vec::new();
-            for (key, horizon) in hub.horizons.all() {
-                if hub.registry.is_ours(&horizon.placement) {
-                    let cluster = cluster_label(horizon.placement.label());
-                    let is_ready =
-                        horizon.is_observed() && horizon.status.conditions.is_true(READY);
-                    series.push((
-                        labels([("namespace", &key.namespace), ("name", &key.name), cluster]),
-                        f64::from(is_ready),
-                    ));
-                }
-            }
-            series
-        },
+        |horizon| horizon.is_observed() && horizon.status.conditions.is_true(READY),
+    );
+    publish_horizon_gauge(
+        context,
+        "horizon_down",
+        "1 if the dashboard has served before, and has no ready pod now",
+        |horizon| horizon.status.conditions.is_down() && !horizon.is_deleting,
     );
     publish_queue_gauge(
         context,
@@ -187,6 +179,28 @@ fn publish_gauges(context: &Arc<Context>) {
         "Horizons that a worker is on",
         Queue::running,
     );
+}
+
+fn publish_horizon_gauge(
+    context: &Context,
+    name: &str,
+    help: &str,
+    holds: fn(&StoredHorizon) -> bool,
+) {
+    let hub = context.hub.clone();
+    METRICS.gauge(name, help, move || {
+        let mut series = Vec::new();
+        for (key, horizon) in hub.horizons.all() {
+            if hub.registry.is_ours(&horizon.placement) {
+                let cluster = cluster_label(horizon.placement.label());
+                series.push((
+                    labels([("namespace", &key.namespace), ("name", &key.name), cluster]),
+                    f64::from(holds(&horizon)),
+                ));
+            }
+        }
+        series
+    });
 }
 
 fn publish_queue_gauge(

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::{api::references::Reference, k8s::client::Object, meta::kinds, render::labels};
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 pub struct Rollout {
     pub has_our_selector: bool,
     /// The Deployment controller has seen the current spec.
@@ -15,6 +16,9 @@ pub struct Rollout {
     pub desired: i32,
     pub counts: Counts,
     pub available: bool,
+    /// The Deployment controller has seen this template's rollout through.
+    pub has_finished: bool,
+    pub image: Option<Box<str>>,
     /// Why the Deployment controller can't go on, such as a quota.
     pub obstacle: Option<String>,
     pub mounts: Vec<Reference>,
@@ -84,6 +88,11 @@ impl Rollout {
             desired: spec.replicas,
             counts: status.counts,
             available: find("Available", "True").is_some(),
+            has_finished: find("Progressing", "True")
+                .is_some_and(|progress| progress.reason == "NewReplicaSetAvailable"),
+            image: spec.template["spec"]["containers"][0]["image"]
+                .as_str()
+                .map(Into::into),
             obstacle: obstacle.map(StatusCondition::explanation),
             mounts: mounts(&spec.template["spec"]).into_iter().collect(),
         }

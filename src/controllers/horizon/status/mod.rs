@@ -1,5 +1,6 @@
 //! From what a pass saw and did to the Horizon's status and Events. Pure.
 
+mod availability;
 mod children;
 mod health;
 mod steps;
@@ -8,7 +9,8 @@ use std::time::Duration;
 
 use self::steps::Ending;
 use super::{
-    observed::{Cluster, Connected, Observed},
+    live::Live,
+    observed::{Cluster, Connected, Listing, Observed},
     outcome::Outcome,
     plan::{
         claim::Move,
@@ -19,8 +21,8 @@ use super::{
 use crate::{
     api::{
         conditions::{
-            Conditions, EXTRA_CONFIG_HEALTHY, Finding, PARTS_OF_READY, READY, SECRETS_READY,
-            SUSPENDED, Step,
+            AVAILABLE, Conditions, EXTRA_CONFIG_HEALTHY, Finding, PARTS_OF_READY, READY,
+            SECRETS_READY, SUSPENDED, Step,
         },
         horizon::{HorizonSpec, HorizonStatus},
         owned_settings,
@@ -92,6 +94,9 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
         }
         Cluster::Pending | Cluster::NoHubId(_) if !horizon.is_deleting => {}
         _ => draft.report.probes = Check::ALL.map(|check| (check, Probing::Off)).into(),
+    }
+    if spec.is_some() {
+        draft.note_availability(outcome);
     }
     draft.finish()
 }
@@ -217,13 +222,44 @@ impl Draft<'_> {
         }
     }
 
+    fn note_availability(&mut self, outcome: &Outcome) {
+        let Observed { horizon, now, .. } = self.observed;
+        let before = &horizon.status;
+        match &self.observed.cluster {
+            Cluster::Pending => {}
+            Cluster::Connected(cluster)
+                if matches!(cluster.listing(kinds::DEPLOYMENT), Listing::Listed(_)) =>
+            {
+                let deployment =
+                    children::latest(kinds::DEPLOYMENT, cluster, outcome).and_then(Live::rollout);
+                availability::note_pods(&mut self.status, deployment);
+                let finding = availability::finding(before, deployment);
+                self.report
+                    .announcements
+                    .extend(availability::event(before, &finding));
+                self.set(AVAILABLE, finding);
+            }
+            _ if availability::has_served(before) => {
+                availability::note_pods(&mut self.status, None);
+                let why = Finding::no(
+                    Reason::PodsUnknown,
+                    "the Deployment can't be read, and its pods may well be serving",
+                );
+                self.status
+                    .conditions
+                    .set_unknown(AVAILABLE, why, Some(horizon.generation), *now);
+            }
+            _ => self.set(AVAILABLE, availability::finding(before, None)),
+        }
+    }
+
     fn finish(mut self) -> Report {
         let horizon = self.observed.horizon;
         self.status.observed_generation = Some(horizon.generation);
         // A step that was not reached keeps its condition, but not a complaint about an older spec.
         self.status.conditions.0.retain(|condition| {
             condition.status == "True"
-                || condition.type_ == READY
+                || [READY, AVAILABLE].contains(&condition.type_.as_str())
                 || condition.observed_generation == Some(horizon.generation)
         });
         let ready = ready(&self.status.conditions);
@@ -233,6 +269,7 @@ impl Draft<'_> {
                 .push(Event::normal(ready.reason, &ready.message));
         }
         self.set(READY, ready);
+        self.status.reason = headline(&self.status.conditions);
         if !self.is_withheld && self.status != horizon.status {
             self.report.status = Some(self.status);
         }
@@ -247,15 +284,34 @@ fn is_left_out(step: Step, finding: &Finding) -> bool {
         && CHILD_KINDS.iter().any(|row| is_not_required(&row.role))
 }
 
+fn headline(conditions: &Conditions) -> Option<String> {
+    let first = conditions.first_failing()?;
+    // Waiting is no remedy for an outage.
+    if conditions.is_down() && first.reason == Reason::WaitingForDeployment {
+        Some(Reason::NoReadyPod.to_string())
+    } else {
+        Some(first.reason.clone())
+    }
+}
+
 fn ready(conditions: &Conditions) -> Finding {
     if let Some(first) = conditions.first_failing() {
         let failing: Vec<_> = conditions
             .failing()
             .map(|condition| condition.type_.as_str())
             .collect();
+        let outage = if conditions.is_down() {
+            "the dashboard is down; "
+        } else {
+            ""
+        };
         Finding::no(
             Reason::NotAllReady,
-            format!("not true: {}. {}", failing.join(", "), first.message),
+            format!(
+                "{outage}not true: {}. {}",
+                failing.join(", "),
+                first.message
+            ),
         )
     } else if PARTS_OF_READY.iter().all(|part| conditions.is_true(part)) {
         Finding::yes(Reason::AllReady, "the dashboard is serving")

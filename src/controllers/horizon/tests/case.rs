@@ -6,8 +6,12 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    api::references::{self, Reference},
-    api::{conditions::Finding, reason::Reason},
+    api::{
+        conditions::Finding,
+        horizon::HorizonStatus,
+        reason::Reason,
+        references::{self, Reference},
+    },
     clusters::stored::StoredHorizon,
     controllers::horizon::{
         failure::Failure,
@@ -180,6 +184,10 @@ impl Case {
         }
         self.now += 1;
         self
+    }
+
+    pub fn status(&self) -> HorizonStatus {
+        StoredHorizon::of(&object(&self.horizon)).status
     }
 
     pub fn plan(&self) -> Plan {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::case::{Case, Link, Place};
 use crate::{
     api::{
-        conditions::{CONFIG_READY, Finding, READY},
+        conditions::{AVAILABLE, CONFIG_READY, Finding, READY},
         reason::Reason,
     },
     controllers::horizon::{
@@ -87,7 +87,7 @@ fn each_state_of_the_cluster_and_the_children_has_its_reason() {
         (plain().with_pods(4, 3, 3), "WaitingForDeployment"),
         (plain().with_pods(3, 3, 2), "WaitingForDeployment"),
         (plain().tampered(kinds::DEPLOYMENT, quota), "QuotaExceeded"),
-        (scaled.clone().with_pods(5, 5, 2), "unchanged"),
+        (scaled.clone().with_pods(5, 5, 2), "ready"),
         (scaled.with_pods(5, 5, 1), "WaitingForDeployment"),
         (
             plain().with(|case| case.answer = broken_page),
@@ -229,6 +229,11 @@ fn an_event_is_sent_only_for_what_is_new() {
         ),
         (overriding, "ExtraConfigOwnedKeyOverride"),
         (moved, "TargetClusterChanged"),
+        (plain().with_pods(3, 3, 0), "NoReadyPod"),
+        (
+            plain().with_pods(3, 3, 0).reported(&[]).with_pods(3, 3, 1),
+            "PodsServing",
+        ),
     ] {
         assert_eq!(reasons(&case.report(&[])), [expected]);
         assert_eq!(reasons(&case.reported(&[]).report(&[])), [""; 0]);
@@ -265,6 +270,72 @@ fn a_probe_runs_at_once_unless_its_condition_is_known_to_be_true() {
             report.probes.contains(&(check, probing)),
             "{:?}",
             report.probes
+        );
+    }
+}
+
+#[test]
+fn down_is_told_from_starting_changing_and_unknown() {
+    let down = || plain().with_pods(3, 3, 0);
+    let away = |case: Case| case.with(|case| case.link = Link::Down).reported(&[]);
+    let back = |case: Case| case.with(|case| case.link = Link::Up);
+    let changed = || {
+        plain()
+            .edited(json!({"image": {"tag": "2026.2"}}))
+            .applied()
+    };
+    let finished =
+        json!({"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"});
+    let without_status = down().patched(json!({"status": null})).tampered(
+        kinds::DEPLOYMENT,
+        json!({"status": {"conditions": [finished]}}),
+    );
+    for (case, expected) in [
+        (
+            Case::new(json!({})),
+            "False NotStartedYet 0/3 - WaitingForDeployment",
+        ),
+        (
+            away(Case::new(json!({}))),
+            "False NotStartedYet - - TargetClusterUnavailable",
+        ),
+        (plain(), "True PodsServing 3/3 2026.1 -"),
+        (
+            changed().with_pods(4, 1, 3),
+            "True PodsServing 3/3 2026.1 WaitingForDeployment",
+        ),
+        (
+            changed().with_pods(3, 3, 3),
+            "True PodsServing 3/3 2026.2 -",
+        ),
+        (down(), "False NoReadyPod 0/3 2026.1 NoReadyPod"),
+        (without_status, "False NoReadyPod 0/3 - NoReadyPod"),
+        (
+            down().with(|case| case.place = Place::Nowhere),
+            "False NoReadyPod 0/3 2026.1 WaitingForSecretKey",
+        ),
+        (
+            away(plain()),
+            "Unknown PodsUnknown - 2026.1 TargetClusterUnavailable",
+        ),
+        (back(away(down())), "False NoReadyPod 0/3 2026.1 NoReadyPod"),
+    ] {
+        let status = case.reported(&[]).status();
+        let available = status.conditions.get(AVAILABLE).unwrap();
+        let tag = status
+            .image
+            .as_deref()
+            .and_then(|image| image.rsplit(':').next());
+        let facts =
+            [status.pods.as_deref(), tag, status.reason.as_deref()].map(|fact| fact.unwrap_or("-"));
+        assert_eq!(
+            format!(
+                "{} {} {}",
+                available.status,
+                available.reason,
+                facts.join(" ")
+            ),
+            expected
         );
     }
 }
