@@ -3,6 +3,7 @@
 pub mod conditions;
 pub mod crds;
 pub mod defaults;
+pub mod deletion;
 #[cfg(test)]
 mod docs;
 pub mod field_error;

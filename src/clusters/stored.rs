@@ -7,6 +7,7 @@ use serde_json::{Value, value::RawValue};
 use crate::{
     api::{
         defaults,
+        deletion::{DeletionPolicy, KEEP_CHILDREN},
         horizon::{HorizonSpec, HorizonStatus, NameRef, Placement},
         member,
     },
@@ -21,6 +22,7 @@ pub struct StoredHorizon {
     pub generation: i64,
     pub created_at: Option<Timestamp>,
     pub is_deleting: bool,
+    pub deletion_policy: DeletionPolicy,
     pub finalizers: Vec<String>,
     /// Only ours.
     pub annotations: Labels,
@@ -51,6 +53,7 @@ impl StoredHorizon {
             generation: meta.generation,
             created_at: meta.created_at(),
             is_deleting: meta.deletion_timestamp.is_some(),
+            deletion_policy: deletion_policy(object),
             finalizers: meta.finalizers.clone(),
             annotations: our_annotations(&meta.annotations),
             controller: meta.controller().map(|owner| owner.uid.clone()),
@@ -77,6 +80,23 @@ pub fn our_annotations(all: &Labels) -> Labels {
         .filter(|(name, _)| name.starts_with("horizon.c5c3.io/"));
     ours.map(|(name, value)| (name.clone(), value.clone()))
         .collect()
+}
+
+/// Of a Horizon or a fleet. It holds even if the rest of the spec doesn't decode.
+pub fn deletion_policy(object: &Object) -> DeletionPolicy {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Spec {
+        deletion_policy: Option<DeletionPolicy>,
+    }
+    if object.meta.annotation(KEEP_CHILDREN) == Some("true") {
+        return DeletionPolicy::Keep;
+    }
+    let given = object
+        .spec::<Spec>()
+        .ok()
+        .and_then(|spec| spec.deletion_policy);
+    given.unwrap_or(DeletionPolicy::Delete)
 }
 
 fn spec_hash(object: &Object) -> Option<String> {

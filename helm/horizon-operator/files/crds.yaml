@@ -247,6 +247,13 @@ spec:
                   rule: has(self.clusterRef) != (has(self.servers) && size(self.servers) > 0)
                 - message: clusterRef.name must not contain a newline or carriage return
                   rule: "!has(self.clusterRef) || !self.clusterRef.name.matches('[\\n\\r]')"
+              deletionPolicy:
+                description: "Whether the dashboard goes when the Horizon is deleted, or keeps running. Default: Delete."
+                enum:
+                - Delete
+                - Keep
+                - null
+                type: string
               deployment:
                 description: The pods' number, size and placement.
                 properties:
@@ -1471,7 +1478,7 @@ spec:
                     type: integer
                 type: object
               suspend:
-                description: Changes no child, and keeps reporting on them. Deletion still removes them.
+                description: Changes no child, and keeps reporting on them. Deletion still follows deletionPolicy.
                 type: boolean
               targetClusterRef:
                 description: "The registered cluster that runs the dashboard. Default: the hub. Immutable."

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    deletion::DeletionPolicy,
     non_empty,
     schema::{AnyJson, rule},
 };
@@ -145,8 +146,10 @@ pub struct HorizonSpec {
     pub uwsgi: Uwsgi,
     /// Adds the KeystoneReachable condition, which the pods themselves check.
     pub keystone_check: Option<bool>,
-    /// Changes no child, and keeps reporting on them. Deletion still removes them.
+    /// Changes no child, and keeps reporting on them. Deletion still follows deletionPolicy.
     pub suspend: Option<bool>,
+    /// Whether the dashboard goes when the Horizon is deleted, or keeps running. Default: Delete.
+    pub deletion_policy: Option<DeletionPolicy>,
 }
 
 impl HorizonSpec {

@@ -5,24 +5,20 @@ use super::{
     live::{HUB_ID, Live},
 };
 use crate::{
-    api::reason::Reason,
+    api::{deletion::DeletionPolicy, reason::Reason},
     clusters::stored::StoredHorizon,
     meta::{Key, Kind},
 };
 
 /// On a Horizon whose children are on a target, where no garbage collector would find them.
 pub const FINALIZER: &str = "openstack.c5c3.io/remote-children";
-pub const KEEP_CHILDREN: &str = "horizon.c5c3.io/keep-children";
 
 pub fn has_finalizer(horizon: &StoredHorizon) -> bool {
     horizon.finalizers.iter().any(|name| name == FINALIZER)
 }
 
 pub fn keeps_children(horizon: &StoredHorizon) -> bool {
-    horizon
-        .annotations
-        .get(KEEP_CHILDREN)
-        .is_some_and(|value| value == "true")
+    horizon.deletion_policy == DeletionPolicy::Keep
 }
 
 #[derive(Clone, Copy)]

@@ -13,7 +13,7 @@ use crate::{
         failure::Failure,
         observed::{Cluster, Connected, Existing, Listing, Observed},
         options::Options,
-        ownership::{self, KEEP_CHILDREN},
+        ownership,
     },
     k8s::{client::ApiError, events::Event},
     render::{
@@ -39,7 +39,7 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
     let is_clear = clearing.actions.is_empty() && matches!(clearing.verdict, Verdict::Silent);
     if ownership::keeps_children(horizon) {
         let message = format!(
-            "the children stay on {}, as {KEEP_CHILDREN} asks",
+            "the children stay on {}, as the deletion policy asks",
             horizon.placement
         );
         last_actions.push(Action::Announce(Event::normal(

@@ -4,6 +4,7 @@ use super::children;
 use crate::{
     api::{
         conditions::{CONFIG_READY, Finding, Step},
+        deletion::KEEP_CHILDREN,
         horizon::Placement,
         reason::Reason,
     },
@@ -11,7 +12,6 @@ use crate::{
         failure::Failure,
         observed::{Cluster, Observed},
         outcome::Outcome,
-        ownership::KEEP_CHILDREN,
         plan::tasks::{Plan, Purpose, Task, Verdict},
     },
 };

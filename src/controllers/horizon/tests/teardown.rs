@@ -9,9 +9,8 @@ use super::{
     status::summary,
 };
 use crate::{
-    controllers::horizon::{ownership::KEEP_CHILDREN, plan::tasks::Purpose},
-    k8s::client::ErrorKind,
-    meta::kinds,
+    api::deletion::KEEP_CHILDREN, controllers::horizon::plan::tasks::Purpose,
+    k8s::client::ErrorKind, meta::kinds,
 };
 
 const DELETE_ALL: &str = "delete PodDisruptionBudget Service Deployment ConfigMap Secret";
@@ -66,6 +65,16 @@ fn the_finalizer_goes_once_the_children_have_gone_are_kept_or_are_given_up() {
         (
             "kept",
             down().patched(json!({"metadata": {"annotations": {KEEP_CHILDREN: "true"}}})),
+            "announce RemoteChildrenKept, remove finalizer".into(),
+        ),
+        (
+            "kept by policy",
+            deleted().edited(json!({"deletionPolicy": "Keep"})),
+            "announce RemoteChildrenKept, remove finalizer".into(),
+        ),
+        (
+            "kept by a spec that doesn't decode",
+            deleted().edited(json!({"deletionPolicy": "Keep", "image": 1})),
             "announce RemoteChildrenKept, remove finalizer".into(),
         ),
         (
