@@ -1738,6 +1738,13 @@ spec:
                       type: string
                     type: object
                 type: object
+              deletionPolicy:
+                description: "Whether the members go when the fleet is deleted, or stay as Horizons of their own. Default: Delete."
+                enum:
+                - Delete
+                - Keep
+                - null
+                type: string
               overrides:
                 description: Changes for some clusters, applied in order.
                 items:

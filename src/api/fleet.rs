@@ -11,7 +11,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{conditions::Conditions, field_error::FieldError, schema::any_object};
+use super::{
+    conditions::Conditions, deletion::DeletionPolicy, field_error::FieldError, schema::any_object,
+};
 use crate::meta::names::short_hash;
 
 /// The name of the wave of the clusters that match no other.
@@ -47,6 +49,8 @@ pub struct FleetSpec {
     /// How a change moves through the fleet.
     #[serde(default)]
     pub rollout: Rollout,
+    /// Whether the members go when the fleet is deleted, or stay as Horizons of their own. Default: Delete.
+    pub deletion_policy: Option<DeletionPolicy>,
 }
 
 impl FleetSpec {

@@ -112,6 +112,7 @@ pub enum Reason {
     MemberRefused,
     InvalidSpec,
     RevisionError,
+    FinalizerRefused,
 
     // One member of a fleet.
     MissingLabel,
@@ -130,9 +131,11 @@ pub enum Reason {
     TargetClusterChanged,
     RemoteChildrenKept,
     RemoteChildrenAbandoned,
+    MemberRescued,
     MemberCreated,
     MemberUpdated,
     MemberRemoved,
+    MemberReleased,
     EmptyWave,
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{
     api::{
-        defaults,
+        self, defaults,
         deletion::{DeletionPolicy, KEEP_CHILDREN},
         horizon::{HorizonSpec, HorizonStatus, NameRef, Placement},
         member,
@@ -28,6 +28,8 @@ pub struct StoredHorizon {
     pub annotations: Labels,
     /// The UID of its controller, such as a fleet.
     pub controller: Option<String>,
+    /// The name of that controller, if it is a fleet.
+    pub owning_fleet: Option<Box<str>>,
     /// Known even of a spec that doesn't decode.
     pub placement: Placement,
     /// With its defaults, or why it doesn't decode.
@@ -57,6 +59,12 @@ impl StoredHorizon {
             finalizers: meta.finalizers.clone(),
             annotations: our_annotations(&meta.annotations),
             controller: meta.controller().map(|owner| owner.uid.clone()),
+            owning_fleet: meta
+                .controller()
+                .filter(|owner| {
+                    owner.kind == api::FLEET.name && owner.api_version == api::API_VERSION
+                })
+                .map(|owner| owner.name.as_str().into()),
             placement: match &spec {
                 Ok(spec) => spec.placement(),
                 Err(_) => placement_alone(object),

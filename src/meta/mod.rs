@@ -5,6 +5,7 @@ mod key;
 pub mod kinds;
 pub mod labels;
 pub mod names;
+mod portable;
 mod values;
 
 pub use self::{
@@ -12,5 +13,6 @@ pub use self::{
     key::{Key, Scope},
     kinds::Kind,
     labels::Labels,
+    portable::portable,
     values::{bounded, controller_reference, now},
 };

@@ -215,3 +215,22 @@ async fn a_repointed_registration_is_reported_and_strands_nothing() {
     );
     assert_eq!(old_server.requests(), requests);
 }
+
+#[tokio::test]
+async fn the_policy_keep_leaves_the_dashboard_on_the_hub_and_on_a_target() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    world.join("a", &world.a, "");
+    for (name, cluster, api) in [("near", "", &world.hub), ("far", "a", &world.a)] {
+        world
+            .land(name, cluster, json!({"deletionPolicy": "Keep"}))
+            .await;
+        let before = api.existing("Deployment", name).await;
+        assert_eq!(before["metadata"]["ownerReferences"], Value::Null);
+        world
+            .hub
+            .kubectl(&format!("delete horizon {name} --cascade=foreground"), "")
+            .ok();
+        assert_eq!(api.existing("Deployment", name).await, before);
+    }
+}

@@ -9,7 +9,7 @@ metadata:
 {{ include "horizon.boundRole" (list . (print $name "-dashboards") .Values.watchNamespace) }}
 rules:
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizonfleets], verbs: [get, list, watch]}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizonfleets], verbs: [get, list, watch, patch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/status, horizonfleets/status], verbs: [patch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/finalizers, horizonfleets/finalizers], verbs: [update]}
   - {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, watch, create, patch, delete]}

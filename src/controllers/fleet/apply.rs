@@ -14,7 +14,7 @@ use super::{
     progress::Progress,
     record::Record,
     revision,
-    stored::StoredFleet,
+    stored::{FINALIZER, StoredFleet},
 };
 use crate::{
     api::{self, member::FLEET, reason::Reason},
@@ -36,7 +36,6 @@ pub async fn apply(
         hub,
         fleet,
     };
-    let mut outcome = Outcome::default();
     for write in &plan.revision_writes {
         match writer.revision(write).await {
             Ok(()) => {}
@@ -48,12 +47,27 @@ pub async fn apply(
                 return Outcome {
                     needs_retry: error.is_transient(),
                     revision_error: Some(error),
-                    ..outcome
+                    ..Outcome::default()
                 };
             }
         }
     }
-    for write in &plan.member_writes {
+    write_members(context, hub, fleet, &plan.member_writes).await
+}
+
+pub async fn write_members(
+    context: &Context,
+    hub: &Connection,
+    fleet: &StoredFleet,
+    writes: &[MemberWrite<'_>],
+) -> Outcome {
+    let writer = Writer {
+        context,
+        hub,
+        fleet,
+    };
+    let mut outcome = Outcome::default();
+    for write in writes {
         match writer.member(write).await {
             Ok(()) => outcome.events.extend(event(write)),
             // The member has changed since it was read, as its status often does.
@@ -77,6 +91,33 @@ pub async fn apply(
     outcome
 }
 
+pub async fn add_finalizer(context: &Context, hub: &Connection, fleet: &StoredFleet) -> Result<()> {
+    let mut finalizers = fleet.finalizers.clone();
+    finalizers.push(FINALIZER.into());
+    let patch = finalizers_patch(fleet, &finalizers);
+    context
+        .fleets
+        .keep(hub.merge(api::FLEET, &fleet.key, &patch))
+        .await?;
+    Ok(())
+}
+
+pub async fn remove_finalizer(hub: &Connection, fleet: &StoredFleet) -> Result<()> {
+    let mut others = fleet.finalizers.clone();
+    others.retain(|name| name != FINALIZER);
+    match hub
+        .merge(api::FLEET, &fleet.key, &finalizers_patch(fleet, &others))
+        .await
+    {
+        Err(error) if !error.is_not_found() => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn finalizers_patch(fleet: &StoredFleet, finalizers: &[String]) -> Value {
+    json!({"metadata": {"resourceVersion": fleet.resource_version, "finalizers": finalizers}})
+}
+
 fn event(write: &MemberWrite) -> Option<Event> {
     let horizon = || format!("Horizon {}", write.name());
     match write {
@@ -85,6 +126,10 @@ fn event(write: &MemberWrite) -> Option<Event> {
         MemberWrite::Delete(_) => Some(Event::normal(
             Reason::MemberRemoved,
             format!("cluster {} no longer matches", write.cluster()),
+        )),
+        MemberWrite::Release(_) => Some(Event::normal(
+            Reason::MemberReleased,
+            format!("{} stays, outside the fleet", horizon()),
         )),
         MemberWrite::Note { .. } => None,
     }
@@ -144,8 +189,15 @@ impl Writer<'_> {
         let key = self.fleet.key.sibling(write.name());
         let operations = match write {
             MemberWrite::Delete(horizon) => {
-                return self.hub.delete(api::HORIZON, &key, &horizon.uid).await;
+                return self
+                    .hub
+                    .delete_unchanged(api::HORIZON, &key, &horizon.resource_version)
+                    .await;
             }
+            MemberWrite::Release(horizon) => vec![
+                set("/metadata/resourceVersion", json!(horizon.resource_version)),
+                set("/metadata/ownerReferences", json!([])),
+            ],
             MemberWrite::Create {
                 name,
                 target,

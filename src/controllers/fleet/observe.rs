@@ -59,6 +59,15 @@ pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
     }
 }
 
+/// The Horizons that the garbage collector would delete with the fleet.
+pub fn owned(context: &Context, fleet: &StoredFleet) -> Vec<Horizon> {
+    let all = context.hub.horizons.with_prefix(&fleet.key.sibling(""));
+    let owned = all
+        .iter()
+        .filter(|(_, stored)| stored.controller.as_ref() == Some(&fleet.uid));
+    owned.map(|(_, stored)| horizon(stored, false)).collect()
+}
+
 fn cluster(secret: &Registered, namespace: &str) -> Cluster {
     Cluster {
         name: secret.meta.name.as_str().into(),

@@ -5,9 +5,13 @@ use std::{sync::Arc, time::Duration};
 use super::{
     apply,
     context::Context,
-    observe, plan,
+    observe,
+    plan::{
+        self,
+        teardown::{self, Teardown},
+    },
     status::{self, Report},
-    stored::{Spec, StoredFleet},
+    stored::{FINALIZER, Spec, StoredFleet},
 };
 use crate::{
     api,
@@ -30,7 +34,7 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     context.hub.registry.secrets.synced().await;
     context.hub.horizons.synced().await;
     let revisions_listed = context.revisions.listed().await;
-    let Some(fleet) = context.fleets.get(&key).filter(|fleet| !fleet.is_deleting) else {
+    let Some(fleet) = context.fleets.get(&key) else {
         context.targets.remove(&key);
         return None;
     };
@@ -47,11 +51,13 @@ async fn reconcile(
     revisions_listed: Result<()>,
 ) -> Result<Duration> {
     let hub = context.hub.connection()?;
-    let (report, next) = match (&fleet.spec, revisions_listed) {
-        (Err(problem), _) => (status::invalid_spec(fleet, problem, meta::now()), RECHECK),
-        (Ok(_), Err(error)) if error.is_transient() => return Err(error),
-        (Ok(_), Err(error)) => (status::revision_error(fleet, &error, meta::now()), RECHECK),
-        (Ok(spec), Ok(())) => roll(context, &hub, fleet, spec).await,
+    let (report, next) = if fleet.is_deleting {
+        match tear_down(context, &hub, fleet).await? {
+            Some(report) => (report, jittered(RETRY)),
+            None => return Ok(RECHECK),
+        }
+    } else {
+        converge(context, &hub, fleet, revisions_listed).await?
     };
     if report.status != fleet.status {
         let write = hub.set_status(api::FLEET, &fleet.key, &fleet.uid, &report.status);
@@ -61,6 +67,54 @@ async fn reconcile(
         }
     }
     Ok(next)
+}
+
+/// Gives `None` once nothing is left to do.
+async fn tear_down(
+    context: &Context,
+    hub: &Connection,
+    fleet: &StoredFleet,
+) -> Result<Option<Report>> {
+    if !fleet.has_finalizer(FINALIZER) {
+        return Ok(None);
+    }
+    let owned = observe::owned(context, fleet);
+    match teardown::plan(fleet, &owned) {
+        Teardown::UnderWay(writes) => {
+            let outcome = apply::write_members(context, hub, fleet, &writes).await;
+            Ok(Some(status::deleting(fleet, &owned, &outcome, meta::now())))
+        }
+        Teardown::Done => {
+            apply::remove_finalizer(hub, fleet).await?;
+            Ok(None)
+        }
+    }
+}
+
+async fn converge(
+    context: &Context,
+    hub: &Connection,
+    fleet: &StoredFleet,
+    revisions_listed: Result<()>,
+) -> Result<(Report, Duration)> {
+    if !fleet.has_finalizer(FINALIZER) {
+        match apply::add_finalizer(context, hub, fleet).await {
+            Ok(()) => {}
+            Err(error) if error.is_transient() => return Err(error),
+            Err(error) => {
+                return Ok((
+                    status::finalizer_refused(fleet, &error, meta::now()),
+                    RECHECK,
+                ));
+            }
+        }
+    }
+    Ok(match (&fleet.spec, revisions_listed) {
+        (Err(problem), _) => (status::invalid_spec(fleet, problem, meta::now()), RECHECK),
+        (Ok(_), Err(error)) if error.is_transient() => return Err(error),
+        (Ok(_), Err(error)) => (status::revision_error(fleet, &error, meta::now()), RECHECK),
+        (Ok(spec), Ok(())) => roll(context, hub, fleet, spec).await,
+    })
 }
 
 async fn roll(

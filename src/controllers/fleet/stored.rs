@@ -7,21 +7,29 @@ use kube::core::{Selector, SelectorExt};
 
 use crate::{
     api::{
+        deletion::DeletionPolicy,
         field_error,
         fleet::{FleetSpec, FleetStatus, Revision, Rollout},
         validate,
     },
-    clusters::stored::our_annotations,
+    clusters::stored::{deletion_policy, our_annotations},
     k8s::client::Object,
     meta::{Key, Labels},
 };
+
+/// Keeps a fleet until its members have gone or are released. So a member whose fleet is missing
+/// was not meant to be deleted.
+pub const FINALIZER: &str = "horizon.c5c3.io/members";
 
 #[derive(Clone)]
 pub struct StoredFleet {
     pub key: Key,
     pub uid: String,
     pub generation: i64,
+    pub resource_version: String,
     pub is_deleting: bool,
+    pub deletion_policy: DeletionPolicy,
+    pub finalizers: Vec<String>,
     /// Only ours.
     pub annotations: Labels,
     /// Or why no rollout can be planned from it.
@@ -38,6 +46,10 @@ pub struct Spec {
 }
 
 impl StoredFleet {
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.finalizers.iter().any(|finalizer| finalizer == name)
+    }
+
     pub fn of(object: &Object) -> Self {
         let spec = match object.spec() {
             Ok(json) => FleetSpec::from_json(&json).map_err(|error| error.to_string()),
@@ -48,6 +60,9 @@ impl StoredFleet {
             uid: object.meta.uid.clone(),
             generation: object.meta.generation,
             is_deleting: object.meta.deletion_timestamp.is_some(),
+            resource_version: object.meta.resource_version.clone(),
+            deletion_policy: deletion_policy(object),
+            finalizers: object.meta.finalizers.clone(),
             annotations: our_annotations(&object.meta.annotations),
             spec: spec.and_then(Spec::new).map(Arc::new),
             status: object.status().unwrap_or_default(),

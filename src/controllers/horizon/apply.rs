@@ -118,6 +118,7 @@ impl Writer<'_> {
         match action {
             Action::AddFinalizer => self.add_finalizer().await,
             Action::RemoveFinalizer => self.remove_finalizer().await,
+            Action::Rescue => self.rescue().await,
             Action::RecordLeftBehind(record) => {
                 let recorded = record.record(&self.context.hub).await;
                 recorded.map_err(failed_to("record the children left on the earlier cluster"))
@@ -156,6 +157,42 @@ impl Writer<'_> {
             let horizons = &self.context.hub.horizons;
             horizons.forget(&self.horizon.key, |known| known.uid == self.horizon.uid);
         }
+        Ok(())
+    }
+
+    /// If this is cut off halfway, the children still stay, and the fleet makes the member anew.
+    async fn rescue(&self) -> Result<(), Failure> {
+        let key = &self.horizon.key;
+        let hub = self
+            .context
+            .hub
+            .connection()
+            .map_err(failed_to("reach the hub"))?;
+        let stored = hub
+            .get(api::HORIZON, key)
+            .await
+            .map_err(failed_to("read the Horizon"))?;
+        let Some(stored) = stored.filter(|stored| stored.meta.uid == self.horizon.uid) else {
+            return Ok(());
+        };
+        let mut copy = meta::portable(stored.json());
+        copy["metadata"]["finalizers"] = json!([FINALIZER]);
+        self.remove_finalizer().await?;
+
+        let horizons = &self.context.hub.horizons;
+        let sequel = match horizons
+            .keep(hub.create(api::HORIZON, &key.scope(), &copy))
+            .await
+        {
+            Ok(_) => "the Horizon is created again without an owner".into(),
+            Err(error) => format!("the Horizon can't be created again ({error})"),
+        };
+        let message = format!(
+            "the garbage collector deleted this member, as its fleet is missing or going; the \
+             dashboard keeps running, and {sequel}"
+        );
+        self.announce(Event::warning(Reason::MemberRescued, message))
+            .await;
         Ok(())
     }
 

@@ -8,8 +8,8 @@ use super::{
     context::Context,
     live::Live,
     observed::{
-        Cluster, Connected, Earlier, Existing, Listing, Observed, Pods, Referenced, Store,
-        StoreState, Whereabouts,
+        Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Pods, Referenced,
+        Store, StoreState, Whereabouts,
     },
     ownership::{self, Owner},
     rollout::Rollout,
@@ -17,10 +17,16 @@ use super::{
 };
 use crate::{
     api::{
+        self,
+        deletion::DeletionPolicy,
         horizon::{HorizonSpec, Placement},
         references::{self, Reference},
     },
-    clusters::{registry::Unavailable, session::Session, stored::StoredHorizon},
+    clusters::{
+        registry::Unavailable,
+        session::Session,
+        stored::{StoredHorizon, deletion_policy},
+    },
     k8s::client::Result,
     meta::{self, Data, Key, Kind, Scope, kinds},
     render::{labels, names, table::CHILD_KINDS},
@@ -49,12 +55,38 @@ pub async fn observe<'a>(
         Err(Unavailable::Pending) => Cluster::Pending,
         Err(Unavailable::Because { message, .. }) => Cluster::Unavailable(message.clone()),
     };
+    let fleet = match &horizon.owning_fleet {
+        Some(name) if horizon.is_deleting => Some(fleet_state(context, horizon, name).await),
+        _ => None,
+    };
     Observed {
         horizon,
+        fleet,
         now: meta::now(),
         earlier,
         cluster,
     }
+}
+
+async fn fleet_state(context: &Context, horizon: &StoredHorizon, name: &str) -> Result<FleetState> {
+    // An owner reference may hold any text, which must not reach a URL.
+    if !meta::names::is_subdomain(name) {
+        return Ok(FleetState::Missing);
+    }
+    let (hub, key) = (context.hub.connection()?, horizon.key.sibling(name));
+    let fleet = Box::pin(hub.get(api::FLEET, &key)).await?;
+    Ok(
+        match fleet.filter(|fleet| horizon.controller.as_ref() == Some(&fleet.meta.uid)) {
+            None => FleetState::Missing,
+            Some(fleet)
+                if fleet.meta.deletion_timestamp.is_some()
+                    && deletion_policy(&fleet) == DeletionPolicy::Keep =>
+            {
+                FleetState::LeavingItsMembers
+            }
+            Some(_) => FleetState::Present,
+        },
+    )
 }
 
 async fn owner<'a>(context: &'a Context, horizon: &'a StoredHorizon) -> Result<Owner<'a>> {

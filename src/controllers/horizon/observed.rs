@@ -22,6 +22,18 @@ pub struct Observed<'a> {
     pub now: Timestamp,
     pub earlier: Earlier,
     pub cluster: Cluster<'a>,
+    /// Of a fleet's member that is being deleted.
+    pub fleet: Option<Result<FleetState>>,
+}
+
+/// The fleet that a member's owner reference names.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FleetState {
+    Present,
+    /// It is being deleted, and its policy is to keep its members.
+    LeavingItsMembers,
+    /// None has that UID, as after a restore.
+    Missing,
 }
 
 /// What this process remembers of the passes before.

@@ -249,10 +249,31 @@ impl Connection {
 
     /// Deletes the object with this UID, if it is still there.
     pub async fn delete(&self, kind: Kind, key: &Key, uid: &str) -> Result<()> {
-        let preconditions = Preconditions {
-            uid: Some(uid.into()),
-            resource_version: None,
-        };
+        self.delete_if(
+            kind,
+            key,
+            Preconditions {
+                uid: Some(uid.into()),
+                resource_version: None,
+            },
+        )
+        .await
+    }
+
+    /// The same, but it fails if the object has changed since it had this version.
+    pub async fn delete_unchanged(&self, kind: Kind, key: &Key, version: &str) -> Result<()> {
+        self.delete_if(
+            kind,
+            key,
+            Preconditions {
+                uid: None,
+                resource_version: Some(version.into()),
+            },
+        )
+        .await
+    }
+
+    async fn delete_if(&self, kind: Kind, key: &Key, preconditions: Preconditions) -> Result<()> {
         let params = DeleteParams::background().preconditions(preconditions);
         match self
             .call::<serde::de::IgnoredAny>(

@@ -93,6 +93,22 @@ impl Bed {
         self.world.registry.merge("Secret", cluster, patch).await;
     }
 
+    /// The name, UID and generation of every Deployment on the targets.
+    pub async fn deployments(&self) -> Vec<String> {
+        let mut all = self.world.a.list("Deployment").await;
+        all.extend(self.world.b.list("Deployment").await);
+        all.iter()
+            .map(|it| {
+                format!(
+                    "{} {} {}",
+                    name_of(it),
+                    uid(it),
+                    it["metadata"]["generation"]
+                )
+            })
+            .collect()
+    }
+
     /// The image tag in each member's spec, in the order of their names.
     pub async fn tags(&self) -> Vec<String> {
         let members = self.world.hub.list("Horizon").await;

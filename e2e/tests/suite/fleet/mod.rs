@@ -1,6 +1,7 @@
 //! HorizonFleet: membership, and rollouts that go on, stop or go back.
 
 mod bed;
+mod deletion;
 mod membership;
 mod proof;
 mod revisions;

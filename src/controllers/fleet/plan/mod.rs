@@ -9,6 +9,7 @@ pub mod membership;
 mod moves;
 pub mod removal;
 mod rollback;
+pub mod teardown;
 mod trials;
 mod version1;
 pub mod waves;

@@ -29,7 +29,7 @@ pub enum RevisionWrite {
     Delete(Arc<StoredRevision>),
 }
 
-/// Each but a deletion fails if the Horizon has changed since it was read.
+/// Each fails if the Horizon has changed since it was read.
 pub enum MemberWrite<'a> {
     Create {
         name: Arc<str>,
@@ -49,24 +49,28 @@ pub enum MemberWrite<'a> {
         record: Option<Record>,
     },
     Delete(&'a Horizon),
+    /// Takes the fleet's owner reference away, so that the Horizon outlives it.
+    Release(&'a Horizon),
 }
 
 impl MemberWrite<'_> {
     pub fn name(&self) -> &str {
         match self {
             Self::Create { name, .. } => name,
-            Self::Change { horizon, .. } | Self::Note { horizon, .. } | Self::Delete(horizon) => {
-                &horizon.name
-            }
+            Self::Change { horizon, .. }
+            | Self::Note { horizon, .. }
+            | Self::Delete(horizon)
+            | Self::Release(horizon) => &horizon.name,
         }
     }
 
     pub fn cluster(&self) -> &str {
         match self {
             Self::Create { cluster, .. } => cluster,
-            Self::Change { horizon, .. } | Self::Note { horizon, .. } | Self::Delete(horizon) => {
-                &horizon.cluster
-            }
+            Self::Change { horizon, .. }
+            | Self::Note { horizon, .. }
+            | Self::Delete(horizon)
+            | Self::Release(horizon) => &horizon.cluster,
         }
     }
 }

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use self::state::{Mood, State};
 use super::{
-    observed::Observed,
+    observed::{Horizon, Observed},
     outcome::Outcome,
     plan::{Phase, Plan, member::Member, removal::Removal, waves::WaveState},
     stored::StoredFleet,
@@ -48,6 +48,43 @@ pub fn revision_error(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> 
         &State::new(Mood::Stalled, Reason::RevisionError, message),
         now,
     )
+}
+
+pub fn finalizer_refused(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> Report {
+    let message = format!(
+        "nothing is changed until the fleet has its finalizer; let the operator patch \
+         horizonfleets: {error}"
+    );
+    let state = State::new(Mood::Stalled, Reason::FinalizerRefused, message);
+    conclude(fleet, fleet.status.clone(), &state, now)
+}
+
+pub fn deleting(
+    fleet: &StoredFleet,
+    left: &[Horizon],
+    outcome: &Outcome,
+    now: Timestamp,
+) -> Report {
+    let state = if let Some(refusal) = outcome.refused.first() {
+        let message = format!(
+            "the deletion waits for {}: {}",
+            refusal.member, refusal.message
+        );
+        State::new(Mood::Stalled, Reason::MemberRefused, message)
+    } else {
+        let names: Vec<_> = left
+            .iter()
+            .take(MOST_FAILING)
+            .map(|horizon| &*horizon.name)
+            .collect();
+        let message = format!(
+            "the deletion waits for {} members: {}",
+            left.len(),
+            names.join(", ")
+        );
+        State::new(Mood::Progressing, Reason::Deleting, message)
+    };
+    conclude(fleet, fleet.status.clone(), &state, now)
 }
 
 pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {

@@ -2,6 +2,7 @@
 
 mod checker;
 mod format;
+mod membership;
 mod model;
 mod rules;
 mod simulation;

@@ -8,7 +8,7 @@ use super::{
     store::Store,
 };
 use crate::{
-    api::{conditions::READY, fleet::FleetStatus},
+    api::{conditions::READY, deletion::DeletionPolicy, fleet::FleetStatus},
     controllers::fleet::{
         observed::{Cluster, Health, Horizon, Observed, Tenancy},
         outcome::Outcome,
@@ -113,7 +113,10 @@ impl World {
             key: Key::new("ns", "dash"),
             uid: world.new_uid(),
             generation: 1,
+            resource_version: String::new(),
             is_deleting: false,
+            deletion_policy: DeletionPolicy::Delete,
+            finalizers: Vec::new(),
             annotations: Labels::new(),
             spec: Spec::new(wish.fleet_spec()).map(Arc::new),
             status: FleetStatus::default(),
@@ -580,8 +583,10 @@ impl World {
         let stored = before.as_ref().map(|dashboard| &dashboard.horizon);
         let holds = match write {
             MemberWrite::Create { .. } => stored.is_none(),
-            MemberWrite::Delete(read) => stored.is_some_and(|stored| stored.uid == read.uid),
-            MemberWrite::Change { horizon: read, .. } | MemberWrite::Note { horizon: read, .. } => {
+            MemberWrite::Delete(read)
+            | MemberWrite::Release(read)
+            | MemberWrite::Change { horizon: read, .. }
+            | MemberWrite::Note { horizon: read, .. } => {
                 stored.is_some_and(|stored| stored.resource_version == read.resource_version)
             }
         };
@@ -597,6 +602,12 @@ impl World {
                 self.checker.on_delete(view, cluster, self.now)?;
                 self.log.push(format!("{cluster} deleted"));
                 self.dashboards.set(cluster, None, self.now);
+            }
+            MemberWrite::Release(_) => {
+                self.log.push(format!("{cluster} released"));
+                self.update_dashboard(cluster, |dashboard| {
+                    Arc::make_mut(&mut dashboard.horizon).owner = None;
+                });
             }
             MemberWrite::Note { record, .. } => self.store_record(cluster, record.as_ref()),
             MemberWrite::Create { target, record, .. }

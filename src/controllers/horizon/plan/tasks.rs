@@ -104,6 +104,8 @@ impl Verdict {
 pub enum Action {
     AddFinalizer,
     RemoveFinalizer,
+    /// Lets the deletion end, and creates the Horizon again without its owner.
+    Rescue,
     RecordLeftBehind(LeftBehind),
     /// Records children as left behind, and says in an Event which they are.
     Abandon {

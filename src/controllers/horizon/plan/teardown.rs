@@ -11,7 +11,7 @@ use crate::{
     clusters::{left_behind::LeftBehind, stored::StoredHorizon},
     controllers::horizon::{
         failure::Failure,
-        observed::{Cluster, Connected, Existing, Listing, Observed},
+        observed::{Cluster, Connected, Existing, FleetState, Listing, Observed},
         options::Options,
         ownership,
     },
@@ -22,6 +22,8 @@ use crate::{
     },
 };
 
+/// The garbage collector's finalizer, during `--cascade=foreground`.
+const FOREGROUND: &str = "foregroundDeletion";
 const WHILE_STUCK: Duration = Duration::from_secs(5);
 
 pub fn plan(observed: &Observed, options: &Options) -> Plan {
@@ -33,8 +35,13 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
         return plan;
     }
 
-    let mut last_actions = Vec::new();
     let timeout = options.teardown_timeout;
+    if let Some(task) = rescue(observed, timeout) {
+        plan.push(vec![task]);
+        return plan;
+    }
+
+    let mut last_actions = Vec::new();
     let clearing = clear(observed, timeout);
     let is_clear = clearing.actions.is_empty() && matches!(clearing.verdict, Verdict::Silent);
     if ownership::keeps_children(horizon) {
@@ -57,6 +64,26 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
     last_actions.push(Action::RemoveFinalizer);
     plan.push(vec![finishing.doing(last_actions)]);
     plan
+}
+
+/// The garbage collector deletes a member whose fleet is missing or going, though nobody has asked
+/// for its dashboard to go. Its record holds its proof and its last good spec, so it is kept too.
+fn rescue(observed: &Observed, timeout: Duration) -> Option<Task> {
+    let task = |verdict| Task::gate(Step::SECRETS, Purpose::Teardown { timeout }, verdict);
+    let horizon = observed.horizon;
+    match observed.fleet.as_ref()? {
+        Ok(FleetState::Present) => None,
+        Err(_) if ownership::keeps_children(horizon) => None,
+        Err(error) => Some(task(Verdict::Failed(Failure::of_request(
+            "read its fleet",
+            error,
+        )))),
+        // It goes in a moment, and only then does ours free the name.
+        Ok(_) if horizon.finalizers.iter().any(|name| name == FOREGROUND) => {
+            Some(task(Verdict::NotYet))
+        }
+        Ok(_) => Some(task(Verdict::NotYet).doing(vec![Action::Rescue])),
+    }
 }
 
 fn clear(observed: &Observed, timeout: Duration) -> Task {

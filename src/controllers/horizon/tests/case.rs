@@ -17,8 +17,8 @@ use crate::{
         failure::Failure,
         live::Live,
         observed::{
-            Cluster, Connected, Earlier, Existing, Listing, Observed, Referenced, Store,
-            StoreState, Whereabouts,
+            Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Referenced,
+            Store, StoreState, Whereabouts,
         },
         options::Options,
         outcome::Outcome,
@@ -65,6 +65,7 @@ pub struct Case {
     pub store: Option<StoreState>,
     /// What the probes have found.
     pub answer: Option<Finding>,
+    pub fleet: Option<Result<FleetState, ApiError>>,
     pub failures: u32,
     pub deleting_for: Duration,
     pub now: i64,
@@ -87,6 +88,7 @@ impl Case {
             value: "a value",
             store: None,
             answer: Some(Finding::yes(Reason::APIHealthy, "the login page answers")),
+            fleet: None,
             failures: 0,
             deleting_for: Duration::ZERO,
             now: 1000,
@@ -234,6 +236,7 @@ impl Case {
         let horizon = StoredHorizon::of(&object(&self.horizon));
         read(&Observed {
             horizon: &horizon,
+            fleet: self.fleet.clone(),
             now: Timestamp::from_second(self.now).unwrap(),
             earlier: Earlier {
                 failures: self.failures,
@@ -388,6 +391,7 @@ fn describe(action: &Action) -> String {
     match action {
         Action::AddFinalizer => "add finalizer".into(),
         Action::RemoveFinalizer => "remove finalizer".into(),
+        Action::Rescue => "rescue".into(),
         Action::RecordLeftBehind(_) => "record left behind".into(),
         Action::Abandon { .. } => "abandon".into(),
         Action::Announce(event) => format!("announce {}", event.reason),

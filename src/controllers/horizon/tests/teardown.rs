@@ -9,8 +9,10 @@ use super::{
     status::summary,
 };
 use crate::{
-    api::deletion::KEEP_CHILDREN, controllers::horizon::plan::tasks::Purpose,
-    k8s::client::ErrorKind, meta::kinds,
+    api::deletion::KEEP_CHILDREN,
+    controllers::horizon::{observed::FleetState, plan::tasks::Purpose},
+    k8s::client::{ApiError, ErrorKind},
+    meta::kinds,
 };
 
 const DELETE_ALL: &str = "delete PodDisruptionBudget Service Deployment ConfigMap Secret";
@@ -134,5 +136,27 @@ fn a_stuck_deletion_is_looked_at_again_by_its_timeout() {
             case.deleting_for = Duration::from_secs(waited);
         });
         assert_eq!(case.report(&[]).recheck, Some(Duration::from_secs(recheck)));
+    }
+}
+
+#[test]
+fn a_member_loses_its_children_only_if_its_fleet_is_there_to_want_that() {
+    let member = |fleet| deleted().with(|case| case.fleet = Some(fleet));
+    let in_foreground = json!({"metadata": {"finalizers": ["foregroundDeletion", "openstack.c5c3.io/remote-children"]}});
+    for (case, expected) in [
+        (
+            member(Ok(FleetState::Present)),
+            &*format!("{DELETE_ALL} | remove finalizer"),
+        ),
+        (member(Ok(FleetState::Missing)), "rescue"),
+        (overdue(member(Ok(FleetState::Missing))), "rescue"),
+        (member(Ok(FleetState::LeavingItsMembers)), "rescue"),
+        (
+            member(Ok(FleetState::LeavingItsMembers)).patched(in_foreground),
+            "",
+        ),
+        (member(Err(ApiError::no_answer(""))), ""),
+    ] {
+        assert_eq!(case.actions(), expected);
     }
 }

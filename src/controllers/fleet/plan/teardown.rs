@@ -1,0 +1,33 @@
+//! What the deletion of a fleet does to its members.
+
+use super::writes::{BATCH, MemberWrite};
+use crate::{
+    api::deletion::DeletionPolicy,
+    controllers::fleet::{observed::Horizon, stored::StoredFleet},
+};
+
+/// The garbage collector's finalizer, while it carries `--cascade=orphan` out.
+const ORPHANING: &str = "orphan";
+
+pub enum Teardown<'a> {
+    /// Members are left. The writes may be none, if each has had its own.
+    UnderWay(Vec<MemberWrite<'a>>),
+    Done,
+}
+
+/// `owned` are the Horizons whose controller the fleet is.
+pub fn plan<'a>(fleet: &StoredFleet, owned: &'a [Horizon]) -> Teardown<'a> {
+    if owned.is_empty() {
+        return Teardown::Done;
+    }
+    let keeps = fleet.deletion_policy == DeletionPolicy::Keep || fleet.has_finalizer(ORPHANING);
+    let staying = owned.iter().filter(|horizon| !horizon.is_deleting);
+    let writes = staying.map(|horizon| {
+        if keeps {
+            MemberWrite::Release(horizon)
+        } else {
+            MemberWrite::Delete(horizon)
+        }
+    });
+    Teardown::UnderWay(writes.take(BATCH).collect())
+}

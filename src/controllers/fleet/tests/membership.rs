@@ -1,0 +1,54 @@
+//! When a member is deleted, released or left alone.
+
+use super::rules::settled;
+use crate::{
+    api::deletion::DeletionPolicy::{Delete, Keep},
+    controllers::fleet::{
+        observed::Horizon,
+        plan::{
+            teardown::{self, Teardown},
+            writes::MemberWrite,
+        },
+    },
+};
+
+fn describe(writes: &[MemberWrite]) -> String {
+    let described = writes.iter().map(|write| {
+        let verb = match write {
+            MemberWrite::Create { .. } => "create",
+            MemberWrite::Change { .. } => "change",
+            MemberWrite::Note { .. } => "note",
+            MemberWrite::Delete(_) => "delete",
+            MemberWrite::Release(_) => "release",
+        };
+        format!("{verb} {}", write.name())
+    });
+    described.collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn a_deleted_fleet_goes_once_its_members_have_gone_or_are_released() {
+    let world = settled(1);
+    let member = Horizon::clone(&world.dashboards.truth["c1"].horizon);
+    let going = Horizon {
+        is_deleting: true,
+        ..member.clone()
+    };
+    for (policy, finalizer, owned, expected) in [
+        (Delete, "", Some(&member), "delete dash-c1"),
+        (Keep, "", Some(&member), "release dash-c1"),
+        (Delete, "orphan", Some(&member), "release dash-c1"),
+        (Delete, "", Some(&going), ""),
+        (Delete, "", None, "done"),
+    ] {
+        let mut fleet = world.fleet().stored.clone();
+        fleet.deletion_policy = policy;
+        fleet.finalizers.push(finalizer.into());
+        let owned = Vec::from_iter(owned.cloned());
+        let found = match teardown::plan(&fleet, &owned) {
+            Teardown::UnderWay(writes) => describe(&writes),
+            Teardown::Done => "done".into(),
+        };
+        assert_eq!(found, expected);
+    }
+}
