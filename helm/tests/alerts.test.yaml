@@ -9,6 +9,7 @@ tests:
       - {series: 'horizon_operator_horizon_ready{namespace="os",name="rolling",target_cluster="a"}', values: 1x10 0x5 1x15}
       - {series: 'horizon_operator_horizon_down{namespace="os",name="down",target_cluster="a"}', values: 0x5 1x25}
       - {series: 'horizon_operator_horizon_down{namespace="os",name="rolling",target_cluster="a"}', values: 0x30}
+      - {series: 'horizon_operator_horizon_contested{namespace="os",name="down",target_cluster="a"}', values: 0x5 1x25}
       - {series: 'horizon_operator_cluster_up{target_cluster="a"}', values: 1x30}
       - {series: 'horizon_operator_cluster_up{target_cluster="b"}', values: 0x30}
       - {series: 'horizon_operator_cluster_credential_issued_timestamp_seconds{target_cluster="a"}', values: 0x30}
@@ -32,6 +33,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, namespace: os, name: down, target_cluster: a}
             exp_annotations: {summary: Horizon os/down has no ready pod.}
+      - {eval_time: 5m, alertname: HorizonContested}
+      - eval_time: 8m
+        alertname: HorizonContested
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: os, name: down, target_cluster: a}
+            exp_annotations: {summary: Another hub or writer wants the children of Horizon os/down.}
       - {eval_time: 14m, alertname: HorizonNotReady}
       - eval_time: 16m
         alertname: HorizonNotReady

@@ -23,6 +23,8 @@ pub const NETWORK_POLICY_READY: &str = "NetworkPolicyReady";
 pub const INGRESS_READY: &str = "IngressReady";
 /// Whether any pod serves. No part of `Ready`, which also asks for the current spec.
 pub const AVAILABLE: &str = "Available";
+/// Whether another writer wants the children too.
+pub const CONTESTED: &str = "Contested";
 pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";

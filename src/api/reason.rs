@@ -10,6 +10,8 @@ pub enum Reason {
     Suspended,
     ObjectNotOwned,
     OwnedByAnotherHub,
+    SupersededByNewerHub,
+    TookOver,
 
     // Its cluster, and the objects that it names.
     SecretsAvailable,

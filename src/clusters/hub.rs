@@ -4,31 +4,27 @@ use std::sync::Arc;
 
 use dashmap::DashMap;
 use kube::Config;
-use serde_json::json;
-use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     cluster::{Cluster, Shared},
-    identity,
+    identity_store::{Current, IdentityStore},
     notifier::Notifier,
     registry::{Registry, Unavailable},
     session::{Session, WatchScope},
     shard::Shard,
     stored::StoredHorizon,
+    succession::{self, HubIdentity},
 };
 use crate::{
     api::{self, horizon::Placement, reason::Reason},
     k8s::{
         cache::Cache,
-        client::{ApiError, Connection, ErrorKind, Fence, Result},
+        client::{Connection, Fence, Result},
         watch::Source,
     },
     meta::{Scope, kinds},
 };
-
-/// Beside the registrations, so that a backup of one holds the other.
-const IDENTITY_CONFIG_MAP: &str = "horizon-operator-hub";
 
 pub struct HubOptions {
     /// Whose Horizons and fleets to serve.
@@ -45,7 +41,7 @@ pub struct Hub {
     pub registry: Arc<Registry>,
     pub notifier: Notifier,
     pub scope: Scope,
-    id: OnceCell<String>,
+    identity: IdentityStore,
     counts: Arc<DashMap<Placement, i64>>,
 }
 
@@ -69,6 +65,17 @@ impl Hub {
         let horizons = Cache::new(|object| Some(StoredHorizon::of(object)));
         let counts = count_by_placement(&horizons);
         cluster.follow(&horizons, Source::new(api::HORIZON, options.scope.clone()));
+        let identity = IdentityStore::new(options.id);
+        if let Some(namespace) = &options.clusters_namespace {
+            let notifier = shared.notifier.clone();
+            identity
+                .cache
+                .subscribe(move |_| notifier.notify(&Placement::Hub));
+            cluster.follow(
+                &identity.cache,
+                Source::new(kinds::CONFIG_MAP, Scope::namespace(namespace)),
+            );
+        }
         Arc::new(Self {
             registry: Registry::start(
                 &cluster,
@@ -81,7 +88,7 @@ impl Hub {
             horizons,
             notifier: shared.notifier,
             scope: options.scope,
-            id: OnceCell::new_with(options.id),
+            identity,
             counts,
         })
     }
@@ -113,37 +120,29 @@ impl Hub {
         }
     }
 
-    /// What marks a child on a target as this hub's. It starts as the hub cluster's own identity,
-    /// and is stored so that it survives a restore onto another cluster.
-    pub async fn id(&self) -> Result<&str> {
-        let id = self.id.get_or_try_init(|| Box::pin(self.load_id())).await?;
-        Ok(id)
+    pub async fn identity(&self) -> Result<Current> {
+        let key = self.registry.key(succession::CONFIG_MAP)?;
+        self.identity.current(&*self.cluster.session()?, &key).await
     }
 
-    async fn load_id(&self) -> Result<String> {
-        let session = self.cluster.session()?;
-        let connection = &session.connection;
-        let key = self.registry.key(IDENTITY_CONFIG_MAP)?;
-        let Some(stored) = connection.get(kinds::CONFIG_MAP, &key).await? else {
-            // Hubs that can't read their own identity may share an in-cluster URL.
-            let id = if identity::is_unique(&session.cluster_id) {
-                session.cluster_id.clone()
-            } else {
-                format!("{:032x}", fastrand::u128(..))
-            };
-            let manifest = json!({"metadata": {"name": key.name}, "data": {"id": id}});
-            connection
-                .create(kinds::CONFIG_MAP, &key.scope(), &manifest)
-                .await?;
-            return Ok(id);
+    pub async fn store_identity(&self, first: &HubIdentity) -> Result<()> {
+        let key = self.registry.key(succession::CONFIG_MAP)?;
+        self.identity
+            .store_first(&self.connection()?, &key, first)
+            .await
+    }
+
+    /// Stops this hub from writing to any target, also after a restart.
+    pub async fn yield_to(&self, term: i64) -> Result<()> {
+        let key = self.registry.key(succession::CONFIG_MAP)?;
+        let yielded = |stored: &HubIdentity| HubIdentity {
+            superseded_by: stored.superseded_by.max(term),
+            ..stored.clone()
         };
-        match stored.json()["data"]["id"].as_str() {
-            Some(id) => Ok(id.into()),
-            None => Err(ApiError::new(
-                ErrorKind::Invalid,
-                format!("ConfigMap {key} lacks the key id"),
-            )),
-        }
+        self.identity
+            .update(&self.connection()?, &key, yielded)
+            .await?;
+        Ok(())
     }
 }
 

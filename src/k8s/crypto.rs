@@ -1,4 +1,4 @@
-//! The cryptography of every TLS connection.
+//! The cryptography of every TLS connection, and random values that nobody can guess.
 
 use rustls::{NamedGroup, crypto::CryptoProvider};
 
@@ -13,4 +13,12 @@ pub fn crypto_provider() -> CryptoProvider {
         .kx_groups
         .sort_by_key(|group| group.name() != NamedGroup::X25519);
     provider
+}
+
+/// 128 bits.
+pub fn random_hex() -> String {
+    let mut bytes = [0; 16];
+    // Without the system's random numbers no TLS connection can be made, so they are never used.
+    let _ = crypto_provider().secure_random.fill(&mut bytes);
+    hex::encode(bytes)
 }

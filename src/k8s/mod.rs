@@ -14,7 +14,7 @@ pub mod watch;
 pub mod watches;
 
 pub use self::{
-    crypto::crypto_provider,
+    crypto::{crypto_provider, random_hex},
     pace::Pace,
     queue::Queue,
     retry::{Retry, jittered},

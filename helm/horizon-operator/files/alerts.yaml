@@ -20,6 +20,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Horizon {{ $labels.namespace }}/{{ $labels.name }} is not Ready.
+      - alert: HorizonContested
+        expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_contested) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Another hub or writer wants the children of Horizon {{ $labels.namespace }}/{{ $labels.name }}.
       - alert: HorizonClusterDown
         expr: max by (target_cluster) (horizon_operator_cluster_up) == 0
         for: 5m

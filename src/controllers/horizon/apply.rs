@@ -11,7 +11,7 @@ use super::{
     context::Context,
     failure::Failure,
     fields::{self, TakeOver},
-    live::Live,
+    live::{HUB_TERM, Live},
     observed::Existing,
     outcome::Outcome,
     ownership::FINALIZER,
@@ -23,7 +23,9 @@ use super::{
 };
 use crate::{
     api::{self, conditions::Step, reason::Reason, references::Reference},
-    clusters::{left_behind::LeftBehind, session::Session, stored::StoredHorizon},
+    clusters::{
+        left_behind::LeftBehind, session::Session, stored::StoredHorizon, succession::Mark,
+    },
     k8s::{
         cache::Cache,
         client::{ApiError, ErrorKind, Object},
@@ -118,6 +120,16 @@ impl Writer<'_> {
         match action {
             Action::AddFinalizer => self.add_finalizer().await,
             Action::RemoveFinalizer => self.remove_finalizer().await,
+            Action::StoreIdentity(first) => {
+                let stored = self.context.hub.store_identity(first).await;
+                stored.map_err(failed_to("store the hub's id"))
+            }
+            Action::Yield(term) => {
+                tracing::warn!(term, "a newer hub has taken over; no target is written to");
+                let yielded = self.context.hub.yield_to(*term).await;
+                yielded.map_err(failed_to("note the newer hub"))
+            }
+            Action::Mark(child, mark) => self.mark(child, mark).await,
             Action::Rescue => self.rescue().await,
             Action::RecordLeftBehind(record) => {
                 let recorded = record.record(&self.context.hub).await;
@@ -305,6 +317,22 @@ impl Writer<'_> {
             }
             _ => Ok(true),
         }
+    }
+
+    async fn mark(
+        &self,
+        Existing { kind, key, live }: &Existing,
+        mark: &Mark,
+    ) -> Result<(), Failure> {
+        let annotations = json!({HUB_TERM: mark.to_string()});
+        let patch = json!({"metadata": {"resourceVersion": live.resource_version, "annotations": annotations}});
+        let request = self.session()?.connection.merge(*kind, key, &patch);
+        self.write(*kind, request)
+            .await
+            .map_err(failed_to(format!("mark {kind} {key}")))?;
+        let change = format!("took {kind} {} over from an older hub", key.name);
+        self.outcome.lock().changes.push(change);
+        Ok(())
     }
 
     async fn take_over(

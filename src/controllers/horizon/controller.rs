@@ -16,7 +16,10 @@ use super::{
     probe::{runner, state::Probes},
 };
 use crate::{
-    api::{conditions::READY, horizon::Placement},
+    api::{
+        conditions::{CONTESTED, READY},
+        horizon::Placement,
+    },
     clusters::{hub::Hub, left_behind::LeftBehind, stored::StoredHorizon},
     k8s::{
         Queue,
@@ -166,6 +169,12 @@ fn publish_gauges(context: &Arc<Context>) {
         "horizon_down",
         "1 if the dashboard has served before, and has no ready pod now",
         |horizon| horizon.status.conditions.is_down() && !horizon.is_deleting,
+    );
+    publish_horizon_gauge(
+        context,
+        "horizon_contested",
+        "1 while a newer hub or another writer wants the children too",
+        |horizon| horizon.status.conditions.is_true(CONTESTED),
     );
     publish_queue_gauge(
         context,

@@ -4,7 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{observe, observed::Connected, ownership::Owner, plan::teardown};
+use super::{
+    observe,
+    observed::Connected,
+    ownership::Owner,
+    plan::{handover, teardown},
+};
 use crate::{
     api::{self, horizon::Placement},
     clusters::{
@@ -134,10 +139,13 @@ async fn delete_children(hub: &Hub, session: &Session, horizon: &Key) -> Result<
     let owner = Owner {
         key: horizon,
         uid: None,
-        hub_id: Some(hub.id().await?),
+        hub: Some(hub.identity().await?),
     };
     let mut cluster = Connected::new(&session.cluster_id, owner);
     cluster.children = observe::list_from_server(session, horizon).await;
+    if handover::superseded(&cluster).is_some() {
+        return Ok(());
+    }
     let mut result = teardown::list_error(&cluster).cloned().map_or(Ok(()), Err);
     for child in teardown::children(&cluster) {
         let deleted = session

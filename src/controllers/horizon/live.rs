@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::rollout::{Rollout, StatusCondition};
 use crate::{
     api,
+    clusters::succession::Mark,
     k8s::client::{FIELD_MANAGER, Meta, Object},
     meta::{Kind, kinds},
     render::{labels, names},
@@ -19,6 +20,8 @@ use crate::{
 pub const APPLIED_HASH: &str = "horizon.c5c3.io/applied-hash";
 /// Which hub a child on a target belongs to.
 pub const HUB_ID: &str = "horizon.c5c3.io/hub-id";
+/// The term of the hub that last wrote it, unless that is the first of its id.
+pub const HUB_TERM: &str = "horizon.c5c3.io/hub-term";
 pub const COBALTCORE_MANAGER: &str = "cobaltcore-operator";
 
 pub struct Live {
@@ -52,6 +55,7 @@ pub struct Claim {
     /// The Horizon that all three owner labels name, in the object's own namespace.
     pub labelled: Option<Box<str>>,
     pub hub: Option<Box<str>>,
+    pub mark: Option<Box<Mark>>,
     pub controller: Option<Controller>,
     pub instance: Option<Box<str>>,
 }
@@ -76,6 +80,10 @@ impl Claim {
                 .filter(|_| is_labelled)
                 .map(Into::into),
             hub: meta.annotation(HUB_ID).map(Into::into),
+            mark: meta
+                .annotation(HUB_TERM)
+                .and_then(Mark::parse)
+                .map(Box::new),
             controller: meta.controller().map(|owner| Controller {
                 is_horizon: owner.kind == api::HORIZON.name
                     && owner.api_version.starts_with(api::GROUP),

@@ -90,14 +90,14 @@ async fn fleet_state(context: &Context, horizon: &StoredHorizon, name: &str) -> 
 }
 
 async fn owner<'a>(context: &'a Context, horizon: &'a StoredHorizon) -> Result<Owner<'a>> {
-    let hub_id = match horizon.placement {
+    let hub = match horizon.placement {
         Placement::Hub => None,
-        Placement::Target(_) => Some(context.hub.id().await?),
+        Placement::Target(_) => Some(context.hub.identity().await?),
     };
     Ok(Owner {
         key: &horizon.key,
         uid: Some(&horizon.uid),
-        hub_id,
+        hub,
     })
 }
 

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     api::{deletion::DeletionPolicy, reason::Reason},
-    clusters::stored::StoredHorizon,
+    clusters::{identity_store::Current, stored::StoredHorizon},
     meta::{Key, Kind},
 };
 
@@ -21,17 +21,20 @@ pub fn keeps_children(horizon: &StoredHorizon) -> bool {
     horizon.deletion_policy == DeletionPolicy::Keep
 }
 
-#[derive(Clone, Copy)]
 pub struct Owner<'a> {
     pub key: &'a Key,
     /// `None` once the Horizon has gone.
     pub uid: Option<&'a str>,
     /// `None` for a Horizon on the hub.
-    pub hub_id: Option<&'a str>,
+    pub hub: Option<Current>,
 }
 
 impl Owner<'_> {
-    pub fn owns(self, live: &Live) -> bool {
+    pub fn hub_id(&self) -> Option<&str> {
+        Some(&self.hub.as_ref()?.identity.id)
+    }
+
+    pub fn owns(&self, live: &Live) -> bool {
         let (claim, name) = (&live.claim, &*self.key.name);
         if claim
             .controller
@@ -45,7 +48,7 @@ impl Owner<'_> {
             return &**labelled == name && self.other_hub(live).is_none();
         }
         // On the hub, what we made for an earlier Horizon of this name, as before a restore.
-        self.hub_id.is_none()
+        self.hub.is_none()
             && claim.hub.is_none()
             && live.applied_hash.is_some()
             && claim.horizon() == Some(name)
@@ -56,7 +59,7 @@ impl Owner<'_> {
     }
 
     /// Fails unless the object that has a child's name is ours, and is staying.
-    pub fn check(self, kind: Kind, key: &Key, live: &Live) -> Result<(), Failure> {
+    pub fn check(&self, kind: Kind, key: &Key, live: &Live) -> Result<(), Failure> {
         if self.owns(live) && live.terminating {
             return Err(Failure::transient(format!(
                 "{kind} {key} is being deleted; it is made anew once its finalizers let it go"
@@ -69,8 +72,10 @@ impl Owner<'_> {
             Some(hub) => Failure::lasting(
                 Reason::OwnedByAnotherHub,
                 format!(
-                    "{kind} {key} belongs to another hub ({hub}) and is left alone; delete one of \
-                     the two Horizons, or remove the annotation {HUB_ID} to hand the object over"
+                    "{kind} {key} belongs to another hub ({hub}) and is left alone; if this hub \
+                     replaces that one, run `horizon-operator hub takeover --id ID` with that id; \
+                     otherwise delete one of the two Horizons, or remove the annotation {HUB_ID} to \
+                     hand the object over"
                 ),
             ),
             None => Failure::lasting(
@@ -83,10 +88,10 @@ impl Owner<'_> {
         })
     }
 
-    fn other_hub(self, live: &Live) -> Option<&str> {
+    fn other_hub<'l>(&self, live: &'l Live) -> Option<&'l str> {
         live.claim
             .hub
             .as_deref()
-            .filter(|hub| Some(*hub) != self.hub_id)
+            .filter(|hub| Some(*hub) != self.hub_id())
     }
 }

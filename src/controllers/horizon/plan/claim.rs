@@ -1,6 +1,9 @@
 //! What must be on the hub before any child is on a target.
 
-use super::tasks::{Action, Purpose, Task, Verdict};
+use super::{
+    handover,
+    tasks::{Action, Plan, Purpose, Task, Verdict},
+};
 use crate::{
     api::{conditions::Step, reason::Reason},
     clusters::{identity, left_behind::LeftBehind, stored::StoredHorizon},
@@ -16,7 +19,25 @@ pub fn task(horizon: &StoredHorizon, cluster: &Connected) -> Task {
     if let Some(moved) = Move::of(horizon, cluster) {
         actions.push(Action::RecordLeftBehind(moved.record));
     }
+    actions.extend(handover::announcement(cluster));
     Task::gate(Step::SECRETS, Purpose::Cluster, Verdict::Silent).doing(actions)
+}
+
+/// Has the hub's id stored first, if the plan is about to mark a child with it.
+pub fn store_identity_if_needed(plan: &mut Plan, cluster: &Connected) {
+    let writes_a_child = plan
+        .tasks()
+        .flat_map(|task| &task.actions)
+        .any(|action| matches!(action, Action::Apply(_)));
+    if let Some(hub) = &cluster.owner.hub
+        && !hub.is_stored
+        && writes_a_child
+        && let Some(first) = plan.stages.iter_mut().flatten().next()
+    {
+        first
+            .actions
+            .push(Action::StoreIdentity(hub.identity.clone()));
+    }
 }
 
 /// A registration that now leads to another cluster leaves children on the old one.

@@ -2,6 +2,7 @@
 
 mod children;
 pub mod claim;
+pub mod handover;
 pub mod pruning;
 mod references;
 pub mod tasks;
@@ -39,6 +40,7 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
     let verdict = match &observed.cluster {
         Cluster::Connected(cluster) => {
             converge(&mut plan, observed, cluster, options);
+            claim::store_identity_if_needed(&mut plan, cluster);
             return plan;
         }
         Cluster::Pending => {
@@ -56,6 +58,15 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
 
 fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: &Options) {
     let horizon = observed.horizon;
+    if let Some(superseded) = handover::superseded(cluster) {
+        let task = Task::gate(
+            Step::SECRETS,
+            Purpose::Cluster,
+            Verdict::Blocked(superseded.finding),
+        );
+        plan.push(vec![task.doing(Vec::from_iter(superseded.action))]);
+        return;
+    }
     plan.push(vec![claim::task(horizon, cluster)]);
     let spec = match &horizon.spec {
         Ok(spec) => spec,

@@ -6,7 +6,10 @@ use serde_json::value::RawValue;
 
 use crate::{
     api::conditions::{Finding, Step},
-    clusters::left_behind::LeftBehind,
+    clusters::{
+        left_behind::LeftBehind,
+        succession::{HubIdentity, Mark},
+    },
     controllers::horizon::{failure::Failure, observed::Existing},
     k8s::events::Event,
     meta::{Key, Kind},
@@ -106,6 +109,12 @@ pub enum Action {
     RemoveFinalizer,
     /// Lets the deletion end, and creates the Horizon again without its owner.
     Rescue,
+    /// Before the hub's first child.
+    StoreIdentity(HubIdentity),
+    /// To the hub of this term.
+    Yield(i64),
+    /// Changes nothing of a child but the mark of its hub's term.
+    Mark(Existing, Mark),
     RecordLeftBehind(LeftBehind),
     /// Records children as left behind, and says in an Event which they are.
     Abandon {

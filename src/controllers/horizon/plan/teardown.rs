@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{
     claim::Move,
+    handover,
     tasks::{Action, Plan, Purpose, Task, Verdict},
 };
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
         ownership,
     },
     k8s::{client::ApiError, events::Event},
+    meta::kinds,
     render::{
         Dashboard, names,
         table::{self, CHILD_KINDS},
@@ -104,6 +106,13 @@ fn clear(observed: &Observed, timeout: Duration) -> Task {
             )));
         }
     };
+    if handover::superseded(cluster).is_some() {
+        let event = Event::normal(
+            Reason::RemoteChildrenKept,
+            "the children stay, as a newer hub runs them",
+        );
+        return task(Verdict::Silent).doing(vec![Action::Announce(event)]);
+    }
     let mut actions = Vec::new();
     if let Some(moved) = Move::of(observed.horizon, cluster) {
         actions.extend([
@@ -124,6 +133,10 @@ fn clear(observed: &Observed, timeout: Duration) -> Task {
 
 /// In the order of their deletion: traffic first, mounts last.
 pub fn children(cluster: &Connected) -> Vec<Existing> {
+    // Only the Service may show that a newer hub runs them.
+    if matches!(cluster.listing(kinds::SERVICE), Listing::Failed(error) if error.is_transient()) {
+        return Vec::new();
+    }
     let rows = CHILD_KINDS.iter().rev();
     rows.flat_map(|row| cluster.owned(row.kind))
         .cloned()

@@ -7,7 +7,7 @@ use crate::{
     controllers::horizon::{
         failure::Failure,
         fields,
-        live::{APPLIED_HASH, HUB_ID, Live},
+        live::{APPLIED_HASH, HUB_ID, HUB_TERM, Live},
         observed::{Connected, Existing, Listing},
     },
     meta::{kinds, names::short_hash},
@@ -98,7 +98,7 @@ fn apply(
         manifest["spec"]["replicas"] = count.clone();
     }
     manifest["metadata"]["annotations"][APPLIED_HASH] = hash.as_str().into();
-    if let Some(hub_id) = cluster.owner.hub_id {
+    if let Some(hub_id) = cluster.owner.hub_id() {
         manifest["metadata"]["annotations"][HUB_ID] = hub_id.into();
     }
 
@@ -106,6 +106,15 @@ fn apply(
         return Ok(None);
     };
     let metadata = &mut manifest["metadata"];
+    // It is no cause for a write by itself, as it would give a Deployment a new generation.
+    if let Some(mark) = cluster
+        .owner
+        .hub
+        .as_ref()
+        .and_then(|hub| hub.identity.mark())
+    {
+        metadata["annotations"][HUB_TERM] = mark.to_string().into();
+    }
     if let Some(live) = live {
         metadata["uid"] = (*live.uid).into();
         // The HPA may have changed the count since we read it.

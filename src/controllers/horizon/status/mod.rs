@@ -14,6 +14,7 @@ use super::{
     outcome::Outcome,
     plan::{
         claim::Move,
+        handover,
         tasks::{Plan, Purpose},
     },
     probe::state::{Check, Probing},
@@ -21,7 +22,7 @@ use super::{
 use crate::{
     api::{
         conditions::{
-            AVAILABLE, Conditions, EXTRA_CONFIG_HEALTHY, Finding, PARTS_OF_READY, READY,
+            AVAILABLE, CONTESTED, Conditions, EXTRA_CONFIG_HEALTHY, Finding, PARTS_OF_READY, READY,
             SECRETS_READY, SUSPENDED, Step,
         },
         horizon::{HorizonSpec, HorizonStatus},
@@ -88,6 +89,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
                 draft.status.conditions.remove(SECRETS_READY);
             }
             draft.note_cluster(cluster, plan, outcome);
+            draft.note_rivals(cluster);
             if let Some(spec) = spec {
                 draft.note_dashboard(spec, cluster, plan, outcome);
             }
@@ -179,6 +181,18 @@ impl Draft<'_> {
         }
         if let Some(held) = &plan.held_by_target {
             self.status.held_by_target.clone_from(held);
+        }
+    }
+
+    fn note_rivals(&mut self, cluster: &Connected) {
+        let rival = handover::superseded(cluster).map(|superseded| superseded.finding);
+        let contested = rival.map(|finding| Finding {
+            holds: true,
+            ..finding
+        });
+        match contested.or_else(|| handover::took_over(cluster)) {
+            Some(finding) => self.set(CONTESTED, finding),
+            None => self.status.conditions.remove(CONTESTED),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::{
         reason::Reason,
         references::{self, Reference},
     },
-    clusters::stored::StoredHorizon,
+    clusters::{identity_store::Current, stored::StoredHorizon, succession::HubIdentity},
     controllers::horizon::{
         failure::Failure,
         live::Live,
@@ -66,6 +66,7 @@ pub struct Case {
     /// What the probes have found.
     pub answer: Option<Finding>,
     pub fleet: Option<Result<FleetState, ApiError>>,
+    pub hub: Current,
     pub failures: u32,
     pub deleting_for: Duration,
     pub now: i64,
@@ -89,6 +90,10 @@ impl Case {
             store: None,
             answer: Some(Finding::yes(Reason::APIHealthy, "the login page answers")),
             fleet: None,
+            hub: Current {
+                identity: HubIdentity::first(HUB_ID, "hub-cluster", "salt"),
+                is_stored: true,
+            },
             failures: 0,
             deleting_for: Duration::ZERO,
             now: 1000,
@@ -256,7 +261,7 @@ impl Case {
         let owner = Owner {
             key: &horizon.key,
             uid: Some(&horizon.uid),
-            hub_id: is_target.then_some(HUB_ID),
+            hub: is_target.then(|| self.hub.clone()),
         };
         let mut cluster = Connected::new("edge-id", owner);
         for row in CHILD_KINDS {
@@ -391,6 +396,9 @@ fn describe(action: &Action) -> String {
     match action {
         Action::AddFinalizer => "add finalizer".into(),
         Action::RemoveFinalizer => "remove finalizer".into(),
+        Action::StoreIdentity(_) => "store identity".into(),
+        Action::Yield(term) => format!("yield to {term}"),
+        Action::Mark(child, _) => format!("mark {}", child.kind),
         Action::Rescue => "rescue".into(),
         Action::RecordLeftBehind(_) => "record left behind".into(),
         Action::Abandon { .. } => "abandon".into(),

@@ -2,5 +2,6 @@
 
 mod case;
 mod plan;
+mod rivals;
 mod status;
 mod teardown;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::case::{Case, HUB_ID, Link, Place, existing};
 use crate::{
     api::API_VERSION,
+    clusters::{identity_store::Current, succession::HubIdentity},
     controllers::horizon::{
         live::{self, APPLIED_HASH},
         observed::StoreState,
@@ -385,11 +386,14 @@ fn ownership_needs_the_uid_or_all_three_labels_and_no_other_hub() {
     ] {
         metadata["namespace"] = "ns".into();
         let child = existing(kinds::SERVICE, &json!({"metadata": metadata}));
-        let owns = |hub_id| {
+        let owns = |hub_id: Option<&str>| {
             Owner {
                 key: &key,
                 uid: Some("uid"),
-                hub_id,
+                hub: hub_id.map(|id| Current {
+                    identity: HubIdentity::first(id, "", ""),
+                    is_stored: true,
+                }),
             }
             .owns(&child.live)
         };

@@ -1,0 +1,69 @@
+//! What a pass does when somebody else wants the children too.
+
+use serde_json::json;
+
+use super::case::Case;
+use crate::{
+    api::conditions::CONTESTED,
+    controllers::horizon::live::{HUB_ID, HUB_TERM},
+    meta::kinds,
+};
+
+fn in_term(term: i64) -> Case {
+    Case::serving(json!({})).with(|case| case.hub.identity.term = term)
+}
+
+fn marked(case: Case, mark: &str) -> Case {
+    case.tampered(
+        kinds::SERVICE,
+        json!({"metadata": {"annotations": {HUB_TERM: mark}}}),
+    )
+}
+
+fn contested(case: &Case) -> String {
+    let status = case.clone().reported(&[]).status();
+    let condition = status.conditions.get(CONTESTED);
+    condition.map_or(String::new(), |it| format!("{} {}", it.status, it.reason))
+}
+
+#[test]
+fn the_older_of_two_hubs_writes_nothing_to_the_children() {
+    let mark = in_term(7).hub.identity.mark().unwrap().to_string();
+    let edit = |case: Case| case.edited(json!({"deployment": {"replicas": 4}}));
+    let yielded = || in_term(0).with(|case| case.hub.identity.superseded_by = 7);
+    let (older, newer) = ("True SupersededByNewerHub", "False TookOver");
+    for (case, actions, condition) in [
+        (in_term(0), "", ""),
+        (in_term(7), "mark Service", newer),
+        (marked(in_term(7), &mark), "", newer),
+        (marked(in_term(8), &mark), "mark Service", newer),
+        (edit(in_term(7)), "mark Service | Update Deployment", newer),
+        (edit(marked(in_term(0), &mark)), "yield to 7", older),
+        (edit(marked(in_term(0), "7-forged")), "", older),
+        (edit(yielded()), "", older),
+        (yielded().without(kinds::DEPLOYMENT), "", older),
+    ] {
+        assert_eq!((&*case.actions(), &*contested(&case)), (actions, condition));
+    }
+    for case in [marked(in_term(0), &mark), yielded()] {
+        assert_eq!(
+            case.deleted().actions(),
+            "announce RemoteChildrenKept | remove finalizer"
+        );
+    }
+    let written = edit(in_term(7)).manifest(kinds::DEPLOYMENT);
+    assert_eq!(written["metadata"]["annotations"][HUB_TERM], mark);
+}
+
+#[test]
+fn a_hub_stores_its_id_only_before_it_writes_a_child() {
+    let unstored = |case: Case| case.with(|case| case.hub.is_stored = false);
+    let another_s = json!({"metadata": {"annotations": {HUB_ID: "another"}}});
+    let restored = in_term(0).tampered(kinds::SECRET, another_s);
+    assert_eq!(unstored(restored).actions(), "");
+    let first = unstored(Case::new(json!({}))).actions();
+    assert!(
+        first.starts_with("add finalizer, store identity |"),
+        "{first}"
+    );
+}
