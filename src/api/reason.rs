@@ -12,6 +12,7 @@ pub enum Reason {
     OwnedByAnotherHub,
     SupersededByNewerHub,
     TookOver,
+    WritersConflict,
 
     // Its cluster, and the objects that it names.
     SecretsAvailable,

@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod client;
+pub mod contention;
 pub mod credential;
 mod crypto;
 pub mod events;

@@ -295,3 +295,43 @@ async fn a_deployment_of_ours_with_another_selector_is_made_anew() {
     let new = world.a.existing("Deployment", "dash").await;
     assert!(uid(&new) != uid(&old) && new["spec"]["selector"] == deployment["spec"]["selector"]);
 }
+
+#[tokio::test]
+async fn two_hubs_that_nothing_tells_apart_both_say_so_and_back_off() {
+    let (first, other) = (World::new().await, e2e::pool::LentHub::take().await);
+    let planes = [
+        other.0.clone(),
+        first.a.plane.clone(),
+        first.b.plane.clone(),
+    ];
+    let second = World::named(&first.hub.namespace, planes).await;
+    let mut operators = Vec::new();
+    for (world, tag) in [(&first, "2026.1"), (&second, "2026.2")] {
+        operators.push(world.operator("--hub-id=twin").await);
+        world.join("a", &world.a, "");
+        world
+            .create("dash", "a", json!({"image": {"tag": tag}}))
+            .await;
+    }
+    for (world, operator) in [&first, &second].into_iter().zip(&operators) {
+        world
+            .hub
+            .reaches("dash", "Contested", "WritersConflict", "Deployment dash")
+            .await;
+        assert_eq!(
+            operator
+                .metric("horizon_operator_horizon_contested", &[])
+                .await,
+            1.0
+        );
+    }
+    wait::that("one of them to wait", async || {
+        let mut both = first.hub.list("Horizon").await;
+        both.extend(second.hub.list("Horizon").await);
+        both.iter()
+            .any(|horizon| horizon["status"]["reason"] == "WritersConflict")
+    })
+    .await;
+    let deployment = first.a.existing("Deployment", "dash").await;
+    assert!(deployment["metadata"]["generation"].as_i64().unwrap() < 40);
+}

@@ -264,6 +264,9 @@ impl Writer<'_> {
                 let mut outcome = self.outcome.lock();
                 outcome.changes.push(format!("{verb} {kind} {}", key.name));
                 outcome.written.insert(*kind, live);
+                outcome
+                    .applied
+                    .push((Reference::new(*kind, &key.name), apply.hash.clone()));
                 return Ok(());
             }
             Err(error) => error,

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     options::Options,
     probe::state::{ProbeId, Probes},
+    rewrites::Rewrites,
 };
 use crate::{
     api::{horizon::Placement, references::Reference},
@@ -24,6 +25,8 @@ pub struct Context {
     pub probes: Probes,
     /// Only of Horizons whose last pass did not finish.
     pub setbacks: DashMap<Key, Setback>,
+    /// Only of Horizons that have had any of late.
+    pub rewrites: DashMap<Key, Rewrites>,
     pub queues: DashMap<Placement, Arc<Queues>>,
     /// Starts a cluster's queues and their workers.
     pub open_queues: Box<dyn Fn(&Placement) -> Queues + Send + Sync>,

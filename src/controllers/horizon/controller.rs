@@ -50,6 +50,7 @@ pub fn start(
             options,
             probes: Probes::default(),
             setbacks: DashMap::new(),
+            rewrites: DashMap::new(),
             queues: DashMap::new(),
             open_queues: Box::new(move |placement| open_queues(&this, placement, &stop)),
         }
@@ -121,6 +122,7 @@ fn needs_a_pass(old: &StoredHorizon, new: &StoredHorizon) -> bool {
 
 fn forget(context: &Context, horizon: &StoredHorizon) {
     context.setbacks.remove(&horizon.key);
+    context.rewrites.remove(&horizon.key);
     context.probes.stop_all(&horizon.key);
     if let Some(queues) = context.queues.get(&horizon.placement) {
         queues.passes.forget(&horizon.key);

@@ -17,6 +17,7 @@ mod permissions;
 mod plan;
 mod pods;
 mod probe;
+mod rewrites;
 mod rollout;
 mod status;
 mod watches;

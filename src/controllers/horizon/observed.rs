@@ -9,6 +9,7 @@ use super::{
     ownership::Owner,
     pods::PodProblem,
     probe::state::{Check, ProbeState},
+    rewrites::Rewrites,
 };
 use crate::{
     api::references::{Keys, Reference},
@@ -43,6 +44,7 @@ pub struct Earlier {
     pub failures: u32,
     pub deleting_for: Duration,
     pub taken_names: Vec<Reference>,
+    pub rewrites: Rewrites,
 }
 
 pub enum Cluster<'a> {

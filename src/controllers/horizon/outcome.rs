@@ -11,6 +11,8 @@ pub struct Outcome {
     pub results: Vec<Result<(), Failure>>,
     /// The last child of each kind that was written, as the server stored it.
     pub written: BTreeMap<Kind, Arc<Live>>,
+    /// Each child that was applied, with the hash of its manifest.
+    pub applied: Vec<(Reference, String)>,
     /// Each write to a child, in words.
     pub changes: Vec<String>,
     /// Children that could not be created, as something has their name.

@@ -21,7 +21,7 @@ use crate::{
     },
     clusters::stored::StoredHorizon,
     k8s::{Retry, client::Result, events::Subject, jittered},
-    meta::Key,
+    meta::{self, Key},
     telemetry::metrics::{METRICS, labels},
 };
 
@@ -64,6 +64,7 @@ pub async fn run(context: Arc<Context>, placement: Placement, key: Key) -> Optio
 
     // A Horizon that has gone meanwhile must leave nothing behind in the context.
     hub.horizons.get(&key)?;
+    note_rewrites(&context, &horizon, &outcome);
     let mut next =
         jittered(context.options.sync_period).min(report.recheck.unwrap_or(Duration::MAX));
     if report.has_failed || !is_published {
@@ -82,16 +83,37 @@ fn recall(context: &Context, horizon: &StoredHorizon) -> Earlier {
             .or_insert_with(new_setback);
         setback.deleting_since.get_or_insert_with(Instant::now);
     }
+    let rewrites = context.rewrites.get(&horizon.key);
+    let rewrites = rewrites.map(|known| known.clone()).unwrap_or_default();
     let Some(setback) = context.setbacks.get(&horizon.key) else {
-        return Earlier::default();
+        return Earlier {
+            rewrites,
+            ..Earlier::default()
+        };
     };
     Earlier {
+        rewrites,
         failures: setback.retry.failures,
         deleting_for: setback
             .deleting_since
             .map(|since| since.elapsed())
             .unwrap_or_default(),
         taken_names: setback.taken_names.clone(),
+    }
+}
+
+fn note_rewrites(context: &Context, horizon: &StoredHorizon, outcome: &Outcome) {
+    let now = meta::now().as_second();
+    let known = context.rewrites.remove(&horizon.key);
+    let mut rewrites = known.map(|(_, rewrites)| rewrites).unwrap_or_default();
+    rewrites.forget_old(now);
+    if horizon.is_observed() {
+        for (child, hash) in &outcome.applied {
+            rewrites.note(child.clone(), hash.clone(), now);
+        }
+    }
+    if !rewrites.is_empty() {
+        context.rewrites.insert(horizon.key.clone(), rewrites);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Decides what a pass does. Pure: what was observed goes in, and no request is made.
 
+mod backoff;
 mod children;
 pub mod claim;
 pub mod handover;
@@ -40,6 +41,11 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
     let verdict = match &observed.cluster {
         Cluster::Connected(cluster) => {
             converge(&mut plan, observed, cluster, options);
+            backoff::hold_back(
+                &mut plan,
+                &observed.earlier.rewrites,
+                observed.now.as_second(),
+            );
             claim::store_identity_if_needed(&mut plan, cluster);
             return plan;
         }

@@ -185,7 +185,9 @@ impl Draft<'_> {
     }
 
     fn note_rivals(&mut self, cluster: &Connected) {
-        let rival = handover::superseded(cluster).map(|superseded| superseded.finding);
+        let Observed { earlier, now, .. } = self.observed;
+        let newer_hub = handover::superseded(cluster).map(|superseded| superseded.finding);
+        let rival = newer_hub.or_else(|| earlier.rewrites.conflict(now.as_second()));
         let contested = rival.map(|finding| Finding {
             holds: true,
             ..finding

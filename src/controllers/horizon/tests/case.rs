@@ -28,6 +28,7 @@ use crate::{
             tasks::{Action, Plan, Purpose, Remedy},
         },
         probe::state::{Check, ProbeState},
+        rewrites::Rewrites,
         status::{self, Report},
     },
     fixtures::{merged, object, spec_json},
@@ -67,6 +68,7 @@ pub struct Case {
     pub answer: Option<Finding>,
     pub fleet: Option<Result<FleetState, ApiError>>,
     pub hub: Current,
+    pub rewrites: Rewrites,
     pub failures: u32,
     pub deleting_for: Duration,
     pub now: i64,
@@ -94,6 +96,7 @@ impl Case {
                 identity: HubIdentity::first(HUB_ID, "hub-cluster", "salt"),
                 is_stored: true,
             },
+            rewrites: Rewrites::default(),
             failures: 0,
             deleting_for: Duration::ZERO,
             now: 1000,
@@ -184,6 +187,20 @@ impl Case {
         self
     }
 
+    /// As if what the plan applies had been applied and undone so many times.
+    pub fn undone(mut self, times: usize) -> Self {
+        for action in self.plan().tasks().flat_map(|task| &task.actions) {
+            let Action::Apply(apply) = action else {
+                continue;
+            };
+            for _ in 0..times {
+                let child = Reference::new(apply.kind, &apply.key.name);
+                self.rewrites.note(child, apply.hash.clone(), self.now);
+            }
+        }
+        self
+    }
+
     /// With the status of one more pass.
     pub fn reported(mut self, failing: &[(Purpose, ErrorKind)]) -> Self {
         if let Some(status) = self.report(failing).status {
@@ -247,6 +264,7 @@ impl Case {
                 failures: self.failures,
                 deleting_for: self.deleting_for,
                 taken_names: Vec::new(),
+                rewrites: self.rewrites.clone(),
             },
             cluster: match self.link {
                 Link::Up => Cluster::Connected(Box::new(self.connected(&horizon))),

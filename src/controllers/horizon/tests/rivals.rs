@@ -1,11 +1,13 @@
 //! What a pass does when somebody else wants the children too.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::case::Case;
 use crate::{
     api::conditions::CONTESTED,
-    controllers::horizon::live::{HUB_ID, HUB_TERM},
+    controllers::horizon::live::{APPLIED_HASH, HUB_ID, HUB_TERM},
     meta::kinds,
 };
 
@@ -66,4 +68,36 @@ fn a_hub_stores_its_id_only_before_it_writes_a_child() {
         first.starts_with("add finalizer, store identity |"),
         "{first}"
     );
+}
+
+#[test]
+fn a_write_that_is_undone_again_and_again_waits_but_an_edit_does_not() {
+    let overwritten = json!({"metadata": {"annotations": {APPLIED_HASH: "another"}}});
+    let undone = |times| {
+        in_term(0)
+            .tampered(kinds::DEPLOYMENT, overwritten.clone())
+            .undone(times)
+    };
+    let later = |seconds| undone(10).with(|case| case.now += seconds);
+    let (update, conflict) = ("Update Deployment", "True WritersConflict");
+    for (case, actions, condition) in [
+        (undone(4), update, ""),
+        (undone(9), update, conflict),
+        (undone(10), "", conflict),
+        (later(5), update, conflict),
+        (later(600), update, ""),
+        (
+            undone(10).edited(json!({"deployment": {"replicas": 4}})),
+            update,
+            conflict,
+        ),
+        (
+            in_term(0).without(kinds::DEPLOYMENT).undone(10),
+            "",
+            conflict,
+        ),
+    ] {
+        assert_eq!((&*case.actions(), &*contested(&case)), (actions, condition));
+    }
+    assert_eq!(undone(10).plan().recheck, Some(Duration::from_secs(5)));
 }

@@ -1,0 +1,41 @@
+//! Holds back the writes that somebody keeps undoing.
+
+use std::time::Duration;
+
+use super::tasks::{Action, Plan, Task, Verdict};
+use crate::{
+    api::references::Reference,
+    controllers::horizon::rewrites::{self, Rewrites},
+};
+
+pub fn hold_back(plan: &mut Plan, rewrites: &Rewrites, now: i64) {
+    let Some(next_change) = rewrites.next_change(now) else {
+        return;
+    };
+    let wait = Duration::from_secs(next_change.abs_diff(now));
+    plan.recheck = Some(plan.recheck.map_or(wait, |other| other.min(wait)));
+
+    // The stages are added anew, since a task that is held back may now end the plan.
+    for mut stage in std::mem::take(&mut plan.stages) {
+        for task in &mut stage {
+            if let Some(child) = delayed_child(task, rewrites, now) {
+                task.actions.clear();
+                task.verdict = Verdict::Blocked(rewrites::conflict_over(&child));
+            }
+        }
+        if !plan.push(stage) {
+            break;
+        }
+    }
+}
+
+fn delayed_child(task: &Task, rewrites: &Rewrites, now: i64) -> Option<Reference> {
+    task.actions.iter().find_map(|action| {
+        let Action::Apply(apply) = action else {
+            return None;
+        };
+        let child = Reference::new(apply.kind, &apply.key.name);
+        rewrites.streak(&child, &apply.hash).delayed_until(now)?;
+        Some(child)
+    })
+}
