@@ -41,6 +41,10 @@ impl Streak {
         self.count >= REPORTED_FROM && !self.is_over(now)
     }
 
+    pub fn is_backing_off(self, now: i64) -> bool {
+        self.count >= DELAYED_FROM && !self.is_over(now)
+    }
+
     /// When the next write may be sent, unless that is now.
     pub fn delayed_until(self, now: i64) -> Option<i64> {
         let doublings = self.count.checked_sub(DELAYED_FROM)?;

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::meta::Labels;
+use crate::{k8s::contention::Streak, meta::Labels};
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";
 /// These three are all that format version 1 has. They are kept up, so that it can take over again.
@@ -46,6 +46,9 @@ pub struct Record {
     /// What it failed at. The rollout's progress says so too, but a restore may lose that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed: Option<Target>,
+    /// How often the fleet has had to undo an edit of the spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restorations: Option<Streak>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

@@ -6,9 +6,10 @@ use crate::{
     api::fleet::FailingMember,
     controllers::fleet::{
         observed::{Health, Horizon},
-        record::{Change, ChangeKind, Record},
+        record::{Change, ChangeKind, Record, Time},
         targets::{Problem, Rendered},
     },
+    k8s::contention::Streak,
 };
 
 const MAX_MESSAGE_BYTES: usize = 300;
@@ -103,6 +104,19 @@ impl Member<'_> {
         };
         let failed = record.failed.as_ref();
         failed.is_some_and(|failed| failed.hash == record.target.hash) && !self.was_given(target)
+    }
+
+    pub fn restorations(&self) -> Streak {
+        self.record
+            .as_ref()
+            .and_then(|record| record.restorations)
+            .unwrap_or_default()
+    }
+
+    /// Whether the fleet is backing off from another writer of its spec.
+    pub fn is_contested(&self, now: Time) -> bool {
+        let streak = self.restorations();
+        streak.delayed_until(now).is_some() || streak.is_backing_off(now) && !self.is_intact()
     }
 
     pub fn change(&self) -> Option<Change> {

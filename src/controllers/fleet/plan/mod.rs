@@ -74,6 +74,11 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
             .horizon
             .is_none_or(|horizon| horizon.is_observed)
     });
+    let next_turn = moves
+        .iter()
+        .filter_map(|next| next.delayed_until(observed.now))
+        .min();
+    moves.retain(|next| next.delayed_until(observed.now).is_none());
     if observed.spec.rollout.is_paused() {
         moves.clear();
     }
@@ -104,7 +109,10 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     Plan {
         revision_writes,
         member_writes,
-        recheck_at: next_timer.into_iter().chain(next_expiry).min(),
+        recheck_at: [next_timer, next_expiry, next_turn]
+            .into_iter()
+            .flatten()
+            .min(),
         membership,
         progress,
         phase,

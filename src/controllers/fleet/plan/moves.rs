@@ -6,7 +6,7 @@ use super::{member::Member, writes::MemberWrite};
 use crate::controllers::fleet::{
     observed::Observed,
     progress::Progress,
-    record::{Change, ChangeKind, Clock, Record, Written},
+    record::{Change, ChangeKind, Clock, Record, Time, Written},
     targets::Rendered,
 };
 
@@ -62,6 +62,14 @@ impl<'m, 'a> Move<'m, 'a> {
             && !self.to.is_suspended
     }
 
+    /// When it may be sent, if it undoes an edit that keeps coming back.
+    pub fn delayed_until(&self, now: Time) -> Option<Time> {
+        self.member
+            .restorations()
+            .delayed_until(now)
+            .filter(|_| self.why == Why::Drift)
+    }
+
     /// Whether it puts the revision to a test.
     pub fn tries_revision(&self) -> bool {
         self.why == Why::Revision && !self.to.is_suspended
@@ -108,6 +116,7 @@ impl<'m, 'a> Move<'m, 'a> {
             change,
             last_good: None,
             failed: None,
+            restorations: None,
         };
         let Some(old) = member.record.clone() else {
             return fresh;
@@ -116,6 +125,7 @@ impl<'m, 'a> Move<'m, 'a> {
             Why::Drift => Record {
                 written,
                 change,
+                restorations: Some(member.restorations().extended(observed.now)),
                 ..old
             },
             Why::Rollback => Record {

@@ -55,5 +55,6 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         change: (!proven).then_some(trial),
         last_good: last_good.filter(|_| !proven).cloned(),
         failed: None,
+        restorations: None,
     })
 }

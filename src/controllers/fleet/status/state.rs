@@ -64,6 +64,15 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
             first(&status.failing_members),
         );
     }
+    let mut members = plan.membership.members.iter();
+    if let Some(member) = members.find(|member| member.is_contested(observed.now)) {
+        let message = format!(
+            "something keeps editing the spec of Horizon {}, so it is restored ever more rarely; its \
+             managedFields name the writer. Stop that, or detach the Horizon from the fleet",
+            member.name
+        );
+        return State::new(Mood::Stalled, Reason::WritersConflict, message);
+    }
     if is_held_by_pause(observed, plan) {
         return State::new(Mood::Waiting, Reason::Paused, "spec.rollout.paused is set");
     }

@@ -35,6 +35,18 @@ failed: {revision: 0a1b2c3d4e, hash: ab12}
 }
 
 #[test]
+fn a_record_of_restorations_opens_whole() {
+    assert_opens_whole::<Record>(
+        "
+target: {revision: 0a1b2c3d4e, hash: ab12}
+written: {count: 3, at: 1798000000, generation: 3}
+proven: true
+restorations: {count: 2, lastAt: 1798000000}
+",
+    );
+}
+
+#[test]
 fn a_rollout_s_progress_opens_whole() {
     assert_opens_whole::<Progress>(
         "

@@ -1,6 +1,9 @@
 //! When a member is deleted, released or left alone.
 
-use super::rules::settled;
+use super::{
+    model::Event::{EditByHand, Wait},
+    rules::settled,
+};
 use crate::{
     api::deletion::DeletionPolicy::{Delete, Keep},
     controllers::fleet::{
@@ -51,4 +54,15 @@ fn a_deleted_fleet_goes_once_its_members_have_gone_or_are_released() {
         };
         assert_eq!(found, expected);
     }
+}
+
+#[test]
+fn a_fleet_backs_off_from_a_writer_who_keeps_editing_a_member() {
+    let mut world = settled(1);
+    for _ in 0..300 {
+        world.play(&[EditByHand(2), Wait(2)]).unwrap();
+    }
+    assert_eq!((world.log.len(), world.reason()), (16, "WritersConflict"));
+    world.play(&[Wait(700)]).unwrap();
+    assert_eq!((world.log.len(), world.reason()), (17, "AllMembersReady"));
 }
