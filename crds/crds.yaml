@@ -1715,7 +1715,7 @@ spec:
             description: One Horizon for each selected cluster, and how changes reach them.
             properties:
               clusterSelector:
-                description: Selects registrations by their labels. Empty selects all.
+                description: Selects clusters by the labels of their TargetClusters. Empty selects all.
                 properties:
                   matchExpressions:
                     items:
@@ -2097,10 +2097,18 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A read-only report on the registration Secret of the same name.
+        description: The labels, values and state of the cluster that the Secret of the same name registers.
         properties:
           spec:
-            description: "Empty: the registration Secret is the source."
+            description: What fleets know of the cluster, besides its labels.
+            properties:
+              values:
+                additionalProperties:
+                  maxLength: 1024
+                  type: string
+                description: Texts that a fleet's template reads as ${cluster.values.KEY}. Each may have 1024 characters.
+                maxProperties: 32
+                type: object
             type: object
           status:
             description: What the operator knows of the cluster.
@@ -2156,6 +2164,11 @@ spec:
                 type: array
               missingPermissions:
                 description: What the credential may not do, of all that the operator can use.
+                items:
+                  type: string
+                type: array
+              namespaces:
+                description: The namespaces whose Horizons may use the cluster. Absent if all may.
                 items:
                   type: string
                 type: array

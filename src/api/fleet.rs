@@ -38,7 +38,7 @@ pub const LAST_WAVE: &str = "remaining";
 )]
 #[serde(rename_all = "camelCase")]
 pub struct FleetSpec {
-    /// Selects registrations by their labels. Empty selects all.
+    /// Selects clusters by the labels of their TargetClusters. Empty selects all.
     pub cluster_selector: LabelSelector,
     /// What each member starts from.
     pub template: Template,

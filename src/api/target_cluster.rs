@@ -1,4 +1,6 @@
-//! The `TargetCluster` resource: the operator's report on one registration.
+//! The `TargetCluster` resource: a cluster's labels and values, and the operator's report on it.
+
+use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
@@ -7,7 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
 
-/// Empty: the registration Secret is the source.
+/// A member's annotations hold the values that it has read, up to three times.
+pub const MAX_VALUES: usize = 32;
+pub const MAX_VALUE_CHARS: usize = 1024;
+
+/// What fleets know of the cluster, besides its labels.
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[kube(
     group = "horizon.openstack.c5c3.io",
@@ -15,7 +21,7 @@ use super::conditions::Conditions;
     kind = "TargetCluster",
     namespaced,
     status = "TargetClusterStatus",
-    doc = "A read-only report on the registration Secret of the same name.",
+    doc = "The labels, values and state of the cluster that the Secret of the same name registers.",
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#,
     printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.kubernetesVersion"}"#,
@@ -26,7 +32,12 @@ use super::conditions::Conditions;
     printcolumn = r#"{"name":"Missing","type":"string","priority":1,"jsonPath":".status.missingPermissions"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
-pub struct TargetClusterSpec {}
+pub struct TargetClusterSpec {
+    /// Texts that a fleet's template reads as ${cluster.values.KEY}. Each may have 1024 characters.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = MAX_VALUES, "additionalProperties" = {"type": "string", "maxLength": MAX_VALUE_CHARS}))]
+    pub values: BTreeMap<String, String>,
+}
 
 /// What the operator knows of the cluster.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -54,6 +65,9 @@ pub struct TargetClusterStatus {
     /// When the token or client certificate expires.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credential_expiry: Option<Time>,
+    /// The namespaces whose Horizons may use the cluster. Absent if all may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<Vec<String>>,
     /// The number of Horizons that name this cluster.
     #[serde(default)]
     pub horizons: i64,

@@ -9,15 +9,16 @@ use tokio_util::sync::CancellationToken;
 use super::{
     cluster::{Cluster, Shared},
     identity_store::{Current, IdentityStore},
+    labelling::{self, StoredTarget},
     notifier::Notifier,
-    registry::{Registry, Unavailable},
+    registry::{Registered, Registry, Unavailable},
     session::{Session, WatchScope},
     shard::Shard,
     stored::StoredHorizon,
     succession::{self, HubIdentity},
 };
 use crate::{
-    api::{self, horizon::Placement, reason::Reason},
+    api::{self, horizon::Placement, profile::Profile, reason::Reason},
     k8s::{
         cache::Cache,
         client::{Connection, Fence, Result},
@@ -39,6 +40,7 @@ pub struct Hub {
     pub cluster: Cluster,
     pub horizons: Arc<Cache<StoredHorizon>>,
     pub registry: Arc<Registry>,
+    pub targets: Arc<Cache<StoredTarget>>,
     pub notifier: Notifier,
     pub scope: Scope,
     identity: IdentityStore,
@@ -66,15 +68,17 @@ impl Hub {
         let counts = count_by_placement(&horizons);
         cluster.follow(&horizons, Source::new(api::HORIZON, options.scope.clone()));
         let identity = IdentityStore::new(options.id);
+        let targets = Cache::new(|object| Some(StoredTarget::of(object)));
         if let Some(namespace) = &options.clusters_namespace {
+            let scope = Scope::namespace(namespace);
+            cluster.follow(&targets, Source::new(api::TARGET_CLUSTER, scope.clone()));
             let notifier = shared.notifier.clone();
             identity
                 .cache
                 .subscribe(move |_| notifier.notify(&Placement::Hub));
-            cluster.follow(
-                &identity.cache,
-                Source::new(kinds::CONFIG_MAP, Scope::namespace(namespace)),
-            );
+            cluster.follow(&identity.cache, Source::new(kinds::CONFIG_MAP, scope));
+        } else {
+            targets.leave_empty();
         }
         Arc::new(Self {
             registry: Registry::start(
@@ -86,6 +90,7 @@ impl Hub {
             ),
             cluster,
             horizons,
+            targets,
             notifier: shared.notifier,
             scope: options.scope,
             identity,
@@ -95,6 +100,13 @@ impl Hub {
 
     pub fn horizons_on(&self, placement: &Placement) -> i64 {
         self.counts.get(placement).map_or(0, |count| *count)
+    }
+
+    pub fn profile(&self, secret: &Registered) -> Profile {
+        labelling::profile(
+            &secret.meta,
+            self.targets.get(&secret.meta.key()).as_deref(),
+        )
     }
 
     pub fn connection(&self) -> Result<Connection> {

@@ -5,6 +5,7 @@ pub mod cluster;
 pub mod hub;
 pub mod identity;
 pub mod identity_store;
+pub mod labelling;
 pub mod left_behind;
 pub mod notifier;
 pub mod registration;

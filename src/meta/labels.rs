@@ -19,3 +19,12 @@ pub fn query(labels: &Labels) -> String {
         .collect();
     terms.join(",")
 }
+
+/// As a merge patch that sets `wanted`, and removes the rest of `earlier`.
+pub fn patch<'a>(
+    earlier: impl IntoIterator<Item = &'a String>,
+    wanted: &'a Labels,
+) -> BTreeMap<&'a String, Option<&'a String>> {
+    let keys = earlier.into_iter().chain(wanted.keys());
+    keys.map(|key| (key, wanted.get(key))).collect()
+}

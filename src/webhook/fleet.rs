@@ -43,16 +43,17 @@ fn verdict(hub: &Hub, request: &Request) -> Verdict {
 /// What concerns one cluster fails only its member, so it is no reason to refuse the fleet.
 fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
     let revision = spec.revision();
-    let selected = hub
-        .registry
-        .secrets
-        .filter(|cluster| selects(&spec.cluster_selector, &cluster.meta.labels));
-    let problems = selected.iter().filter_map(|(key, cluster)| {
+    let registered = hub.registry.secrets.all();
+    let problems = registered.iter().filter_map(|(key, secret)| {
+        let profile = hub.profile(secret);
+        if !selects(&spec.cluster_selector, &profile.labels) {
+            return None;
+        }
         if let Some(problem) = hub.registry.tenancy_problem(&key.name, &fleet.namespace) {
             return Some(problem);
         }
         let name = member::name(&fleet.name, &key.name);
-        member::spec(&revision, &name, &key.name, &cluster.meta.labels).err()
+        member::spec(&revision, &name, &key.name, &profile.labels).err()
     });
     problems.take(MOST_CLUSTER_WARNINGS).collect()
 }

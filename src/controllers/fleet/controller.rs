@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{self, conditions::STALLED, member::FLEET},
-    clusters::hub::Hub,
+    clusters::{hub::Hub, labelling::StoredTarget},
     k8s::{Queue, cache::Cache, events::Events, watch::Source},
     meta::{self, Key, kinds},
     telemetry::metrics::{METRICS, labels},
@@ -70,9 +70,20 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
         }
     });
     let (waker, fleets) = (queue.clone(), context.fleets.clone());
-    context.hub.registry.secrets.subscribe(move |_| {
+    let wake_all = move || {
         for (key, _) in fleets.all() {
             waker.schedule(key, GATHERING);
+        }
+    };
+    let on_registration = wake_all.clone();
+    context
+        .hub
+        .registry
+        .secrets
+        .subscribe(move |_| on_registration());
+    context.hub.targets.subscribe(move |change| {
+        if StoredTarget::has_changed(change) {
+            wake_all();
         }
     });
 }

@@ -17,7 +17,7 @@ use crate::{
         member::FLEET,
         reason::Reason,
     },
-    clusters::{registry::Registered, stored::StoredHorizon},
+    clusters::{hub::Hub, registry::Registered, stored::StoredHorizon},
     meta,
 };
 
@@ -52,7 +52,7 @@ pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
         members,
         neighbours,
         clusters: registrations
-            .map(|(_, secret)| Arc::new(cluster(&secret, &fleet.key.namespace)))
+            .map(|(_, secret)| Arc::new(cluster(&context.hub, &secret, &fleet.key.namespace)))
             .collect(),
         now: meta::now().as_second(),
         leading_since: context.leading_since,
@@ -68,10 +68,10 @@ pub fn owned(context: &Context, fleet: &StoredFleet) -> Vec<Horizon> {
     owned.map(|(_, stored)| horizon(stored, false)).collect()
 }
 
-fn cluster(secret: &Registered, namespace: &str) -> Cluster {
+fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
     Cluster {
         name: secret.meta.name.as_str().into(),
-        labels: Arc::new(secret.meta.labels.clone()),
+        labels: Arc::new(hub.profile(secret).labels),
         created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
         tenancy: match &secret.registration {
             Ok(registration) if registration.namespaces.contains(namespace) => Tenancy::Allowed,

@@ -33,6 +33,8 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     // Until these are listed, a missing registration or member means nothing.
     context.hub.registry.secrets.synced().await;
     context.hub.horizons.synced().await;
+    // If these can't be listed, each registration has a copy of what they say.
+    let _ = context.hub.targets.listed().await;
     let revisions_listed = context.revisions.listed().await;
     let Some(fleet) = context.fleets.get(&key) else {
         context.targets.remove(&key);

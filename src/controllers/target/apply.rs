@@ -1,18 +1,18 @@
 //! Carries a plan's work out.
 
-use serde_json::json;
 use tokio::time::Instant;
 
 use super::{
     context::Context,
     observe::Registration,
-    plan::{REPORTED_VERSION, Work},
+    plan::{TargetWrite, Work},
     renewal,
 };
 use crate::{
     api,
     clusters::{access::Review, session::Session},
-    k8s::client::{Meta, Result},
+    k8s::client::Result,
+    meta::kinds,
 };
 
 /// Each is `None` if the plan did not ask for it.
@@ -49,28 +49,24 @@ pub async fn apply(
                 .insert(registration.meta.key().name, Instant::now());
         }
     }
-    if work.write_metadata {
-        outcome.uid = Some(write_metadata(context, &registration.meta).await?);
+    let (hub, key) = (context.hub.connection()?, registration.meta.key());
+    if let Some(write) = &work.target {
+        let request = async {
+            match write {
+                TargetWrite::Create(manifest) => {
+                    hub.create(api::TARGET_CLUSTER, &key.scope(), manifest)
+                        .await
+                }
+                TargetWrite::Patch(patch) => hub.merge(api::TARGET_CLUSTER, &key, patch).await,
+            }
+        };
+        outcome.uid = Some(context.hub.targets.keep(request).await?.meta.uid);
+    }
+    // The status doesn't depend on the copy, and the next pass tries again.
+    if let Some(patch) = &work.copy
+        && let Err(error) = hub.merge(kinds::SECRET, &key, patch).await
+    {
+        tracing::warn!(%error, "can't copy the TargetCluster's labels and values to the registration");
     }
     Ok(outcome)
-}
-
-async fn write_metadata(context: &Context, secret: &Meta) -> Result<String> {
-    let manifest = json!({
-        "apiVersion": api::TARGET_CLUSTER.api_version,
-        "kind": api::TARGET_CLUSTER.name,
-        "metadata": {
-            "name": secret.name,
-            "labels": secret.labels,
-            "annotations": {REPORTED_VERSION: secret.resource_version},
-            "ownerReferences": [{"apiVersion": "v1", "kind": "Secret", "name": secret.name, "uid": secret.uid}],
-        },
-        "spec": {},
-    });
-    let (hub, key) = (context.hub.connection()?, secret.key());
-    let written = context
-        .targets
-        .keep(hub.apply(api::TARGET_CLUSTER, &key, &manifest))
-        .await?;
-    Ok(written.meta.uid)
 }

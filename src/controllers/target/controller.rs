@@ -5,14 +5,11 @@ use std::{sync::Arc, time::Duration};
 use dashmap::DashMap;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    context::{Context, StoredTarget},
-    pass,
-};
+use super::{context::Context, pass};
 use crate::{
-    api::{self, horizon::Placement},
-    clusters::{access::Access, hub::Hub, left_behind::LeftBehind},
-    k8s::{Pace, Queue, cache::Cache, watch::Source},
+    api::horizon::Placement,
+    clusters::{access::Access, hub::Hub, labelling::StoredTarget, left_behind::LeftBehind},
+    k8s::{Pace, Queue, cache::Cache},
 };
 
 const WORKERS: usize = 8;
@@ -25,16 +22,12 @@ pub fn start(
     left_behind: Arc<Cache<LeftBehind>>,
     stop: &CancellationToken,
 ) {
-    let Some(scope) = hub.registry.scope() else {
+    if hub.registry.scope().is_none() {
         return;
-    };
-    let targets = Cache::new(|object| Some(StoredTarget::of(object)));
-    hub.cluster
-        .follow(&targets, Source::new(api::TARGET_CLUSTER, scope));
+    }
     let context = Arc::new(Context {
         hub,
         access,
-        targets,
         left_behind,
         reviewed_at: DashMap::new(),
     });
@@ -58,6 +51,12 @@ fn wake_at_once(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
             waker.wake(record.cluster.as_str().into());
         }
     });
+    let waker = queue.clone();
+    context.hub.targets.subscribe(move |change| {
+        if StoredTarget::has_changed(change) {
+            waker.wake(change.key.name.clone());
+        }
+    });
     for (key, _) in context.hub.registry.secrets.all() {
         queue.wake(key.name);
     }
@@ -68,6 +67,7 @@ fn wake_in_turn(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
     let schedule = move |name: &Arc<str>| queue.schedule(name.clone(), COUNT_DELAY + pace.book());
     let on_target = schedule.clone();
     context
+        .hub
         .targets
         .subscribe(move |change| on_target(&change.key.name));
     context.hub.horizons.subscribe(move |change| {

@@ -5,11 +5,12 @@ use std::{sync::Arc, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::context::{Context, StoredTarget};
+use super::context::Context;
 use crate::{
     api::{conditions::Finding, horizon::Placement},
     clusters::{
         access,
+        labelling::StoredTarget,
         registration::Namespaces,
         registry::{Registered, Unavailable},
         session::Session,
@@ -40,6 +41,8 @@ pub struct Registration {
     pub is_joined: bool,
     /// Where the operator needs its permissions.
     pub namespaces: Namespaces,
+    /// The tenancy boundary, if it has one.
+    pub allowed: Option<Vec<String>>,
 }
 
 pub enum Cluster {
@@ -61,7 +64,7 @@ pub async fn observe(
     session: &Result<Arc<Session>, Unavailable>,
 ) -> Observed {
     let hub = &context.hub;
-    let listed = context
+    let listed = hub
         .targets
         .listed()
         .await
@@ -80,7 +83,7 @@ pub async fn observe(
             .registry
             .get(&key.name)
             .map(|secret| registration(&secret, &hub.scope)),
-        stored: listed.map(|()| context.targets.get(key)),
+        stored: listed.map(|()| hub.targets.get(key)),
         cluster: match session {
             Ok(session) => Cluster::Connected(connected(session)),
             Err(Unavailable::Pending) => Cluster::Pending,
@@ -109,6 +112,10 @@ fn registration(secret: &Registered, served: &Scope) -> Registration {
         validity: parsed.and_then(|parsed| parsed.validity),
         is_joined: secret.meta.annotation(access::SERVICE_ACCOUNT).is_some(),
         namespaces,
+        allowed: match parsed.map(|parsed| &parsed.namespaces) {
+            Some(Namespaces::Only(names)) => Some(names.iter().cloned().collect()),
+            _ => None,
+        },
     }
 }
 

@@ -5,13 +5,14 @@ use std::{sync::Arc, time::Duration};
 use super::{
     apply,
     context::Context,
-    observe,
+    observe::{self, Observed},
     plan::{self, Plan, REVIEW_PERIOD_WHEN_LACKING},
     status,
 };
 use crate::{
-    api::{self, horizon::Placement},
+    api::{self, horizon::Placement, target_cluster::TargetClusterStatus},
     k8s::{client::Result, jittered},
+    meta::Key,
 };
 
 const RETRY: Duration = Duration::from_secs(10);
@@ -41,33 +42,50 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     }
     let (work, registration) = match (plan::plan(&observed), &observed.registration) {
         (Plan::Report(work), Some(registration)) => (work, registration),
-        (Plan::Delete { uid }, _) => {
+        (Plan::Delete { version }, _) => {
             hub.connection()?
-                .delete(api::TARGET_CLUSTER, &key, &uid)
+                .delete_unchanged(api::TARGET_CLUSTER, &key, &version)
                 .await?;
+            return Ok(None);
+        }
+        (Plan::ReportUnregistered, _) => {
+            publish(
+                context,
+                &key,
+                &observed,
+                None,
+                status::unregistered(&observed),
+            )
+            .await?;
             return Ok(None);
         }
         _ => return Ok(None),
     };
     let outcome = apply::apply(context, registration, session.as_deref().ok(), &work).await?;
 
-    let stored = observed.stored.clone()?;
     let status = status::status(&observed, registration, &outcome);
-    let uid = outcome
-        .uid
-        .as_ref()
-        .or(stored.as_ref().map(|stored| &stored.meta.uid));
-    if let Some(uid) = uid
-        && stored.as_ref().is_none_or(|stored| stored.status != status)
-    {
-        let connection = hub.connection()?;
-        context
-            .targets
-            .keep(connection.set_status(api::TARGET_CLUSTER, &key, uid, status))
-            .await?;
-    }
+    publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
     let renewal = status::next_renewal(&observed, registration, &outcome);
     Ok(Some(
         jittered(REVIEW_PERIOD_WHEN_LACKING).min(renewal.unwrap_or(Duration::MAX)),
     ))
+}
+
+/// `written` is the TargetCluster's UID, if this pass has written it.
+async fn publish(
+    context: &Context,
+    key: &Key,
+    observed: &Observed,
+    written: Option<&String>,
+    status: TargetClusterStatus,
+) -> Result<()> {
+    let stored = observed.stored.clone()?;
+    if let Some(uid) = written.or(stored.as_ref().map(|stored| &stored.meta.uid))
+        && stored.as_ref().is_none_or(|stored| stored.status != status)
+    {
+        let connection = context.hub.connection()?;
+        let write = connection.set_status(api::TARGET_CLUSTER, key, uid, status);
+        context.hub.targets.keep(write).await?;
+    }
+    Ok(())
 }

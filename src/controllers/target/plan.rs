@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
-use super::observe::{Cluster, Observed, Registration};
-use crate::{api::conditions::PERMISSIONS_GRANTED, k8s::client::Meta};
+use serde_json::{Value, json};
 
-/// On a TargetCluster: the version of the registration that it reports on.
-pub const REPORTED_VERSION: &str = "horizon.c5c3.io/registration-version";
+use super::observe::{Cluster, Observed, Registration};
+use crate::{
+    api::{self, conditions::PERMISSIONS_GRANTED},
+    clusters::labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
+    k8s::client::Meta,
+    meta::{Labels, labels},
+};
 
 const REVIEW_PERIOD: Duration = Duration::from_mins(10);
 /// While something is missing, an administrator may be about to grant it.
@@ -15,10 +19,12 @@ pub const REVIEW_PERIOD_WHEN_LACKING: Duration = Duration::from_secs(30);
 #[derive(Debug, PartialEq)]
 pub enum Plan {
     Nothing,
-    /// The registration has gone, so the TargetCluster with this UID goes too.
+    /// The registration has gone, so the TargetCluster of this version goes too.
     Delete {
-        uid: String,
+        version: String,
     },
+    /// It stays for its own labels and values, which the next registration gets.
+    ReportUnregistered,
     Report(Work),
 }
 
@@ -27,16 +33,28 @@ pub struct Work {
     /// It comes before anything else can fail: an expired token can't renew itself.
     pub renew_token: bool,
     pub review_permissions: bool,
-    /// Create the TargetCluster, or give it the registration's labels.
-    pub write_metadata: bool,
+    pub target: Option<TargetWrite>,
+    /// A patch that gives the registration its copy of the TargetCluster's own labels and values.
+    pub copy: Option<Value>,
+}
+
+/// Gives the TargetCluster the registration's labels.
+#[derive(Debug, PartialEq)]
+pub enum TargetWrite {
+    Create(Value),
+    Patch(Value),
 }
 
 pub fn plan(observed: &Observed) -> Plan {
     let stored = observed.stored.as_ref().ok().and_then(Option::as_ref);
     let Some(registration) = &observed.registration else {
-        return stored.map_or(Plan::Nothing, |stored| Plan::Delete {
-            uid: stored.meta.uid.clone(),
-        });
+        return match stored {
+            None => Plan::Nothing,
+            Some(stored) if has_its_own(stored) => Plan::ReportUnregistered,
+            Some(stored) => Plan::Delete {
+                version: stored.meta.resource_version.clone(),
+            },
+        };
     };
     let is_connected = match observed.cluster {
         Cluster::Pending => return Plan::Nothing,
@@ -52,7 +70,11 @@ pub fn plan(observed: &Observed) -> Plan {
         });
     }
 
-    let is_current = stored.is_some_and(|stored| describes(&stored.meta, &registration.meta));
+    let secret = &registration.meta;
+    let own = Own::of(secret, stored.map(|stored| &**stored));
+    let is_current = stored.is_some_and(|stored| {
+        stored.meta.annotation(REPORTED_VERSION) == Some(&secret.resource_version)
+    });
     let is_review_due =
         match stored.and_then(|stored| stored.status.conditions.get(PERMISSIONS_GRANTED)) {
             Some(last) if last.status == "True" => observed.since_review >= REVIEW_PERIOD,
@@ -62,7 +84,9 @@ pub fn plan(observed: &Observed) -> Plan {
     Plan::Report(Work {
         renew_token,
         review_permissions: is_connected && (is_review_due || !is_current),
-        write_metadata: !is_current,
+        // A renewal changes the registration's version, and so brings another pass.
+        copy: copy(secret, &own).filter(|_| !renew_token),
+        target: target_write(secret, stored.map(|stored| &stored.meta), own),
     })
 }
 
@@ -72,10 +96,50 @@ pub fn renewal_due_in(observed: &Observed, registration: &Registration) -> Optio
     Some(validity.time_to_renewal(observed.now))
 }
 
-fn describes(target: &Meta, secret: &Meta) -> bool {
-    target.annotation(REPORTED_VERSION) == Some(&secret.resource_version)
-        && secret
-            .labels
-            .iter()
-            .all(|(name, value)| target.label(name) == Some(value))
+/// What format version 1 made has only the labels of the registration that owned it.
+fn has_its_own(stored: &StoredTarget) -> bool {
+    let is_version_1 = stored.sources.is_none() && !stored.meta.owner_references.is_empty();
+    !is_version_1 && !stored.own(&Labels::new()).is_empty()
+}
+
+fn target_write(secret: &Meta, stored: Option<&Meta>, own: Own) -> Option<TargetWrite> {
+    let annotations = labels::of([
+        (REPORTED_VERSION, &secret.resource_version),
+        (
+            LABEL_SOURCES,
+            &json!(own.sources(&secret.labels)).to_string(),
+        ),
+    ]);
+    let profile = own.over(&secret.labels);
+    let Some(stored) = stored else {
+        return Some(TargetWrite::Create(json!({
+            "apiVersion": api::TARGET_CLUSTER.api_version,
+            "kind": api::TARGET_CLUSTER.name,
+            "metadata": {"name": secret.name, "labels": profile.labels, "annotations": annotations},
+            "spec": {"values": profile.values},
+        })));
+    };
+    let is_noted = annotations
+        .iter()
+        .all(|(name, value)| stored.annotation(name) == Some(value));
+    if is_noted && stored.labels == profile.labels {
+        return None;
+    }
+    Some(TargetWrite::Patch(json!({"metadata": {
+        "resourceVersion": stored.resource_version,
+        "labels": labels::patch(stored.labels.keys(), &profile.labels),
+        "annotations": annotations,
+        // Format version 1 had it deleted with the registration.
+        "ownerReferences": null,
+    }})))
+}
+
+fn copy(secret: &Meta, own: &Own) -> Option<Value> {
+    if Own::copy_on(secret) == *own {
+        return None;
+    }
+    let copy = (!own.is_empty()).then(|| json!(own).to_string());
+    Some(
+        json!({"metadata": {"resourceVersion": secret.resource_version, "annotations": {OWN_COPY: copy}}}),
+    )
 }

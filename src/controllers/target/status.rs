@@ -37,6 +37,7 @@ pub fn status(
         .take(MOST_LISTED)
         .map(ToString::to_string)
         .collect();
+    status.namespaces.clone_from(&registration.allowed);
     status.credential_expiry = registration.validity.map(|validity| Time(validity.until));
 
     let (name, now) = (&registration.meta.name, observed.now);
@@ -85,6 +86,28 @@ pub fn status(
     } else {
         status.conditions.remove(TOKEN_RENEWING);
     }
+    status
+}
+
+pub fn unregistered(observed: &Observed) -> TargetClusterStatus {
+    let mut status = TargetClusterStatus {
+        horizons: observed.horizons,
+        ..TargetClusterStatus::default()
+    };
+    if let Ok(Some(stored)) = &observed.stored {
+        status
+            .conditions
+            .0
+            .extend(stored.status.conditions.get(READY).cloned());
+    }
+    let message = "no Secret registers this cluster; its labels and values wait for `cluster join`. \
+        If it is gone for good, delete this object";
+    status.conditions.set(
+        READY,
+        Finding::no(Reason::NotRegistered, message),
+        None,
+        observed.now,
+    );
     status
 }
 

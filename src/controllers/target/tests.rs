@@ -7,14 +7,17 @@ use serde_json::json;
 
 use super::{
     apply::Outcome,
-    context::StoredTarget,
     observe::{Cluster, Connected, Observed, Registration},
-    plan::{Plan, REPORTED_VERSION, Work, plan},
+    plan::{Plan, TargetWrite, plan},
     status::status,
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    clusters::{access::Review, registration::Namespaces},
+    clusters::{
+        access::Review,
+        labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
+        registration::Namespaces,
+    },
     fixtures::object,
     k8s::{
         client::{ApiError, ErrorKind},
@@ -29,7 +32,7 @@ fn second(count: i64) -> Timestamp {
 /// A joined cluster whose report is current, a second into a token of 300, but for `change`.
 fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
     let granted = json!({"type": "PermissionsGranted", "status": "True", "reason": "Complete", "message": "", "lastTransitionTime": second(0).to_string()});
-    let stored = json!({"metadata": {"uid": "uid", "annotations": {REPORTED_VERSION: "1"}}, "status": {"conditions": [granted]}});
+    let stored = json!({"metadata": {"uid": "uid", "annotations": {REPORTED_VERSION: "1", LABEL_SOURCES: r#"{"own":[],"registration":{}}"#}}, "status": {"conditions": [granted]}});
     let mut observed = Observed {
         now: second(1),
         registration: Some(Registration {
@@ -40,6 +43,7 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
             }),
             is_joined: true,
             namespaces: Namespaces::All,
+            allowed: None,
         }),
         stored: Ok(Some(Arc::new(StoredTarget::of(&object(&stored))))),
         cluster: Cluster::Connected(Connected {
@@ -59,54 +63,69 @@ fn unreachable() -> Cluster {
     Cluster::Unavailable(Finding::no(Reason::Unreachable, ""))
 }
 
+fn describe(plan: &Plan) -> String {
+    let Plan::Report(work) = plan else {
+        return format!("{plan:?}");
+    };
+    let parts = [
+        (work.renew_token, "renew"),
+        (work.review_permissions, "review"),
+        (
+            matches!(work.target, Some(TargetWrite::Create(_))),
+            "create",
+        ),
+        (matches!(work.target, Some(TargetWrite::Patch(_))), "patch"),
+        (work.copy.is_some(), "copy"),
+    ];
+    let due = parts.iter().filter(|(is_due, _)| *is_due);
+    due.map(|(_, name)| *name).collect::<Vec<_>>().join(" ")
+}
+
+fn label(observed: &mut Observed) {
+    let stored = observed.stored.as_mut().unwrap().as_mut().unwrap();
+    let labels = &mut Arc::get_mut(stored).unwrap().meta.labels;
+    labels.insert("ring".into(), "canary".into());
+}
+
 #[test]
 fn work_is_done_only_when_it_is_due() {
-    let renew = || {
-        Plan::Report(Work {
-            renew_token: true,
-            ..Work::default()
-        })
-    };
-    let review = |write_metadata| {
-        Plan::Report(Work {
-            review_permissions: true,
-            write_metadata,
-            ..Work::default()
-        })
-    };
-    let rest = || Plan::Report(Work::default());
     let forbidden = ApiError::new(ErrorKind::Forbidden, "");
     for (observed, expected) in [
-        (observed(|_| {}), rest()),
-        (observed(|it| it.cluster = Cluster::Pending), Plan::Nothing),
+        (observed(|_| {}), ""),
+        (observed(|it| it.cluster = Cluster::Pending), "Nothing"),
         (
             observed(|it| it.registration = None),
-            Plan::Delete { uid: "uid".into() },
+            r#"Delete { version: "" }"#,
         ),
-        (observed(|it| it.stored = Ok(None)), review(true)),
+        (
+            observed(|it| {
+                it.registration = None;
+                label(it);
+            }),
+            "ReportUnregistered",
+        ),
+        (observed(label), "patch copy"),
+        (observed(|it| it.stored = Ok(None)), "review create"),
         (
             observed(|it| it.registration.as_mut().unwrap().meta.resource_version = "2".into()),
-            review(true),
+            "review patch",
         ),
-        (
-            observed(|it| it.since_review = Duration::from_mins(9)),
-            rest(),
-        ),
+        (observed(|it| it.since_review = Duration::from_mins(9)), ""),
         (
             observed(|it| it.since_review = Duration::from_mins(10)),
-            review(false),
+            "review",
         ),
-        (observed(|it| it.now = second(100)), renew()),
+        (observed(|it| it.now = second(100)), "renew"),
         (
             observed(|it| (it.now, it.stored) = (second(100), Err(forbidden))),
-            renew(),
+            "renew",
         ),
         (
             observed(|it| (it.now, it.cluster) = (second(100), unreachable())),
-            rest(),
+            "",
         ),
     ] {
-        assert_eq!(plan(&observed), expected);
+        assert_eq!(describe(&plan(&observed)), expected);
     }
 }
 

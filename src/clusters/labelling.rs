@@ -1,0 +1,217 @@
+//! A cluster's labels and values, from its TargetCluster and its registration. Pure.
+//!
+//! The registration's labels are copied to the TargetCluster. What a user has set or removed there
+//! is its own, and wins. That is copied to the registration, so each outlives the other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{
+        profile::Profile,
+        target_cluster::{TargetClusterSpec, TargetClusterStatus},
+    },
+    k8s::{
+        cache::Change,
+        client::{Meta, Object},
+    },
+    meta::Labels,
+};
+
+/// On a TargetCluster: the version of the registration that it reports on.
+pub const REPORTED_VERSION: &str = "horizon.c5c3.io/registration-version";
+/// On a TargetCluster: its `Sources`.
+pub const LABEL_SOURCES: &str = "horizon.c5c3.io/label-sources";
+/// On a registration: the TargetCluster's `Own`.
+pub const OWN_COPY: &str = "horizon.c5c3.io/target-cluster";
+
+/// A TargetCluster as the hub holds it.
+pub struct StoredTarget {
+    pub meta: Meta,
+    pub values: Labels,
+    pub sources: Option<Sources>,
+    pub status: TargetClusterStatus,
+}
+
+/// Where a TargetCluster's labels came from, as of the operator's last write.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Sources {
+    pub registration: Labels,
+    /// These are its own, even where the registration has the same.
+    pub own: BTreeSet<String>,
+}
+
+/// What users have put on a TargetCluster.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Own {
+    /// `None` for a label of the registration that was removed.
+    pub labels: BTreeMap<String, Option<String>>,
+    pub values: Labels,
+}
+
+impl StoredTarget {
+    pub fn of(object: &Object) -> Self {
+        let sources = object.meta.annotation(LABEL_SOURCES);
+        Self {
+            meta: object.meta.clone(),
+            values: object
+                .spec::<TargetClusterSpec>()
+                .unwrap_or_default()
+                .values,
+            sources: sources.and_then(|json| serde_json::from_str(json).ok()),
+            status: object.status().unwrap_or_default(),
+        }
+    }
+
+    /// Whether more than its status has.
+    pub fn has_changed(change: &Change<Self>) -> bool {
+        let (Some(old), Some(new)) = (&change.old, &change.new) else {
+            return true;
+        };
+        old.meta.labels != new.meta.labels
+            || old.meta.annotations != new.meta.annotations
+            || old.values != new.values
+    }
+
+    /// `registered` are the registration's labels now.
+    pub fn own(&self, registered: &Labels) -> Own {
+        let mut labels = BTreeMap::new();
+        for (key, value) in &self.meta.labels {
+            let is_copy = match &self.sources {
+                Some(sources) => {
+                    sources.registration.get(key) == Some(value) && !sources.own.contains(key)
+                }
+                // Format version 1 copied them without a record. Otherwise a user has made it.
+                None => {
+                    self.meta.annotation(REPORTED_VERSION).is_some() && registered.contains_key(key)
+                }
+            };
+            if !is_copy {
+                labels.insert(key.clone(), Some(value.clone()));
+            }
+        }
+        for key in self
+            .sources
+            .iter()
+            .flat_map(|sources| sources.registration.keys())
+        {
+            if !self.meta.labels.contains_key(key) {
+                labels.insert(key.clone(), None);
+            }
+        }
+        Own {
+            labels,
+            values: self.values.clone(),
+        }
+    }
+}
+
+impl Own {
+    /// From the TargetCluster or, while there is none, from the registration's copy.
+    pub fn of(registration: &Meta, target: Option<&StoredTarget>) -> Self {
+        let mut own = match target {
+            Some(target) => target.own(&registration.labels),
+            None => Self::copy_on(registration),
+        };
+        own.labels
+            .retain(|key, value| value.is_some() || registration.labels.contains_key(key));
+        own
+    }
+
+    pub fn copy_on(registration: &Meta) -> Self {
+        let copy = registration.annotation(OWN_COPY);
+        copy.and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty() && self.values.is_empty()
+    }
+
+    pub fn over(self, registered: &Labels) -> Profile {
+        let mut labels = registered.clone();
+        for (key, value) in self.labels {
+            match value {
+                Some(value) => labels.insert(key, value),
+                None => labels.remove(&key),
+            };
+        }
+        Profile {
+            labels,
+            values: self.values,
+        }
+    }
+
+    pub fn sources(&self, registered: &Labels) -> Sources {
+        let set = self.labels.iter().filter(|(_, value)| value.is_some());
+        Sources {
+            registration: registered.clone(),
+            own: set.map(|(key, _)| key.clone()).collect(),
+        }
+    }
+}
+
+pub fn profile(registration: &Meta, target: Option<&StoredTarget>) -> Profile {
+    Own::of(registration, target).over(&registration.labels)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{fixtures::object, meta::labels};
+
+    fn ring(value: &str) -> Labels {
+        if value.is_empty() {
+            Labels::new()
+        } else {
+            labels::of([("ring", value)])
+        }
+    }
+
+    #[test]
+    fn the_target_cluster_s_own_label_wins_and_any_other_follows_the_registration() {
+        // The label on the registration at the last write and now, and on the TargetCluster.
+        for (copied, is_own, registered, on_target, expected) in [
+            ("a", false, "b", "a", "b"),
+            ("a", false, "", "a", ""),
+            ("", false, "a", "", "a"),
+            ("", false, "", "x", "x"),
+            ("a", false, "b", "x", "x"),
+            ("a", false, "a", "", ""),
+            ("a", true, "", "a", "a"),
+        ] {
+            let own = if is_own { json!(["ring"]) } else { json!([]) };
+            let sources = json!({"registration": ring(copied), "own": own}).to_string();
+            let metadata =
+                json!({"labels": ring(on_target), "annotations": {LABEL_SOURCES: sources}});
+            let target = StoredTarget::of(&object(&json!({"metadata": metadata})));
+            let mut secret = Meta {
+                labels: ring(registered),
+                ..Meta::default()
+            };
+            assert_eq!(profile(&secret, Some(&target)).labels, ring(expected));
+
+            let copy = json!(Own::of(&secret, Some(&target))).to_string();
+            secret.annotations.insert(OWN_COPY.into(), copy);
+            assert_eq!(profile(&secret, None).labels, ring(expected));
+        }
+    }
+
+    #[test]
+    fn without_a_record_the_labels_are_version_1_s_copies_or_a_user_s() {
+        let secret = Meta {
+            labels: ring("a"),
+            ..Meta::default()
+        };
+        for (annotations, expected) in [(json!({REPORTED_VERSION: "1"}), "a"), (json!({}), "x")] {
+            let metadata = json!({"labels": ring("x"), "annotations": annotations});
+            let target = StoredTarget::of(&object(&json!({"metadata": metadata})));
+            assert_eq!(profile(&secret, Some(&target)).labels, ring(expected));
+        }
+    }
+}
