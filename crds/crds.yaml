@@ -1855,7 +1855,7 @@ spec:
                 description: What each member starts from.
                 properties:
                   spec:
-                    description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY} and ${member.name}.
+                    description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY}, ${cluster.values.KEY} and ${member.name}, and a default as in ${cluster.values.KEY:-DEFAULT}.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                 required:
@@ -2002,7 +2002,7 @@ spec:
                     description: A copy of the template, unless the revision is larger than 32 KiB.
                     properties:
                       spec:
-                        description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY} and ${member.name}.
+                        description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY}, ${cluster.values.KEY} and ${member.name}, and a default as in ${cluster.values.KEY:-DEFAULT}.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     required:

@@ -65,7 +65,7 @@ impl FleetSpec {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Template {
-    /// A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY} and ${member.name}.
+    /// A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY}, ${cluster.values.KEY} and ${member.name}, and a default as in ${cluster.values.KEY:-DEFAULT}.
     #[schemars(schema_with = "any_object")]
     pub spec: Value,
 }

@@ -1,9 +1,12 @@
 //! From a fleet's revision to one member's name and spec.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde_json::{Value, json};
 
-use super::fleet::{Revision, selects};
+use super::{
+    fleet::{Revision, selects},
+    placeholders::{self, Variable},
+    profile::Profile,
+};
 use crate::meta::{
     Labels,
     names::{MAX_LABEL_BYTES, is_service_name, short_hash},
@@ -42,116 +45,60 @@ pub fn hashed_name(fleet: &str, cluster: &str) -> String {
     )
 }
 
-/// The spec of the member `name`, or what is wrong with a placeholder.
+/// The spec of the member `name`.
 pub fn spec(
     revision: &Revision,
     name: &str,
     cluster: &str,
-    labels: &Labels,
-) -> Result<Value, String> {
-    let mut spec = revision.template.spec.clone();
-    for applying in revision
-        .overrides
-        .iter()
-        .filter(|candidate| selects(&candidate.cluster_selector, labels))
-    {
-        json_patch::merge(&mut spec, &applying.patch);
-    }
-    substitute(&mut spec, &|variable| match variable {
-        Variable::Member => Ok(name.into()),
-        Variable::Cluster => Ok(cluster.into()),
-        Variable::Label(key) => labels.get(key).cloned().ok_or_else(|| {
-            format!("cluster {cluster} has no label {key}; add it to its registration")
-        }),
+    profile: &Profile,
+) -> Result<Value, placeholders::Error> {
+    let mut spec = overridden(revision, &profile.labels);
+    placeholders::substitute(&mut spec, &mut |variable| {
+        variable.text(name, cluster, profile)
     })?;
     json_patch::merge(&mut spec, &json!({"targetClusterRef": {"name": cluster}}));
     Ok(spec)
 }
 
-/// Those of a cluster's labels that a revision may read, in a selector or in a placeholder.
-pub fn labels_read(revision: &Revision, labels: &Labels) -> Labels {
-    let patches: Vec<_> = revision
-        .overrides
-        .iter()
-        .map(|entry| &entry.patch)
-        .collect();
-    let text = json!([revision.template.spec, patches]).to_string();
-    let is_selected_by = |selector: &LabelSelector, key: &str| {
-        selector
-            .match_labels
-            .as_ref()
-            .is_some_and(|wanted| wanted.contains_key(key))
-            || selector
-                .match_expressions
-                .iter()
-                .flatten()
-                .any(|term| term.key == key)
+fn overridden(revision: &Revision, labels: &Labels) -> Value {
+    let mut spec = revision.template.spec.clone();
+    for entry in &revision.overrides {
+        if selects(&entry.cluster_selector, labels) {
+            json_patch::merge(&mut spec, &entry.patch);
+        }
+    }
+    spec
+}
+
+/// The part of a cluster's profile that decides its member's spec, in a selector or a placeholder.
+pub fn part_read(revision: &Revision, profile: &Profile) -> Profile {
+    let mut read = Profile::default();
+    let copy = |key: &str, from: &Labels, to: &mut Labels| {
+        to.extend(from.get(key).map(|value| (key.into(), value.clone())));
     };
-    let mut read = labels.clone();
-    read.retain(|key, _| {
-        text.contains(&format!("${{cluster.labels.{key}}}"))
-            || revision
-                .overrides
-                .iter()
-                .any(|entry| is_selected_by(&entry.cluster_selector, key))
+    for entry in &revision.overrides {
+        let selector = &entry.cluster_selector;
+        let matched = selector.match_labels.iter().flat_map(Labels::keys);
+        let tested = selector
+            .match_expressions
+            .iter()
+            .flatten()
+            .map(|term| &term.key);
+        for key in matched.chain(tested) {
+            copy(key, &profile.labels, &mut read.labels);
+        }
+    }
+    let mut spec = overridden(revision, &profile.labels);
+    // A faulty placeholder is reported when the spec is rendered.
+    let _ = placeholders::substitute(&mut spec, &mut |variable| {
+        match variable {
+            Variable::Label(key) => copy(key, &profile.labels, &mut read.labels),
+            Variable::Value(key) => copy(key, &profile.values, &mut read.values),
+            Variable::Member | Variable::Cluster => {}
+        }
+        Some(String::new())
     });
     read
-}
-
-pub enum Variable<'a> {
-    Member,
-    Cluster,
-    Label(&'a str),
-}
-
-pub fn substitute(
-    value: &mut Value,
-    lookup: &dyn Fn(Variable<'_>) -> Result<String, String>,
-) -> Result<(), String> {
-    match value {
-        Value::String(text) if text.contains("${") => *text = expand(text, lookup)?,
-        Value::Array(items) => items
-            .iter_mut()
-            .try_for_each(|item| substitute(item, lookup))?,
-        Value::Object(fields) => fields
-            .values_mut()
-            .try_for_each(|field| substitute(field, lookup))?,
-        _ => {}
-    }
-    Ok(())
-}
-
-/// Any other `${…}` is the user's own text, and `$${` keeps one of ours as text.
-fn expand(
-    mut text: &str,
-    lookup: &dyn Fn(Variable<'_>) -> Result<String, String>,
-) -> Result<String, String> {
-    let mut expanded = String::new();
-    while let Some((before, after)) = text.split_once("${") {
-        let is_ours = after.starts_with("cluster.") || after.starts_with("member.");
-        let escaped = before.strip_suffix('$').filter(|_| is_ours);
-        expanded += escaped.unwrap_or(before);
-        text = after;
-        if !is_ours || escaped.is_some() {
-            expanded += "${";
-            continue;
-        }
-        let (path, rest) = after
-            .split_once('}')
-            .ok_or("a placeholder lacks its closing brace")?;
-        expanded += &lookup(match (path, path.strip_prefix("cluster.labels.")) {
-            ("member.name", _) => Variable::Member,
-            ("cluster.name", _) => Variable::Cluster,
-            (_, Some(key)) if !key.is_empty() => Variable::Label(key),
-            _ => {
-                return Err(format!(
-                    "${{{path}}} is unknown; use ${{cluster.name}}, ${{cluster.labels.KEY}} or ${{member.name}}"
-                ));
-            }
-        })?;
-        text = rest;
-    }
-    Ok(expanded + text)
 }
 
 #[cfg(test)]
@@ -187,7 +134,7 @@ mod tests {
         let fleet = FleetSpec::from_json(&yaml(
             r#"
 clusterSelector: {}
-template: {spec: {a: "${cluster.name}.${cluster.labels.example.com/zone}", b: ["${HOME} $${cluster.name} ${member.name}"], c: 1, d: 1}}
+template: {spec: {a: "${cluster.name}.${cluster.labels.example.com/zone}", b: ["${HOME} $${cluster.name} ${member.name}"], c: 1, d: 1, e: "${cluster.values.url:-x}"}}
 overrides:
   - {clusterSelector: {}, patch: {c: 2, d: null}}
   - {clusterSelector: {matchLabels: {size: small}}, patch: {c: 3}}
@@ -196,15 +143,20 @@ overrides:
         ))
         .unwrap();
         let revision = fleet.revision();
-        let labels = labels::of([("size", "small"), ("example.com/zone", "north")]);
-        let mut with_another = labels.clone();
-        with_another.insert("zone".into(), "south".into());
-        assert_eq!(labels_read(&fleet.revision(), &with_another), labels);
-        let expected = json!({"a": "edge.north", "b": ["${HOME} ${cluster.name} m"], "c": 3, "targetClusterRef": {"name": "edge"}});
-        assert_eq!(spec(&revision, "m", "edge", &labels), Ok(expected));
+        let profile = Profile {
+            labels: labels::of([("size", "small"), ("example.com/zone", "north")]),
+            values: labels::of([("url", "u")]),
+        };
+        let mut with_others = profile.clone();
+        with_others.labels.insert("zone".into(), "south".into());
+        with_others.values.insert("size".into(), "large".into());
+        assert_eq!(part_read(&revision, &with_others), profile);
+        let expected = json!({"a": "edge.north", "b": ["${HOME} ${cluster.name} m"], "c": 3, "e": "u", "targetClusterRef": {"name": "edge"}});
+        assert_eq!(spec(&revision, "m", "edge", &profile), Ok(expected));
         assert!(
-            spec(&revision, "m", "edge", &Labels::new())
+            spec(&revision, "m", "edge", &Profile::default())
                 .unwrap_err()
+                .to_string()
                 .contains("no label example.com/zone")
         );
     }

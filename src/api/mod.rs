@@ -12,6 +12,7 @@ pub mod horizon;
 pub mod member;
 pub mod offline;
 pub mod owned_settings;
+pub mod placeholders;
 pub mod profile;
 pub mod quantity;
 pub mod reason;

@@ -119,6 +119,7 @@ pub enum Reason {
 
     // One member of a fleet.
     MissingLabel,
+    MissingValue,
     NameTaken,
     NamespaceNotAllowed,
     NotRegistered,

@@ -1,13 +1,12 @@
 //! Puts manifests through admission, without a cluster.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::ensure;
-use base64::{Engine, prelude::BASE64_STANDARD};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    inventory::{self, Cluster},
     manifests::{self, Manifest},
     output,
 };
@@ -19,50 +18,10 @@ use crate::{
         horizon::HorizonSpec,
         member,
         offline::{self, envelope},
+        profile::Profile,
     },
-    clusters::registration::{LABEL, NAMESPACES_KEY, Namespaces},
-    meta::{Key, Labels, kinds},
+    meta::Key,
 };
-
-/// A registration Secret or a TargetCluster of the input. Its credential is not needed.
-struct Cluster {
-    name: String,
-    labels: Labels,
-    namespaces: Option<Vec<u8>>,
-}
-
-impl Cluster {
-    fn of(object: &Value) -> Option<Self> {
-        let labels = Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
-        let is_registration = object["kind"] == kinds::SECRET.name
-            && labels.get(LABEL.0).is_some_and(|value| value == LABEL.1);
-        if !is_registration && object["kind"] != api::TARGET_CLUSTER.name {
-            return None;
-        }
-        let name = object["metadata"]["name"].as_str()?;
-        let namespaces = match (
-            &object["stringData"][NAMESPACES_KEY],
-            &object["data"][NAMESPACES_KEY],
-        ) {
-            (Value::String(plain), _) => Some(plain.as_bytes().into()),
-            (_, Value::String(encoded)) => {
-                Some(BASE64_STANDARD.decode(encoded).unwrap_or_default())
-            }
-            _ => None,
-        };
-        Some(Self {
-            name: name.into(),
-            labels,
-            namespaces,
-        })
-    }
-
-    fn admits(&self, namespace: &str) -> bool {
-        self.namespaces.as_ref().is_none_or(|list| {
-            Namespaces::parse(list).is_ok_and(|allowed| allowed.contains(namespace))
-        })
-    }
-}
 
 /// What admission would let in.
 #[derive(Default)]
@@ -87,8 +46,8 @@ impl Checked {
                 }
             }
         }
-        let objects = readable.iter().map(|manifest| &manifest.object);
-        let clusters: Vec<_> = objects.filter_map(Cluster::of).collect();
+        let objects: Vec<_> = readable.iter().map(|manifest| &manifest.object).collect();
+        let clusters = inventory::clusters(&objects);
         for manifest in &readable {
             let Some(verdict) = checked.admit(manifest, &clusters) else {
                 continue;
@@ -122,7 +81,11 @@ impl Checked {
     }
 
     /// `None` for another kind.
-    fn admit(&mut self, manifest: &Manifest, clusters: &[Cluster]) -> Option<Verdict> {
+    fn admit(
+        &mut self,
+        manifest: &Manifest,
+        clusters: &BTreeMap<String, Cluster>,
+    ) -> Option<Verdict> {
         let kind = match envelope::kind_of(&manifest.object) {
             Ok(kind) => kind?,
             Err(error) => return Some(error.into()),
@@ -156,13 +119,13 @@ impl Checked {
         &mut self,
         fleet: &Key,
         spec: &FleetSpec,
-        clusters: &[Cluster],
+        clusters: &BTreeMap<String, Cluster>,
         verdict: &mut Verdict,
     ) {
         let selected: Vec<_> = clusters
             .iter()
-            .filter(|cluster| selects(&spec.cluster_selector, &cluster.labels))
-            .filter(|cluster| cluster.admits(&fleet.namespace))
+            .filter(|(_, cluster)| selects(&spec.cluster_selector, &cluster.profile.labels))
+            .filter(|(_, cluster)| cluster.admits(&fleet.namespace))
             .collect();
         if selected.is_empty() {
             let warning =
@@ -170,9 +133,9 @@ impl Checked {
             verdict.warnings.push(warning.into());
         }
         let revision = spec.revision();
-        for cluster in selected {
-            let key = fleet.sibling(&member::name(&fleet.name, &cluster.name));
-            for mut error in self.admit_member(&key, &revision, cluster) {
+        for (name, cluster) in selected {
+            let key = fleet.sibling(&member::name(&fleet.name, name));
+            for mut error in self.admit_member(&key, &revision, name, &cluster.profile) {
                 error.path = format!("member {}: {}", key.name, error.path);
                 verdict.errors.push(error);
             }
@@ -183,11 +146,16 @@ impl Checked {
         &mut self,
         key: &Key,
         revision: &Revision,
-        cluster: &Cluster,
+        cluster: &str,
+        profile: &Profile,
     ) -> Vec<FieldError> {
-        match member::spec(revision, &key.name, &cluster.name, &cluster.labels) {
+        match member::spec(revision, &key.name, cluster, profile) {
             Ok(mut spec) => self.admit_horizon(key.clone(), &mut spec).errors,
-            Err(problem) => vec![FieldError::invalid("spec", "object", problem)],
+            Err(error) => vec![FieldError::invalid(
+                "spec",
+                "object",
+                error.explain(cluster),
+            )],
         }
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod clusters;
 mod flags;
+mod inventory;
 mod join;
 mod manifests;
 mod offline;

@@ -53,7 +53,8 @@ fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
             return Some(problem);
         }
         let name = member::name(&fleet.name, &key.name);
-        member::spec(&revision, &name, &key.name, &profile.labels).err()
+        let error = member::spec(&revision, &name, &key.name, &profile).err()?;
+        Some(error.explain(&key.name))
     });
     problems.take(MOST_CLUSTER_WARNINGS).collect()
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::api::{
     field_error::{FieldError, Verdict},
     fleet::{FleetSpec, HorizonFleet},
-    member, validate,
+    placeholders, validate,
 };
 
 static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::of::<HorizonFleet>);
@@ -62,7 +62,7 @@ fn as_member(path: &str, mut spec: Value) -> Verdict {
         let path = format!("{path}.targetClusterRef");
         return FieldError::forbidden(path, "the fleet sets it for each member").into();
     }
-    if let Err(problem) = member::substitute(&mut spec, &|_| Ok(SAMPLE.into())) {
+    if let Err(problem) = placeholders::substitute(&mut spec, &mut |_| Some(SAMPLE.into())) {
         return FieldError::invalid(path, "object", problem).into();
     }
     let mut verdict = horizon::admit(SAMPLE, &mut spec).verdict;

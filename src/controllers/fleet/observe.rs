@@ -71,7 +71,7 @@ pub fn owned(context: &Context, fleet: &StoredFleet) -> Vec<Horizon> {
 fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
     Cluster {
         name: secret.meta.name.as_str().into(),
-        labels: Arc::new(hub.profile(secret).labels),
+        profile: Arc::new(hub.profile(secret)),
         created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
         tenancy: match &secret.registration {
             Ok(registration) if registration.namespaces.contains(namespace) => Tenancy::Allowed,

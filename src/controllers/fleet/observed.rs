@@ -7,7 +7,7 @@ use super::{
     revision::StoredRevision,
     stored::{Spec, StoredFleet},
 };
-use crate::{api::fleet::Revision, meta::Labels};
+use crate::api::{fleet::Revision, profile::Profile};
 
 pub struct Observed<'a> {
     pub fleet: &'a StoredFleet,
@@ -65,7 +65,7 @@ pub struct Neighbour {
 #[derive(Clone)]
 pub struct Cluster {
     pub name: Arc<str>,
-    pub labels: Arc<Labels>,
+    pub profile: Arc<Profile>,
     pub created_at: Time,
     pub tenancy: Tenancy,
 }

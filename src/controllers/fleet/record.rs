@@ -4,7 +4,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{k8s::contention::Streak, meta::Labels};
+use crate::{api::profile::Profile, k8s::contention::Streak, meta::Labels};
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";
 /// These three are all that format version 1 has. They are kept up, so that it can take over again.
@@ -22,6 +22,9 @@ pub struct Target {
     /// The cluster's labels that the revision read, so that it can be rendered again.
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
+    /// The same of its values.
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub values: Labels,
     /// Of the rendered spec. Two targets with one hash are the same to the member.
     pub hash: String,
 }
@@ -97,6 +100,15 @@ pub struct Clock {
     pub since: Time,
     /// The seconds that it had run until then.
     pub used: i64,
+}
+
+impl Target {
+    pub fn profile(&self) -> Profile {
+        Profile {
+            labels: self.labels.clone(),
+            values: self.values.clone(),
+        }
+    }
 }
 
 impl Clock {

@@ -6,8 +6,10 @@ use serde_json::Value;
 
 use super::record::Target;
 use crate::{
-    api::{defaults, field_error, fleet::Revision, member, offline, reason::Reason},
-    meta::{Labels, bounded, names::short_hash},
+    api::{
+        defaults, field_error, fleet::Revision, member, offline, profile::Profile, reason::Reason,
+    },
+    meta::{bounded, names::short_hash},
 };
 
 /// A valid target. Its spec is rendered again for a write, so that no pass holds every member's.
@@ -33,7 +35,7 @@ pub struct Problem {
 pub struct Recipient {
     pub member: Arc<str>,
     pub cluster: Arc<str>,
-    pub labels: Arc<Labels>,
+    pub profile: Arc<Profile>,
 }
 
 /// What this pass and the one before have rendered. Admitting a spec is slow next to the rest.
@@ -76,12 +78,12 @@ fn render(
     Recipient {
         member,
         cluster,
-        labels,
+        profile,
     }: &Recipient,
 ) -> Result<Arc<Rendered>, Problem> {
-    let mut spec = member::spec(revision, member, cluster, labels).map_err(|message| Problem {
-        reason: Reason::MissingLabel,
-        message,
+    let mut spec = member::spec(revision, member, cluster, profile).map_err(|error| Problem {
+        reason: error.reason(),
+        message: error.explain(cluster),
     })?;
     let hash = hash_of(&spec);
     let admitted = offline::horizon::admit(member, &mut spec.clone());
@@ -93,6 +95,7 @@ fn render(
         });
     };
     let suspend = spec.as_object_mut().and_then(|spec| spec.remove("suspend"));
+    let read = member::part_read(revision, profile);
     Ok(Arc::new(Rendered {
         hash_unless_suspended: if suspend.is_some() {
             hash_of(&spec)
@@ -101,7 +104,8 @@ fn render(
         },
         target: Target {
             revision: revision.name.clone(),
-            labels: member::labels_read(revision, labels),
+            labels: read.labels,
+            values: read.values,
             hash,
         },
         is_suspended: decoded.is_suspended(),
@@ -123,7 +127,7 @@ impl Rendered {
             &self.revision,
             &self.member,
             &self.cluster,
-            &self.target.labels,
+            &self.target.profile(),
         );
         let mut spec = spec.unwrap_or_default();
         let _ = defaults::apply(&mut spec);

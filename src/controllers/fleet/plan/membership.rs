@@ -41,7 +41,7 @@ pub fn of<'a>(
 
     let mut membership = Membership::default();
     for cluster in &observed.clusters {
-        let is_selected = observed.spec.selects(&cluster.labels);
+        let is_selected = observed.spec.selects(&cluster.profile.labels);
         let member = match (
             unmatched.remove(&cluster.name),
             is_selected,
@@ -131,7 +131,7 @@ fn selected<'a>(
     let recipient = Recipient {
         member: name.clone(),
         cluster: cluster.name.clone(),
-        labels: cluster.labels.clone(),
+        profile: cluster.profile.clone(),
     };
     let (target, fleet_last_good) = if horizon.is_none() && holder(observed, &name).is_some() {
         let message = format!(
@@ -154,7 +154,7 @@ fn selected<'a>(
     let mut member = Member {
         name,
         cluster: cluster.name.clone(),
-        wave: observed.spec.wave_of(&cluster.labels),
+        wave: observed.spec.wave_of(&cluster.profile.labels),
         horizon,
         target,
         fleet_last_good,

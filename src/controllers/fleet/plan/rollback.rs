@@ -82,7 +82,7 @@ fn render(
     let recipient = Recipient {
         member: member.name.clone(),
         cluster: member.cluster.clone(),
-        labels: Arc::new(target.labels.clone()),
+        profile: Arc::new(target.profile()),
     };
     targets
         .render(&observed.revision(&target.revision)?, &recipient)

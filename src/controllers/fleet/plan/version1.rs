@@ -30,6 +30,7 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
     let unknown = || Target {
         revision: UNKNOWN_REVISION.into(),
         labels: Labels::new(),
+        values: Labels::new(),
         hash: hash.clone(),
     };
 

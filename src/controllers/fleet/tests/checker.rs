@@ -120,8 +120,8 @@ impl View {
         let selected = self
             .clusters
             .iter()
-            .filter(|cluster| cluster.labels["env"] == "prod");
-        selected.map(|cluster| (&*cluster.name, &*cluster.labels))
+            .filter(|cluster| cluster.profile.labels["env"] == "prod");
+        selected.map(|cluster| (&*cluster.name, &cluster.profile.labels))
     }
 
     fn labels(&self, cluster: &str) -> Option<&Labels> {

@@ -35,10 +35,10 @@ failed: {revision: 0a1b2c3d4e, hash: ab12}
 }
 
 #[test]
-fn a_record_of_restorations_opens_whole() {
+fn a_record_of_values_and_restorations_opens_whole() {
     assert_opens_whole::<Record>(
         "
-target: {revision: 0a1b2c3d4e, hash: ab12}
+target: {revision: 0a1b2c3d4e, values: {url: a}, hash: ab12}
 written: {count: 3, at: 1798000000, generation: 3}
 proven: true
 restorations: {count: 2, lastAt: 1798000000}

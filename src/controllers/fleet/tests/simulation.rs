@@ -220,7 +220,7 @@ fn check_outcome(world: &mut World) -> Result<(), Violation> {
         .clusters
         .truth
         .values()
-        .map(|cluster| content.for_cluster(&cluster.labels))
+        .map(|cluster| content.for_cluster(&cluster.profile.labels))
         .collect();
     if targets
         .iter()

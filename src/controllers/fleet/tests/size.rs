@@ -32,7 +32,7 @@ fn the_progress_fits_an_annotation_and_the_status_stays_small() {
     world.play(&[Register(1, "canary"), Wait(3)]).unwrap();
     let on_trial = &world.dashboards.truth["c1"].horizon;
     let mut deselected = (*world.clusters.truth["c1"]).clone();
-    Arc::make_mut(&mut deselected.labels).remove("env");
+    Arc::make_mut(&mut deselected.profile).labels.remove("env");
 
     let name = |index: usize| -> Arc<str> { format!("{index:063}").into() };
     let member = |index: usize| {

@@ -8,7 +8,7 @@ use super::{
     store::Store,
 };
 use crate::{
-    api::{conditions::READY, deletion::DeletionPolicy, fleet::FleetStatus},
+    api::{conditions::READY, deletion::DeletionPolicy, fleet::FleetStatus, profile::Profile},
     controllers::fleet::{
         observed::{Cluster, Health, Horizon, Observed, Tenancy},
         outcome::Outcome,
@@ -255,12 +255,15 @@ impl World {
         }
         let cluster = Cluster {
             name: name.as_str().into(),
-            labels: Arc::new(labels::of([
-                ("env", "prod"),
-                ("ring", ring),
-                ("site", &name),
-                ("zone", "north"),
-            ])),
+            profile: Arc::new(Profile {
+                values: Labels::new(),
+                labels: labels::of([
+                    ("env", "prod"),
+                    ("ring", ring),
+                    ("site", &name),
+                    ("zone", "north"),
+                ]),
+            }),
             created_at: self.now,
             tenancy: Tenancy::Allowed,
         };
@@ -273,7 +276,9 @@ impl World {
             return;
         };
         let mut cluster = Cluster::clone(cluster);
-        Arc::make_mut(&mut cluster.labels).insert(key.into(), value.into());
+        Arc::make_mut(&mut cluster.profile)
+            .labels
+            .insert(key.into(), value.into());
         self.clusters.set(&name, Some(cluster), self.now);
     }
 

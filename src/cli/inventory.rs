@@ -1,0 +1,69 @@
+//! The clusters among the input of `validate` and `render`. Their credentials are not needed.
+
+use std::collections::BTreeMap;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    api::{self, profile::Profile},
+    clusters::registration::{LABEL, NAMESPACES_KEY, Namespaces},
+    meta::{Labels, kinds},
+};
+
+#[derive(Default)]
+pub struct Cluster {
+    pub profile: Profile,
+    /// As a comma-separated list.
+    namespaces: Option<Vec<u8>>,
+}
+
+impl Cluster {
+    pub fn admits(&self, namespace: &str) -> bool {
+        self.namespaces.as_ref().is_none_or(|list| {
+            Namespaces::parse(list).is_ok_and(|allowed| allowed.contains(namespace))
+        })
+    }
+}
+
+/// By name. A registration Secret and a TargetCluster of one name are one cluster.
+pub fn clusters(objects: &[&Value]) -> BTreeMap<String, Cluster> {
+    let texts = |map: &Value| Labels::deserialize(map).unwrap_or_default();
+    let is_registration = |object: &Value| {
+        object["kind"] == kinds::SECRET.name && object["metadata"]["labels"][LABEL.0] == LABEL.1
+    };
+    let registrations = objects.iter().filter(|object| is_registration(object));
+    let targets = objects
+        .iter()
+        .filter(|object| object["kind"] == api::TARGET_CLUSTER.name);
+
+    let mut clusters = BTreeMap::<String, Cluster>::new();
+    for object in registrations.chain(targets) {
+        let Some(name) = object["metadata"]["name"].as_str() else {
+            continue;
+        };
+        let cluster = clusters.entry(name.into()).or_default();
+        cluster
+            .profile
+            .labels
+            .extend(texts(&object["metadata"]["labels"]));
+        cluster
+            .profile
+            .values
+            .extend(texts(&object["spec"]["values"]));
+        cluster.namespaces = cluster.namespaces.take().or_else(|| namespaces(object));
+    }
+    clusters
+}
+
+fn namespaces(object: &Value) -> Option<Vec<u8>> {
+    if let Some(plain) = object["stringData"][NAMESPACES_KEY].as_str() {
+        return Some(plain.into());
+    }
+    if let Some(encoded) = object["data"][NAMESPACES_KEY].as_str() {
+        return Some(BASE64_STANDARD.decode(encoded).unwrap_or_default());
+    }
+    let reported = Vec::<String>::deserialize(&object["status"]["namespaces"]).ok()?;
+    Some(reported.join(",").into())
+}
