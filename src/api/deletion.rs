@@ -1,4 +1,4 @@
-//! What the deletion of a Horizon or a fleet does to its dashboards.
+//! What becomes of dashboards when a Horizon or a fleet is deleted, or a cluster leaves a fleet.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,5 +9,13 @@ pub const KEEP_CHILDREN: &str = "horizon.c5c3.io/keep-children";
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub enum DeletionPolicy {
     Delete,
+    Keep,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum RemovalPolicy {
+    #[default]
+    Automatic,
+    Confirm,
     Keep,
 }

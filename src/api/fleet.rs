@@ -12,7 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    conditions::Conditions, deletion::DeletionPolicy, field_error::FieldError, schema::any_object,
+    conditions::Conditions,
+    deletion::{DeletionPolicy, RemovalPolicy},
+    field_error::FieldError,
+    schema::any_object,
 };
 use crate::meta::names::short_hash;
 
@@ -51,6 +54,8 @@ pub struct FleetSpec {
     pub rollout: Rollout,
     /// Whether the members go when the fleet is deleted, or stay as Horizons of their own. Default: Delete.
     pub deletion_policy: Option<DeletionPolicy>,
+    /// What becomes of a member whose cluster stops matching: it is deleted, deleted once that is confirmed, or kept as a Horizon of its own. Default: Automatic.
+    pub removal: Option<RemovalPolicy>,
 }
 
 impl FleetSpec {

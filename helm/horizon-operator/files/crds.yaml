@@ -1783,6 +1783,14 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              removal:
+                description: "What becomes of a member whose cluster stops matching: it is deleted, deleted once that is confirmed, or kept as a Horizon of its own. Default: Automatic."
+                enum:
+                - Automatic
+                - Confirm
+                - Keep
+                - null
+                type: string
               rollout:
                 description: How a change moves through the fleet.
                 properties:

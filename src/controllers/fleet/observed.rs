@@ -89,6 +89,10 @@ impl Horizon {
 }
 
 impl Observed<'_> {
+    pub fn owns(&self, horizon: &Horizon) -> bool {
+        horizon.owner.as_ref() == Some(&self.fleet.uid)
+    }
+
     pub fn stored_revision(&self, name: &str) -> Option<&Arc<StoredRevision>> {
         self.revisions.iter().find(|stored| stored.name == name)
     }

@@ -7,7 +7,7 @@ use kube::core::{Selector, SelectorExt};
 
 use crate::{
     api::{
-        deletion::DeletionPolicy,
+        deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
         fleet::{FleetSpec, FleetStatus, Revision, Rollout},
         validate,
@@ -41,6 +41,7 @@ pub struct StoredFleet {
 pub struct Spec {
     pub revision: Arc<Revision>,
     pub rollout: Rollout,
+    pub removal: RemovalPolicy,
     clusters: Selector,
     waves: Vec<Selector>,
 }
@@ -87,6 +88,7 @@ impl Spec {
             clusters: parse(spec.cluster_selector)?,
             revision: Arc::new(Revision::new(spec.template, spec.overrides)),
             rollout: spec.rollout,
+            removal: spec.removal.unwrap_or_default(),
         })
     }
 

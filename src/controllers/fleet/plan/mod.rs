@@ -91,14 +91,8 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         .into_iter()
         .map(|next| next.write(observed, &progress))
         .collect();
-    if let Removal::Proceeds(leaving) = &removal {
-        member_writes.extend(
-            leaving
-                .iter()
-                .take(BATCH)
-                .map(|horizon| MemberWrite::Delete(horizon)),
-        );
-    }
+    member_writes.extend(removal.writes(observed));
+
     let mut revision_writes = history::store(observed, &progress, !member_writes.is_empty());
     if revision_writes.is_empty() {
         revision_writes = history::trim(observed, &progress);
@@ -197,8 +191,9 @@ fn notes<'a>(
     let notes = members.iter().filter_map(|member| {
         let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
         let is_stored = member.record.as_ref() == horizon.history.record();
-        let is_owned = horizon.owner.as_ref() == Some(&observed.fleet.uid);
-        if is_stored && is_owned || writes.iter().any(|write| write.name() == &*member.name) {
+        if is_stored && observed.owns(horizon)
+            || writes.iter().any(|write| write.name() == &*member.name)
+        {
             return None;
         }
         Some(MemberWrite::Note {

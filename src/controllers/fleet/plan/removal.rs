@@ -2,8 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::membership::Membership;
+use super::{
+    membership::Membership,
+    writes::{BATCH, MemberWrite},
+};
 use crate::{
+    api::deletion::RemovalPolicy,
     controllers::fleet::{
         observed::{Horizon, Observed},
         progress::{Pending, Removals},
@@ -21,7 +25,28 @@ const QUIET_SECONDS: i64 = 60;
 pub enum Removal<'a> {
     Proceeds(Vec<&'a Horizon>),
     AwaitsConfirmation(Vec<&'a Horizon>),
+    /// They stay, and no longer go with the fleet.
+    Keeps(Vec<&'a Horizon>),
     Paused,
+}
+
+impl<'a> Removal<'a> {
+    pub fn writes(&self, observed: &Observed) -> Vec<MemberWrite<'a>> {
+        match self {
+            Self::Proceeds(leaving) => {
+                let batch = leaving.iter().take(BATCH);
+                batch.map(|horizon| MemberWrite::Delete(horizon)).collect()
+            }
+            Self::Keeps(kept) => {
+                let owned = kept.iter().filter(|horizon| observed.owns(horizon));
+                owned
+                    .take(BATCH)
+                    .map(|horizon| MemberWrite::Release(horizon))
+                    .collect()
+            }
+            Self::AwaitsConfirmation(_) | Self::Paused => Vec::new(),
+        }
+    }
 }
 
 pub fn decide<'a>(
@@ -38,6 +63,10 @@ pub fn decide<'a>(
     if observed.spec.rollout.is_paused() {
         return Removal::Paused;
     }
+    if observed.spec.removal == RemovalPolicy::Keep {
+        removals.pending = None;
+        return Removal::Keeps(leaving);
+    }
 
     let ids: BTreeSet<_> = leaving.iter().map(|horizon| id(horizon)).collect();
     let is_quiet = observed.now.saturating_sub(removals.last_at) >= QUIET_SECONDS;
@@ -51,6 +80,11 @@ pub fn decide<'a>(
         .spec
         .max_unavailable(membership.members.len() + burst.len());
 
+    // One that was restored, kept or handed over has not been seen to leave this fleet.
+    let needs_confirmation = observed.spec.removal == RemovalPolicy::Confirm
+        || burst.len() > limit
+        || !leaving.iter().all(|horizon| observed.owns(horizon));
+
     // A pending removal keeps its token as it shrinks, and never goes ahead by shrinking.
     let earlier = removals
         .pending
@@ -59,7 +93,7 @@ pub fn decide<'a>(
     removals.pending = match earlier {
         Some(pending) if ids.is_subset(&pending.members) => Some(pending),
         Some(pending) if !ids.is_disjoint(&pending.members) => Some(pending_for(&leaving, ids)),
-        _ if burst.len() > limit => Some(pending_for(&leaving, ids)),
+        _ if needs_confirmation => Some(pending_for(&leaving, ids)),
         _ => None,
     };
     let confirmation = observed.fleet.annotations.get(CONFIRM_REMOVAL);

@@ -189,13 +189,18 @@ fn unable(members: &[Member], wave: usize) -> String {
     if unable.is_empty() {
         return "its members have left it since the last finished rollout".into();
     }
-    let mut named: Vec<_> = unable
-        .iter()
-        .take(MOST_NAMED)
-        .map(|member| format!("{} ({})", member.name, why_unable(member)))
-        .collect();
-    if unable.len() > MOST_NAMED {
-        named.push(format!("{} more", unable.len() - MOST_NAMED));
+    listed(
+        unable
+            .iter()
+            .map(|member| format!("{} ({})", member.name, why_unable(member))),
+    )
+}
+
+fn listed(all: impl ExactSizeIterator<Item = String>) -> String {
+    let unnamed = all.len().saturating_sub(MOST_NAMED);
+    let mut named: Vec<_> = all.take(MOST_NAMED).collect();
+    if unnamed > 0 {
+        named.push(format!("{unnamed} more"));
     }
     named.join(", ")
 }
@@ -234,6 +239,12 @@ fn notes(observed: &Observed, plan: &Plan) -> String {
         notes.push(format!(
             "; {} matching clusters don't allow this namespace",
             plan.membership.forbidden
+        ));
+    }
+    if let Removal::Keeps(kept) = &plan.removal {
+        let names = listed(kept.iter().map(|horizon| horizon.name.to_string()));
+        notes.push(format!(
+            "; kept, though their clusters no longer match: {names}"
         ));
     }
     for wave in empty_waves(observed, plan) {

@@ -1,11 +1,14 @@
 //! When a member is deleted, released or left alone.
 
 use super::{
-    model::Event::{EditByHand, Wait},
+    model::Event::{ConfirmRemoval, EditByHand, Label, RestoreWithoutStatus, Wait},
     rules::settled,
 };
 use crate::{
-    api::deletion::DeletionPolicy::{Delete, Keep},
+    api::deletion::{
+        DeletionPolicy::{Delete, Keep},
+        RemovalPolicy,
+    },
     controllers::fleet::{
         observed::Horizon,
         plan::{
@@ -65,4 +68,43 @@ fn a_fleet_backs_off_from_a_writer_who_keeps_editing_a_member() {
     assert_eq!((world.log.len(), world.reason()), (16, "WritersConflict"));
     world.play(&[Wait(700)]).unwrap();
     assert_eq!((world.log.len(), world.reason()), (17, "AllMembersReady"));
+}
+
+#[test]
+fn the_removal_policy_decides_what_becomes_of_a_member_whose_cluster_leaves() {
+    use RemovalPolicy::{Automatic, Confirm, Keep};
+    const WAITS: &str = "RemovalNeedsConfirmation";
+    const READY: &str = "AllMembersReady";
+    for (policy, then, writes, reason) in [
+        (Automatic, &[][..], "c2 deleted", READY),
+        (Automatic, &[RestoreWithoutStatus], "", WAITS),
+        (Confirm, &[], "", WAITS),
+        (Confirm, &[Wait(5), ConfirmRemoval], "c2 deleted", READY),
+        (Keep, &[], "c2 released", READY),
+        (
+            Keep,
+            &[Wait(5), Label(2, "env", "prod")],
+            "c2 released",
+            READY,
+        ),
+    ] {
+        let mut world = settled(1);
+        world.edit(|wish| wish.removal = policy);
+        world.play(&[Wait(2), Label(2, "env", "none")]).unwrap();
+        world.play(then).unwrap();
+        world.play(&[Wait(70)]).unwrap();
+        let found = (world.log.join(", "), world.reason());
+        assert_eq!(found, (writes.into(), reason), "{policy:?} {then:?}");
+    }
+}
+
+#[test]
+fn a_member_that_was_kept_is_not_deleted_by_a_change_of_the_policy() {
+    let mut world = settled(1);
+    world.edit(|wish| wish.removal = RemovalPolicy::Keep);
+    world.play(&[Label(2, "env", "none"), Wait(70)]).unwrap();
+    world.edit(|wish| wish.removal = RemovalPolicy::Automatic);
+    world.play(&[Wait(70)]).unwrap();
+    assert_eq!(world.log, ["c2 released"]);
+    assert_eq!(world.reason(), "RemovalNeedsConfirmation");
 }

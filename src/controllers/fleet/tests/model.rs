@@ -2,7 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::{api::fleet::FleetSpec, fixtures::spec_json, meta::Labels};
+use crate::{
+    api::{deletion::RemovalPolicy, fleet::FleetSpec},
+    fixtures::spec_json,
+    meta::Labels,
+};
 
 pub const DEADLINE: i64 = 20;
 /// The values of the label `ring`, in the order of their waves. The last is in no wave's selector.
@@ -74,6 +78,7 @@ pub struct Wish {
     pub max_unavailable: usize,
     pub paused: bool,
     pub rolls_back: bool,
+    pub removal: RemovalPolicy,
 }
 
 /// The parts of a member's spec that differ.
@@ -152,6 +157,7 @@ impl Wish {
             "clusterSelector": {"matchLabels": {"env": "prod"}},
             "template": {"spec": template},
             "overrides": overrides.collect::<Value>(),
+            "removal": self.removal,
             "rollout": {
                 "waves": waves.collect::<Value>(),
                 "maxUnavailable": self.max_unavailable,

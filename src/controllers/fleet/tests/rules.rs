@@ -15,7 +15,7 @@ use super::{
     },
     world::World,
 };
-use crate::controllers::fleet::targets::Targets;
+use crate::{api::deletion::RemovalPolicy, controllers::fleet::targets::Targets};
 
 const HALTED: &str = "ProgressDeadlineExceeded";
 const READY: &str = "AllMembersReady";
@@ -34,6 +34,7 @@ pub fn wish(max_unavailable: usize) -> Wish {
         max_unavailable,
         paused: false,
         rolls_back: false,
+        removal: RemovalPolicy::Automatic,
     }
 }
 

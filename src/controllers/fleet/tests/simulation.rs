@@ -9,7 +9,7 @@ use super::{
     model::{self, Condition, Content, Event, Patch, RINGS, Wish},
     world::World,
 };
-use crate::controllers::fleet::targets::Targets;
+use crate::{api::deletion::RemovalPolicy, controllers::fleet::targets::Targets};
 
 const CLUSTERS: usize = 6;
 /// The renderings are shared by so many seeds, as they take longer than the decisions.
@@ -69,6 +69,7 @@ impl History {
             max_unavailable: random.usize(1..=2),
             paused: false,
             rolls_back: random.bool(),
+            removal: RemovalPolicy::Automatic,
         };
         let mut events: Vec<_> = (1..=random.usize(2..=CLUSTERS))
             .map(|id| Event::Register(id, pick(random, &RINGS)))

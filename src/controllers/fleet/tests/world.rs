@@ -234,7 +234,7 @@ impl World {
         self.fleets.set("dash", Some(fleet), self.now);
     }
 
-    fn edit(&mut self, change: impl FnOnce(&mut Wish)) {
+    pub fn edit(&mut self, change: impl FnOnce(&mut Wish)) {
         self.update_fleet(|Fleet { stored, wish }| {
             change(wish);
             stored.generation += 1;
