@@ -15,6 +15,8 @@ use crate::meta::{
 /// On a member and on a revision: the fleet's name, as an annotation and, if it fits, as a label.
 pub const FLEET: &str = "horizon.c5c3.io/fleet";
 
+/// On a Horizon: the fleet that is to leave the Horizon's cluster alone, while the Horizon exists.
+pub const DETACHED_FROM: &str = "horizon.c5c3.io/detached-from";
 const HASH_DIGITS: usize = 8;
 
 pub fn name(fleet: &str, cluster: &str) -> String {

@@ -121,6 +121,7 @@ pub enum Reason {
     MissingLabel,
     MissingValue,
     NameTaken,
+    Duplicate,
     NamespaceNotAllowed,
     NotRegistered,
     NotSelected,

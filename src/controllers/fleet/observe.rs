@@ -14,7 +14,7 @@ use crate::{
     api::{
         conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
         horizon::HorizonSpec,
-        member::FLEET,
+        member::{DETACHED_FROM, FLEET},
         reason::Reason,
     },
     clusters::{hub::Hub, registry::Registered, stored::StoredHorizon},
@@ -34,6 +34,11 @@ pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
             other => neighbours.push(Neighbour {
                 name: key.name,
                 has_fleet: other.is_some(),
+                stands_in_on: stored
+                    .annotations
+                    .get(DETACHED_FROM)
+                    .filter(|name| ***name == *fleet.key.name)
+                    .map(|_| stored.placement.label().into()),
             }),
         }
     }

@@ -60,6 +60,8 @@ pub enum Health {
 pub struct Neighbour {
     pub name: Arc<str>,
     pub has_fleet: bool,
+    /// Its cluster, if it has been detached from this fleet.
+    pub stands_in_on: Option<Arc<str>>,
 }
 
 #[derive(Clone)]

@@ -1,6 +1,9 @@
 //! Which clusters should have a member, and what each member should be.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{member::Member, version1};
 use crate::{
@@ -26,6 +29,10 @@ pub struct Membership<'a> {
     pub deselected: Vec<&'a Horizon>,
     /// How many clusters match, but don't allow the fleet's namespace.
     pub forbidden: usize,
+    /// Horizons that name the fleet, for a cluster that has its member. They are left alone.
+    pub duplicates: Vec<&'a Horizon>,
+    /// The clusters that match, and have a detached Horizon in place of a member.
+    pub detached: Vec<Arc<str>>,
 }
 
 pub fn of<'a>(
@@ -33,13 +40,13 @@ pub fn of<'a>(
     last_good: Option<&Arc<Revision>>,
     targets: &mut Targets,
 ) -> Membership<'a> {
-    // Of two for one cluster, as after a copy by hand, the first by name is the member.
-    let horizons = observed.members.iter().rev();
-    let mut unmatched: BTreeMap<_, _> = horizons
-        .map(|horizon| (&horizon.cluster, &**horizon))
+    let mut membership = Membership::default();
+    let mut unmatched = by_cluster(observed, &mut membership.duplicates);
+    let neighbours = observed.neighbours.iter();
+    let detached: BTreeSet<_> = neighbours
+        .filter_map(|other| other.stands_in_on.as_ref())
         .collect();
 
-    let mut membership = Membership::default();
     for cluster in &observed.clusters {
         let is_selected = observed.spec.selects(&cluster.profile.labels);
         let member = match (
@@ -58,6 +65,10 @@ pub fn of<'a>(
             }
             (Some(horizon), false, _) => {
                 membership.deselected.push(horizon);
+                continue;
+            }
+            (None, true, _) if detached.contains(&cluster.name) => {
+                membership.detached.push(cluster.name.clone());
                 continue;
             }
             (None, true, Tenancy::Forbidden) => {
@@ -87,6 +98,24 @@ pub fn of<'a>(
         .members
         .sort_by(|left, right| left.cluster.cmp(&right.cluster));
     membership
+}
+
+/// Of several for one cluster, the oldest is the member, unless only a younger one is owned.
+fn by_cluster<'a>(
+    observed: &'a Observed,
+    duplicates: &mut Vec<&'a Horizon>,
+) -> BTreeMap<&'a Arc<str>, &'a Horizon> {
+    let mut horizons: Vec<_> = observed.members.iter().map(Arc::as_ref).collect();
+    horizons.sort_by_key(|horizon| (!observed.owns(horizon), horizon.created_at));
+    let mut members = BTreeMap::new();
+    for horizon in horizons {
+        if members.contains_key(&horizon.cluster) {
+            duplicates.push(horizon);
+        } else {
+            members.insert(&horizon.cluster, horizon);
+        }
+    }
+    members
 }
 
 fn is_being_labelled(observed: &Observed, cluster: &Cluster, horizon: &Horizon) -> bool {

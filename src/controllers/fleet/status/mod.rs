@@ -209,8 +209,20 @@ fn failing_members(plan: &Plan, outcome: &Outcome) -> Vec<FailingMember> {
         reason: Reason::Refused.to_string(),
         message: bounded(refusal.message.clone()),
     });
+    let duplicates = plan
+        .membership
+        .duplicates
+        .iter()
+        .map(|horizon| FailingMember {
+            name: horizon.name.to_string(),
+            cluster: horizon.cluster.to_string(),
+            reason: Reason::Duplicate.to_string(),
+            message: "its cluster has another member, so it is left alone; detach or delete it"
+                .into(),
+        });
     refused
         .chain(members.into_iter().filter_map(Member::trouble))
+        .chain(duplicates)
         .take(MOST_FAILING)
         .collect()
 }

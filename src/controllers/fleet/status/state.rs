@@ -12,6 +12,7 @@ use crate::{
             Phase, Plan,
             attempt::RETRY,
             member::Member,
+            membership::Membership,
             removal::{CONFIRM_REMOVAL, Removal},
             waves::{self, Frontier, WaveState},
         },
@@ -234,12 +235,27 @@ pub fn empty_waves<'a>(observed: &'a Observed, plan: &Plan) -> Vec<&'a String> {
 
 /// What an administrator may not have meant.
 fn notes(observed: &Observed, plan: &Plan) -> String {
+    let Membership {
+        forbidden,
+        duplicates,
+        detached,
+        ..
+    } = &plan.membership;
     let mut notes = Vec::new();
-    if plan.membership.forbidden > 0 {
+    if *forbidden > 0 {
         notes.push(format!(
-            "; {} matching clusters don't allow this namespace",
-            plan.membership.forbidden
+            "; {forbidden} matching clusters don't allow this namespace"
         ));
+    }
+    if !duplicates.is_empty() {
+        let names = listed(duplicates.iter().map(|horizon| horizon.name.to_string()));
+        notes.push(format!(
+            "; ignored, as their clusters have a member: {names}"
+        ));
+    }
+    if !detached.is_empty() {
+        let names = listed(detached.iter().map(ToString::to_string));
+        notes.push(format!("; clusters with a detached Horizon: {names}"));
     }
     if let Removal::Keeps(kept) = &plan.removal {
         let names = listed(kept.iter().map(|horizon| horizon.name.to_string()));

@@ -1,8 +1,13 @@
 //! When a member is deleted, released or left alone.
 
+use std::sync::Arc;
+
+use serde_json::json;
+
 use super::{
     model::Event::{ConfirmRemoval, EditByHand, Label, RestoreWithoutStatus, Wait},
     rules::settled,
+    world::World,
 };
 use crate::{
     api::deletion::{
@@ -10,11 +15,15 @@ use crate::{
         RemovalPolicy,
     },
     controllers::fleet::{
-        observed::Horizon,
+        observed::{Horizon, Neighbour, Observed},
+        outcome::Outcome,
         plan::{
+            self,
             teardown::{self, Teardown},
             writes::MemberWrite,
         },
+        status,
+        targets::Targets,
     },
 };
 
@@ -107,4 +116,60 @@ fn a_member_that_was_kept_is_not_deleted_by_a_change_of_the_policy() {
     world.play(&[Wait(70)]).unwrap();
     assert_eq!(world.log, ["c2 released"]);
     assert_eq!(world.reason(), "RemovalNeedsConfirmation");
+}
+
+/// The writes of one pass and its status, after `change` to what the pass sees.
+fn pass_after(world: &World, change: impl FnOnce(&mut Observed)) -> (String, String) {
+    let fleet = &world.fleet().stored;
+    let dashboards = world.dashboards.truth.values();
+    let mut observed = Observed {
+        fleet,
+        spec: fleet.spec.as_ref().unwrap(),
+        revisions: world.revisions.cached(),
+        members: dashboards.map(|it| it.horizon.clone()).collect(),
+        neighbours: Vec::new(),
+        clusters: world.clusters.cached(),
+        now: world.now,
+        leading_since: 0,
+    };
+    change(&mut observed);
+    let plan = plan::plan(&observed, &mut Targets::default());
+    let status = status::report(&observed, &plan, &Outcome::default()).status;
+    (describe(&plan.member_writes), json!(status).to_string())
+}
+
+#[test]
+fn a_second_horizon_for_a_cluster_is_named_and_left_alone() {
+    let (writes, status) = pass_after(&settled(1), |observed| {
+        let copy = Horizon {
+            name: "a-copy".into(),
+            owner: None,
+            ..Horizon::clone(&observed.members[0])
+        };
+        observed.members.insert(0, Arc::new(copy));
+    });
+    assert_eq!(writes, "");
+    assert!(
+        status.contains(r#""name":"a-copy","reason":"Duplicate""#),
+        "{status}"
+    );
+}
+
+#[test]
+fn a_cluster_gets_no_member_while_a_detached_horizon_stands_in() {
+    for (stands_in_on, expected, note) in [
+        (Some("c3"), "", "clusters with a detached Horizon: c3"),
+        (None, "create dash-c3", "desiredMembers\":3"),
+    ] {
+        let (writes, status) = pass_after(&settled(1), |observed| {
+            observed.members.pop();
+            observed.neighbours.push(Neighbour {
+                name: "other".into(),
+                has_fleet: false,
+                stands_in_on: stands_in_on.map(Into::into),
+            });
+        });
+        assert_eq!(writes, expected);
+        assert!(status.contains(note), "{status}");
+    }
 }
