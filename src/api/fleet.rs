@@ -44,7 +44,7 @@ pub struct FleetSpec {
     /// Selects clusters by the labels of their TargetClusters. Empty selects all.
     pub cluster_selector: LabelSelector,
     /// What each member starts from.
-    pub template: Template,
+    pub template: MemberTemplate,
     /// Changes for some clusters, applied in order.
     #[serde(default)]
     #[schemars(length(max = 64))]
@@ -64,13 +64,35 @@ impl FleetSpec {
     }
 
     pub fn revision(&self) -> Revision {
-        Revision::new(self.template.clone(), self.overrides.clone())
+        let spec = self.template.spec.clone();
+        Revision::new(Template { spec }, self.overrides.clone())
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub struct Template {
+pub struct MemberTemplate {
+    /// Labels and annotations for the members, whose values may hold the same placeholders as the spec. They are no part of a revision, and reach every member at once.
+    #[serde(default)]
+    pub metadata: MemberMetadata,
     /// A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY}, ${cluster.values.KEY} and ${member.name}, and a default as in ${cluster.values.KEY:-DEFAULT}.
+    #[schemars(schema_with = "any_object")]
+    pub spec: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct MemberMetadata {
+    /// Labels of each member.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// Annotations of each member.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
+}
+
+/// The part of the template that belongs to a revision.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct Template {
+    /// As in the fleet's template.
     #[schemars(schema_with = "any_object")]
     pub spec: Value,
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    fleet::{Revision, selects},
+    fleet::{MemberMetadata, Revision, selects},
     placeholders::{self, Variable},
     profile::Profile,
 };
@@ -60,6 +60,24 @@ pub fn spec(
     })?;
     json_patch::merge(&mut spec, &json!({"targetClusterRef": {"name": cluster}}));
     Ok(spec)
+}
+
+/// The labels and annotations of the member `name`.
+pub fn metadata(
+    template: &MemberMetadata,
+    name: &str,
+    cluster: &str,
+    profile: &Profile,
+) -> Result<MemberMetadata, placeholders::Error> {
+    let mut filled = template.clone();
+    for text in filled
+        .labels
+        .values_mut()
+        .chain(filled.annotations.values_mut())
+    {
+        *text = placeholders::expand(text, &mut |variable| variable.text(name, cluster, profile))?;
+    }
+    Ok(filled)
 }
 
 fn overridden(revision: &Revision, labels: &Labels) -> Value {

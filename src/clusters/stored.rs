@@ -26,6 +26,7 @@ pub struct StoredHorizon {
     pub finalizers: Vec<String>,
     /// Only ours.
     pub annotations: Labels,
+    pub has_fleet_label: bool,
     /// The UID of its controller, such as a fleet.
     pub controller: Option<String>,
     /// The name of that controller, if it is a fleet.
@@ -58,6 +59,7 @@ impl StoredHorizon {
             deletion_policy: deletion_policy(object),
             finalizers: meta.finalizers.clone(),
             annotations: our_annotations(&meta.annotations),
+            has_fleet_label: meta.label(member::FLEET).is_some(),
             controller: meta.controller().map(|owner| owner.uid.clone()),
             owning_fleet: meta
                 .controller()

@@ -1862,6 +1862,20 @@ spec:
               template:
                 description: What each member starts from.
                 properties:
+                  metadata:
+                    description: Labels and annotations for the members, whose values may hold the same placeholders as the spec. They are no part of a revision, and reach every member at once.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations of each member.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels of each member.
+                        type: object
+                    type: object
                   spec:
                     description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY}, ${cluster.values.KEY} and ${member.name}, and a default as in ${cluster.values.KEY:-DEFAULT}.
                     type: object
@@ -2010,7 +2024,7 @@ spec:
                     description: A copy of the template, unless the revision is larger than 32 KiB.
                     properties:
                       spec:
-                        description: A Horizon's spec without targetClusterRef. Its strings may hold ${cluster.name}, ${cluster.labels.KEY}, ${cluster.values.KEY} and ${member.name}, and a default as in ${cluster.values.KEY:-DEFAULT}.
+                        description: As in the fleet's template.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     required:

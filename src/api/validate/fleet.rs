@@ -1,12 +1,24 @@
-//! The rules of a HorizonFleet's selectors and waves. Those of its template are in `offline`.
+//! The rules of a HorizonFleet, but for those of its members' specs, which are in `offline`.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::Selector;
+use serde_json::json;
 
 use super::errors::Errors;
-use crate::api::{field_error::FieldError, fleet::FleetSpec};
+use crate::{
+    api::{
+        field_error::FieldError,
+        fleet::{FleetSpec, MemberMetadata},
+        placeholders,
+    },
+    meta::names,
+};
 
-/// What stops a fleet from choosing its clusters and their order.
+/// Each member holds it twice: as it is, and as the record of what the fleet has set.
+const MAX_METADATA_BYTES: usize = 16 * 1024;
+const OUR_PREFIX: &str = "horizon.c5c3.io/";
+
+/// What stops a fleet from choosing its clusters and their order, or from labelling its members.
 pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
     let mut errors = Errors::default();
     selector("spec", &spec.cluster_selector, &mut errors);
@@ -44,7 +56,36 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
             "must be true for spec.rollout.requireKeystone",
         ));
     }
+    metadata(&spec.template.metadata, &mut errors);
     errors.0
+}
+
+fn metadata(metadata: &MemberMetadata, errors: &mut Errors) {
+    const PATH: &str = "spec.template.metadata";
+    if json!(metadata).to_string().len() > MAX_METADATA_BYTES {
+        return errors.push(FieldError::too_long(PATH, MAX_METADATA_BYTES));
+    }
+    for (field, entries) in [
+        ("labels", &metadata.labels),
+        ("annotations", &metadata.annotations),
+    ] {
+        for (key, value) in entries {
+            let path = format!("{PATH}.{field}[{key}]");
+            errors.each_invalid(&path, key, names::label_key_problems(key));
+            if key.starts_with(OUR_PREFIX) {
+                errors.push(FieldError::forbidden(
+                    &path,
+                    "its prefix is the operator's own",
+                ));
+            }
+            let problems = match placeholders::expand(value, &mut |_| Some("x".into())) {
+                Ok(sample) if field == "labels" => names::label_value_problems(&sample),
+                Ok(_) => Vec::new(),
+                Err(error) => vec![error.to_string()],
+            };
+            errors.each_invalid(&path, value, problems);
+        }
+    }
 }
 
 fn selector(parent: &str, selector: &LabelSelector, errors: &mut Errors) {

@@ -12,17 +12,17 @@ use super::{
         writes::{MemberWrite, RevisionWrite},
     },
     progress::Progress,
-    record::Record,
+    record::{METADATA, Record},
     revision,
     stored::{FINALIZER, StoredFleet},
 };
 use crate::{
-    api::{self, member::FLEET, reason::Reason},
+    api::{self, fleet::MemberMetadata, member::FLEET, reason::Reason},
     k8s::{
         client::{Connection, ErrorKind, Result},
         events::Event,
     },
-    meta::{Labels, controller_reference, kinds, names},
+    meta::{Labels, controller_reference, kinds, labels, names},
 };
 
 pub async fn apply(
@@ -131,7 +131,7 @@ fn event(write: &MemberWrite) -> Option<Event> {
             Reason::MemberReleased,
             format!("{} stays, outside the fleet", horizon()),
         )),
-        MemberWrite::Note { .. } => None,
+        MemberWrite::Note { .. } | MemberWrite::Label { .. } => None,
     }
 }
 
@@ -151,11 +151,8 @@ impl Writer<'_> {
                 progress,
             } => {
                 let name = revision::object_name(&self.fleet.key.name, &revision.name);
-                let mut metadata = self.metadata(&name, progress_annotation(progress.as_ref()));
-                metadata
-                    .labels
-                    .get_or_insert_default()
-                    .insert(revision::LABEL.into(), revision.name.clone());
+                let labels = labels::of([(revision::LABEL, &revision.name)]);
+                let metadata = self.metadata(&name, labels, progress_annotation(progress.as_ref()));
                 let manifest = json!({"metadata": metadata, "revision": number, "data": revision::data(revision)});
                 cache
                     .keep(self.hub.create(kind, &self.fleet.key.scope(), &manifest))
@@ -200,21 +197,21 @@ impl Writer<'_> {
             ],
             MemberWrite::Create {
                 name,
+                metadata,
                 target,
                 record,
                 ..
             } => {
-                let annotations = record
-                    .annotations()
-                    .map(|(name, value)| (name.into(), value));
-                let manifest = json!({
-                    "apiVersion": api::HORIZON.api_version,
-                    "kind": api::HORIZON.name,
-                    "metadata": self.metadata(name, annotations.into()),
-                    "spec": target.spec(),
-                });
+                let manifest = self.new_member(name, metadata, &target.spec(), record);
                 horizons
                     .keep(self.hub.create(api::HORIZON, &key.scope(), &manifest))
+                    .await?;
+                return Ok(());
+            }
+            MemberWrite::Label { horizon, metadata } => {
+                let patch = self.labelling(horizon, metadata);
+                horizons
+                    .keep(self.hub.merge(api::HORIZON, &key, &patch))
                     .await?;
                 return Ok(());
             }
@@ -235,6 +232,45 @@ impl Writer<'_> {
         Ok(())
     }
 
+    fn new_member(
+        &self,
+        name: &str,
+        given: &MemberMetadata,
+        spec: &Value,
+        record: &Record,
+    ) -> Value {
+        let mut metadata = given.clone();
+        if *given != MemberMetadata::default() {
+            metadata
+                .annotations
+                .insert(METADATA.into(), json!(given).to_string());
+        }
+        for (name, value) in record.annotations() {
+            metadata.annotations.insert(name.into(), value);
+        }
+        json!({
+            "apiVersion": api::HORIZON.api_version,
+            "kind": api::HORIZON.name,
+            "metadata": self.metadata(name, metadata.labels, metadata.annotations),
+            "spec": spec,
+        })
+    }
+
+    /// As a merge patch.
+    fn labelling(&self, horizon: &Horizon, given: &MemberMetadata) -> Value {
+        let earlier = horizon.metadata.clone().unwrap_or_default();
+        let mut wanted = given.clone();
+        wanted.labels.extend(self.fleet_label());
+        wanted
+            .annotations
+            .insert(METADATA.into(), json!(given).to_string());
+        json!({"metadata": {
+            "resourceVersion": horizon.resource_version,
+            "labels": labels::patch(earlier.labels.keys(), &wanted.labels),
+            "annotations": labels::patch(earlier.annotations.keys(), &wanted.annotations),
+        }})
+    }
+
     /// As the operations of a JSON patch.
     fn note(&self, horizon: &Horizon, record: Option<&Record>) -> Vec<Value> {
         let mut operations = vec![set(
@@ -252,17 +288,24 @@ impl Writer<'_> {
     }
 
     /// Of a new member or revision.
-    fn metadata(&self, name: &str, mut annotations: Labels) -> ObjectMeta {
-        let fleet = self.fleet.key.name.to_string();
-        let fits_a_label = names::label_value_problems(&fleet).is_empty();
-        annotations.insert(FLEET.into(), fleet.clone());
+    fn metadata(&self, name: &str, mut labels: Labels, mut annotations: Labels) -> ObjectMeta {
+        labels.extend(self.fleet_label());
+        annotations.insert(FLEET.into(), self.fleet.key.name.to_string());
         ObjectMeta {
             name: Some(name.into()),
             annotations: Some(annotations),
-            labels: fits_a_label.then(|| [(FLEET.into(), fleet)].into()),
+            labels: Some(labels),
             owner_references: Some(vec![self.owner()]),
             ..Default::default()
         }
+    }
+
+    /// `None` if the fleet's name doesn't fit a label.
+    fn fleet_label(&self) -> Option<(String, String)> {
+        let name = &self.fleet.key.name;
+        names::label_value_problems(name)
+            .is_empty()
+            .then(|| (FLEET.into(), name.to_string()))
     }
 
     fn owner(&self) -> OwnerReference {

@@ -7,12 +7,13 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     context::Context,
     observed::{Cluster, Health, Horizon, Neighbour, Observed, Tenancy},
-    record::History,
+    record::{History, METADATA},
     stored::{Spec, StoredFleet},
 };
 use crate::{
     api::{
         conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
+        fleet::MemberMetadata,
         horizon::HorizonSpec,
         member::{DETACHED_FROM, FLEET},
         reason::Reason,
@@ -101,6 +102,10 @@ pub fn horizon(stored: &StoredHorizon, requires_keystone: bool) -> Horizon {
         owner: stored.controller.clone(),
         spec_hash: stored.spec_hash.clone().unwrap_or_default(),
         history: History::of(&stored.annotations),
+        metadata: match stored.annotations.get(METADATA) {
+            Some(json) => serde_json::from_str(json).ok(),
+            None => stored.has_fleet_label.then(MemberMetadata::default),
+        },
         is_deleting: stored.is_deleting,
         is_suspended: stored.spec.as_ref().is_ok_and(HorizonSpec::is_suspended),
         is_observed: stored.is_observed(),

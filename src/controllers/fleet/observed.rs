@@ -7,7 +7,10 @@ use super::{
     revision::StoredRevision,
     stored::{Spec, StoredFleet},
 };
-use crate::api::{fleet::Revision, profile::Profile};
+use crate::api::{
+    fleet::{MemberMetadata, Revision},
+    profile::Profile,
+};
 
 pub struct Observed<'a> {
     pub fleet: &'a StoredFleet,
@@ -36,6 +39,8 @@ pub struct Horizon {
     pub owner: Option<String>,
     pub spec_hash: String,
     pub history: History,
+    /// What the fleet last set. `None` if it has yet to label the Horizon at all.
+    pub metadata: Option<MemberMetadata>,
     pub is_deleting: bool,
     pub is_suspended: bool,
     /// Its status is about its current spec.

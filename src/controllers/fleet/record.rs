@@ -7,6 +7,8 @@ use serde_json::json;
 use crate::{api::profile::Profile, k8s::contention::Streak, meta::Labels};
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";
+/// What the fleet has set of its `template.metadata`, so that it can remove a key again.
+pub const METADATA: &str = "horizon.c5c3.io/fleet-metadata";
 /// These three are all that format version 1 has. They are kept up, so that it can take over again.
 const SPEC_HASH: &str = "horizon.c5c3.io/fleet-spec-hash";
 const WRITTEN_AT: &str = "horizon.c5c3.io/fleet-written-at";

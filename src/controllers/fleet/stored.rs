@@ -9,7 +9,7 @@ use crate::{
     api::{
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
-        fleet::{FleetSpec, FleetStatus, Revision, Rollout},
+        fleet::{FleetSpec, FleetStatus, MemberMetadata, Revision, Rollout},
         validate,
     },
     clusters::stored::{deletion_policy, our_annotations},
@@ -40,6 +40,7 @@ pub struct StoredFleet {
 /// A valid spec, with its selectors parsed.
 pub struct Spec {
     pub revision: Arc<Revision>,
+    pub metadata: MemberMetadata,
     pub rollout: Rollout,
     pub removal: RemovalPolicy,
     clusters: Selector,
@@ -85,8 +86,9 @@ impl Spec {
             waves: waves
                 .map(|wave| parse(wave.cluster_selector.clone()))
                 .collect::<Result<_, _>>()?,
+            revision: Arc::new(spec.revision()),
             clusters: parse(spec.cluster_selector)?,
-            revision: Arc::new(Revision::new(spec.template, spec.overrides)),
+            metadata: spec.template.metadata,
             rollout: spec.rollout,
             removal: spec.removal.unwrap_or_default(),
         })

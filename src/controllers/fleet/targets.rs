@@ -7,9 +7,16 @@ use serde_json::Value;
 use super::record::Target;
 use crate::{
     api::{
-        defaults, field_error, fleet::Revision, member, offline, profile::Profile, reason::Reason,
+        defaults, field_error,
+        fleet::{MemberMetadata, Revision},
+        member, offline, placeholders,
+        profile::Profile,
+        reason::Reason,
     },
-    meta::{bounded, names::short_hash},
+    meta::{
+        bounded,
+        names::{label_value_problems, short_hash},
+    },
 };
 
 /// A valid target. Its spec is rendered again for a write, so that no pass holds every member's.
@@ -81,10 +88,8 @@ fn render(
         profile,
     }: &Recipient,
 ) -> Result<Arc<Rendered>, Problem> {
-    let mut spec = member::spec(revision, member, cluster, profile).map_err(|error| Problem {
-        reason: error.reason(),
-        message: error.explain(cluster),
-    })?;
+    let mut spec = member::spec(revision, member, cluster, profile)
+        .map_err(|error| unfilled(&error, cluster))?;
     let hash = hash_of(&spec);
     let admitted = offline::horizon::admit(member, &mut spec.clone());
     let Some(decoded) = admitted.spec else {
@@ -113,6 +118,34 @@ fn render(
         member: member.clone(),
         cluster: cluster.clone(),
     }))
+}
+
+pub fn metadata(
+    template: &MemberMetadata,
+    Recipient {
+        member,
+        cluster,
+        profile,
+    }: &Recipient,
+) -> Result<MemberMetadata, Problem> {
+    let metadata = member::metadata(template, member, cluster, profile)
+        .map_err(|error| unfilled(&error, cluster))?;
+    for (key, value) in &metadata.labels {
+        if let Some(problem) = label_value_problems(value).first() {
+            return Err(Problem {
+                reason: Reason::InvalidSpec,
+                message: bounded(format!("label {key} would be {value:?}: {problem}")),
+            });
+        }
+    }
+    Ok(metadata)
+}
+
+fn unfilled(error: &placeholders::Error, cluster: &str) -> Problem {
+    Problem {
+        reason: error.reason(),
+        message: error.explain(cluster),
+    }
 }
 
 fn hash_of(spec: &Value) -> String {

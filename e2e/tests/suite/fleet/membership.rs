@@ -123,3 +123,34 @@ async fn clusters_that_are_relabelled_one_by_one_trip_the_guard_on_mass_removal(
         ["dash-c1", "dash-c2", "dash-c3"]
     );
 }
+
+#[tokio::test]
+async fn the_template_s_metadata_is_set_and_removed_and_restarts_nothing() {
+    let bed = Bed::start(json!({})).await;
+    let (hub, before) = (&bed.world.hub, bed.deployments().await);
+    let by_hand = json!({"metadata": {"labels": {"mine": "kept"}}});
+    hub.merge("Horizon", "dash-c1", by_hand).await;
+
+    let metadata = json!({"labels": {"ring": "${cluster.labels.ring}"}, "annotations": {"a/b": "${member.name}"}});
+    bed.edit(json!({"template": {"metadata": metadata}})).await;
+    let is_set = |member: &Value| member["metadata"]["labels"]["ring"] == "canary";
+    let member = hub.wait_for("Horizon", "dash-c1", is_set).await;
+    assert_eq!(member["metadata"]["annotations"]["a/b"], "dash-c1");
+    bed.reaches("AllMembersReady", "").await;
+    assert_eq!(bed.deployments().await, before);
+
+    bed.world
+        .join("c5", &bed.world.a, "--label env=prod --label ring=new");
+    let created = hub.existing("Horizon", "dash-c5").await;
+    assert_eq!(created["metadata"]["labels"]["ring"], "new");
+
+    bed.edit(json!({"template": {"metadata": null}})).await;
+    for name in ["dash-c5", "dash-c1"] {
+        let is_unset = |member: &Value| member["metadata"]["annotations"]["a/b"].is_null();
+        hub.wait_for("Horizon", name, is_unset).await;
+    }
+    assert_eq!(
+        hub.existing("Horizon", "dash-c1").await["metadata"]["labels"],
+        json!({"horizon.c5c3.io/fleet": "dash", "mine": "kept"})
+    );
+}

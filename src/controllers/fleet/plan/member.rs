@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    api::fleet::FailingMember,
+    api::fleet::{FailingMember, MemberMetadata},
     controllers::fleet::{
         observed::{Health, Horizon},
         record::{Change, ChangeKind, Record, Time},
@@ -22,6 +22,8 @@ pub struct Member<'a> {
     pub horizon: Option<&'a Horizon>,
     /// The fleet's revision, rendered for this cluster.
     pub target: Result<Arc<Rendered>, Problem>,
+    /// The fleet's `template.metadata`, rendered for this cluster.
+    pub metadata: MemberMetadata,
     /// The fleet's last good revision, rendered for this cluster.
     pub fleet_last_good: Option<Arc<Rendered>>,
     /// As this pass has brought it up to date. The Horizon has the stored one.

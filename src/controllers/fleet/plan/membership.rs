@@ -8,13 +8,13 @@ use std::{
 use super::{member::Member, version1};
 use crate::{
     api::{
-        fleet::Revision,
+        fleet::{MemberMetadata, Revision},
         member::{self, FLEET},
         reason::Reason,
     },
     controllers::fleet::{
         observed::{Cluster, Horizon, Observed, Tenancy},
-        targets::{Problem, Recipient, Targets},
+        targets::{self, Problem, Recipient, Targets},
     },
 };
 
@@ -140,6 +140,7 @@ fn left_alone<'a>(
             reason,
             message: message.into(),
         }),
+        metadata: MemberMetadata::default(),
         fleet_last_good: None,
         record: record.cloned(),
         is_overdue: false,
@@ -162,23 +163,17 @@ fn selected<'a>(
         cluster: cluster.name.clone(),
         profile: cluster.profile.clone(),
     };
-    let (target, fleet_last_good) = if horizon.is_none() && holder(observed, &name).is_some() {
-        let message = format!(
-            "Horizon {name} is not this fleet's; annotate it with {FLEET}={} to hand it over",
-            observed.fleet.key.name
-        );
-        (
-            Err(Problem {
-                reason: Reason::NameTaken,
-                message,
-            }),
-            None,
-        )
+    let metadata = if horizon.is_none() && holder(observed, &name).is_some() {
+        Err(name_taken(observed, &name))
     } else {
-        (
+        targets::metadata(&observed.spec.metadata, &recipient)
+    };
+    let (target, fleet_last_good) = match &metadata {
+        Ok(_) => (
             targets.render(&observed.spec.revision, &recipient),
             last_good.and_then(|revision| targets.render(revision, &recipient).ok()),
-        )
+        ),
+        Err(problem) => (Err(problem.clone()), None),
     };
     let mut member = Member {
         name,
@@ -186,6 +181,7 @@ fn selected<'a>(
         wave: observed.spec.wave_of(&cluster.profile.labels),
         horizon,
         target,
+        metadata: metadata.unwrap_or_default(),
         fleet_last_good,
         record: horizon
             .and_then(|horizon| horizon.history.record())
@@ -196,6 +192,16 @@ fn selected<'a>(
         member.record = version1::record(&member, observed);
     }
     member
+}
+
+fn name_taken(observed: &Observed, name: &str) -> Problem {
+    Problem {
+        reason: Reason::NameTaken,
+        message: format!(
+            "Horizon {name} is not this fleet's; annotate it with {FLEET}={} to hand it over",
+            observed.fleet.key.name
+        ),
+    }
 }
 
 fn new_name(observed: &Observed, cluster: &str) -> Arc<str> {

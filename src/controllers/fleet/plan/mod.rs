@@ -99,6 +99,8 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     }
     let notes = notes(observed, members, &member_writes);
     member_writes.extend(notes);
+    let labels = labels(observed, members, &member_writes);
+    member_writes.extend(labels);
 
     Plan {
         revision_writes,
@@ -202,4 +204,26 @@ fn notes<'a>(
         })
     });
     notes.take(BATCH).collect()
+}
+
+/// Follows the template, and not the Horizon's own labels, so it never fights another writer.
+fn labels<'a>(
+    observed: &Observed,
+    members: &[Member<'a>],
+    writes: &[MemberWrite],
+) -> Vec<MemberWrite<'a>> {
+    if observed.spec.rollout.is_paused() {
+        return Vec::new();
+    }
+    let labels = members.iter().filter_map(|member| {
+        let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
+        let is_due = member.target.is_ok()
+            && horizon.metadata.as_ref() != Some(&member.metadata)
+            && writes.iter().all(|write| write.name() != &*member.name);
+        is_due.then(|| MemberWrite::Label {
+            horizon,
+            metadata: member.metadata.clone(),
+        })
+    });
+    labels.take(BATCH).collect()
 }

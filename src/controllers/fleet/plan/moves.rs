@@ -89,6 +89,7 @@ impl<'m, 'a> Move<'m, 'a> {
             None => MemberWrite::Create {
                 name: member.name.clone(),
                 cluster: member.cluster.clone(),
+                metadata: member.metadata.clone(),
                 target,
                 record,
             },

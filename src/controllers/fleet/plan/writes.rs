@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    api::fleet::Revision,
+    api::fleet::{MemberMetadata, Revision},
     controllers::fleet::{
         observed::Horizon, progress::Progress, record::Record, revision::StoredRevision,
         targets::Rendered,
@@ -34,6 +34,7 @@ pub enum MemberWrite<'a> {
     Create {
         name: Arc<str>,
         cluster: Arc<str>,
+        metadata: MemberMetadata,
         target: Arc<Rendered>,
         record: Record,
     },
@@ -48,6 +49,11 @@ pub enum MemberWrite<'a> {
         horizon: &'a Horizon,
         record: Option<Record>,
     },
+    /// Sets these labels and annotations, and removes the others that the fleet has set.
+    Label {
+        horizon: &'a Horizon,
+        metadata: MemberMetadata,
+    },
     Delete(&'a Horizon),
     /// Takes the fleet's owner reference away, so that the Horizon outlives it.
     Release(&'a Horizon),
@@ -59,6 +65,7 @@ impl MemberWrite<'_> {
             Self::Create { name, .. } => name,
             Self::Change { horizon, .. }
             | Self::Note { horizon, .. }
+            | Self::Label { horizon, .. }
             | Self::Delete(horizon)
             | Self::Release(horizon) => &horizon.name,
         }
@@ -69,6 +76,7 @@ impl MemberWrite<'_> {
             Self::Create { cluster, .. } => cluster,
             Self::Change { horizon, .. }
             | Self::Note { horizon, .. }
+            | Self::Label { horizon, .. }
             | Self::Delete(horizon)
             | Self::Release(horizon) => &horizon.cluster,
         }

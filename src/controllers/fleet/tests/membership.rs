@@ -33,6 +33,7 @@ fn describe(writes: &[MemberWrite]) -> String {
             MemberWrite::Create { .. } => "create",
             MemberWrite::Change { .. } => "change",
             MemberWrite::Note { .. } => "note",
+            MemberWrite::Label { .. } => "label",
             MemberWrite::Delete(_) => "delete",
             MemberWrite::Release(_) => "release",
         };
@@ -172,4 +173,29 @@ fn a_cluster_gets_no_member_while_a_detached_horizon_stands_in() {
         assert_eq!(writes, expected);
         assert!(status.contains(note), "{status}");
     }
+}
+
+#[test]
+fn metadata_reaches_every_member_at_once_and_is_no_new_revision() {
+    const ALL: &str = "label dash-c1, label dash-c2, label dash-c3";
+    for (label, is_paused, expected, in_status) in [
+        ("${cluster.labels.ring}", false, ALL, "AllMembersReady"),
+        ("${cluster.labels.ring}", true, "", "AllMembersReady"),
+        ("${cluster.values.none}", false, "", "MissingValue"),
+        ("${cluster.values.none:-a b}", false, "", "label a would be"),
+    ] {
+        let mut world = settled(1);
+        world.edit(|wish| (wish.member_label, wish.paused) = (Some(label), is_paused));
+        let (writes, status) = pass_after(&world, |_| {});
+        assert_eq!(writes, expected, "{label}");
+        assert!(status.contains(in_status), "{status}");
+    }
+}
+
+#[test]
+fn a_horizon_that_is_handed_over_is_labelled() {
+    let (writes, _) = pass_after(&settled(1), |observed| {
+        Arc::make_mut(&mut observed.members[1]).metadata = None;
+    });
+    assert_eq!(writes, "label dash-c2");
 }

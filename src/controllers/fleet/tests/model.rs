@@ -79,6 +79,8 @@ pub struct Wish {
     pub paused: bool,
     pub rolls_back: bool,
     pub removal: RemovalPolicy,
+    /// The value of a label in `template.metadata`.
+    pub member_label: Option<&'static str>,
 }
 
 /// The parts of a member's spec that differ.
@@ -153,9 +155,14 @@ impl Wish {
         let waves = RINGS.iter().zip(self.soaks).map(|(ring, soak)| {
             json!({"name": ring, "clusterSelector": {"matchLabels": {"ring": ring}}, "soakSeconds": soak})
         });
+        let labels: Labels = self
+            .member_label
+            .iter()
+            .map(|value| ("a".into(), (*value).into()))
+            .collect();
         let spec = json!({
             "clusterSelector": {"matchLabels": {"env": "prod"}},
-            "template": {"spec": template},
+            "template": {"metadata": {"labels": labels}, "spec": template},
             "overrides": overrides.collect::<Value>(),
             "removal": self.removal,
             "rollout": {

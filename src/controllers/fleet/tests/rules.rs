@@ -35,6 +35,7 @@ pub fn wish(max_unavailable: usize) -> Wish {
         paused: false,
         rolls_back: false,
         removal: RemovalPolicy::Automatic,
+        member_label: None,
     }
 }
 

@@ -70,6 +70,7 @@ impl History {
             paused: false,
             rolls_back: random.bool(),
             removal: RemovalPolicy::Automatic,
+            member_label: None,
         };
         let mut events: Vec<_> = (1..=random.usize(2..=CLUSTERS))
             .map(|id| Event::Register(id, pick(random, &RINGS)))

@@ -591,7 +591,8 @@ impl World {
             MemberWrite::Delete(read)
             | MemberWrite::Release(read)
             | MemberWrite::Change { horizon: read, .. }
-            | MemberWrite::Note { horizon: read, .. } => {
+            | MemberWrite::Note { horizon: read, .. }
+            | MemberWrite::Label { horizon: read, .. } => {
                 stored.is_some_and(|stored| stored.resource_version == read.resource_version)
             }
         };
@@ -615,6 +616,9 @@ impl World {
                 });
             }
             MemberWrite::Note { record, .. } => self.store_record(cluster, record.as_ref()),
+            MemberWrite::Label { metadata, .. } => self.update_dashboard(cluster, |dashboard| {
+                Arc::make_mut(&mut dashboard.horizon).metadata = Some(metadata.clone());
+            }),
             MemberWrite::Create { target, record, .. }
             | MemberWrite::Change { target, record, .. } => {
                 let spec = MemberSpec::of(&target.spec());
@@ -642,7 +646,7 @@ impl World {
 
     fn store_spec(&mut self, write: &MemberWrite, spec: MemberSpec) {
         let cluster = write.cluster();
-        if let MemberWrite::Create { name, .. } = write {
+        if let MemberWrite::Create { name, metadata, .. } = write {
             let horizon = Horizon {
                 name: name.clone(),
                 cluster: cluster.into(),
@@ -653,6 +657,7 @@ impl World {
                 owner: None,
                 spec_hash: String::new(),
                 history: History::None,
+                metadata: Some(metadata.clone()),
                 is_deleting: false,
                 is_suspended: false,
                 is_observed: false,
