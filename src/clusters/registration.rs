@@ -22,6 +22,8 @@ use crate::{
 };
 
 pub const LABEL: (&str, &str) = ("sigs.k8s.io/multicluster-runtime-kubeconfig", "true");
+/// An annotation. Fleets give the cluster no new member, as it is about to be removed.
+pub const DRAINING: &str = "horizon.c5c3.io/draining";
 pub const KUBECONFIG_KEY: &str = "kubeconfig";
 pub const NAMESPACES_KEY: &str = "namespaces";
 /// CobaltCore's key, then Cluster API's and Flux's.

@@ -180,3 +180,7 @@
 - {fleet: {rollout: {maxUnavailable: 0%, waves: [{name: a, clusterSelector: {}}, {name: a, clusterSelector: {}}]}}, refused: [spec.rollout.maxUnavailable, Duplicate value]}
 - {fleet: {rollout: {requireKeystone: true}}, refused: [spec.template.spec.keystoneCheck]}
 - {fleet: {rollout: {onFailure: Panic}}, refused: [spec.rollout.onFailure, Unsupported value]}
+- fleet: {removal: Keep, deletionPolicy: Keep, template: {metadata: {labels: {a: "${cluster.name}"}, annotations: {b: "${cluster.values.url:-http://c}"}}}}
+- {fleet: {removal: Never}, refused: [spec.removal, Unsupported value]}
+- fleet: {template: {metadata: {labels: {a: "b c"}, annotations: {horizon.c5c3.io/fleet: a, b: "${cluster.value.c}"}}}}
+  refused: ["metadata.labels[a]: Invalid", "annotations[horizon.c5c3.io/fleet]: Forbidden", "${cluster.value.c} is unknown"]

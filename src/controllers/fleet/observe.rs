@@ -18,7 +18,7 @@ use crate::{
         member::{DETACHED_FROM, FLEET},
         reason::Reason,
     },
-    clusters::{hub::Hub, registry::Registered, stored::StoredHorizon},
+    clusters::{hub::Hub, registration::DRAINING, registry::Registered, stored::StoredHorizon},
     meta,
 };
 
@@ -79,6 +79,7 @@ fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
         name: secret.meta.name.as_str().into(),
         profile: Arc::new(hub.profile(secret)),
         created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
+        is_draining: secret.meta.annotation(DRAINING).is_some(),
         tenancy: match &secret.registration {
             Ok(registration) if registration.namespaces.contains(namespace) => Tenancy::Allowed,
             Ok(_) => Tenancy::Forbidden,

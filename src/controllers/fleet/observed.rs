@@ -75,6 +75,7 @@ pub struct Cluster {
     pub profile: Arc<Profile>,
     pub created_at: Time,
     pub tenancy: Tenancy,
+    pub is_draining: bool,
 }
 
 /// Whether a cluster allows the fleet's namespace.

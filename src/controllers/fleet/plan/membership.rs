@@ -55,6 +55,7 @@ pub fn of<'a>(
             cluster.tenancy,
         ) {
             (None, false, _) => continue,
+            (None, true, _) if cluster.is_draining => continue,
             (Some(horizon), false, _) if is_being_labelled(observed, cluster, horizon) => {
                 left_alone(
                     observed,

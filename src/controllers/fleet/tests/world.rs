@@ -266,6 +266,7 @@ impl World {
             }),
             created_at: self.now,
             tenancy: Tenancy::Allowed,
+            is_draining: false,
         };
         self.clusters.set(&name, Some(cluster), self.now);
     }
