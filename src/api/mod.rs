@@ -18,6 +18,7 @@ pub mod quantity;
 pub mod reason;
 pub mod references;
 mod schema;
+pub mod slips;
 pub mod target_cluster;
 pub mod validate;
 

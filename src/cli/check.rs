@@ -14,11 +14,11 @@ use crate::{
     api::{
         self,
         field_error::{FieldError, Verdict},
-        fleet::{FleetSpec, Revision, selects},
+        fleet::{FleetSpec, selects},
         horizon::HorizonSpec,
         member,
         offline::{self, envelope},
-        profile::Profile,
+        slips::{self, Hostnames},
     },
     meta::Key,
 };
@@ -30,6 +30,7 @@ pub struct Checked {
     pub horizons: Vec<(Key, HorizonSpec)>,
     pub valid: Vec<String>,
     invalid: usize,
+    hostnames: Hostnames,
 }
 
 impl Checked {
@@ -110,8 +111,14 @@ impl Checked {
     }
 
     fn admit_horizon(&mut self, key: Key, spec: &mut Value) -> Verdict {
-        let admitted = offline::horizon::admit(&key.name, spec);
-        self.horizons.extend(admitted.spec.map(|spec| (key, spec)));
+        let mut admitted = offline::horizon::admit(&key.name, spec);
+        if let Some(spec) = admitted.spec {
+            admitted
+                .verdict
+                .warnings
+                .extend(self.hostnames.claim(&key, &spec));
+            self.horizons.push((key, spec));
+        }
         admitted.verdict
     }
 
@@ -132,30 +139,32 @@ impl Checked {
                 "no registration in the input matches, so no member is checked or rendered";
             verdict.warnings.push(warning.into());
         }
+        let labels: Vec<_> = clusters
+            .values()
+            .map(|cluster| &cluster.profile.labels)
+            .collect();
+        verdict
+            .warnings
+            .extend(slips::unmatched_selectors(spec, &labels));
         let revision = spec.revision();
         for (name, cluster) in selected {
             let key = fleet.sibling(&member::name(&fleet.name, name));
-            for mut error in self.admit_member(&key, &revision, name, &cluster.profile) {
+            let profile = &cluster.profile;
+            let rendered = member::metadata(&spec.template.metadata, &key.name, name, profile)
+                .and_then(|_| member::spec(&revision, &key.name, name, profile));
+            let member = match rendered {
+                Ok(mut spec) => self.admit_horizon(key.clone(), &mut spec),
+                Err(error) => FieldError::invalid("spec", "object", error.explain(name)).into(),
+            };
+            for warning in member.warnings {
+                if !verdict.warnings.contains(&warning) {
+                    verdict.warnings.push(warning);
+                }
+            }
+            for mut error in member.errors {
                 error.path = format!("member {}: {}", key.name, error.path);
                 verdict.errors.push(error);
             }
-        }
-    }
-
-    fn admit_member(
-        &mut self,
-        key: &Key,
-        revision: &Revision,
-        cluster: &str,
-        profile: &Profile,
-    ) -> Vec<FieldError> {
-        match member::spec(revision, &key.name, cluster, profile) {
-            Ok(mut spec) => self.admit_horizon(key.clone(), &mut spec).errors,
-            Err(error) => vec![FieldError::invalid(
-                "spec",
-                "object",
-                error.explain(cluster),
-            )],
         }
     }
 }

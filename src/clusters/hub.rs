@@ -18,7 +18,7 @@ use super::{
     succession::{self, HubIdentity},
 };
 use crate::{
-    api::{self, horizon::Placement, profile::Profile, reason::Reason},
+    api::{self, horizon::Placement, profile::Profile, reason::Reason, slips::Hostnames},
     k8s::{
         cache::Cache,
         client::{Connection, Fence, Result},
@@ -107,6 +107,17 @@ impl Hub {
             &secret.meta,
             self.targets.get(&secret.meta.key()).as_deref(),
         )
+    }
+
+    /// Of those Horizons that `counts` picks.
+    pub fn hostnames(&self, counts: impl Fn(&StoredHorizon) -> bool) -> Hostnames {
+        let mut hostnames = Hostnames::default();
+        for (key, horizon) in self.horizons.filter(counts) {
+            if let Ok(spec) = &horizon.spec {
+                hostnames.claim(&key, spec);
+            }
+        }
+        hostnames
     }
 
     pub fn connection(&self) -> Result<Connection> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 
 use super::{
+    access,
     cluster::{Cluster, Link, Shared},
     registration::{self, Namespaces, Registration},
     session::{Session, WatchScope},
@@ -12,7 +13,7 @@ use super::{
     stored::our_annotations,
 };
 use crate::{
-    api::{horizon::Placement, reason::Reason},
+    api::{horizon::Placement, reason::Reason, slips},
     k8s::{
         cache::{Cache, Change},
         client::{ApiError, ErrorKind, Meta, Object},
@@ -222,10 +223,22 @@ impl Registry {
         if registration.namespaces.contains(namespace) {
             return None;
         }
+        // Editing the Secret would not grant a joined cluster's account anything.
+        let remedy = if secret.meta.annotation(access::SERVICE_ACCOUNT).is_some() {
+            format!(
+                "run `horizon-operator cluster join {name} --namespaces {},{namespace} \
+                 --target-kubeconfig FILE`",
+                registration.namespaces.list().unwrap_or_default()
+            )
+        } else {
+            format!(
+                "add it to the key namespaces of Secret {}",
+                secret.meta.key()
+            )
+        };
         Some(format!(
-            "namespace {namespace} is not among the namespaces of cluster {name}; an administrator can add it \
-             to the key namespaces of Secret {}",
-            secret.meta.key()
+            "namespace {namespace} is not among the namespaces of cluster {name}; an administrator \
+             can {remedy}"
         ))
     }
 
@@ -251,6 +264,24 @@ impl Registry {
         }
     }
 
+    /// Why no Horizon can run on the named cluster, if that is known not to be registered.
+    pub fn absence_problem(&self, name: &str) -> Option<String> {
+        if self.get(name).is_some() {
+            return None;
+        }
+        match self.absence(name) {
+            Unavailable::Because { message, .. } => Some(message),
+            Unavailable::Pending => None,
+        }
+    }
+
+    fn nearest(&self, name: &str) -> String {
+        slips::did_you_mean(
+            name,
+            self.secrets.all().into_iter().map(|(key, _)| key.name),
+        )
+    }
+
     fn absence(&self, name: &str) -> Unavailable {
         let message = match self.secrets.health() {
             None => return Unavailable::Pending,
@@ -260,8 +291,9 @@ impl Registry {
             }
             Some(Ok(())) => match self.key(name) {
                 Ok(secret) => format!(
-                    "cluster not found: {name}; run `horizon-operator cluster join {name}`, or create Secret \
-                     {secret} with a kubeconfig and the label {}",
+                    "cluster not found: {name}{}; run `horizon-operator cluster join {name}`, or create \
+                     Secret {secret} with a kubeconfig and the label {}",
+                    self.nearest(name),
                     selector()
                 ),
                 Err(targets_off) => format!("cluster not found: {name}; {targets_off}"),

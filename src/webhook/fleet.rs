@@ -5,12 +5,15 @@ use std::sync::Arc;
 use super::review::{Answer, Request};
 use crate::{
     api::{
+        defaults,
         field_error::{FieldError, Verdict},
         fleet::{FleetSpec, selects},
-        member, offline,
+        member::{self, FLEET},
+        offline, slips,
     },
     clusters::hub::Hub,
     k8s::client::Meta,
+    meta::Key,
 };
 
 const MOST_CLUSTER_WARNINGS: usize = 10;
@@ -42,19 +45,38 @@ fn verdict(hub: &Hub, request: &Request) -> Verdict {
 
 /// What concerns one cluster fails only its member, so it is no reason to refuse the fleet.
 fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
+    let registered = hub.registry.secrets.all().into_iter();
+    let clusters: Vec<_> = registered
+        .map(|(key, secret)| (key.name, hub.profile(&secret)))
+        .collect();
+    let labels: Vec<_> = clusters
+        .iter()
+        .map(|(_, profile)| &profile.labels)
+        .collect();
+
     let revision = spec.revision();
-    let registered = hub.registry.secrets.all();
-    let problems = registered.iter().filter_map(|(key, secret)| {
-        let profile = hub.profile(secret);
-        if !selects(&spec.cluster_selector, &profile.labels) {
-            return None;
-        }
-        if let Some(problem) = hub.registry.tenancy_problem(&key.name, &fleet.namespace) {
+    let mut hostnames = hub.hostnames(|other| {
+        *other.key.namespace != fleet.namespace || other.annotations.get(FLEET) != Some(&fleet.name)
+    });
+    let selected = clusters
+        .iter()
+        .filter(|(_, profile)| selects(&spec.cluster_selector, &profile.labels));
+    let of_members = selected.filter_map(|(cluster, profile)| {
+        if let Some(problem) = hub.registry.tenancy_problem(cluster, &fleet.namespace) {
             return Some(problem);
         }
-        let name = member::name(&fleet.name, &key.name);
-        let error = member::spec(&revision, &name, &key.name, &profile).err()?;
-        Some(error.explain(&key.name))
+        let key = Key::new(&fleet.namespace, &member::name(&fleet.name, cluster));
+        let rendered = member::metadata(&spec.template.metadata, &key.name, cluster, profile)
+            .and_then(|_| member::spec(&revision, &key.name, cluster, profile));
+        match rendered {
+            Ok(member) if member.get("gateway").or(member.get("ingress")).is_none() => None,
+            Ok(member) => hostnames.claim(&key, &defaults::decode(member).ok()?),
+            Err(error) => Some(error.explain(cluster)),
+        }
     });
-    problems.take(MOST_CLUSTER_WARNINGS).collect()
+    let of_selectors = slips::unmatched_selectors(spec, &labels).into_iter();
+    of_selectors
+        .chain(of_members)
+        .take(MOST_CLUSTER_WARNINGS)
+        .collect()
 }

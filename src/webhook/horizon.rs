@@ -46,6 +46,9 @@ pub async fn validate(hub: &Hub, request: &Request) -> Answer {
     let mut verdict = match request.spec().and_then(defaults::decode) {
         Ok(spec) => {
             let mut verdict = validate::admission(&meta.name, &spec, old.as_ref());
+            if !request.keeps_spec() {
+                verdict.warnings.extend(slips(hub, &meta.key(), &spec));
+            }
             let tenancy = spec
                 .target_cluster()
                 .and_then(|cluster| hub.registry.tenancy_problem(cluster, &meta.namespace));
@@ -64,6 +67,19 @@ pub async fn validate(hub: &Hub, request: &Request) -> Answer {
         verdict.errors.clear();
     }
     verdict.into()
+}
+
+fn slips(hub: &Hub, key: &Key, spec: &HorizonSpec) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Some(cluster) = spec.target_cluster() {
+        warnings.extend(hub.registry.absence_problem(cluster));
+    }
+    if spec.gateway.is_some() || spec.ingress.is_some() {
+        let placement = spec.placement();
+        let mut others = hub.hostnames(|other| other.placement == placement && other.key != *key);
+        warnings.extend(others.claim(key, spec));
+    }
+    warnings
 }
 
 async fn check_priority_class(hub: &Hub, spec: &HorizonSpec, verdict: &mut Verdict) {

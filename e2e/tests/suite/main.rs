@@ -23,6 +23,7 @@ mod placement;
 mod process;
 mod production;
 mod registrations;
+mod slips;
 mod stored;
 mod teardown;
 mod third_party;

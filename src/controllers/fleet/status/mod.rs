@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{
         conditions::{Finding, PROGRESSING, READY, STALLED},
-        fleet::{FailingMember, FleetStatus, LastGood, PendingRemoval},
+        fleet::{FailingMember, FleetStatus, LastGood, PendingRemoval, Wave},
         reason::Reason,
     },
     k8s::{client::ApiError, events::Event},
@@ -247,7 +247,7 @@ fn empty_wave_events(observed: &Observed, plan: &Plan, status: &FleetStatus) -> 
     let was_passed =
         |wave: &String| before.revision == status.revision && before.passed_waves.contains(wave);
     let mut events = Vec::new();
-    for wave in state::empty_waves(observed, plan) {
+    for Wave { name: wave, .. } in state::empty_waves(observed, plan) {
         if status.passed_waves.contains(wave) && !was_passed(wave) {
             let message = format!(
                 "wave {wave} matches no cluster, so it has passed without trying the change"

@@ -2,8 +2,9 @@
 
 use crate::{
     api::{
-        fleet::{FailingMember, FleetStatus},
+        fleet::{FailingMember, FleetStatus, Wave},
         reason::Reason,
+        slips,
     },
     controllers::fleet::{
         observed::Observed,
@@ -224,13 +225,13 @@ fn why_unable(member: &Member) -> String {
     }
 }
 
-pub fn empty_waves<'a>(observed: &'a Observed, plan: &Plan) -> Vec<&'a String> {
+pub fn empty_waves<'a>(observed: &'a Observed, plan: &Plan) -> Vec<&'a Wave> {
     let members = &plan.membership.members;
     let waves = observed.spec.rollout.waves.iter().enumerate();
     let empty = waves.filter(|(index, _)| {
         !members.is_empty() && members.iter().all(|member| member.wave != *index)
     });
-    empty.map(|(_, wave)| &wave.name).collect()
+    empty.map(|(_, wave)| wave).collect()
 }
 
 /// What an administrator may not have meant.
@@ -263,8 +264,21 @@ fn notes(observed: &Observed, plan: &Plan) -> String {
             "; kept, though their clusters no longer match: {names}"
         ));
     }
+    let profiles = observed
+        .clusters
+        .iter()
+        .map(|cluster| &cluster.profile.labels);
+    let selected: Vec<_> = profiles
+        .filter(|labels| observed.spec.selects(labels))
+        .collect();
     for wave in empty_waves(observed, plan) {
-        notes.push(format!("; wave {wave} matches no cluster"));
+        let nearest = slips::nearest_label(&wave.cluster_selector, &selected);
+        notes.push(format!("; wave {} matches no cluster{nearest}", wave.name));
+    }
+    if !selected.is_empty() {
+        for warning in slips::unmatched_overrides(&observed.spec.revision.overrides, &selected) {
+            notes.push(format!("; {warning}"));
+        }
     }
     notes.concat()
 }

@@ -1,0 +1,62 @@
+//! An administrator's slips are refused, or get a warning that says what was probably meant.
+
+use e2e::chart::{RELEASE, Release};
+
+use crate::{fleet::fleet, prelude::*};
+
+#[tokio::test]
+async fn admission_warns_of_a_mistyped_name_and_of_a_hostname_that_is_taken() {
+    let mut release = Release::install("").await;
+    let _operator = release.replica(RELEASE, "").await;
+    let world = &release.world;
+    world.join("edge-1", &world.a, "--label env=prod --label ring=canary");
+    let ingress = json!({"ingress": {"hostname": "dash.test"}});
+    world.land("first", "edge-1", ingress.clone()).await;
+
+    let mistyped = json!({"matchLabels": {"ring": "cannary"}});
+    let taken = "both use the hostname dash.test on cluster edge-1";
+    for (manifest, warning) in [
+        (
+            horizon("second", "egde-1", json!({})),
+            "not found: egde-1 (did you mean edge-1?)",
+        ),
+        (horizon("second", "edge-1", ingress.clone()), taken),
+        (fleet(json!({"template": {"spec": ingress}})), taken),
+        (
+            fleet(json!({"overrides": [{"clusterSelector": mistyped, "patch": {}}]})),
+            "spec.overrides[0] matches no cluster (did you mean ring=canary?)",
+        ),
+        (
+            fleet(json!({"rollout": {"waves": [{"name": "a", "clusterSelector": mistyped}]}})),
+            "wave a matches no cluster (did you mean ring=canary?)",
+        ),
+    ] {
+        let answer = world.hub.try_create(&manifest, "dryRun=All").await;
+        assert_contains(&answer.warnings.concat(), warning);
+        answer.ok().unwrap();
+    }
+}
+
+#[tokio::test]
+async fn the_remedy_for_a_namespace_that_a_joined_cluster_excludes_works() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    world.join("a", &world.a, "--namespaces default");
+    world.create("dash", "a", json!({})).await;
+    let refused = world
+        .hub
+        .reaches("dash", "SecretsReady", UNAVAILABLE, "is not among")
+        .await;
+
+    let message = text(&condition(&refused, "SecretsReady")["message"]);
+    let command = message
+        .split('`')
+        .nth(1)
+        .unwrap()
+        .replace("horizon-operator ", "");
+    let kubeconfig = world.a.plane.admin_kubeconfig();
+    world
+        .cli(&command.replace("FILE", kubeconfig.to_str().unwrap()))
+        .ok();
+    world.hub.lands("dash").await;
+}
