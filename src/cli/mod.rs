@@ -1,14 +1,12 @@
 //! Commands, flags and wiring.
 
 mod check;
-mod clusters;
+mod cluster;
 mod flags;
 mod inventory;
-mod join;
 mod manifests;
 mod offline;
 mod output;
-mod registrations;
 mod run;
 mod status;
 
@@ -46,7 +44,7 @@ enum Command {
     /// Print the objects that manifests would give, without a cluster
     Render(offline::RenderArgs),
     /// Join, list and remove target clusters
-    Cluster(clusters::Args),
+    Cluster(cluster::Args),
     /// Print each Horizon's cluster, readiness, image, endpoint and first failing reason
     Status(status::Args),
     /// Print shell completions
@@ -73,7 +71,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Crds => output::print(output::yaml(&crds::all())?),
         Command::Validate(args) => offline::validate(&args),
         Command::Render(args) => offline::render(&args),
-        Command::Cluster(args) => block_on(clusters::run(args)),
+        Command::Cluster(args) => block_on(cluster::run(args)),
         Command::Status(args) => block_on(status::run(args)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

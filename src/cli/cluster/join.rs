@@ -1,29 +1,26 @@
 //! `cluster join`. The administrator's own credential never leaves this process.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kube::{
-    Config,
-    config::{Cluster, KubeConfigOptions, Kubeconfig},
-};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{flags, output, registrations};
+use super::{
+    registrations,
+    target::{Target, ensure_namespace},
+};
 use crate::{
+    cli::{flags, output},
     clusters::{
-        access::{self, GrantObject},
+        access,
         registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Namespaces, Registration},
     },
     controllers::horizon,
     k8s::client::{Connection, Object},
-    meta::{Data, Key, Labels, Scope, kinds, names::short_hash},
+    meta::{Data, Key, Labels, kinds, names::short_hash},
 };
 
 /// New RBAC rules take a moment to reach the authorizer.
@@ -56,13 +53,6 @@ pub struct Args {
     /// How long each token lasts, at least 10m; the operator renews it after a third of that
     #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = flags::duration)]
     token_lifetime: Duration,
-}
-
-/// A target, as its administrator reaches it.
-pub struct Target {
-    connection: Connection,
-    /// A kubeconfig's `cluster`, self-contained.
-    address: Value,
 }
 
 pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyhow::Result<()> {
@@ -144,30 +134,6 @@ fn registration_secret(args: &Args, account: &Key, kubeconfig: &str) -> Value {
     })
 }
 
-async fn ensure_namespace(
-    connection: &Connection,
-    name: &str,
-    cluster: &str,
-) -> anyhow::Result<Object> {
-    let found = connection
-        .get(kinds::NAMESPACE, &Key::cluster_scoped(name))
-        .await;
-    if let Some(namespace) =
-        found.with_context(|| format!("can't read namespace {name} on {cluster}"))?
-    {
-        return Ok(namespace);
-    }
-    output::note(format!("Creating namespace {name} on {cluster}."));
-    let created = connection
-        .create(
-            kinds::NAMESPACE,
-            &Scope::Cluster,
-            &json!({"metadata": {"name": name}}),
-        )
-        .await;
-    created.with_context(|| format!("can't create namespace {name} on {cluster}"))
-}
-
 /// Uses the new credential as the operator will.
 async fn prove(kubeconfig: &str, account: &Key, namespaces: &Namespaces) -> anyhow::Result<()> {
     let registration = Registration::parse(&Data::from_iter([(KUBECONFIG_KEY, kubeconfig)]))
@@ -198,101 +164,4 @@ async fn try_access(
         .await
         .context("it can't renew its token")?;
     Ok(())
-}
-
-impl Target {
-    pub async fn open(path: &Path, context: Option<String>) -> anyhow::Result<Self> {
-        let kubeconfig = flags::read_kubeconfig(path)?;
-        let context = context.or(kubeconfig.current_context.clone());
-        let mut cluster = cluster_of(&kubeconfig, context.as_deref()).with_context(|| {
-            format!(
-                "{} has no such context; choose one with --target-context",
-                path.display()
-            )
-        })?;
-
-        let options = KubeConfigOptions {
-            context,
-            ..KubeConfigOptions::default()
-        };
-        let config = Config::from_custom_kubeconfig(kubeconfig, &options)
-            .await
-            .context("can't use the target's kubeconfig")?;
-        cluster.certificate_authority = None;
-        cluster.extensions = None;
-        cluster.certificate_authority_data = config.root_cert.as_ref().map(|certificates| {
-            let bundle: Vec<_> = certificates
-                .iter()
-                .map(|der| pem::Pem::new("CERTIFICATE", der.clone()))
-                .collect();
-            BASE64_STANDARD.encode(pem::encode_many(&bundle))
-        });
-        Ok(Self {
-            connection: Connection::standalone(config)?,
-            address: json!(cluster),
-        })
-    }
-
-    async fn grant(
-        &self,
-        account: &str,
-        namespaces: &Namespaces,
-    ) -> anyhow::Result<Vec<GrantObject>> {
-        if let Namespaces::Only(names) = namespaces {
-            for name in names {
-                ensure_namespace(&self.connection, name, "the target").await?;
-            }
-        }
-        let granted = horizon::access().grant(account, namespaces);
-        for GrantObject {
-            kind,
-            key,
-            manifest,
-        } in &granted
-        {
-            let applied = self.connection.apply(*kind, key, manifest).await;
-            applied.with_context(|| format!("can't apply {kind} {key} on the target"))?;
-        }
-        Ok(granted)
-    }
-
-    /// Deletes what was once granted to `account`, but for `kept`.
-    pub async fn revoke(&self, account: &str, kept: &[GrantObject]) -> anyhow::Result<()> {
-        let selector = format!("{}={account}", access::GRANT_LABEL);
-        for kind in [
-            kinds::CLUSTER_ROLE_BINDING,
-            kinds::ROLE_BINDING,
-            kinds::CLUSTER_ROLE,
-            kinds::ROLE,
-            kinds::SERVICE_ACCOUNT,
-        ] {
-            let objects = self
-                .connection
-                .list(kind, &Scope::Cluster, &selector)
-                .await
-                .with_context(|| format!("can't list the target's {}", kind.plural))?;
-            for object in objects {
-                let key = object.meta.key();
-                if kept.iter().any(|kept| kept.kind == kind && kept.key == key) {
-                    continue;
-                }
-                self.connection
-                    .delete(kind, &key, &object.meta.uid)
-                    .await
-                    .with_context(|| format!("can't delete {kind} {key}"))?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn cluster_of(kubeconfig: &Kubeconfig, context: Option<&str>) -> Option<Cluster> {
-    let mut contexts = kubeconfig.contexts.iter();
-    let chosen = contexts.find(|entry| Some(entry.name.as_str()) == context)?;
-    let name = &chosen.context.as_ref()?.cluster;
-    let entry = kubeconfig
-        .clusters
-        .iter()
-        .find(|entry| entry.name == *name)?;
-    entry.cluster.clone()
 }
