@@ -6,27 +6,30 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
-use k8s_openapi::jiff::SignedDuration;
+use anyhow::{Context, ensure};
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::APIResourceList, jiff::SignedDuration};
 use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
 
 use crate::{
+    api,
     clusters::registration::Namespaces,
-    k8s::client::Connection,
+    k8s::client::{ApiError, Connection},
     meta::{Scope, names},
 };
 
 pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";
+const DISCOVERY_DEADLINE: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Reaching the hub")]
 pub struct HubAccess {
     /// The hub's kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// The context to use in it
+    /// The context of that kubeconfig that leads to the hub [default: its current one]
     #[arg(long, global = true)]
     context: Option<String>,
 }
@@ -39,16 +42,11 @@ impl HubAccess {
         };
         let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
             && std::env::var_os("KUBECONFIG").is_none();
-        let kubeconfig = match &self.kubeconfig {
-            Some(path) => read_kubeconfig(path)?,
-            None => match Kubeconfig::read() {
-                Err(_) if is_pod => {
-                    return Config::incluster().context("can't use the pod's service account");
-                }
-                read => read.map_err(without_content).context(
-                    "can't read the hub's kubeconfig; pass --kubeconfig or set KUBECONFIG",
-                )?,
-            },
+        let kubeconfig = match self.kubeconfig() {
+            Err(_) if is_pod && self.kubeconfig.is_none() => {
+                return Config::incluster().context("can't use the pod's service account");
+            }
+            read => read?,
         };
         Config::from_custom_kubeconfig(kubeconfig, &options)
             .await
@@ -56,7 +54,49 @@ impl HubAccess {
     }
 
     pub async fn connect(&self) -> anyhow::Result<Connection> {
-        Ok(Connection::standalone(self.config().await?)?)
+        let (hub, _) = self.connect_in(None).await?;
+        Ok(hub)
+    }
+
+    /// Also gives the namespace: the one that was asked for, or else the context's.
+    pub async fn connect_in(&self, given: Option<&str>) -> anyhow::Result<(Connection, String)> {
+        let config = self.config().await?;
+        let namespace = given.unwrap_or(&config.default_namespace).into();
+        let url = config.cluster_url.to_string();
+        let hub = Connection::standalone(config)?;
+        let is_hub = serves_our_kinds(&hub).await;
+        ensure!(
+            is_hub.with_context(|| format!("can't reach the hub at {url}"))?,
+            "This cluster is no hub: {url} doesn't serve the operator's CRDs. Check --kubeconfig \
+             and --context, or install the operator there first"
+        );
+        Ok((hub, namespace))
+    }
+
+    /// The kubeconfig that the hub is taken from, with all its contexts.
+    pub fn kubeconfig(&self) -> anyhow::Result<Kubeconfig> {
+        match &self.kubeconfig {
+            Some(path) => read_kubeconfig(path),
+            None => Kubeconfig::read()
+                .map_err(without_content)
+                .context("can't read the hub's kubeconfig; pass --kubeconfig or set KUBECONFIG"),
+        }
+    }
+}
+
+/// The CobaltCore operator has Horizons too, but no TargetClusters.
+async fn serves_our_kinds(connection: &Connection) -> Result<bool, ApiError> {
+    let path = format!("/apis/{}", api::API_VERSION);
+    match connection
+        .read::<APIResourceList>(&path, DISCOVERY_DEADLINE)
+        .await
+    {
+        Ok(list) => Ok(list
+            .resources
+            .iter()
+            .any(|it| it.name == api::TARGET_CLUSTER.plural)),
+        Err(error) if error.is_not_found() => Ok(false),
+        Err(error) => Err(error),
     }
 }
 

@@ -191,14 +191,14 @@ fn rows<T>(cache: &Cache<T>) -> Vec<Arc<T>> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let config = args.hub.config().await?;
+    let (hub, namespace) = args.hub.connect_in(None).await?;
     let scope = match &args.namespace {
         _ if args.all_namespaces => Scope::Cluster,
         Some(given) => given.clone(),
-        None => Scope::namespace(&config.default_namespace),
+        None => Scope::namespace(&namespace),
     };
     let view = View {
-        hub: Connection::standalone(config)?,
+        hub,
         scope,
         changed: Arc::default(),
     };

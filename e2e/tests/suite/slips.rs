@@ -1,6 +1,9 @@
 //! An administrator's slips are refused, or get a warning that says what was probably meant.
 
-use e2e::chart::{RELEASE, Release};
+use e2e::{
+    chart::{RELEASE, Release},
+    operator::cli,
+};
 
 use crate::{fleet::fleet, prelude::*};
 
@@ -59,4 +62,19 @@ async fn the_remedy_for_a_namespace_that_a_joined_cluster_excludes_works() {
         .cli(&command.replace("FILE", kubeconfig.to_str().unwrap()))
         .ok();
     world.hub.lands("dash").await;
+}
+
+#[tokio::test]
+async fn a_cluster_that_is_no_hub_is_told_so_and_given_nothing() {
+    let world = World::new().await;
+    let (hub, edge) = (
+        world.hub.plane.admin_kubeconfig(),
+        world.a.plane.admin_kubeconfig(),
+    );
+    let swapped = format!("cluster join a --target-kubeconfig {}", hub.display());
+    for command in [&swapped, "cluster list", "status -A"] {
+        let refusal = cli(&format!("{command} --kubeconfig {}", edge.display()), "").refusal();
+        assert_contains(&refusal, "This cluster is no hub");
+    }
+    assert_eq!(world.a.get("Namespace", "c5c3-clusters").await, None);
 }
