@@ -4,6 +4,7 @@
 
 use crate::meta::names::short_hash;
 
+pub const NAMESPACE: &str = "kube-system";
 const FROM_URL: &str = "url-";
 
 pub fn from_url(url: &str) -> String {

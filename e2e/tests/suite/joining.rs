@@ -1,6 +1,6 @@
 //! `cluster join`, `list` and `remove`, token renewal, TargetCluster, and `status`.
 
-use e2e::{documents, repository};
+use e2e::{documents, operator::cli, repository};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::prelude::*;
@@ -240,4 +240,32 @@ async fn the_manifests_in_clusters_grant_what_join_does() {
         .cluster_reaches("gitops", "PermissionsGranted", "Complete", "")
         .await;
     world.land("dash", "gitops", json!({})).await;
+}
+
+#[tokio::test]
+async fn a_context_of_the_hub_s_kubeconfig_is_enough_to_join() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    let mut both = json!({"current-context": "hub"});
+    for (list, field) in [("clusters", "cluster"), ("users", "user")] {
+        let entries = [("hub", &world.hub), ("edge", &world.a)].map(|(name, api)| {
+            let own = api.plane.admin_kubeconfig_at(&api.plane.url());
+            json!({"name": name, field: own[list][0][field]})
+        });
+        both[list] = json!(entries);
+    }
+    both["contexts"] = json!(
+        ["hub", "edge"]
+            .map(|name| json!({"name": name, "context": {"cluster": name, "user": name}}))
+    );
+    let path = world.sandbox.write("both.yaml", both.to_string());
+
+    let flags = format!(
+        "--kubeconfig {} --clusters-namespace {}",
+        path.display(),
+        world.registry.namespace
+    );
+    cli(&format!("cluster join a --target-context edge {flags}"), "").ok();
+    world.land("dash", "a", json!({})).await;
+    world.a.existing("Deployment", "dash").await;
 }

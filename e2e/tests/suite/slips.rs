@@ -78,3 +78,40 @@ async fn a_cluster_that_is_no_hub_is_told_so_and_given_nothing() {
     }
     assert_eq!(world.a.get("Namespace", "c5c3-clusters").await, None);
 }
+
+#[tokio::test]
+async fn join_and_remove_refuse_another_cluster_and_join_locks_no_horizon_out() {
+    let world = World::new().await;
+    let [a, b] = [&world.a, &world.b].map(|api| {
+        format!(
+            "--target-kubeconfig {}",
+            api.plane.admin_kubeconfig().display()
+        )
+    });
+    world.join("edge", &world.a, "");
+    let refuses_another = || {
+        for command in ["join", "remove"] {
+            let refusal = world.cli(&format!("cluster {command} edge {b}")).refusal();
+            assert_contains(&refusal, "is registered as another cluster");
+        }
+    };
+    refuses_another();
+    let _operator = world.operator("").await;
+    world.land("dash", "edge", json!({})).await;
+    world
+        .cluster_reaches("edge", "Ready", "Connected", "")
+        .await;
+    refuses_another();
+
+    let narrowed = world.cli(&format!("cluster join edge {a} --namespaces team"));
+    assert_contains(
+        &narrowed.refusal(),
+        &format!("{}/dash", world.hub.namespace),
+    );
+    assert_eq!(world.a.get("Namespace", "team").await, None);
+    assert_eq!(world.b.inventory().await, [""; 0]);
+
+    let _another_address = world.join_through_proxy("edge", &world.a, "");
+    world.join("edge", &world.b, "--replace");
+    world.b.existing("Deployment", "dash").await;
+}

@@ -1,6 +1,6 @@
 //! `cluster join`. The administrator's own credential never leaves this process.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -10,13 +10,17 @@ use tokio::time::Instant;
 
 use super::{
     registrations,
-    target::{Target, ensure_namespace},
+    target::{Target, TargetAccess, ensure_namespace},
 };
 use crate::{
-    cli::{flags, output},
+    cli::{
+        flags::{self, HubAccess},
+        output,
+    },
     clusters::{
         access,
         registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Namespaces, Registration},
+        registry::Registered,
     },
     controllers::horizon,
     k8s::client::{Connection, Object},
@@ -28,42 +32,55 @@ const PROOF_DEADLINE: Duration = Duration::from_secs(15);
 const LEAST_TOKEN_SECONDS: u64 = 600;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("target").args(["target_kubeconfig", "target_context"]).required(true).multiple(true))]
 #[command(
-    after_help = "Example:\n  horizon-operator cluster join edge-1 --target-kubeconfig edge-1.yaml --namespaces openstack --label env=prod"
+    after_help = "Examples:\n  horizon-operator cluster join edge-1 --target-kubeconfig edge-1.yaml --namespaces openstack --label env=prod\n  horizon-operator cluster join edge-2 --target-context edge-2"
 )]
 pub struct Args {
     /// The name that Horizons will give in spec.targetClusterRef
     #[arg(value_parser = flags::object_name)]
     name: String,
-    /// An administrator's kubeconfig for the target; it is not stored
-    #[arg(long, value_name = "FILE")]
-    target_kubeconfig: PathBuf,
-    /// The context to use in it
-    #[arg(long, value_name = "CONTEXT")]
-    target_context: Option<String>,
     /// Grant and allow only these namespaces, separated by commas [default: as registered, else all]
     #[arg(long, value_parser = flags::namespaces)]
     namespaces: Option<Namespaces>,
-    /// Lift an earlier --namespaces
+    /// Grant and allow every namespace, though the cluster was joined with --namespaces
     #[arg(long, conflicts_with = "namespaces")]
     all_namespaces: bool,
-    /// A label for the registration; may be repeated
+    /// A label that fleets can select the cluster by; may be repeated
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = flags::label)]
     labels: Vec<(String, String)>,
     /// How long each token lasts, at least 10m; the operator renews it after a third of that
     #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = flags::duration)]
     token_lifetime: Duration,
+    /// Let the name lead to another cluster than before; its dashboards and their keys move there
+    #[arg(long)]
+    replace: bool,
+    #[command(flatten)]
+    target: TargetAccess,
 }
 
-pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyhow::Result<()> {
+pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> anyhow::Result<()> {
     let seconds = args.token_lifetime.as_secs();
     ensure!(
         seconds >= LEAST_TOKEN_SECONDS,
         "--token-lifetime must be at least 10m, the least that Kubernetes issues"
     );
     let key = Key::new(clusters_namespace, &args.name);
-    let target = Target::open(&args.target_kubeconfig, args.target_context.clone()).await?;
+    let hub = &access.connect().await?;
+    let target = args
+        .target
+        .open(access)
+        .await?
+        .context("give --target-kubeconfig or --target-context")?;
     let existing = registrations::find(hub, &key).await?;
+    let namespaces = namespaces_to_grant(&args, existing.as_ref())?;
+    if let Some(secret) = &existing {
+        if !args.replace {
+            refuse_another_cluster(hub, secret, &target).await?;
+        }
+        refuse_to_lock_out(hub, secret, &namespaces).await?;
+    }
+
     let home = ensure_namespace(hub, clusters_namespace, "the hub").await?;
     // Two hubs may join one cluster under one name, and must not share an account.
     let hash = short_hash(format!("{}/{}", home.meta.uid, args.name), 8);
@@ -71,8 +88,6 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
         Some(registered) => Key::new(access::NAMESPACE, registered),
         None => Key::new(access::NAMESPACE, &format!("horizon-operator-{hash}")),
     };
-    let namespaces = namespaces_to_grant(&args, existing.as_ref())?;
-
     let grant = target.grant(&account.name, &namespaces).await?;
     let token = access::request_token(&target.connection, &account, seconds)
         .await
@@ -104,6 +119,48 @@ pub async fn run(hub: &Connection, clusters_namespace: &str, args: Args) -> anyh
         "Joined cluster {} for {scope}, as service account {account}.\n",
         args.name
     ))
+}
+
+async fn refuse_another_cluster(
+    hub: &Connection,
+    secret: &Object,
+    target: &Target,
+) -> anyhow::Result<()> {
+    if let Some(id) = registrations::cluster_id(hub, secret).await? {
+        ensure!(
+            target.is(&id).await?,
+            "{} is registered as another cluster than the one at {}, so nothing is changed. Check \
+             the target's kubeconfig and context; or pass --replace, which moves every dashboard \
+             of that name there, with its keys",
+            secret.meta.name,
+            target.url
+        );
+    }
+    Ok(())
+}
+
+async fn refuse_to_lock_out(
+    hub: &Connection,
+    secret: &Object,
+    wanted: &Namespaces,
+) -> anyhow::Result<()> {
+    let allowed = Registered::of(secret)
+        .registration
+        .map_or(Namespaces::All, |it| it.namespaces);
+    if *wanted == Namespaces::All || *wanted == allowed {
+        return Ok(());
+    }
+    let mut locked_out = registrations::residents(hub, &secret.meta.name).await?;
+    locked_out.retain(|horizon| {
+        allowed.contains(&horizon.key.namespace) && !wanted.contains(&horizon.key.namespace)
+    });
+    ensure!(
+        locked_out.is_empty(),
+        "--namespaces would revoke the access of these Horizons: {}. Add their namespaces to it, \
+         or delete them first",
+        registrations::names(&locked_out)
+    );
+    Ok(())
 }
 
 /// A repeat must never widen the tenancy boundary by omission.

@@ -6,9 +6,6 @@ mod registrations;
 mod remove;
 mod target;
 
-use std::path::PathBuf;
-
-use self::target::Target;
 use crate::{
     cli::{
         flags::{self, HubAccess},
@@ -16,16 +13,16 @@ use crate::{
     },
     clusters::registration::Namespaces,
     controllers::horizon,
-    meta::{Key, Scope},
+    meta::Scope,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    hub: HubAccess,
     /// Where the registration Secrets are, on the hub
     #[arg(long, global = true, default_value = flags::CLUSTERS_NAMESPACE, value_parser = flags::object_name)]
     clusters_namespace: String,
+    #[command(flatten)]
+    hub: HubAccess,
     #[command(subcommand)]
     command: Command,
 }
@@ -37,16 +34,7 @@ enum Command {
     /// List the registered clusters
     List,
     /// Deregister a cluster that has no Horizon
-    Remove {
-        #[arg(value_parser = flags::object_name)]
-        name: String,
-        /// Also revoke the access that `join` made, with this administrator's kubeconfig
-        #[arg(long, value_name = "FILE")]
-        target_kubeconfig: Option<PathBuf>,
-        /// The context to use in it
-        #[arg(long, requires = "target_kubeconfig")]
-        target_context: Option<String>,
-    },
+    Remove(remove::Args),
     /// Print the access that `join` creates, as manifests for GitOps
     Access {
         /// Only for these namespaces, separated by commas
@@ -58,19 +46,9 @@ enum Command {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let home = &args.clusters_namespace;
     match args.command {
-        Command::Join(join) => join::run(&args.hub.connect().await?, home, join).await,
+        Command::Join(join) => join::run(&args.hub, home, join).await,
         Command::List => list::run(&args.hub.connect().await?, &Scope::namespace(home)).await,
-        Command::Remove {
-            name,
-            target_kubeconfig,
-            target_context,
-        } => {
-            let target = match target_kubeconfig {
-                Some(path) => Some(Target::open(&path, target_context).await?),
-                None => None,
-            };
-            remove::run(&args.hub.connect().await?, &Key::new(home, &name), target).await
-        }
+        Command::Remove(remove) => remove::run(&args.hub, home, remove).await,
         Command::Access { namespaces } => {
             let namespaces = namespaces.unwrap_or(Namespaces::All);
             let objects = horizon::access().grant("horizon-operator", &namespaces);

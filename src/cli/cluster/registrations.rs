@@ -1,11 +1,18 @@
-//! Reading one registration Secret, for the commands that change it.
+//! What the hub knows of one cluster, for the commands that change its registration.
 
 use anyhow::{Context, ensure};
 
 use crate::{
-    clusters::{access, registration::LABEL, registry},
+    api,
+    clusters::{
+        access, identity,
+        labelling::StoredTarget,
+        registration::LABEL,
+        registry::{self, Registered},
+        stored::StoredHorizon,
+    },
     k8s::client::{Connection, Object},
-    meta::{Key, kinds, names::is_dns_label},
+    meta::{Key, Scope, kinds, names::is_dns_label},
 };
 
 /// The Secret of this name, if there is one. It must be a registration.
@@ -32,4 +39,43 @@ pub fn account_of(secret: &Object) -> Option<&str> {
         .annotation(access::SERVICE_ACCOUNT)?
         .split_once('/')?;
     (namespace == access::NAMESPACE && is_dns_label(name)).then_some(name)
+}
+
+/// The id of the cluster that a registration leads to, unless it has never led anywhere.
+pub async fn cluster_id(hub: &Connection, secret: &Object) -> anyhow::Result<Option<String>> {
+    let reported = target_cluster(hub, &secret.meta.key()).await?;
+    if let Some(id) = reported.and_then(|target| target.status.cluster_id) {
+        return Ok(Some(id));
+    }
+    // The operator has yet to reach the cluster.
+    let Ok(registration) = Registered::of(secret).registration else {
+        return Ok(None);
+    };
+    Ok(Some(identity::from_url(
+        &registration.config.cluster_url.to_string(),
+    )))
+}
+
+pub async fn target_cluster(hub: &Connection, key: &Key) -> anyhow::Result<Option<StoredTarget>> {
+    let found = hub.get(api::TARGET_CLUSTER, key).await;
+    let found = found.with_context(|| format!("can't read TargetCluster {key}"))?;
+    Ok(found.as_ref().map(StoredTarget::of))
+}
+
+/// The Horizons that run on a cluster.
+pub async fn residents(hub: &Connection, cluster: &str) -> anyhow::Result<Vec<StoredHorizon>> {
+    let horizons = hub.list(api::HORIZON, &Scope::Cluster, "").await;
+    let horizons = horizons.context("can't list the hub's Horizons")?;
+    let all = horizons.iter().map(StoredHorizon::of);
+    Ok(all
+        .filter(|horizon| horizon.placement.target_name() == Some(cluster))
+        .collect())
+}
+
+pub fn names(horizons: &[StoredHorizon]) -> String {
+    let names: Vec<_> = horizons
+        .iter()
+        .map(|horizon| horizon.key.to_string())
+        .collect();
+    names.join(", ")
 }

@@ -1,6 +1,6 @@
 //! A target, reached with its administrator's own credential.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Context;
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -11,9 +11,13 @@ use kube::{
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{flags, output},
+    cli::{
+        flags::{self, HubAccess},
+        output,
+    },
     clusters::{
         access::{self, GrantObject},
+        identity,
         registration::Namespaces,
     },
     controllers::horizon,
@@ -21,24 +25,53 @@ use crate::{
     meta::{Key, Scope, kinds},
 };
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reaching the target")]
+pub struct TargetAccess {
+    /// An administrator's kubeconfig for the target; it is not stored [default: the hub's kubeconfig]
+    #[arg(long, value_name = "FILE")]
+    target_kubeconfig: Option<PathBuf>,
+    /// The context of that kubeconfig that leads to the target [default: its current one]
+    #[arg(long, value_name = "CONTEXT")]
+    target_context: Option<String>,
+}
+
 /// A target, as its administrator reaches it.
 pub struct Target {
     pub connection: Connection,
     /// A kubeconfig's `cluster`, self-contained.
     pub address: Value,
+    pub url: String,
+}
+
+impl TargetAccess {
+    /// `None` if neither flag is given.
+    pub async fn open(&self, hub: &HubAccess) -> anyhow::Result<Option<Target>> {
+        let kubeconfig = match (&self.target_kubeconfig, &self.target_context) {
+            (Some(path), _) => flags::read_kubeconfig(path)?,
+            (None, Some(_)) => hub.kubeconfig()?,
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(
+            Target::open(kubeconfig, self.target_context.clone()).await?,
+        ))
+    }
 }
 
 impl Target {
-    pub async fn open(path: &Path, context: Option<String>) -> anyhow::Result<Self> {
-        let kubeconfig = flags::read_kubeconfig(path)?;
+    async fn open(kubeconfig: Kubeconfig, context: Option<String>) -> anyhow::Result<Self> {
         let context = context.or(kubeconfig.current_context.clone());
         let mut cluster = cluster_of(&kubeconfig, context.as_deref()).with_context(|| {
+            let known: Vec<_> = kubeconfig
+                .contexts
+                .iter()
+                .map(|it| it.name.as_str())
+                .collect();
             format!(
-                "{} has no such context; choose one with --target-context",
-                path.display()
+                "the target's kubeconfig has no such context; choose one with --target-context: {}",
+                known.join(", ")
             )
         })?;
-
         let options = KubeConfigOptions {
             context,
             ..KubeConfigOptions::default()
@@ -56,9 +89,22 @@ impl Target {
             BASE64_STANDARD.encode(pem::encode_many(&bundle))
         });
         Ok(Self {
+            url: config.cluster_url.to_string(),
             connection: Connection::standalone(config)?,
             address: json!(cluster),
         })
+    }
+
+    /// Whether this is the cluster of that id.
+    pub async fn is(&self, id: &str) -> anyhow::Result<bool> {
+        if !identity::is_unique(id) {
+            return Ok(id == identity::from_url(&self.url));
+        }
+        let key = Key::cluster_scoped(identity::NAMESPACE);
+        let namespace = self.connection.get(kinds::NAMESPACE, &key).await;
+        let namespace =
+            namespace.with_context(|| format!("can't read namespace {key} on the target"))?;
+        Ok(namespace.is_some_and(|namespace| namespace.meta.uid == id))
     }
 
     pub async fn grant(
