@@ -104,7 +104,7 @@ async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
 
     assert_contains(
         &world.cli("cluster remove a").refusal(),
-        &format!("delete them first: {namespace}/dash"),
+        &format!("still has Horizons: {namespace}/dash"),
     );
     world.hub.delete("Horizon", "dash").await;
     world.hub.wait_until_gone("Horizon", "dash").await;

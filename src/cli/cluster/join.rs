@@ -19,7 +19,9 @@ use crate::{
     },
     clusters::{
         access,
-        registration::{self, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Namespaces, Registration},
+        registration::{
+            self, DRAINING, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Namespaces, Registration,
+        },
         registry::Registered,
     },
     controllers::horizon,
@@ -104,6 +106,9 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
     if list.is_some() || existing.is_some() {
         secret["data"][NAMESPACES_KEY] =
             json!(list.as_ref().map(|list| BASE64_STANDARD.encode(list)));
+    }
+    if existing.is_some() {
+        secret["metadata"]["annotations"][DRAINING] = Value::Null;
     }
     let written = match existing {
         Some(_) => hub.merge(kinds::SECRET, &key, &secret).await,

@@ -33,7 +33,7 @@ enum Command {
     Join(join::Args),
     /// List the registered clusters
     List,
-    /// Deregister a cluster that has no Horizon
+    /// Deregister a cluster that has no Horizon, or drain it first
     Remove(remove::Args),
     /// Print the access that `join` creates, as manifests for GitOps
     Access {

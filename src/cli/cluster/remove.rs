@@ -1,25 +1,42 @@
 //! `cluster remove`.
 
+use std::time::Duration;
+
 use anyhow::{Context, ensure};
+use serde_json::json;
+use tokio::time::Instant;
 
 use super::{registrations, target::TargetAccess};
 use crate::{
+    api::{self, deletion::DeletionPolicy},
     cli::{
         flags::{self, HubAccess},
         output,
     },
-    clusters::access,
+    clusters::{access, registration::DRAINING, stored::StoredHorizon},
+    k8s::client::Connection,
     meta::{Key, kinds},
 };
 
+const POLL_PERIOD: Duration = Duration::from_secs(1);
+
 #[derive(clap::Args)]
 #[command(
-    after_help = "With --target-kubeconfig or --target-context, the access that `join` made is revoked too.\n\nExample:\n  horizon-operator cluster remove edge-1 --target-context edge-1"
+    after_help = "With --target-kubeconfig or --target-context, the access that `join` made is revoked too.\n\nExample:\n  horizon-operator cluster remove edge-1 --drain --target-context edge-1"
 )]
 pub struct Args {
     /// The cluster's name on the hub
     #[arg(value_parser = flags::object_name)]
     name: String,
+    /// Delete every Horizon on the cluster first, members of fleets too, and wait for that
+    #[arg(long)]
+    drain: bool,
+    /// How long --drain waits; a repeat carries on
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = flags::duration)]
+    timeout: Duration,
+    /// Only list what would be deleted
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     target: TargetAccess,
 }
@@ -43,10 +60,20 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
     }
     let residents = registrations::residents(hub, name).await?;
     ensure!(
-        residents.is_empty(),
-        "cluster {name} still has Horizons; delete them first: {}",
+        args.drain || residents.is_empty(),
+        "cluster {name} still has Horizons: {}. To delete them and their dashboards, run \
+         `horizon-operator cluster remove {name} --drain`",
         registrations::names(&residents)
     );
+    if args.dry_run {
+        for horizon in &residents {
+            output::print(format!("Would delete {}.\n", describe(horizon)))?;
+        }
+        return output::print(format!("Would remove cluster {name}.\n"));
+    }
+    if args.drain {
+        drain(hub, &key, args.timeout).await?;
+    }
 
     let account = registrations::account_of(&secret);
     if let (Some(target), Some(account)) = (&target, account) {
@@ -65,6 +92,42 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
         )),
         (_, None) => {
             output::print("Its credential was not made by `join`, so it is yours to revoke.\n")
+        }
+    }
+}
+
+async fn drain(hub: &Connection, registration: &Key, timeout: Duration) -> anyhow::Result<()> {
+    let mark = json!({"metadata": {"annotations": {DRAINING: "true"}}});
+    let marked = hub.merge(kinds::SECRET, registration, &mark).await;
+    marked.context("can't mark the registration as draining")?;
+
+    let deadline = Instant::now() + timeout;
+    loop {
+        let left = registrations::residents(hub, &registration.name).await?;
+        if left.is_empty() {
+            return Ok(());
+        }
+        ensure!(
+            Instant::now() < deadline,
+            "these Horizons have not gone yet: {}. `horizon-operator status -A --cluster {}` says \
+             why. Repeat this command to carry on, or run `cluster join` to call the removal off",
+            registrations::names(&left),
+            registration.name
+        );
+        for horizon in left.iter().filter(|horizon| !horizon.is_deleting) {
+            let deleted = hub.delete(api::HORIZON, &horizon.key, &horizon.uid).await;
+            deleted.with_context(|| format!("can't delete Horizon {}", horizon.key))?;
+            output::print(format!("Deleting {}.\n", describe(horizon)))?;
+        }
+        tokio::time::sleep(POLL_PERIOD).await;
+    }
+}
+
+fn describe(horizon: &StoredHorizon) -> String {
+    match horizon.deletion_policy {
+        DeletionPolicy::Delete => format!("Horizon {} and its dashboard", horizon.key),
+        DeletionPolicy::Keep => {
+            format!("Horizon {}, whose policy keeps the dashboard", horizon.key)
         }
     }
 }

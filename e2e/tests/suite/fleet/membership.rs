@@ -154,3 +154,29 @@ async fn the_template_s_metadata_is_set_and_removed_and_restarts_nothing() {
         json!({"horizon.c5c3.io/fleet": "dash", "mine": "kept"})
     );
 }
+
+#[tokio::test]
+async fn draining_retires_a_cluster_that_a_fleet_still_selects() {
+    let mut bed = Bed::start(json!({})).await;
+    let refusal = bed.world.cli("cluster remove c2").refusal();
+    assert_contains(&refusal, "`horizon-operator cluster remove c2 --drain`");
+    let before = bed.deployments().await;
+    assert_contains(
+        &bed.world.cli("cluster remove c2 --drain --dry-run").ok(),
+        "dash-c2",
+    );
+    assert_eq!(bed.deployments().await, before);
+
+    bed.operator.stop(Signal::KILL).await;
+    let unfinished = bed.world.cli("cluster remove c3 --drain --timeout 1s");
+    assert_contains(&unfinished.refusal(), "have not gone yet");
+    bed.operator.respawn();
+    bed.world.cli("cluster remove c2 --drain").ok();
+    bed.wait_for(|fleet| fleet["status"]["desiredMembers"] == 2)
+        .await;
+    assert_eq!(bed.world.a.names("Deployment").await, ["dash-c4"]);
+    assert_eq!(bed.world.registry.names("Secret").await, ["c1", "c3", "c4"]);
+
+    bed.world.join("c3", &bed.world.b, "");
+    bed.world.hub.lands("dash-c3").await;
+}
