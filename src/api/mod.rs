@@ -6,6 +6,7 @@ pub mod defaults;
 pub mod deletion;
 #[cfg(test)]
 mod docs;
+pub mod effects;
 pub mod field_error;
 pub mod fleet;
 pub mod horizon;

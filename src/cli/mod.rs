@@ -43,7 +43,7 @@ enum Command {
     Validate(offline::ValidateArgs),
     /// Print the objects that manifests would give, without a cluster
     Render(offline::RenderArgs),
-    /// Join, list and remove target clusters
+    /// Join, list, label and remove target clusters
     Cluster(cluster::Args),
     /// Print each Horizon's cluster, readiness, image, endpoint and first failing reason
     Status(status::Args),

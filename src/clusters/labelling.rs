@@ -66,6 +66,14 @@ impl StoredTarget {
         }
     }
 
+    /// As of the operator's last write, which brought the registration's labels here.
+    pub fn profile(&self) -> Profile {
+        Profile {
+            labels: self.meta.labels.clone(),
+            values: self.values.clone(),
+        }
+    }
+
     /// Whether more than its status has.
     pub fn has_changed(change: &Change<Self>) -> bool {
         let (Some(old), Some(new)) = (&change.old, &change.new) else {

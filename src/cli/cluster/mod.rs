@@ -2,10 +2,12 @@
 
 mod join;
 mod list;
+mod profile;
 mod registrations;
 mod remove;
 mod target;
 
+use self::profile::Part;
 use crate::{
     cli::{
         flags::{self, HubAccess},
@@ -33,6 +35,16 @@ enum Command {
     Join(join::Args),
     /// List the registered clusters
     List,
+    /// Set or remove labels, which fleets select clusters and waves by
+    #[command(
+        after_help = "Example:\n  horizon-operator cluster label edge-3 ring=canary size- --dry-run"
+    )]
+    Label(profile::Args),
+    /// Set or remove values, which a fleet's template reads as ${cluster.values.KEY}
+    #[command(
+        after_help = "Example:\n  horizon-operator cluster set edge-3 keystone=https://keystone.example.com/v3"
+    )]
+    Set(profile::Args),
     /// Deregister a cluster that has no Horizon, or drain it first
     Remove(remove::Args),
     /// Print the access that `join` creates, as manifests for GitOps
@@ -48,6 +60,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     match args.command {
         Command::Join(join) => join::run(&args.hub, home, join).await,
         Command::List => list::run(&args.hub.connect().await?, &Scope::namespace(home)).await,
+        Command::Label(edits) => {
+            profile::run(&args.hub.connect().await?, home, Part::Labels, edits).await
+        }
+        Command::Set(edits) => {
+            profile::run(&args.hub.connect().await?, home, Part::Values, edits).await
+        }
         Command::Remove(remove) => remove::run(&args.hub, home, remove).await,
         Command::Access { namespaces } => {
             let namespaces = namespaces.unwrap_or(Namespaces::All);

@@ -2,6 +2,7 @@
 
 mod bed;
 mod deletion;
+mod labelling;
 mod membership;
 mod proof;
 mod revisions;
