@@ -9,7 +9,7 @@ use super::{
 };
 use crate::meta::{
     Labels,
-    names::{MAX_LABEL_BYTES, is_service_name, short_hash},
+    names::{MAX_LABEL_BYTES, is_service_name, label_value_problems, short_hash},
 };
 
 /// On a member and on a revision: the fleet's name, as an annotation and, if it fits, as a label.
@@ -76,6 +76,14 @@ pub fn metadata(
         .chain(filled.annotations.values_mut())
     {
         *text = placeholders::expand(text, &mut |variable| variable.text(name, cluster, profile))?;
+    }
+    for (key, value) in &filled.labels {
+        if !label_value_problems(value).is_empty() {
+            return Err(placeholders::Error::UnfitLabel {
+                key: key.clone(),
+                value: value.clone(),
+            });
+        }
     }
     Ok(filled)
 }

@@ -27,21 +27,24 @@ pub enum Error {
     MissingLabel(String),
     #[error("has no value {0}")]
     MissingValue(String),
+    #[error("the member's label {key} would be {value:?}, which no label can hold")]
+    UnfitLabel { key: String, value: String },
 }
 
 impl Error {
     pub fn reason(&self) -> Reason {
         match self {
             Self::MissingValue(_) => Reason::MissingValue,
+            Self::UnfitLabel { .. } => Reason::InvalidSpec,
             _ => Reason::MissingLabel,
         }
     }
 
     pub fn explain(&self, cluster: &str) -> String {
         let (command, key) = match self {
-            Self::Unclosed | Self::Unknown(_) => return self.to_string(),
             Self::MissingLabel(key) => ("label", key),
             Self::MissingValue(key) => ("set", key),
+            _ => return self.to_string(),
         };
         format!(
             "cluster {cluster} {self}; run `horizon-operator cluster {command} {cluster} {key}=…`, \

@@ -13,10 +13,7 @@ use crate::{
         profile::Profile,
         reason::Reason,
     },
-    meta::{
-        bounded,
-        names::{label_value_problems, short_hash},
-    },
+    meta::{bounded, names::short_hash},
 };
 
 /// A valid target. Its spec is rendered again for a write, so that no pass holds every member's.
@@ -128,23 +125,13 @@ pub fn metadata(
         profile,
     }: &Recipient,
 ) -> Result<MemberMetadata, Problem> {
-    let metadata = member::metadata(template, member, cluster, profile)
-        .map_err(|error| unfilled(&error, cluster))?;
-    for (key, value) in &metadata.labels {
-        if let Some(problem) = label_value_problems(value).first() {
-            return Err(Problem {
-                reason: Reason::InvalidSpec,
-                message: bounded(format!("label {key} would be {value:?}: {problem}")),
-            });
-        }
-    }
-    Ok(metadata)
+    member::metadata(template, member, cluster, profile).map_err(|error| unfilled(&error, cluster))
 }
 
 fn unfilled(error: &placeholders::Error, cluster: &str) -> Problem {
     Problem {
         reason: error.reason(),
-        message: error.explain(cluster),
+        message: bounded(error.explain(cluster)),
     }
 }
 
