@@ -140,7 +140,11 @@ impl World {
 
     /// Runs a command against the hub.
     pub fn cli(&self, line: &str) -> Outcome {
-        let registry = if line.starts_with("cluster") {
+        let reads_registrations = ["cluster", "fleet adopt", "hub export", "hub takeover"];
+        let registry = if reads_registrations
+            .iter()
+            .any(|command| line.starts_with(command))
+        {
             format!("--clusters-namespace {}", self.registry.namespace)
         } else {
             String::new()

@@ -3,6 +3,7 @@
 mod check;
 mod cluster;
 mod flags;
+mod fleet;
 mod inventory;
 mod manifests;
 mod offline;
@@ -45,6 +46,8 @@ enum Command {
     Render(offline::RenderArgs),
     /// Join, list, label and remove target clusters
     Cluster(cluster::Args),
+    /// Move Horizons into a fleet, or out of it
+    Fleet(fleet::Args),
     /// Print each Horizon's cluster, readiness, image, endpoint and first failing reason
     Status(status::Args),
     /// Print shell completions
@@ -72,6 +75,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Validate(args) => offline::validate(&args),
         Command::Render(args) => offline::render(&args),
         Command::Cluster(args) => block_on(cluster::run(args)),
+        Command::Fleet(args) => block_on(fleet::run(args)),
         Command::Status(args) => block_on(status::run(args)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,5 +1,6 @@
 //! HorizonFleet: membership, and rollouts that go on, stop or go back.
 
+mod adoption;
 mod bed;
 mod deletion;
 mod labelling;

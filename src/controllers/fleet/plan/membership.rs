@@ -9,7 +9,7 @@ use super::{member::Member, version1};
 use crate::{
     api::{
         fleet::{MemberMetadata, Revision},
-        member::{self, FLEET},
+        member,
         reason::Reason,
     },
     controllers::fleet::{
@@ -196,11 +196,13 @@ fn selected<'a>(
 }
 
 fn name_taken(observed: &Observed, name: &str) -> Problem {
+    let fleet = &observed.fleet.key;
     Problem {
         reason: Reason::NameTaken,
         message: format!(
-            "Horizon {name} is not this fleet's; annotate it with {FLEET}={} to hand it over",
-            observed.fleet.key.name
+            "Horizon {name} is not this fleet's; run `horizon-operator fleet adopt {} {name} -n {}`, \
+             or delete it",
+            fleet.name, fleet.namespace
         ),
     }
 }

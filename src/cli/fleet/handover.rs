@@ -1,0 +1,60 @@
+//! What adopting and detaching share.
+
+use anyhow::Context;
+use serde_json::{Value, json};
+
+use crate::{
+    api::{
+        self,
+        member::{DETACHED_FROM, FLEET},
+        slips,
+    },
+    k8s::client::{Connection, Object},
+    meta::{Kind, Scope},
+};
+
+pub async fn list(hub: &Connection, kind: Kind, namespace: &str) -> anyhow::Result<Vec<Object>> {
+    let listed = hub.list(kind, &Scope::namespace(namespace), "").await;
+    listed.with_context(|| format!("can't list the {} in {namespace}", kind.plural))
+}
+
+pub fn named<'a>(objects: &'a [Object], kind: Kind, name: &str) -> anyhow::Result<&'a Object> {
+    let found = objects.iter().find(|object| object.meta.name == name);
+    found.with_context(|| {
+        let nearest = slips::did_you_mean(name, objects.iter().map(|object| &object.meta.name));
+        format!("there is no {kind} {name} in this namespace{nearest}; -n chooses another")
+    })
+}
+
+/// Takes a Horizon from any fleet that it has, and gives it to `fleet`, if that is one.
+pub async fn hand_over(
+    hub: &Connection,
+    horizon: &Object,
+    fleet: Option<&str>,
+) -> anyhow::Result<()> {
+    let meta = &horizon.meta;
+    // A fleet's record speaks of its own revisions, so the next one starts afresh.
+    let records = meta
+        .annotations
+        .keys()
+        .filter(|name| name.starts_with(FLEET));
+    let mut annotations: Value = records.map(|name| (name, Value::Null)).collect();
+    annotations[FLEET] = json!(fleet);
+    if let Some(former) = meta.annotation(FLEET) {
+        annotations[DETACHED_FROM] = former.into();
+    } else if meta.annotation(DETACHED_FROM) == fleet {
+        annotations[DETACHED_FROM] = Value::Null;
+    }
+    let mut owners = meta.owner_references.clone();
+    owners.retain(|owner| owner.kind != api::FLEET.name);
+
+    let patch = json!({"metadata": {
+        "uid": meta.uid,
+        "annotations": annotations,
+        "labels": {FLEET: null},
+        "ownerReferences": owners,
+    }});
+    let written = hub.merge(api::HORIZON, &meta.key(), &patch).await;
+    written.with_context(|| format!("can't change Horizon {}", meta.key()))?;
+    Ok(())
+}
