@@ -24,6 +24,13 @@ pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";
 const DISCOVERY_DEADLINE: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
+pub struct Registry {
+    /// The hub's namespace that holds the registrations
+    #[arg(long, global = true, value_name = "NAMESPACE", default_value = CLUSTERS_NAMESPACE, value_parser = object_name)]
+    pub clusters_namespace: String,
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Reaching the hub")]
 pub struct HubAccess {
     /// The hub's kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]

@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-const MAX_FILE_BYTES: u64 = 32 * 1024 * 1024;
+const MAX_FILE_MIB: u64 = 32;
 const MAX_NESTING: usize = 100;
 
 pub struct Manifest {
@@ -37,7 +37,7 @@ impl Display for Manifest {
 pub fn read(sources: &[PathBuf]) -> Vec<anyhow::Result<Manifest>> {
     let mut manifests = Vec::new();
     for file in sources.iter().flat_map(|source| files(source)) {
-        match file.and_then(|file| read_file(&file)) {
+        match file.and_then(|file| read_file(&file, MAX_FILE_MIB)) {
             Ok(found) => manifests.extend(found.into_iter().map(Ok)),
             Err(error) => manifests.push(Err(error)),
         }
@@ -69,21 +69,21 @@ fn is_manifest(path: &Path) -> bool {
     matches!(extension.to_str(), Some("yaml" | "yml" | "json")) && !path.is_dir()
 }
 
-fn read_file(path: &Path) -> anyhow::Result<Vec<Manifest>> {
+pub fn read_file(path: &Path, max_mib: u64) -> anyhow::Result<Vec<Manifest>> {
     if path == Path::new("-") {
-        return read_from("stdin", std::io::stdin()).context("stdin");
+        return read_from("stdin", std::io::stdin(), max_mib).context("stdin");
     }
     let name = path.display().to_string();
     let file = File::open(path).with_context(|| name.clone())?;
-    read_from(&name, file).context(name)
+    read_from(&name, file, max_mib).context(name)
 }
 
-fn read_from(name: &str, reader: impl Read) -> anyhow::Result<Vec<Manifest>> {
-    let mut bytes = Vec::new();
-    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+fn read_from(name: &str, reader: impl Read, max_mib: u64) -> anyhow::Result<Vec<Manifest>> {
+    let (mut bytes, max_bytes) = (Vec::new(), max_mib * 1024 * 1024);
+    reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
     ensure!(
-        bytes.len() as u64 <= MAX_FILE_BYTES,
-        "larger than the limit of 32 MiB"
+        bytes.len() as u64 <= max_bytes,
+        "larger than the limit of {max_mib} MiB"
     );
     let mut manifests = Vec::new();
     for (index, document) in documents(&bytes)?.into_iter().enumerate() {

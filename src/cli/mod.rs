@@ -4,6 +4,7 @@ mod check;
 mod cluster;
 mod flags;
 mod fleet;
+mod hub;
 mod inventory;
 mod manifests;
 mod offline;
@@ -48,6 +49,8 @@ enum Command {
     Cluster(cluster::Args),
     /// Move Horizons into a fleet, or out of it
     Fleet(fleet::Args),
+    /// Back the hub up, restore it, or hand its dashboards to another
+    Hub(hub::Args),
     /// Print each Horizon's cluster, readiness, image, endpoint and first failing reason
     Status(status::Args),
     /// Print shell completions
@@ -76,6 +79,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
         Command::Render(args) => offline::render(&args),
         Command::Cluster(args) => block_on(cluster::run(args)),
         Command::Fleet(args) => block_on(fleet::run(args)),
+        Command::Hub(args) => block_on(hub::run(args)),
         Command::Status(args) => block_on(status::run(args)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-const LABEL: &str = "horizon.c5c3.io/left-behind";
+pub const LABEL: &str = "horizon.c5c3.io/left-behind";
 
 #[derive(Deserialize, Serialize)]
 pub struct LeftBehind {

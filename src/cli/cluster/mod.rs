@@ -20,9 +20,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where the registration Secrets are, on the hub
-    #[arg(long, global = true, default_value = flags::CLUSTERS_NAMESPACE, value_parser = flags::object_name)]
-    clusters_namespace: String,
+    #[command(flatten)]
+    registry: flags::Registry,
     #[command(flatten)]
     hub: HubAccess,
     #[command(subcommand)]
@@ -56,7 +55,7 @@ enum Command {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let home = &args.clusters_namespace;
+    let home = &args.registry.clusters_namespace;
     match args.command {
         Command::Join(join) => join::run(&args.hub, home, join).await,
         Command::List => list::run(&args.hub.connect().await?, &Scope::namespace(home)).await,

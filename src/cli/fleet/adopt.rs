@@ -45,9 +45,8 @@ pub struct Args {
     /// Only check that they can be adopted
     #[arg(long)]
     dry_run: bool,
-    /// The hub's namespace that holds the registrations
-    #[arg(long, value_name = "NAMESPACE", default_value = flags::CLUSTERS_NAMESPACE, value_parser = flags::object_name)]
-    clusters_namespace: String,
+    #[command(flatten)]
+    registry: flags::Registry,
 }
 
 /// Decides, one Horizon after another, whether the fleet can take it.
@@ -68,7 +67,8 @@ pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Resul
         args.fleet
     );
     let horizons = handover::list(hub, api::HORIZON, namespace).await?;
-    let clusters = handover::list(hub, api::TARGET_CLUSTER, &args.clusters_namespace).await?;
+    let clusters =
+        handover::list(hub, api::TARGET_CLUSTER, &args.registry.clusters_namespace).await?;
 
     let is_member = |horizon: &Object| horizon.meta.annotation(FLEET) == Some(&args.fleet);
     let members = horizons.iter().filter(|horizon| is_member(horizon));

@@ -21,4 +21,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 
-pub use self::controller::start;
+pub use self::{
+    controller::start,
+    revision::{LABEL as REVISION_LABEL, StoredRevision},
+};

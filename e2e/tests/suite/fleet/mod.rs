@@ -6,6 +6,7 @@ mod deletion;
 mod labelling;
 mod membership;
 mod proof;
+mod restore;
 mod revisions;
 mod rollouts;
 

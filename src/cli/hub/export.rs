@@ -1,0 +1,193 @@
+//! `hub export`.
+
+use std::{
+    collections::BTreeSet,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use serde_json::{Value, json};
+
+use super::backup::{self, Item, Role};
+use crate::{
+    api::{
+        self, defaults,
+        fleet::{FleetSpec, selects},
+        member, references,
+    },
+    cli::{flags, output},
+    clusters::{labelling::StoredTarget, left_behind, registry, succession},
+    controllers::fleet::{REVISION_LABEL, StoredRevision},
+    k8s::client::{Connection, Object},
+    meta::{Key, Kind, Scope, kinds, names},
+};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  horizon-operator hub export -o hub.json\n  horizon-operator hub export -o - | age -r \"$RECIPIENT\" > hub.json.age"
+)]
+pub struct Args {
+    /// The file to write, with mode 0600, or - for stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    registry: flags::Registry,
+}
+
+pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
+    let items = collect(hub, &args.registry.clusters_namespace).await?;
+    let objects: Value = items.iter().map(|item| item.object.json()).collect();
+    let text = format!(
+        "{:#}\n",
+        json!({"apiVersion": "v1", "kind": "List", "items": objects})
+    );
+    if args.output == Path::new("-") {
+        output::print(text)?;
+    } else {
+        write_privately(&args.output, &text)
+            .with_context(|| format!("can't write {}", args.output.display()))?;
+    }
+
+    output::note(format!("Exported {}.", backup::summary(&items)));
+    output::note("The export holds credentials and keys; keep it secret.");
+    let expiries = backup::expiries(&items);
+    if let (Some((first, cluster)), Some((last, _))) = (expiries.first(), expiries.last()) {
+        output::note(format!(
+            "Its credentials expire from {first} (cluster {cluster}) to {last}. After that, an \
+             import needs `cluster join` again."
+        ));
+    }
+    Ok(())
+}
+
+/// An earlier export is replaced only by a whole one. A temporary file has mode 0600.
+fn write_privately(path: &Path, text: &str) -> anyhow::Result<()> {
+    let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
+    ensure!(!is_special, "it is no regular file; give - for stdout");
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+async fn collect(hub: &Connection, clusters_namespace: &str) -> anyhow::Result<Vec<Item>> {
+    let home = Scope::namespace(clusters_namespace);
+    let mut items = Vec::new();
+    // Members before revisions, so that no member names a revision that the export lacks.
+    for (kind, scope, selector) in [
+        (api::HORIZON, &Scope::Cluster, ""),
+        (kinds::CONTROLLER_REVISION, &Scope::Cluster, REVISION_LABEL),
+        (api::FLEET, &Scope::Cluster, ""),
+        (api::TARGET_CLUSTER, &home, ""),
+        (kinds::SECRET, &home, &registry::selector()),
+        (kinds::CONFIG_MAP, &home, left_behind::LABEL),
+    ] {
+        let listed = hub.list(kind, scope, selector).await;
+        for object in listed.with_context(|| format!("can't list the hub's {}", kind.plural))? {
+            if object.meta.deletion_timestamp.is_none() {
+                items.push(Item::listed(kind, &object)?);
+            }
+        }
+    }
+
+    let mut wanted = named_objects(&items);
+    wanted.insert((
+        kinds::CONFIG_MAP,
+        Key::new(clusters_namespace, succession::CONFIG_MAP),
+    ));
+    for item in &items {
+        wanted.insert((
+            kinds::NAMESPACE,
+            Key::cluster_scoped(&item.object.meta.namespace),
+        ));
+    }
+    for (kind, key) in wanted {
+        // What the hub lacks, a target may hold itself.
+        let found = hub
+            .get(kind, &key)
+            .await
+            .with_context(|| format!("can't read {kind} {key}"))?;
+        items.extend(
+            found
+                .map(|object| Item::listed(kind, &object))
+                .transpose()?,
+        );
+    }
+
+    let has_clusters = items
+        .iter()
+        .any(|item| matches!(item.role(), Role::Registration | Role::Identity));
+    let needs_clusters =
+        with_role(&items, Role::Horizon).any(|it| !it.json()["spec"]["targetClusterRef"].is_null());
+    ensure!(
+        has_clusters || !needs_clusters,
+        "Horizons run on targets, but namespace {clusters_namespace} has no registration; give the \
+         operator's --clusters-namespace"
+    );
+    ensure!(
+        !items.is_empty(),
+        "this hub has no Horizon, fleet or cluster, so nothing is written"
+    );
+    backup::put_in_order(&mut items);
+    Ok(items)
+}
+
+fn with_role(items: &[Item], role: Role) -> impl Iterator<Item = &Object> {
+    items
+        .iter()
+        .filter(move |item| item.role() == role)
+        .map(|item| &item.object)
+}
+
+/// What the Horizons name, and what a member may come to name in a rollout or a rollback.
+fn named_objects(items: &[Item]) -> BTreeSet<(Kind, Key)> {
+    let mut named = BTreeSet::new();
+    let mut add = |owner: &Object, spec: Value| {
+        for reference in defaults::decode(spec)
+            .iter()
+            .flat_map(|spec| references::needed_by(spec).into_keys())
+        {
+            if names::is_subdomain(&reference.name) {
+                named.insert((reference.kind, owner.meta.key().sibling(&reference.name)));
+            }
+        }
+    };
+    for horizon in with_role(items, Role::Horizon) {
+        add(horizon, horizon.spec().unwrap_or_default());
+    }
+
+    let clusters: Vec<_> = with_role(items, Role::TargetCluster)
+        .map(StoredTarget::of)
+        .collect();
+    let history: Vec<_> = with_role(items, Role::Revision)
+        .filter_map(StoredRevision::of)
+        .collect();
+    for fleet in with_role(items, Role::Fleet) {
+        let Ok(spec) = fleet.spec::<FleetSpec>() else {
+            continue;
+        };
+        let own = history
+            .iter()
+            .filter(|stored| stored.key.sibling(&stored.fleet) == fleet.meta.key());
+        let mut revisions: Vec<_> = own.filter_map(StoredRevision::revision).cloned().collect();
+        revisions.push(spec.revision().into());
+        for cluster in clusters
+            .iter()
+            .filter(|cluster| selects(&spec.cluster_selector, &cluster.meta.labels))
+        {
+            let (name, profile) = (
+                member::name(&fleet.meta.name, &cluster.meta.name),
+                cluster.profile(),
+            );
+            for revision in &revisions {
+                add(
+                    fleet,
+                    member::spec(revision, &name, &cluster.meta.name, &profile).unwrap_or_default(),
+                );
+            }
+        }
+    }
+    named
+}
