@@ -6,6 +6,7 @@ mod flags;
 mod fleet;
 mod hub;
 mod inventory;
+mod leaders;
 mod manifests;
 mod offline;
 mod output;
@@ -51,7 +52,7 @@ enum Command {
     Fleet(fleet::Args),
     /// Back the hub up, restore it, or hand its dashboards to another
     Hub(hub::Args),
-    /// Print each Horizon's cluster, readiness, image, endpoint and first failing reason
+    /// Show which dashboards are ready, and why the others are not
     Status(status::Args),
     /// Print shell completions
     #[command(after_help = "Example:\n  source <(horizon-operator completions bash)")]

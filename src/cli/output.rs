@@ -5,7 +5,14 @@ use std::{
     io::{self, Write},
 };
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+}
 
 /// The reader closed the pipe, as `head` does. That is no failure.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +42,20 @@ pub fn yaml(documents: &[Value]) -> anyhow::Result<String> {
     Ok(text)
 }
 
+/// In the largest unit of which there are two, such as `90s` or `3h`.
+pub fn age(since: Timestamp, now: Timestamp) -> String {
+    let elapsed = now.duration_since(since);
+    if elapsed.as_hours() >= 48 {
+        format!("{}d", elapsed.as_hours() / 24)
+    } else if elapsed.as_hours() >= 2 {
+        format!("{}h", elapsed.as_hours())
+    } else if elapsed.as_mins() >= 2 {
+        format!("{}m", elapsed.as_mins())
+    } else {
+        format!("{}s", elapsed.as_secs().max(0))
+    }
+}
+
 /// Aligned columns.
 pub fn table(
     header: &[&str],
@@ -55,5 +76,25 @@ fn cell(text: &str) -> String {
         "-".into()
     } else {
         text.replace(char::is_control, " ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_age_has_one_unit_and_is_never_negative() {
+        for (seconds, expected) in [
+            (-5, "0s"),
+            (119, "119s"),
+            (120, "2m"),
+            (7200, "2h"),
+            (172_799, "47h"),
+            (172_800, "2d"),
+        ] {
+            let now = Timestamp::from_second(seconds).unwrap();
+            assert_eq!(age(Timestamp::UNIX_EPOCH, now), expected);
+        }
     }
 }

@@ -12,10 +12,12 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::client::{Connection, Fence, Object, Result};
 use crate::meta::{Key, kinds};
 
-const LEASE_SECONDS: i32 = 15;
+/// By this, commands find the Leases, in whichever namespace the operator runs.
+pub const LABEL: &str = "horizon.c5c3.io/leader";
+pub const LEASE_SECONDS: i32 = 15;
 /// The leader stops writing this long after its last renewal, well before the Lease lapses.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
-const RENEW_PERIOD: Duration = Duration::from_secs(2);
+pub const RENEW_PERIOD: Duration = Duration::from_secs(2);
 const POLL_PERIOD: Duration = Duration::from_secs(1);
 const ATTEMPT_DEADLINE: Duration = Duration::from_secs(4);
 
@@ -151,7 +153,8 @@ impl Lease {
         spec.lease_duration_seconds = Some(LEASE_SECONDS);
         spec.renew_time = Some(now);
 
-        let metadata = json!({"name": self.key.name, "resourceVersion": version});
+        let metadata =
+            json!({"name": self.key.name, "labels": {LABEL: "true"}, "resourceVersion": version});
         let lease = json!({"metadata": metadata, "spec": spec});
         let hub = &self.connection;
         match stored {

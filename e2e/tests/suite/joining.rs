@@ -87,7 +87,7 @@ async fn joining_grants_little_is_safe_to_repeat_and_is_undone_by_remove() {
     let endpoint = format!("http://dash.{namespace}.svc.cluster.local:8080/");
     let row: Vec<_> = status.lines().nth(1).unwrap().split_whitespace().collect();
     assert_eq!(
-        row,
+        row[..7],
         [
             namespace,
             "dash",

@@ -24,6 +24,7 @@ mod process;
 mod production;
 mod registrations;
 mod slips;
+mod status;
 mod stored;
 mod teardown;
 mod third_party;

@@ -4,7 +4,7 @@ use anyhow::Context;
 
 use crate::{
     api::{self, conditions::READY, reason::Reason, target_cluster::TargetClusterStatus},
-    cli::output,
+    cli::{leaders::Leaders, output},
     clusters::{
         registration::LABEL,
         registry::{self, Registered},
@@ -41,7 +41,9 @@ pub async fn run(hub: &Connection, scope: &Scope) -> anyhow::Result<()> {
         "EXPIRES",
         "LABELS",
     ];
-    output::print(output::table(&header, rows)?)
+    output::print(output::table(&header, rows)?)?;
+    Leaders::read(hub).await?.warn();
+    Ok(())
 }
 
 fn row(cluster: &Registered, status: &TargetClusterStatus) -> Vec<String> {

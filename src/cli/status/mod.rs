@@ -1,21 +1,26 @@
 //! `status`: the fleet at a glance.
 
+mod report;
 mod rows;
 
 use std::{io::IsTerminal, sync::Arc, time::Duration};
 
-use anyhow::Context;
-
+use anyhow::{Context, bail};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 
-use self::rows::{FleetRow, HorizonRow};
+use self::{
+    report::Report,
+    rows::{FleetRow, HorizonRow},
+};
 use super::{
     flags::{self, HubAccess},
-    output,
+    leaders::Leaders,
+    output::{self, Format},
 };
 use crate::{
-    api,
+    api::{self, slips},
     k8s::{
         cache::Cache,
         client::{Connection, Object},
@@ -26,58 +31,102 @@ use crate::{
 
 /// Changes that come together are shown together.
 const REDRAW_GAP: Duration = Duration::from_millis(250);
+/// A leader that stops causes no event, so `--watch` asks this often.
+const LEADER_PERIOD: Duration = Duration::from_secs(10);
+const CLEAR_SCREEN: &str = "\x1b[2J\x1b[H";
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  horizon-operator status -A --watch\n  horizon-operator status -n openstack -o json"
-)]
+#[command(after_help = "Examples:
+  horizon-operator status -A --failing
+  horizon-operator status dashboard -n openstack --watch
+  horizon-operator status -A --cluster edge-3 --exit-code")]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent flags")]
 pub struct Args {
-    #[command(flatten)]
-    hub: HubAccess,
-    /// Every namespace
+    /// Only this Horizon, or this fleet and its members
+    #[arg(value_parser = flags::object_name)]
+    name: Option<String>,
+    /// Look in every namespace
     #[arg(short = 'A', long)]
     all_namespaces: bool,
-    /// One namespace [default: the context's]
+    /// Look in this namespace [default: the context's]
     #[arg(short, long, value_parser = flags::scope)]
     namespace: Option<Scope>,
-    /// With --watch, json is one line for each change
+    /// Only Horizons on this target cluster, or on '(hub)'
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+    /// Only Horizons and fleets with these labels, such as team=a,tier!=test
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
+    /// Only those that are not ready
+    #[arg(long)]
+    failing: bool,
+    /// Exit 1 if one is not ready, if nothing matches, or if no leader runs
+    #[arg(long, conflicts_with = "watch")]
+    exit_code: bool,
+    /// How to print; with --watch, json is one line for each change
     #[arg(short, long, default_value = "table")]
     output: Format,
     /// Print again whenever something changes
     #[arg(short, long)]
     watch: bool,
+    #[command(flatten)]
+    hub: HubAccess,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Table,
-    Json,
-}
-
+/// The hub's Horizons and fleets, kept current.
 struct View {
     hub: Connection,
     scope: Scope,
+    horizons: Arc<Cache<HorizonRow>>,
+    fleets: Arc<Cache<FleetRow>>,
     changed: Arc<Notify>,
 }
 
 impl View {
+    async fn open(args: &Args) -> anyhow::Result<Self> {
+        let (hub, namespace) = args.hub.connect_in(None).await?;
+        let scope = match &args.namespace {
+            _ if args.all_namespaces => Scope::Cluster,
+            Some(given) => given.clone(),
+            None => Scope::namespace(&namespace),
+        };
+        let view = Self {
+            hub,
+            scope,
+            horizons: Cache::new(|horizon: &Object| Some(HorizonRow::of(horizon))),
+            fleets: Cache::new(|fleet: &Object| Some(FleetRow::of(fleet))),
+            changed: Arc::default(),
+        };
+        let selector = args.selector.as_deref().unwrap_or_default();
+        view.follow(&view.horizons, api::HORIZON, selector).await?;
+        view.follow(&view.fleets, api::FLEET, selector).await?;
+        Ok(view)
+    }
+
     async fn follow<T: Send + Sync + 'static>(
         &self,
+        cache: &Arc<Cache<T>>,
         kind: Kind,
-        row: fn(&Object) -> Option<T>,
-    ) -> anyhow::Result<Arc<Cache<T>>> {
-        let cache = Cache::new(row);
+        selector: &str,
+    ) -> anyhow::Result<()> {
         let changed = self.changed.clone();
         cache.want();
         cache.subscribe(move |_| changed.notify_one());
         let (followed, hub) = (cache.clone(), self.hub.clone());
-        let source = Source::new(kind, self.scope.clone());
+        let source = Source::new(kind, self.scope.clone()).labelled(selector);
         tokio::spawn(async move { watch::follow(&followed, &hub, &source).await });
         cache
             .listed()
             .await
-            .with_context(|| format!("can't list the hub's {}", kind.plural))?;
-        Ok(cache)
+            .with_context(|| format!("can't list the hub's {}", kind.plural))
+    }
+
+    fn report(&self, leaders: Leaders) -> Report {
+        Report {
+            fleets: rows(&self.fleets),
+            horizons: rows(&self.horizons),
+            leaders,
+        }
     }
 }
 
@@ -86,88 +135,96 @@ fn rows<T>(cache: &Cache<T>) -> Vec<Arc<T>> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let (hub, namespace) = args.hub.connect_in(None).await?;
-    let scope = match &args.namespace {
-        _ if args.all_namespaces => Scope::Cluster,
-        Some(given) => given.clone(),
-        None => Scope::namespace(&namespace),
-    };
-    let view = View {
-        hub,
-        scope,
-        changed: Arc::default(),
-    };
-    let horizons = view
-        .follow(api::HORIZON, |horizon| Some(HorizonRow::of(horizon)))
-        .await?;
-    let fleets = view
-        .follow(api::FLEET, |fleet| Some(FleetRow::of(fleet)))
-        .await?;
+    let view = View::open(&args).await?;
+    let leaders = Leaders::read(&view.hub).await?;
+    if args.watch {
+        return keep_printing(&args, &view, leaders).await;
+    }
+    let mut report = view.report(leaders);
+    if let Some(name) = &args.name
+        && let known = report.names()
+        && !known.contains(name)
+    {
+        let hint = slips::did_you_mean(name, &known);
+        bail!(
+            "no Horizon and no fleet is named {name}{hint}{}",
+            place(&view.scope)
+        );
+    }
+    select(&args, &mut report);
+    let verdict = report.verdict();
+    output::print(page(&args, &view.scope, &mut report)?)?;
+    report.leaders.warn();
+    if args.exit_code { verdict } else { Ok(()) }
+}
 
-    let mut shown = String::new();
+async fn keep_printing(args: &Args, view: &View, mut leaders: Leaders) -> anyhow::Result<()> {
+    let redraws = args.output == Format::Table && std::io::stdout().is_terminal();
+    let mut next_look = Instant::now() + LEADER_PERIOD;
+    let mut shown = None;
     loop {
-        let page = page(&args, &view.scope, &rows(&fleets), &rows(&horizons))?;
-        if !args.watch {
-            return output::print(page);
-        }
-        if page != shown {
+        let mut report = view.report(leaders.clone());
+        select(args, &mut report);
+        let page = page(args, &view.scope, &mut report)?;
+        // A page changes with its ages, which is no reason to append another.
+        let facts = Some(json!(report));
+        if redraws || facts != shown {
             let separator = match args.output {
-                Format::Table if std::io::stdout().is_terminal() => "\x1b[2J\x1b[H",
-                Format::Table if !shown.is_empty() => "\n",
+                Format::Table if redraws => CLEAR_SCREEN,
+                Format::Table if shown.is_some() => "\n",
                 _ => "",
             };
             output::print(format!("{separator}{page}"))?;
-            shown = page;
+            leaders.warn();
+            shown = facts;
         }
-        view.changed.notified().await;
+        let _ = tokio::time::timeout_at(next_look, view.changed.notified()).await;
         tokio::time::sleep(REDRAW_GAP).await;
+        if Instant::now() >= next_look {
+            match Leaders::read(&view.hub).await {
+                Ok(current) => leaders = current,
+                Err(error) => output::note(format!("warning: {error:#}")),
+            }
+            next_look = Instant::now() + LEADER_PERIOD;
+        }
     }
 }
 
-fn page(
-    args: &Args,
-    scope: &Scope,
-    fleets: &[Arc<FleetRow>],
-    horizons: &[Arc<HorizonRow>],
-) -> anyhow::Result<String> {
-    if let Format::Json = args.output {
-        let report = json!({"fleets": fleets, "horizons": horizons});
-        return Ok(if args.watch {
-            format!("{report}\n")
-        } else {
-            format!("{report:#}\n")
-        });
+fn select(args: &Args, report: &mut Report) {
+    if let Some(name) = &args.name {
+        report.keep_named(name);
     }
-    if fleets.is_empty()
-        && horizons.is_empty()
-        && let Scope::Namespace(namespace) = scope
-    {
-        return Ok(format!(
-            "No Horizons in namespace {namespace}; -A shows every namespace.\n"
-        ));
+    if let Some(cluster) = &args.cluster {
+        report.keep_on(cluster);
     }
-    let header = [
-        "NAMESPACE",
-        "NAME",
-        "CLUSTER",
-        "READY",
-        "IMAGE",
-        "ENDPOINT",
-        "REASON",
-    ];
-    let mut page = output::table(&header, horizons.iter().map(|row| row.cells()))?;
-    if !fleets.is_empty() {
-        let header = [
-            "NAMESPACE",
-            "FLEET",
-            "UPDATED",
-            "READY",
-            "WAVE",
-            "REASON",
-            "MESSAGE",
-        ];
-        page.push('\n');
-        page += &output::table(&header, fleets.iter().map(|row| row.cells()))?;
+}
+
+/// Applies `--failing` last, because "none fails" and "none matches" are different news.
+fn page(args: &Args, scope: &Scope, report: &mut Report) -> anyhow::Result<String> {
+    let is_filtered = args.name.is_some() || args.cluster.is_some() || args.selector.is_some();
+    let none_matches = report.is_empty();
+    if args.failing {
+        report.keep_failing();
     }
-    Ok(page)
+    Ok(match args.output {
+        Format::Json if args.watch => format!("{}\n", json!(report)),
+        Format::Json => format!("{:#}\n", json!(report)),
+        Format::Table if none_matches && is_filtered => {
+            format!("Nothing matches{}.\n", place(scope))
+        }
+        Format::Table if none_matches && *scope != Scope::Cluster => {
+            format!("No Horizons{}.\n", place(scope))
+        }
+        Format::Table if report.is_empty() && !none_matches => "All are ready.\n".into(),
+        Format::Table => report.tables(Timestamp::now())?,
+    })
+}
+
+fn place(scope: &Scope) -> String {
+    match scope {
+        Scope::Namespace(namespace) => {
+            format!(" in namespace {namespace}; -A shows every namespace")
+        }
+        Scope::Cluster => String::new(),
+    }
 }

@@ -1,83 +1,148 @@
 //! What `status` says of one Horizon or fleet.
 
+use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    api::{conditions::READY, fleet::FleetStatus, reason::Reason},
+    api::{
+        conditions::{AVAILABLE, READY},
+        fleet::FleetStatus,
+        member,
+        reason::Reason,
+    },
+    cli::output,
     clusters::stored::StoredHorizon,
     k8s::client::Object,
 };
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct HorizonRow {
-    namespace: String,
-    name: String,
+    pub namespace: String,
+    pub name: String,
     /// Null on the hub.
     cluster: Option<String>,
-    ready: bool,
+    pub fleet: Option<String>,
+    pub ready: bool,
+    /// Null while it is unknown.
+    available: Option<bool>,
+    ready_pods: Option<i32>,
+    desired_pods: Option<i32>,
     image: String,
+    running_image: Option<String>,
     endpoint: Option<String>,
     reason: Option<String>,
     message: Option<String>,
+    /// Since when it has been ready, or has failed in this step.
+    since: Option<Timestamp>,
 }
 
 impl HorizonRow {
+    pub const HEADER: &[&str] = &[
+        "NAMESPACE",
+        "NAME",
+        "CLUSTER",
+        "READY",
+        "IMAGE",
+        "ENDPOINT",
+        "REASON",
+        "PODS",
+        "SINCE",
+        "MESSAGE",
+    ];
+
     pub fn of(object: &Object) -> Self {
-        let StoredHorizon {
-            key,
-            placement,
-            spec,
-            status,
-            generation,
-            is_deleting,
-            ..
-        } = StoredHorizon::of(object);
-        let is_current = status.observed_generation == Some(generation);
-        let failing = status.conditions.first_failing().filter(|_| is_current);
+        let horizon = StoredHorizon::of(object);
+        let (is_current, status) = (horizon.is_observed(), horizon.status);
+        let available = status.conditions.get(AVAILABLE);
+        let failing = if status.reason.as_deref() == Some(Reason::NoReadyPod.as_str()) {
+            available
+        } else {
+            status.conditions.first_failing()
+        };
+        let failing = failing.filter(|_| is_current);
         let reason = match failing {
             Some(condition) => Some(condition.reason.clone()),
-            None if is_deleting => Some(Reason::Deleting.to_string()),
+            None if horizon.is_deleting => Some(Reason::Deleting.to_string()),
             None if !is_current => Some(Reason::NotObservedYet.to_string()),
             None => None,
         };
+        let shown = failing.or(status.conditions.get(READY).filter(|_| is_current));
         Self {
-            namespace: key.namespace.to_string(),
-            name: key.name.to_string(),
-            cluster: placement.target_name().map(Into::into),
+            namespace: horizon.key.namespace.to_string(),
+            name: horizon.key.name.to_string(),
+            cluster: horizon.placement.target_name().map(Into::into),
+            fleet: horizon.annotations.get(member::FLEET).cloned(),
             ready: is_current && status.conditions.is_true(READY),
-            image: spec.map(|spec| spec.image.reference()).unwrap_or_default(),
+            available: available
+                .filter(|it| it.status != "Unknown")
+                .map(|it| it.status == "True"),
+            ready_pods: status.ready_pods,
+            desired_pods: status.desired_pods,
+            image: horizon
+                .spec
+                .map(|spec| spec.image.reference())
+                .unwrap_or_default(),
             reason,
             message: failing.map(|condition| condition.message.clone()),
+            since: shown.map(|condition| condition.last_transition_time.0),
+            running_image: status.image,
             endpoint: status.endpoint,
         }
     }
 
-    pub fn cells(&self) -> Vec<String> {
+    pub fn cluster(&self) -> &str {
+        self.cluster.as_deref().unwrap_or("(hub)")
+    }
+
+    pub fn cells(&self, now: Timestamp) -> Vec<String> {
+        let pods = self.ready_pods.zip(self.desired_pods);
         vec![
             self.namespace.clone(),
             self.name.clone(),
-            self.cluster.clone().unwrap_or("(hub)".into()),
+            self.cluster().into(),
             if self.ready { "True" } else { "False" }.into(),
             self.image.clone(),
             self.endpoint.clone().unwrap_or_default(),
             self.reason.clone().unwrap_or_default(),
+            pods.map(|(ready, desired)| format!("{ready}/{desired}"))
+                .unwrap_or_default(),
+            self.since
+                .map(|at| output::age(at, now))
+                .unwrap_or_default(),
+            self.message.clone().unwrap_or_default(),
         ]
     }
 }
 
 #[derive(Serialize)]
 pub struct FleetRow {
-    namespace: String,
-    name: String,
+    pub namespace: String,
+    pub name: String,
     desired: i64,
     updated: i64,
     ready: i64,
     wave: Option<String>,
     reason: String,
     message: String,
+    /// Since when it has been ready, or not.
+    since: Option<Timestamp>,
+    #[serde(skip)]
+    pub is_ready: bool,
 }
 
 impl FleetRow {
+    pub const HEADER: &[&str] = &[
+        "NAMESPACE",
+        "FLEET",
+        "UPDATED",
+        "READY",
+        "WAVE",
+        "REASON",
+        "SINCE",
+        "MESSAGE",
+    ];
+
     pub fn of(object: &Object) -> Self {
         let meta = object.meta.clone();
         let status: FleetStatus = object.status().unwrap_or_default();
@@ -95,21 +160,25 @@ impl FleetRow {
                 ready.reason.clone()
             }),
             message: ready.map(|ready| ready.message.clone()).unwrap_or_default(),
+            since: ready.map(|ready| ready.last_transition_time.0),
+            is_ready: ready.is_some_and(|ready| ready.status == "True"),
             wave: status.current_wave,
         }
     }
 
-    pub fn cells(&self) -> Vec<String> {
+    pub fn cells(&self, now: Timestamp) -> Vec<String> {
         let [updated, ready] =
             [self.updated, self.ready].map(|count| format!("{count}/{}", self.desired));
-        let wave = self.wave.clone().unwrap_or_default();
         vec![
             self.namespace.clone(),
             self.name.clone(),
             updated,
             ready,
-            wave,
+            self.wave.clone().unwrap_or_default(),
             self.reason.clone(),
+            self.since
+                .map(|at| output::age(at, now))
+                .unwrap_or_default(),
             self.message.clone(),
         ]
     }

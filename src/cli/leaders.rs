@@ -1,0 +1,136 @@
+//! Whether an operator is at work. Without one, every status is only what was last seen.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use k8s_openapi::{api::coordination::v1::LeaseSpec, jiff::Timestamp};
+use serde::Serialize;
+
+use super::output;
+use crate::{
+    k8s::{
+        client::{Connection, Object},
+        lease::{self, LEASE_SECONDS, RENEW_PERIOD},
+    },
+    meta::{Scope, kinds},
+};
+
+/// A leader renews within this time, and a standby takes a Lease that was released.
+const SECOND_LOOK: Duration = RENEW_PERIOD.saturating_add(Duration::from_secs(1));
+
+/// One for each shard. `None` if the user may not list Leases.
+#[derive(Clone, Serialize)]
+pub struct Leaders(Option<Vec<Leader>>);
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Leader {
+    namespace: String,
+    lease: String,
+    running: bool,
+    /// The last renewal of one that doesn't run.
+    stopped_at: Option<Timestamp>,
+}
+
+impl Leader {
+    /// `earlier` is the same Lease a moment ago. A renewal since counts whatever the clocks say.
+    fn of(lease: &Object, earlier: Option<&Object>, now: Timestamp) -> Self {
+        let spec: LeaseSpec = lease.spec().unwrap_or_default();
+        let is_held = spec.holder_identity.is_some_and(|it| !it.is_empty());
+        let renewed_at = spec.renew_time.map(|time| time.0);
+        let is_fresh =
+            renewed_at.is_some_and(|at| now.duration_since(at).as_secs() < LEASE_SECONDS.into());
+        let was_renewed =
+            earlier.is_some_and(|it| it.meta.resource_version != lease.meta.resource_version);
+        let running = is_held && (is_fresh || was_renewed);
+        Self {
+            namespace: lease.meta.namespace.clone(),
+            lease: lease.meta.name.clone(),
+            running,
+            stopped_at: renewed_at.filter(|_| !running),
+        }
+    }
+
+    fn warning(&self, now: Timestamp) -> String {
+        let since = self.stopped_at.map_or(String::new(), |at| {
+            format!(" since {at:.0} ({} ago)", output::age(at, now))
+        });
+        format!(
+            "warning: no leader has run{since}, so every status is only what was last seen. Start \
+             the operator or, if that installation or shard is retired, run: kubectl delete lease \
+             -n {} {}",
+            self.namespace, self.lease
+        )
+    }
+}
+
+impl Leaders {
+    pub async fn read(hub: &Connection) -> anyhow::Result<Self> {
+        let list = async || hub.list(kinds::LEASE, &Scope::Cluster, lease::LABEL).await;
+        let first = match list().await {
+            Err(error) if error.is_forbidden() => return Ok(Self(None)),
+            listed => listed.context("can't list the operator's Leases")?,
+        };
+        let leaders = Self::of(&first, &[]);
+        if !leaders.has_any_stopped() {
+            return Ok(leaders);
+        }
+        tokio::time::sleep(SECOND_LOOK).await;
+        let second = list().await.context("can't list the operator's Leases")?;
+        Ok(Self::of(&second, &first))
+    }
+
+    fn of(leases: &[Object], earlier: &[Object]) -> Self {
+        let leaders = leases.iter().map(|lease| {
+            let earlier = earlier.iter().find(|it| it.meta.uid == lease.meta.uid);
+            Leader::of(lease, earlier, Timestamp::now())
+        });
+        Self(Some(leaders.collect()))
+    }
+
+    pub fn has_any_stopped(&self) -> bool {
+        self.0.iter().flatten().any(|leader| !leader.running)
+    }
+
+    pub fn warn(&self) {
+        let Some(leaders) = &self.0 else { return };
+        if leaders.is_empty() {
+            output::note(
+                "note: can't tell whether the operator runs: it has never led here, or runs \
+                 without --leader-elect",
+            );
+        }
+        for stopped in leaders.iter().filter(|leader| !leader.running) {
+            output::note(stopped.warning(Timestamp::now()));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixtures::object;
+
+    #[test]
+    fn a_leader_runs_if_it_holds_a_lease_that_is_fresh_or_was_seen_to_be_renewed() {
+        let now = "2026-01-01T12:00:00Z".parse().unwrap();
+        // The holder, its last renewal, and the Lease's version a moment ago. It is 2 now.
+        for (holder, renewed, earlier, expected) in [
+            ("pod", "11:59:46", None, true),
+            ("pod", "11:59:45", None, false),
+            ("", "11:59:59", None, false),
+            ("pod", "09:00:00", Some("2"), false),
+            ("pod", "09:00:00", Some("1"), true),
+            ("", "09:00:00", Some("1"), false),
+        ] {
+            let spec = json!({"holderIdentity": holder, "renewTime": format!("2026-01-01T{renewed}.000000Z")});
+            let lease =
+                |version| object(&json!({"metadata": {"resourceVersion": version}, "spec": spec}));
+            let leader = Leader::of(&lease("2"), earlier.map(lease).as_ref(), now);
+            assert_eq!(leader.running, expected, "{holder} {renewed} {earlier:?}");
+            assert_eq!(leader.stopped_at.is_none(), expected);
+        }
+    }
+}
