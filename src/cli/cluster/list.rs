@@ -1,37 +1,88 @@
 //! `cluster list`.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Context;
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
 
 use crate::{
-    api::{self, conditions::READY, reason::Reason, target_cluster::TargetClusterStatus},
-    cli::{leaders::Leaders, output},
+    api::{self, conditions::READY, profile::Profile, reason::Reason},
+    cli::{
+        leaders::Leaders,
+        output::{self, Format},
+    },
     clusters::{
-        registration::LABEL,
+        labelling::{self, StoredTarget},
+        registration::{LABEL, Namespaces},
         registry::{self, Registered},
     },
     k8s::client::{Connection, Object},
-    meta::{Scope, kinds},
+    meta::{Labels, Scope, kinds, labels},
 };
 
-pub async fn run(hub: &Connection, scope: &Scope) -> anyhow::Result<()> {
-    let secrets = hub
-        .list(kinds::SECRET, scope, &registry::selector())
-        .await
-        .context("can't list the registrations")?;
-    let reports = hub
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to print; json has each cluster's values and message too
+    #[arg(short, long, default_value = "table")]
+    output: Format,
+}
+
+pub async fn run(hub: &Connection, scope: &Scope, args: &Args) -> anyhow::Result<()> {
+    let targets = hub
         .list(api::TARGET_CLUSTER, scope, "")
         .await
         .context("can't list the TargetClusters")?;
-    let rows = secrets.iter().map(|secret| {
-        let report = reports
-            .iter()
-            .find(|report| report.meta.name == secret.meta.name);
-        row(
-            &Registered::of(secret),
-            &report.and_then(Object::status).unwrap_or_default(),
-        )
-    });
-    let header = [
+    // Whoever only labels clusters may not read their credentials.
+    let secrets = match hub.list(kinds::SECRET, scope, &registry::selector()).await {
+        Err(error) if error.is_forbidden() => Vec::new(),
+        listed => listed.context("can't list the registrations")?,
+    };
+    let (targets, secrets) = (
+        by_name(&targets, StoredTarget::of),
+        by_name(&secrets, Registered::of),
+    );
+    let names: BTreeSet<_> = targets.keys().chain(secrets.keys()).collect();
+    let rows: Vec<_> = names
+        .into_iter()
+        .map(|name| Row::of(name, targets.get(name), secrets.get(name)))
+        .collect();
+    let leaders = Leaders::read(hub).await?;
+    output::print(match args.output {
+        Format::Table => output::table(Row::HEADER, rows.iter().map(Row::cells))?,
+        Format::Json => format!("{:#}\n", json!({"clusters": rows, "leaders": leaders})),
+    })?;
+    leaders.warn();
+    Ok(())
+}
+
+fn by_name<T>(objects: &[Object], read: fn(&Object) -> T) -> BTreeMap<String, T> {
+    objects
+        .iter()
+        .map(|object| (object.meta.name.clone(), read(object)))
+        .collect()
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    name: String,
+    /// Null while it is unknown.
+    ready: Option<bool>,
+    reason: String,
+    message: Option<String>,
+    kubernetes_version: Option<String>,
+    horizons: i64,
+    /// Null if Horizons of every namespace may use it.
+    namespaces: Option<Vec<String>>,
+    credential_expiry: Option<Timestamp>,
+    labels: Labels,
+    values: Labels,
+}
+
+impl Row {
+    const HEADER: &[&str] = &[
         "NAME",
         "READY",
         "REASON",
@@ -41,39 +92,84 @@ pub async fn run(hub: &Connection, scope: &Scope) -> anyhow::Result<()> {
         "EXPIRES",
         "LABELS",
     ];
-    output::print(output::table(&header, rows)?)?;
-    Leaders::read(hub).await?.warn();
-    Ok(())
-}
 
-fn row(cluster: &Registered, status: &TargetClusterStatus) -> Vec<String> {
-    let (ready, reason) = match (&cluster.registration, status.conditions.get(READY)) {
-        (Err(_), _) => ("False", Reason::InvalidRegistration.as_str()),
-        (Ok(_), Some(ready)) => (ready.status.as_str(), ready.reason.as_str()),
-        (Ok(_), None) => ("Unknown", Reason::NotReportedYet.as_str()),
-    };
-    let (mut namespaces, mut expiry) = (String::new(), String::new());
-    if let Ok(registration) = &cluster.registration {
-        namespaces = registration.namespaces.list().unwrap_or("(all)".into());
-        if let Some(validity) = registration.validity {
-            expiry = validity.until.to_string();
+    fn of(name: &str, target: Option<&StoredTarget>, registered: Option<&Registered>) -> Self {
+        let mut row = Self {
+            name: name.into(),
+            reason: Reason::NotReportedYet.to_string(),
+            ..Self::default()
+        };
+        if let Some(target) = target {
+            row.take_report(target);
+        }
+        if let Some(registered) = registered {
+            row.take_registration(registered, target);
+        }
+        row.labels.remove(LABEL.0);
+        row
+    }
+
+    fn take_report(&mut self, target: &StoredTarget) {
+        let status = target.status.clone();
+        if let Some(ready) = status.conditions.get(READY) {
+            self.ready = (ready.status != "Unknown").then_some(ready.status == "True");
+            self.reason.clone_from(&ready.reason);
+            self.message = Some(ready.message.clone());
+        }
+        self.kubernetes_version = status.kubernetes_version;
+        self.horizons = status.horizons;
+        self.namespaces = status.namespaces;
+        self.credential_expiry = status.credential_expiry.map(|time| time.0);
+        Profile {
+            labels: self.labels,
+            values: self.values,
+        } = target.profile();
+    }
+
+    /// The registration is newer than the operator's report on it.
+    fn take_registration(&mut self, registered: &Registered, target: Option<&StoredTarget>) {
+        Profile {
+            labels: self.labels,
+            values: self.values,
+        } = labelling::profile(&registered.meta, target);
+        match &registered.registration {
+            Ok(registration) => {
+                self.namespaces = match &registration.namespaces {
+                    Namespaces::All => None,
+                    Namespaces::Only(names) => Some(names.iter().cloned().collect()),
+                };
+                self.credential_expiry = registration.validity.map(|validity| validity.until);
+            }
+            Err(error) => {
+                self.ready = Some(false);
+                self.reason = Reason::InvalidRegistration.to_string();
+                self.message = Some(error.clone());
+            }
         }
     }
-    let labels: Vec<_> = cluster
-        .meta
-        .labels
-        .iter()
-        .filter(|(key, _)| *key != LABEL.0)
-        .map(|(key, value)| format!("{key}={value}"))
-        .collect();
-    vec![
-        cluster.meta.name.clone(),
-        ready.into(),
-        reason.into(),
-        status.kubernetes_version.clone().unwrap_or_default(),
-        status.horizons.to_string(),
-        namespaces,
-        expiry,
-        labels.join(","),
-    ]
+
+    fn cells(&self) -> Vec<String> {
+        let ready = match self.ready {
+            Some(true) => "True",
+            Some(false) => "False",
+            None => "Unknown",
+        };
+        let namespaces = match &self.namespaces {
+            Some(names) => names.join(","),
+            None if self.reason == Reason::InvalidRegistration => String::new(),
+            None => "(all)".into(),
+        };
+        vec![
+            self.name.clone(),
+            ready.into(),
+            self.reason.clone(),
+            self.kubernetes_version.clone().unwrap_or_default(),
+            self.horizons.to_string(),
+            namespaces,
+            self.credential_expiry
+                .map(|at| at.to_string())
+                .unwrap_or_default(),
+            labels::query(&self.labels),
+        ]
+    }
 }

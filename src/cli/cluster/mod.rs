@@ -33,7 +33,7 @@ enum Command {
     /// Create least-privilege access on a cluster, prove it, and register it; safe to repeat
     Join(join::Args),
     /// List the registered clusters
-    List,
+    List(list::Args),
     /// Set or remove labels, which fleets select clusters and waves by
     #[command(
         after_help = "Example:\n  horizon-operator cluster label edge-3 ring=canary size- --dry-run"
@@ -58,7 +58,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let home = &args.registry.clusters_namespace;
     match args.command {
         Command::Join(join) => join::run(&args.hub, home, join).await,
-        Command::List => list::run(&args.hub.connect().await?, &Scope::namespace(home)).await,
+        Command::List(list) => {
+            list::run(&args.hub.connect().await?, &Scope::namespace(home), &list).await
+        }
         Command::Label(edits) => {
             profile::run(&args.hub.connect().await?, home, Part::Labels, edits).await
         }

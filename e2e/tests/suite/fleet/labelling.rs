@@ -42,6 +42,12 @@ async fn a_wave_and_a_value_are_changed_without_access_to_credentials() {
     );
     let has_value = |member: &Value| member["spec"]["keystoneEndpoint"] == "https://k3/v3?a=b";
     hub.wait_for("Horizon", "dash-c3", has_value).await;
+    let listed: Value = serde_json::from_str(&run("list -o json").ok()).unwrap();
+    let c3 = &listed["clusters"][2];
+    assert_eq!(
+        json!([c3["name"], c3["labels"], c3["values"], listed["leaders"]]),
+        json!(["c3", {"env": "prod", "ring": "main"}, {"keystone": "https://k3/v3?a=b"}, null])
+    );
 
     assert_contains(
         &run("label c4 ring=canary").ok(),
@@ -63,6 +69,7 @@ async fn labels_and_values_outlive_the_registration_and_the_target_cluster() {
     world.cluster_reaches("a", "Ready", "Connected", "").await;
     world.cli("cluster label a ring=canary").ok();
     world.cli("cluster set a url=https://a").ok();
+    assert_contains(&world.cli("cluster list").ok(), "env=prod,ring=canary");
 
     let is_whole = |target: &Value| {
         let labels = &target["metadata"]["labels"];
