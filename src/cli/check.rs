@@ -28,54 +28,62 @@ use crate::{
 pub struct Checked {
     /// Members of fleets too.
     pub horizons: Vec<(Key, HorizonSpec)>,
-    pub valid: Vec<String>,
-    invalid: usize,
+    /// One for each manifest of our kinds.
+    pub answers: Vec<Answer>,
+    /// One message for each file that can't be read.
+    pub unreadable: Vec<String>,
     hostnames: Hostnames,
 }
 
+pub struct Answer {
+    pub manifest: Manifest,
+    pub verdict: Verdict,
+}
+
+impl Answer {
+    pub fn is_valid(&self) -> bool {
+        self.verdict.errors.is_empty()
+    }
+}
+
 impl Checked {
-    /// Prints each error and warning.
     pub fn from(sources: &[PathBuf]) -> Self {
         let mut checked = Self::default();
         let mut readable = Vec::new();
         for manifest in manifests::read(sources) {
             match manifest {
                 Ok(manifest) => readable.push(manifest),
-                Err(error) => {
-                    output::note(format!("{error:#}"));
-                    checked.invalid += 1;
-                }
+                Err(error) => checked.unreadable.push(format!("{error:#}")),
             }
         }
         let objects: Vec<_> = readable.iter().map(|manifest| &manifest.object).collect();
         let clusters = inventory::clusters(&objects);
-        for manifest in &readable {
-            let Some(verdict) = checked.admit(manifest, &clusters) else {
-                continue;
-            };
+        for manifest in readable {
+            if let Some(verdict) = checked.admit(&manifest, &clusters) {
+                checked.answers.push(Answer { manifest, verdict });
+            }
+        }
+        checked
+    }
+
+    /// Prints each error and warning.
+    pub fn complain(&self) {
+        self.unreadable.iter().for_each(output::note);
+        for Answer { manifest, verdict } in &self.answers {
             for warning in &verdict.warnings {
                 output::note(format!("{manifest}: warning: {warning}"));
             }
             for error in &verdict.errors {
                 output::note(format!("{manifest}: {error}"));
             }
-            if verdict.errors.is_empty() {
-                checked.valid.push(manifest.to_string());
-            } else {
-                checked.invalid += 1;
-            }
         }
-        checked
     }
 
     pub fn verdict(&self) -> anyhow::Result<()> {
-        ensure!(
-            self.invalid == 0,
-            "{} invalid, {} valid",
-            self.invalid,
-            self.valid.len()
-        );
-        if self.valid.is_empty() {
+        let valid = self.answers.iter().filter(|it| it.is_valid()).count();
+        let invalid = self.unreadable.len() + self.answers.len() - valid;
+        ensure!(invalid == 0, "{invalid} invalid, {valid} valid");
+        if valid == 0 {
             output::note("warning: the input holds no Horizon and no HorizonFleet");
         }
         Ok(())

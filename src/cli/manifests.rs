@@ -16,7 +16,7 @@ const MAX_NESTING: usize = 100;
 
 pub struct Manifest {
     /// The file, the document and, in a List, the item.
-    origin: String,
+    pub origin: String,
     pub object: Value,
 }
 

@@ -175,3 +175,25 @@ fn the_command_line_describes_itself() {
     assert_contains(&cli("completions bash", "").ok(), "--target-kubeconfig");
     assert_eq!(cli("run --metrics-bind-address nonsense", "").code, 2);
 }
+
+#[test]
+fn validate_gives_its_answers_as_json_and_still_fails() {
+    let good = example("on-the-hub.yaml");
+    let both = format!("{good}---\n{}", good.replace("\"2026.1\"", "2026.1"));
+    let outcome = cli("validate -f - -f /nowhere -o json", both);
+    let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    assert_eq!(outcome.refusal(), "error: 2 invalid, 1 valid\n");
+    let [good, bad] = items(&report["manifests"]) else {
+        panic!("{report}")
+    };
+    assert_eq!(
+        json!([
+            report["valid"],
+            good["valid"],
+            bad["source"],
+            bad["errors"][0]["field"]
+        ]),
+        json!([false, true, "stdin: document 2", "spec.image.tag"])
+    );
+    assert_contains(text(&report["unreadable"][0]), "/nowhere: No such file");
+}
