@@ -29,8 +29,8 @@ pub struct HubIdentity {
     pub salt: String,
 }
 
-/// A term as a child shows it.
-#[derive(Clone, Debug, PartialEq)]
+/// A term as a child shows it. Of two that began in one second, the signature picks the later.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
     pub term: i64,
     signature: Box<str>,

@@ -150,15 +150,14 @@ async fn a_hub_that_lost_its_id_takes_it_back_and_the_old_one_can_take_over_agai
         .reaches("dash", "Contested", "SupersededByNewerHub", "")
         .await;
 
+    // Within the second of the first takeover, either may win.
     wait::that("the old hub to be the newer one", async || {
         old.cli("hub takeover").ok();
-        let horizon = old.hub.existing("Horizon", "dash").await;
-        condition(&horizon, "Contested")["reason"] == "TookOver"
+        let horizon = new.hub.existing("Horizon", "dash").await;
+        condition(&horizon, "Contested")["reason"] == "SupersededByNewerHub"
     })
     .await;
-    new.hub
-        .reaches("dash", "Contested", "SupersededByNewerHub", "")
-        .await;
+    old.hub.reaches("dash", "Contested", "TookOver", "").await;
     let after = old.a.existing("Deployment", "dash").await;
     assert_eq!(
         (uid(&after), &after["metadata"]["generation"]),

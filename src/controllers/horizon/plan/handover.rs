@@ -20,9 +20,10 @@ pub fn superseded(cluster: &Connected) -> Option<Superseded> {
     let hub = &cluster.owner.hub.as_ref()?.identity;
     let children = CHILD_KINDS.iter().flat_map(|row| cluster.owned(row.kind));
     let marks = children.filter_map(|child| child.live.claim.mark.as_deref());
-    let newest = marks.max_by_key(|mark| mark.term);
+    let newest = marks.max();
     let term = newest.map_or(0, |mark| mark.term).max(hub.superseded_by);
-    if term <= hub.term {
+    let is_outranked = newest > hub.mark().as_ref();
+    if !is_outranked && hub.superseded_by <= hub.term {
         return None;
     }
     let message = format!(

@@ -42,6 +42,8 @@ fn the_older_of_two_hubs_writes_nothing_to_the_children() {
         (edit(in_term(7)), "mark Service | Update Deployment", newer),
         (edit(marked(in_term(0), &mark)), "yield to 7", older),
         (edit(marked(in_term(0), "7-forged")), "", older),
+        (marked(in_term(7), "7-z"), "", older),
+        (marked(in_term(7), "7-"), "mark Service", newer),
         (edit(yielded()), "", older),
         (yielded().without(kinds::DEPLOYMENT), "", older),
     ] {
