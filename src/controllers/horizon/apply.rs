@@ -334,7 +334,11 @@ impl Writer<'_> {
             .await
             .map_err(failed_to(format!("mark {kind} {key}")))?;
         let change = format!("took {kind} {} over from an older hub", key.name);
-        self.outcome.lock().changes.push(change);
+        let mut outcome = self.outcome.lock();
+        outcome.changes.push(change);
+        outcome
+            .applied
+            .push((Reference::new(*kind, &key.name), mark.to_string()));
         Ok(())
     }
 

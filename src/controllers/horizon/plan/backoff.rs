@@ -18,6 +18,9 @@ pub fn hold_back(plan: &mut Plan, rewrites: &Rewrites, now: i64) {
     // The stages are added anew, since a task that is held back may now end the plan.
     for mut stage in std::mem::take(&mut plan.stages) {
         for task in &mut stage {
+            // The dashboard doesn't need its mark, so the rest of the pass goes on.
+            task.actions
+                .retain(|action| !is_delayed_mark(action, rewrites, now));
             if let Some(child) = delayed_child(task, rewrites, now) {
                 task.actions.clear();
                 task.verdict = Verdict::Blocked(rewrites::conflict_over(&child));
@@ -38,4 +41,15 @@ fn delayed_child(task: &Task, rewrites: &Rewrites, now: i64) -> Option<Reference
         rewrites.streak(&child, &apply.hash).delayed_until(now)?;
         Some(child)
     })
+}
+
+fn is_delayed_mark(action: &Action, rewrites: &Rewrites, now: i64) -> bool {
+    let Action::Mark(child, mark) = action else {
+        return false;
+    };
+    let child = Reference::new(child.kind, &child.key.name);
+    rewrites
+        .streak(&child, &mark.to_string())
+        .delayed_until(now)
+        .is_some()
 }

@@ -190,12 +190,14 @@ impl Case {
     /// As if what the plan applies had been applied and undone so many times.
     pub fn undone(mut self, times: usize) -> Self {
         for action in self.plan().tasks().flat_map(|task| &task.actions) {
-            let Action::Apply(apply) = action else {
-                continue;
+            let (kind, key, hash) = match action {
+                Action::Apply(apply) => (apply.kind, &apply.key, apply.hash.clone()),
+                Action::Mark(child, mark) => (child.kind, &child.key, mark.to_string()),
+                _ => continue,
             };
             for _ in 0..times {
-                let child = Reference::new(apply.kind, &apply.key.name);
-                self.rewrites.note(child, apply.hash.clone(), self.now);
+                self.rewrites
+                    .note(Reference::new(kind, &key.name), hash.clone(), self.now);
             }
         }
         self

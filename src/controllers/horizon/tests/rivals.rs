@@ -86,6 +86,7 @@ fn a_write_that_is_undone_again_and_again_waits_but_an_edit_does_not() {
         (undone(4), update, ""),
         (undone(9), update, conflict),
         (undone(10), "", conflict),
+        (in_term(7).undone(10), "", conflict),
         (later(5), update, conflict),
         (later(600), update, ""),
         (
