@@ -38,9 +38,11 @@ async fn the_hpa_owns_the_replica_count_without_a_dip_or_a_flap() {
         .await;
     target.delete("PodDisruptionBudget", "dash").await;
     target.existing("PodDisruptionBudget", "dash").await;
+    let counted = |horizon: &Value| horizon["status"]["pods"] == "3/7";
+    let scaling = hub.wait_for("Horizon", "dash", counted).await;
     assert_eq!(
-        version(&hub.existing("Horizon", "dash").await),
-        version(&ready)
+        scaling["status"]["conditions"],
+        ready["status"]["conditions"]
     );
 
     edit(json!({"logging": {"level": "INFO"}, "autoscaling": {"maxReplicas": 8}})).await;

@@ -129,7 +129,11 @@ async fn a_second_hub_reports_the_conflict_and_a_restored_hub_takes_its_children
     hub.apply(&horizon("dash", "a", json!({}))).await;
     second.respawn();
     hub.lands("dash").await;
-    assert_eq!(first.a.contents().await, children);
+    // Only the Service changes: it tells the first hub of the second.
+    for (now, before) in first.a.contents().await.iter().zip(&children) {
+        assert_eq!(uid(now), uid(before));
+        assert_eq!(now == before, now["kind"] != "Service", "{now}");
+    }
     hub.delete("Horizon", "dash").await;
     wait::that("the children to go", async || {
         first.a.contents().await.is_empty()

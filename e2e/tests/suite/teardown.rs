@@ -181,7 +181,7 @@ async fn a_repointed_registration_is_reported_and_strands_nothing() {
     );
     let requests = old_server.requests();
 
-    world.join("edge", &world.b, "");
+    world.join("edge", &world.b, "--replace");
     assert_contains(
         text(
             &world
