@@ -90,6 +90,7 @@ async fn an_import_takes_the_dashboards_over_and_the_old_hub_yields() {
 
     new.hub.delete("Secret", "key").await;
     import("").ok();
+    fleet_is_ready(&new).await;
     assert!(!import("").ok().contains("created"));
     let target = new.registry.existing("TargetCluster", "c1").await;
     assert_eq!(target["spec"]["values"]["url"], "https://a");
