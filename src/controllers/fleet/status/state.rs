@@ -171,7 +171,7 @@ fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {
         State::new(
             Mood::Waiting,
             Reason::NoClusters,
-            format!("no registration matches spec.clusterSelector{notes}"),
+            format!("spec.clusterSelector gives the fleet no member{notes}"),
         )
     } else {
         State::new(
