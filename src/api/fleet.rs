@@ -126,6 +126,10 @@ pub struct Rollout {
     pub require_keystone: Option<bool>,
     /// Changes and deletes no member. A new cluster still gets the last good revision.
     pub paused: Option<bool>,
+    /// Clusters whose members stay as they are. The annotation horizon.c5c3.io/hold=true on a member does the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 5000))]
+    pub held_clusters: Vec<String>,
 }
 
 impl Rollout {
@@ -246,6 +250,9 @@ pub struct FleetStatus {
     /// The members that are not Ready, the rollout's obstacles first. At most 10 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failing_members: Vec<FailingMember>,
+    /// The clusters whose members are held. At most 100 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_clusters: Vec<String>,
     /// A removal of more than maxUnavailable members, which waits for its confirmation.
     pub pending_removal: Option<PendingRemoval>,
 }

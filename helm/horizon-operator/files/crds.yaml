@@ -1794,6 +1794,12 @@ spec:
               rollout:
                 description: How a change moves through the fleet.
                 properties:
+                  heldClusters:
+                    description: Clusters whose members stay as they are. The annotation horizon.c5c3.io/hold=true on a member does the same.
+                    items:
+                      type: string
+                    maxItems: 5000
+                    type: array
                   maxUnavailable:
                     description: "How many healthy members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1."
                     x-kubernetes-int-or-string: true
@@ -1976,6 +1982,11 @@ spec:
                   - name
                   - reason
                   type: object
+                type: array
+              heldClusters:
+                description: The clusters whose members are held. At most 100 are listed.
+                items:
+                  type: string
                 type: array
               lastGood:
                 description: The last revision whose rollout finished.

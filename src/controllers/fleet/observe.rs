@@ -13,6 +13,7 @@ use super::{
 use crate::{
     api::{
         conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
+        controls::HOLD,
         fleet::MemberMetadata,
         horizon::HorizonSpec,
         member::{DETACHED_FROM, FLEET},
@@ -109,6 +110,10 @@ pub fn horizon(stored: &StoredHorizon, requires_keystone: bool) -> Horizon {
         },
         is_deleting: stored.is_deleting,
         is_suspended: stored.spec.as_ref().is_ok_and(HorizonSpec::is_suspended),
+        is_held: stored
+            .annotations
+            .get(HOLD)
+            .is_some_and(|value| value == "true"),
         is_observed: stored.is_observed(),
         away_since: outage.map(|outage| outage.last_transition_time.0.as_second()),
         health: health(stored, requires_keystone),

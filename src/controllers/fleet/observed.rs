@@ -28,6 +28,7 @@ pub struct Observed<'a> {
 }
 
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 pub struct Horizon {
     pub name: Arc<str>,
     pub cluster: Arc<str>,
@@ -43,6 +44,8 @@ pub struct Horizon {
     pub metadata: Option<MemberMetadata>,
     pub is_deleting: bool,
     pub is_suspended: bool,
+    /// By its own annotation.
+    pub is_held: bool,
     /// Its status is about its current spec.
     pub is_observed: bool,
     /// Since when its cluster has been unavailable, if it is.
@@ -99,6 +102,10 @@ impl Horizon {
 impl Observed<'_> {
     pub fn owns(&self, horizon: &Horizon) -> bool {
         horizon.owner.as_ref() == Some(&self.fleet.uid)
+    }
+
+    pub fn holds(&self, cluster: &str, horizon: Option<&Horizon>) -> bool {
+        self.spec.held.contains(cluster) || horizon.is_some_and(|horizon| horizon.is_held)
     }
 
     pub fn stored_revision(&self, name: &str) -> Option<&Arc<StoredRevision>> {

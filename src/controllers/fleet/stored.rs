@@ -1,6 +1,6 @@
 //! A HorizonFleet as the hub holds it.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
@@ -43,6 +43,7 @@ pub struct Spec {
     pub metadata: MemberMetadata,
     pub rollout: Rollout,
     pub removal: RemovalPolicy,
+    pub held: BTreeSet<String>,
     clusters: Selector,
     waves: Vec<Selector>,
 }
@@ -89,6 +90,7 @@ impl Spec {
             revision: Arc::new(spec.revision()),
             clusters: parse(spec.cluster_selector)?,
             metadata: spec.template.metadata,
+            held: spec.rollout.held_clusters.iter().cloned().collect(),
             rollout: spec.rollout,
             removal: spec.removal.unwrap_or_default(),
         })

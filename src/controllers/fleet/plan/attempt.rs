@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::{
     api::{
         conditions::READY,
+        controls::RETRY,
         fleet::{FailingMember, LAST_WAVE},
         reason::Reason,
     },
@@ -15,9 +16,6 @@ use crate::{
         revision::StoredRevision,
     },
 };
-
-/// On a fleet: any new value ends a failure, and tries the revision again.
-pub const RETRY: &str = "horizon.c5c3.io/retry";
 
 /// The stored revision that holds the fleet's progress.
 pub fn head<'a>(observed: &'a Observed) -> Option<&'a Arc<StoredRevision>> {

@@ -30,6 +30,8 @@ pub struct Member<'a> {
     pub record: Option<Record>,
     /// It has had the whole deadline for its change.
     pub is_overdue: bool,
+    /// A person has said that it stays as it is.
+    pub is_held: bool,
 }
 
 impl Member<'_> {
@@ -79,15 +81,18 @@ impl Member<'_> {
             .is_some_and(|horizon| horizon.healthy_since().is_some())
     }
 
-    /// Of a member that is yet to be created, nothing says otherwise.
-    pub fn is_reachable(&self) -> bool {
-        self.horizon
-            .is_none_or(|horizon| horizon.away_since.is_none() && !horizon.is_deleting)
+    /// Whether the fleet can change it, and judge it. One that is yet to be created counts as
+    /// reachable, as nothing says otherwise.
+    pub fn is_within_reach(&self) -> bool {
+        let is_reachable = self
+            .horizon
+            .is_none_or(|horizon| horizon.away_since.is_none() && !horizon.is_deleting);
+        is_reachable && !self.is_held
     }
 
     /// Whether it can try the revision.
     pub fn is_able(&self) -> bool {
-        self.is_reachable()
+        self.is_within_reach()
             && self
                 .target
                 .as_ref()
@@ -96,7 +101,7 @@ impl Member<'_> {
 
     /// Whether it lacks its target, and could be given it.
     pub fn is_outdated(&self) -> bool {
-        self.is_reachable() && self.target.is_ok() && !self.is_at_target()
+        self.is_within_reach() && self.target.is_ok() && !self.is_at_target()
     }
 
     /// Whether it has failed at what it runs, and its target is another by now.
@@ -132,7 +137,7 @@ impl Member<'_> {
     /// Whether the time for its change is running, or is about to.
     pub fn is_trying(&self) -> bool {
         let is_suspended = self.horizon.is_some_and(|horizon| horizon.is_suspended);
-        self.change().is_some() && self.is_intact() && self.is_reachable() && !is_suspended
+        self.change().is_some() && self.is_intact() && self.is_within_reach() && !is_suspended
     }
 
     /// Whether it is still coming up on a good spec. Until then, nobody knows if it is broken.

@@ -64,6 +64,14 @@ pub fn of<'a>(
                     "its registration is new and may lack labels yet",
                 )
             }
+            (Some(horizon), false, _) if observed.holds(&cluster.name, Some(horizon)) => {
+                left_alone(
+                    observed,
+                    horizon,
+                    Reason::Held,
+                    "its cluster no longer matches; release it, and it is removed",
+                )
+            }
             (Some(horizon), false, _) => {
                 membership.deselected.push(horizon);
                 continue;
@@ -145,6 +153,7 @@ fn left_alone<'a>(
         fleet_last_good: None,
         record: record.cloned(),
         is_overdue: false,
+        is_held: observed.holds(&horizon.cluster, Some(horizon)),
     }
 }
 
@@ -188,6 +197,7 @@ fn selected<'a>(
             .and_then(|horizon| horizon.history.record())
             .cloned(),
         is_overdue: false,
+        is_held: observed.holds(&cluster.name, horizon),
     };
     if member.record.is_none() {
         member.record = version1::record(&member, observed);

@@ -157,7 +157,7 @@ fn after_failure<'m, 'a>(
             moves.extend(rollback::restoration(observed, member, failure, targets));
         }
     }
-    moves.retain(|next| next.member.is_reachable());
+    moves.retain(|next| next.member.is_within_reach());
     progress.attempt.roll_back();
 
     let is_under_way = !moves.is_empty() || members.iter().any(Member::uses_budget);
@@ -176,7 +176,7 @@ fn joining<'m, 'a>(member: &'m Member<'a>) -> Option<Move<'m, 'a>> {
     let to = member
         .fleet_last_good
         .clone()
-        .filter(|_| member.horizon.is_none())?;
+        .filter(|_| member.horizon.is_none() && !member.is_held)?;
     Some(Move {
         member,
         to,
@@ -218,6 +218,7 @@ fn labels<'a>(
     let labels = members.iter().filter_map(|member| {
         let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
         let is_due = member.target.is_ok()
+            && !member.is_held
             && horizon.metadata.as_ref() != Some(&member.metadata)
             && writes.iter().all(|write| write.name() != &*member.name);
         is_due.then(|| MemberWrite::Label {

@@ -23,6 +23,7 @@ use crate::{
 
 const MOST_FAILING: usize = 10;
 const MOST_REMOVED: usize = 500;
+const MOST_HELD: usize = 100;
 /// A larger revision is in its ControllerRevision alone.
 const MAX_COPY_BYTES: usize = 32 * 1024;
 
@@ -105,6 +106,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
     let (members, attempt) = (&plan.membership.members, &plan.progress.attempt);
     let revision = &observed.spec.revision.name;
     let failed = attempt.failure.iter().flat_map(|failure| &failure.members);
+    let held = members.iter().filter(|member| member.is_held);
     let is_rolled_back = matches!(plan.phase, Phase::RollingBack | Phase::RolledBack);
     let status = FleetStatus {
         conditions: fleet.status.conditions.clone(),
@@ -123,6 +125,10 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
             .as_deref()
             .map(|name| last_good(observed, name)),
         failing_members: failing_members(plan, outcome),
+        held_clusters: held
+            .take(MOST_HELD)
+            .map(|member| member.cluster.to_string())
+            .collect(),
         pending_removal: pending_removal(plan),
     };
     let state = state::of(observed, plan, outcome, &status);

@@ -2,6 +2,7 @@
 
 use crate::{
     api::{
+        controls::RETRY,
         fleet::{FailingMember, FleetStatus, Wave},
         reason::Reason,
         slips,
@@ -11,7 +12,6 @@ use crate::{
         outcome::Outcome,
         plan::{
             Phase, Plan,
-            attempt::RETRY,
             member::Member,
             membership::Membership,
             removal::{CONFIRM_REMOVAL, Removal},
@@ -149,7 +149,8 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
 }
 
 fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {
-    if let Some(invalid) = members.iter().find(|member| member.target.is_err()) {
+    let (held, free): (Vec<_>, Vec<_>) = members.iter().partition(|member| member.is_held);
+    if let Some(invalid) = free.iter().find(|member| member.target.is_err()) {
         State::new(
             Mood::Stalled,
             Reason::MemberInvalid,
@@ -161,6 +162,12 @@ fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {
             Reason::RollingOut,
             "waiting for new or restored members",
         )
+    } else if held.iter().any(|member| !member.is_at_target()) {
+        let clusters = listed(held.iter().map(|member| member.cluster.to_string()));
+        let message = format!(
+            "these clusters are held, and take the change once they are released: {clusters}"
+        );
+        State::new(Mood::Waiting, Reason::MembersHeld, message)
     } else if status.ready_members != status.desired_members {
         State::new(
             Mood::Waiting,
@@ -212,7 +219,9 @@ fn why_unable(member: &Member) -> String {
         .trouble()
         .map(|trouble| trouble.reason)
         .unwrap_or_default();
-    if member
+    if member.is_held {
+        Reason::Held.to_string()
+    } else if member
         .target
         .as_ref()
         .is_ok_and(|target| target.is_suspended)

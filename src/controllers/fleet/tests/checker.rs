@@ -71,6 +71,8 @@ struct Account {
     /// It ran nothing new, as only `suspend` was set.
     is_only_suspended: bool,
     is_edited: bool,
+    /// A hold stops its soak, so it may have been healthy for longer than it has proved.
+    was_held: bool,
     /// The seconds that it has had the spec on a reachable cluster.
     tried_for: i64,
     healthy_since: Option<Time>,
@@ -128,9 +130,17 @@ impl View {
         Some(self.selected().find(|(name, _)| *name == cluster)?.1)
     }
 
+    fn is_held(&self, cluster: &str) -> bool {
+        let mut horizons = self.dashboards.iter().map(|dashboard| &dashboard.horizon);
+        self.fleet.wish.held.contains(cluster)
+            || horizons.any(|horizon| &*horizon.cluster == cluster && horizon.is_held)
+    }
+
+    /// Or held, which is the same to a wave.
     fn is_away(&self, cluster: &str) -> bool {
         let mut horizons = self.dashboards.iter().map(|dashboard| &dashboard.horizon);
         horizons.any(|horizon| &*horizon.cluster == cluster && horizon.away_since.is_some())
+            || self.is_held(cluster)
     }
 }
 
@@ -200,6 +210,9 @@ impl Checker {
     }
 
     pub fn on_pass(&mut self, view: &View) {
+        for (cluster, account) in &mut self.members {
+            account.was_held |= view.is_held(cluster);
+        }
         let passable: Vec<_> = (0..RINGS.len())
             .filter(|wave| self.may_pass(view, *wave))
             .collect();
@@ -373,6 +386,9 @@ impl Checker {
             && before.is_some()
             && (earlier_run.is_some() || is_fleet_s_last_good);
 
+        require(!view.is_held(cluster), || {
+            format!("{cluster} is written while it is held")
+        })?;
         require(!wish.paused || is_joining, || {
             format!("rule 10: {cluster} is written while the fleet is paused")
         })?;
@@ -396,7 +412,7 @@ impl Checker {
         });
         let may_have_been_on_trial = earlier.is_some_and(|earlier| {
             let has_proved = earlier.has_proved(&earlier.spec, soaks[0].max(soaks[1]) + 1);
-            earlier.may_be_on_trial && (!has_proved || self.api.was_unreliable)
+            earlier.may_be_on_trial && (!has_proved || earlier.was_held || self.api.was_unreliable)
         });
         let is_blamed = |was_on_trial: bool| {
             is_trial && (before.is_none() || was_healthy)
@@ -416,6 +432,7 @@ impl Checker {
             is_down_by_us: was_healthy && !spec.suspended,
             is_only_suspended,
             is_edited: false,
+            was_held: false,
             tried_for: 0,
             healthy_since: None,
             longest_run: resumed.map(|run| run.longest),
@@ -481,8 +498,8 @@ impl Checker {
 
     pub fn on_delete(&mut self, view: &View, cluster: &str, now: Time) -> Result<(), Violation> {
         let fleet = &view.fleet;
-        require(!fleet.wish.paused, || {
-            format!("rule 10: {cluster} is deleted while the fleet is paused")
+        require(!fleet.wish.paused && !view.is_held(cluster), || {
+            format!("rule 10: {cluster} is deleted while it is held, or the fleet is paused")
         })?;
         let is_deselected = view.labels(cluster).is_none()
             && view.clusters.iter().any(|other| &*other.name == cluster);

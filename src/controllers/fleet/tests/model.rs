@@ -1,5 +1,7 @@
 //! What the simulated administrator wants, and what can happen to a fleet.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -26,6 +28,10 @@ pub enum Event {
     RollBackOnFailure(bool),
     Retry,
     ConfirmRemoval,
+    /// In the fleet's spec.
+    Hold(Id, bool),
+    /// By the member's annotation.
+    HoldMember(Id, bool),
     /// The template reads `zone`, and the value "bad" never comes up. The fleet selects env=prod.
     Label(Id, &'static str, &'static str),
     /// A new cluster, or one that returns.
@@ -79,6 +85,7 @@ pub struct Wish {
     pub paused: bool,
     pub rolls_back: bool,
     pub removal: RemovalPolicy,
+    pub held: BTreeSet<String>,
     /// The value of a label in `template.metadata`.
     pub member_label: Option<&'static str>,
 }
@@ -136,6 +143,24 @@ impl Content {
     }
 }
 
+impl Default for Wish {
+    fn default() -> Self {
+        Self {
+            content: Content {
+                tag: "v1",
+                overrides: Vec::new(),
+            },
+            soaks: [6, 0],
+            max_unavailable: 1,
+            paused: false,
+            rolls_back: false,
+            removal: RemovalPolicy::Automatic,
+            held: BTreeSet::new(),
+            member_label: None,
+        }
+    }
+}
+
 impl Wish {
     pub fn soak(&self, wave: usize) -> i64 {
         self.soaks.get(wave).copied().unwrap_or(0)
@@ -171,6 +196,7 @@ impl Wish {
                 "progressDeadlineSeconds": DEADLINE,
                 "onFailure": if self.rolls_back { "Rollback" } else { "Halt" },
                 "paused": self.paused,
+                "heldClusters": self.held,
             },
         });
         serde_json::from_value(spec).unwrap()

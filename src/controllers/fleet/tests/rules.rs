@@ -4,7 +4,7 @@
 use super::{
     model::{
         Condition::{Away, Broken, Fine, Flapping},
-        Content, DEADLINE,
+        DEADLINE,
         Event::{
             self, CapReplicas, ConfirmRemoval, DeleteByHand, EditByHand, Kill, KillAfterWrites,
             Label, Override, Pause, Register, RestoreWithoutRevisions, RestoreWithoutStatus, Retry,
@@ -15,27 +15,19 @@ use super::{
     },
     world::World,
 };
-use crate::{api::deletion::RemovalPolicy, controllers::fleet::targets::Targets};
+use crate::controllers::fleet::targets::Targets;
 
-const HALTED: &str = "ProgressDeadlineExceeded";
-const READY: &str = "AllMembersReady";
-const UNAVAILABLE: &str = "WaveUnavailable";
-const ROLLED_BACK: &str = "RolledBack";
+pub const HALTED: &str = "ProgressDeadlineExceeded";
+pub const READY: &str = "AllMembersReady";
+pub const UNAVAILABLE: &str = "WaveUnavailable";
+pub const ROLLED_BACK: &str = "RolledBack";
 /// Longer than any deadline with its grace.
-const LONG: Event = Wait(70);
+pub const LONG: Event = Wait(70);
 
 pub fn wish(max_unavailable: usize) -> Wish {
     Wish {
-        content: Content {
-            tag: "v1",
-            overrides: Vec::new(),
-        },
-        soaks: [6, 0],
         max_unavailable,
-        paused: false,
-        rolls_back: false,
-        removal: RemovalPolicy::Automatic,
-        member_label: None,
+        ..Wish::default()
     }
 }
 
@@ -55,14 +47,14 @@ pub fn settled(max_unavailable: usize) -> World {
     world
 }
 
-struct Row<'a> {
+pub struct Row<'a> {
     name: &'a str,
     events: &'a [Event],
     writes: &'a str,
     reason: &'a str,
 }
 
-fn row<'a>(name: &'a str, events: &'a [Event], writes: &'a str, reason: &'a str) -> Row<'a> {
+pub fn row<'a>(name: &'a str, events: &'a [Event], writes: &'a str, reason: &'a str) -> Row<'a> {
     Row {
         name,
         events,
@@ -72,7 +64,7 @@ fn row<'a>(name: &'a str, events: &'a [Event], writes: &'a str, reason: &'a str)
 }
 
 #[track_caller]
-fn check(start: impl Fn() -> World, table: &[Row]) {
+pub fn check(start: impl Fn() -> World, table: &[Row]) {
     for row in table {
         let mut world = start();
         if let Err(violation) = world.play(row.events) {
@@ -87,29 +79,29 @@ fn check(start: impl Fn() -> World, table: &[Row]) {
     }
 }
 
-fn one_at_a_time() -> World {
+pub fn one_at_a_time() -> World {
     settled(1)
 }
 
-fn two_at_a_time() -> World {
+pub fn two_at_a_time() -> World {
     settled(2)
 }
 
 /// c4 is a second canary.
-fn two_canaries() -> World {
+pub fn two_canaries() -> World {
     let mut world = settled(2);
     world.play(&[Register(4, "canary"), LONG]).unwrap();
     world.log.clear();
     world
 }
 
-fn rolling_back() -> World {
+pub fn rolling_back() -> World {
     let mut world = settled(1);
     world.play(&[RollBackOnFailure(true)]).unwrap();
     world
 }
 
-fn new_fleet() -> World {
+pub fn new_fleet() -> World {
     World::new(wish(2), 0, Targets::default())
 }
 

@@ -6,10 +6,10 @@ use std::{num::NonZero, ops::Range};
 
 use super::{
     checker::Violation,
-    model::{self, Condition, Content, Event, Patch, RINGS, Wish},
+    model::{self, Condition, Event, Patch, RINGS, Wish},
     world::World,
 };
-use crate::{api::deletion::RemovalPolicy, controllers::fleet::targets::Targets};
+use crate::controllers::fleet::targets::Targets;
 
 const CLUSTERS: usize = 6;
 /// The renderings are shared by so many seeds, as they take longer than the decisions.
@@ -61,23 +61,21 @@ impl History {
     fn random(seed: u64) -> Self {
         let random = &mut fastrand::Rng::with_seed(seed);
         let wish = Wish {
-            content: Content {
-                tag: "v1",
-                overrides: Vec::new(),
-            },
             soaks: [pick(random, &[0, 6, 6, 30]), pick(random, &[0, 6])],
             max_unavailable: random.usize(1..=2),
-            paused: false,
             rolls_back: random.bool(),
-            removal: RemovalPolicy::Automatic,
-            member_label: None,
+            ..Wish::default()
         };
         let mut events: Vec<_> = (1..=random.usize(2..=CLUSTERS))
             .map(|id| Event::Register(id, pick(random, &RINGS)))
             .collect();
         events.push(Event::Wait(pick(random, &[0, 70, 70, 70])));
         for _ in 0..random.usize(..16) {
-            events.push(random_event(random));
+            events.push(if random.u8(..4) == 0 {
+                random_control(random)
+            } else {
+                random_event(random)
+            });
             events.push(Event::Wait(pick(random, &[0, 1, 2, 4, 8, 16, 30, 70])));
         }
         Self { seed, wish, events }
@@ -160,6 +158,14 @@ fn random_event(random: &mut fastrand::Rng) -> Event {
     }
 }
 
+fn random_control(random: &mut fastrand::Rng) -> Event {
+    let id = random.usize(1..=3);
+    match random.u8(..2) {
+        0 => Event::Hold(id, random.bool()),
+        _ => Event::HoldMember(id, random.bool()),
+    }
+}
+
 /// Once the faults stop, a sound revision finishes, and a bad one ends halted or rolled back.
 fn end(world: &mut World) -> Result<(), Violation> {
     world.play(&[
@@ -174,6 +180,8 @@ fn end(world: &mut World) -> Result<(), Violation> {
             Event::Label(id, "ring", ring),
             Event::Label(id, "env", "prod"),
             Event::Set(id, Condition::Fine),
+            Event::Hold(id, false),
+            Event::HoldMember(id, false),
         ])?;
     }
     world.settle()?;

@@ -8,13 +8,15 @@ use super::{
     store::Store,
 };
 use crate::{
-    api::{conditions::READY, deletion::DeletionPolicy, fleet::FleetStatus, profile::Profile},
+    api::{
+        conditions::READY, controls::RETRY, deletion::DeletionPolicy, fleet::FleetStatus,
+        profile::Profile,
+    },
     controllers::fleet::{
         observed::{Cluster, Health, Horizon, Observed, Tenancy},
         outcome::Outcome,
         plan::{
             self,
-            attempt::RETRY,
             removal::CONFIRM_REMOVAL,
             writes::{MemberWrite, RevisionWrite},
         },
@@ -196,6 +198,15 @@ impl World {
                 if let Some(pending) = self.status().pending_removal.clone() {
                     self.annotate(CONFIRM_REMOVAL, pending.token);
                 }
+            }
+            Event::Hold(id, is_held) => self.edit(|wish| {
+                wish.held.remove(&model::name(id));
+                wish.held.extend(is_held.then(|| model::name(id)));
+            }),
+            Event::HoldMember(id, is_held) => {
+                self.update_dashboard(&model::name(id), |dashboard| {
+                    Arc::make_mut(&mut dashboard.horizon).is_held = is_held;
+                });
             }
             Event::Label(id, key, value) => self.label(id, key, value),
             Event::Register(id, ring) => self.register(id, ring),
@@ -661,6 +672,7 @@ impl World {
                 metadata: Some(metadata.clone()),
                 is_deleting: false,
                 is_suspended: false,
+                is_held: false,
                 is_observed: false,
                 away_since: None,
                 health: unhealthy("NotObservedYet"),
