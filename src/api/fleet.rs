@@ -116,6 +116,8 @@ pub struct Rollout {
     pub waves: Vec<Wave>,
     /// How many healthy members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1.
     pub max_unavailable: Option<IntOrString>,
+    /// How many members of each wave may fail without failing the rollout: a count, or a percentage of the wave (rounded down). They are left as they are, and a wave still needs one proof. Default: 0.
+    pub max_failures: Option<IntOrString>,
     /// How long a changed member may take to become Ready and stay so. Time that its cluster is away doesn't count. Default: 600.
     #[schemars(range(min = 1))]
     pub progress_deadline_seconds: Option<i32>,
@@ -133,22 +135,22 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    /// `None` if the field is neither a positive count nor a percentage.
+    /// `None` if the field is neither a positive count nor a positive percentage.
     pub fn max_unavailable(&self, members: usize) -> Option<usize> {
-        match &self.max_unavailable {
-            None => Some(1),
-            Some(IntOrString::Int(count)) => {
-                usize::try_from(*count).ok().filter(|count| *count > 0)
-            }
-            Some(IntOrString::String(text)) => {
-                let percent: usize = text
-                    .strip_suffix('%')?
-                    .parse()
-                    .ok()
-                    .filter(|percent| (1..=100).contains(percent))?;
-                Some((members * percent / 100).max(1))
-            }
+        let Some(amount) = &self.max_unavailable else {
+            return Some(1);
+        };
+        if share(amount, 100)? == 0 {
+            return None;
         }
+        Some(share(amount, members)?.max(1))
+    }
+
+    /// `None` if the field is neither a count nor a percentage.
+    pub fn max_failures(&self, members_of_wave: usize) -> Option<usize> {
+        self.max_failures
+            .as_ref()
+            .map_or(Some(0), |amount| share(amount, members_of_wave))
     }
 
     pub fn deadline_seconds(&self) -> i64 {
@@ -174,6 +176,17 @@ impl Rollout {
 
     pub fn wave_name(&self, index: usize) -> &str {
         self.waves.get(index).map_or(LAST_WAVE, |wave| &wave.name)
+    }
+}
+
+/// A count as it is, or a percentage of `whole`, rounded down.
+fn share(amount: &IntOrString, whole: usize) -> Option<usize> {
+    match amount {
+        IntOrString::Int(count) => usize::try_from(*count).ok(),
+        IntOrString::String(text) => {
+            let percent: usize = text.strip_suffix('%')?.parse().ok()?;
+            (percent <= 100).then(|| whole * percent / 100)
+        }
     }
 }
 

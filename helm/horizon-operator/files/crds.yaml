@@ -1800,6 +1800,9 @@ spec:
                       type: string
                     maxItems: 5000
                     type: array
+                  maxFailures:
+                    description: "How many members of each wave may fail without failing the rollout: a count, or a percentage of the wave (rounded down). They are left as they are, and a wave still needs one proof. Default: 0."
+                    x-kubernetes-int-or-string: true
                   maxUnavailable:
                     description: "How many healthy members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1."
                     x-kubernetes-int-or-string: true

@@ -50,6 +50,14 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
             detail,
         ));
     }
+    if rollout.max_failures(1).is_none() {
+        let detail = "must be a count of at least 0, or a percentage from 0% to 100%";
+        errors.push(FieldError::invalid(
+            "spec.rollout.maxFailures",
+            &rollout.max_failures,
+            detail,
+        ));
+    }
     if rollout.require_keystone == Some(true) && spec.template.spec["keystoneCheck"] != true {
         errors.push(FieldError::required(
             "spec.template.spec.keystoneCheck",

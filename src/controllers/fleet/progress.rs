@@ -4,7 +4,7 @@
 //! as a precondition. So neither a kill nor a stale cache releases anything. The fleet's status only
 //! reports it. At 5,000 members it still fits an annotation, as sets of members hold short hashes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +38,9 @@ pub struct Attempt {
     pub has_proof: bool,
     pub finished: bool,
     pub failure: Option<Failure>,
+    /// By wave: the hashes of the targets that members failed at, within `maxFailures`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tolerated: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Attempt {

@@ -54,6 +54,7 @@ pub fn resume(observed: &Observed) -> Progress {
         && progress.attempt.failure.is_some()
     {
         progress.attempt.failure = None;
+        progress.attempt.tolerated.clear();
         progress.attempt.started = observed.now;
     }
     // One that is older than the failure is used up too. A sync that wipes it changes nothing.

@@ -1,11 +1,7 @@
 //! Which of the members that may change do so now.
 
 use super::{member::Member, moves::Move, writes::BATCH};
-use crate::controllers::fleet::{
-    observed::Observed,
-    progress::Intent,
-    record::{ChangeKind, Time},
-};
+use crate::controllers::fleet::{observed::Observed, progress::Intent, record::Time};
 
 /// By then a write has either shown in every cache, or been lost. A watch is renewed each minute.
 const INTENT_SECONDS: i64 = 120;
@@ -76,7 +72,7 @@ pub fn first_alone(
 ) {
     let revision = &observed.spec.revision.name;
     let is_being_tried = members.iter().any(|member| {
-        let is_on_trial = member.is_changing(ChangeKind::Trial) && member.is_trying();
+        let is_on_trial = member.is_on_trial() && member.is_trying();
         member.is_at_target()
             && (is_on_trial || member.has_unsaved_proof() && member.is_on(revision))
     });

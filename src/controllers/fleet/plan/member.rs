@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    api::fleet::{FailingMember, MemberMetadata},
+    api::{
+        fleet::{FailingMember, MemberMetadata},
+        reason::Reason,
+    },
     controllers::fleet::{
         observed::{Health, Horizon},
         record::{Change, ChangeKind, Record, Time},
@@ -30,6 +33,8 @@ pub struct Member<'a> {
     pub record: Option<Record>,
     /// It has had the whole deadline for its change.
     pub is_overdue: bool,
+    /// It has failed, within `maxFailures`.
+    pub is_tolerated: bool,
     /// A person has said that it stays as it is.
     pub is_held: bool,
 }
@@ -130,6 +135,11 @@ impl Member<'_> {
         self.record.as_ref()?.change
     }
 
+    /// Whether a wave waits for the outcome of its trial.
+    pub fn is_on_trial(&self) -> bool {
+        self.is_changing(ChangeKind::Trial) && !self.is_tolerated
+    }
+
     pub fn is_changing(&self, kind: ChangeKind) -> bool {
         self.change().is_some_and(|change| change.kind == kind)
     }
@@ -186,7 +196,18 @@ impl Member<'_> {
         }
     }
 
-    pub fn report(&self, reason: &str, message: &str) -> FailingMember {
+    /// Why it has given no proof in time.
+    pub fn failure(&self) -> FailingMember {
+        match self.horizon.map(|horizon| &horizon.health) {
+            Some(Health::Unhealthy { reason, message }) => self.report(reason, message),
+            _ => self.report(
+                Reason::Unstable.as_str(),
+                "it did not stay Ready for its soak",
+            ),
+        }
+    }
+
+    fn report(&self, reason: &str, message: &str) -> FailingMember {
         FailingMember {
             name: self.name.to_string(),
             cluster: self.cluster.to_string(),

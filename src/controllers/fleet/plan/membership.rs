@@ -153,6 +153,7 @@ fn left_alone<'a>(
         fleet_last_good: None,
         record: record.cloned(),
         is_overdue: false,
+        is_tolerated: false,
         is_held: observed.holds(&horizon.cluster, Some(horizon)),
     }
 }
@@ -197,6 +198,7 @@ fn selected<'a>(
             .and_then(|horizon| horizon.history.record())
             .cloned(),
         is_overdue: false,
+        is_tolerated: false,
         is_held: observed.holds(&cluster.name, horizon),
     };
     if member.record.is_none() {

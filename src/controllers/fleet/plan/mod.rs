@@ -10,6 +10,7 @@ mod moves;
 pub mod removal;
 mod rollback;
 pub mod teardown;
+mod tolerance;
 mod trials;
 mod version1;
 pub mod waves;

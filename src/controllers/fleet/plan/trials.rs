@@ -1,26 +1,38 @@
 //! What has become of each member's change: a proof, a failure, or neither yet.
 
-use super::member::Member;
-use crate::{
-    api::reason::Reason,
-    controllers::fleet::{
-        observed::{Health, Observed},
-        progress::{Attempt, Failure},
-        record::{Change, ChangeKind, Record, Seal, Target, Time},
-    },
+use super::{member::Member, tolerance};
+use crate::controllers::fleet::{
+    observed::Observed,
+    progress::{Attempt, Failure},
+    record::{Change, ChangeKind, Record, Seal, Target, Time},
 };
 
 /// After a restart of the operator or an outage of the cluster, a member's status needs a moment
 /// to be true again. No member fails within it.
 const GRACE_SECONDS: i64 = 30;
 
+#[derive(Default)]
+struct Judgement {
+    has_failed: bool,
+    /// When time alone may change it.
+    timers: Vec<Time>,
+}
+
 /// Brings each record and the attempt's failure up to date. Gives the next time at which a soak or
 /// a deadline ends.
 pub fn judge(observed: &Observed, members: &mut [Member], attempt: &mut Attempt) -> Option<Time> {
-    let mut timers = Vec::new();
-    for member in members.iter_mut() {
+    let (mut timers, mut failed) = (Vec::new(), Vec::new());
+    for (index, member) in members.iter_mut().enumerate() {
         seal(member);
-        timers.extend(judge_change(observed, member, attempt));
+        let judgement = judge_change(observed, member, attempt);
+        timers.extend(judgement.timers);
+        failed.extend(judgement.has_failed.then_some(index));
+    }
+    tolerance::recall(members, attempt);
+    for index in failed {
+        if !members[index].is_tolerated && !tolerance::tolerate(observed, members, index, attempt) {
+            fail(observed, &mut members[index], attempt);
+        }
     }
     end_failure_on_proof(observed, members, attempt);
     timers.into_iter().filter(|time| *time > observed.now).min()
@@ -43,9 +55,9 @@ fn seal(member: &mut Member) {
     }
 }
 
-fn judge_change(observed: &Observed, member: &mut Member, attempt: &mut Attempt) -> Vec<Time> {
+fn judge_change(observed: &Observed, member: &mut Member, attempt: &Attempt) -> Judgement {
     let (Some(horizon), Some(mut change)) = (member.horizon, member.change()) else {
-        return Vec::new();
+        return Judgement::default();
     };
     let (now, rollout) = (observed.now, &observed.spec.rollout);
     let can_fail = change.kind == ChangeKind::Trial
@@ -63,11 +75,11 @@ fn judge_change(observed: &Observed, member: &mut Member, attempt: &mut Attempt)
     }
     let soak = soak_seconds(observed, member);
     let Some(record) = &mut member.record else {
-        return Vec::new();
+        return Judgement::default();
     };
     record.change = Some(change);
     if !change.clock.running {
-        return Vec::new();
+        return Judgement::default();
     }
 
     let soak_start = horizon
@@ -87,19 +99,21 @@ fn judge_change(observed: &Observed, member: &mut Member, attempt: &mut Attempt)
         record
             .failed
             .take_if(|failed| failed.hash == record.target.hash);
-        return Vec::new();
+        return Judgement::default();
     }
 
     let deadline = change.clock.reaches(rollout.deadline_seconds(), restart);
     let fails_after = deadline.max(end_of_grace(observed, change));
     // One that may yet fail keeps its place in the budget until it has.
     member.is_overdue = now > if can_fail { fails_after } else { deadline };
-    // A soak that began in time may end late, but only unbroken.
-    if can_fail && now > fails_after && soak_start.is_none_or(|start| start > fails_after) {
-        fail(observed, member, attempt);
-    }
     let ends = [deadline, fails_after].map(|time| time.saturating_add(1));
-    ends.into_iter().chain(soak_end).collect()
+    Judgement {
+        // A soak that began in time may end late, but only unbroken.
+        has_failed: can_fail
+            && now > fails_after
+            && soak_start.is_none_or(|start| start > fails_after),
+        timers: ends.into_iter().chain(soak_end).collect(),
+    }
 }
 
 fn end_of_grace(observed: &Observed, change: Change) -> Time {
@@ -124,13 +138,7 @@ fn soak_seconds(observed: &Observed, member: &Member) -> i64 {
 }
 
 fn fail(observed: &Observed, member: &mut Member, attempt: &mut Attempt) {
-    let report = match member.horizon.map(|horizon| &horizon.health) {
-        Some(Health::Unhealthy { reason, message }) => member.report(reason, message),
-        _ => member.report(
-            Reason::Unstable.as_str(),
-            "it did not stay Ready for its soak",
-        ),
-    };
+    let report = member.failure();
     let Some(record) = &mut member.record else {
         return;
     };

@@ -136,7 +136,7 @@ fn verdict(members: &[Member], wave: usize, revision: &str, was_populated: bool)
 fn activity(members: &[Member], wave: usize) -> Option<WaveState> {
     let mut activity = None;
     for member in members.iter().filter(|member| member.wave == wave) {
-        let is_on_trial = member.is_able() && member.is_changing(ChangeKind::Trial);
+        let is_on_trial = member.is_able() && member.is_on_trial();
         // One that was broken beforehand is waited for only while it looks mended.
         let may_prove = is_on_trial || member.is_able() && member.is_changing(ChangeKind::Excused);
         if member.is_outdated() || is_on_trial && !member.is_healthy() {

@@ -106,6 +106,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
     let (members, attempt) = (&plan.membership.members, &plan.progress.attempt);
     let revision = &observed.spec.revision.name;
     let failed = attempt.failure.iter().flat_map(|failure| &failure.members);
+    let tolerated = members.iter().filter(|member| member.is_tolerated);
     let held = members.iter().filter(|member| member.is_held);
     let is_rolled_back = matches!(plan.phase, Phase::RollingBack | Phase::RolledBack);
     let status = FleetStatus {
@@ -118,7 +119,11 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
         revision: Some(revision.clone()),
         passed_waves: attempt.passed_waves.clone(),
         failed_revision: is_rolled_back.then(|| revision.clone()),
-        failed_members: failed.map(|member| member.report.clone()).collect(),
+        failed_members: failed
+            .map(|member| member.report.clone())
+            .chain(tolerated.map(Member::failure))
+            .take(MOST_FAILING)
+            .collect(),
         last_good: plan
             .progress
             .last_good

@@ -172,7 +172,7 @@ fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {
         State::new(
             Mood::Waiting,
             Reason::MembersNotReady,
-            first(&status.failing_members),
+            first(&status.failing_members) + notes,
         )
     } else if members.is_empty() {
         State::new(
@@ -252,6 +252,16 @@ fn notes(observed: &Observed, plan: &Plan) -> String {
         ..
     } = &plan.membership;
     let mut notes = Vec::new();
+    let tolerated: Vec<_> = plan
+        .membership
+        .members
+        .iter()
+        .filter(|member| member.is_tolerated)
+        .collect();
+    if !tolerated.is_empty() {
+        let names = listed(tolerated.iter().map(|member| member.name.to_string()));
+        notes.push(format!("; failed, within maxFailures: {names}"));
+    }
     if *forbidden > 0 {
         notes.push(format!(
             "; {forbidden} matching clusters don't allow this namespace"

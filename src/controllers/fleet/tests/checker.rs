@@ -40,6 +40,8 @@ pub struct Checker {
     failed_targets: BTreeSet<String>,
     /// The operator has a failure on record.
     is_failed: bool,
+    /// The highest `maxFailures` that the operator has seen. Lowering it takes nothing back.
+    most_failures: usize,
     deletions: Vec<Time>,
     /// When anything but a wait last happened.
     disturbed_at: Time,
@@ -210,6 +212,7 @@ impl Checker {
     }
 
     pub fn on_pass(&mut self, view: &View) {
+        self.most_failures = self.most_failures.max(view.fleet.wish.max_failures);
         for (cluster, account) in &mut self.members {
             account.was_held |= view.is_held(cluster);
         }
@@ -238,6 +241,7 @@ impl Checker {
     fn may_pass(&self, view: &View, wave: usize) -> bool {
         let wish = &view.fleet.wish;
         let (mut count, mut has_proof, mut has_untried) = (0, false, false);
+        let mut failures = 0;
         for (cluster, labels) in view
             .selected()
             .filter(|(_, labels)| model::wave_of(labels) == wave)
@@ -252,7 +256,13 @@ impl Checker {
             });
             let is_able = !target.suspended && !view.is_away(cluster);
             if is_able && proved.is_none() && has_it.is_none_or(|account| account.is_on_trial) {
-                return false;
+                let has_had_its_time = has_it.is_some()
+                    && (self.api.was_unreliable
+                        || self.members[cluster].overdue_on.contains(&target));
+                failures += 1;
+                if !has_had_its_time || failures > self.most_failures {
+                    return false;
+                }
             }
             has_proof |= proved.is_some_and(|account| account.revision == view.revision());
             let is_unchanged = self.is_last_good(&target, labels)
@@ -331,6 +341,7 @@ impl Checker {
         if self.api.is_lagging || self.api.is_lossy || self.now - self.disturbed_at < ample {
             return Ok(());
         }
+        let mut overdue = [0; RINGS.len()];
         for (cluster, labels) in view.selected() {
             let Some(account) = self.members.get(cluster) else {
                 continue;
@@ -347,7 +358,11 @@ impl Checker {
                 && !account.spec.suspended
                 && account.tried_for.min(self.now - account.given_at) > ample
                 && !account.has_proved(&account.spec, soak);
-            require(!is_overdue, || format!("rule 4: {cluster} never fails"))?;
+            overdue[model::wave_of(labels)] += usize::from(is_overdue);
+            require(
+                overdue[model::wave_of(labels)] <= self.most_failures,
+                || format!("rule 4: {cluster} never fails"),
+            )?;
         }
         Ok(())
     }
@@ -516,6 +531,10 @@ impl Checker {
             was_confirmed || self.deletions.len() <= fleet.wish.max_unavailable,
             || format!("{cluster} is deleted in a burst, with no confirmation"),
         )
+    }
+
+    pub fn has_tolerated(&self) -> bool {
+        self.most_failures > 0
     }
 
     /// Whether a member runs something bad that it should have been blamed for.

@@ -2,10 +2,18 @@
 
 use super::{
     model::{
-        Event::{EditByHand, Hold, HoldMember, Label, Override, Register, Ship, Wait},
+        Condition::{Broken, Fine},
+        Event::{
+            self, DeleteByHand, EditByHand, Hold, HoldMember, Label, MaxFailures, Override,
+            Register, Set, Ship, Wait,
+        },
         Patch::Tag,
     },
-    rules::{LONG, READY, ROLLED_BACK, UNAVAILABLE, check, one_at_a_time, rolling_back, row},
+    rules::{
+        HALTED, LONG, READY, ROLLED_BACK, UNAVAILABLE, check, one_at_a_time, rolling_back, row,
+        two_canaries,
+    },
+    world::World,
 };
 
 const HELD: &str = "MembersHeld";
@@ -90,4 +98,95 @@ fn a_held_member_stays_as_it_is_and_takes_the_change_on_trial_once_released() {
             ),
         ],
     );
+}
+
+#[test]
+fn so_many_failures_of_a_wave_do_not_fail_the_rollout() {
+    const ONE: Event = MaxFailures(1);
+    const fn bad(id: usize) -> Event {
+        Override(id, Some(Tag("bad")))
+    }
+    check(
+        one_at_a_time,
+        &[
+            row(
+                "one of one",
+                &[ONE, bad(2), Ship("v2"), LONG],
+                "c1 v2, c2 bad, c3 v2",
+                "MembersNotReady",
+            ),
+            row(
+                "a wave still needs a proof",
+                &[MaxFailures(5), Ship("bad"), LONG],
+                "c1 bad",
+                HALTED,
+            ),
+            row(
+                "it recovers",
+                &[
+                    ONE,
+                    Ship("v2"),
+                    Wait(13),
+                    Set(2, Broken),
+                    LONG,
+                    Set(2, Fine),
+                    LONG,
+                ],
+                "c1 v2, c2 v2, c3 v2",
+                READY,
+            ),
+        ],
+    );
+    check(
+        two_canaries,
+        &[
+            row(
+                "each wave has its own",
+                &[ONE, bad(4), bad(2), Ship("v2"), LONG],
+                "c1 v2, c4 bad, c2 bad, c3 v2",
+                "MembersNotReady",
+            ),
+            row(
+                "both canaries",
+                &[MaxFailures(2), Ship("bad"), LONG],
+                "c1 bad, c4 bad",
+                HALTED,
+            ),
+        ],
+    );
+    check(
+        four_in_the_last_wave,
+        &[
+            row(
+                "two of one",
+                &[ONE, bad(2), bad(3), Ship("v2"), LONG],
+                "c1 v2, c2 bad, c3 bad",
+                HALTED,
+            ),
+            row(
+                "a deletion makes no room",
+                &[
+                    ONE,
+                    bad(2),
+                    bad(3),
+                    Ship("v2"),
+                    Wait(40),
+                    Hold(2, true),
+                    DeleteByHand(2),
+                    LONG,
+                ],
+                "c1 v2, c2 bad, c3 bad",
+                HALTED,
+            ),
+        ],
+    );
+}
+
+fn four_in_the_last_wave() -> World {
+    let mut world = one_at_a_time();
+    world
+        .play(&[Register(4, "main"), Register(5, "main"), LONG])
+        .unwrap();
+    world.log.clear();
+    world
 }

@@ -28,6 +28,7 @@ pub enum Event {
     RollBackOnFailure(bool),
     Retry,
     ConfirmRemoval,
+    MaxFailures(usize),
     /// In the fleet's spec.
     Hold(Id, bool),
     /// By the member's annotation.
@@ -82,6 +83,7 @@ pub struct Wish {
     /// For the first two waves. The last has none.
     pub soaks: [i64; 2],
     pub max_unavailable: usize,
+    pub max_failures: usize,
     pub paused: bool,
     pub rolls_back: bool,
     pub removal: RemovalPolicy,
@@ -152,6 +154,7 @@ impl Default for Wish {
             },
             soaks: [6, 0],
             max_unavailable: 1,
+            max_failures: 0,
             paused: false,
             rolls_back: false,
             removal: RemovalPolicy::Automatic,
@@ -193,6 +196,7 @@ impl Wish {
             "rollout": {
                 "waves": waves.collect::<Value>(),
                 "maxUnavailable": self.max_unavailable,
+                "maxFailures": self.max_failures,
                 "progressDeadlineSeconds": DEADLINE,
                 "onFailure": if self.rolls_back { "Rollback" } else { "Halt" },
                 "paused": self.paused,

@@ -160,7 +160,8 @@ fn random_event(random: &mut fastrand::Rng) -> Event {
 
 fn random_control(random: &mut fastrand::Rng) -> Event {
     let id = random.usize(1..=3);
-    match random.u8(..2) {
+    match random.u8(..3) {
+        2 => Event::MaxFailures(random.usize(..=2)),
         0 => Event::Hold(id, random.bool()),
         _ => Event::HoldMember(id, random.bool()),
     }
@@ -242,7 +243,10 @@ fn check_outcome(world: &mut World) -> Result<(), Violation> {
             world.settle()?;
         }
         expect(world, &["AllMembersReady"])
-    } else if world.checker.has_bad_trial() && world.reason() != "WaveUnavailable" {
+    } else if world.checker.has_bad_trial()
+        && !world.checker.has_tolerated()
+        && world.reason() != "WaveUnavailable"
+    {
         expect(world, &FAILED)
     } else {
         // Every bad target is suspended, held back, or on a member that was broken before.
