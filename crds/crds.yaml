@@ -1823,6 +1823,12 @@ spec:
                   requireKeystone:
                     description: Counts a member as Ready only when its KeystoneReachable is True. Needs keystoneCheck in the template.
                     type: boolean
+                  revisionHistoryLimit:
+                    description: "How many earlier revisions are kept to go back to, beside those that a member still needs. Default: 10."
+                    format: uint8
+                    maximum: 100
+                    minimum: 0
+                    type: integer
                   waves:
                     description: Groups of clusters, in order. A cluster is in the first that it matches; those that match none go last.
                     items:
@@ -2078,6 +2084,10 @@ spec:
               revision:
                 description: A hash of the template and the overrides.
                 type: string
+              revisionNumber:
+                description: Its number in the fleet's history. A revision that returns gets a new one.
+                format: int64
+                type: integer
               updatedMembers:
                 description: The members that have the spec of the current revision.
                 format: int64

@@ -132,6 +132,9 @@ pub struct Rollout {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 5000))]
     pub held_clusters: Vec<String>,
+    /// How many earlier revisions are kept to go back to, beside those that a member still needs. Default: 10.
+    #[schemars(range(min = 0, max = 100))]
+    pub revision_history_limit: Option<u8>,
 }
 
 impl Rollout {
@@ -155,6 +158,10 @@ impl Rollout {
 
     pub fn deadline_seconds(&self) -> i64 {
         self.progress_deadline_seconds.unwrap_or(600).into()
+    }
+
+    pub fn history_limit(&self) -> usize {
+        self.revision_history_limit.unwrap_or(10).into()
     }
 
     pub fn rolls_back(&self) -> bool {
@@ -250,6 +257,8 @@ pub struct FleetStatus {
     pub current_wave: Option<String>,
     /// A hash of the template and the overrides.
     pub revision: Option<String>,
+    /// Its number in the fleet's history. A revision that returns gets a new one.
+    pub revision_number: Option<i64>,
     /// The waves that this revision has passed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_waves: Vec<String>,

@@ -17,7 +17,7 @@ use super::{
     stored::{FINALIZER, StoredFleet},
 };
 use crate::{
-    api::{self, fleet::MemberMetadata, member::FLEET, reason::Reason},
+    api::{self, controls::CHANGE_CAUSE, fleet::MemberMetadata, member::FLEET, reason::Reason},
     k8s::{
         client::{Connection, ErrorKind, Result},
         events::Event,
@@ -152,7 +152,8 @@ impl Writer<'_> {
             } => {
                 let name = revision::object_name(&self.fleet.key.name, &revision.name);
                 let labels = labels::of([(revision::LABEL, &revision.name)]);
-                let metadata = self.metadata(&name, labels, progress_annotation(progress.as_ref()));
+                let metadata =
+                    self.metadata(&name, labels, progress_annotations(progress.as_ref()));
                 let manifest = json!({"metadata": metadata, "revision": number, "data": revision::data(revision)});
                 cache
                     .keep(self.hub.create(kind, &self.fleet.key.scope(), &manifest))
@@ -165,7 +166,7 @@ impl Writer<'_> {
             } => {
                 let metadata = json!({
                     "resourceVersion": stored.resource_version,
-                    "annotations": progress_annotation(progress.as_ref()),
+                    "annotations": progress_annotations(progress.as_ref()),
                     "ownerReferences": [self.owner()],
                 });
                 let patch = json!({"metadata": metadata, "revision": number});
@@ -313,10 +314,15 @@ impl Writer<'_> {
     }
 }
 
-fn progress_annotation(progress: Option<&Progress>) -> Labels {
-    let annotation =
-        progress.map(|progress| (revision::PROGRESS.into(), json!(progress).to_string()));
-    annotation.into_iter().collect()
+fn progress_annotations(progress: Option<&Progress>) -> Labels {
+    let Some(progress) = progress else {
+        return Labels::new();
+    };
+    let mut annotations = labels::of([(revision::PROGRESS, &json!(progress).to_string())]);
+    if let Some(cause) = &progress.attempt.story.cause {
+        annotations.insert(CHANGE_CAUSE.into(), cause.clone());
+    }
+    annotations
 }
 
 fn set(path: &str, value: Value) -> Value {

@@ -93,6 +93,7 @@ fn needs_a_pass(old: &StoredFleet, new: &StoredFleet) -> bool {
     old.uid != new.uid
         || old.generation != new.generation
         || old.annotations != new.annotations
+        || old.change_cause != new.change_cause
         || old.finalizers.len() > new.finalizers.len()
         || new.status.conditions.0.is_empty()
 }

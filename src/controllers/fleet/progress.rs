@@ -25,6 +25,61 @@ pub struct Progress {
     pub attempt: Attempt,
     pub intents: Vec<Intent>,
     pub removals: Removals,
+    /// The last few times that this revision was the fleet's before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Chapter>,
+}
+
+/// One line of a fleet's history.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Chapter {
+    pub number: i64,
+    pub ending: Ending,
+    #[serde(flatten)]
+    pub story: Story,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
+pub enum Ending {
+    Finished,
+    Failed,
+    RolledBack,
+    Unfinished,
+}
+
+/// What is kept for the history alone.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Story {
+    pub began: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+}
+
+impl Story {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Progress {
+    /// Oldest first. `number` is the revision's.
+    pub fn chapters(&self, number: i64) -> Vec<Chapter> {
+        let attempt = &self.attempt;
+        let ending = match &attempt.failure {
+            _ if attempt.finished => Ending::Finished,
+            Some(failure) if failure.rolled_back => Ending::RolledBack,
+            Some(_) => Ending::Failed,
+            None => Ending::Unfinished,
+        };
+        let mut chapters = self.earlier.clone();
+        chapters.push(Chapter {
+            number,
+            ending,
+            story: attempt.story.clone(),
+        });
+        chapters
+    }
 }
 
 /// One try at rolling one revision out.
@@ -41,6 +96,11 @@ pub struct Attempt {
     /// By wave: the hashes of the targets that members failed at, within `maxFailures`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tolerated: BTreeMap<String, BTreeSet<String>>,
+    /// The revision has finished once before, so it needs no soak.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_return: bool,
+    #[serde(skip_serializing_if = "Story::is_empty")]
+    pub story: Story,
 }
 
 impl Attempt {

@@ -7,6 +7,7 @@ use kube::core::{Selector, SelectorExt};
 
 use crate::{
     api::{
+        controls::CHANGE_CAUSE,
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
         fleet::{FleetSpec, FleetStatus, MemberMetadata, Revision, Rollout},
@@ -14,7 +15,7 @@ use crate::{
     },
     clusters::stored::{deletion_policy, our_annotations},
     k8s::client::Object,
-    meta::{Key, Labels},
+    meta::{Key, Labels, bounded},
 };
 
 /// Keeps a fleet until its members have gone or are released. So a member whose fleet is missing
@@ -32,6 +33,7 @@ pub struct StoredFleet {
     pub finalizers: Vec<String>,
     /// Only ours.
     pub annotations: Labels,
+    pub change_cause: Option<String>,
     /// Or why no rollout can be planned from it.
     pub spec: Result<Arc<Spec>, String>,
     pub status: FleetStatus,
@@ -67,6 +69,10 @@ impl StoredFleet {
             deletion_policy: deletion_policy(object),
             finalizers: object.meta.finalizers.clone(),
             annotations: our_annotations(&object.meta.annotations),
+            change_cause: object
+                .meta
+                .annotation(CHANGE_CAUSE)
+                .map(|cause| bounded(cause.into())),
             spec: spec.and_then(Spec::new).map(Arc::new),
             status: object.status().unwrap_or_default(),
         }

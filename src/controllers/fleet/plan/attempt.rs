@@ -17,6 +17,9 @@ use crate::{
     },
 };
 
+/// Of one revision, beside its latest.
+const MOST_CHAPTERS: usize = 3;
+
 /// The stored revision that holds the fleet's progress.
 pub fn head<'a>(observed: &'a Observed) -> Option<&'a Arc<StoredRevision>> {
     let candidates = observed
@@ -43,10 +46,17 @@ pub fn resume(observed: &Observed) -> Progress {
             started: observed.now,
             ..Attempt::default()
         };
-        if observed
-            .stored_revision(revision)
-            .is_none_or(|stored| stored.progress.is_none())
+        progress.attempt.story.began = observed.now;
+        progress.earlier.clear();
+        if let Some(stored) = observed.stored_revision(revision)
+            && let Some(before) = &stored.progress
         {
+            progress.attempt.is_return = before.attempt.finished || before.attempt.is_return;
+            progress.earlier = before.chapters(stored.number);
+            progress
+                .earlier
+                .drain(..progress.earlier.len().saturating_sub(MOST_CHAPTERS));
+        } else {
             recover(observed, &mut progress, head.is_none());
         }
     } else if retry.is_some()
@@ -60,6 +70,9 @@ pub fn resume(observed: &Observed) -> Progress {
     // One that is older than the failure is used up too. A sync that wipes it changes nothing.
     if retry.is_some() {
         progress.retry = retry.cloned();
+    }
+    if let Some(cause) = &observed.fleet.change_cause {
+        progress.attempt.story.cause = Some(cause.clone());
     }
     progress
 }

@@ -5,9 +5,6 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use super::{attempt, writes::RevisionWrite};
 use crate::controllers::fleet::{observed::Observed, progress::Progress, revision::StoredRevision};
 
-/// So many are kept besides those that the fleet or a member still needs.
-const KEPT: usize = 10;
-
 /// With `must_confirm`, the progress is written even if it is unchanged: that fails if the pass
 /// has planned from a stale one.
 pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Vec<RevisionWrite> {
@@ -80,7 +77,8 @@ fn is_unowned(observed: &Observed, stored: &StoredRevision) -> bool {
 
 /// Deletes the oldest of those that nothing refers to.
 pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
-    if observed.revisions.len() <= KEPT {
+    let limit = observed.spec.rollout.history_limit();
+    if observed.revisions.len() <= limit + 1 {
         return Vec::new();
     }
     let mut needed = BTreeSet::from([&observed.spec.revision.name]);
@@ -101,7 +99,7 @@ pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
     unused.sort_by_key(|stored| Reverse(stored.number));
     unused
         .into_iter()
-        .skip(KEPT)
+        .skip(limit)
         .cloned()
         .map(RevisionWrite::Delete)
         .collect()

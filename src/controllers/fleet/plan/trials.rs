@@ -73,7 +73,12 @@ fn judge_change(observed: &Observed, member: &mut Member, attempt: &Attempt) -> 
             .min(now);
         change.clock = change.clock.switched(since, restart);
     }
-    let soak = soak_seconds(observed, member);
+    let is_going_back = attempt.is_return && !attempt.finished && member.is_at_target();
+    let soak = if is_going_back {
+        0
+    } else {
+        soak_seconds(observed, member)
+    };
     let Some(record) = &mut member.record else {
         return Judgement::default();
     };

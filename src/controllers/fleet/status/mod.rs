@@ -117,6 +117,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
         ready_members: count(members.iter().filter(|member| member.is_healthy())),
         current_wave: current_wave(observed, plan),
         revision: Some(revision.clone()),
+        revision_number: Some(plan.progress.last_number),
         passed_waves: attempt.passed_waves.clone(),
         failed_revision: is_rolled_back.then(|| revision.clone()),
         failed_members: failed

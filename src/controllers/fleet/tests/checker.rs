@@ -31,6 +31,9 @@ pub struct Checker {
     passable: BTreeMap<String, BTreeSet<usize>>,
     /// Every revision that the operator has called good, after that was checked.
     finished: BTreeMap<String, Content>,
+    /// The one that the last pass saw, and whether it had finished before it came.
+    revision: String,
+    has_returned: bool,
     last_good: Option<String>,
     /// What it was when this pass began.
     earlier_last_good: Option<String>,
@@ -75,6 +78,8 @@ struct Account {
     is_edited: bool,
     /// A hold stops its soak, so it may have been healthy for longer than it has proved.
     was_held: bool,
+    /// It has run a revision that returned.
+    may_skip_soak: bool,
     /// The seconds that it has had the spec on a reachable cluster.
     tried_for: i64,
     healthy_since: Option<Time>,
@@ -103,6 +108,10 @@ impl Account {
     }
 
     fn has_proved(&self, spec: &MemberSpec, soak: i64) -> bool {
+        self.has_soaked(spec, if self.may_skip_soak { 0 } else { soak })
+    }
+
+    fn has_soaked(&self, spec: &MemberSpec, soak: i64) -> bool {
         self.spec == *spec && self.longest_run.is_some_and(|run| run >= soak)
     }
 }
@@ -212,9 +221,17 @@ impl Checker {
     }
 
     pub fn on_pass(&mut self, view: &View) {
+        if self.revision != view.revision() {
+            self.revision = view.revision().into();
+            self.has_returned = self.finished.contains_key(view.revision());
+        }
         self.most_failures = self.most_failures.max(view.fleet.wish.max_failures);
         for (cluster, account) in &mut self.members {
             account.was_held |= view.is_held(cluster);
+            let is_at_target = view
+                .labels(cluster)
+                .is_some_and(|labels| view.fleet.wish.content.for_cluster(labels) == account.spec);
+            account.may_skip_soak |= is_at_target && self.has_returned;
         }
         let passable: Vec<_> = (0..RINGS.len())
             .filter(|wave| self.may_pass(view, *wave))
@@ -426,7 +443,7 @@ impl Checker {
             earlier.is_on_trial && !earlier.has_proved(&earlier.spec, soaks[0].min(soaks[1]))
         });
         let may_have_been_on_trial = earlier.is_some_and(|earlier| {
-            let has_proved = earlier.has_proved(&earlier.spec, soaks[0].max(soaks[1]) + 1);
+            let has_proved = earlier.has_soaked(&earlier.spec, soaks[0].max(soaks[1]) + 1);
             earlier.may_be_on_trial && (!has_proved || earlier.was_held || self.api.was_unreliable)
         });
         let is_blamed = |was_on_trial: bool| {
@@ -448,6 +465,7 @@ impl Checker {
             is_only_suspended,
             is_edited: false,
             was_held: false,
+            may_skip_soak: self.has_returned,
             tried_for: 0,
             healthy_since: None,
             longest_run: resumed.map(|run| run.longest),

@@ -15,6 +15,7 @@ use super::{
     },
     world::World,
 };
+use crate::controllers::fleet::progress::Chapter;
 
 const HELD: &str = "MembersHeld";
 
@@ -179,6 +180,71 @@ fn so_many_failures_of_a_wave_do_not_fail_the_rollout() {
                 HALTED,
             ),
         ],
+    );
+}
+
+#[test]
+fn a_revision_that_once_finished_returns_without_a_soak() {
+    check(
+        one_at_a_time,
+        &[
+            row(
+                "it had finished",
+                &[Ship("v2"), LONG, Ship("v1"), Wait(9)],
+                "c1 v2, c2 v2, c3 v2, c1 v1, c2 v1",
+                "RollingOut",
+            ),
+            row(
+                "it had not",
+                &[Ship("v2"), Wait(2), Ship("v3"), LONG, Ship("v2"), Wait(9)],
+                "c1 v2, c1 v3, c2 v3, c3 v3, c1 v2",
+                "Soaking",
+            ),
+            row(
+                "it still needs a proof",
+                &[Ship("v2"), LONG, Ship("v1"), Wait(2), Set(1, Broken), LONG],
+                "c1 v2, c2 v2, c3 v2, c1 v1",
+                HALTED,
+            ),
+        ],
+    );
+}
+
+/// Each chapter as its number, its ending and its cause.
+fn history(world: &World) -> String {
+    let revisions = world.revisions.truth.values();
+    let mut chapters: Vec<_> = revisions
+        .flat_map(|stored| stored.progress.as_ref().unwrap().chapters(stored.number))
+        .collect();
+    chapters.sort_by_key(|chapter| chapter.number);
+    let lines = chapters.into_iter().map(
+        |Chapter {
+             number,
+             ending,
+             story,
+         }| format!("{number} {ending} {}", story.cause.unwrap_or_default()),
+    );
+    lines.collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn the_history_keeps_each_ending_and_cause_up_to_its_limit() {
+    let mut world = rolling_back();
+    for (tag, cause) in [("v2", "new"), ("bad", "newer"), ("v1", "undo")] {
+        world.update_fleet(|fleet| fleet.stored.change_cause = Some(cause.into()));
+        world.play(&[Ship(tag), LONG]).unwrap();
+    }
+    assert_eq!(
+        history(&world),
+        "1 Finished , 2 Finished new, 3 RolledBack newer, 4 Finished undo"
+    );
+
+    // The members may yet be rolled back to revision 2.
+    world.edit(|wish| wish.history_limit = 0);
+    world.play(&[LONG]).unwrap();
+    assert_eq!(
+        history(&world),
+        "1 Finished , 2 Finished new, 4 Finished undo"
     );
 }
 

@@ -64,6 +64,7 @@ impl History {
             soaks: [pick(random, &[0, 6, 6, 30]), pick(random, &[0, 6])],
             max_unavailable: random.usize(1..=2),
             rolls_back: random.bool(),
+            history_limit: pick(random, &[0, 1, 10]),
             ..Wish::default()
         };
         let mut events: Vec<_> = (1..=random.usize(2..=CLUSTERS))

@@ -120,6 +120,7 @@ impl World {
             deletion_policy: DeletionPolicy::Delete,
             finalizers: Vec::new(),
             annotations: Labels::new(),
+            change_cause: None,
             spec: Spec::new(wish.fleet_spec()).map(Arc::new),
             status: FleetStatus::default(),
         };
