@@ -1862,11 +1862,34 @@ spec:
                           maxLength: 63
                           minLength: 1
                           type: string
+                        requireApproval:
+                          description: Its members take a change only once a person has approved it. A rollback needs no approval.
+                          type: boolean
                         soakSeconds:
                           description: "How long its members must stay Ready before the next wave starts. Default: 0."
                           format: int32
                           minimum: 0
                           type: integer
+                        window:
+                          description: Its members start to take a change only at these times. A rollback doesn't wait for them.
+                          properties:
+                            durationMinutes:
+                              description: How long it stays open, up to a week.
+                              format: int32
+                              maximum: 10080
+                              minimum: 1
+                              type: integer
+                            schedule:
+                              description: "When it opens, in cron's five fields: minute, hour, day of the month, month and weekday."
+                              maxLength: 256
+                              type: string
+                            timeZone:
+                              description: "The schedule's time zone, such as Europe/Berlin. Default: UTC."
+                              type: string
+                          required:
+                          - durationMinutes
+                          - schedule
+                          type: object
                       required:
                       - clusterSelector
                       - name
@@ -2062,6 +2085,26 @@ spec:
                 items:
                   type: string
                 type: array
+              pendingApprovals:
+                description: The waves that need an approval for this revision, also those whose turn is yet to come.
+                items:
+                  properties:
+                    members:
+                      description: How many members it releases.
+                      format: int64
+                      type: integer
+                    token:
+                      description: The value for the annotation approve.horizon.c5c3.io/WAVE. It stands for these very changes.
+                      type: string
+                    wave:
+                      description: The wave's name.
+                      type: string
+                  required:
+                  - members
+                  - token
+                  - wave
+                  type: object
+                type: array
               pendingRemoval:
                 description: A removal of more than maxUnavailable members, which waits for its confirmation.
                 properties:
@@ -2092,6 +2135,24 @@ spec:
                 description: The members that have the spec of the current revision.
                 format: int64
                 type: integer
+              waiting:
+                description: Set while the current wave waits for its approval or its window.
+                properties:
+                  since:
+                    description: When the wait began.
+                    format: date-time
+                    type: string
+                  tooLong:
+                    description: It has waited a day for an approval, or eight days for a window.
+                    type: boolean
+                  until:
+                    description: When the window opens.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                - tooLong
+                type: object
             type: object
         type: object
     served: true

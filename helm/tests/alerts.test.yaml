@@ -20,6 +20,10 @@ tests:
       - {series: 'horizon_operator_reconcile_errors_total{sub_reconciler="VPA"}', values: 0 1x30}
       - {series: 'horizon_operator_fleet_stalled{namespace="os",name="stuck"}', values: 1x30}
       - {series: 'horizon_operator_fleet_stalled{namespace="os",name="fine"}', values: 0x30}
+      - {series: 'horizon_operator_fleet_waiting_since_timestamp_seconds{namespace="os",name="forgotten",wave="eu",reason="AwaitingApproval"}', values: -90000+0x30}
+      - {series: 'horizon_operator_fleet_waiting_since_timestamp_seconds{namespace="os",name="new",wave="eu",reason="AwaitingApproval"}', values: -3600+0x30}
+      - {series: 'horizon_operator_fleet_waiting_since_timestamp_seconds{namespace="os",name="weekly",wave="eu",reason="OutsideWindow"}', values: -600000+0x30}
+      - {series: 'horizon_operator_fleet_waiting_since_timestamp_seconds{namespace="os",name="rare",wave="eu",reason="OutsideWindow"}', values: -700000+0x30}
     alert_rule_test:
       - {eval_time: 10m, alertname: HorizonOperatorNoLeader}
       - eval_time: 20m
@@ -66,3 +70,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: os, name: stuck}
             exp_annotations: {summary: The rollout of fleet os/stuck has stopped.}
+      - eval_time: 6m
+        alertname: HorizonFleetWaitingTooLong
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: os, name: forgotten, wave: eu, reason: AwaitingApproval}
+            exp_annotations: {summary: Wave eu of fleet os/forgotten is still waiting.}
+          - exp_labels: {severity: warning, namespace: os, name: rare, wave: eu, reason: OutsideWindow}
+            exp_annotations: {summary: Wave eu of fleet os/rare is still waiting.}

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
+use k8s_openapi::apimachinery::pkg::{
+    apis::meta::v1::{LabelSelector, Time},
+    util::intstr::IntOrString,
+};
 use kube::{
     CustomResource,
     core::{Selector, SelectorExt},
@@ -16,6 +19,7 @@ use super::{
     deletion::{DeletionPolicy, RemovalPolicy},
     field_error::FieldError,
     schema::any_object,
+    window::Window,
 };
 use crate::meta::names::short_hash;
 
@@ -208,6 +212,16 @@ pub struct Wave {
     /// How long its members must stay Ready before the next wave starts. Default: 0.
     #[schemars(range(min = 0))]
     pub soak_seconds: Option<i32>,
+    /// Its members take a change only once a person has approved it. A rollback needs no approval.
+    pub require_approval: Option<bool>,
+    /// Its members start to take a change only at these times. A rollback doesn't wait for them.
+    pub window: Option<Window>,
+}
+
+impl Wave {
+    pub fn needs_approval(&self) -> bool {
+        self.require_approval == Some(true)
+    }
 }
 
 /// Validation refuses a selector that is malformed, before any is used.
@@ -275,6 +289,11 @@ pub struct FleetStatus {
     /// The clusters whose members are held. At most 100 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_clusters: Vec<String>,
+    /// The waves that need an approval for this revision, also those whose turn is yet to come.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_approvals: Vec<PendingApproval>,
+    /// Set while the current wave waits for its approval or its window.
+    pub waiting: Option<Waiting>,
     /// A removal of more than maxUnavailable members, which waits for its confirmation.
     pub pending_removal: Option<PendingRemoval>,
 }
@@ -309,4 +328,25 @@ pub struct PendingRemoval {
     pub token: String,
     /// The clusters that would lose their dashboard. At most 500 are listed.
     pub clusters: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct PendingApproval {
+    /// The wave's name.
+    pub wave: String,
+    /// The value for the annotation approve.horizon.c5c3.io/WAVE. It stands for these very changes.
+    pub token: String,
+    /// How many members it releases.
+    pub members: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Waiting {
+    /// When the wait began.
+    pub since: Time,
+    /// When the window opens.
+    pub until: Option<Time>,
+    /// It has waited a day for an approval, or eight days for a window.
+    pub too_long: bool,
 }

@@ -23,6 +23,7 @@ mod schema;
 pub mod slips;
 pub mod target_cluster;
 pub mod validate;
+pub mod window;
 
 use crate::meta::Kind;
 

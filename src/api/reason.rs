@@ -104,6 +104,8 @@ pub enum Reason {
     RollingOut,
     Soaking,
     RollingBack,
+    AwaitingApproval,
+    OutsideWindow,
     Paused,
     MembersNotReady,
     MembersHeld,
@@ -144,6 +146,9 @@ pub enum Reason {
     MemberRemoved,
     MemberReleased,
     EmptyWave,
+    WaveApproved,
+    WaveSkipped,
+    WaitingTooLong,
 }
 
 impl Reason {

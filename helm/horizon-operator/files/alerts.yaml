@@ -56,3 +56,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The rollout of fleet {{ $labels.namespace }}/{{ $labels.name }} has stopped.
+      - alert: HorizonFleetWaitingTooLong
+        expr: |
+          max by (namespace, name, wave, reason) (
+            time() - horizon_operator_fleet_waiting_since_timestamp_seconds{reason="AwaitingApproval"} > 86400
+            or time() - horizon_operator_fleet_waiting_since_timestamp_seconds{reason="OutsideWindow"} > 8 * 86400
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Wave {{ $labels.wave }} of fleet {{ $labels.namespace }}/{{ $labels.name }} is still waiting.

@@ -37,6 +37,15 @@ pub fn webhook(spec: &FleetSpec) -> Verdict {
         verdict.errors = override_errors(spec);
     }
     verdict.errors.extend(validate::fleet::plannable(spec));
+    for (index, wave) in spec.rollout.waves.iter().enumerate() {
+        if let Some(problem) = validate::fleet::wave_name_problem(&wave.name)
+            && verdict.errors.is_empty()
+        {
+            verdict.warnings.push(format!(
+                "spec.rollout.waves[{index}].name {problem}, or the wave can't be skipped"
+            ));
+        }
+    }
     verdict
 }
 

@@ -8,7 +8,7 @@ use super::errors::Errors;
 use crate::{
     api::{
         field_error::FieldError,
-        fleet::{FleetSpec, MemberMetadata},
+        fleet::{FleetSpec, LAST_WAVE, MemberMetadata, Wave},
         placeholders,
     },
     meta::names,
@@ -31,11 +31,9 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
     }
     let rollout = &spec.rollout;
     for (index, wave) in rollout.waves.iter().enumerate() {
-        selector(
-            &format!("spec.rollout.waves[{index}]"),
-            &wave.cluster_selector,
-            &mut errors,
-        );
+        let path = format!("spec.rollout.waves[{index}]");
+        selector(&path, &wave.cluster_selector, &mut errors);
+        gates(&path, wave, &mut errors);
     }
     errors.unique(
         "spec.rollout.waves",
@@ -66,6 +64,36 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
     }
     metadata(&spec.template.metadata, &mut errors);
     errors.0
+}
+
+fn gates(path: &str, wave: &Wave, errors: &mut Errors) {
+    if let Some(window) = &wave.window
+        && let Err(error) = window.calendar(&format!("{path}.window"))
+    {
+        errors.push(error);
+    }
+    // Format version 1 took any name, so a wave without these may keep one.
+    let has_gate = wave.needs_approval() || wave.window.is_some();
+    if has_gate && let Some(problem) = wave_name_problem(&wave.name) {
+        errors.push(FieldError::invalid(
+            format!("{path}.name"),
+            &wave.name,
+            problem,
+        ));
+    }
+}
+
+/// A decision on a wave is an annotation that ends with the wave's name.
+pub fn wave_name_problem(name: &str) -> Option<&'static str> {
+    if name == LAST_WAVE {
+        Some("is the name of the wave of all other clusters")
+    } else if !names::label_value_problems(name).is_empty() {
+        Some(
+            "must be letters, digits, '-', '_' and '.', and start and end with a letter or a digit",
+        )
+    } else {
+        None
+    }
 }
 
 fn metadata(metadata: &MemberMetadata, errors: &mut Errors) {

@@ -106,3 +106,9 @@ pub struct WebhookArgs {
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     pub webhook_drain: Option<Duration>,
 }
+
+impl WebhookArgs {
+    pub fn is_on(&self) -> bool {
+        self.enable_webhooks && self.webhook_port != 0
+    }
+}

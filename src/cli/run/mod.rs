@@ -150,7 +150,7 @@ fn start_controllers(
     let left_behind = LeftBehind::watch(hub);
     target::start(hub.clone(), horizon::access(), left_behind.clone(), stop);
     if args.shard_selector.is_default() {
-        fleet::start(hub.clone(), events.clone(), stop);
+        fleet::start(hub.clone(), events.clone(), args.webhook.is_on(), stop);
     }
     horizon::start(hub.clone(), events, left_behind, options, stop);
 }

@@ -63,7 +63,7 @@ pub async fn serve_webhooks(
     home: &str,
     admission: &Handle,
 ) -> anyhow::Result<Option<Arc<Served>>> {
-    if !args.enable_webhooks || args.webhook_port == 0 {
+    if !args.is_on() {
         return Ok(None);
     }
     let served = Arc::new(Served::default());

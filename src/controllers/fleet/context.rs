@@ -19,4 +19,5 @@ pub struct Context {
     /// What each fleet's last pass rendered.
     pub targets: DashMap<Key, Targets>,
     pub leading_since: Time,
+    pub has_webhook: bool,
 }

@@ -7,23 +7,22 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     context::Context,
-    pass,
+    metrics, pass,
     revision::{self, StoredRevision},
     stored::StoredFleet,
 };
 use crate::{
-    api::{self, conditions::STALLED, member::FLEET},
+    api::{self, member::FLEET},
     clusters::{hub::Hub, labelling::StoredTarget},
     k8s::{Queue, cache::Cache, events::Events, watch::Source},
     meta::{self, Key, kinds},
-    telemetry::metrics::{METRICS, labels},
 };
 
 /// Members change in bursts; one pass sees them together.
 const GATHERING: Duration = Duration::from_millis(100);
 const WORKERS: usize = 4;
 
-pub fn start(hub: Arc<Hub>, events: Events, stop: &CancellationToken) {
+pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &CancellationToken) {
     let fleets = Cache::new(|object| Some(StoredFleet::of(object)));
     let revisions = Cache::new(StoredRevision::of);
     hub.cluster
@@ -31,7 +30,7 @@ pub fn start(hub: Arc<Hub>, events: Events, stop: &CancellationToken) {
     let source = Source::new(kinds::CONTROLLER_REVISION, hub.scope.clone());
     hub.cluster
         .follow(&revisions, source.labelled(revision::LABEL));
-    publish_gauges(&fleets);
+    metrics::publish(&fleets);
 
     let context = Arc::new(Context {
         hub,
@@ -40,6 +39,7 @@ pub fn start(hub: Arc<Hub>, events: Events, stop: &CancellationToken) {
         revisions,
         targets: DashMap::new(),
         leading_since: meta::now().as_second(),
+        has_webhook,
     });
     let queue = Queue::new();
     subscribe(&context, &queue);
@@ -96,46 +96,4 @@ fn needs_a_pass(old: &StoredFleet, new: &StoredFleet) -> bool {
         || old.change_cause != new.change_cause
         || old.finalizers.len() > new.finalizers.len()
         || new.status.conditions.0.is_empty()
-}
-
-fn publish_gauges(fleets: &Arc<Cache<StoredFleet>>) {
-    let cache = fleets.clone();
-    METRICS.gauge(
-        "fleet_members",
-        "A fleet's desired, updated and ready members",
-        move || {
-            let mut series = Vec::new();
-            for (Key { namespace, name }, fleet) in cache.all() {
-                let status = &fleet.status;
-                for (state, count) in [
-                    ("desired", status.desired_members),
-                    ("updated", status.updated_members),
-                    ("ready", status.ready_members),
-                ] {
-                    let names =
-                        labels([("namespace", &namespace), ("name", &name), ("state", state)]);
-                    series.push((names, count.unwrap_or(0) as f64));
-                }
-            }
-            series
-        },
-    );
-    let cache = fleets.clone();
-    METRICS.gauge(
-        "fleet_stalled",
-        "1 while a fleet needs an administrator",
-        move || {
-            let series = cache
-                .all()
-                .into_iter()
-                .map(|(Key { namespace, name }, fleet)| {
-                    let is_stalled = fleet.status.conditions.is_true(STALLED);
-                    (
-                        labels([("namespace", &namespace), ("name", &name)]),
-                        f64::from(is_stalled),
-                    )
-                });
-            series.collect()
-        },
-    );
 }

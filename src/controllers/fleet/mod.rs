@@ -6,6 +6,7 @@
 mod apply;
 mod context;
 mod controller;
+mod metrics;
 mod observe;
 mod observed;
 mod outcome;

@@ -63,6 +63,7 @@ pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
             .collect(),
         now: meta::now().as_second(),
         leading_since: context.leading_since,
+        has_webhook: context.has_webhook,
     }
 }
 

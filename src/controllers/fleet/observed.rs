@@ -25,6 +25,8 @@ pub struct Observed<'a> {
     pub now: Time,
     /// Members' statuses from before then may be out of date.
     pub leading_since: Time,
+    /// Without it, anyone can write any name under a decision.
+    pub has_webhook: bool,
 }
 
 #[derive(Clone)]

@@ -64,9 +64,9 @@ async fn reconcile(
     if report.status != fleet.status {
         let write = hub.set_status(api::FLEET, &fleet.key, &fleet.uid, &report.status);
         context.fleets.keep(write).await?;
-        for event in report.events {
-            context.events.record(subject(fleet), event).await;
-        }
+    }
+    for event in report.events {
+        context.events.record(subject(fleet), event).await;
     }
     Ok(next)
 }

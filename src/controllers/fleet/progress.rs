@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::record::Time;
-use crate::api::fleet::FailingMember;
+use crate::api::{controls::Verb, fleet::FailingMember};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -54,6 +54,18 @@ pub struct Story {
     pub began: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The latest ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<Decision>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Decision {
+    pub verb: Verb,
+    pub wave: String,
+    /// As the API server authenticated them. Without the webhook, nobody knows.
+    pub by: Option<String>,
+    pub at: Time,
 }
 
 impl Story {
@@ -96,6 +108,11 @@ pub struct Attempt {
     /// By wave: the hashes of the targets that members failed at, within `maxFailures`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tolerated: BTreeMap<String, BTreeSet<String>>,
+    /// By wave: the hashes of the targets that are approved, until their members have taken them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub approved: BTreeMap<String, BTreeSet<String>>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skipped_waves: BTreeSet<String>,
     /// The revision has finished once before, so it needs no soak.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_return: bool,

@@ -7,11 +7,12 @@ use kube::core::{Selector, SelectorExt};
 
 use crate::{
     api::{
-        controls::CHANGE_CAUSE,
+        controls::{self, CHANGE_CAUSE},
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
         fleet::{FleetSpec, FleetStatus, MemberMetadata, Revision, Rollout},
         validate,
+        window::Calendar,
     },
     clusters::stored::{deletion_policy, our_annotations},
     k8s::client::Object,
@@ -48,6 +49,7 @@ pub struct Spec {
     pub held: BTreeSet<String>,
     clusters: Selector,
     waves: Vec<Selector>,
+    windows: Vec<Option<Calendar>>,
 }
 
 impl StoredFleet {
@@ -60,6 +62,9 @@ impl StoredFleet {
             Ok(json) => FleetSpec::from_json(&json).map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         };
+        let mut annotations = object.meta.annotations.clone();
+        annotations.retain(|name, _| controls::decided_wave(name).is_some());
+        annotations.extend(our_annotations(&object.meta.annotations));
         Self {
             key: object.meta.key(),
             uid: object.meta.uid.clone(),
@@ -68,7 +73,7 @@ impl StoredFleet {
             resource_version: object.meta.resource_version.clone(),
             deletion_policy: deletion_policy(object),
             finalizers: object.meta.finalizers.clone(),
-            annotations: our_annotations(&object.meta.annotations),
+            annotations,
             change_cause: object
                 .meta
                 .annotation(CHANGE_CAUSE)
@@ -89,7 +94,11 @@ impl Spec {
             Selector::try_from(selector).map_err(|error| error.to_string())
         };
         let waves = spec.rollout.waves.iter();
+        let windows = waves
+            .clone()
+            .map(|wave| wave.window.as_ref()?.calendar("").ok());
         Ok(Self {
+            windows: windows.collect(),
             waves: waves
                 .map(|wave| parse(wave.cluster_selector.clone()))
                 .collect::<Result<_, _>>()?,
@@ -119,6 +128,10 @@ impl Spec {
     /// `None` for the last wave.
     pub fn wave_name(&self, wave: usize) -> Option<&str> {
         Some(&self.rollout.waves.get(wave)?.name)
+    }
+
+    pub fn window(&self, wave: usize) -> Option<&Calendar> {
+        self.windows.get(wave)?.as_ref()
     }
 
     pub fn max_unavailable(&self, members: usize) -> usize {

@@ -3,6 +3,7 @@
 
 pub mod attempt;
 pub mod budget;
+pub mod gates;
 mod history;
 pub mod member;
 pub mod membership;
@@ -21,7 +22,7 @@ use self::{
     membership::Membership,
     moves::{Move, Why},
     removal::Removal,
-    waves::Frontier,
+    waves::{Frontier, WaveState},
     writes::{BATCH, MemberWrite, RevisionWrite},
 };
 use super::{
@@ -30,6 +31,7 @@ use super::{
     record::Time,
     targets::Targets,
 };
+use crate::api::fleet::PendingApproval;
 
 pub struct Plan<'a> {
     pub revision_writes: Vec<RevisionWrite>,
@@ -41,6 +43,7 @@ pub struct Plan<'a> {
     pub progress: Progress,
     pub phase: Phase,
     pub removal: Removal<'a>,
+    pub pending_approvals: Vec<PendingApproval>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +66,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let removal = removal::decide(observed, &membership, &mut progress.removals);
 
     let members = &membership.members;
+    let pending_approvals = gates::note_decisions(observed, members, &mut progress);
     let pending = budget::pending(observed, &progress.intents);
     let (phase, mut moves) = if progress.attempt.failure.is_some() {
         after_failure(observed, members, &mut progress, targets)
@@ -85,6 +89,13 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     }
     moves.extend(members.iter().filter_map(joining));
     let moves = budget::within_budget(observed, moves, members, &pending);
+    let next_window = match phase {
+        Phase::Rolling(Frontier {
+            state: WaveState::Gated(gate),
+            ..
+        }) => gate.opens(),
+        _ => None,
+    };
     let next_expiry = pending.iter().map(budget::expiry).min();
     budget::note_intents(observed, &moves, &mut progress.intents);
 
@@ -106,7 +117,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     Plan {
         revision_writes,
         member_writes,
-        recheck_at: [next_timer, next_expiry, next_turn]
+        recheck_at: [next_timer, next_expiry, next_turn, next_window]
             .into_iter()
             .flatten()
             .min(),
@@ -114,6 +125,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         progress,
         phase,
         removal,
+        pending_approvals,
     }
 }
 
@@ -123,12 +135,25 @@ fn roll_out<'m, 'a>(
     progress: &mut Progress,
     pending: &[Intent],
 ) -> (Phase, Vec<Move<'m, 'a>>) {
-    let frontier = waves::advance(observed, members, progress);
+    let mut frontier = waves::advance(observed, members, progress);
     let due = members.iter().filter(|member| {
         member.is_outdated() && !member.is_settling() && joining(member).is_none()
     });
     let mut moves: Vec<_> = due.filter_map(Move::forward).collect();
     moves.retain(|next| next.member.wave <= frontier.wave || next.why == Why::Suspension);
+    let closed = gates::hold_back(observed, &progress.attempt, &mut moves);
+    let is_moving = |member: &Member| {
+        member.wave == frontier.wave
+            && member.is_able()
+            && member.is_at_target()
+            && member.is_on_trial()
+    };
+    if let Some((_, gate)) = closed.iter().find(|(wave, _)| *wave == frontier.wave)
+        && moves.iter().all(|next| next.member.wave != frontier.wave)
+        && !members.iter().any(is_moving)
+    {
+        frontier.state = WaveState::Gated(*gate);
+    }
     if frontier.first_goes_alone {
         budget::first_alone(observed, &mut moves, members, pending);
     }

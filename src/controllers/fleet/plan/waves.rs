@@ -1,7 +1,11 @@
 //! Which waves have passed, and what the first that has not is waiting for.
 
-use super::member::Member;
-use crate::controllers::fleet::{observed::Observed, progress::Progress, record::ChangeKind};
+use super::{gates::Gate, member::Member};
+use crate::controllers::fleet::{
+    observed::Observed,
+    progress::{Attempt, Progress},
+    record::ChangeKind,
+};
 
 /// How far a rollout has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,6 +21,8 @@ pub struct Frontier {
 pub enum WaveState {
     Updating,
     Soaking,
+    /// All that is left to do in the wave waits for an approval or a window.
+    Gated(Gate),
     /// No member of the wave can try the change, and a later wave waits for that.
     Unavailable,
     /// No member that could take the change is waiting for it.
@@ -54,13 +60,7 @@ pub fn advance(observed: &Observed, members: &[Member], progress: &mut Progress)
     let revision = &spec.revision.name;
     for wave in 0..=spec.last_wave() {
         let name = spec.wave_name(wave);
-        if name.is_some_and(|name| {
-            progress
-                .attempt
-                .passed_waves
-                .iter()
-                .any(|passed| passed == name)
-        }) {
+        if name.is_some_and(|name| has_passed(name, &mut progress.attempt)) {
             continue;
         }
         let was_populated = name.is_some_and(|name| progress.populated_waves.contains(name));
@@ -88,7 +88,7 @@ pub fn advance(observed: &Observed, members: &[Member], progress: &mut Progress)
         return Frontier {
             wave,
             state,
-            first_goes_alone: wave > 0 && !has_proof,
+            first_goes_alone: wave > 0 && !has_proof && progress.attempt.skipped_waves.is_empty(),
         };
     }
 
@@ -103,6 +103,16 @@ pub fn advance(observed: &Observed, members: &[Member], progress: &mut Progress)
         note_populated(observed, members, progress);
     }
     after_the_end(observed, members)
+}
+
+/// A wave that a person has skipped passes here.
+fn has_passed(wave: &str, attempt: &mut Attempt) -> bool {
+    if attempt.passed_waves.iter().any(|passed| passed == wave) {
+        return true;
+    }
+    let is_skipped = attempt.skipped_waves.contains(wave);
+    attempt.passed_waves.extend(is_skipped.then(|| wave.into()));
+    is_skipped
 }
 
 /// Late changes still go in the order of the waves, but no wave that can't try them holds another.

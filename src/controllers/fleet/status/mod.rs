@@ -1,6 +1,7 @@
 //! From what a pass saw and did to the fleet's status and Events. Pure.
 
 mod state;
+mod waiting;
 
 use k8s_openapi::jiff::Timestamp;
 
@@ -109,7 +110,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
     let tolerated = members.iter().filter(|member| member.is_tolerated);
     let held = members.iter().filter(|member| member.is_held);
     let is_rolled_back = matches!(plan.phase, Phase::RollingBack | Phase::RolledBack);
-    let status = FleetStatus {
+    let mut status = FleetStatus {
         conditions: fleet.status.conditions.clone(),
         observed_generation: Some(fleet.generation),
         desired_members: count(members.iter()),
@@ -135,12 +136,21 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
             .take(MOST_HELD)
             .map(|member| member.cluster.to_string())
             .collect(),
+        pending_approvals: plan.pending_approvals.clone(),
+        waiting: None,
         pending_removal: pending_removal(plan),
     };
     let state = state::of(observed, plan, outcome, &status);
+    status.waiting = waiting::of(observed, plan, &status, state.reason);
     let empty_waves = empty_wave_events(observed, plan, &status);
     let mut report = conclude(fleet, status, &state, now);
     report.events.extend(empty_waves);
+    report
+        .events
+        .extend(waiting::decision_events(observed, plan));
+    report
+        .events
+        .extend(waiting::overdue_event(&fleet.status, &report.status));
     report
 }
 
@@ -150,6 +160,7 @@ fn count(members: impl Iterator) -> Option<i64> {
 
 fn conclude(fleet: &StoredFleet, mut status: FleetStatus, state: &State, now: Timestamp) -> Report {
     status.observed_generation = Some(fleet.generation);
+    status.waiting.take_if(|_| state.mood != Mood::Progressing);
     for (type_, mood) in [
         (READY, Mood::Ready),
         (PROGRESSING, Mood::Progressing),

@@ -1,5 +1,6 @@
 //! The one reason and message that a fleet's conditions share.
 
+use super::waiting;
 use crate::{
     api::{
         controls::RETRY,
@@ -113,6 +114,7 @@ fn is_held_by_pause(observed: &Observed, plan: &Plan) -> bool {
                 plan.membership.members.iter().any(Member::is_outdated)
             }
             WaveState::Idle => matches!(plan.removal, Removal::Paused),
+            WaveState::Gated(_) => true,
             WaveState::Unavailable => false,
         },
         Phase::RollingBack => true,
@@ -135,11 +137,16 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
                 format!("wave {wave} is ready, and must stay so for its soakSeconds{notes}");
             State::new(Mood::Progressing, Reason::Soaking, message)
         }
+        WaveState::Gated(gate) => State::new(
+            Mood::Progressing,
+            waiting::reason(gate),
+            waiting::message(observed, plan, wave, gate) + &notes,
+        ),
         WaveState::Unavailable => {
             let message = format!(
                 "no member of wave {wave} can try the change, so the later waves wait: {}. Bring a \
-                 member back, label another cluster into the wave, or remove the wave from \
-                 spec.rollout.waves",
+                 member back, label another cluster into the wave, or pass it with \
+                 `horizon-operator rollout skip`",
                 unable(&plan.membership.members, frontier.wave)
             );
             State::new(Mood::Stalled, Reason::WaveUnavailable, message)

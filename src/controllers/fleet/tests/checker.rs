@@ -7,10 +7,12 @@ use std::{
 };
 
 use super::{
+    consent::{Change, Consent},
     model::{self, Content, DEADLINE, Event, MemberSpec, RINGS},
     world::{Dashboard, Fleet},
 };
 use crate::{
+    api::fleet::PendingApproval,
     controllers::fleet::{observed::Cluster, progress::Progress, record::Time},
     meta::Labels,
 };
@@ -26,6 +28,7 @@ pub struct View {
 
 #[derive(Default)]
 pub struct Checker {
+    pub consent: Consent,
     members: BTreeMap<String, Account>,
     /// By revision: the waves that were fit to pass at some time.
     passable: BTreeMap<String, BTreeSet<usize>>,
@@ -252,6 +255,25 @@ impl Checker {
         if has_ended {
             self.failure = None;
         }
+    }
+
+    pub fn on_request(&mut self, view: &View, pending: &PendingApproval) {
+        let in_wave = view
+            .selected()
+            .filter(|(_, labels)| labels["ring"] == pending.wave);
+        let changes = in_wave.map(|(cluster, labels)| Change {
+            wave: model::wave_of(labels),
+            cluster: cluster.into(),
+            spec: view.fleet.wish.content.for_cluster(labels),
+        });
+        self.consent.on_request(pending, changes.collect());
+    }
+
+    pub fn on_skip(&mut self, revision: &str, wave: usize) {
+        self.passable
+            .entry(revision.into())
+            .or_default()
+            .insert(wave);
     }
 
     /// Rules 1 to 3.
@@ -503,6 +525,20 @@ impl Checker {
         require(self.failure.is_none(), || {
             format!("rule 5: {cluster} takes a revision that has failed")
         })?;
+        let (wish, wave) = (&view.fleet.wish, model::wave_of(labels));
+        let change = Change {
+            wave,
+            cluster: cluster.into(),
+            spec: spec.clone(),
+        };
+        require(
+            wish.approvals.get(wave) != Some(&true) || self.consent.covers(&change),
+            || format!("{cluster} takes what nobody has approved"),
+        )?;
+        require(
+            wish.windows.get(wave) != Some(&true) || self.now % 120 < 60,
+            || format!("{cluster} is changed outside its window"),
+        )?;
         let has_finished = self.finished.contains_key(view.revision());
         require(
             has_finished || self.have_passed(view, 0..model::wave_of(labels)),

@@ -131,6 +131,7 @@ fn pass_after(world: &World, change: impl FnOnce(&mut Observed)) -> (String, Str
         neighbours: Vec::new(),
         clusters: world.clusters.cached(),
         now: world.now,
+        has_webhook: false,
         leading_since: 0,
     };
     change(&mut observed);

@@ -1,6 +1,7 @@
 //! The decision, driven on a virtual clock: by a table for each rule, and by a seeded simulation.
 
 mod checker;
+mod consent;
 mod controls;
 mod format;
 mod membership;

@@ -29,6 +29,15 @@ pub enum Event {
     Retry,
     ConfirmRemoval,
     MaxFailures(usize),
+    /// These four name a wave by its place in `RINGS`.
+    RequireApproval(usize, bool),
+    /// It is open in every even minute.
+    Window(usize, bool),
+    /// With the token that the status shows.
+    Approve(usize),
+    Skip(usize),
+    /// As a GitOps sync that replaces the fleet does.
+    WipeDecisions,
     /// In the fleet's spec.
     Hold(Id, bool),
     /// By the member's annotation.
@@ -82,6 +91,8 @@ pub struct Wish {
     pub content: Content,
     /// For the first two waves. The last has none.
     pub soaks: [i64; 2],
+    pub approvals: [bool; 2],
+    pub windows: [bool; 2],
     pub max_unavailable: usize,
     pub max_failures: usize,
     pub history_limit: u8,
@@ -154,6 +165,8 @@ impl Default for Wish {
                 overrides: Vec::new(),
             },
             soaks: [6, 0],
+            approvals: [false; 2],
+            windows: [false; 2],
             max_unavailable: 1,
             max_failures: 0,
             history_limit: 10,
@@ -182,8 +195,15 @@ impl Wish {
             };
             json!({"clusterSelector": {"matchLabels": {"site": name(*id)}}, "patch": patch})
         });
-        let waves = RINGS.iter().zip(self.soaks).map(|(ring, soak)| {
-            json!({"name": ring, "clusterSelector": {"matchLabels": {"ring": ring}}, "soakSeconds": soak})
+        let waves = (0..2).map(|wave| {
+            let window = json!({"schedule": "*/2 * * * *", "durationMinutes": 1});
+            json!({
+                "name": RINGS[wave],
+                "clusterSelector": {"matchLabels": {"ring": RINGS[wave]}},
+                "soakSeconds": self.soaks[wave],
+                "requireApproval": self.approvals[wave],
+                "window": self.windows[wave].then_some(window),
+            })
         });
         let labels: Labels = self
             .member_label

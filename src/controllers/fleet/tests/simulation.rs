@@ -64,15 +64,18 @@ impl History {
             soaks: [pick(random, &[0, 6, 6, 30]), pick(random, &[0, 6])],
             max_unavailable: random.usize(1..=2),
             rolls_back: random.bool(),
+            approvals: [random.u8(..8) == 0, random.u8(..4) == 0],
+            windows: [random.u8(..8) == 0, random.u8(..8) == 0],
             history_limit: pick(random, &[0, 1, 10]),
             ..Wish::default()
         };
         let mut events: Vec<_> = (1..=random.usize(2..=CLUSTERS))
             .map(|id| Event::Register(id, pick(random, &RINGS)))
             .collect();
+        events.extend([Event::Wait(1), Event::Approve(0), Event::Approve(1)]);
         events.push(Event::Wait(pick(random, &[0, 70, 70, 70])));
         for _ in 0..random.usize(..16) {
-            events.push(if random.u8(..4) == 0 {
+            events.push(if random.u8(..3) == 0 {
                 random_control(random)
             } else {
                 random_event(random)
@@ -161,11 +164,29 @@ fn random_event(random: &mut fastrand::Rng) -> Event {
 
 fn random_control(random: &mut fastrand::Rng) -> Event {
     let id = random.usize(1..=3);
-    match random.u8(..3) {
-        2 => Event::MaxFailures(random.usize(..=2)),
-        0 => Event::Hold(id, random.bool()),
-        _ => Event::HoldMember(id, random.bool()),
+    let wave = random.usize(..2);
+    match random.u8(..10) {
+        0 => Event::MaxFailures(random.usize(..=2)),
+        1 => Event::Hold(id, random.bool()),
+        2 => Event::HoldMember(id, random.bool()),
+        3 => Event::RequireApproval(wave, random.bool()),
+        4 => Event::Window(wave, random.bool()),
+        5 => Event::Skip(wave),
+        6 => Event::WipeDecisions,
+        _ => Event::Approve(wave),
     }
+}
+
+/// Gives each approval that is asked for.
+fn settle(world: &mut World) -> Result<(), Violation> {
+    for _ in 0..5 {
+        world.settle()?;
+        if world.status().pending_approvals.is_empty() {
+            return Ok(());
+        }
+        world.play(&[Event::Approve(0), Event::Approve(1)])?;
+    }
+    Err("it asks for approvals without end".into())
 }
 
 /// Once the faults stop, a sound revision finishes, and a bad one ends halted or rolled back.
@@ -186,19 +207,19 @@ fn end(world: &mut World) -> Result<(), Violation> {
             Event::HoldMember(id, false),
         ])?;
     }
-    world.settle()?;
+    settle(world)?;
     check_outcome(world)?;
 
     for id in 1..=CLUSTERS {
         world.play(&[Event::Override(id, None), Event::Label(id, "zone", "north")])?;
     }
     world.play(&[Event::Ship("sound")])?;
-    world.settle()?;
+    settle(world)?;
     expect(world, &["AllMembersReady"])?;
 
     world.log.clear();
     world.play(&[Event::Ship("bad-at-last")])?;
-    world.settle()?;
+    settle(world)?;
     let is_canary = |entry: &String| entry.starts_with("c1 ") || entry.starts_with("c4 ");
     if !world.log.iter().all(is_canary) {
         return Err("a bad revision has got past the canaries".into());
@@ -241,7 +262,7 @@ fn check_outcome(world: &mut World) -> Result<(), Violation> {
         // A fault of a cluster may have failed it, and that sticks.
         if FAILED.contains(&world.reason()) {
             world.play(&[Event::Retry])?;
-            world.settle()?;
+            settle(world)?;
         }
         expect(world, &["AllMembersReady"])
     } else if world.checker.has_bad_trial()

@@ -60,6 +60,7 @@ fn the_progress_fits_an_annotation_and_the_status_stays_small() {
         clusters: Vec::new(),
         now: world.now + 1000,
         leading_since: 0,
+        has_webhook: false,
     };
     let failed = plan::plan(&observed, &mut Targets::default()).progress;
     assert_eq!(

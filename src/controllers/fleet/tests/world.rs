@@ -4,12 +4,15 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     checker::{Checker, View, Violation},
-    model::{self, Condition, Event, Id, MemberSpec, Wish},
+    model::{self, Condition, Event, Id, MemberSpec, RINGS, Wish},
     store::Store,
 };
 use crate::{
     api::{
-        conditions::READY, controls::RETRY, deletion::DeletionPolicy, fleet::FleetStatus,
+        conditions::READY,
+        controls::{self, RETRY, Verb},
+        deletion::DeletionPolicy,
+        fleet::FleetStatus,
         profile::Profile,
     },
     controllers::fleet::{
@@ -22,7 +25,7 @@ use crate::{
         },
         record::{History, Record, Time},
         revision::StoredRevision,
-        status,
+        status::{self, Report},
         stored::{Spec, StoredFleet},
         targets::Targets,
     },
@@ -59,6 +62,8 @@ pub struct World {
     conditions: BTreeMap<String, Condition>,
     /// What the fleet has done to members, as "c1 v2" or "c1 deleted".
     pub log: Vec<String>,
+    /// The reasons of those that come with the status.
+    pub events: Vec<String>,
     /// Of any kind, the status included.
     pub writes: usize,
     pub checker: Checker,
@@ -97,6 +102,7 @@ impl World {
             clusters: Store::new(),
             conditions: BTreeMap::new(),
             log: Vec::new(),
+            events: Vec::new(),
             writes: 0,
             checker: Checker::default(),
             targets,
@@ -201,6 +207,16 @@ impl World {
                     self.annotate(CONFIRM_REMOVAL, pending.token);
                 }
             }
+            Event::RequireApproval(wave, is_on) => self.edit(|wish| wish.approvals[wave] = is_on),
+            Event::Window(wave, is_on) => self.edit(|wish| wish.windows[wave] = is_on),
+            Event::Approve(wave) => self.approve(wave),
+            Event::Skip(wave) => self.skip(wave),
+            Event::WipeDecisions => self.update_fleet(|fleet| {
+                fleet
+                    .stored
+                    .annotations
+                    .retain(|name, _| controls::decided_wave(name).is_none());
+            }),
             Event::Hold(id, is_held) => self.edit(|wish| {
                 wish.held.remove(&model::name(id));
                 wish.held.extend(is_held.then(|| model::name(id)));
@@ -259,6 +275,25 @@ impl World {
         self.update_fleet(|fleet| {
             fleet.stored.annotations.insert(name.into(), value);
         });
+    }
+
+    fn approve(&mut self, wave: usize) {
+        let mut pending = self.status().pending_approvals.iter();
+        if let Some(pending) = pending.find(|pending| pending.wave == RINGS[wave]).cloned() {
+            self.checker.consent.on_approval(&pending);
+            self.annotate(&Verb::Approved.annotation(&pending.wave), pending.token);
+        }
+    }
+
+    fn skip(&mut self, wave: usize) {
+        let status = self.status().clone();
+        if let (Some(number), Some(revision)) = (status.revision_number, status.revision) {
+            self.checker.on_skip(&revision, wave);
+            self.annotate(
+                &Verb::Skipped.annotation(RINGS[wave]),
+                controls::skip_token(number, &revision),
+            );
+        }
     }
 
     fn register(&mut self, id: Id, ring: &str) {
@@ -459,6 +494,7 @@ impl World {
             clusters: view.clusters.clone(),
             now: self.now,
             leading_since: self.operator.leading_since,
+            has_webhook: true,
         };
         let plan = plan::plan(&observed, &mut self.targets);
         self.checker.on_pass(&view);
@@ -484,7 +520,12 @@ impl World {
                 }
             }
         }
-        let status = status::report(&observed, &plan, &outcome).status;
+        let Report { status, events } = status::report(&observed, &plan, &outcome);
+        self.events
+            .extend(events.into_iter().map(|event| event.reason));
+        for pending in &status.pending_approvals {
+            self.checker.on_request(&view, pending);
+        }
         let is_reported = status == fleet.status || self.write_status(status);
         if self.is_down() {
             return Ok(());
