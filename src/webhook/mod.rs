@@ -1,6 +1,7 @@
 //! Admission over TLS, and its certificate.
 
 pub mod certificate;
+mod decisions;
 mod fleet;
 mod horizon;
 pub mod issuer;
@@ -28,7 +29,16 @@ pub fn routes(hub: Arc<Hub>) -> Router {
             fleet::validate(hub, request).await
         })
     };
+    let sign = |body| {
+        review::answer("mutate-fleet", body, async |request| {
+            decisions::sign(&request)
+        })
+    };
     Router::new()
+        .route(
+            "/mutate-horizon-openstack-c5c3-io-v1alpha1-horizonfleet",
+            post(sign),
+        )
         .route(
             "/mutate-horizon-openstack-c5c3-io-v1alpha1-horizon",
             post(mutate),

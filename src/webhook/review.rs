@@ -3,6 +3,7 @@
 use axum::{Json, body::Bytes};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::StatusCode;
+use k8s_openapi::api::authentication::v1::UserInfo;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tokio::time::Instant;
@@ -31,12 +32,16 @@ struct Envelope {
     kind: kube::core::GroupVersionKind,
     object: Option<Object>,
     old_object: Option<Object>,
+    #[serde(default)]
+    user_info: UserInfo,
 }
 
 /// The creation or update of an object that is not being deleted.
 pub struct Request {
     pub object: Object,
     pub old: Option<Object>,
+    /// As the API server authenticated them.
+    pub user: String,
 }
 
 impl Request {
@@ -108,6 +113,7 @@ pub async fn answer(
             decide(Request {
                 object,
                 old: request.old_object,
+                user: request.user_info.username.unwrap_or_default(),
             })
             .await
         }

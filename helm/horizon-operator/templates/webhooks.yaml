@@ -9,7 +9,7 @@ spec:
     {{- include "horizon.selector" . | nindent 4 }}
   ports:
     - {name: webhook, port: 443, targetPort: webhook}
-{{- range $type, $kinds := dict "Mutating" (list "horizon") "Validating" (list "horizon" "horizonfleet") }}
+{{- range $type := list "Mutating" "Validating" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $type }}WebhookConfiguration
@@ -22,7 +22,7 @@ metadata:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}-webhook
   {{- end }}
 webhooks:
-  {{- range $kinds }}
+  {{- range list "horizon" "horizonfleet" }}
   - name: {{ lower $type | trunc 1 }}{{ . }}.kb.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -39,7 +39,8 @@ webhooks:
       - name: not-just-finalizers
         expression: >-
           oldObject == null || !has(object.metadata.deletionTimestamp) && (
-            object.?spec != oldObject.?spec || object.metadata.?finalizers == oldObject.metadata.?finalizers)
+            object.?spec != oldObject.?spec ||
+            {{- if eq . "horizonfleet" }} object.metadata.?annotations != oldObject.metadata.?annotations ||{{ end }} object.metadata.?finalizers == oldObject.metadata.?finalizers)
     {{- with $.Values.watchNamespace }}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
