@@ -40,7 +40,10 @@ webhooks:
         expression: >-
           oldObject == null || !has(object.metadata.deletionTimestamp) && (
             object.?spec != oldObject.?spec ||
-            {{- if eq . "horizonfleet" }} object.metadata.?annotations != oldObject.metadata.?annotations ||{{ end }} object.metadata.?finalizers == oldObject.metadata.?finalizers)
+            {{- if eq . "horizonfleet" }}
+            object.metadata.?annotations != oldObject.metadata.?annotations ||
+            {{- end }}
+            object.metadata.?finalizers == oldObject.metadata.?finalizers)
     {{- with $.Values.watchNamespace }}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
