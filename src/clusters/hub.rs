@@ -16,6 +16,7 @@ use super::{
     shard::Shard,
     stored::StoredHorizon,
     succession::{self, HubIdentity},
+    user_objects::UserObjects,
 };
 use crate::{
     api::{self, horizon::Placement, profile::Profile, reason::Reason, slips::Hostnames},
@@ -42,6 +43,8 @@ pub struct Hub {
     pub registry: Arc<Registry>,
     pub targets: Arc<Cache<StoredTarget>>,
     pub notifier: Notifier,
+    /// Of every cluster.
+    pub user_objects: UserObjects,
     pub scope: Scope,
     identity: IdentityStore,
     counts: Arc<DashMap<Placement, i64>>,
@@ -92,6 +95,7 @@ impl Hub {
             horizons,
             targets,
             notifier: shared.notifier,
+            user_objects: UserObjects::default(),
             scope: options.scope,
             identity,
             counts,

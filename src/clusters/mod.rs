@@ -14,3 +14,4 @@ pub mod session;
 pub mod shard;
 pub mod stored;
 pub mod succession;
+pub mod user_objects;

@@ -16,3 +16,6 @@ pub use self::{
     portable::portable,
     values::{bounded, controller_reference, now},
 };
+
+/// The hash of the manifest that was last applied. It shows when a field must be removed.
+pub const APPLIED_HASH: &str = "horizon.c5c3.io/applied-hash";

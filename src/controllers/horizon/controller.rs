@@ -14,6 +14,7 @@ use super::{
     options::Options,
     pass,
     probe::{runner, state::Probes},
+    watches,
 };
 use crate::{
     api::{
@@ -65,6 +66,11 @@ pub fn start(
         .hub
         .horizons
         .subscribe(move |change| on_change(&listener, change));
+    let listener = context.clone();
+    context
+        .hub
+        .user_objects
+        .subscribe(move |news| watches::wake_those_that_name(&listener, news));
     garbage_collector::start(context.hub.clone(), left_behind, stop);
     publish_gauges(&context);
     spawn_until(stop, close_idle_queues(context));

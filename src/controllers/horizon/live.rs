@@ -12,12 +12,10 @@ use crate::{
     api,
     clusters::succession::Mark,
     k8s::client::{FIELD_MANAGER, Meta, Object},
-    meta::{Kind, kinds},
+    meta::{APPLIED_HASH, Kind, kinds},
     render::{labels, names},
 };
 
-/// The hash of the manifest that was last applied. It shows when a field must be removed.
-pub const APPLIED_HASH: &str = "horizon.c5c3.io/applied-hash";
 /// Which hub a child on a target belongs to.
 pub const HUB_ID: &str = "horizon.c5c3.io/hub-id";
 /// The term of the hub that last wrote it, unless that is the first of its id.

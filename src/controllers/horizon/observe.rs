@@ -26,6 +26,7 @@ use crate::{
         registry::Unavailable,
         session::Session,
         stored::{StoredHorizon, deletion_policy},
+        user_objects,
     },
     k8s::client::Result,
     meta::{self, Data, Key, Kind, Scope, kinds},
@@ -311,7 +312,7 @@ async fn key_ring(
     match watches.data(kinds::SECRET, &key).await? {
         Some(data) => Ok(Some(data)),
         // It may be too new for the watch to have shown it.
-        None => watches.fetch_data(kinds::SECRET, &key).await,
+        None => user_objects::fetch(watches.session, kinds::SECRET, &key).await,
     }
 }
 

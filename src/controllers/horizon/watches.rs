@@ -1,16 +1,12 @@
 //! What a pass watches on a cluster, and which Horizons a change there wakes.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::Arc;
 
 use serde::Deserialize;
-use tokio::sync::OnceCell;
 
 use super::{
     context::{Context, depends_on},
-    live::{APPLIED_HASH, Live},
+    live::Live,
     observed::StoreState,
     pods::PodProblem,
     rollout::StatusCondition,
@@ -20,10 +16,10 @@ use crate::{
         horizon::Placement,
         references::{self, Reference},
     },
-    clusters::session::Session,
+    clusters::{session::Session, user_objects::News},
     k8s::{
         cache::{Cache, Change},
-        client::{ApiError, ErrorKind, Object, Result},
+        client::{Object, Result},
     },
     meta::{self, Data, Key, Kind, kinds},
     render::{
@@ -38,27 +34,6 @@ pub struct ClusterWatches<'a> {
     pub context: &'a Arc<Context>,
     pub placement: &'a Placement,
     pub session: &'a Session,
-}
-
-/// A user's Secret or ConfigMap. Its content is fetched only if a Horizon names it.
-struct UserObject {
-    /// A copy or settings of ours, which no Horizon waits for.
-    is_child: bool,
-    in_use: AtomicBool,
-    data: OnceCell<Arc<Data>>,
-}
-
-impl UserObject {
-    fn of(Object { meta, .. }: &Object) -> Self {
-        // The name counts too, as a user may have made their own from a dump of ours.
-        let has_our_name =
-            meta.name.contains(names::COPY_INFIX) || meta.name.contains(names::SETTINGS_INFIX);
-        Self {
-            is_child: has_our_name && meta.annotation(APPLIED_HASH).is_some(),
-            in_use: AtomicBool::new(false),
-            data: OnceCell::new(),
-        }
-    }
 }
 
 impl ClusterWatches<'_> {
@@ -86,33 +61,8 @@ impl ClusterWatches<'_> {
 
     /// The content of a user's Secret or ConfigMap, fetched once for each version.
     pub async fn data(self, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
-        let cache = self.user_objects(kind, key);
-        self.session.watches.listed(&cache).await?;
-        let Some(entry) = cache.get(key) else {
-            return Ok(None);
-        };
-        entry.in_use.store(true, Ordering::SeqCst);
-        let fetch = || async {
-            let vanished = || {
-                ApiError::new(
-                    ErrorKind::Conflict,
-                    format!("{kind} {key} was just deleted"),
-                )
-            };
-            self.fetch_data(kind, key).await?.ok_or_else(vanished)
-        };
-        Ok(Some(entry.data.get_or_try_init(fetch).await?.clone()))
-    }
-
-    pub async fn fetch_data(self, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
-        let object = Box::pin(self.session.connection.get(kind, key)).await?;
-        Ok(object.map(|object| {
-            Arc::new(if kind == kinds::SECRET {
-                object.secret_data()
-            } else {
-                object.config_map_data()
-            })
-        }))
+        let objects = &self.context.hub.user_objects;
+        objects.read(self.placement, self.session, kind, key).await
     }
 
     /// The pods that don't come up.
@@ -150,26 +100,6 @@ impl ClusterWatches<'_> {
                 .map_or(StoreState::Missing, Arc::unwrap_or_clone),
             Err(error) => StoreState::Unreadable(error),
         }
-    }
-
-    fn user_objects(self, kind: Kind, key: &Key) -> Arc<Cache<UserObject>> {
-        let scope = self.session.scope_around(key);
-        self.session.watches.get_or_start(kind, &scope, |source| {
-            source.metadata_only = true;
-            self.wanted_cache(
-                |object| Some(UserObject::of(object)),
-                move |context, cluster, change| {
-                    let may_be_named = match (&change.old, &change.new) {
-                        (Some(old), _) => old.in_use.load(Ordering::SeqCst),
-                        (None, Some(new)) => !change.initial && !new.is_child,
-                        (None, None) => false,
-                    };
-                    if may_be_named {
-                        wake_those_that_name(context, cluster, kind, &change.key);
-                    }
-                },
-            )
-        })
     }
 
     fn cache<T>(
@@ -215,7 +145,16 @@ fn wake(context: &Context, cluster: &Placement, horizon: &Key) {
     }
 }
 
-fn wake_those_that_name(context: &Context, cluster: &Placement, kind: Kind, key: &Key) {
+pub fn wake_those_that_name(context: &Context, news: &News) {
+    let &News {
+        cluster, kind, key, ..
+    } = news;
+    // The name counts too, as a user may have made their own from a dump of ours.
+    let has_our_name =
+        key.name.contains(names::COPY_INFIX) || key.name.contains(names::SETTINGS_INFIX);
+    if news.may_be_a_child && has_our_name {
+        return;
+    }
     let object = Reference::new(kind, &key.name);
     for (_, horizon) in context.hub.horizons.with_prefix(&key.sibling("")) {
         if depends_on(&horizon, cluster)

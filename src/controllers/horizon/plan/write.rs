@@ -7,10 +7,10 @@ use crate::{
     controllers::horizon::{
         failure::Failure,
         fields,
-        live::{APPLIED_HASH, HUB_ID, HUB_TERM, Live},
+        live::{HUB_ID, HUB_TERM, Live},
         observed::{Connected, Existing, Listing},
     },
-    meta::{kinds, names::short_hash},
+    meta::{APPLIED_HASH, kinds, names::short_hash},
     render::Child,
 };
 

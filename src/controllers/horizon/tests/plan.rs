@@ -7,7 +7,7 @@ use crate::{
     api::API_VERSION,
     clusters::{identity_store::Current, succession::HubIdentity},
     controllers::horizon::{
-        live::{self, APPLIED_HASH},
+        live,
         observed::StoreState,
         ownership::Owner,
         plan::{pruning, tasks::Action},
@@ -15,7 +15,7 @@ use crate::{
     },
     fixtures::object,
     k8s::client::{ApiError, ErrorKind},
-    meta::{Key, kinds},
+    meta::{APPLIED_HASH, Key, kinds},
     render::labels,
 };
 

@@ -7,7 +7,8 @@ use serde_json::json;
 use super::case::Case;
 use crate::{
     api::conditions::CONTESTED,
-    controllers::horizon::live::{APPLIED_HASH, HUB_ID, HUB_TERM},
+    controllers::horizon::live::{HUB_ID, HUB_TERM},
+    meta::APPLIED_HASH,
     meta::kinds,
 };
 
