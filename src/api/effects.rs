@@ -53,7 +53,7 @@ impl Place<'_> {
         let (name, cluster) = (self.member, self.cluster);
         let metadata = member::metadata(&self.fleet.template.metadata, name, cluster, profile)
             .map_err(|error| error.explain(cluster))?;
-        let mut spec = member::spec(&self.fleet.revision(), name, cluster, profile)
+        let mut spec = member::spec(&self.fleet.blueprint(), name, cluster, profile)
             .map_err(|error| error.explain(cluster))?;
         let errors = offline::horizon::admit(name, &mut spec).verdict.errors;
         if errors.is_empty() {

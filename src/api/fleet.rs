@@ -67,9 +67,9 @@ impl FleetSpec {
         serde_path_to_error::deserialize(spec).map_err(|error| FieldError::undecodable(&error))
     }
 
-    pub fn revision(&self) -> Revision {
+    pub fn blueprint(&self) -> Blueprint {
         let spec = self.template.spec.clone();
-        Revision::new(Template { spec }, self.overrides.clone())
+        Blueprint::new(Template { spec }, self.overrides.clone())
     }
 }
 
@@ -229,22 +229,22 @@ pub fn selects(selector: &LabelSelector, labels: &BTreeMap<String, String>) -> b
     Selector::try_from(selector.clone()).is_ok_and(|selector| selector.matches(labels))
 }
 
-/// All that decides the members' specs.
+/// The template and the overrides: all that decides the members' specs.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Revision {
-    /// A hash of the rest.
-    pub name: String,
+pub struct Blueprint {
+    /// Of the rest.
+    pub hash: String,
     pub template: Template,
     pub overrides: Vec<Override>,
     /// Of the template and the overrides, as JSON.
     pub bytes: usize,
 }
 
-impl Revision {
+impl Blueprint {
     pub fn new(template: Template, overrides: Vec<Override>) -> Self {
         let content = json!([template, overrides]).to_string();
         Self {
-            name: short_hash(&content, 10),
+            hash: short_hash(&content, 10),
             template,
             overrides,
             bytes: content.len(),

@@ -1,9 +1,9 @@
-//! From a fleet's revision to one member's name and spec.
+//! From a fleet's blueprint to one member's name and spec.
 
 use serde_json::{Value, json};
 
 use super::{
-    fleet::{MemberMetadata, Revision, selects},
+    fleet::{Blueprint, MemberMetadata, selects},
     placeholders::{self, Variable},
     profile::Profile,
 };
@@ -49,12 +49,12 @@ pub fn hashed_name(fleet: &str, cluster: &str) -> String {
 
 /// The spec of the member `name`.
 pub fn spec(
-    revision: &Revision,
+    blueprint: &Blueprint,
     name: &str,
     cluster: &str,
     profile: &Profile,
 ) -> Result<Value, placeholders::Error> {
-    let mut spec = overridden(revision, &profile.labels);
+    let mut spec = overridden(blueprint, &profile.labels);
     placeholders::substitute(&mut spec, &mut |variable| {
         variable.text(name, cluster, profile)
     })?;
@@ -88,9 +88,9 @@ pub fn metadata(
     Ok(filled)
 }
 
-fn overridden(revision: &Revision, labels: &Labels) -> Value {
-    let mut spec = revision.template.spec.clone();
-    for entry in &revision.overrides {
+fn overridden(blueprint: &Blueprint, labels: &Labels) -> Value {
+    let mut spec = blueprint.template.spec.clone();
+    for entry in &blueprint.overrides {
         if selects(&entry.cluster_selector, labels) {
             json_patch::merge(&mut spec, &entry.patch);
         }
@@ -99,12 +99,12 @@ fn overridden(revision: &Revision, labels: &Labels) -> Value {
 }
 
 /// The part of a cluster's profile that decides its member's spec, in a selector or a placeholder.
-pub fn part_read(revision: &Revision, profile: &Profile) -> Profile {
+pub fn part_read(blueprint: &Blueprint, profile: &Profile) -> Profile {
     let mut read = Profile::default();
     let copy = |key: &str, from: &Labels, to: &mut Labels| {
         to.extend(from.get(key).map(|value| (key.into(), value.clone())));
     };
-    for entry in &revision.overrides {
+    for entry in &blueprint.overrides {
         let selector = &entry.cluster_selector;
         let matched = selector.match_labels.iter().flat_map(Labels::keys);
         let tested = selector
@@ -116,7 +116,7 @@ pub fn part_read(revision: &Revision, profile: &Profile) -> Profile {
             copy(key, &profile.labels, &mut read.labels);
         }
     }
-    let mut spec = overridden(revision, &profile.labels);
+    let mut spec = overridden(blueprint, &profile.labels);
     // A faulty placeholder is reported when the spec is rendered.
     let _ = placeholders::substitute(&mut spec, &mut |variable| {
         match variable {
@@ -170,7 +170,7 @@ overrides:
 "#,
         ))
         .unwrap();
-        let revision = fleet.revision();
+        let blueprint = fleet.blueprint();
         let profile = Profile {
             labels: labels::of([("size", "small"), ("example.com/zone", "north")]),
             values: labels::of([("url", "u")]),
@@ -178,11 +178,11 @@ overrides:
         let mut with_others = profile.clone();
         with_others.labels.insert("zone".into(), "south".into());
         with_others.values.insert("size".into(), "large".into());
-        assert_eq!(part_read(&revision, &with_others), profile);
+        assert_eq!(part_read(&blueprint, &with_others), profile);
         let expected = json!({"a": "edge.north", "b": ["${HOME} ${cluster.name} m"], "c": 3, "e": "u", "targetClusterRef": {"name": "edge"}});
-        assert_eq!(spec(&revision, "m", "edge", &profile), Ok(expected));
+        assert_eq!(spec(&blueprint, "m", "edge", &profile), Ok(expected));
         assert!(
-            spec(&revision, "m", "edge", &Profile::default())
+            spec(&blueprint, "m", "edge", &Profile::default())
                 .unwrap_err()
                 .to_string()
                 .contains("no label example.com/zone")

@@ -154,12 +154,12 @@ impl Checked {
         verdict
             .warnings
             .extend(slips::unmatched_selectors(spec, &labels));
-        let revision = spec.revision();
+        let blueprint = spec.blueprint();
         for (name, cluster) in selected {
             let key = fleet.sibling(&member::name(&fleet.name, name));
             let profile = &cluster.profile;
             let rendered = member::metadata(&spec.template.metadata, &key.name, name, profile)
-                .and_then(|_| member::spec(&revision, &key.name, name, profile));
+                .and_then(|_| member::spec(&blueprint, &key.name, name, profile));
             let member = match rendered {
                 Ok(mut spec) => self.admit_horizon(key.clone(), &mut spec),
                 Err(error) => FieldError::invalid("spec", "object", error.explain(name)).into(),

@@ -54,7 +54,7 @@ fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
         .map(|(_, profile)| &profile.labels)
         .collect();
 
-    let revision = spec.revision();
+    let blueprint = spec.blueprint();
     let mut hostnames = hub.hostnames(|other| {
         *other.key.namespace != fleet.namespace || other.annotations.get(FLEET) != Some(&fleet.name)
     });
@@ -67,7 +67,7 @@ fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
         }
         let key = Key::new(&fleet.namespace, &member::name(&fleet.name, cluster));
         let rendered = member::metadata(&spec.template.metadata, &key.name, cluster, profile)
-            .and_then(|_| member::spec(&revision, &key.name, cluster, profile));
+            .and_then(|_| member::spec(&blueprint, &key.name, cluster, profile));
         match rendered {
             Ok(member) if member.get("gateway").or(member.get("ingress")).is_none() => None,
             Ok(member) => hostnames.claim(&key, &defaults::decode(member).ok()?),

@@ -29,7 +29,7 @@ pub fn admit(spec: &mut Value) -> Admitted<FleetSpec> {
 
 /// The validating webhook's verdict.
 pub fn webhook(spec: &FleetSpec) -> Verdict {
-    if spec.revision().bytes > MAX_REVISION_BYTES {
+    if spec.blueprint().bytes > MAX_REVISION_BYTES {
         return FieldError::too_long("spec", MAX_REVISION_BYTES).into();
     }
     let mut verdict = as_member("spec.template.spec", spec.template.spec.clone());

@@ -171,8 +171,9 @@ fn named_objects(items: &[Item]) -> BTreeSet<(Kind, Key)> {
         let own = history
             .iter()
             .filter(|stored| stored.key.sibling(&stored.fleet) == fleet.meta.key());
-        let mut revisions: Vec<_> = own.filter_map(StoredRevision::revision).cloned().collect();
-        revisions.push(spec.revision().into());
+        let stored = own.filter_map(StoredRevision::revision);
+        let mut blueprints: Vec<_> = stored.map(|revision| revision.blueprint.clone()).collect();
+        blueprints.push(spec.blueprint().into());
         for cluster in clusters
             .iter()
             .filter(|cluster| selects(&spec.cluster_selector, &cluster.meta.labels))
@@ -181,10 +182,11 @@ fn named_objects(items: &[Item]) -> BTreeSet<(Kind, Key)> {
                 member::name(&fleet.meta.name, &cluster.meta.name),
                 cluster.profile(),
             );
-            for revision in &revisions {
+            for blueprint in &blueprints {
                 add(
                     fleet,
-                    member::spec(revision, &name, &cluster.meta.name, &profile).unwrap_or_default(),
+                    member::spec(blueprint, &name, &cluster.meta.name, &profile)
+                        .unwrap_or_default(),
                 );
             }
         }

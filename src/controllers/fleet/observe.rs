@@ -8,6 +8,7 @@ use super::{
     context::Context,
     observed::{Cluster, Health, Horizon, Neighbour, Observed, Tenancy},
     record::{History, METADATA},
+    revision,
     stored::{Spec, StoredFleet},
 };
 use crate::{
@@ -53,6 +54,7 @@ pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
     Observed {
         fleet,
         spec,
+        revision: revision::current(&spec.blueprint),
         revisions: revisions
             .filter(|stored| stored.fleet == *fleet.key.name)
             .collect(),

@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use super::{
     record::{History, Time},
-    revision::StoredRevision,
+    revision::{Revision, StoredRevision},
     stored::{Spec, StoredFleet},
 };
 use crate::api::{
-    fleet::{MemberMetadata, Revision},
+    fleet::{Blueprint, MemberMetadata},
     profile::Profile,
 };
 
 pub struct Observed<'a> {
     pub fleet: &'a StoredFleet,
     pub spec: &'a Spec,
+    /// The one that the fleet wants now.
+    pub revision: Arc<Revision>,
     pub revisions: Vec<Arc<StoredRevision>>,
     /// The Horizons that name this fleet as theirs, in the order of their names.
     pub members: Vec<Arc<Horizon>>,
@@ -115,9 +117,9 @@ impl Observed<'_> {
     }
 
     /// The content of a revision, from wherever there is a copy.
-    pub fn revision(&self, name: &str) -> Option<Arc<Revision>> {
-        if self.spec.revision.name == name {
-            return Some(self.spec.revision.clone());
+    pub fn find_revision(&self, name: &str) -> Option<Arc<Revision>> {
+        if self.revision.name == name {
+            return Some(self.revision.clone());
         }
         if let Some(stored) = self.stored_revision(name) {
             return stored.revision().cloned();
@@ -128,7 +130,9 @@ impl Observed<'_> {
             .last_good
             .as_ref()
             .filter(|copy| copy.name == name)?;
-        let revision = Revision::new(copy.template.clone()?, copy.overrides.clone()?);
-        (revision.name == name).then(|| Arc::new(revision))
+        Revision::named(
+            name,
+            Blueprint::new(copy.template.clone()?, copy.overrides.clone()?).into(),
+        )
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::progress::Progress;
 use crate::{
     api::{
-        fleet::{Override, Revision, Template},
+        fleet::{Blueprint, Override, Template},
         member::FLEET,
     },
     k8s::client::Object,
@@ -21,6 +21,25 @@ pub const PROGRESS: &str = "horizon.c5c3.io/rollout-progress";
 
 /// What is left of a name's 253 characters beside the hashes.
 const MAX_STEM: usize = 200;
+
+/// What a rollout brings to the members.
+#[derive(Debug, PartialEq)]
+pub struct Revision {
+    pub name: String,
+    pub blueprint: Arc<Blueprint>,
+}
+
+impl Revision {
+    /// `None` if the blueprint is not what the name says.
+    pub fn named(name: &str, blueprint: Arc<Blueprint>) -> Option<Arc<Self>> {
+        (blueprint.hash == name).then(|| {
+            Arc::new(Self {
+                name: name.into(),
+                blueprint,
+            })
+        })
+    }
+}
 
 #[derive(Clone)]
 pub struct StoredRevision {
@@ -75,8 +94,10 @@ impl StoredRevision {
     pub fn revision(&self) -> Option<&Arc<Revision>> {
         let parse = || {
             let data: Data = serde_json::from_str(self.content.json.as_ref()?.get()).ok()?;
-            let revision = Revision::new(data.template, data.overrides);
-            (revision.name == self.name).then(|| Arc::new(revision))
+            Revision::named(
+                &self.name,
+                Blueprint::new(data.template, data.overrides).into(),
+            )
         };
         self.content.parsed.get_or_init(parse).as_ref()
     }
@@ -94,7 +115,7 @@ impl From<Arc<Revision>> for Content {
 
 /// The `data` of a revision's ControllerRevision.
 pub fn data(revision: &Revision) -> Value {
-    json!({"template": revision.template, "overrides": revision.overrides})
+    json!({"template": revision.blueprint.template, "overrides": revision.blueprint.overrides})
 }
 
 pub fn object_name(fleet: &str, revision: &str) -> String {
@@ -103,4 +124,11 @@ pub fn object_name(fleet: &str, revision: &str) -> String {
     }
     let stem: String = fleet.replace('.', "-").chars().take(MAX_STEM).collect();
     format!("{stem}-{}-{revision}", short_hash(fleet, 8))
+}
+
+pub fn current(blueprint: &Arc<Blueprint>) -> Arc<Revision> {
+    Arc::new(Revision {
+        name: blueprint.hash.clone(),
+        blueprint: blueprint.clone(),
+    })
 }

@@ -10,7 +10,7 @@ use crate::{
         controls::{self, CHANGE_CAUSE},
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
-        fleet::{FleetSpec, FleetStatus, MemberMetadata, Revision, Rollout},
+        fleet::{Blueprint, FleetSpec, FleetStatus, MemberMetadata, Rollout},
         validate,
         window::Calendar,
     },
@@ -42,7 +42,7 @@ pub struct StoredFleet {
 
 /// A valid spec, with its selectors parsed.
 pub struct Spec {
-    pub revision: Arc<Revision>,
+    pub blueprint: Arc<Blueprint>,
     pub metadata: MemberMetadata,
     pub rollout: Rollout,
     pub removal: RemovalPolicy,
@@ -102,7 +102,7 @@ impl Spec {
             waves: waves
                 .map(|wave| parse(wave.cluster_selector.clone()))
                 .collect::<Result<_, _>>()?,
-            revision: Arc::new(spec.revision()),
+            blueprint: Arc::new(spec.blueprint()),
             clusters: parse(spec.cluster_selector)?,
             metadata: spec.template.metadata,
             held: spec.rollout.held_clusters.iter().cloned().collect(),

@@ -4,14 +4,11 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::record::Target;
+use super::{record::Target, revision::Revision};
 use crate::{
     api::{
-        defaults, field_error,
-        fleet::{MemberMetadata, Revision},
-        member, offline, placeholders,
-        profile::Profile,
-        reason::Reason,
+        defaults, field_error, fleet::MemberMetadata, member, offline, placeholders,
+        profile::Profile, reason::Reason,
     },
     meta::{bounded, names::short_hash},
 };
@@ -85,7 +82,7 @@ fn render(
         profile,
     }: &Recipient,
 ) -> Result<Arc<Rendered>, Problem> {
-    let mut spec = member::spec(revision, member, cluster, profile)
+    let mut spec = member::spec(&revision.blueprint, member, cluster, profile)
         .map_err(|error| unfilled(&error, cluster))?;
     let hash = hash_of(&spec);
     let admitted = offline::horizon::admit(member, &mut spec.clone());
@@ -97,7 +94,7 @@ fn render(
         });
     };
     let suspend = spec.as_object_mut().and_then(|spec| spec.remove("suspend"));
-    let read = member::part_read(revision, profile);
+    let read = member::part_read(&revision.blueprint, profile);
     Ok(Arc::new(Rendered {
         hash_unless_suspended: if suspend.is_some() {
             hash_of(&spec)
@@ -144,7 +141,7 @@ impl Rendered {
     pub fn spec(&self) -> Value {
         // Neither can fail, as both have succeeded on the same input.
         let spec = member::spec(
-            &self.revision,
+            &self.revision.blueprint,
             &self.member,
             &self.cluster,
             &self.target.profile(),

@@ -26,7 +26,7 @@ pub fn head<'a>(observed: &'a Observed) -> Option<&'a Arc<StoredRevision>> {
         .revisions
         .iter()
         .filter(|stored| stored.progress.is_some());
-    candidates.max_by_key(|stored| (stored.number, stored.name == observed.spec.revision.name))
+    candidates.max_by_key(|stored| (stored.number, stored.name == observed.revision.name))
 }
 
 pub fn resume(observed: &Observed) -> Progress {
@@ -35,7 +35,7 @@ pub fn resume(observed: &Observed) -> Progress {
     let mut progress = head
         .and_then(|head| head.progress.clone())
         .unwrap_or_default();
-    let revision = &observed.spec.revision.name;
+    let revision = &observed.revision.name;
 
     if !head.is_some_and(|head| head.name == *revision && head.number == progress.last_number) {
         let numbers = observed.revisions.iter().map(|stored| stored.number);
@@ -80,7 +80,7 @@ pub fn resume(observed: &Observed) -> Progress {
 /// The revision has no progress stored: it is new, or its ControllerRevision was lost, or format
 /// version 1 has run the fleet. Whatever the status and the members still show is taken over.
 fn recover(observed: &Observed, progress: &mut Progress, is_first: bool) {
-    let (status, revision) = (&observed.fleet.status, &observed.spec.revision.name);
+    let (status, revision) = (&observed.fleet.status, &observed.revision.name);
     let is_reported = status.revision.as_ref() == Some(revision);
     if (is_first || is_reported)
         && let Some(last_good) = &status.last_good
@@ -123,7 +123,7 @@ fn reported_failure(observed: &Observed, failure: &mut Failure) {
     failure.rolled_back = status.failed_revision == status.revision;
     if failure.rolled_back {
         // No member is at a target of this name, so no proof can end the failure.
-        failure.targets.insert(observed.spec.revision.name.clone());
+        failure.targets.insert(observed.revision.name.clone());
     }
     for report in failed {
         let member = observed

@@ -70,7 +70,7 @@ pub fn first_alone(
     members: &[Member],
     pending: &[Intent],
 ) {
-    let revision = &observed.spec.revision.name;
+    let revision = &observed.revision.name;
     let is_being_tried = members.iter().any(|member| {
         let is_on_trial = member.is_on_trial() && member.is_trying();
         member.is_at_target()

@@ -52,7 +52,7 @@ pub fn note_decisions(
     forget_taken(members, attempt);
 
     let mut pending = Vec::new();
-    let skip_token = controls::skip_token(number, &observed.spec.revision.name);
+    let skip_token = controls::skip_token(number, &observed.revision.name);
     for (index, wave) in observed.spec.rollout.waves.iter().enumerate() {
         let name = &wave.name;
         if says(Verb::Skipped, name, &skip_token)

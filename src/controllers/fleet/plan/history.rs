@@ -8,7 +8,7 @@ use crate::controllers::fleet::{observed::Observed, progress::Progress, revision
 /// With `must_confirm`, the progress is written even if it is unchanged: that fails if the pass
 /// has planned from a stale one.
 pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Vec<RevisionWrite> {
-    let revision = &observed.spec.revision;
+    let revision = &observed.revision;
     let current = observed.stored_revision(&revision.name);
     let head = attempt::head(observed);
     let mut writes = Vec::new();
@@ -17,7 +17,7 @@ pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Ve
     if let Some(name) = &progress.last_good
         && *name != revision.name
         && observed.stored_revision(name).is_none()
-        && let Some(revision) = observed.revision(name)
+        && let Some(revision) = observed.find_revision(name)
     {
         writes.push(RevisionWrite::Create {
             revision,
@@ -81,7 +81,7 @@ pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
     if observed.revisions.len() <= limit + 1 {
         return Vec::new();
     }
-    let mut needed = BTreeSet::from([&observed.spec.revision.name]);
+    let mut needed = BTreeSet::from([&observed.revision.name]);
     needed.extend(&progress.last_good);
     for record in observed
         .members

@@ -7,13 +7,10 @@ use std::{
 
 use super::{member::Member, version1};
 use crate::{
-    api::{
-        fleet::{MemberMetadata, Revision},
-        member,
-        reason::Reason,
-    },
+    api::{fleet::MemberMetadata, member, reason::Reason},
     controllers::fleet::{
         observed::{Cluster, Horizon, Observed, Tenancy},
+        revision::Revision,
         targets::{self, Problem, Recipient, Targets},
     },
 };
@@ -181,7 +178,7 @@ fn selected<'a>(
     };
     let (target, fleet_last_good) = match &metadata {
         Ok(_) => (
-            targets.render(&observed.spec.revision, &recipient),
+            targets.render(&observed.revision, &recipient),
             last_good.and_then(|revision| targets.render(revision, &recipient).ok()),
         ),
         Err(problem) => (Err(problem.clone()), None),

@@ -59,7 +59,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let last_good = progress
         .last_good
         .as_ref()
-        .and_then(|name| observed.revision(name));
+        .and_then(|name| observed.find_revision(name));
     let mut membership = membership::of(observed, last_good.as_ref(), targets);
     let next_timer = trials::judge(observed, &mut membership.members, &mut progress.attempt);
     waves::note_populated(observed, &membership.members, &mut progress);

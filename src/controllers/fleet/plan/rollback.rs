@@ -21,7 +21,7 @@ pub fn returns<'m, 'a>(
     failure: &Failure,
     targets: &mut Targets,
 ) -> Vec<Move<'m, 'a>> {
-    let revision = &observed.spec.revision.name;
+    let revision = &observed.revision.name;
     let has_finished = progress.last_good.as_ref() == Some(revision);
     let mut moves = Vec::new();
     for member in members {
@@ -85,6 +85,6 @@ fn render(
         profile: Arc::new(target.profile()),
     };
     targets
-        .render(&observed.revision(&target.revision)?, &recipient)
+        .render(&observed.find_revision(&target.revision)?, &recipient)
         .ok()
 }

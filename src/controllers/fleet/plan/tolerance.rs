@@ -40,7 +40,7 @@ pub fn tolerate(
         return false;
     }
     // A wave still needs one proof.
-    let revision = &observed.spec.revision.name;
+    let revision = &observed.revision.name;
     if !in_wave().any(|other| other.name != failed.name && may_prove(other, revision)) {
         return false;
     }

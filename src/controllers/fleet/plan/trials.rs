@@ -61,7 +61,7 @@ fn judge_change(observed: &Observed, member: &mut Member, attempt: &Attempt) -> 
     };
     let (now, rollout) = (observed.now, &observed.spec.rollout);
     let can_fail = change.kind == ChangeKind::Trial
-        && member.is_on(&observed.spec.revision.name)
+        && member.is_on(&observed.revision.name)
         && !member.awaits_its_fix();
     // A new revision or a retry gives a member that stays as it is the whole deadline again.
     let restart = if can_fail { attempt.started } else { Time::MIN };
@@ -153,7 +153,7 @@ fn fail(observed: &Observed, member: &mut Member, attempt: &mut Attempt) {
     });
     failure.add(&record.target.hash, || report);
     record.failed = Some(Target {
-        revision: observed.spec.revision.name.clone(),
+        revision: observed.revision.name.clone(),
         ..record.target.clone()
     });
 }

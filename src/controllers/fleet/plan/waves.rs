@@ -57,7 +57,7 @@ pub fn advance(observed: &Observed, members: &[Member], progress: &mut Progress)
     if progress.attempt.finished {
         return after_the_end(observed, members);
     }
-    let revision = &spec.revision.name;
+    let revision = &observed.revision.name;
     for wave in 0..=spec.last_wave() {
         let name = spec.wave_name(wave);
         if name.is_some_and(|name| has_passed(name, &mut progress.attempt)) {

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use crate::{
-    api::fleet::{MemberMetadata, Revision},
+    api::fleet::MemberMetadata,
     controllers::fleet::{
-        observed::Horizon, progress::Progress, record::Record, revision::StoredRevision,
+        observed::Horizon,
+        progress::Progress,
+        record::Record,
+        revision::{Revision, StoredRevision},
         targets::Rendered,
     },
 };

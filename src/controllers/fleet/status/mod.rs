@@ -105,7 +105,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
     }
 
     let (members, attempt) = (&plan.membership.members, &plan.progress.attempt);
-    let revision = &observed.spec.revision.name;
+    let revision = &observed.revision.name;
     let failed = attempt.failure.iter().flat_map(|failure| &failure.members);
     let tolerated = members.iter().filter(|member| member.is_tolerated);
     let held = members.iter().filter(|member| member.is_held);
@@ -202,12 +202,13 @@ fn current_wave(observed: &Observed, plan: &Plan) -> Option<String> {
 
 fn last_good(observed: &Observed, name: &str) -> LastGood {
     let small = observed
-        .revision(name)
-        .filter(|revision| revision.bytes <= MAX_COPY_BYTES);
+        .find_revision(name)
+        .map(|revision| revision.blueprint.clone())
+        .filter(|blueprint| blueprint.bytes <= MAX_COPY_BYTES);
     LastGood {
         name: name.into(),
-        template: small.as_ref().map(|revision| revision.template.clone()),
-        overrides: small.as_ref().map(|revision| revision.overrides.clone()),
+        template: small.as_ref().map(|blueprint| blueprint.template.clone()),
+        overrides: small.as_ref().map(|blueprint| blueprint.overrides.clone()),
     }
 }
 

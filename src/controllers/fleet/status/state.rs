@@ -302,7 +302,7 @@ fn notes(observed: &Observed, plan: &Plan) -> String {
         notes.push(format!("; wave {} matches no cluster{nearest}", wave.name));
     }
     if !selected.is_empty() {
-        for warning in slips::unmatched_overrides(&observed.spec.revision.overrides, &selected) {
+        for warning in slips::unmatched_overrides(&observed.spec.blueprint.overrides, &selected) {
             notes.push(format!("; {warning}"));
         }
     }

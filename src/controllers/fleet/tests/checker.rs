@@ -121,7 +121,7 @@ impl Account {
 
 impl View {
     fn revision(&self) -> &str {
-        &self.fleet.stored.spec.as_ref().unwrap().revision.name
+        &self.fleet.stored.spec.as_ref().unwrap().blueprint.hash
     }
 
     fn retry(&self) -> Option<String> {

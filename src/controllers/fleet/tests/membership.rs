@@ -126,6 +126,9 @@ fn pass_after(world: &World, change: impl FnOnce(&mut Observed)) -> (String, Str
     let mut observed = Observed {
         fleet,
         spec: fleet.spec.as_ref().unwrap(),
+        revision: crate::controllers::fleet::revision::current(
+            &fleet.spec.as_ref().unwrap().blueprint,
+        ),
         revisions: world.revisions.cached(),
         members: dashboards.map(|it| it.horizon.clone()).collect(),
         neighbours: Vec::new(),

@@ -54,6 +54,9 @@ fn the_progress_fits_an_annotation_and_the_status_stays_small() {
     let mut observed = Observed {
         fleet,
         spec: fleet.spec.as_ref().unwrap(),
+        revision: crate::controllers::fleet::revision::current(
+            &fleet.spec.as_ref().unwrap().blueprint,
+        ),
         revisions: world.revisions.cached(),
         members: (0..MEMBERS).map(member).collect(),
         neighbours: Vec::new(),

@@ -484,6 +484,9 @@ impl World {
         let observed = Observed {
             fleet,
             spec: fleet.spec.as_ref().unwrap(),
+            revision: crate::controllers::fleet::revision::current(
+                &fleet.spec.as_ref().unwrap().blueprint,
+            ),
             revisions: self.revisions.cached(),
             members: view
                 .dashboards
@@ -506,7 +509,7 @@ impl World {
             ..Outcome::default()
         };
         // It may be stored even though the operator saw an error.
-        let stored = self.revisions.truth.get(&observed.spec.revision.name);
+        let stored = self.revisions.truth.get(&observed.revision.name);
         if stored.is_some_and(|stored| stored.progress.as_ref() == Some(&plan.progress)) {
             self.checker.on_stored(&view, &plan.progress)?;
         }
