@@ -269,7 +269,7 @@ pub struct FleetStatus {
     pub ready_members: Option<i64>,
     /// The wave in progress.
     pub current_wave: Option<String>,
-    /// A hash of the template and the overrides.
+    /// A hash of the template, the overrides, and the values of the hub's Secrets and ConfigMaps that they name.
     pub revision: Option<String>,
     /// Its number in the fleet's history. A revision that returns gets a new one.
     pub revision_number: Option<i64>,

@@ -47,6 +47,17 @@ pub fn hashed_name(fleet: &str, cluster: &str) -> String {
     )
 }
 
+/// Of a fleet's ControllerRevision or snapshot.
+pub fn name_within(fleet: &str, suffix: &str) -> String {
+    /// What is left of a name's 253 characters beside the hashes.
+    const MAX_STEM: usize = 200;
+    if fleet.len() <= MAX_STEM {
+        return format!("{fleet}-{suffix}");
+    }
+    let stem: String = fleet.replace('.', "-").chars().take(MAX_STEM).collect();
+    format!("{stem}-{}-{suffix}", short_hash(fleet, HASH_DIGITS))
+}
+
 /// The spec of the member `name`.
 pub fn spec(
     blueprint: &Blueprint,

@@ -9,7 +9,7 @@ use crate::{
         self, defaults,
         deletion::{DeletionPolicy, KEEP_CHILDREN},
         horizon::{HorizonSpec, HorizonStatus, NameRef, Placement},
-        member,
+        member, pins,
     },
     k8s::client::Object,
     meta::{Key, Labels, names::short_hash},
@@ -77,9 +77,23 @@ impl StoredHorizon {
         }
     }
 
-    /// Whether the status is about the current spec.
+    /// Whether the status is about the current spec and pins.
     pub fn is_observed(&self) -> bool {
         self.status.observed_generation == Some(self.generation)
+            && self.status.observed_pins == self.pins_stamp()
+    }
+
+    pub fn pins_stamp(&self) -> Option<String> {
+        pins::stamp(&pins::of(&self.annotations))
+    }
+
+    pub fn is_pinned_to(&self, snapshot: &str) -> bool {
+        let digest = snapshot.rsplit_once("-snapshot-").map(|(_, digest)| digest);
+        digest.is_some_and(|digest| {
+            pins::of(&self.annotations)
+                .values()
+                .any(|pinned| pinned == digest)
+        })
     }
 }
 

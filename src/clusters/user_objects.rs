@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use super::session::Session;
 use crate::{
-    api::horizon::Placement,
+    api::{horizon::Placement, pins::IMMEDIATE},
     k8s::{
         cache::{Cache, Change},
         client::{ApiError, ErrorKind, Object, Result},
@@ -33,10 +33,39 @@ type Subscriber = Box<dyn Fn(&News) + Send + Sync>;
 #[derive(Clone, Default)]
 pub struct UserObjects(Arc<RwLock<Vec<Subscriber>>>);
 
+#[derive(Clone)]
+pub struct Content {
+    pub data: Arc<Data>,
+    /// No fleet may pin it.
+    pub is_immediate: bool,
+}
+
+impl Content {
+    pub fn of(kind: Kind, object: &Object) -> Self {
+        const EXPIRING: [&str; 3] = [
+            "kubernetes.io/tls",
+            "kubernetes.io/dockerconfigjson",
+            "kubernetes.io/dockercfg",
+        ];
+        let data = if kind == kinds::SECRET {
+            object.secret_data()
+        } else {
+            object.config_map_data()
+        };
+        Self {
+            data: Arc::new(data),
+            is_immediate: object.meta.annotation(IMMEDIATE.0) == Some(IMMEDIATE.1)
+                || object
+                    .part("type")
+                    .is_ok_and(|type_: &str| EXPIRING.contains(&type_)),
+        }
+    }
+}
+
 struct Entry {
     is_marked: bool,
     in_use: AtomicBool,
-    data: OnceCell<Arc<Data>>,
+    content: OnceCell<Content>,
 }
 
 impl UserObjects {
@@ -50,7 +79,7 @@ impl UserObjects {
         session: &Session,
         kind: Kind,
         key: &Key,
-    ) -> Result<Option<Arc<Data>>> {
+    ) -> Result<Option<Content>> {
         let scope = session.scope_around(key);
         let cache = session.watches.get_or_start(kind, &scope, |source| {
             source.metadata_only = true;
@@ -70,7 +99,7 @@ impl UserObjects {
             };
             fetch(session, kind, key).await?.ok_or_else(vanished)
         };
-        Ok(Some(entry.data.get_or_try_init(fetch).await?.clone()))
+        Ok(Some(entry.content.get_or_try_init(fetch).await?.clone()))
     }
 
     fn cache(&self, cluster: Placement, kind: Kind) -> Arc<Cache<Entry>> {
@@ -78,7 +107,7 @@ impl UserObjects {
             Some(Entry {
                 is_marked: meta.annotation(APPLIED_HASH).is_some(),
                 in_use: AtomicBool::new(false),
-                data: OnceCell::new(),
+                content: OnceCell::new(),
             })
         });
         let subscribers = self.0.clone();
@@ -104,13 +133,7 @@ impl UserObjects {
 }
 
 /// From the server, past the cache.
-pub async fn fetch(session: &Session, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
+pub async fn fetch(session: &Session, kind: Kind, key: &Key) -> Result<Option<Content>> {
     let object = Box::pin(session.connection.get(kind, key)).await?;
-    Ok(object.map(|object| {
-        Arc::new(if kind == kinds::SECRET {
-            object.secret_data()
-        } else {
-            object.config_map_data()
-        })
-    }))
+    Ok(object.map(|object| Content::of(kind, &object)))
 }

@@ -1655,6 +1655,9 @@ spec:
                 description: The generation that the last pass saw, whether or not it succeeded.
                 format: int64
                 type: integer
+              observedPins:
+                description: "Of a fleet's member: a hash of the pinned Secret and ConfigMap values that the last pass saw."
+                type: string
               pods:
                 description: Those two as ready/desired, for tables.
                 type: string
@@ -2125,7 +2128,7 @@ spec:
                 format: int64
                 type: integer
               revision:
-                description: A hash of the template and the overrides.
+                description: A hash of the template, the overrides, and the values of the hub's Secrets and ConfigMaps that they name.
                 type: string
               revisionNumber:
                 description: Its number in the fleet's history. A revision that returns gets a new one.

@@ -30,7 +30,7 @@ pub enum Role {
     Identity,
     TargetCluster,
     Registration,
-    /// A Secret or a ConfigMap that a spec names.
+    /// A Secret or a ConfigMap that a spec names, or a snapshot of one.
     Reference,
     Revision,
     Horizon,

@@ -92,6 +92,22 @@ async fn collect(hub: &Connection, clusters_namespace: &str) -> anyhow::Result<V
         }
     }
 
+    let homes: BTreeSet<_> = with_role(&items, Role::Fleet)
+        .map(|fleet| fleet.meta.namespace.clone())
+        .collect();
+    for namespace in homes {
+        for kind in [kinds::SECRET, kinds::CONFIG_MAP] {
+            let listed = hub
+                .list(kind, &Scope::namespace(&namespace), api::pins::SNAPSHOT)
+                .await;
+            for object in
+                listed.with_context(|| format!("can't list the snapshots in {namespace}"))?
+            {
+                items.push(Item::listed(kind, &object)?);
+            }
+        }
+    }
+
     let mut wanted = named_objects(&items);
     wanted.insert((
         kinds::CONFIG_MAP,

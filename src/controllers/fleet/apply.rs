@@ -1,15 +1,19 @@
-//! Carries a fleet's plan out: the revisions first, and then the members.
+//! Carries a fleet's plan out: the snapshots first, then the revisions, and then the members.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::{
+    ByteString,
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
+};
 use serde_json::{Value, json};
 
 use super::{
+    content::{Snapshot, TAKEN_BY},
     context::Context,
     observed::Horizon,
     outcome::{Outcome, Refusal},
     plan::{
         Plan,
-        writes::{MemberWrite, RevisionWrite},
+        writes::{MemberWrite, RevisionWrite, SnapshotWrite},
     },
     progress::Progress,
     record::{METADATA, Record},
@@ -17,12 +21,20 @@ use super::{
     stored::{FINALIZER, StoredFleet},
 };
 use crate::{
-    api::{self, controls::CHANGE_CAUSE, fleet::MemberMetadata, member::FLEET, reason::Reason},
+    api::{
+        self,
+        controls::CHANGE_CAUSE,
+        fleet::MemberMetadata,
+        member::{self, FLEET},
+        pins::{self, PINS, Pins},
+        reason::Reason,
+        references::Reference,
+    },
     k8s::{
         client::{Connection, ErrorKind, Result},
         events::Event,
     },
-    meta::{Labels, controller_reference, kinds, labels, names},
+    meta::{Data, Labels, controller_reference, kinds, labels, names},
 };
 
 pub async fn apply(
@@ -36,21 +48,12 @@ pub async fn apply(
         hub,
         fleet,
     };
-    for write in &plan.revision_writes {
-        match writer.revision(write).await {
-            Ok(()) => {}
-            // No member depends on the trimming of the history.
-            Err(error) if matches!(write, RevisionWrite::Delete(_)) => {
-                tracing::warn!(%error, "can't delete an old revision");
-            }
-            Err(error) => {
-                return Outcome {
-                    needs_retry: error.is_transient(),
-                    revision_error: Some(error),
-                    ..Outcome::default()
-                };
-            }
-        }
+    if let Err(error) = writer.history(plan).await {
+        return Outcome {
+            needs_retry: error.is_transient(),
+            revision_error: Some(error),
+            ..Outcome::default()
+        };
     }
     write_members(context, hub, fleet, &plan.member_writes).await
 }
@@ -89,6 +92,19 @@ pub async fn write_members(
         }
     }
     outcome
+}
+
+pub async fn delete_snapshot(
+    context: &Context,
+    hub: &Connection,
+    snapshot: &Snapshot,
+) -> Result<()> {
+    hub.delete(snapshot.kind, &snapshot.key, &snapshot.uid)
+        .await?;
+    context
+        .snapshots_of(snapshot.kind)
+        .forget(&snapshot.key, |known| known.uid == snapshot.uid);
+    Ok(())
 }
 
 pub async fn add_finalizer(context: &Context, hub: &Connection, fleet: &StoredFleet) -> Result<()> {
@@ -142,6 +158,62 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    async fn history(&self, plan: &Plan<'_>) -> Result<()> {
+        // No member depends on the trimming of the history.
+        let ignore = |error| tracing::warn!(%error, "can't trim the history");
+        for write in &plan.snapshot_writes {
+            match write {
+                SnapshotWrite::Take {
+                    path,
+                    digest,
+                    holder,
+                } => self.snapshot(path, digest, holder).await?,
+                SnapshotWrite::Delete(snapshot) => {
+                    delete_snapshot(self.context, self.hub, snapshot)
+                        .await
+                        .unwrap_or_else(ignore);
+                }
+            }
+        }
+        for write in &plan.revision_writes {
+            match self.revision(write).await {
+                Err(error) if matches!(write, RevisionWrite::Delete(_)) => ignore(error),
+                written => written?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn snapshot(&self, path: &str, digest: &str, holder: &Data) -> Result<()> {
+        let Some((Reference { kind, .. }, key)) = pins::parse_path(path) else {
+            return Ok(());
+        };
+        let name = pins::snapshot_name(&self.fleet.key.name, digest);
+        let annotations = labels::of([(TAKEN_BY, &self.fleet.uid)]);
+        let mut metadata =
+            self.metadata(&name, labels::of([(pins::SNAPSHOT, digest)]), annotations);
+        metadata.owner_references = None;
+        let field = if kind == kinds::SECRET {
+            "data"
+        } else {
+            "binaryData"
+        };
+        let value = ByteString(holder.get(key).unwrap_or_default().into());
+        let manifest =
+            json!({"metadata": metadata, "immutable": true, field: {pins::VALUE: value}});
+        let scope = self.fleet.key.scope();
+        match self
+            .context
+            .snapshots_of(kind)
+            .keep(self.hub.create(kind, &scope, &manifest))
+            .await
+        {
+            // The reply to an earlier try was lost.
+            Err(error) if error.kind == ErrorKind::Conflict => Ok(()),
+            created => created.map(drop),
+        }
+    }
+
     async fn revision(&self, write: &RevisionWrite) -> Result<()> {
         let (cache, kind) = (&self.context.revisions, kinds::CONTROLLER_REVISION);
         match write {
@@ -150,10 +222,13 @@ impl Writer<'_> {
                 number,
                 progress,
             } => {
-                let name = revision::object_name(&self.fleet.key.name, &revision.name);
+                let name = member::name_within(&self.fleet.key.name, &revision.name);
                 let labels = labels::of([(revision::LABEL, &revision.name)]);
-                let metadata =
-                    self.metadata(&name, labels, progress_annotations(progress.as_ref()));
+                let metadata = self.metadata(
+                    &name,
+                    labels,
+                    revision_annotations(&revision.pins, progress.as_ref()),
+                );
                 let manifest = json!({"metadata": metadata, "revision": number, "data": revision::data(revision)});
                 cache
                     .keep(self.hub.create(kind, &self.fleet.key.scope(), &manifest))
@@ -162,11 +237,12 @@ impl Writer<'_> {
             RevisionWrite::Update {
                 stored,
                 number,
+                pins,
                 progress,
             } => {
                 let metadata = json!({
                     "resourceVersion": stored.resource_version,
-                    "annotations": progress_annotations(progress.as_ref()),
+                    "annotations": revision_annotations(pins, progress.as_ref()),
                     "ownerReferences": [self.owner()],
                 });
                 let patch = json!({"metadata": metadata, "revision": number});
@@ -192,10 +268,17 @@ impl Writer<'_> {
                     .delete_unchanged(api::HORIZON, &key, &horizon.resource_version)
                     .await;
             }
-            MemberWrite::Release(horizon) => vec![
-                set("/metadata/resourceVersion", json!(horizon.resource_version)),
-                set("/metadata/ownerReferences", json!([])),
-            ],
+            MemberWrite::Release(horizon) => {
+                let patch = json!({"metadata": {
+                    "resourceVersion": horizon.resource_version,
+                    "ownerReferences": null,
+                    "annotations": {PINS: null},
+                }});
+                horizons
+                    .keep(self.hub.merge(api::HORIZON, &key, &patch))
+                    .await?;
+                return Ok(());
+            }
             MemberWrite::Create {
                 name,
                 metadata,
@@ -314,11 +397,12 @@ impl Writer<'_> {
     }
 }
 
-fn progress_annotations(progress: Option<&Progress>) -> Labels {
+fn revision_annotations(pins: &Pins, progress: Option<&Progress>) -> Labels {
+    let mut annotations = labels::of([(PINS, &json!(pins).to_string())]);
     let Some(progress) = progress else {
-        return Labels::new();
+        return annotations;
     };
-    let mut annotations = labels::of([(revision::PROGRESS, &json!(progress).to_string())]);
+    annotations.insert(revision::PROGRESS.into(), json!(progress).to_string());
     if let Some(cause) = &progress.attempt.story.cause {
         annotations.insert(CHANGE_CAUSE.into(), cause.clone());
     }

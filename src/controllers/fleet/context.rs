@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use dashmap::DashMap;
 
-use super::{record::Time, revision::StoredRevision, stored::StoredFleet, targets::Targets};
+use super::{
+    content::Snapshot, record::Time, revision::StoredRevision, stored::StoredFleet,
+    targets::Targets,
+};
 use crate::{
     clusters::hub::Hub,
     k8s::{cache::Cache, events::Events},
-    meta::Key,
+    meta::{Key, Kind, kinds},
 };
 
 pub struct Context {
@@ -16,8 +19,21 @@ pub struct Context {
     pub events: Events,
     pub fleets: Arc<Cache<StoredFleet>>,
     pub revisions: Arc<Cache<StoredRevision>>,
+    /// Secrets, and ConfigMaps.
+    pub snapshots: [Arc<Cache<Snapshot>>; 2],
     /// What each fleet's last pass rendered.
     pub targets: DashMap<Key, Targets>,
     pub leading_since: Time,
     pub has_webhook: bool,
+}
+
+impl Context {
+    pub fn snapshots_of(&self, kind: Kind) -> &Cache<Snapshot> {
+        let [secrets, config_maps] = &self.snapshots;
+        if kind == kinds::SECRET {
+            secrets
+        } else {
+            config_maps
+        }
+    }
 }

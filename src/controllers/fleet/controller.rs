@@ -6,13 +6,14 @@ use dashmap::DashMap;
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    content::Snapshot,
     context::Context,
     metrics, pass,
     revision::{self, StoredRevision},
     stored::StoredFleet,
 };
 use crate::{
-    api::{self, member::FLEET},
+    api::{self, horizon::Placement, member::FLEET, pins},
     clusters::{hub::Hub, labelling::StoredTarget},
     k8s::{Queue, cache::Cache, events::Events, watch::Source},
     meta::{self, Key, kinds},
@@ -30,6 +31,20 @@ pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &Cancellati
     let source = Source::new(kinds::CONTROLLER_REVISION, hub.scope.clone());
     hub.cluster
         .follow(&revisions, source.labelled(revision::LABEL));
+    let snapshots = [
+        Cache::new(|object| Snapshot::of(kinds::SECRET, object)),
+        Cache::new(|object| Snapshot::of(kinds::CONFIG_MAP, object)),
+    ];
+    for (cache, kind) in snapshots.iter().zip([kinds::SECRET, kinds::CONFIG_MAP]) {
+        let source = Source::new(kind, hub.scope.clone()).labelled(pins::SNAPSHOT);
+        hub.cluster.follow(
+            cache,
+            Source {
+                metadata_only: true,
+                ..source
+            },
+        );
+    }
     metrics::publish(&fleets);
 
     let context = Arc::new(Context {
@@ -37,6 +52,7 @@ pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &Cancellati
         events,
         fleets,
         revisions,
+        snapshots,
         targets: DashMap::new(),
         leading_since: meta::now().as_second(),
         has_webhook,
@@ -67,6 +83,14 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
             .filter_map(|horizon| horizon.annotations.get(FLEET))
         {
             waker.schedule(change.key.sibling(fleet), GATHERING);
+        }
+    });
+    let (waker, fleets) = (queue.clone(), context.fleets.clone());
+    context.hub.user_objects.subscribe(move |news| {
+        if *news.cluster == Placement::Hub && !news.may_be_a_child {
+            for (key, _) in fleets.with_prefix(&news.key.sibling("")) {
+                waker.schedule(key, GATHERING);
+            }
         }
     });
     let (waker, fleets) = (queue.clone(), context.fleets.clone());

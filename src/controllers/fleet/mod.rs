@@ -4,6 +4,7 @@
 //! the rules. All state is in the API: each member's `record`, and the rollout's `progress`.
 
 mod apply;
+mod content;
 mod context;
 mod controller;
 mod metrics;

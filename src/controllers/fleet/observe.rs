@@ -1,30 +1,59 @@
-//! Reads a fleet's revisions, members and clusters from the caches. It makes no request.
+//! Reads a fleet's revisions, members, clusters and values from the caches.
 
 use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
+    content::{Originals, Snapshot},
     context::Context,
     observed::{Cluster, Health, Horizon, Neighbour, Observed, Tenancy},
+    plan::pinning,
     record::{History, METADATA},
-    revision,
     stored::{Spec, StoredFleet},
+    targets::Targets,
 };
 use crate::{
     api::{
         conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
         controls::HOLD,
         fleet::MemberMetadata,
-        horizon::HorizonSpec,
+        horizon::{HorizonSpec, Placement},
         member::{DETACHED_FROM, FLEET},
+        pins,
         reason::Reason,
     },
     clusters::{hub::Hub, registration::DRAINING, registry::Registered, stored::StoredHorizon},
+    k8s::client::Result,
     meta,
 };
 
-pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) -> Observed<'a> {
+pub async fn observe<'a>(
+    context: &Context,
+    fleet: &'a StoredFleet,
+    spec: &'a Spec,
+    targets: &mut Targets,
+) -> Result<Observed<'a>> {
+    let mut observed = from_caches(context, fleet, spec);
+    let session = context.hub.cluster.session()?;
+    let mut originals = Originals::default();
+    for path in pinning::paths_to_read(&observed, targets) {
+        let Some((object, key)) = pins::parse_path(&path) else {
+            continue;
+        };
+        let (objects, name) = (&context.hub.user_objects, fleet.key.sibling(&object.name));
+        if let Some(content) = objects
+            .read(&Placement::Hub, &session, object.kind, &name)
+            .await?
+        {
+            originals.add(&path, key, content);
+        }
+    }
+    observed.learn(originals);
+    Ok(observed)
+}
+
+fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) -> Observed<'a> {
     let namespace = fleet.key.sibling("");
     let requires_keystone = spec.rollout.require_keystone == Some(true);
     let mut members = Vec::new();
@@ -51,30 +80,44 @@ pub fn observe<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
         .into_iter()
         .map(|(_, stored)| stored);
     let registrations = context.hub.registry.secrets.all().into_iter();
+    let revisions = revisions
+        .filter(|stored| stored.fleet == *fleet.key.name)
+        .collect();
     Observed {
-        fleet,
-        spec,
-        revision: revision::current(&spec.blueprint),
-        revisions: revisions
-            .filter(|stored| stored.fleet == *fleet.key.name)
-            .collect(),
+        snapshots: snapshots(context, fleet),
         members,
         neighbours,
         clusters: registrations
             .map(|(_, secret)| Arc::new(cluster(&context.hub, &secret, &fleet.key.namespace)))
             .collect(),
-        now: meta::now().as_second(),
         leading_since: context.leading_since,
         has_webhook: context.has_webhook,
+        ..Observed::new(fleet, spec, revisions, meta::now().as_second())
     }
 }
 
-/// The Horizons that the garbage collector would delete with the fleet.
+pub fn snapshots(context: &Context, fleet: &StoredFleet) -> Vec<Arc<Snapshot>> {
+    let caches = context.snapshots.iter();
+    let all = caches.flat_map(|cache| cache.with_prefix(&fleet.key.sibling("")));
+    all.map(|(_, snapshot)| snapshot)
+        .filter(|snapshot| snapshot.fleet == *fleet.key.name)
+        .collect()
+}
+
+/// The Horizons that the garbage collector would delete with the fleet, and those that it has
+/// orphaned while they still need the fleet's snapshots.
 pub fn owned(context: &Context, fleet: &StoredFleet) -> Vec<Horizon> {
     let all = context.hub.horizons.with_prefix(&fleet.key.sibling(""));
-    let owned = all
-        .iter()
-        .filter(|(_, stored)| stored.controller.as_ref() == Some(&fleet.uid));
+    let owned = all.iter().filter(|(_, stored)| match &stored.controller {
+        Some(uid) => *uid == fleet.uid,
+        None => {
+            stored.pins_stamp().is_some()
+                && stored
+                    .annotations
+                    .get(FLEET)
+                    .is_some_and(|name| **name == *fleet.key.name)
+        }
+    });
     owned.map(|(_, stored)| horizon(stored, false)).collect()
 }
 
@@ -107,6 +150,8 @@ pub fn horizon(stored: &StoredHorizon, requires_keystone: bool) -> Horizon {
         owner: stored.controller.clone(),
         spec_hash: stored.spec_hash.clone().unwrap_or_default(),
         history: History::of(&stored.annotations),
+        paths: stored.spec.as_ref().map(pins::paths_of).unwrap_or_default(),
+        held_by_target: stored.status.held_by_target.clone(),
         metadata: match stored.annotations.get(METADATA) {
             Some(json) => serde_json::from_str(json).ok(),
             None => stored.has_fleet_label.then(MemberMetadata::default),

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::{
+    content::{Originals, Snapshot},
     record::{History, Time},
-    revision::{Revision, StoredRevision},
+    revision::{self, Revision, StoredRevision},
     stored::{Spec, StoredFleet},
 };
 use crate::api::{
     fleet::{Blueprint, MemberMetadata},
+    pins::Pins,
     profile::Profile,
 };
 
@@ -18,6 +20,8 @@ pub struct Observed<'a> {
     /// The one that the fleet wants now.
     pub revision: Arc<Revision>,
     pub revisions: Vec<Arc<StoredRevision>>,
+    pub originals: Originals,
+    pub snapshots: Vec<Arc<Snapshot>>,
     /// The Horizons that name this fleet as theirs, in the order of their names.
     pub members: Vec<Arc<Horizon>>,
     /// The other Horizons of its namespace, in the same order.
@@ -44,13 +48,17 @@ pub struct Horizon {
     pub owner: Option<String>,
     pub spec_hash: String,
     pub history: History,
+    /// The values that its spec reads, and that may be pinned.
+    pub paths: Vec<String>,
+    /// The objects that its cluster holds itself, as Kind/name.
+    pub held_by_target: Vec<String>,
     /// What the fleet last set. `None` if it has yet to label the Horizon at all.
     pub metadata: Option<MemberMetadata>,
     pub is_deleting: bool,
     pub is_suspended: bool,
     /// By its own annotation.
     pub is_held: bool,
-    /// Its status is about its current spec.
+    /// Its status is about its current spec and pins.
     pub is_observed: bool,
     /// Since when its cluster has been unavailable, if it is.
     pub away_since: Option<Time>,
@@ -103,7 +111,38 @@ impl Horizon {
     }
 }
 
-impl Observed<'_> {
+impl<'a> Observed<'a> {
+    /// With no member, cluster or value yet.
+    pub fn new(
+        fleet: &'a StoredFleet,
+        spec: &'a Spec,
+        revisions: Vec<Arc<StoredRevision>>,
+        now: Time,
+    ) -> Self {
+        let originals = Originals::default();
+        Self {
+            fleet,
+            spec,
+            revision: revision::current(spec, &originals, &revisions, None),
+            revisions,
+            originals,
+            snapshots: Vec::new(),
+            members: Vec::new(),
+            neighbours: Vec::new(),
+            clusters: Vec::new(),
+            now,
+            leading_since: 0,
+            has_webhook: false,
+        }
+    }
+
+    /// The values decide which revision the fleet is at.
+    pub fn learn(&mut self, originals: Originals) {
+        let reported = self.fleet.status.revision.as_deref();
+        self.revision = revision::current(self.spec, &originals, &self.revisions, reported);
+        self.originals = originals;
+    }
+
     pub fn owns(&self, horizon: &Horizon) -> bool {
         horizon.owner.as_ref() == Some(&self.fleet.uid)
     }
@@ -122,7 +161,7 @@ impl Observed<'_> {
             return Some(self.revision.clone());
         }
         if let Some(stored) = self.stored_revision(name) {
-            return stored.revision().cloned();
+            return stored.revision();
         }
         let copy = self
             .fleet
@@ -130,9 +169,7 @@ impl Observed<'_> {
             .last_good
             .as_ref()
             .filter(|copy| copy.name == name)?;
-        Revision::named(
-            name,
-            Blueprint::new(copy.template.clone()?, copy.overrides.clone()?).into(),
-        )
+        let blueprint = Blueprint::new(copy.template.clone()?, copy.overrides.clone()?);
+        Revision::named(name, blueprint.into(), Pins::new())
     }
 }

@@ -35,7 +35,10 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     context.hub.horizons.synced().await;
     // If these can't be listed, each registration has a copy of what they say.
     let _ = context.hub.targets.listed().await;
-    let revisions_listed = context.revisions.listed().await;
+    let mut revisions_listed = context.revisions.listed().await;
+    for cache in &context.snapshots {
+        revisions_listed = revisions_listed.and(cache.listed().await);
+    }
     let Some(fleet) = context.fleets.get(&key) else {
         context.targets.remove(&key);
         return None;
@@ -87,6 +90,9 @@ async fn tear_down(
             Ok(Some(status::deleting(fleet, &owned, &outcome, meta::now())))
         }
         Teardown::Done => {
+            for snapshot in observe::snapshots(context, fleet) {
+                apply::delete_snapshot(context, hub, &snapshot).await?;
+            }
             apply::remove_finalizer(hub, fleet).await?;
             Ok(None)
         }
@@ -111,12 +117,17 @@ async fn converge(
             }
         }
     }
-    Ok(match (&fleet.spec, revisions_listed) {
-        (Err(problem), _) => (status::invalid_spec(fleet, problem, meta::now()), RECHECK),
-        (Ok(_), Err(error)) if error.is_transient() => return Err(error),
-        (Ok(_), Err(error)) => (status::revision_error(fleet, &error, meta::now()), RECHECK),
+    let rolled = match (&fleet.spec, revisions_listed) {
+        (Err(problem), _) => Ok((status::invalid_spec(fleet, problem, meta::now()), RECHECK)),
+        (Ok(_), Err(error)) => Err(error),
         (Ok(spec), Ok(())) => roll(context, hub, fleet, spec).await,
-    })
+    };
+    match rolled {
+        Err(error) if !error.is_transient() => {
+            Ok((status::revision_error(fleet, &error, meta::now()), RECHECK))
+        }
+        other => other,
+    }
 }
 
 async fn roll(
@@ -124,12 +135,12 @@ async fn roll(
     hub: &Connection,
     fleet: &StoredFleet,
     spec: &Spec,
-) -> (Report, Duration) {
-    let observed = observe::observe(context, fleet, spec);
+) -> Result<(Report, Duration)> {
     let last_pass = context.targets.remove(&fleet.key);
     let mut targets = last_pass
         .map(|(_, targets)| targets.for_next_pass())
         .unwrap_or_default();
+    let observed = observe::observe(context, fleet, spec, &mut targets).await?;
     let plan = plan::plan(&observed, &mut targets);
     context.targets.insert(fleet.key.clone(), targets);
     let outcome = apply::apply(context, hub, fleet, &plan).await;
@@ -146,7 +157,7 @@ async fn roll(
     for event in outcome.events {
         context.events.post(subject(fleet), event);
     }
-    (report, next)
+    Ok((report, next))
 }
 
 fn subject(fleet: &StoredFleet) -> Subject<'_> {

@@ -4,7 +4,14 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{api::profile::Profile, k8s::contention::Streak, meta::Labels};
+use crate::{
+    api::{
+        pins::{self, PINS, Pins},
+        profile::Profile,
+    },
+    k8s::contention::Streak,
+    meta::Labels,
+};
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";
 /// What the fleet has set of its `template.metadata`, so that it can remove a key again.
@@ -27,8 +34,14 @@ pub struct Target {
     /// The same of its values.
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub values: Labels,
-    /// Of the rendered spec. Two targets with one hash are the same to the member.
+    /// Names the target in a failure or an approval. It is of the rendered spec and of the pins
+    /// that the target began with.
     pub hash: String,
+    /// Of the rendered spec alone, where that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec: Option<String>,
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pub pins: Pins,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -105,6 +118,15 @@ pub struct Clock {
 }
 
 impl Target {
+    pub fn spec_hash(&self) -> &str {
+        self.spec.as_ref().unwrap_or(&self.hash)
+    }
+
+    /// Whether the two are the same to the member.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.spec_hash() == other.spec_hash() && pins::agree(&self.pins, &other.pins)
+    }
+
     pub fn profile(&self) -> Profile {
         Profile {
             labels: self.labels.clone(),
@@ -168,7 +190,9 @@ impl History {
             .get(RECORD)
             .and_then(|json| serde_json::from_str::<Box<Record>>(json).ok());
         // With another hash, version 1 has written the member since.
-        if let Some(record) = record.filter(|record| record.target.hash == *hash) {
+        if let Some(mut record) = record.filter(|record| record.target.spec_hash() == hash) {
+            // These are what the member really runs.
+            record.target.pins = pins::of(annotations);
             return Self::Recorded(record);
         }
         let at = annotations
@@ -201,11 +225,12 @@ impl History {
 }
 
 impl Record {
-    pub fn annotations(&self) -> [(&'static str, String); 4] {
+    pub fn annotations(&self) -> [(&'static str, String); 5] {
         let written_at = Timestamp::from_second(self.written.at).unwrap_or_default();
         [
             (RECORD, json!(self).to_string()),
-            (SPEC_HASH, self.target.hash.clone()),
+            (PINS, json!(self.target.pins).to_string()),
+            (SPEC_HASH, self.target.spec_hash().into()),
             (WRITTEN_AT, written_at.to_string()),
             (WRITTEN_GENERATION, self.written.generation.to_string()),
         ]

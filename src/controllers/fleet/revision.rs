@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::progress::Progress;
+use super::{content::Originals, progress::Progress, stored::Spec};
 use crate::{
     api::{
         fleet::{Blueprint, Override, Template},
         member::FLEET,
+        pins::{self, Pins},
     },
     k8s::client::Object,
     meta::{Key, names::short_hash},
@@ -19,23 +20,23 @@ use crate::{
 pub const LABEL: &str = "horizon.c5c3.io/fleet-revision";
 pub const PROGRESS: &str = "horizon.c5c3.io/rollout-progress";
 
-/// What is left of a name's 253 characters beside the hashes.
-const MAX_STEM: usize = 200;
-
 /// What a rollout brings to the members.
 #[derive(Debug, PartialEq)]
 pub struct Revision {
+    /// The blueprint's hash and, if it began with pins, a hash of those.
     pub name: String,
     pub blueprint: Arc<Blueprint>,
+    pub pins: Pins,
 }
 
 impl Revision {
     /// `None` if the blueprint is not what the name says.
-    pub fn named(name: &str, blueprint: Arc<Blueprint>) -> Option<Arc<Self>> {
-        (blueprint.hash == name).then(|| {
+    pub fn named(name: &str, blueprint: Arc<Blueprint>, pins: Pins) -> Option<Arc<Self>> {
+        name.starts_with(&blueprint.hash).then(|| {
             Arc::new(Self {
                 name: name.into(),
                 blueprint,
+                pins,
             })
         })
     }
@@ -53,14 +54,15 @@ pub struct StoredRevision {
     pub number: i64,
     /// As it was when this revision was last the fleet's.
     pub progress: Option<Progress>,
-    pub content: Content,
+    pub pins: Pins,
+    pub data: LazyBlueprint,
 }
 
 /// It is parsed on first use, as most of a history is never read.
 #[derive(Clone)]
-pub struct Content {
+pub struct LazyBlueprint {
     json: Option<Box<RawValue>>,
-    parsed: OnceLock<Option<Arc<Revision>>>,
+    parsed: OnceLock<Option<Arc<Blueprint>>>,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +85,8 @@ impl StoredRevision {
             progress: meta
                 .annotation(PROGRESS)
                 .and_then(|json| serde_json::from_str(json).ok()),
-            content: Content {
+            pins: pins::of(&meta.annotations),
+            data: LazyBlueprint {
                 json: object.part("data").ok(),
                 parsed: OnceLock::new(),
             },
@@ -91,24 +94,22 @@ impl StoredRevision {
     }
 
     /// `None` if the content is not what the name says.
-    pub fn revision(&self) -> Option<&Arc<Revision>> {
+    pub fn revision(&self) -> Option<Arc<Revision>> {
         let parse = || {
-            let data: Data = serde_json::from_str(self.content.json.as_ref()?.get()).ok()?;
-            Revision::named(
-                &self.name,
-                Blueprint::new(data.template, data.overrides).into(),
-            )
+            let data: Data = serde_json::from_str(self.data.json.as_ref()?.get()).ok()?;
+            Some(Blueprint::new(data.template, data.overrides).into())
         };
-        self.content.parsed.get_or_init(parse).as_ref()
+        let blueprint = self.data.parsed.get_or_init(parse).clone()?;
+        Revision::named(&self.name, blueprint, self.pins.clone())
     }
 }
 
 #[cfg(test)]
-impl From<Arc<Revision>> for Content {
-    fn from(revision: Arc<Revision>) -> Self {
+impl From<Arc<Blueprint>> for LazyBlueprint {
+    fn from(blueprint: Arc<Blueprint>) -> Self {
         Self {
             json: None,
-            parsed: Some(revision).into(),
+            parsed: Some(blueprint).into(),
         }
     }
 }
@@ -118,17 +119,48 @@ pub fn data(revision: &Revision) -> Value {
     json!({"template": revision.blueprint.template, "overrides": revision.blueprint.overrides})
 }
 
-pub fn object_name(fleet: &str, revision: &str) -> String {
-    if fleet.len() <= MAX_STEM {
-        return format!("{fleet}-{revision}");
-    }
-    let stem: String = fleet.replace('.', "-").chars().take(MAX_STEM).collect();
-    format!("{stem}-{}-{revision}", short_hash(fleet, 8))
+/// The revision that a spec and the hub's objects make now. A stored one keeps its name while no
+/// value contradicts it, so neither a value's arrival nor its loss starts a rollout.
+pub fn current(
+    spec: &Spec,
+    originals: &Originals,
+    history: &[Arc<StoredRevision>],
+    reported: Option<&str>,
+) -> Arc<Revision> {
+    let blueprint = spec.blueprint.clone();
+    let mut pins = originals.pins(&spec.shared_paths);
+    let alike = history.iter().filter(|stored| {
+        stored.name.starts_with(&blueprint.hash) && pins::agree(&stored.pins, &pins)
+    });
+    let name = if let Some(stored) = alike.max_by_key(|stored| stored.number) {
+        pins.extend(stored.pins.clone());
+        pins.retain(|path, _| !originals.is_immediate(path));
+        stored.name.clone()
+    } else {
+        new_name(&blueprint.hash, &pins, history, reported)
+    };
+    Arc::new(Revision {
+        name,
+        blueprint,
+        pins,
+    })
 }
 
-pub fn current(blueprint: &Arc<Blueprint>) -> Arc<Revision> {
-    Arc::new(Revision {
-        name: blueprint.hash.clone(),
-        blueprint: blueprint.clone(),
-    })
+fn new_name(
+    blueprint: &str,
+    pins: &Pins,
+    history: &[Arc<StoredRevision>],
+    reported: Option<&str>,
+) -> String {
+    let is_taken = |name: &str| history.iter().any(|stored| stored.name == name);
+    // Format version 1 has no pins, and has the name only in the fleet's status.
+    let is_of_version_1 = reported == Some(blueprint) && !is_taken(blueprint);
+    let Some(mut stamp) = pins::stamp(pins).filter(|_| !is_of_version_1) else {
+        return blueprint.into();
+    };
+    // A stored revision has other pins than it began with if an object was immediate for a while.
+    while is_taken(&format!("{blueprint}-{stamp}")) {
+        stamp = short_hash(&stamp, 10);
+    }
+    format!("{blueprint}-{stamp}")
 }

@@ -11,7 +11,7 @@ use crate::{
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
         fleet::{Blueprint, FleetSpec, FleetStatus, MemberMetadata, Rollout},
-        validate,
+        pins, validate,
         window::Calendar,
     },
     clusters::stored::{deletion_policy, our_annotations},
@@ -43,6 +43,8 @@ pub struct StoredFleet {
 /// A valid spec, with its selectors parsed.
 pub struct Spec {
     pub blueprint: Arc<Blueprint>,
+    /// The values of the hub that are part of its revisions.
+    pub shared_paths: BTreeSet<String>,
     pub metadata: MemberMetadata,
     pub rollout: Rollout,
     pub removal: RemovalPolicy,
@@ -94,6 +96,7 @@ impl Spec {
             Selector::try_from(selector).map_err(|error| error.to_string())
         };
         let waves = spec.rollout.waves.iter();
+        let blueprint = Arc::new(spec.blueprint());
         let windows = waves
             .clone()
             .map(|wave| wave.window.as_ref()?.calendar("").ok());
@@ -102,7 +105,8 @@ impl Spec {
             waves: waves
                 .map(|wave| parse(wave.cluster_selector.clone()))
                 .collect::<Result<_, _>>()?,
-            blueprint: Arc::new(spec.blueprint()),
+            shared_paths: pins::shared_paths(&blueprint),
+            blueprint,
             clusters: parse(spec.cluster_selector)?,
             metadata: spec.template.metadata,
             held: spec.rollout.held_clusters.iter().cloned().collect(),

@@ -4,22 +4,30 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::{record::Target, revision::Revision};
+use super::record::Target;
 use crate::{
     api::{
-        defaults, field_error, fleet::MemberMetadata, member, offline, placeholders,
-        profile::Profile, reason::Reason,
+        defaults, field_error,
+        fleet::{Blueprint, MemberMetadata},
+        member, offline,
+        pins::{self, Pins},
+        placeholders,
+        profile::Profile,
+        reason::Reason,
     },
     meta::{bounded, names::short_hash},
 };
 
 /// A valid target. Its spec is rendered again for a write, so that no pass holds every member's.
+#[derive(Clone)]
 pub struct Rendered {
     pub target: Target,
     pub is_suspended: bool,
-    /// The hash that the target would have without `suspend`.
-    pub hash_unless_suspended: String,
-    revision: Arc<Revision>,
+    /// The hash that the spec would have without `suspend`.
+    hash_unless_suspended: String,
+    /// The values that it reads, and that may be pinned.
+    pub paths: Arc<[String]>,
+    blueprint: Arc<Blueprint>,
     member: Arc<str>,
     cluster: Arc<str>,
 }
@@ -46,7 +54,7 @@ pub struct Targets {
     last_pass: Memo,
 }
 
-/// By revision and recipient.
+/// By blueprint and recipient.
 type Memo = HashMap<(String, Recipient), Result<Arc<Rendered>, Problem>>;
 
 impl Targets {
@@ -57,32 +65,33 @@ impl Targets {
         }
     }
 
+    /// The target has yet to get its revision and its pins.
     pub fn render(
         &mut self,
-        revision: &Arc<Revision>,
+        blueprint: &Arc<Blueprint>,
         recipient: &Recipient,
     ) -> Result<Arc<Rendered>, Problem> {
         let entry = self
             .this_pass
-            .entry((revision.name.clone(), recipient.clone()));
+            .entry((blueprint.hash.clone(), recipient.clone()));
         let rendered = entry.or_insert_with_key(|key| {
             self.last_pass
                 .remove(key)
-                .unwrap_or_else(|| render(revision, recipient))
+                .unwrap_or_else(|| render(blueprint, recipient))
         });
         rendered.clone()
     }
 }
 
 fn render(
-    revision: &Arc<Revision>,
+    blueprint: &Arc<Blueprint>,
     Recipient {
         member,
         cluster,
         profile,
     }: &Recipient,
 ) -> Result<Arc<Rendered>, Problem> {
-    let mut spec = member::spec(&revision.blueprint, member, cluster, profile)
+    let mut spec = member::spec(blueprint, member, cluster, profile)
         .map_err(|error| unfilled(&error, cluster))?;
     let hash = hash_of(&spec);
     let admitted = offline::horizon::admit(member, &mut spec.clone());
@@ -94,7 +103,7 @@ fn render(
         });
     };
     let suspend = spec.as_object_mut().and_then(|spec| spec.remove("suspend"));
-    let read = member::part_read(&revision.blueprint, profile);
+    let read = member::part_read(blueprint, profile);
     Ok(Arc::new(Rendered {
         hash_unless_suspended: if suspend.is_some() {
             hash_of(&spec)
@@ -102,13 +111,16 @@ fn render(
             hash.clone()
         },
         target: Target {
-            revision: revision.name.clone(),
+            revision: blueprint.hash.clone(),
+            spec: None,
+            pins: Pins::new(),
             labels: read.labels,
             values: read.values,
             hash,
         },
         is_suspended: decoded.is_suspended(),
-        revision: revision.clone(),
+        paths: pins::paths_of(&decoded).into(),
+        blueprint: blueprint.clone(),
         member: member.clone(),
         cluster: cluster.clone(),
     }))
@@ -137,11 +149,30 @@ fn hash_of(spec: &Value) -> String {
 }
 
 impl Rendered {
+    pub fn pinned(&self, revision: &str, pins: Pins) -> Self {
+        let mut rendered = self.clone();
+        let target = &mut rendered.target;
+        target.revision = revision.into();
+        if let Some(stamp) = pins::stamp(&pins) {
+            target.spec = Some(self.target.hash.clone());
+            target.hash = short_hash(format!("{}{stamp}", self.target.hash), 16);
+            target.pins = pins;
+        }
+        rendered
+    }
+
+    /// Whether it differs from `target` only by being suspended.
+    pub fn only_suspends(&self, target: &Target) -> bool {
+        self.is_suspended
+            && self.hash_unless_suspended == target.spec_hash()
+            && pins::agree(&self.target.pins, &target.pins)
+    }
+
     /// With admission's defaults, so that a member looks the same without the webhook.
     pub fn spec(&self) -> Value {
         // Neither can fail, as both have succeeded on the same input.
         let spec = member::spec(
-            &self.revision.blueprint,
+            &self.blueprint,
             &self.member,
             &self.cluster,
             &self.target.profile(),

@@ -20,7 +20,9 @@ use crate::{
         self,
         deletion::DeletionPolicy,
         horizon::{HorizonSpec, Placement},
-        references::{self, Reference},
+        member::FLEET,
+        pins,
+        references::{self, Keys, Reference},
     },
     clusters::{
         registry::Unavailable,
@@ -123,7 +125,7 @@ async fn connected<'a>(
         (seen.children, seen.store, seen.references) = tokio::join!(
             cached_children(watches, &horizon.key, spec),
             store(watches, &horizon.key, spec),
-            referenced(watches, &horizon.key, spec),
+            referenced(watches, horizon, spec),
         );
         // A NetworkPolicy comes before the Deployment, but must not fence in a stranger's pods.
         let deployment = Reference::new(kinds::DEPLOYMENT, &horizon.key.name);
@@ -261,12 +263,12 @@ async fn store(watches: ClusterWatches<'_>, horizon: &Key, spec: &HorizonSpec) -
 
 async fn referenced(
     watches: ClusterWatches<'_>,
-    horizon: &Key,
+    horizon: &StoredHorizon,
     spec: &HorizonSpec,
 ) -> Vec<Referenced> {
     let mut all = Vec::new();
     for (object, keys) in references::needed_by(spec) {
-        let whereabouts = locate(watches, object.kind, &horizon.sibling(&object.name)).await;
+        let whereabouts = locate(watches, horizon, &object, &keys).await;
         all.push(Referenced {
             object,
             keys,
@@ -276,7 +278,13 @@ async fn referenced(
     all
 }
 
-async fn locate(watches: ClusterWatches<'_>, kind: Kind, key: &Key) -> Result<Whereabouts> {
+async fn locate(
+    watches: ClusterWatches<'_>,
+    horizon: &StoredHorizon,
+    object: &Reference,
+    keys: &Keys,
+) -> Result<Whereabouts> {
+    let (kind, key) = (object.kind, &horizon.key.sibling(&object.name));
     if let Some(data) = watches.data(kind, key).await? {
         return Ok(Whereabouts::Local(data));
     }
@@ -289,10 +297,53 @@ async fn locate(watches: ClusterWatches<'_>, kind: Kind, key: &Key) -> Result<Wh
         session: &session,
         ..watches
     };
-    Ok(on_hub
-        .data(kind, key)
-        .await?
-        .map_or(Whereabouts::Nowhere, Whereabouts::OnlyOnHub))
+    let original = on_hub.data(kind, key).await?;
+    Box::pin(pinned(on_hub, horizon, object, keys, original)).await
+}
+
+/// The hub's object, with each value as the member's fleet has pinned it.
+async fn pinned(
+    on_hub: ClusterWatches<'_>,
+    horizon: &StoredHorizon,
+    object: &Reference,
+    keys: &Keys,
+    original: Option<Arc<Data>>,
+) -> Result<Whereabouts> {
+    let pins = pins::of(&horizon.annotations);
+    let is_pinned = keys
+        .iter()
+        .any(|key| pins.contains_key(&pins::path(object, key)));
+    let Some(fleet) = horizon.annotations.get(FLEET).filter(|_| is_pinned) else {
+        return Ok(original.map_or(Whereabouts::Nowhere, Whereabouts::OnlyOnHub));
+    };
+    let mut values = Vec::new();
+    for key in keys {
+        let path = pins::path(object, key);
+        let current = original.as_ref().and_then(|data| data.get(key));
+        let is_it = |value: &&[u8]| {
+            pins.get(&path)
+                .is_none_or(|digest| pins::digest(&path, value) == *digest)
+        };
+        if let Some(value) = current.filter(is_it) {
+            values.push((key, value.to_vec()));
+        } else if let Some(digest) = pins.get(&path) {
+            let name = pins::snapshot_name(fleet, digest);
+            let snapshot = on_hub
+                .data(object.kind, &horizon.key.sibling(&name))
+                .await?;
+            match snapshot
+                .as_ref()
+                .and_then(|data| data.get(pins::VALUE))
+                .filter(is_it)
+            {
+                Some(value) => values.push((key, value.to_vec())),
+                None => return Ok(Whereabouts::SnapshotLost(name)),
+            }
+        }
+    }
+    Ok(Whereabouts::OnlyOnHub(Arc::new(
+        values.into_iter().collect(),
+    )))
 }
 
 async fn key_ring(
@@ -309,11 +360,12 @@ async fn key_ring(
         return Ok(None);
     };
     let key = horizon.sibling(&mounted.name);
-    match watches.data(kinds::SECRET, &key).await? {
-        Some(data) => Ok(Some(data)),
-        // It may be too new for the watch to have shown it.
-        None => user_objects::fetch(watches.session, kinds::SECRET, &key).await,
+    if let Some(data) = watches.data(kinds::SECRET, &key).await? {
+        return Ok(Some(data));
     }
+    // It may be too new for the watch to have shown it.
+    let fetched = user_objects::fetch(watches.session, kinds::SECRET, &key).await?;
+    Ok(fetched.map(|content| content.data))
 }
 
 fn pods(watches: ClusterWatches<'_>, horizon: &Key, rollout: &Rollout) -> Pods {

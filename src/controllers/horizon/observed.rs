@@ -111,6 +111,8 @@ pub enum Whereabouts {
     /// On the cluster that runs the dashboard, which may be the hub.
     Local(Arc<Data>),
     OnlyOnHub(Arc<Data>),
+    /// The name of the snapshot that should hold a pinned value.
+    SnapshotLost(String),
     Nowhere,
 }
 

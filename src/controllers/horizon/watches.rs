@@ -62,7 +62,10 @@ impl ClusterWatches<'_> {
     /// The content of a user's Secret or ConfigMap, fetched once for each version.
     pub async fn data(self, kind: Kind, key: &Key) -> Result<Option<Arc<Data>>> {
         let objects = &self.context.hub.user_objects;
-        objects.read(self.placement, self.session, kind, key).await
+        let content = objects
+            .read(self.placement, self.session, kind, key)
+            .await?;
+        Ok(content.map(|content| content.data))
     }
 
     /// The pods that don't come up.
@@ -159,7 +162,8 @@ pub fn wake_those_that_name(context: &Context, news: &News) {
     for (_, horizon) in context.hub.horizons.with_prefix(&key.sibling("")) {
         if depends_on(&horizon, cluster)
             && let Ok(spec) = &horizon.spec
-            && references::needed_by(spec).contains_key(&object)
+            && (references::needed_by(spec).contains_key(&object)
+                || horizon.is_pinned_to(&key.name))
         {
             context.wake(&horizon);
         }

@@ -98,7 +98,7 @@ pub fn change_of(member: &Member) -> Option<String> {
         && member
             .fleet_last_good
             .as_ref()
-            .is_some_and(|good| good.target.hash == next.to.target.hash);
+            .is_some_and(|good| good.target.is_same_as(&next.to.target));
     (!joins_with_it).then(|| next.to.target.hash.clone())
 }
 

@@ -42,6 +42,7 @@ pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Ve
             writes.push(RevisionWrite::Update {
                 stored: stored.clone(),
                 number: stored.number,
+                pins: stored.pins.clone(),
                 progress: its_progress,
             });
         }
@@ -58,11 +59,13 @@ pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Ve
             if must_confirm
                 || stored.progress != progress
                 || stored.number != number
+                || stored.pins != revision.pins
                 || is_unowned(observed, stored) =>
         {
             writes.push(RevisionWrite::Update {
                 stored: stored.clone(),
                 number,
+                pins: revision.pins.clone(),
                 progress,
             });
         }

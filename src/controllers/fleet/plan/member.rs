@@ -60,7 +60,7 @@ impl Member<'_> {
     pub fn was_given(&self, rendered: &Rendered) -> bool {
         self.record
             .as_ref()
-            .is_some_and(|record| record.target.hash == rendered.target.hash)
+            .is_some_and(|record| record.target.is_same_as(&rendered.target))
     }
 
     pub fn is_at_target(&self) -> bool {

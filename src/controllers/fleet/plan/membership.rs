@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{member::Member, version1};
+use super::{member::Member, pinning, version1};
 use crate::{
     api::{fleet::MemberMetadata, member, reason::Reason},
     controllers::fleet::{
@@ -100,6 +100,11 @@ pub fn of<'a>(
             message,
         ));
     }
+    for member in &mut membership.members {
+        if let (Some(horizon), Some(record)) = (member.horizon, &mut member.record) {
+            pinning::complete(observed, horizon, record);
+        }
+    }
     membership
         .members
         .sort_by(|left, right| left.cluster.cmp(&right.cluster));
@@ -178,8 +183,10 @@ fn selected<'a>(
     };
     let (target, fleet_last_good) = match &metadata {
         Ok(_) => (
-            targets.render(&observed.revision, &recipient),
-            last_good.and_then(|revision| targets.render(revision, &recipient).ok()),
+            pinning::render(observed, &observed.revision, &recipient, horizon, targets),
+            last_good.and_then(|revision| {
+                pinning::render(observed, revision, &recipient, horizon, targets).ok()
+            }),
         ),
         Err(problem) => (Err(problem.clone()), None),
     };

@@ -8,6 +8,7 @@ mod history;
 pub mod member;
 pub mod membership;
 mod moves;
+pub mod pinning;
 pub mod removal;
 mod rollback;
 pub mod teardown;
@@ -23,7 +24,7 @@ use self::{
     moves::{Move, Why},
     removal::Removal,
     waves::{Frontier, WaveState},
-    writes::{BATCH, MemberWrite, RevisionWrite},
+    writes::{BATCH, MemberWrite, RevisionWrite, SnapshotWrite},
 };
 use super::{
     observed::Observed,
@@ -34,6 +35,7 @@ use super::{
 use crate::api::fleet::PendingApproval;
 
 pub struct Plan<'a> {
+    pub snapshot_writes: Vec<SnapshotWrite>,
     pub revision_writes: Vec<RevisionWrite>,
     pub member_writes: Vec<MemberWrite<'a>>,
     /// When time alone may change the plan.
@@ -114,7 +116,10 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let labels = labels(observed, members, &member_writes);
     member_writes.extend(labels);
 
+    let is_quiet = revision_writes.is_empty() && member_writes.is_empty() && pending.is_empty();
+
     Plan {
+        snapshot_writes: pinning::snapshots(observed, &member_writes, is_quiet),
         revision_writes,
         member_writes,
         recheck_at: [next_timer, next_expiry, next_turn, next_window]

@@ -34,10 +34,10 @@ impl<'m, 'a> Move<'m, 'a> {
     /// To the member's target.
     pub fn forward(member: &'m Member<'a>) -> Option<Self> {
         let to = member.target.as_ref().ok()?.clone();
-        let has = member.record.as_ref().map(|record| &record.target.hash);
+        let has = member.record.as_ref().map(|record| &record.target);
         let why = if member.was_given(&to) {
             Why::Drift
-        } else if to.is_suspended && has == Some(&to.hash_unless_suspended) {
+        } else if has.is_some_and(|has| to.only_suspends(has)) {
             Why::Suspension
         } else {
             Why::Revision
@@ -105,7 +105,8 @@ impl<'m, 'a> Move<'m, 'a> {
                 .map_or(0, |record| record.written.count)
                 .saturating_add(1),
             at: observed.now,
-            generation: member.horizon.map_or(0, |horizon| horizon.generation) + 1,
+            generation: member.horizon.map_or(0, |horizon| horizon.generation)
+                + i64::from(!self.changes_only_pins()),
             seal: None,
         };
         let change = self.change(observed);
@@ -133,7 +134,7 @@ impl<'m, 'a> Move<'m, 'a> {
                 proven: old
                     .last_good
                     .as_ref()
-                    .is_some_and(|good| good.hash == fresh.target.hash),
+                    .is_some_and(|good| good.is_same_as(&fresh.target)),
                 last_good: Some(fresh.target.clone()),
                 failed: old.failed,
                 ..fresh
@@ -150,6 +151,13 @@ impl<'m, 'a> Move<'m, 'a> {
                 Record { last_good, ..fresh }
             }
         }
+    }
+
+    /// Then the generation stays, and a higher one means an edit by hand.
+    fn changes_only_pins(&self) -> bool {
+        let has = self.member.record.as_ref().map(|record| &record.target);
+        self.member.is_intact()
+            && has.is_some_and(|has| has.spec_hash() == self.to.target.spec_hash())
     }
 
     fn change(&self, observed: &Observed) -> Option<Change> {

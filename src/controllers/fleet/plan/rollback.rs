@@ -5,11 +5,13 @@ use std::sync::Arc;
 use super::{
     member::Member,
     moves::{Move, Why},
+    pinning,
 };
 use crate::controllers::fleet::{
     observed::Observed,
     progress::{Failure, Progress},
     record::{ChangeKind, Target},
+    revision::Revision,
     targets::{Recipient, Rendered, Targets},
 };
 
@@ -84,7 +86,10 @@ fn render(
         cluster: member.cluster.clone(),
         profile: Arc::new(target.profile()),
     };
-    targets
-        .render(&observed.find_revision(&target.revision)?, &recipient)
-        .ok()
+    let as_it_was = Revision {
+        name: target.revision.clone(),
+        blueprint: observed.find_revision(&target.revision)?.blueprint.clone(),
+        pins: target.pins.clone(),
+    };
+    pinning::render(observed, &as_it_was, &recipient, member.horizon, targets).ok()
 }

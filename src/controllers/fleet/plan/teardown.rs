@@ -15,7 +15,7 @@ pub enum Teardown<'a> {
     Done,
 }
 
-/// `owned` are the Horizons whose controller the fleet is.
+/// `owned` are the Horizons whose controller the fleet is, and the orphans that it has pinned.
 pub fn plan<'a>(fleet: &StoredFleet, owned: &'a [Horizon]) -> Teardown<'a> {
     if owned.is_empty() {
         return Teardown::Done;
@@ -23,7 +23,7 @@ pub fn plan<'a>(fleet: &StoredFleet, owned: &'a [Horizon]) -> Teardown<'a> {
     let keeps = fleet.deletion_policy == DeletionPolicy::Keep || fleet.has_finalizer(ORPHANING);
     let staying = owned.iter().filter(|horizon| !horizon.is_deleting);
     let writes = staying.map(|horizon| {
-        if keeps {
+        if keeps || horizon.owner.is_none() {
             MemberWrite::Release(horizon)
         } else {
             MemberWrite::Delete(horizon)

@@ -3,6 +3,7 @@
 
 use super::member::Member;
 use crate::{
+    api::pins::Pins,
     controllers::fleet::{
         observed::Observed,
         record::{Change, ChangeKind, Clock, History, Record, Target},
@@ -26,15 +27,17 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
     let known = last_good
         .into_iter()
         .chain(latest)
-        .find(|target| target.hash == *hash);
+        .find(|target| target.spec_hash() == hash);
     let unknown = || Target {
         revision: UNKNOWN_REVISION.into(),
         labels: Labels::new(),
         values: Labels::new(),
         hash: hash.clone(),
+        spec: None,
+        pins: Pins::new(),
     };
 
-    let proven = last_good.is_some_and(|target| target.hash == *hash);
+    let proven = last_good.is_some_and(|target| target.spec_hash() == hash);
     // A soak goes on where it was. A member that is not healthy gets its whole deadline again.
     let since = horizon
         .healthy_since()
@@ -49,13 +52,22 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         },
     };
     Some(Record {
-        target: known.cloned().unwrap_or_else(unknown),
+        target: known.map_or_else(unknown, unpinned),
         written: written.clone(),
         wave: observed.spec.wave_name(member.wave).map(Into::into),
         proven,
         change: (!proven).then_some(trial),
-        last_good: last_good.filter(|_| !proven).cloned(),
+        last_good: last_good.filter(|_| !proven).map(unpinned),
         failed: None,
         restorations: None,
     })
+}
+
+fn unpinned(target: &Target) -> Target {
+    Target {
+        hash: target.spec_hash().into(),
+        spec: None,
+        pins: Pins::new(),
+        ..target.clone()
+    }
 }

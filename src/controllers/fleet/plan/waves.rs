@@ -167,7 +167,7 @@ pub fn has_untried_change(member: &Member) -> bool {
     let is_as_last_good = member
         .fleet_last_good
         .as_ref()
-        .is_some_and(|good| good.target.hash == target.target.hash);
+        .is_some_and(|good| good.target.is_same_as(&target.target));
     let is_settled = member.was_given(target) && member.change().is_none();
     !is_as_last_good && !is_settled
 }

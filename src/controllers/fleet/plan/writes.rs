@@ -3,20 +3,32 @@
 use std::sync::Arc;
 
 use crate::{
-    api::fleet::MemberMetadata,
+    api::{fleet::MemberMetadata, pins::Pins},
     controllers::fleet::{
+        content::Snapshot,
         observed::Horizon,
         progress::Progress,
         record::Record,
         revision::{Revision, StoredRevision},
         targets::Rendered,
     },
+    meta::Data,
 };
 
 /// A pass sends at most so many of each sort of write. Their results bring the next pass.
 pub const BATCH: usize = 100;
 
-/// These come first, in order. If one fails, no member is written.
+/// These come first. If a snapshot can't be taken, nothing else is written.
+pub enum SnapshotWrite {
+    Take {
+        path: String,
+        digest: String,
+        holder: Arc<Data>,
+    },
+    Delete(Arc<Snapshot>),
+}
+
+/// These come next, in order. If one fails, no member is written.
 pub enum RevisionWrite {
     Create {
         revision: Arc<Revision>,
@@ -27,6 +39,7 @@ pub enum RevisionWrite {
     Update {
         stored: Arc<StoredRevision>,
         number: i64,
+        pins: Pins,
         progress: Option<Progress>,
     },
     Delete(Arc<StoredRevision>),
@@ -58,11 +71,19 @@ pub enum MemberWrite<'a> {
         metadata: MemberMetadata,
     },
     Delete(&'a Horizon),
-    /// Takes the fleet's owner reference away, so that the Horizon outlives it.
+    /// Takes the fleet's owner reference and pins away, so that the Horizon outlives it.
     Release(&'a Horizon),
 }
 
 impl MemberWrite<'_> {
+    pub fn record(&self) -> Option<&Record> {
+        match self {
+            Self::Create { record, .. } | Self::Change { record, .. } => Some(record),
+            Self::Note { record, .. } => record.as_ref(),
+            Self::Label { .. } | Self::Delete(_) | Self::Release(_) => None,
+        }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Create { name, .. } => name,

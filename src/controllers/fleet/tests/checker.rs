@@ -21,6 +21,7 @@ pub type Violation = String;
 
 /// What the operator's caches showed it. Nobody can act on a change that has yet to arrive.
 pub struct View {
+    pub revision: String,
     pub fleet: Arc<Fleet>,
     pub dashboards: Vec<Arc<Dashboard>>,
     pub clusters: Vec<Arc<Cluster>>,
@@ -30,6 +31,7 @@ pub struct View {
 pub struct Checker {
     pub consent: Consent,
     members: BTreeMap<String, Account>,
+    contents: BTreeMap<String, Content>,
     /// By revision: the waves that were fit to pass at some time.
     passable: BTreeMap<String, BTreeSet<usize>>,
     /// Every revision that the operator has called good, after that was checked.
@@ -121,7 +123,7 @@ impl Account {
 
 impl View {
     fn revision(&self) -> &str {
-        &self.fleet.stored.spec.as_ref().unwrap().blueprint.hash
+        &self.revision
     }
 
     fn retry(&self) -> Option<String> {
@@ -223,7 +225,13 @@ impl Checker {
         }
     }
 
-    pub fn on_pass(&mut self, view: &View) {
+    pub fn on_pass(&mut self, view: &View) -> Result<(), Violation> {
+        let content = &view.fleet.wish.content;
+        let named = self
+            .contents
+            .entry(view.revision.clone())
+            .or_insert_with(|| content.clone());
+        require(named == content, || "two contents are one revision".into())?;
         if self.revision != view.revision() {
             self.revision = view.revision().into();
             self.has_returned = self.finished.contains_key(view.revision());
@@ -255,6 +263,7 @@ impl Checker {
         if has_ended {
             self.failure = None;
         }
+        Ok(())
     }
 
     pub fn on_request(&mut self, view: &View, pending: &PendingApproval) {

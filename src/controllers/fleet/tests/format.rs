@@ -5,7 +5,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use crate::{
-    controllers::fleet::{progress::Progress, record::Record, revision::object_name},
+    api::member::name_within,
+    controllers::fleet::{progress::Progress, record::Record},
     fixtures::yaml,
 };
 
@@ -72,9 +73,55 @@ removals: {recent: [a1], lastAt: 1798000000, pending: {token: t1, members: [b2]}
 }
 
 #[test]
+fn pins_open_whole() {
+    assert_opens_whole::<Record>(
+        "
+target: {revision: 0a1b2c3d4e-5f6a7b8c9d, hash: ab12, spec: cd34, pins: {Secret/key/k: ef56}}
+written: {count: 3, at: 1798000000, generation: 3}
+proven: true
+",
+    );
+}
+
+#[test]
+fn decisions_and_the_history_open_whole() {
+    assert_opens_whole::<Progress>(
+        "
+lastNumber: 7
+lastGood: null
+populatedWaves: []
+retry: null
+attempt:
+  started: 1798000000
+  passedWaves: []
+  hasProof: false
+  finished: false
+  failure: null
+  tolerated: {europe: [ab12]}
+  approved: {europe: [cd34]}
+  skippedWaves: [canary]
+  isReturn: true
+  story:
+    began: 1798000000
+    cause: a new theme
+    decisions:
+      - {verb: Approved, wave: europe, by: ada, at: 1798000001}
+      - {verb: Skipped, wave: canary, by: null, at: 1798000002}
+intents: []
+removals: {recent: [], lastAt: 0, pending: null}
+earlier:
+  - {number: 1, ending: Finished, began: 1797000000}
+  - {number: 3, ending: Failed, began: 1797000001}
+  - {number: 4, ending: RolledBack, began: 1797000002}
+  - {number: 5, ending: Unfinished, began: 1797000003}
+",
+    );
+}
+
+#[test]
 fn a_controller_revision_keeps_its_name() {
-    assert_eq!(object_name("dash", "0a1b2c3d4e"), "dash-0a1b2c3d4e");
+    assert_eq!(name_within("dash", "0a1b2c3d4e"), "dash-0a1b2c3d4e");
     let long = format!("{}.{}", "a".repeat(199), "b".repeat(53));
     let expected = format!("{}--518af16a-0a1b2c3d4e", "a".repeat(199));
-    assert_eq!(object_name(&long, "0a1b2c3d4e"), expected);
+    assert_eq!(name_within(&long, "0a1b2c3d4e"), expected);
 }

@@ -123,20 +123,10 @@ fn a_member_that_was_kept_is_not_deleted_by_a_change_of_the_policy() {
 fn pass_after(world: &World, change: impl FnOnce(&mut Observed)) -> (String, String) {
     let fleet = &world.fleet().stored;
     let dashboards = world.dashboards.truth.values();
-    let mut observed = Observed {
-        fleet,
-        spec: fleet.spec.as_ref().unwrap(),
-        revision: crate::controllers::fleet::revision::current(
-            &fleet.spec.as_ref().unwrap().blueprint,
-        ),
-        revisions: world.revisions.cached(),
-        members: dashboards.map(|it| it.horizon.clone()).collect(),
-        neighbours: Vec::new(),
-        clusters: world.clusters.cached(),
-        now: world.now,
-        has_webhook: false,
-        leading_since: 0,
-    };
+    let spec = fleet.spec.as_ref().unwrap();
+    let mut observed = Observed::new(fleet, spec, world.revisions.cached(), world.now);
+    observed.members = dashboards.map(|it| it.horizon.clone()).collect();
+    observed.clusters = world.clusters.cached();
     change(&mut observed);
     let plan = plan::plan(&observed, &mut Targets::default());
     let status = status::report(&observed, &plan, &Outcome::default()).status;

@@ -2,6 +2,7 @@
 
 mod checker;
 mod consent;
+mod content;
 mod controls;
 mod format;
 mod membership;

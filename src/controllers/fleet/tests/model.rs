@@ -1,6 +1,9 @@
 //! What the simulated administrator wants, and what can happen to a fleet.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    fmt::{self, Display},
+};
 
 use serde_json::{Value, json};
 
@@ -14,6 +17,9 @@ pub const DEADLINE: i64 = 20;
 /// The values of the label `ring`, in the order of their waves. The last is in no wave's selector.
 pub const RINGS: [&str; 3] = ["canary", "europe", "main"];
 
+pub const KEYS: [&str; 4] = ["k1", "k2", "k3", "bad"];
+pub const KEY_PATH: &str = "Secret/key/k";
+
 /// A cluster's number: 1 is `c1`.
 pub type Id = usize;
 
@@ -22,6 +28,8 @@ pub enum Event {
     Wait(i64),
     /// A new image for all. One whose tag starts with "bad" never comes up.
     Ship(&'static str),
+    /// A new value in the Secret that the template names. The value "bad" never comes up.
+    EditKey(&'static str),
     /// An override for one cluster; `None` removes it.
     Override(Id, Option<Patch>),
     Pause(bool),
@@ -83,6 +91,7 @@ pub enum Condition {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Content {
     pub tag: &'static str,
+    pub key: &'static str,
     pub overrides: Vec<(Id, Patch)>,
 }
 
@@ -109,12 +118,14 @@ pub struct Wish {
 pub struct MemberSpec {
     pub tag: String,
     pub zone: String,
+    pub key: &'static str,
     pub suspended: bool,
 }
 
 impl MemberSpec {
-    pub fn of(spec: &Value) -> Self {
+    pub fn of(spec: &Value, key: &'static str) -> Self {
         Self {
+            key,
             tag: spec["image"]["tag"].as_str().unwrap().into(),
             zone: spec["extraConfig"]["ZONE"].as_str().unwrap().into(),
             suspended: spec["suspend"] == true,
@@ -122,7 +133,22 @@ impl MemberSpec {
     }
 
     pub fn is_bad(&self) -> bool {
-        self.tag.starts_with("bad") || self.zone == "bad"
+        self.tag.starts_with("bad") || self.zone == "bad" || self.key == "bad"
+    }
+}
+
+/// As the log has it.
+impl Display for MemberSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.zone == "bad" {
+            "bad zone"
+        } else {
+            &self.tag
+        })?;
+        if self.key != KEYS[0] {
+            write!(f, " {} key", self.key)?;
+        }
+        f.write_str(if self.suspended { " suspended" } else { "" })
     }
 }
 
@@ -152,6 +178,7 @@ impl Content {
             }
             .into(),
             zone: labels["zone"].clone(),
+            key: self.key,
             suspended: patch == Some(Patch::Suspend),
         }
     }
@@ -162,6 +189,7 @@ impl Default for Wish {
         Self {
             content: Content {
                 tag: "v1",
+                key: KEYS[0],
                 overrides: Vec::new(),
             },
             soaks: [6, 0],
@@ -186,7 +214,7 @@ impl Wish {
 
     pub fn fleet_spec(&self) -> FleetSpec {
         let template = spec_json(
-            json!({"image": {"tag": self.content.tag}, "extraConfig": {"ZONE": "${cluster.labels.zone}"}}),
+            json!({"image": {"tag": self.content.tag}, "secretKeyRef": {"name": "key", "key": "k"}, "extraConfig": {"ZONE": "${cluster.labels.zone}"}}),
         );
         let overrides = self.content.overrides.iter().map(|(id, patch)| {
             let patch = match patch {

@@ -6,7 +6,7 @@ use std::{num::NonZero, ops::Range};
 
 use super::{
     checker::Violation,
-    model::{self, Condition, Event, Patch, RINGS, Wish},
+    model::{self, Condition, Event, KEYS, Patch, RINGS, Wish},
     world::World,
 };
 use crate::controllers::fleet::targets::Targets;
@@ -115,7 +115,8 @@ fn pick<T: Copy>(random: &mut fastrand::Rng, choices: &[T]) -> T {
 fn random_event(random: &mut fastrand::Rng) -> Event {
     let id = random.usize(1..=CLUSTERS);
     match random.u8(..32) {
-        0..7 => Event::Ship(pick(random, &["v1", "v2", "v3", "bad", "bad"])),
+        0..2 => Event::EditKey(pick(random, &KEYS)),
+        2..7 => Event::Ship(pick(random, &["v1", "v2", "v3", "bad", "bad"])),
         7..10 => Event::Override(
             random.usize(1..=3),
             pick(
@@ -213,7 +214,7 @@ fn end(world: &mut World) -> Result<(), Violation> {
     for id in 1..=CLUSTERS {
         world.play(&[Event::Override(id, None), Event::Label(id, "zone", "north")])?;
     }
-    world.play(&[Event::Ship("sound")])?;
+    world.play(&[Event::EditKey(KEYS[0]), Event::Ship("sound")])?;
     settle(world)?;
     expect(world, &["AllMembersReady"])?;
 

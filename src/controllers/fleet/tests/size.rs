@@ -51,20 +51,9 @@ fn the_progress_fits_an_annotation_and_the_status_stays_small() {
         })
     };
     let fleet = &world.fleet().stored;
-    let mut observed = Observed {
-        fleet,
-        spec: fleet.spec.as_ref().unwrap(),
-        revision: crate::controllers::fleet::revision::current(
-            &fleet.spec.as_ref().unwrap().blueprint,
-        ),
-        revisions: world.revisions.cached(),
-        members: (0..MEMBERS).map(member).collect(),
-        neighbours: Vec::new(),
-        clusters: Vec::new(),
-        now: world.now + 1000,
-        leading_since: 0,
-        has_webhook: false,
-    };
+    let spec = fleet.spec.as_ref().unwrap();
+    let mut observed = Observed::new(fleet, spec, world.revisions.cached(), world.now + 1000);
+    observed.members = (0..MEMBERS).map(member).collect();
     let failed = plan::plan(&observed, &mut Targets::default()).progress;
     assert_eq!(
         failed.attempt.failure.as_ref().unwrap().targets.len(),

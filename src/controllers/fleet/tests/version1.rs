@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    model::Event::{self, Override, RollBackOnFailure, Ship, Wait},
+    model::Event::{self, Override, Register, RollBackOnFailure, Ship, Wait},
     model::Patch::Tag,
-    rules::settled,
+    rules::{LONG, new_fleet},
     world::World,
 };
 use crate::controllers::fleet::record::History;
@@ -13,6 +13,7 @@ use crate::controllers::fleet::record::History;
 /// Leaves of the fleet's state only what version 1 stores.
 fn as_version_1(world: &mut World) {
     world.revisions.truth.clear();
+    world.is_blind_to_the_key = false;
     world.update_fleet(|fleet| {
         fleet.stored.status.passed_waves.clear();
         fleet.stored.status.failed_members.clear();
@@ -45,7 +46,17 @@ fn each_rollout_ends_as_it_would_have() {
     ];
     for (events, seconds) in histories {
         let end = |upgrade_after: Option<i64>| {
-            let mut world = settled(1);
+            let mut world = new_fleet();
+            world.is_blind_to_the_key = true;
+            world.edit(|wish| wish.max_unavailable = 1);
+            world
+                .play(&[
+                    Register(1, "canary"),
+                    Register(2, "main"),
+                    Register(3, "main"),
+                    LONG,
+                ])
+                .unwrap();
             world.play(&events).unwrap();
             if let Some(seconds) = upgrade_after {
                 world.play(&[Wait(seconds)]).unwrap();
@@ -54,7 +65,7 @@ fn each_rollout_ends_as_it_would_have() {
             world.play(&[Wait(150)]).unwrap();
             (
                 world.reason().to_owned(),
-                world.status().last_good.clone(),
+                world.status().last_good.clone().map(|good| good.template),
                 world.log,
             )
         };

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     checker::{Checker, View, Violation},
-    model::{self, Condition, Event, Id, MemberSpec, RINGS, Wish},
+    model::{self, Condition, Event, Id, KEY_PATH, KEYS, MemberSpec, RINGS, Wish},
     store::Store,
 };
 use crate::{
@@ -13,15 +13,18 @@ use crate::{
         controls::{self, RETRY, Verb},
         deletion::DeletionPolicy,
         fleet::FleetStatus,
+        pins::{self, Pins},
         profile::Profile,
     },
+    clusters::user_objects::Content,
     controllers::fleet::{
+        content::{Originals, Snapshot},
         observed::{Cluster, Health, Horizon, Observed, Tenancy},
         outcome::Outcome,
         plan::{
             self,
             removal::CONFIRM_REMOVAL,
-            writes::{MemberWrite, RevisionWrite},
+            writes::{MemberWrite, RevisionWrite, SnapshotWrite},
         },
         record::{History, Record, Time},
         revision::StoredRevision,
@@ -30,7 +33,7 @@ use crate::{
         targets::Targets,
     },
     k8s::client::{ApiError, ErrorKind},
-    meta::{Key, Labels, labels},
+    meta::{Data, Key, Labels, kinds, labels},
 };
 
 /// How long a sound spec's pods take.
@@ -57,6 +60,9 @@ pub struct World {
     pub now: Time,
     pub fleets: Store<Fleet>,
     pub revisions: Store<StoredRevision>,
+    pub snapshots: Store<Snapshot>,
+    /// Format version 1 doesn't look at the Secret.
+    pub is_blind_to_the_key: bool,
     pub dashboards: Store<Dashboard>,
     pub clusters: Store<Cluster>,
     conditions: BTreeMap<String, Condition>,
@@ -98,6 +104,8 @@ impl World {
             now,
             fleets: Store::new(),
             revisions: Store::new(),
+            snapshots: Store::new(),
+            is_blind_to_the_key: false,
             dashboards: Store::new(),
             clusters: Store::new(),
             conditions: BTreeMap::new(),
@@ -189,6 +197,7 @@ impl World {
         match *event {
             Event::Wait(_) => {}
             Event::Ship(tag) => self.edit(|wish| wish.content.tag = tag),
+            Event::EditKey(key) => self.update_fleet(|fleet| fleet.wish.content.key = key),
             Event::Override(id, patch) => self.edit(|wish| {
                 let overrides = &mut wish.content.overrides;
                 overrides.retain(|(other, _)| *other != id);
@@ -249,6 +258,7 @@ impl World {
                     self.dashboards.lag,
                     self.clusters.lag,
                 ] = lags;
+                self.snapshots.lag = self.revisions.lag;
             }
             Event::LoseWrites(one_in) => self.loses_one_in = one_in,
         }
@@ -363,6 +373,7 @@ impl World {
         self.dashboards.forget_replies();
         self.fleets.list_anew();
         self.revisions.list_anew();
+        self.snapshots.list_anew();
     }
 
     /// Every object is made anew, with another UID and without its status.
@@ -400,6 +411,7 @@ impl World {
     fn are_caches_current(&self) -> bool {
         self.fleets.is_current()
             && self.revisions.is_current()
+            && self.snapshots.is_current()
             && self.dashboards.is_current()
             && self.clusters.is_current()
     }
@@ -417,6 +429,7 @@ impl World {
         let changes = [
             self.fleets.deliver(now),
             self.revisions.deliver(now),
+            self.snapshots.deliver(now),
             self.dashboards.deliver(now),
             self.clusters.deliver(now),
         ];
@@ -475,37 +488,43 @@ impl World {
     }
 
     fn pass(&mut self) -> Result<(), Violation> {
-        let view = View {
-            fleet: self.fleets.cached().remove(0),
-            dashboards: self.dashboards.cached(),
-            clusters: self.clusters.cached(),
-        };
-        let fleet = &view.fleet.stored;
-        let observed = Observed {
-            fleet,
-            spec: fleet.spec.as_ref().unwrap(),
-            revision: crate::controllers::fleet::revision::current(
-                &fleet.spec.as_ref().unwrap().blueprint,
-            ),
-            revisions: self.revisions.cached(),
-            members: view
-                .dashboards
+        let cached = self.fleets.cached().remove(0);
+        let (fleet, dashboards) = (&cached.stored, self.dashboards.cached());
+        let mut observed = Observed {
+            snapshots: self.snapshots.cached(),
+            members: dashboards
                 .iter()
                 .map(|dashboard| dashboard.horizon.clone())
                 .collect(),
-            neighbours: Vec::new(),
-            clusters: view.clusters.clone(),
-            now: self.now,
+            clusters: self.clusters.cached(),
             leading_since: self.operator.leading_since,
-            has_webhook: true,
+            ..Observed::new(
+                fleet,
+                fleet.spec.as_ref().unwrap(),
+                self.revisions.cached(),
+                self.now,
+            )
+        };
+        if !self.is_blind_to_the_key {
+            observed.learn(originals(cached.wish.content.key));
+        }
+        let view = View {
+            revision: observed.revision.name.clone(),
+            fleet: cached.clone(),
+            dashboards,
+            clusters: observed.clusters.clone(),
         };
         let plan = plan::plan(&observed, &mut self.targets);
-        self.checker.on_pass(&view);
+        self.checker.on_pass(&view)?;
 
+        let mut snapshot_writes = plan.snapshot_writes.iter();
+        let snapshot_error =
+            snapshot_writes.find_map(|write| self.write_snapshot(write, fleet).err());
         let mut revision_writes = plan.revision_writes.iter();
         let mut outcome = Outcome {
-            revision_error: revision_writes
-                .find_map(|write| self.write_revision(write, fleet).err()),
+            revision_error: snapshot_error.or_else(|| {
+                revision_writes.find_map(|write| self.write_revision(write, fleet).err())
+            }),
             ..Outcome::default()
         };
         // It may be stored even though the operator saw an error.
@@ -523,6 +542,7 @@ impl World {
                 }
             }
         }
+        self.check_snapshots()?;
         let Report { status, events } = status::report(&observed, &plan, &outcome);
         self.events
             .extend(events.into_iter().map(|event| event.reason));
@@ -575,6 +595,52 @@ impl World {
         fate == Fate::Answered
     }
 
+    fn write_snapshot(
+        &mut self,
+        write: &SnapshotWrite,
+        fleet: &StoredFleet,
+    ) -> Result<(), ApiError> {
+        let fate = self.fate();
+        let (digest, snapshot) = match write {
+            SnapshotWrite::Delete(snapshot) => (&snapshot.digest, None),
+            SnapshotWrite::Take { digest, .. } => (
+                digest,
+                Some(Snapshot {
+                    kind: kinds::SECRET,
+                    key: fleet.key.sibling(digest),
+                    uid: self.new_uid(),
+                    fleet: "dash".into(),
+                    taken_by: Some(fleet.uid.clone()),
+                    digest: digest.clone(),
+                    created_at: self.now,
+                }),
+            ),
+        };
+        if fate != Fate::Lost {
+            self.snapshots.set(digest, snapshot, self.now);
+        }
+        if fate != Fate::Answered {
+            return Err(ApiError::no_answer(""));
+        }
+        self.snapshots.keep_reply(digest);
+        Ok(())
+    }
+
+    /// Whatever a member runs, or may be rolled back to, is still there.
+    fn check_snapshots(&self) -> Result<(), Violation> {
+        let records = self
+            .dashboards
+            .truth
+            .values()
+            .filter_map(|dashboard| dashboard.horizon.history.record());
+        let targets = records.flat_map(|record| record.last_good.iter().chain([&record.target]));
+        let mut digests = targets.flat_map(|target| target.pins.values());
+        match digests.find(|digest| !self.snapshots.truth.contains_key(*digest)) {
+            Some(digest) => Err(format!("the snapshot of {} is missing", key_of(digest))),
+            None => Ok(()),
+        }
+    }
+
     fn write_revision(
         &mut self,
         write: &RevisionWrite,
@@ -612,13 +678,16 @@ impl World {
                 name: name.clone(),
                 number: *number,
                 progress: progress.clone(),
-                content: revision.clone().into(),
+                pins: revision.pins.clone(),
+                data: revision.blueprint.clone().into(),
             }),
             RevisionWrite::Update {
                 stored,
                 number,
+                pins,
                 progress,
             } => Some(StoredRevision {
+                pins: pins.clone(),
                 resource_version,
                 owner,
                 number: *number,
@@ -679,18 +748,14 @@ impl World {
             }),
             MemberWrite::Create { target, record, .. }
             | MemberWrite::Change { target, record, .. } => {
-                let spec = MemberSpec::of(&target.spec());
+                let pinned = record.target.pins.get(KEY_PATH);
+                let spec = MemberSpec::of(
+                    &target.spec(),
+                    pinned.map_or(self.fleet().wish.content.key, |digest| key_of(digest)),
+                );
                 self.checker
                     .on_write(view, cluster, before.as_deref(), &spec, self.now)?;
-                let suffix = if spec.suspended { " suspended" } else { "" };
-                self.log.push(format!(
-                    "{cluster} {}{suffix}",
-                    if spec.zone == "bad" {
-                        "bad zone"
-                    } else {
-                        &spec.tag
-                    }
-                ));
+                self.log.push(format!("{cluster} {spec}"));
                 self.store_spec(write, spec);
                 self.store_record(cluster, Some(record));
             }
@@ -715,6 +780,8 @@ impl World {
                 owner: None,
                 spec_hash: String::new(),
                 history: History::None,
+                paths: vec![KEY_PATH.into()],
+                held_by_target: Vec::new(),
                 metadata: Some(metadata.clone()),
                 is_deleting: false,
                 is_suspended: false,
@@ -733,16 +800,23 @@ impl World {
                 .truth
                 .insert(cluster.into(), Arc::new(dashboard));
         }
-        let hash = format!("{spec:?} {}", self.caps_replicas);
+        let but_for_key = |spec: &MemberSpec| MemberSpec {
+            key: "",
+            ..spec.clone()
+        };
+        let hash = format!("{:?} {}", but_for_key(&spec), self.caps_replicas);
         let dashboard = Arc::make_mut(self.dashboards.truth.get_mut(cluster).unwrap());
         let horizon = Arc::make_mut(&mut dashboard.horizon);
+        let is_same_spec =
+            horizon.generation > 0 && but_for_key(&dashboard.spec) == but_for_key(&spec);
+        // A new webhook that changes the spec in a write of pins alone can't be told from a person.
+        dashboard.is_edited = is_same_spec && !dashboard.is_edited && horizon.spec_hash != hash;
         if horizon.spec_hash != hash {
             horizon.spec_hash = hash;
             next_generation(horizon);
         }
         horizon.is_suspended = spec.suspended;
         dashboard.spec = spec;
-        dashboard.is_edited = false;
     }
 
     fn store_record(&mut self, cluster: &str, record: Option<&Record>) {
@@ -751,6 +825,14 @@ impl World {
             let horizon = Arc::make_mut(&mut dashboard.horizon);
             horizon.owner = Some(owner);
             if let Some(record) = record {
+                if horizon
+                    .history
+                    .record()
+                    .map_or(&Pins::new(), |old| &old.target.pins)
+                    != &record.target.pins
+                {
+                    lose_sight(horizon);
+                }
                 horizon.history = History::Recorded(Box::new(record.clone()));
             }
         });
@@ -759,6 +841,10 @@ impl World {
 
 fn next_generation(horizon: &mut Horizon) {
     horizon.generation += 1;
+    lose_sight(horizon);
+}
+
+fn lose_sight(horizon: &mut Horizon) {
     horizon.is_observed = false;
     horizon.health = unhealthy("NotObservedYet");
 }
@@ -768,4 +854,20 @@ fn unhealthy(reason: &str) -> Health {
         reason: reason.into(),
         message: String::new(),
     }
+}
+
+fn originals(key: &str) -> Originals {
+    let content = Content {
+        data: Arc::new(Data::from_iter([("k", key)])),
+        is_immediate: false,
+    };
+    let mut originals = Originals::default();
+    originals.add(KEY_PATH, "k", content);
+    originals
+}
+
+fn key_of(digest: &str) -> &'static str {
+    let mut keys = KEYS.into_iter();
+    keys.find(|key| pins::digest(KEY_PATH, key.as_bytes()) == digest)
+        .unwrap()
 }

@@ -163,6 +163,12 @@ fn find<'a>(
             )));
         }
         Ok(Whereabouts::OnlyOnHub(data)) => (data, &Placement::Hub),
+        Ok(Whereabouts::SnapshotLost(snapshot)) => {
+            return Err(blocked(format!(
+                "has changed since this member's revision, and the snapshot {snapshot} is missing; \
+                 restore that, put the old value back, or let the rollout reach this member"
+            )));
+        }
         Ok(Whereabouts::Nowhere) => {
             return Err(blocked(format!(
                 "exists neither on {here} nor on the hub; create it with the keys {keys:?} on either"

@@ -272,6 +272,7 @@ impl Draft<'_> {
     fn finish(mut self) -> Report {
         let horizon = self.observed.horizon;
         self.status.observed_generation = Some(horizon.generation);
+        self.status.observed_pins = horizon.pins_stamp();
         // A step that was not reached keeps its condition, but not a complaint about an older spec.
         self.status.conditions.0.retain(|condition| {
             condition.status == "True"

@@ -1,0 +1,157 @@
+//! Which values each target is pinned to, and the snapshots that keep them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::writes::{BATCH, MemberWrite, SnapshotWrite};
+use crate::{
+    api::{member, pins::Pins},
+    controllers::fleet::{
+        content::Snapshot,
+        observed::{Horizon, Observed},
+        record::Record,
+        revision::Revision,
+        targets::{Problem, Recipient, Rendered, Targets},
+    },
+};
+
+/// By then every cache shows the write that a snapshot was taken for.
+const FRESH_SECONDS: i64 = 120;
+/// A restore may bring a snapshot long before the members and revisions that need it.
+const RESTORED_SECONDS: i64 = 3600;
+
+/// The values that `plan` must know, whose originals are read before it runs.
+pub fn paths_to_read(observed: &Observed, targets: &mut Targets) -> BTreeSet<String> {
+    let spec = observed.spec;
+    let mut paths = spec.shared_paths.clone();
+    let mut names = BTreeMap::new();
+    for horizon in &observed.members {
+        paths.extend(horizon.paths.iter().cloned());
+        names.insert(&horizon.cluster, horizon.name.clone());
+    }
+    for cluster in observed
+        .clusters
+        .iter()
+        .filter(|cluster| spec.selects(&cluster.profile.labels))
+    {
+        let new_name = || member::name(&observed.fleet.key.name, &cluster.name).into();
+        let recipient = Recipient {
+            member: names.remove(&cluster.name).unwrap_or_else(new_name),
+            cluster: cluster.name.clone(),
+            profile: cluster.profile.clone(),
+        };
+        if let Ok(rendered) = targets.render(&spec.blueprint, &recipient) {
+            paths.extend(rendered.paths.iter().cloned());
+        }
+    }
+    paths
+}
+
+/// Each value is as the revision has it, or else as the hub has it now.
+pub fn render(
+    observed: &Observed,
+    revision: &Revision,
+    recipient: &Recipient,
+    horizon: Option<&Horizon>,
+    targets: &mut Targets,
+) -> Result<Arc<Rendered>, Problem> {
+    let rendered = targets.render(&revision.blueprint, recipient)?;
+    let mut pins = Pins::new();
+    for path in rendered
+        .paths
+        .iter()
+        .filter(|path| !is_exempt(observed, horizon, path))
+    {
+        let digest = revision.pins.get(path).or(observed.originals.digest(path));
+        pins.extend(digest.map(|digest| (path.clone(), digest.clone())));
+    }
+    Ok(Arc::new(rendered.pinned(&revision.name, pins)))
+}
+
+/// A member whose cluster holds the object itself never tries the hub's, so it must not prove it.
+fn is_exempt(observed: &Observed, horizon: Option<&Horizon>, path: &str) -> bool {
+    let object = path.rsplit_once('/').map_or(path, |(object, _)| object);
+    observed.originals.is_immediate(path)
+        || horizon.is_some_and(|horizon| horizon.held_by_target.iter().any(|held| held == object))
+}
+
+/// Pins each value that the member still takes from the original, as after an upgrade. It runs
+/// that value already, so this is no change.
+pub fn complete(observed: &Observed, horizon: &Horizon, record: &mut Record) {
+    let unpinned = horizon
+        .paths
+        .iter()
+        .filter(|path| !record.target.pins.contains_key(*path));
+    let missing = observed.originals.pins(unpinned);
+    for target in record.last_good.iter_mut().chain([&mut record.target]) {
+        for (path, digest) in &missing {
+            target
+                .pins
+                .entry(path.clone())
+                .or_insert_with(|| digest.clone());
+        }
+        target
+            .pins
+            .retain(|path, _| !is_exempt(observed, Some(horizon), path));
+    }
+}
+
+/// Takes the snapshots that are missing. If nothing else is going on, deletes those that nothing needs.
+pub fn snapshots(
+    observed: &Observed,
+    writes: &[MemberWrite],
+    is_quiet: bool,
+) -> Vec<SnapshotWrite> {
+    let stored = observed
+        .members
+        .iter()
+        .filter_map(|horizon| horizon.history.record());
+    let records = stored.chain(writes.iter().filter_map(MemberWrite::record));
+    let of_members = records
+        .flat_map(|record| record.last_good.iter().chain([&record.target]))
+        .map(|target| &target.pins);
+    let of_revisions = observed
+        .revisions
+        .iter()
+        .map(|stored| &stored.pins)
+        .chain([&observed.revision.pins]);
+    // By digest, which is of the path too.
+    let mut needed: BTreeMap<_, _> = of_revisions
+        .chain(of_members)
+        .flatten()
+        .map(|(path, digest)| (digest, path))
+        .collect();
+
+    let mut snapshot_writes = Vec::new();
+    for snapshot in &observed.snapshots {
+        if needed.remove(&snapshot.digest).is_none()
+            && is_quiet
+            && is_old(observed, snapshot)
+            && snapshot_writes.len() < BATCH
+        {
+            snapshot_writes.push(SnapshotWrite::Delete(snapshot.clone()));
+        }
+    }
+    for (digest, path) in needed {
+        if let Some(holder) = observed.originals.holder(path, digest) {
+            snapshot_writes.push(SnapshotWrite::Take {
+                path: path.clone(),
+                digest: digest.clone(),
+                holder: holder.clone(),
+            });
+        }
+    }
+    snapshot_writes
+}
+
+fn is_old(observed: &Observed, snapshot: &Snapshot) -> bool {
+    let is_restored = snapshot.taken_by.as_ref() != Some(&observed.fleet.uid);
+    observed.now - snapshot.created_at
+        > if is_restored {
+            RESTORED_SECONDS
+        } else {
+            FRESH_SECONDS
+        }
+}
