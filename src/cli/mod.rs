@@ -7,6 +7,7 @@ mod fleet;
 mod hub;
 mod inventory;
 mod leaders;
+mod lookup;
 mod manifests;
 mod offline;
 mod output;

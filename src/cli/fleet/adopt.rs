@@ -15,7 +15,7 @@ use crate::{
         member::FLEET,
         offline,
     },
-    cli::{flags, output},
+    cli::{flags, lookup, output},
     clusters::{labelling::StoredTarget, stored::StoredHorizon},
     k8s::client::{Connection, Object},
 };
@@ -59,16 +59,16 @@ struct Adoption<'a> {
 }
 
 pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Result<()> {
-    let fleets = handover::list(hub, api::FLEET, namespace).await?;
-    let fleet = handover::named(&fleets, api::FLEET, &args.fleet)?;
+    let fleets = lookup::list(hub, api::FLEET, namespace).await?;
+    let fleet = lookup::named(&fleets, api::FLEET, &args.fleet)?;
     ensure!(
         fleet.meta.deletion_timestamp.is_none(),
         "fleet {} is being deleted",
         args.fleet
     );
-    let horizons = handover::list(hub, api::HORIZON, namespace).await?;
+    let horizons = lookup::list(hub, api::HORIZON, namespace).await?;
     let clusters =
-        handover::list(hub, api::TARGET_CLUSTER, &args.registry.clusters_namespace).await?;
+        lookup::list(hub, api::TARGET_CLUSTER, &args.registry.clusters_namespace).await?;
 
     let is_member = |horizon: &Object| horizon.meta.annotation(FLEET) == Some(&args.fleet);
     let members = horizons.iter().filter(|horizon| is_member(horizon));
@@ -122,7 +122,7 @@ fn chosen<'a>(args: &Args, horizons: &'a [Object]) -> anyhow::Result<Vec<&'a Obj
     let Some(from) = args.from.as_deref().filter(|_| args.horizons.is_empty()) else {
         let names = args.horizons.iter();
         return names
-            .map(|name| handover::named(horizons, api::HORIZON, name))
+            .map(|name| lookup::named(horizons, api::HORIZON, name))
             .collect();
     };
     let members = horizons

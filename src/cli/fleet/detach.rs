@@ -8,7 +8,7 @@ use crate::{
         self,
         member::{DETACHED_FROM, FLEET},
     },
-    cli::{flags, output},
+    cli::{flags, lookup, output},
     k8s::client::Connection,
 };
 
@@ -31,11 +31,11 @@ pub struct Args {
 pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Result<()> {
     let (fleet, all) = (
         args.fleet.as_str(),
-        handover::list(hub, api::HORIZON, namespace).await?,
+        lookup::list(hub, api::HORIZON, namespace).await?,
     );
     let mut members = Vec::new();
     for name in &args.horizons {
-        let horizon = handover::named(&all, api::HORIZON, name)?;
+        let horizon = lookup::named(&all, api::HORIZON, name)?;
         if horizon.meta.annotation(FLEET) == Some(fleet) {
             members.push(horizon);
             continue;

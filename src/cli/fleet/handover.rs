@@ -7,24 +7,9 @@ use crate::{
     api::{
         self,
         member::{DETACHED_FROM, FLEET},
-        slips,
     },
     k8s::client::{Connection, Object},
-    meta::{Kind, Scope},
 };
-
-pub async fn list(hub: &Connection, kind: Kind, namespace: &str) -> anyhow::Result<Vec<Object>> {
-    let listed = hub.list(kind, &Scope::namespace(namespace), "").await;
-    listed.with_context(|| format!("can't list the {} in {namespace}", kind.plural))
-}
-
-pub fn named<'a>(objects: &'a [Object], kind: Kind, name: &str) -> anyhow::Result<&'a Object> {
-    let found = objects.iter().find(|object| object.meta.name == name);
-    found.with_context(|| {
-        let nearest = slips::did_you_mean(name, objects.iter().map(|object| &object.meta.name));
-        format!("there is no {kind} {name} in this namespace{nearest}; -n chooses another")
-    })
-}
 
 /// Takes a Horizon from any fleet that it has, and gives it to `fleet`, if that is one.
 pub async fn hand_over(
