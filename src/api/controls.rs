@@ -9,6 +9,8 @@ use crate::meta::Labels;
 pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 /// On a member, with the value `true`: it stays as it is.
 pub const HOLD: &str = "horizon.c5c3.io/hold";
+/// In the template's `deployment.podAnnotations`: when the pods were last asked to restart.
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// On a fleet: any new value ends a failure, and tries the revision again.
 pub const RETRY: &str = "horizon.c5c3.io/retry";
 /// On a fleet: who set each decision's annotation, as JSON. Only the webhook writes it.

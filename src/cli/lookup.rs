@@ -1,12 +1,19 @@
 //! Reads the hub's objects for a command, with errors that say what was looked for.
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use anyhow::Context;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    api::slips,
+    api::{self, references::Reference, slips},
+    clusters::{labelling::StoredTarget, stored::StoredHorizon, user_objects::Content},
+    controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision},
     k8s::client::{Connection, Object},
-    meta::{Kind, Scope},
+    meta::{Key, Kind, Scope, kinds},
 };
+
+const AT_ONCE: usize = 16;
 
 pub async fn list(hub: &Connection, kind: Kind, namespace: &str) -> anyhow::Result<Vec<Object>> {
     let listed = hub.list(kind, &Scope::namespace(namespace), "").await;
@@ -19,4 +26,73 @@ pub fn named<'a>(objects: &'a [Object], kind: Kind, name: &str) -> anyhow::Resul
         let nearest = slips::did_you_mean(name, objects.iter().map(|object| &object.meta.name));
         format!("there is no {kind} {name} in this namespace{nearest}; -n chooses another")
     })
+}
+
+pub async fn find(hub: &Connection, kind: Kind, key: &Key) -> anyhow::Result<Option<Object>> {
+    let found = hub.get(kind, key).await;
+    found.with_context(|| format!("can't read {kind} {key}"))
+}
+
+pub async fn get(hub: &Connection, kind: Kind, key: &Key) -> anyhow::Result<Object> {
+    if let Some(object) = find(hub, kind, key).await? {
+        return Ok(object);
+    }
+    // Only to suggest a name.
+    let others = list(hub, kind, &key.namespace).await.unwrap_or_default();
+    named(&others, kind, &key.name).cloned()
+}
+
+/// Of every fleet in the namespace.
+pub async fn revisions(
+    hub: &Connection,
+    namespace: &str,
+) -> anyhow::Result<Vec<Arc<StoredRevision>>> {
+    let listed = hub
+        .list(
+            kinds::CONTROLLER_REVISION,
+            &Scope::namespace(namespace),
+            REVISION_LABEL,
+        )
+        .await;
+    let listed =
+        listed.with_context(|| format!("can't list the controllerrevisions in {namespace}"))?;
+    Ok(listed
+        .iter()
+        .filter_map(StoredRevision::of)
+        .map(Arc::new)
+        .collect())
+}
+
+/// `horizons` are all those of the namespace.
+pub async fn listing(
+    hub: &Connection,
+    namespace: &str,
+    horizons: &[Object],
+    clusters_namespace: &str,
+) -> anyhow::Result<Listing> {
+    let clusters = list(hub, api::TARGET_CLUSTER, clusters_namespace).await?;
+    let mut listing = Listing {
+        horizons: horizons.iter().map(StoredHorizon::of).collect(),
+        revisions: revisions(hub, namespace).await?,
+        clusters: clusters.iter().map(StoredTarget::of).collect(),
+    };
+    listing
+        .horizons
+        .sort_by(|left, right| left.key.cmp(&right.key));
+    Ok(listing)
+}
+
+/// An object that doesn't exist has no entry.
+pub async fn contents(
+    hub: &Connection,
+    namespace: &str,
+    objects: BTreeSet<Reference>,
+) -> anyhow::Result<Contents> {
+    let reads = stream::iter(objects).map(async |object| {
+        let found = find(hub, object.kind, &Key::new(namespace, &object.name)).await?;
+        let content = found.map(|found| Content::of(object.kind, &found));
+        anyhow::Ok(content.map(|content| (object, content)))
+    });
+    let found: Vec<_> = reads.buffer_unordered(AT_ONCE).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
 }

@@ -1,5 +1,6 @@
 //! Commands, flags and wiring.
 
+mod changes;
 mod check;
 mod cluster;
 mod flags;
@@ -11,6 +12,7 @@ mod lookup;
 mod manifests;
 mod offline;
 mod output;
+mod rollout;
 mod run;
 mod status;
 
@@ -27,6 +29,7 @@ Examples:
   horizon-operator cluster join edge-1 --target-kubeconfig edge-1.yaml --label env=prod
   horizon-operator validate -f manifests/
   horizon-operator render -f horizon.yaml -o settings
+  horizon-operator rollout status dashboard -n openstack --watch
   horizon-operator status -A --watch";
 
 /// Runs OpenStack Horizon dashboards on a fleet of Kubernetes clusters, from one hub.
@@ -49,6 +52,8 @@ enum Command {
     Render(offline::RenderArgs),
     /// Join, list, label and remove target clusters
     Cluster(cluster::Args),
+    /// Follow a fleet's rollout, steer it, or go back
+    Rollout(rollout::Args),
     /// Move Horizons into a fleet, or out of it
     Fleet(fleet::Args),
     /// Back the hub up, restore it, or hand its dashboards to another
@@ -64,7 +69,7 @@ enum Command {
 #[must_use]
 pub fn main() -> ExitCode {
     match execute(Cli::parse().command) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
         Err(error) => {
             output::note(format!("error: {error:#}"));
@@ -73,8 +78,9 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn execute(command: Command) -> anyhow::Result<()> {
-    match command {
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    let outcome = match command {
+        Command::Rollout(args) => return block_on(rollout::run(args)),
         Command::Run(args) => block_on(run::run(*args)),
         Command::Crds => output::print(output::yaml(&crds::all())?),
         Command::Validate(args) => offline::validate(&args),
@@ -88,10 +94,11 @@ fn execute(command: Command) -> anyhow::Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "horizon-operator", &mut script);
             output::print(String::from_utf8(script)?)
         }
-    }
+    };
+    outcome.map(|()| ExitCode::SUCCESS)
 }
 
-fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;

@@ -27,6 +27,14 @@ pub fn print(text: impl Display) -> anyhow::Result<()> {
     }
 }
 
+/// For a command whose exit code is its answer, which a reader that leaves must not turn into 0.
+pub fn print_before_exit_code(text: impl Display) -> anyhow::Result<()> {
+    match print(text) {
+        Err(error) if error.is::<ReaderLeft>() => Ok(()),
+        printed => printed,
+    }
+}
+
 /// A line on stderr.
 pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
@@ -70,13 +78,17 @@ pub fn table(
     Ok(String::from_utf8(table.into_inner()?)?)
 }
 
-/// Control characters become spaces, so that the text stays one cell.
 fn cell(text: &str) -> String {
     if text.is_empty() {
         "-".into()
     } else {
-        text.replace(char::is_control, " ")
+        one_line(text)
     }
+}
+
+/// Users' text can neither forge a line nor drive the terminal.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 #[cfg(test)]

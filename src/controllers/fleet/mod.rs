@@ -7,6 +7,7 @@ mod apply;
 mod content;
 mod context;
 mod controller;
+mod listing;
 mod metrics;
 mod observe;
 mod observed;
@@ -18,6 +19,7 @@ mod record;
 mod revision;
 mod status;
 mod stored;
+mod survey;
 mod targets;
 
 #[cfg(test)]
@@ -25,5 +27,9 @@ mod tests;
 
 pub use self::{
     controller::start,
-    revision::{LABEL as REVISION_LABEL, StoredRevision},
+    listing::{Contents, Listing},
+    progress::{Chapter, Decision, Ending},
+    revision::{LABEL as REVISION_LABEL, Revision, StoredRevision},
+    stored::StoredFleet,
+    survey::{MemberState, Seat, Survey, WaveSurvey},
 };

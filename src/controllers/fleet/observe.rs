@@ -55,25 +55,8 @@ pub async fn observe<'a>(
 
 fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) -> Observed<'a> {
     let namespace = fleet.key.sibling("");
-    let requires_keystone = spec.rollout.require_keystone == Some(true);
-    let mut members = Vec::new();
-    let mut neighbours = Vec::new();
-    for (key, stored) in context.hub.horizons.with_prefix(&namespace) {
-        match stored.annotations.get(FLEET) {
-            Some(name) if **name == *fleet.key.name => {
-                members.push(Arc::new(horizon(&stored, requires_keystone)));
-            }
-            other => neighbours.push(Neighbour {
-                name: key.name,
-                has_fleet: other.is_some(),
-                stands_in_on: stored
-                    .annotations
-                    .get(DETACHED_FROM)
-                    .filter(|name| ***name == *fleet.key.name)
-                    .map(|_| stored.placement.label().into()),
-            }),
-        }
-    }
+    let horizons = context.hub.horizons.with_prefix(&namespace);
+    let (members, neighbours) = sort_out(horizons.iter().map(|(_, stored)| &**stored), fleet, spec);
     let revisions = context
         .revisions
         .with_prefix(&namespace)
@@ -94,6 +77,34 @@ fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
         has_webhook: context.has_webhook,
         ..Observed::new(fleet, spec, revisions, meta::now().as_second())
     }
+}
+
+/// Tells the fleet's members from the other Horizons of its namespace.
+pub fn sort_out<'a>(
+    horizons: impl Iterator<Item = &'a StoredHorizon>,
+    fleet: &StoredFleet,
+    spec: &Spec,
+) -> (Vec<Arc<Horizon>>, Vec<Neighbour>) {
+    let requires_keystone = spec.rollout.require_keystone == Some(true);
+    let mut members = Vec::new();
+    let mut neighbours = Vec::new();
+    for stored in horizons {
+        match stored.annotations.get(FLEET) {
+            Some(name) if **name == *fleet.key.name => {
+                members.push(Arc::new(horizon(stored, requires_keystone)));
+            }
+            other => neighbours.push(Neighbour {
+                name: stored.key.name.clone(),
+                has_fleet: other.is_some(),
+                stands_in_on: stored
+                    .annotations
+                    .get(DETACHED_FROM)
+                    .filter(|name| ***name == *fleet.key.name)
+                    .map(|_| stored.placement.label().into()),
+            }),
+        }
+    }
+    (members, neighbours)
 }
 
 pub fn snapshots(context: &Context, fleet: &StoredFleet) -> Vec<Arc<Snapshot>> {

@@ -5,7 +5,11 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::{content::Originals, progress::Progress, stored::Spec};
+use super::{
+    content::Originals,
+    progress::{Chapter, Ending, Progress, Story},
+    stored::Spec,
+};
 use crate::{
     api::{
         fleet::{Blueprint, Override, Template},
@@ -91,6 +95,19 @@ impl StoredRevision {
                 parsed: OnceLock::new(),
             },
         })
+    }
+
+    /// Its lines in the fleet's history, oldest first.
+    pub fn chapters(&self) -> Vec<Chapter> {
+        match &self.progress {
+            Some(progress) => progress.chapters(self.number),
+            // Only format version 1's last good revision is stored without any.
+            None => vec![Chapter {
+                number: self.number,
+                ending: Ending::Finished,
+                story: Story::default(),
+            }],
+        }
     }
 
     /// `None` if the content is not what the name says.

@@ -33,6 +33,8 @@ pub struct Member<'a> {
     pub record: Option<Record>,
     /// It has had the whole deadline for its change.
     pub is_overdue: bool,
+    /// When its soak ends or, while it is not healthy, its deadline.
+    pub awaited_until: Option<Time>,
     /// It has failed, within `maxFailures`.
     pub is_tolerated: bool,
     /// A person has said that it stays as it is.

@@ -155,6 +155,7 @@ fn left_alone<'a>(
         fleet_last_good: None,
         record: record.cloned(),
         is_overdue: false,
+        awaited_until: None,
         is_tolerated: false,
         is_held: observed.holds(&horizon.cluster, Some(horizon)),
     }
@@ -202,6 +203,7 @@ fn selected<'a>(
             .and_then(|horizon| horizon.history.record())
             .cloned(),
         is_overdue: false,
+        awaited_until: None,
         is_tolerated: false,
         is_held: observed.holds(&cluster.name, horizon),
     };

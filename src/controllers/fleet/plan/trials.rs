@@ -111,6 +111,7 @@ fn judge_change(observed: &Observed, member: &mut Member, attempt: &Attempt) -> 
     let fails_after = deadline.max(end_of_grace(observed, change));
     // One that may yet fail keeps its place in the budget until it has.
     member.is_overdue = now > if can_fail { fails_after } else { deadline };
+    member.awaited_until = soak_end.or(Some(if can_fail { fails_after } else { deadline }));
     let ends = [deadline, fails_after].map(|time| time.saturating_add(1));
     Judgement {
         // A soak that began in time may end late, but only unbroken.

@@ -11,5 +11,6 @@ mod rules;
 mod simulation;
 mod size;
 mod store;
+mod survey;
 mod version1;
 mod world;

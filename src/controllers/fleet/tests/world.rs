@@ -30,6 +30,7 @@ use crate::{
         revision::StoredRevision,
         status::{self, Report},
         stored::{Spec, StoredFleet},
+        survey::Survey,
         targets::Targets,
     },
     k8s::client::{ApiError, ErrorKind},
@@ -487,9 +488,8 @@ impl World {
         });
     }
 
-    fn pass(&mut self) -> Result<(), Violation> {
-        let cached = self.fleets.cached().remove(0);
-        let (fleet, dashboards) = (&cached.stored, self.dashboards.cached());
+    fn observe<'a>(&mut self, fleet: &'a Fleet, dashboards: &[Arc<Dashboard>]) -> Observed<'a> {
+        let spec = fleet.stored.spec.as_ref().unwrap();
         let mut observed = Observed {
             snapshots: self.snapshots.cached(),
             members: dashboards
@@ -498,16 +498,24 @@ impl World {
                 .collect(),
             clusters: self.clusters.cached(),
             leading_since: self.operator.leading_since,
-            ..Observed::new(
-                fleet,
-                fleet.spec.as_ref().unwrap(),
-                self.revisions.cached(),
-                self.now,
-            )
+            ..Observed::new(&fleet.stored, spec, self.revisions.cached(), self.now)
         };
         if !self.is_blind_to_the_key {
-            observed.learn(originals(cached.wish.content.key));
+            observed.learn(originals(fleet.wish.content.key));
         }
+        observed
+    }
+
+    pub fn survey(&mut self) -> Survey {
+        let (fleet, dashboards) = (self.fleets.cached().remove(0), self.dashboards.cached());
+        let observed = self.observe(&fleet, &dashboards);
+        Survey::of(&observed, &plan::plan(&observed, &mut self.targets))
+    }
+
+    fn pass(&mut self) -> Result<(), Violation> {
+        let cached = self.fleets.cached().remove(0);
+        let (fleet, dashboards) = (&cached.stored, self.dashboards.cached());
+        let observed = self.observe(&cached, &dashboards);
         let view = View {
             revision: observed.revision.name.clone(),
             fleet: cached.clone(),

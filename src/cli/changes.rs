@@ -1,0 +1,246 @@
+//! The fields in which two objects differ, without any value that may be a secret. Pure.
+
+use std::{
+    collections::BTreeSet,
+    fmt::{self, Display},
+    sync::LazyLock,
+};
+
+use regex::Regex;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::output;
+
+const HIDDEN: &str = "(hidden)";
+/// Below these, users choose the names.
+const FREE_FORM: [&str; 4] = ["extraConfig", "annotations", "podAnnotations", SETTINGS];
+/// The root of the paths of Django's settings.
+pub const SETTINGS: &str = "settings";
+/// Django's error pages hide a setting by most of the same words.
+const SECRET_WORDS: [&str; 11] = [
+    "API",
+    "AUTH",
+    "CREDENTIAL",
+    "DSN",
+    "KEY",
+    "PASS",
+    "PRIVATE",
+    "SALT",
+    "SECRET",
+    "SIGNATURE",
+    "TOKEN",
+];
+const HARMLESS_WORDS: [&str; 2] = ["KEYSTONE", "KEY_PREFIX"];
+
+/// A URL's user and password, or its query.
+static URL_SECRETS: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?<user>://)\S*(?<at>@)|(?<query>\?)\S*=\S*").ok());
+
+/// A side that lacks the field is `null`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    pub path: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+impl Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let side = |value: &Value| match value {
+            Value::Null => "(unset)".into(),
+            _ if value == HIDDEN => HIDDEN.into(),
+            _ => value.to_string(),
+        };
+        let line = format!("{}: {} -> {}", self.path, side(&self.old), side(&self.new));
+        f.write_str(&output::one_line(&line))
+    }
+}
+
+pub fn between(old: &Value, new: &Value) -> Vec<Change> {
+    let mut changes = Vec::new();
+    compare(&mut Vec::new(), old, new, &mut changes);
+    changes
+}
+
+fn compare(path: &mut Vec<String>, old: &Value, new: &Value, changes: &mut Vec<Change>) {
+    if old == new {
+        return;
+    }
+    let (old_parts, new_parts) = (parts(old), parts(new));
+    if old_parts.is_empty() && new_parts.is_empty() || is_leaf(old) || is_leaf(new) {
+        changes.push(Change {
+            path: path.join(".").replace(".[", "["),
+            old: masked(path, old),
+            new: masked(path, new),
+        });
+        return;
+    }
+    let names: BTreeSet<_> = old_parts.iter().chain(&new_parts).collect();
+    for name in names {
+        path.push(name.to_string());
+        compare(path, name.of(old), name.of(new), changes);
+        path.pop();
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Part<'a> {
+    Field(&'a str),
+    Item(usize),
+}
+
+impl Part<'_> {
+    fn of<'v>(&self, whole: &'v Value) -> &'v Value {
+        match self {
+            Self::Field(name) => &whole[name],
+            Self::Item(index) => &whole[index],
+        }
+    }
+}
+
+impl Display for Part<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field(name) => f.write_str(name),
+            Self::Item(index) => write!(f, "[{index}]"),
+        }
+    }
+}
+
+fn parts(value: &Value) -> Vec<Part<'_>> {
+    match value {
+        Value::Object(fields) => fields.keys().map(|name| Part::Field(name)).collect(),
+        Value::Array(items) => (0..items.len()).map(Part::Item).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// A list of plain values reads best as a whole.
+fn is_leaf(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Object(_) => false,
+        Value::Array(items) => !items.is_empty() && !items.iter().any(Value::is_object),
+        _ => true,
+    }
+}
+
+fn masked(path: &[String], value: &Value) -> Value {
+    match value {
+        Value::Null | Value::Bool(_) => value.clone(),
+        _ if is_secret(path) => HIDDEN.into(),
+        Value::Number(_) => value.clone(),
+        Value::String(text) => match &*URL_SECRETS {
+            Some(pattern) => pattern.replace_all(text, "${user}${query}***${at}").into(),
+            None => HIDDEN.into(),
+        },
+        Value::Array(items) => {
+            let path = [path, &["[]".into()]].concat();
+            items.iter().map(|item| masked(&path, item)).collect()
+        }
+        Value::Object(fields) => {
+            let field = |(name, value): (&String, _)| {
+                (
+                    name.clone(),
+                    masked(&[path, std::slice::from_ref(name)].concat(), value),
+                )
+            };
+            fields.iter().map(field).collect()
+        }
+    }
+}
+
+fn is_secret(path: &[String]) -> bool {
+    let is_variable =
+        matches!(path, [.., list, _, field] if list == "extraEnv" && field == "value");
+    let mut chosen = path
+        .iter()
+        .skip_while(|name| !FREE_FORM.contains(&name.as_str()));
+    is_variable || chosen.any(|name| sounds_secret(name))
+}
+
+fn sounds_secret(name: &str) -> bool {
+    let mut name = name.to_uppercase();
+    for word in HARMLESS_WORDS {
+        name = name.replace(word, "");
+    }
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn lines(old: &Value, new: &Value) -> String {
+        let lines: Vec<_> = between(old, new).iter().map(Change::to_string).collect();
+        lines.join("; ")
+    }
+
+    #[test]
+    fn each_difference_is_one_line_with_its_path() {
+        for (old, new, expected) in [
+            (json!({"a": 1}), json!({"a": 1}), ""),
+            (
+                json!({"a": {"b": 1, "c": 2}}),
+                json!({"a": {"b": "1", "c": 2}}),
+                r#"a.b: 1 -> "1""#,
+            ),
+            (json!({}), json!({"a": {"b": true}}), "a.b: (unset) -> true"),
+            (json!({"a": {}}), json!({}), "a: {} -> (unset)"),
+            (json!({"a": [1]}), json!({"a": [1, 2]}), "a: [1] -> [1,2]"),
+            (
+                json!({"a": [{"b": 1}]}),
+                json!({"a": [{"b": 1}, {"b": 2}]}),
+                "a[1].b: (unset) -> 2",
+            ),
+            (
+                json!({"a": {"b": 1}}),
+                json!({"a": 1}),
+                r#"a: {"b":1} -> 1"#,
+            ),
+            (
+                json!({}),
+                json!({"a\n\u{1b}b": "\n"}),
+                r#"a  b: (unset) -> "\n""#,
+            ),
+        ] {
+            assert_eq!(lines(&old, &new), expected);
+        }
+    }
+
+    #[test]
+    fn no_secret_is_shown() {
+        for new in [
+            json!({"extraConfig": {"EMAIL_HOST_PASSWORD": "hunter2"}}),
+            json!({"extraConfig": {"DATABASES": {"default": {"password": "hunter2"}}}}),
+            json!({"overrides": [{"patch": {"extraConfig": {"API_KEYS": ["hunter2"]}}}]}),
+            json!({"settings": {"KEYSTONE_SECRET": {"of": "hunter2"}}}),
+            json!({"settings": {"NESTED": [[{"token": "hunter2"}]]}}),
+            json!({"deployment": {"extraEnv": [{"name": "X", "value": "hunter2"}]}}),
+            json!({"deployment": {"podAnnotations": {"vault/token": "hunter2"}}}),
+            json!({"cache": {"servers": ["redis://me:a@hunter2@cache:6379"]}}),
+            json!({"extraConfig": {"HOOK": "https://chat/x?sig=hunter2&a=b"}}),
+        ] {
+            for shown in [
+                lines(&json!({}), &new),
+                lines(&new, &json!({})),
+                lines(&json!(1), &new),
+            ] {
+                assert!(!shown.is_empty() && !shown.contains("hunter2"), "{shown}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_only_sounds_like_a_secret_is_shown() {
+        for new in [
+            json!({"secretKeyRef": {"name": "plain"}}),
+            json!({"settings": {"OPENSTACK_KEYSTONE_URL": "https://me:pw@plain/v3"}}),
+            json!({"settings": {"CACHES": {"KEY_PREFIX": "plain"}}}),
+        ] {
+            assert!(lines(&json!({}), &new).contains("plain"), "{new}");
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! What `rollout status` prints. The verdict is the operator's, from the fleet's status.
+
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    api::{
+        conditions::{PROGRESSING, READY, STALLED},
+        fleet::FleetStatus,
+        reason::Reason,
+    },
+    cli::{
+        output,
+        rollout::{fleet::Fleet, steer},
+    },
+    controllers::fleet::{MemberState, Seat, Survey, WaveSurvey},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Verdict {
+    Finished,
+    Failed,
+    InProgress,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    namespace: String,
+    name: String,
+    /// `None` until the operator has acted on the last change.
+    revision: Option<i64>,
+    pub outcome: Verdict,
+    reason: String,
+    message: String,
+    current_wave: Option<String>,
+    waiting_since: Option<Timestamp>,
+    /// When the window opens, or the last soak or deadline that is running ends.
+    waiting_until: Option<Timestamp>,
+    waves: Option<Vec<WaveSurvey>>,
+    pub members: Option<Vec<Seat>>,
+    /// Those that move it on.
+    commands: Vec<String>,
+}
+
+impl Report {
+    pub fn of(fleet: &Fleet, survey: Option<Survey>) -> Self {
+        let status = fleet.status();
+        let ready = status
+            .conditions
+            .get(READY)
+            .filter(|_| fleet.is_observed(survey.as_ref()));
+        let (waves, members) = survey.map(|survey| (survey.waves, survey.seats)).unzip();
+        let mut report = Self {
+            namespace: fleet.key().namespace.to_string(),
+            name: fleet.key().name.to_string(),
+            revision: None,
+            outcome: Verdict::InProgress,
+            reason: Reason::NotObservedYet.to_string(),
+            message: "the operator has not acted on the last change yet".into(),
+            current_wave: None,
+            waiting_since: None,
+            waiting_until: None,
+            waves,
+            members,
+            commands: Vec::new(),
+        };
+        let Some(ready) = ready else {
+            return report;
+        };
+        report.revision = status.revision_number;
+        report.outcome = verdict(status);
+        report.reason.clone_from(&ready.reason);
+        report.message.clone_from(&ready.message);
+        report.current_wave.clone_from(&status.current_wave);
+        report.waiting_since = status.waiting.as_ref().map(|waiting| waiting.since.0);
+        report.waiting_until = match &status.waiting {
+            Some(waiting) => waiting.until.as_ref().map(|until| until.0),
+            None => report
+                .members
+                .iter()
+                .flatten()
+                .filter_map(|seat| seat.until)
+                .max(),
+        };
+        let commands = commands(status).into_iter();
+        report.commands = commands
+            .map(|(verb, flags)| fleet.command(verb) + &flags)
+            .collect();
+        report
+    }
+
+    pub fn text(&self) -> anyhow::Result<String> {
+        let revision = self
+            .revision
+            .map(|number| format!(", revision {number}"))
+            .unwrap_or_default();
+        // The command that a message ends with is listed below.
+        let message = self.message.split("; run `").next().unwrap_or_default();
+        let mut parts = vec![format!(
+            "Fleet {}/{}{revision}: {}\n{}\n",
+            self.namespace,
+            self.name,
+            self.reason,
+            output::one_line(message)
+        )];
+        if let Some(waves) = &self.waves {
+            parts.push(output::table(
+                &["WAVE", "STATE", "UPDATED", "WAITS FOR"],
+                waves.iter().map(wave_row),
+            )?);
+        }
+        if let Some(members) = self.members.as_ref().filter(|all| !all.is_empty()) {
+            parts.push(output::table(
+                &["CLUSTER", "WAVE", "REVISION", "STATE", "DETAIL"],
+                members.iter().map(member_row),
+            )?);
+        }
+        if !self.commands.is_empty() {
+            parts.push(format!(
+                "To move it on:\n  {}\n",
+                self.commands.join("\n  ")
+            ));
+        }
+        Ok(parts.join("\n"))
+    }
+}
+
+fn has_reason(status: &FleetStatus, reason: Reason) -> bool {
+    status
+        .conditions
+        .get(READY)
+        .is_some_and(|ready| ready.reason == reason)
+}
+
+fn verdict(status: &FleetStatus) -> Verdict {
+    let is_last_good = status
+        .last_good
+        .as_ref()
+        .is_some_and(|good| Some(&good.name) == status.revision.as_ref());
+    if status.conditions.is_true(STALLED) {
+        Verdict::Failed
+    } else if is_last_good
+        && !status.conditions.is_true(PROGRESSING)
+        && !has_reason(status, Reason::Paused)
+    {
+        Verdict::Finished
+    } else {
+        Verdict::InProgress
+    }
+}
+
+/// Each as a verb and its flags.
+fn commands(status: &FleetStatus) -> Vec<(&'static str, String)> {
+    let for_wave = |wave: &str| {
+        format!(
+            " --wave {} --revision {}",
+            output::one_line(wave),
+            status.revision_number.unwrap_or(0)
+        )
+    };
+    let mut commands = Vec::new();
+    if has_reason(status, Reason::Paused) {
+        commands.push(("resume", String::new()));
+    }
+    if steer::has_failed(status) {
+        commands.extend([("undo", String::new()), ("retry", String::new())]);
+        return commands;
+    }
+    if has_reason(status, Reason::WaveUnavailable) {
+        commands.extend(
+            status
+                .current_wave
+                .iter()
+                .map(|wave| ("skip", for_wave(wave))),
+        );
+    }
+    if has_reason(status, Reason::MembersHeld) || has_reason(status, Reason::WaveUnavailable) {
+        let held = status.held_clusters.iter();
+        commands.extend(held.map(|cluster| ("release", format!(" --cluster {cluster}"))));
+    }
+    let pending = status.pending_approvals.iter();
+    commands.extend(pending.map(|pending| ("approve", for_wave(&pending.wave))));
+    commands
+}
+
+fn wave_row(wave: &WaveSurvey) -> Vec<String> {
+    let approval = wave.needs_approval.then(|| "an approval".to_owned());
+    let window = wave
+        .window_opens
+        .map(|opens| format!("its window, at {opens}"));
+    let gates: Vec<_> = approval.into_iter().chain(window).collect();
+    vec![
+        wave.name.clone(),
+        wave.state.to_string(),
+        format!("{}/{}", wave.updated, wave.members),
+        gates.join(", and "),
+    ]
+}
+
+fn member_row(seat: &Seat) -> Vec<String> {
+    let until = seat.until.map(|time| match seat.state {
+        MemberState::Soaking => format!("until {time}"),
+        _ => format!("deadline {time}"),
+    });
+    let trouble = seat.reason.as_ref().zip(seat.message.as_ref());
+    let trouble = trouble.map(|(reason, message)| format!("{reason}: {message}"));
+    let detail: Vec<_> = until.into_iter().chain(trouble).collect();
+    vec![
+        seat.cluster.to_string(),
+        seat.wave.clone(),
+        seat.revision
+            .map(|number| number.to_string())
+            .unwrap_or_default(),
+        seat.state.to_string(),
+        detail.join("; "),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_state_has_its_verdict_and_its_commands() {
+        use Verdict::{Failed, Finished, InProgress};
+        for (reason, true_one, last_good, expected, verbs) in [
+            ("AllMembersReady", READY, "new", Finished, ""),
+            ("MembersNotReady", "", "new", Finished, ""),
+            ("MembersHeld", "", "new", Finished, "release"),
+            ("NoClusters", "", "old", InProgress, ""),
+            ("RollingOut", PROGRESSING, "new", InProgress, ""),
+            ("OutsideWindow", PROGRESSING, "old", InProgress, ""),
+            ("Paused", "", "new", InProgress, "resume"),
+            (
+                "ProgressDeadlineExceeded",
+                STALLED,
+                "old",
+                Failed,
+                "undo retry",
+            ),
+            ("WaveUnavailable", STALLED, "old", Failed, "skip release"),
+        ] {
+            let conditions = [READY, PROGRESSING, STALLED].map(|type_| {
+                let status = if type_ == true_one { "True" } else { "False" };
+                json!({"type": type_, "status": status, "reason": reason, "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"})
+            });
+            let status = json!({
+                "conditions": conditions, "revision": "new", "lastGood": {"name": last_good},
+                "currentWave": "canary", "heldClusters": ["c1"],
+            });
+            let status = serde_json::from_value(status).unwrap();
+            let given: Vec<_> = commands(&status)
+                .into_iter()
+                .map(|(verb, _)| verb)
+                .collect();
+            assert_eq!(
+                (verdict(&status), given.join(" ").as_str()),
+                (expected, verbs),
+                "{reason}"
+            );
+        }
+    }
+}

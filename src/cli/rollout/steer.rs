@@ -1,0 +1,103 @@
+//! `rollout pause`, `resume`, `retry` and `restart`.
+
+use anyhow::ensure;
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{fleet::Fleet, gitops};
+use crate::{
+    api::{
+        conditions::READY,
+        controls::{CHANGE_CAUSE, RESTARTED_AT, RETRY},
+        fleet::FleetStatus,
+        reason::Reason,
+    },
+    cli::output,
+};
+
+pub async fn pause(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
+    let key = fleet.key().clone();
+    if fleet.spec()?.rollout.is_paused() {
+        return output::print(format!("Fleet {key} is paused already.\n"));
+    }
+    fleet.warn_if_synced(&["rollout", "paused"]);
+    fleet
+        .merge(json!({"spec": {"rollout": {"paused": true}}}))
+        .await?;
+    output::print(format!(
+        "Paused fleet {key}. A change that is under way runs on, and no other begins.\n"
+    ))
+}
+
+pub async fn resume(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
+    let key = fleet.key().clone();
+    if !fleet.spec()?.rollout.is_paused() {
+        return output::print(format!("Fleet {key} is not paused.\n"));
+    }
+    fleet.warn_if_synced(&["rollout", "paused"]);
+    fleet
+        .merge(json!({"spec": {"rollout": {"paused": null}}}))
+        .await?;
+    output::print(format!("Resumed fleet {key}.\n"))
+}
+
+/// Members that `maxFailures` tolerates are listed too, but fail no rollout.
+pub fn has_failed(status: &FleetStatus) -> bool {
+    let ready = status.conditions.get(READY);
+    status.failed_revision.is_some()
+        || ready.is_some_and(|ready| ready.reason == Reason::ProgressDeadlineExceeded)
+}
+
+pub async fn retry(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
+    let (key, number) = (
+        fleet.key().clone(),
+        fleet.status().revision_number.unwrap_or(0),
+    );
+    ensure!(
+        has_failed(fleet.status()),
+        "the rollout of fleet {key} has not failed, so there is nothing to retry"
+    );
+    fleet.annotate(RETRY, now()).await?;
+    fleet.await_operator(|status| !has_failed(status)).await?;
+    fleet.note_if_paused();
+    output::print(format!("Trying revision {number} of fleet {key} again.\n"))
+}
+
+pub async fn restart(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
+    let key = fleet.key().clone();
+    ensure!(
+        !has_failed(fleet.status()),
+        "the rollout of fleet {key} has failed, and a restart would bring that change to its \
+         members again. Mend it, or run: {}",
+        fleet.command("undo")
+    );
+    let restart = json!({"deployment": {"podAnnotations": {RESTARTED_AT: now()}}});
+    for (index, entry) in fleet.spec()?.overrides.iter().enumerate() {
+        let mut overridden = restart.clone();
+        json_patch::merge(&mut overridden, &entry.patch);
+        let stamp = |spec: &Value| spec["deployment"]["podAnnotations"][RESTARTED_AT].clone();
+        if stamp(&overridden) != stamp(&restart) {
+            output::note(format!(
+                "warning: spec.overrides[{index}] replaces {RESTARTED_AT}, so its clusters keep their pods"
+            ));
+        }
+    }
+    if let Some(tool) = gitops::owner(&fleet.object.json()["metadata"]) {
+        output::note(format!(
+            "note: {tool} applies this fleet. If it removes the pod annotation {RESTARTED_AT}, the pods restart once more"
+        ));
+    }
+    // The cause of the last change would otherwise be taken for this one's.
+    let metadata = json!({"annotations": {CHANGE_CAUSE: null}});
+    fleet
+        .merge(json!({"metadata": metadata, "spec": {"template": {"spec": restart}}}))
+        .await?;
+    fleet.note_if_paused();
+    output::print(format!(
+        "Restarting the pods of fleet {key}, wave by wave.\n"
+    ))
+}
+
+fn now() -> Value {
+    format!("{:.3}", Timestamp::now()).into()
+}

@@ -1,0 +1,241 @@
+//! `rollout undo`. A revision is the template, the overrides and the values that they name, so all
+//! three go back.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{
+    fleet::Fleet,
+    gitops,
+    history::{self, Changes, Entry, Outcome},
+};
+use crate::{
+    api::{controls::CHANGE_CAUSE, pins, references::Reference},
+    cli::{lookup, output},
+    clusters::user_objects::Content,
+    controllers::fleet::Revision,
+    k8s::client::Object,
+    meta::{Kind, kinds},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The revision to go back to [default: the last one before this that finished]
+    #[arg(long, value_name = "N")]
+    to_revision: Option<i64>,
+    /// Only show what would change
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// The write that gives a Secret or a ConfigMap a revision's values again.
+struct Restoration {
+    original: Object,
+    patch: Value,
+}
+
+pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
+    let entries = history::entries(&fleet.revisions().await?);
+    let current = current(&fleet, &entries).await?;
+    let entry = match args.to_revision {
+        Some(number) => history::numbered(&entries, number)?,
+        None => last_finished(&entries, &current).with_context(|| {
+            format!(
+                "no earlier revision has finished; choose one with --to-revision, from: {}",
+                fleet.command("history")
+            )
+        })?,
+    };
+    let (key, number) = (fleet.key().clone(), entry.number);
+    let wanted = entry.content.as_ref().with_context(|| {
+        format!(
+            "the ControllerRevision of revision {number} has been edited, so its content is unknown"
+        )
+    })?;
+    if is_same(wanted, &current) {
+        return output::print(format!("Fleet {key} is at revision {number} already.\n"));
+    }
+    let restorations = restorations(&fleet, wanted, &current)
+        .await
+        .context("nothing is changed")?;
+
+    let mut owners = vec![(format!("fleet {key}"), &fleet.object)];
+    owners.retain(|_| wanted.blueprint != current.blueprint);
+    owners.extend(
+        restorations
+            .iter()
+            .map(|(object, it)| (object.to_string(), &it.original)),
+    );
+    for (name, object) in owners {
+        if let Some(tool) = gitops::owner(&object.json()["metadata"]) {
+            output::note(format!(
+                "warning: {tool} applies {name}, and will put the change back; revert it at its source too"
+            ));
+        }
+    }
+    let verb = if args.dry_run {
+        "would go"
+    } else {
+        go_back(&mut fleet, entry, wanted, &restorations).await?;
+        "goes"
+    };
+    let changes = Changes::between(Some(&current), wanted).lines();
+    output::print(format!(
+        "Fleet {key} {verb} back to revision {number}, wave by wave:\n{changes}"
+    ))?;
+    fleet.note_if_paused();
+    Ok(())
+}
+
+/// What the hub holds now, of which the operator may not have made a revision yet. It has each
+/// value that any revision has.
+async fn current(fleet: &Fleet<'_>, entries: &[Entry]) -> anyhow::Result<Revision> {
+    let revisions = entries.iter().filter_map(|entry| entry.content.as_ref());
+    let values: BTreeMap<_, _> = revisions
+        .flat_map(|revision| revision.pins.keys())
+        .filter_map(|path| Some((path, pins::parse_path(path)?)))
+        .collect();
+    let objects = values.values().map(|(object, _)| object.clone()).collect();
+    let contents = lookup::contents(fleet.hub, &fleet.key().namespace, objects).await?;
+    let pins = values.iter().filter_map(|(path, (object, key))| {
+        let content = contents
+            .get(object)
+            .filter(|content| !content.is_immediate)?;
+        Some(((*path).clone(), pins::digest(path, content.data.get(key)?)))
+    });
+    Ok(Revision {
+        name: String::new(),
+        blueprint: fleet.spec()?.blueprint().into(),
+        pins: pins.collect(),
+    })
+}
+
+fn is_same(left: &Revision, right: &Revision) -> bool {
+    left.blueprint == right.blueprint && pins::agree(&left.pins, &right.pins)
+}
+
+fn last_finished<'a>(entries: &'a [Entry], current: &Revision) -> Option<&'a Entry> {
+    let mut finished = entries
+        .iter()
+        .rev()
+        .filter(|entry| entry.outcome == Outcome::Finished);
+    finished.find(|entry| {
+        entry
+            .content
+            .as_ref()
+            .is_some_and(|content| !is_same(content, current))
+    })
+}
+
+/// Checks each before any is written.
+async fn restorations(
+    fleet: &Fleet<'_>,
+    wanted: &Revision,
+    current: &Revision,
+) -> anyhow::Result<BTreeMap<Reference, Restoration>> {
+    let mut restorations = BTreeMap::new();
+    for (path, digest) in &wanted.pins {
+        let is_changed = current.pins.get(path).is_some_and(|now| now != digest);
+        let Some((object, key)) = pins::parse_path(path).filter(|_| is_changed) else {
+            continue;
+        };
+        let snapshot_key = fleet
+            .key()
+            .sibling(&pins::snapshot_name(&fleet.key().name, digest));
+        let snapshot = lookup::find(fleet.hub, object.kind, &snapshot_key).await?;
+        let snapshot = snapshot.map(|snapshot| Content::of(object.kind, &snapshot));
+        let value = snapshot
+            .as_ref()
+            .and_then(|content| content.data.get(pins::VALUE));
+        let value = value
+            .filter(|value| pins::digest(path, value) == *digest)
+            .with_context(|| format!("the earlier value of {path} is lost: {} {snapshot_key} is gone or has been edited", object.kind))?;
+
+        let original =
+            lookup::get(fleet.hub, object.kind, &fleet.key().sibling(&object.name)).await?;
+        ensure!(
+            !original.part("immutable").unwrap_or(false),
+            "{object} is immutable, so it can't take its earlier value"
+        );
+        let patch = json!({"metadata": {"uid": original.meta.uid}});
+        let kind = object.kind;
+        let restoration = restorations
+            .entry(object)
+            .or_insert(Restoration { original, patch });
+        set_value(&mut restoration.patch, kind, key, value);
+    }
+    Ok(restorations)
+}
+
+fn set_value(patch: &mut Value, kind: Kind, key: &str, value: &[u8]) {
+    let encoded = BASE64_STANDARD.encode(value);
+    if kind == kinds::SECRET {
+        patch["data"][key] = encoded.into();
+        return;
+    }
+    // A ConfigMap has a key in one of the two, and null removes it from the other.
+    let text = str::from_utf8(value).ok();
+    patch["data"][key] = json!(text);
+    patch["binaryData"][key] = json!(text.is_none().then_some(encoded));
+}
+
+async fn go_back(
+    fleet: &mut Fleet<'_>,
+    entry: &Entry,
+    wanted: &Revision,
+    restorations: &BTreeMap<Reference, Restoration>,
+) -> anyhow::Result<()> {
+    if restorations.is_empty() {
+        return restore_spec(fleet, entry, wanted).await;
+    }
+    // Between the writes lie mixtures of the two revisions, which no member must get.
+    let paused = fleet.spec()?.rollout.paused;
+    let metadata = json!({"annotations": {CHANGE_CAUSE: null}});
+    fleet
+        .merge(json!({"metadata": metadata, "spec": {"rollout": {"paused": true}}}))
+        .await?;
+    let way_out = format!(
+        "the fleet is left paused; undo to revision {} again, and then run `{}`",
+        entry.number,
+        fleet.command("resume")
+    );
+    let finish = async {
+        let is_running = fleet.await_operator(|_| true).await?;
+        for (object, Restoration { original, patch }) in restorations {
+            let written = fleet
+                .hub
+                .merge(object.kind, &original.meta.key(), patch)
+                .await;
+            written.with_context(|| format!("can't change {object}"))?;
+        }
+        restore_spec(fleet, entry, wanted).await?;
+        if is_running {
+            fleet
+                .await_operator(|status| status.revision.as_ref() == Some(&wanted.name))
+                .await?;
+        }
+        fleet
+            .merge(json!({"spec": {"rollout": {"paused": paused}}}))
+            .await
+    };
+    finish.await.context(way_out)
+}
+
+async fn restore_spec(
+    fleet: &mut Fleet<'_>,
+    entry: &Entry,
+    wanted: &Revision,
+) -> anyhow::Result<()> {
+    let mut object = fleet.object.json();
+    json_patch::merge(
+        &mut object,
+        &json!({"metadata": {"annotations": {CHANGE_CAUSE: entry.cause}}}),
+    );
+    // No merge, which would keep the newer fields and drop the nulls of an override.
+    object["spec"]["template"]["spec"] = wanted.blueprint.template.spec.clone();
+    object["spec"]["overrides"] = json!(wanted.blueprint.overrides);
+    fleet.replace(&object).await
+}

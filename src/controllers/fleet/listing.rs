@@ -1,0 +1,101 @@
+//! What a command has listed in place of the operator's caches, so that it can run the same decision.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    content::Originals,
+    observe,
+    observed::{Cluster, Observed, Tenancy},
+    plan::{self, pinning},
+    revision::StoredRevision,
+    stored::StoredFleet,
+    survey::Survey,
+    targets::Targets,
+};
+use crate::{
+    api::{pins, references::Reference},
+    clusters::{labelling::StoredTarget, stored::StoredHorizon, user_objects::Content},
+    meta,
+};
+
+/// The Secrets and ConfigMaps of one namespace that have been read.
+pub type Contents = BTreeMap<Reference, Content>;
+
+/// One namespace of the hub, and the clusters. Each list is in the order of names.
+pub struct Listing {
+    pub horizons: Vec<StoredHorizon>,
+    pub revisions: Vec<Arc<StoredRevision>>,
+    pub clusters: Vec<StoredTarget>,
+}
+
+impl Listing {
+    /// The objects whose content `survey` needs.
+    pub fn objects_read_by(&self, fleet: &StoredFleet) -> BTreeSet<Reference> {
+        let Ok(observed) = self.observe(fleet) else {
+            return BTreeSet::new();
+        };
+        let paths = pinning::paths_to_read(&observed, &mut Targets::default());
+        paths
+            .iter()
+            .filter_map(|path| Some(pins::parse_path(path)?.0))
+            .collect()
+    }
+
+    /// Or why no rollout can be planned from the fleet's spec.
+    pub fn survey(&self, fleet: &StoredFleet, contents: &Contents) -> Result<Survey, String> {
+        let mut observed = self.observe(fleet)?;
+        let (mut originals, mut targets) = (Originals::default(), Targets::default());
+        for path in pinning::paths_to_read(&observed, &mut targets) {
+            if let Some((object, key)) = pins::parse_path(&path)
+                && let Some(content) = contents.get(&object)
+            {
+                originals.add(&path, key, content.clone());
+            }
+        }
+        observed.learn(originals);
+        Ok(Survey::of(&observed, &plan::plan(&observed, &mut targets)))
+    }
+
+    fn observe<'a>(&self, fleet: &'a StoredFleet) -> Result<Observed<'a>, String> {
+        let spec = fleet.spec.as_ref()?;
+        let (members, neighbours) = observe::sort_out(self.horizons.iter(), fleet, spec);
+        let revisions = self
+            .revisions
+            .iter()
+            .filter(|stored| stored.fleet == *fleet.key.name);
+        let clusters = self
+            .clusters
+            .iter()
+            .map(|target| Arc::new(cluster(target, &fleet.key.namespace)));
+        Ok(Observed {
+            members,
+            neighbours,
+            clusters: clusters.collect(),
+            ..Observed::new(
+                fleet,
+                spec,
+                revisions.cloned().collect(),
+                meta::now().as_second(),
+            )
+        })
+    }
+}
+
+/// From the TargetCluster, so that a command needs no access to the registration's credentials.
+fn cluster(target: &StoredTarget, namespace: &str) -> Cluster {
+    Cluster {
+        name: target.meta.name.as_str().into(),
+        profile: Arc::new(target.profile()),
+        created_at: target.meta.created_at().map_or(0, Timestamp::as_second),
+        is_draining: false,
+        tenancy: match &target.status.namespaces {
+            Some(allowed) if allowed.iter().all(|name| name != namespace) => Tenancy::Forbidden,
+            _ => Tenancy::Allowed,
+        },
+    }
+}
