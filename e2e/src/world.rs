@@ -140,7 +140,14 @@ impl World {
 
     /// Runs a command against the hub.
     pub fn cli(&self, line: &str) -> Outcome {
-        let reads_registrations = ["cluster", "fleet adopt", "hub export", "hub takeover"];
+        let reads_registrations = [
+            "cluster",
+            "fleet adopt",
+            "hub export",
+            "hub takeover",
+            "rollout",
+            "diff",
+        ];
         let registry = if reads_registrations
             .iter()
             .any(|command| line.starts_with(command))

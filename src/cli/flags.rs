@@ -24,6 +24,13 @@ pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";
 const DISCOVERY_DEADLINE: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
+pub struct Input {
+    /// A file, a folder (read recursively), or - for stdin; may be repeated
+    #[arg(short = 'f', long = "filename", required = true, num_args = 1.., value_name = "FILE|DIR|-")]
+    pub sources: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
 pub struct Registry {
     /// The hub's namespace that holds the registrations
     #[arg(long, global = true, value_name = "NAMESPACE", default_value = CLUSTERS_NAMESPACE, value_parser = object_name)]

@@ -3,6 +3,7 @@
 mod changes;
 mod check;
 mod cluster;
+mod diff;
 mod flags;
 mod fleet;
 mod hub;
@@ -29,6 +30,7 @@ Examples:
   horizon-operator cluster join edge-1 --target-kubeconfig edge-1.yaml --label env=prod
   horizon-operator validate -f manifests/
   horizon-operator render -f horizon.yaml -o settings
+  horizon-operator diff -f fleet.yaml
   horizon-operator rollout status dashboard -n openstack --watch
   horizon-operator status -A --watch";
 
@@ -50,6 +52,8 @@ enum Command {
     Validate(offline::ValidateArgs),
     /// Print the objects that manifests would give, without a cluster
     Render(offline::RenderArgs),
+    /// Show what applying manifests would change on each cluster; exits 0 for nothing, 1 for something, 2 for an error
+    Diff(diff::Args),
     /// Join, list, label and remove target clusters
     Cluster(cluster::Args),
     /// Follow a fleet's rollout, steer it, or go back
@@ -80,6 +84,7 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let outcome = match command {
+        Command::Diff(args) => return block_on(async { Ok(diff::run(&args).await) }),
         Command::Rollout(args) => return block_on(rollout::run(args)),
         Command::Run(args) => block_on(run::run(*args)),
         Command::Crds => output::print(output::yaml(&crds::all())?),

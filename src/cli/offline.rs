@@ -1,26 +1,18 @@
 //! `validate` and `render`, which need no cluster.
 
-use std::path::PathBuf;
-
 use anyhow::anyhow;
 use clap::builder::PossibleValuesParser;
 use serde_json::{Value, json};
 
 use super::{
     check::{Answer, Checked},
-    flags, output,
+    flags::{self, Input},
+    output,
 };
 use crate::{
     api::{field_error, horizon::PULL_POLICIES, validate::Validated},
     render::{self, Dashboard, table},
 };
-
-#[derive(clap::Args)]
-struct Input {
-    /// A file, a folder (read recursively), or - for stdin; may be repeated
-    #[arg(short = 'f', long = "filename", required = true, num_args = 1.., value_name = "FILE|DIR|-")]
-    sources: Vec<PathBuf>,
-}
 
 #[derive(clap::Args)]
 #[command(

@@ -1,6 +1,7 @@
 //! What every renderer is given.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+use serde_json::{Value, json};
 
 use super::{child::unless_empty, inputs::Inputs, labels, names, settings};
 use crate::{
@@ -44,6 +45,10 @@ impl<'a> Dashboard<'a> {
 
     pub fn name(&self) -> &str {
         &self.key.name
+    }
+
+    pub fn setting_values(&self) -> Value {
+        json!(settings::values(self.key, &self.spec))
     }
 
     pub(super) fn pod_selector(&self) -> LabelSelector {

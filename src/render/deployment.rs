@@ -13,6 +13,7 @@ use k8s_openapi::{
         api::resource::Quantity, apis::meta::v1::ObjectMeta, util::intstr::IntOrString,
     },
 };
+use serde_json::Value;
 
 use super::{
     child::{Child, unless_empty},
@@ -45,6 +46,11 @@ pub fn render(dashboard: &Dashboard) -> Child {
         status: None,
     };
     Child::new(kinds::DEPLOYMENT, &deployment)
+}
+
+/// A change of it restarts the pods.
+pub fn pod_template(dashboard: &Dashboard) -> Value {
+    render(dashboard).manifest["spec"]["template"].take()
 }
 
 fn strategy(workload: &Workload) -> DeploymentStrategy {

@@ -30,6 +30,7 @@ mod vpa;
 pub use self::{
     child::Child,
     dashboard::{Dashboard, Options},
+    deployment::pod_template,
 };
 
 #[cfg(test)]

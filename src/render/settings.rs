@@ -37,7 +37,8 @@ impl Settings {
     }
 }
 
-pub fn render(key: &Key, spec: &Validated) -> String {
+/// The settings that are plain values, by name.
+pub fn values(key: &Key, spec: &Validated) -> BTreeMap<String, Value> {
     let mut settings = base(key, spec);
     if let Some(block) = spec.websso.as_ref().filter(|block| block.enabled) {
         websso(block, &mut settings);
@@ -52,13 +53,16 @@ pub fn render(key: &Key, spec: &Validated) -> String {
     choices(spec, &mut settings);
     settings.0.extend(spec.extra_config.clone());
     settings.0.remove(SECRET_KEY);
+    settings.0
+}
 
+pub fn render(key: &Key, spec: &Validated) -> String {
     let header = format!(
         "# Rendered by horizon-operator. Edit the Horizon, not this file.\n\
          import os\n\nSECRET_KEY = os.environ[\"{KEY_VARIABLE}\"]\n\n"
     );
     let mut parts = vec![header];
-    for (name, value) in &settings.0 {
+    for (name, value) in &values(key, spec) {
         parts.push(format!("{name} = {}\n", python::literal(value)));
     }
     parts.push(additions::render(spec));

@@ -10,8 +10,9 @@ use super::{
     plan::{Phase, Plan, gates, member::Member, waves::WaveState},
     progress::Attempt,
     record::Time,
+    targets::Rendered,
 };
-use crate::api::fleet::FailingMember;
+use crate::api::fleet::{FailingMember, MemberMetadata};
 
 pub struct Survey {
     /// The name of the revision that the fleet's spec and the hub's objects make.
@@ -20,6 +21,8 @@ pub struct Survey {
     pub waves: Vec<WaveSurvey>,
     /// In the order of their waves, and then of their clusters' names.
     pub seats: Vec<Seat>,
+    /// The clusters that have a member, and no longer match.
+    pub leaving: Vec<Arc<str>>,
 }
 
 #[derive(Serialize)]
@@ -59,6 +62,13 @@ pub struct Seat {
     pub needs_approval: bool,
     pub reason: Option<String>,
     pub message: Option<String>,
+    #[serde(skip)]
+    pub is_at_target: bool,
+    /// `None` if the fleet has no valid spec for it.
+    #[serde(skip)]
+    pub target: Option<Arc<Rendered>>,
+    #[serde(skip)]
+    pub metadata: MemberMetadata,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
@@ -83,13 +93,14 @@ impl Survey {
         let mut members: Vec<_> = plan.membership.members.iter().collect();
         members.sort_by_key(|member| member.wave);
         let seats = members.iter().map(|member| seat(observed, plan, member));
-
+        let leaving = plan.membership.deselected.iter();
         Self {
             revision: observed.revision.name.clone(),
             waves: (0..=observed.spec.last_wave())
                 .map(|index| wave(observed, plan, index))
                 .collect(),
             seats: seats.collect(),
+            leaving: leaving.map(|horizon| horizon.cluster.clone()).collect(),
         }
     }
 }
@@ -176,6 +187,9 @@ fn seat(observed: &Observed, plan: &Plan, member: &Member) -> Seat {
                 .is_some_and(|hash| !gates::is_approved(attempt, wave, &hash)),
         reason,
         message,
+        is_at_target: member.is_at_target(),
+        target: member.target.clone().ok(),
+        metadata: member.metadata.clone(),
     }
 }
 

@@ -1,0 +1,120 @@
+//! What a fleet's new spec, or new values, do to each of its members. Pure.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::{
+    dashboard::{self, Contents},
+    report::{Difference, Effect, Item, Place},
+};
+use crate::{
+    api::deletion::RemovalPolicy,
+    cli::changes,
+    clusters::stored::StoredHorizon,
+    controllers::fleet::{Listing, MemberState, Seat, StoredFleet},
+};
+
+pub fn add_members(
+    item: &mut Item,
+    listing: &Listing,
+    live: Option<&StoredFleet>,
+    next: &StoredFleet,
+    contents: &Contents,
+) {
+    let (Ok(spec), Ok(after)) = (&next.spec, listing.survey(next, &contents.next)) else {
+        return;
+    };
+    let before = live.and_then(|live| listing.survey(live, &contents.live).ok());
+    let is_new_revision = before
+        .as_ref()
+        .is_none_or(|before| before.revision != after.revision);
+    let seats = before.iter().flat_map(|before| &before.seats);
+    let seats: BTreeMap<_, _> = seats.map(|seat| (&seat.cluster, seat)).collect();
+    let horizons: BTreeMap<_, _> = listing
+        .horizons
+        .iter()
+        .map(|it| (&it.key.name, it))
+        .collect();
+
+    let mut behind = 0;
+    for seat in &after.seats {
+        let was = seats.get(&seat.cluster).copied();
+        let hash = |seat: &Seat| Some(seat.target.as_ref()?.target.hash.clone());
+        let is_new_target = is_new_revision || was.is_none_or(|was| hash(was) != hash(seat));
+        behind += usize::from(!is_new_target && !seat.is_at_target && seat.target.is_some());
+        let running = horizons.get(&seat.name).copied();
+        if let Some(difference) = of_member(was, seat, running, is_new_target, contents) {
+            item.add(
+                Place {
+                    cluster: seat.cluster.to_string(),
+                    wave: Some(seat.wave.clone()),
+                },
+                difference,
+            );
+        }
+    }
+    for cluster in &after.leaving {
+        if let Some(was) = seats.get(cluster) {
+            let effect = if spec.removal == RemovalPolicy::Keep {
+                Effect::Detached
+            } else {
+                Effect::Deleted
+            };
+            item.add(
+                Place {
+                    cluster: cluster.to_string(),
+                    wave: Some(was.wave.clone()),
+                },
+                Difference::of(effect),
+            );
+        }
+    }
+
+    if behind > 0 {
+        item.notes.push(format!(
+            "Members that have yet to take what the hub has already: {behind}."
+        ));
+    }
+    if spec.rollout.is_paused() && !item.groups.is_empty() {
+        item.notes
+            .push("The fleet is paused, so its members wait until it is resumed.".into());
+    }
+}
+
+fn of_member(
+    was: Option<&Seat>,
+    seat: &Seat,
+    running: Option<&StoredHorizon>,
+    is_new_target: bool,
+    contents: &Contents,
+) -> Option<Difference> {
+    let Some(target) = &seat.target else {
+        let is_news = was.is_none_or(|was| was.target.is_some());
+        return is_news.then(|| Difference {
+            problem: seat.message.clone(),
+            ..Difference::of(Effect::Invalid)
+        });
+    };
+    let moves = is_new_target && !seat.is_at_target;
+    let mut difference = match running {
+        Some(running) => dashboard::compare(
+            running,
+            moves.then(|| (target.spec(), &target.target.pins)),
+            contents,
+        ),
+        None => Difference::of(if moves {
+            Effect::Created
+        } else {
+            Effect::Changed
+        }),
+    };
+    difference.is_held = moves && seat.state == MemberState::Held;
+    if let Some(was) = was.filter(|was| was.target.is_some()) {
+        let place = |seat: &Seat| json!({"metadata": seat.metadata, "wave": seat.wave});
+        difference
+            .fields
+            .extend(changes::between(&place(was), &place(seat)));
+    }
+    difference.is_change().then_some(difference)
+}

@@ -1,0 +1,189 @@
+//! What `diff` prints.
+
+use serde::Serialize;
+
+use crate::cli::{changes::Change, output};
+
+/// A Horizon or a fleet.
+#[derive(Serialize)]
+pub struct Item {
+    pub kind: &'static str,
+    pub namespace: String,
+    pub name: String,
+    #[serde(rename = "new")]
+    pub is_new: bool,
+    /// Its own.
+    pub fields: Vec<Change>,
+    pub groups: Vec<Group>,
+    pub notes: Vec<String>,
+}
+
+/// The clusters that have one and the same difference.
+#[derive(Serialize)]
+pub struct Group {
+    clusters: Vec<Place>,
+    #[serde(flatten)]
+    difference: Difference,
+}
+
+#[derive(Serialize)]
+pub struct Place {
+    pub cluster: String,
+    /// `None` outside a fleet.
+    pub wave: Option<String>,
+}
+
+/// What happens to one dashboard.
+#[derive(PartialEq, Serialize)]
+pub struct Difference {
+    pub effect: Effect,
+    pub restarts: bool,
+    /// It happens once the member is released.
+    #[serde(rename = "held")]
+    pub is_held: bool,
+    pub fields: Vec<Change>,
+    pub settings: Vec<Change>,
+    /// Of Secrets and ConfigMaps, each as Kind/name/key.
+    pub values: Vec<String>,
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum Effect {
+    Changed,
+    Created,
+    Deleted,
+    Detached,
+    Invalid,
+}
+
+impl Difference {
+    pub fn of(effect: Effect) -> Self {
+        Self {
+            effect,
+            restarts: false,
+            is_held: false,
+            fields: Vec::new(),
+            settings: Vec::new(),
+            values: Vec::new(),
+            problem: None,
+        }
+    }
+
+    pub fn is_change(&self) -> bool {
+        self.effect != Effect::Changed || !self.fields.is_empty() || !self.values.is_empty()
+    }
+
+    fn headline(&self) -> String {
+        let effect = match self.effect {
+            Effect::Changed if self.restarts => "the dashboard changes, and its pods restart",
+            Effect::Changed => "the dashboard changes, and keeps its pods",
+            Effect::Created => "a dashboard is created",
+            Effect::Deleted => "the dashboard is deleted",
+            Effect::Detached => "the dashboard leaves the fleet, and runs on",
+            Effect::Invalid => "the fleet has no valid spec, and changes nothing",
+        };
+        format!(
+            "{effect}{}",
+            if self.is_held {
+                ", once it is released"
+            } else {
+                ""
+            }
+        )
+    }
+}
+
+impl Item {
+    pub fn differs(&self) -> bool {
+        self.is_new || !self.fields.is_empty() || !self.groups.is_empty()
+    }
+
+    pub fn add(&mut self, place: Place, difference: Difference) {
+        match self
+            .groups
+            .iter_mut()
+            .find(|group| group.difference == difference)
+        {
+            Some(group) => group.clusters.push(place),
+            None => self.groups.push(Group {
+                clusters: vec![place],
+                difference,
+            }),
+        }
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let state = match (self.is_new, self.differs()) {
+            (true, _) => " is new",
+            (false, true) => "",
+            (false, false) => " is unchanged",
+        };
+        let mut lines = vec![format!(
+            "{} {}/{}{state}",
+            self.kind, self.namespace, self.name
+        )];
+        lines.extend(self.fields.iter().map(|change| format!("  {change}")));
+        lines.extend(self.groups.iter().flat_map(Group::lines));
+        for note in &self.notes {
+            lines.extend([String::new(), format!("  {note}")]);
+        }
+        lines
+    }
+}
+
+impl Group {
+    fn lines(&self) -> Vec<String> {
+        let Self {
+            clusters,
+            difference,
+        } = self;
+        let count = match &clusters[..] {
+            [
+                Place {
+                    cluster,
+                    wave: None,
+                },
+            ] => cluster.clone(),
+            [_] => "1 cluster".into(),
+            _ => format!("{} clusters", clusters.len()),
+        };
+        let mut lines = vec![
+            String::new(),
+            format!("  On {count}, {}:", difference.headline()),
+        ];
+        for places in clusters.chunk_by(|left, right| left.wave == right.wave) {
+            let names: Vec<_> = places.iter().map(|place| place.cluster.as_str()).collect();
+            let wave = places.first().and_then(|place| place.wave.as_ref());
+            lines.extend(wave.map(|wave| format!("    wave {wave}: {}", names.join(", "))));
+        }
+        let changes = difference.fields.iter().chain(&difference.settings);
+        lines.extend(changes.map(|change| format!("    {change}")));
+        lines.extend(
+            difference
+                .values
+                .iter()
+                .map(|path| format!("    {path}: another value")),
+        );
+        lines.extend(
+            difference
+                .problem
+                .iter()
+                .map(|problem| format!("    {problem}")),
+        );
+        lines
+    }
+}
+
+pub fn text(items: &[Item]) -> String {
+    if items.is_empty() {
+        return "No dashboard changes.\n".into();
+    }
+    let paragraph = |item: &Item| {
+        item.lines()
+            .iter()
+            .map(|line| output::one_line(line) + "\n")
+            .collect::<String>()
+    };
+    items.iter().map(paragraph).collect::<Vec<_>>().join("\n")
+}
