@@ -87,7 +87,8 @@ pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Resul
             output::print(format!("Horizon {name} is a member already.\n"))?;
             continue;
         }
-        match adoption.check(horizon) {
+        let outdated = handover::outdated_values(hub, horizon).await?;
+        match adoption.check(horizon, outdated) {
             Ok(changes) => accepted.push((horizon, changes)),
             Err(refusal) => refusals.push(format!("  {name}: {refusal}")),
         }
@@ -137,8 +138,12 @@ fn chosen<'a>(args: &Args, horizons: &'a [Object]) -> anyhow::Result<Vec<&'a Obj
 }
 
 impl Adoption<'_> {
-    /// Gives the fields that the fleet would change.
-    fn check(&mut self, horizon: &Object) -> anyhow::Result<Vec<String>> {
+    /// Gives the fields and the values that the fleet would change.
+    fn check(
+        &mut self,
+        horizon: &Object,
+        outdated_values: Vec<String>,
+    ) -> anyhow::Result<Vec<String>> {
         self.check_owner(horizon)?;
         let (name, placement) = (&horizon.meta.name, StoredHorizon::of(horizon).placement);
         let cluster = placement
@@ -172,8 +177,9 @@ impl Adoption<'_> {
             .map_err(|problem| anyhow!("the template gives it no valid spec: {problem}"))?;
         let mut spec: Value = horizon.spec()?;
         offline::horizon::admit(name, &mut spec);
-        let changes =
+        let mut changes =
             effects::differences(&json!({"spec": spec}), &json!({"spec": wanted["spec"]}));
+        changes.extend(outdated_values);
         ensure!(
             changes.is_empty() || self.args.allow_changes,
             "the fleet would change {}; mend the template, add an override, or pass --allow-changes",

@@ -23,6 +23,9 @@ pub struct Args {
     /// The names of its members to detach
     #[arg(required = true, value_name = "HORIZON", value_parser = flags::object_name)]
     horizons: Vec<String>,
+    /// Detach a member that runs older values of Secrets or ConfigMaps; it takes the newer ones at once
+    #[arg(long)]
+    allow_changes: bool,
     /// Only check that they can be detached
     #[arg(long)]
     dry_run: bool,
@@ -37,6 +40,13 @@ pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Resul
     for name in &args.horizons {
         let horizon = lookup::named(&all, api::HORIZON, name)?;
         if horizon.meta.annotation(FLEET) == Some(fleet) {
+            let outdated = handover::outdated_values(hub, horizon).await?;
+            ensure!(
+                outdated.is_empty() || args.allow_changes,
+                "on its own, Horizon {name} would at once take another value of {}, so nothing is \
+                 changed; finish or undo the rollout, or pass --allow-changes",
+                outdated.join(", ")
+            );
             members.push(horizon);
             continue;
         }

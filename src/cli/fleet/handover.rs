@@ -7,9 +7,27 @@ use crate::{
     api::{
         self,
         member::{DETACHED_FROM, FLEET},
+        pins,
     },
+    cli::lookup,
     k8s::client::{Connection, Object},
 };
+
+/// The values that the hub has changed since the Horizon was pinned to them. Outside its fleet, it
+/// takes them at once.
+pub async fn outdated_values(hub: &Connection, horizon: &Object) -> anyhow::Result<Vec<String>> {
+    let mut pinned = pins::of(&horizon.meta.annotations);
+    let objects = pinned
+        .keys()
+        .filter_map(|path| Some(pins::parse_path(path)?.0));
+    let contents = lookup::contents(hub, &horizon.meta.namespace, objects.collect()).await?;
+    pinned.retain(|path, digest| {
+        let value =
+            pins::parse_path(path).and_then(|(object, key)| contents.get(&object)?.data.get(key));
+        value.is_none_or(|value| pins::digest(path, value) != *digest)
+    });
+    Ok(pinned.into_keys().collect())
+}
 
 /// Takes a Horizon from any fleet that it has, and gives it to `fleet`, if that is one.
 pub async fn hand_over(
