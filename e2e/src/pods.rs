@@ -49,10 +49,12 @@ pub struct Page {
 }
 
 impl Page {
-    pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0")
-            .await
-            .expect("a loopback port");
+    /// It goes on serving while the test waits for a command.
+    pub fn start() -> Self {
+        let _context = crate::background().enter();
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a loopback port");
+        listener.set_nonblocking(true).expect("a socket");
+        let listener = TcpListener::from_std(listener).expect("a runtime");
         let port = listener.local_addr().expect("an address").port();
         let page = Self {
             port,
@@ -152,7 +154,7 @@ impl Api {
 
     /// All that a Horizon waits for once it has landed.
     pub async fn run_pods(&self, name: &str) -> Page {
-        let page = Page::start().await;
+        let page = Page::start();
         self.back_service(name, &page).await;
         self.report_rollout(name, json!({})).await;
         page
@@ -178,9 +180,14 @@ struct Played {
 
 impl Rollouts {
     pub async fn play(clusters: Vec<Api>) -> Self {
-        let (page, state) = (Page::start().await, Arc::<Mutex<Played>>::default());
+        let (page, state) = (Page::start(), Arc::<Mutex<Played>>::default());
         let shared = state.clone();
         let player = crate::background().spawn(async move {
+            // The test's own clients stand still while it waits for a command.
+            let clusters: Vec<_> = clusters
+                .iter()
+                .map(|api| api.plane.api(&api.namespace))
+                .collect();
             loop {
                 for api in &clusters {
                     // A cluster may be down on purpose.

@@ -30,7 +30,7 @@ pub async fn start(
         ..
     }: &Run,
 ) -> Page {
-    let page = Page::start().await;
+    let page = Page::start();
     *page.body.lock() = str::from_utf8(&LOGIN_PAGE).expect("ASCII");
     let mut pods = Vec::new();
     for site in &bed.sites {

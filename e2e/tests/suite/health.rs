@@ -72,7 +72,7 @@ async fn the_probe_names_each_way_in_which_the_login_page_fails() {
     world.a.report_rollout("dash", json!({})).await;
     reaches("EndpointNotReady", "no ready endpoint").await;
 
-    let page = e2e::pods::Page::start().await;
+    let page = e2e::pods::Page::start();
     *page.status.lock() = 503;
     let pod = world.a.back_service("dash", &page).await;
     reaches("APIUnhealthy", "503").await;
@@ -106,7 +106,7 @@ async fn probes_are_bounded_for_each_cluster_and_spread_out_after_a_restart() {
     let world = World::new().await;
     let mut operator = world.operator("").await;
     world.join("a", &world.a, "");
-    let page = e2e::pods::Page::start().await;
+    let page = e2e::pods::Page::start();
     *page.status.lock() = 0;
     let names: Vec<_> = (0..12).map(|index| format!("dash-{index}")).collect();
     for name in &names {

@@ -169,7 +169,7 @@ async fn a_keystone_that_the_canary_s_pods_can_t_reach_stops_the_rollout() {
         .await;
     bed.reaches("AllMembersReady", "").await;
 
-    let canary = e2e::pods::Page::start().await;
+    let canary = e2e::pods::Page::start();
     *canary.body.lock() = "unreachable";
     bed.rollouts.hold("dash-c1");
     bed.edit(json!({"template": {"spec": {"keystoneEndpoint": "http://wrong/v3"}}}))
