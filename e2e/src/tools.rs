@@ -25,6 +25,7 @@ fn package_of(program: &str) -> Option<&'static str> {
         | "kube-proxy" => "kubernetes-server=1.34.3",
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4.2.0",
+        "lua" => "lua=5.1.5",
         "prometheus" => "prometheus=2.34.0",
         _ => return None,
     })

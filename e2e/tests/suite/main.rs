@@ -8,6 +8,7 @@
 )]
 
 mod admission;
+mod argo_cd;
 mod chaos;
 mod chart;
 mod children;
