@@ -1,6 +1,9 @@
 //! A fleet of four that has finished its first rollout.
 
-use e2e::{operator::Operator, pods::Rollouts};
+use e2e::{
+    operator::{Operator, Outcome},
+    pods::Rollouts,
+};
 
 use super::fleet;
 use crate::prelude::*;
@@ -83,6 +86,29 @@ impl Bed {
         self.world.hub.merge("HorizonFleet", "dash", patch).await;
     }
 
+    /// Runs `rollout VERB dash FLAGS`.
+    pub fn rollout(&self, verb: &str, flags: &str) -> Outcome {
+        self.world.cli(&format!(
+            "rollout {verb} dash -n {} {flags}",
+            self.world.hub.namespace
+        ))
+    }
+
+    pub fn diff(&self, manifests: &[&Value], flags: &str) -> Outcome {
+        let lines: Vec<_> = manifests.iter().map(ToString::to_string).collect();
+        let file = self.world.sandbox.write("manifests.json", lines.join("\n"));
+        self.world.cli(&format!(
+            "diff -f {} -n {} {flags}",
+            file.display(),
+            self.world.hub.namespace
+        ))
+    }
+
+    /// Waits until `rollout status` says that it has finished.
+    pub fn finishes(&self) {
+        self.rollout("status", "--timeout 100s").ok();
+    }
+
     pub async fn ship(&self, tag: &str) {
         self.edit(json!({"template": {"spec": {"image": {"tag": tag}}}}))
             .await;
@@ -117,4 +143,20 @@ impl Bed {
             .map(|member| text(&member["spec"]["image"]["tag"]).into())
             .collect()
     }
+}
+
+/// What a command has printed as JSON, with this exit code.
+#[track_caller]
+pub fn report(outcome: Outcome, code: i32) -> Value {
+    assert_eq!(outcome.code, code, "{}{}", outcome.stdout, outcome.stderr);
+    serde_json::from_str(&outcome.stdout).unwrap()
+}
+
+/// One field of each entry of a list, with spaces between them.
+pub fn column(list: &Value, field: &str) -> String {
+    let cells: Vec<_> = items(list)
+        .iter()
+        .map(|entry| text(&entry[field]))
+        .collect();
+    cells.join(" ")
 }

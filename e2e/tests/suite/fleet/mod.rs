@@ -2,13 +2,17 @@
 
 mod adoption;
 mod bed;
+mod content;
+mod controls;
 mod deletion;
+mod diff;
 mod labelling;
 mod membership;
 mod proof;
 mod restore;
 mod revisions;
 mod rollouts;
+mod story;
 
 use crate::prelude::*;
 
