@@ -48,7 +48,7 @@ async fn main() -> Result<()> {
     world.join(CLUSTER, &world.a, "");
     every_field::land(&world).await;
     assert_every_field_is_used(&world.hub, &earlier_crds[0]).await;
-    let rollouts = Rollouts::play(vec![world.b.clone()]).await;
+    let rollouts = Rollouts::play(vec![world.b.clone()]);
     start_fleets(&world, &rollouts).await;
     operator.stop(Signal::KILL).await;
     let before = snapshot(&world).await;

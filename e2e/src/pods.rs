@@ -179,7 +179,7 @@ struct Played {
 }
 
 impl Rollouts {
-    pub async fn play(clusters: Vec<Api>) -> Self {
+    pub fn play(clusters: Vec<Api>) -> Self {
         let (page, state) = (Page::start(), Arc::<Mutex<Played>>::default());
         let shared = state.clone();
         let player = crate::background().spawn(async move {

@@ -81,7 +81,7 @@ async fn demo(args: &Args) -> Result<()> {
     .await;
 
     println!("\n{NO_PODS}\n");
-    let _rollouts = Rollouts::play(clusters.iter().map(|(_, api)| api.clone()).collect()).await;
+    let _rollouts = Rollouts::play(clusters.iter().map(|(_, api)| api.clone()).collect());
     story::apply_examples(on_hub).await?;
     for (name, api) in &clusters {
         println!("\nOn {name}, in namespace {NAMESPACE}:");

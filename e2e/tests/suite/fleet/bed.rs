@@ -37,7 +37,7 @@ impl Bed {
         let rollout = merged(json!({"waves": canary_wave(0)}), rollout);
         world.hub.apply(&fleet(json!({"rollout": rollout}))).await;
         let bed = Self {
-            rollouts: Rollouts::play(vec![world.a.clone(), world.b.clone()]).await,
+            rollouts: Rollouts::play(vec![world.a.clone(), world.b.clone()]),
             operator,
             world,
         };
