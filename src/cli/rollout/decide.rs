@@ -10,7 +10,7 @@ use crate::{
         slips,
     },
     cli::output,
-    controllers::fleet::{MemberState, Survey},
+    controllers::fleet::{MemberState, Survey, WaveSurvey},
 };
 
 #[derive(clap::Args)]
@@ -62,16 +62,20 @@ pub async fn approve(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
         "Approved wave {wave} for revision {revision}. That releases: {released}\n"
     ))?;
     let mut waves = survey.iter().flat_map(|survey| &survey.waves);
-    if let Some(opens) = waves
-        .find(|it| it.name == *wave)
-        .and_then(|it| it.window_opens)
-    {
-        output::print(format!(
-            "They wait for the wave's window, which opens at {opens}.\n"
-        ))?;
+    if let Some(approved) = waves.find(|it| it.name == *wave) {
+        print_window(approved)?;
     }
     fleet.note_if_paused();
     Ok(())
+}
+
+fn print_window(wave: &WaveSurvey) -> anyhow::Result<()> {
+    match wave.window_opens {
+        Some(opens) => output::print(format!(
+            "They wait for the wave's window, which opens at {opens}.\n"
+        )),
+        None => Ok(()),
+    }
 }
 
 fn pending<'a>(status: &'a FleetStatus, wave: &str) -> Option<&'a PendingApproval> {
@@ -117,16 +121,21 @@ pub async fn skip(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     ))?;
     if let Some((next, clusters)) = survey.as_ref().and_then(|survey| next_after(survey, wave)) {
         output::print(format!(
-            "That releases wave {next}: {}\n",
+            "That releases wave {}: {}\n",
+            next.name,
             clusters.join(", ")
         ))?;
+        if pending(fleet.status(), &next.name).is_some() {
+            output::print("They wait for the wave's approval.\n")?;
+        }
+        print_window(next)?;
     }
     fleet.note_if_paused();
     Ok(())
 }
 
 /// The first later wave that has members to change, and their clusters.
-fn next_after<'a>(survey: &'a Survey, wave: &str) -> Option<(&'a str, Vec<&'a str>)> {
+fn next_after<'a>(survey: &'a Survey, wave: &str) -> Option<(&'a WaveSurvey, Vec<&'a str>)> {
     let mut later = survey.waves.iter().skip_while(|it| it.name != wave).skip(1);
     later.find_map(|next| {
         let seats = survey
@@ -134,7 +143,7 @@ fn next_after<'a>(survey: &'a Survey, wave: &str) -> Option<(&'a str, Vec<&'a st
             .iter()
             .filter(|seat| seat.wave == next.name && seat.state == MemberState::Pending);
         let clusters: Vec<_> = seats.map(|seat| &*seat.cluster).collect();
-        (!clusters.is_empty()).then_some((next.name.as_str(), clusters))
+        (!clusters.is_empty()).then_some((next, clusters))
     })
 }
 

@@ -53,6 +53,23 @@ async fn a_pause_and_a_hold_keep_members_as_they_are_and_a_skip_passes_a_held_ca
 }
 
 #[tokio::test]
+async fn a_skip_says_what_the_next_wave_still_waits_for() {
+    let bed = Bed::start(json!({})).await;
+    let leap_day = json!({"schedule": "0 0 29 2 *", "durationMinutes": 1});
+    let main =
+        json!({"name": "main", "clusterSelector": {}, "requireApproval": true, "window": leap_day});
+    bed.edit(json!({"rollout": {"waves": [canary_wave(600)[0], main]}}))
+        .await;
+    bed.ship("v2").await;
+    bed.reaches("Soaking", "canary").await;
+    assert_contains(
+        &bed.rollout("skip", "--wave canary --revision 2").ok(),
+        "c2, c3, c4\nThey wait for the wave's approval.\nThey wait for the wave's window",
+    );
+    bed.reaches("AwaitingApproval", "main").await;
+}
+
+#[tokio::test]
 async fn a_restart_reaches_every_pod_and_a_retry_needs_a_failure() {
     let bed = Bed::start(json!({"progressDeadlineSeconds": 5})).await;
     assert_contains(&bed.rollout("retry", "").refusal(), "has not failed");
@@ -97,7 +114,7 @@ async fn the_history_names_whom_the_api_server_authenticated_and_nobody_can_forg
     let _operator = release.replica(RELEASE, "").await;
     let (world, hub) = (&release.world, &release.world.hub);
     world.join("a", &world.a, "--label env=prod");
-    let _rollouts = Rollouts::play(vec![world.a.clone()]).await;
+    let _rollouts = Rollouts::play(vec![world.a.clone()]);
     let wave = json!({"name": "all", "clusterSelector": {}, "requireApproval": true});
     let window =
         json!({"schedule": "0 22 * * 2", "durationMinutes": 60, "timeZone": "Europe/Bonn"});
