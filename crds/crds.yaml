@@ -31,6 +31,10 @@ spec:
       name: Image
       priority: 1
       type: string
+    - jsonPath: .status.conditions[?(@.type=='LoginWorks')].reason
+      name: Login
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1128,6 +1132,36 @@ spec:
                     - message: per-logger level must be one of DEBUG, INFO, WARNING, ERROR, CRITICAL
                       rule: self.all(k, self[k] in ['DEBUG','INFO','WARNING','ERROR','CRITICAL'])
                 type: object
+              loginCheck:
+                description: "Adds the LoginWorks condition: a Job logs in through the form after each rollout, and then at an interval."
+                properties:
+                  credentialsSecretRef:
+                    description: The Secret with the keys username and password, and optionally domain and region. A target's own Secret of this name is used if it has one; otherwise it is copied from the hub.
+                    properties:
+                      name:
+                        description: The object's name.
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  intervalSeconds:
+                    description: "The time between two checks. Default: 300."
+                    format: int32
+                    maximum: 86400
+                    minimum: 60
+                    type: integer
+                  pages:
+                    description: The paths to open after the login, such as /project/api_access/. Each must answer 200.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 16
+                    type: array
+                required:
+                - credentialsSecretRef
+                type: object
               loginDomain:
                 description: "The one Keystone domain to log in to. Default: Default. Excludes multiDomain."
                 maxLength: 64
@@ -1651,6 +1685,46 @@ spec:
               image:
                 description: The image that runs. It changes once no pod of an earlier template is left.
                 type: string
+              lastLoginCheck:
+                description: The last login check that ended, whatever pods it ran against.
+                properties:
+                  credentialsHash:
+                    description: Changes with the credentials. It is keyed with the dashboard's secret key, so it gives no password away.
+                    type: string
+                  durationMilliseconds:
+                    description: From the request for the form to the logout. Absent if the check did not run.
+                    format: uint32
+                    minimum: 0
+                    type: integer
+                  generation:
+                    description: The Horizon's generation at the time.
+                    format: int64
+                    type: integer
+                  jobUID:
+                    description: The Job that ran the check.
+                    type: string
+                  message:
+                    description: The same in words.
+                    type: string
+                  podsHash:
+                    description: Names the rollout of the pods that were checked.
+                    type: string
+                  reason:
+                    description: LoggedIn, or what failed.
+                    type: string
+                  time:
+                    description: When the operator read the result.
+                    format: date-time
+                    type: string
+                required:
+                - credentialsHash
+                - generation
+                - jobUID
+                - message
+                - podsHash
+                - reason
+                - time
+                type: object
               observedGeneration:
                 description: The generation that the last pass saw, whether or not it succeeded.
                 format: int64

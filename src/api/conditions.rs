@@ -26,6 +26,8 @@ pub const AVAILABLE: &str = "Available";
 /// Whether another writer wants the children too.
 pub const CONTESTED: &str = "Contested";
 pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
+/// There only with `spec.loginCheck`. No part of `Ready`, as Keystone's faults show in it.
+pub const LOGIN_WORKS: &str = "LoginWorks";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
 
@@ -61,6 +63,7 @@ impl Step {
     pub const CONFIG: Self = Self::new("Config", CONFIG_READY, Reason::ConfigError);
     pub const DEPLOYMENT: Self = Self::new("Deployment", DEPLOYMENT_READY, Reason::DeploymentError);
     pub const HEALTH: Self = Self::new("HealthCheck", API_READY, Reason::HealthCheckFailed);
+    pub const LOGIN: Self = Self::new("LoginCheck", LOGIN_WORKS, Reason::LoginCheckFailed);
 
     pub const fn new(name: &'static str, condition: &'static str, error: Reason) -> Self {
         Self {

@@ -97,8 +97,8 @@ fn the_conditions_page_names_every_reason_and_no_other() {
     assert_eq!(undocumented, [&""; 0]);
 
     let types_and_kinds = "Available ConfigReady Contested ExtraConfigHealthy HTTPRouteReady HorizonAPIReady \
-        KeystoneReachable PermissionsGranted Progressing Ready SecretStore SecretsReady Stalled \
-        TokenRenewing";
+        KeystoneReachable LoginWorks PermissionsGranted Progressing Ready SecretStore SecretsReady \
+        Stalled TokenRenewing";
     let others: Vec<_> = named.difference(&reasons).copied().collect();
     assert_eq!(others.join(" "), types_and_kinds);
 }

@@ -1,7 +1,9 @@
 //! Every reason that a condition or an Event can give. `docs/conditions.md` has their remedies.
 
 /// Users' scripts match on these names, so a variant is never renamed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
 #[cfg_attr(test, derive(strum::VariantNames))]
 pub enum Reason {
     // A Horizon as a whole.
@@ -81,6 +83,22 @@ pub enum Reason {
     KeystoneCheckFailed,
     NotKeystone,
     WaitingForPods,
+
+    // Its login check, which gives some of the probes' reasons too.
+    LoggedIn,
+    NoLoginForm,
+    WrongDomain,
+    UnknownRegion,
+    CredentialsRefused,
+    KeystoneFailing,
+    NoProject,
+    LoginFailed,
+    SessionNotKept,
+    PageFailed,
+    LogoutFailed,
+    WaitingForCheck,
+    LoginCheckFailed,
+    ResultLost,
 
     // A TargetCluster.
     Connected,

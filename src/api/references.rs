@@ -10,6 +10,7 @@ use crate::meta::{Kind, kinds};
 
 pub const PULL_SECRET_KEY: &str = ".dockerconfigjson";
 pub const TLS_KEYS: [&str; 2] = ["tls.crt", "tls.key"];
+pub const OPTIONAL_LOGIN_KEYS: [&str; 2] = ["domain", "region"];
 
 /// An object in the Horizon's namespace.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -167,4 +168,19 @@ pub fn needed_by(spec: &HorizonSpec) -> BTreeMap<Reference, Keys> {
             .insert(entry.key.into());
     }
     needed
+}
+
+/// The login check's Secret, with the keys that it must have. The dashboard runs without it.
+pub fn login_credentials(spec: &HorizonSpec) -> Option<(Reference, Keys)> {
+    let name = &spec.login_check.as_ref()?.credentials_secret_ref.name;
+    Some((
+        Reference::secret(name),
+        ["username", "password"].map(Into::into).into(),
+    ))
+}
+
+/// Every object that the operator reads for a spec.
+pub fn named_by(spec: &HorizonSpec) -> impl Iterator<Item = Reference> + use<> {
+    let all = needed_by(spec).into_iter().chain(login_credentials(spec));
+    all.map(|(object, _)| object)
 }

@@ -27,6 +27,12 @@ pub const GRANT_LABEL: &str = "horizon.c5c3.io/grant";
 /// A namespace that doesn't exist, so that only cluster-wide grants apply in it.
 const NO_NAMESPACE: &str = "horizon-operator-nowhere";
 
+/// What grants a joined cluster's account the permissions that it lacks. The administrator fills
+/// in FILE.
+pub fn mending_command(cluster: &str) -> String {
+    format!("horizon-operator cluster join {cluster} --target-kubeconfig FILE")
+}
+
 /// The permissions that the operator can use on a cluster.
 pub struct Access {
     pub namespaced: Vec<Rule>,

@@ -35,6 +35,8 @@ pub const NETWORK_POLICY: Kind =
 
 pub const INGRESS: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresses");
 
+pub const JOB: Kind = Kind::new("batch/v1", "Job", "jobs");
+
 pub const POD: Kind = Kind::new("v1", "Pod", "pods");
 pub const REPLICA_SET: Kind = Kind::new("apps/v1", "ReplicaSet", "replicasets");
 pub const CONTROLLER_REVISION: Kind =

@@ -107,7 +107,7 @@ fn lifecycle(spec: &Validated) -> Lifecycle {
     }
 }
 
-fn security_context() -> SecurityContext {
+pub fn security_context() -> SecurityContext {
     SecurityContext {
         run_as_non_root: Some(true),
         run_as_user: Some(USER_ID),

@@ -88,7 +88,7 @@ fn pod_metadata(dashboard: &Dashboard) -> ObjectMeta {
     }
 }
 
-fn pod(dashboard: &Dashboard) -> PodSpec {
+pub(super) fn pod(dashboard: &Dashboard) -> PodSpec {
     let workload = &dashboard.spec.deployment;
     let pull_secrets =
         dashboard

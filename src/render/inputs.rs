@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     api::{
         horizon::HorizonSpec,
-        references::{self, Reference},
+        references::{self, Keys, Reference},
     },
     meta::{Data, names::sha256_hex},
 };
@@ -20,6 +20,13 @@ pub struct Inputs {
     pub key_ring: Option<String>,
     /// The names of the copies that stand in for objects of the hub.
     pub copies: BTreeMap<Reference, String>,
+    pub login_credentials: Option<Credentials>,
+}
+
+/// The Secret that the login check's pod mounts.
+pub struct Credentials {
+    pub secret: String,
+    pub keys: Keys,
 }
 
 impl Inputs {

@@ -2,6 +2,10 @@
 
 use crate::meta::{Key, Labels, labels::of, names::MAX_LABEL_BYTES};
 
+pub const NAME: &str = "app.kubernetes.io/name";
+/// The values of `NAME`. The Service and the budget must not select the check's pod.
+pub const DASHBOARD: &str = "horizon";
+pub const LOGIN_CHECK: &str = "horizon-login-check";
 pub const INSTANCE: &str = "app.kubernetes.io/instance";
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "horizon-operator");
 pub const CONFIG_BASE: &str = "cobaltcore.c5c3.io/config-base";
@@ -10,7 +14,7 @@ pub const OWNER_NAME: &str = "openstack.c5c3.io/owner-name";
 pub const OWNER_NAMESPACE: &str = "openstack.c5c3.io/owner-namespace";
 
 pub fn selector(name: &str) -> Labels {
-    of([("app.kubernetes.io/name", "horizon"), (INSTANCE, name)])
+    of([(NAME, DASHBOARD), (INSTANCE, name)])
 }
 
 pub fn common(name: &str) -> Labels {
@@ -23,6 +27,11 @@ pub fn workload(name: &str) -> Labels {
         .into_iter()
         .chain(of([("app.kubernetes.io/component", "api")]))
         .collect()
+}
+
+/// Of the login check's Job and its pod.
+pub fn login_check(name: &str) -> Labels {
+    of([(NAME, LOGIN_CHECK), (INSTANCE, name), MANAGED_BY])
 }
 
 pub fn config(name: &str) -> Labels {

@@ -17,6 +17,7 @@ mod ingress;
 pub mod inputs;
 pub mod key_ring;
 pub mod labels;
+pub mod login_check;
 pub mod names;
 mod network_policy;
 mod python;

@@ -5,11 +5,19 @@ use k8s_openapi::{
         NetworkPolicy, NetworkPolicyEgressRule, NetworkPolicyIngressRule, NetworkPolicyPeer,
         NetworkPolicyPort, NetworkPolicySpec,
     },
-    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString},
+    apimachinery::pkg::{
+        apis::meta::v1::{LabelSelector, LabelSelectorRequirement},
+        util::intstr::IntOrString,
+    },
 };
 use url::Url;
 
-use super::{child::Child, dashboard::Dashboard, exposure::PORT};
+use super::{
+    child::Child,
+    dashboard::Dashboard,
+    exposure::PORT,
+    labels::{DASHBOARD, INSTANCE, LOGIN_CHECK, NAME, login_check},
+};
 use crate::{
     api::{
         horizon::{self, MEMCACHED_PORT},
@@ -30,19 +38,53 @@ pub fn render(dashboard: &Dashboard) -> Result<Option<Child>, &'static str> {
     if given.ingress.is_empty() {
         return Err(NO_SOURCE);
     }
+    let mut pods = dashboard.pod_selector();
+    let mut sources = peers(dashboard, given);
+    let mut egress = egress(&dashboard.spec, given);
+    // The check's pod is fenced in like the dashboard's, and may reach them.
+    if dashboard.spec.login_check.is_some() {
+        pods = with_login_check(dashboard);
+        sources.push(beside_us(LabelSelector {
+            match_labels: Some(login_check(dashboard.name())),
+            match_expressions: None,
+        }));
+        egress.push(NetworkPolicyEgressRule {
+            ports: Some(vec![port("TCP", PORT)]),
+            to: Some(vec![beside_us(dashboard.pod_selector())]),
+        });
+    }
     let policy = NetworkPolicy {
         metadata: dashboard.metadata(),
         spec: Some(NetworkPolicySpec {
-            pod_selector: Some(dashboard.pod_selector()),
+            pod_selector: Some(pods),
             policy_types: Some(vec!["Ingress".into(), "Egress".into()]),
             ingress: Some(vec![NetworkPolicyIngressRule {
                 ports: Some(vec![port("TCP", PORT)]),
-                from: Some(peers(dashboard, given)),
+                from: Some(sources),
             }]),
-            egress: Some(egress(&dashboard.spec, given)),
+            egress: Some(egress),
         }),
     };
     Ok(Some(Child::new(kinds::NETWORK_POLICY, &policy)))
+}
+
+fn with_login_check(dashboard: &Dashboard) -> LabelSelector {
+    LabelSelector {
+        match_labels: Some(labels::of([(INSTANCE, dashboard.name())])),
+        match_expressions: Some(vec![LabelSelectorRequirement {
+            key: NAME.into(),
+            operator: "In".into(),
+            values: Some(vec![DASHBOARD.into(), LOGIN_CHECK.into()]),
+        }]),
+    }
+}
+
+/// Pods in the dashboard's own namespace.
+fn beside_us(pods: LabelSelector) -> NetworkPolicyPeer {
+    NetworkPolicyPeer {
+        pod_selector: Some(pods),
+        ..Default::default()
+    }
 }
 
 fn peers(dashboard: &Dashboard, given: &horizon::NetworkPolicy) -> Vec<NetworkPolicyPeer> {

@@ -20,6 +20,7 @@ use crate::{
 };
 
 pub const STATIC_ROOT: &str = "/var/lib/openstack/horizon-static";
+pub const CACHE_SESSIONS: &str = "django.contrib.sessions.backends.cache";
 pub const KEY_VARIABLE: &str = "HORIZON_SECRET_KEY";
 
 #[derive(Default)]
@@ -117,7 +118,7 @@ fn sessions(key: &Key, spec: &Validated, session: &Session, settings: &mut Setti
             "CACHES",
             json!({"default": cache(spec), "sessions": sessions}),
         );
-        settings.set("SESSION_ENGINE", "django.contrib.sessions.backends.cache");
+        settings.set("SESSION_ENGINE", CACHE_SESSIONS);
         settings.set("SESSION_CACHE_ALIAS", "sessions");
     }
 }

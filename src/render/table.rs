@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use super::{
     child::Child, config_map, dashboard::Dashboard, deployment, disruption_budget, hpa, ingress,
-    network_policy, route, service, vpa,
+    login_check, network_policy, route, service, vpa,
 };
 use crate::{
     api::{
@@ -37,6 +37,8 @@ pub enum Phase {
     AfterPods,
     /// These lead to the Service, so they wait until its name is ours.
     Traffic,
+    /// It looks at the result of all the others.
+    Check,
 }
 
 pub enum Role {
@@ -46,6 +48,8 @@ pub enum Role {
     /// `copies` and `key_ring` render them.
     Copies,
     Optional(Optional),
+    /// It comes and goes with each run of the check.
+    LoginCheck,
 }
 
 /// A child that comes and goes with a block of the spec.
@@ -175,6 +179,13 @@ pub static CHILD_KINDS: &[ChildKind] = &[
         }),
         render: |dashboard| Ok(ingress::render(dashboard)),
     },
+    ChildKind {
+        kind: kinds::JOB,
+        step: Step::LOGIN,
+        phase: Phase::Check,
+        role: Role::LoginCheck,
+        render: |dashboard| Ok(login_check::render(dashboard)),
+    },
 ];
 
 impl ChildKind {
@@ -188,16 +199,17 @@ impl ChildKind {
             Role::Required => true,
             Role::Copies => false,
             Role::Optional(optional) => (optional.is_set)(spec),
+            Role::LoginCheck => spec.login_check.is_some(),
         }
     }
 }
 
 /// Every child but the copies and the key ring, in the order that `render` prints: the required
-/// ones, then the others from the outside in.
+/// ones, then the others from the outside in, and the check last.
 pub fn children(dashboard: &Dashboard) -> Vec<Child> {
     let (required, mut others): (Vec<_>, Vec<_>) =
         CHILD_KINDS.iter().partition(|row| row.is_required());
-    others.sort_by_key(|row| Reverse(row.phase));
+    others.sort_by_key(|row| (row.phase == Phase::Check, Reverse(row.phase)));
     let rows = required.into_iter().chain(others);
     rows.filter_map(|row| (row.render)(dashboard).ok().flatten())
         .collect()

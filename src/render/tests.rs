@@ -88,7 +88,7 @@ fn children_and_settings_match_their_golden_files() {
 #[test]
 fn the_table_is_in_the_order_of_its_phases_and_each_block_gives_its_child() {
     assert!(table::CHILD_KINDS.is_sorted_by_key(|row| row.phase));
-    let vertical = json!({"deployment": {"verticalAutoscaling": {"updateMode": "Off"}}});
+    let vertical = json!({"loginCheck": {"credentialsSecretRef": {"name": "probe"}}, "deployment": {"verticalAutoscaling": {"updateMode": "Off"}}});
     for spec in [
         spec(vertical),
         spec(yaml(include_str!("golden/production.horizon.yaml"))),

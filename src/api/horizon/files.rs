@@ -108,3 +108,10 @@ pub struct KeyRotation {
     #[schemars(range(min = 1))]
     pub grace_seconds: i32,
 }
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct NameRef {
+    /// The object's name.
+    #[schemars(length(min = 1), pattern(SUBDOMAIN_PATTERN))]
+    pub name: String,
+}

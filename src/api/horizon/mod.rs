@@ -3,6 +3,7 @@
 
 mod files;
 mod login;
+mod login_check;
 mod networking;
 mod placement;
 mod settings;
@@ -24,7 +25,8 @@ use super::{
 use crate::meta::names::SUBDOMAIN_PATTERN;
 
 pub use self::{
-    files::*, login::*, networking::*, placement::Placement, settings::*, status::*, workload::*,
+    files::*, login::*, login_check::*, networking::*, placement::Placement, settings::*,
+    status::*, workload::*,
 };
 
 pub const DEFAULT_SECRET_KEY: &str = "secret-key";
@@ -45,6 +47,7 @@ pub const STORE_KINDS: [&str; 2] = ["ClusterSecretStore", "SecretStore"];
     printcolumn = r#"{"name":"Pods","type":"string","jsonPath":".status.pods"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.reason"}"#,
     printcolumn = r#"{"name":"Image","type":"string","priority":1,"jsonPath":".status.image"}"#,
+    printcolumn = r#"{"name":"Login","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type=='LoginWorks')].reason"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 #[serde(rename_all = "camelCase")]
@@ -146,6 +149,8 @@ pub struct HorizonSpec {
     pub uwsgi: Uwsgi,
     /// Adds the KeystoneReachable condition, which the pods themselves check.
     pub keystone_check: Option<bool>,
+    /// Adds the LoginWorks condition: a Job logs in through the form after each rollout, and then at an interval.
+    pub login_check: Option<Box<LoginCheck>>,
     /// Changes no child, and keeps reporting on them. Deletion still follows deletionPolicy.
     pub suspend: Option<bool>,
     /// Whether the dashboard goes when the Horizon is deleted, or keeps running. Default: Delete.
@@ -182,13 +187,6 @@ impl HorizonSpec {
             .and_then(|scaling| scaling.min_replicas);
         autoscaled.unwrap_or(self.deployment.replicas())
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub struct NameRef {
-    /// The object's name.
-    #[schemars(length(min = 1), pattern(SUBDOMAIN_PATTERN))]
-    pub name: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -1,6 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::login_check::LoginResult;
 use crate::api::conditions::Conditions;
 
 /// What the operator last saw.
@@ -40,4 +41,15 @@ pub struct HorizonStatus {
     /// The referenced objects, as Kind/name, that the target holds itself. The hub's never stand in for these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_by_target: Vec<String>,
+    /// The last login check that ended, whatever pods it ran against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_login_check: Option<Box<LoginResult>>,
+}
+
+impl HorizonStatus {
+    pub fn has_login_result_of(&self, job_uid: &str) -> bool {
+        self.last_login_check
+            .as_ref()
+            .is_some_and(|last| last.job_uid == job_uid)
+    }
 }

@@ -1,9 +1,11 @@
-//! Keystone, federated login and domains.
+//! Keystone, federated login, domains and the login check.
 
 use super::errors::Errors;
 use crate::api::{
     field_error::FieldError,
-    horizon::{HorizonSpec, MultiDomain, WebSso},
+    horizon::{
+        HorizonSpec, LEAST_LOGIN_INTERVAL, LoginCheck, MOST_LOGIN_INTERVAL, MultiDomain, WebSso,
+    },
     non_empty,
 };
 
@@ -19,6 +21,9 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     }
     if let Some(block) = &spec.multi_domain {
         multi_domain(block, errors);
+    }
+    if let Some(block) = &spec.login_check {
+        login_check(block, errors);
     }
 }
 
@@ -70,4 +75,40 @@ fn multi_domain(domains: &MultiDomain, errors: &mut Errors) {
         "name",
         domains.domain_choices.iter().map(|choice| &choice.name),
     );
+}
+
+fn login_check(check: &LoginCheck, errors: &mut Errors) {
+    errors.not_empty(
+        "spec.loginCheck.credentialsSecretRef.name",
+        &check.credentials_secret_ref.name,
+        "must name the Secret with the username and the password",
+    );
+    if let Some(seconds) = check.interval_seconds
+        && !(LEAST_LOGIN_INTERVAL..=MOST_LOGIN_INTERVAL).contains(&seconds)
+    {
+        let detail = format!("must be between {LEAST_LOGIN_INTERVAL} and {MOST_LOGIN_INTERVAL}");
+        errors.push(FieldError::invalid(
+            "spec.loginCheck.intervalSeconds",
+            seconds,
+            detail,
+        ));
+    }
+    for (index, page) in check.pages.iter().enumerate() {
+        if let Some(problem) = page_problem(page) {
+            let path = format!("spec.loginCheck.pages[{index}]");
+            errors.push(FieldError::invalid(path, page, problem));
+        }
+    }
+}
+
+fn page_problem(page: &str) -> Option<&'static str> {
+    if !page.starts_with('/') || page.starts_with("//") {
+        Some("must be a path on the dashboard, such as /project/api_access/")
+    } else if page.contains(|c: char| c.is_control() || c.is_whitespace()) {
+        Some("must hold no space or control character")
+    } else if page.contains("/auth/log") {
+        Some("must not be the login or the logout page, which the check opens by itself")
+    } else {
+        None
+    }
 }

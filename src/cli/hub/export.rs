@@ -161,10 +161,7 @@ fn with_role(items: &[Item], role: Role) -> impl Iterator<Item = &Object> {
 fn named_objects(items: &[Item]) -> BTreeSet<(Kind, Key)> {
     let mut named = BTreeSet::new();
     let mut add = |owner: &Object, spec: Value| {
-        for reference in defaults::decode(spec)
-            .iter()
-            .flat_map(|spec| references::needed_by(spec).into_keys())
-        {
+        for reference in defaults::decode(spec).iter().flat_map(references::named_by) {
             if names::is_subdomain(&reference.name) {
                 named.insert((reference.kind, owner.meta.key().sibling(&reference.name)));
             }

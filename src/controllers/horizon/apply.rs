@@ -261,8 +261,8 @@ impl Writer<'_> {
                     Change::Update => "updated",
                     Change::Repair => "repaired",
                 };
+                self.note_change(verb, *kind, &key.name);
                 let mut outcome = self.outcome.lock();
-                outcome.changes.push(format!("{verb} {kind} {}", key.name));
                 outcome.written.insert(*kind, live);
                 outcome
                     .applied
@@ -384,10 +384,7 @@ impl Writer<'_> {
             if let Some(cache) = self.cache(*kind) {
                 cache.forget(key, |known| known.uid == live.uid);
             }
-            self.outcome
-                .lock()
-                .changes
-                .push(format!("deleted {kind} {}", key.name));
+            self.note_change("deleted", *kind, &key.name);
         }
         first_failure.map_or(Ok(()), Err)
     }
@@ -407,6 +404,16 @@ impl Writer<'_> {
         let deployment = deployment.as_deref().and_then(Live::rollout);
         self.delete(&pruning::unmounted(unused, deployment, replica_sets)?)
             .await
+    }
+
+    fn note_change(&self, verb: &str, kind: Kind, name: &str) {
+        // The login check's Job comes and goes all day, which is no news.
+        if kind != kinds::JOB {
+            self.outcome
+                .lock()
+                .changes
+                .push(format!("{verb} {kind} {name}"));
+        }
     }
 
     /// Sends a write, and gives the child as the server stored it.

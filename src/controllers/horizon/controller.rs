@@ -117,12 +117,14 @@ fn on_change(context: &Context, change: &Change<StoredHorizon>) {
     }
 }
 
-/// Our own writes, of the status and the finalizer, need none. A wiped status does.
+/// Our own writes, of the status and the finalizer, need none. A wiped status does, and
+/// so does a stored login result, as its Job can now go.
 fn needs_a_pass(old: &StoredHorizon, new: &StoredHorizon) -> bool {
     old.generation != new.generation
         || old.is_deleting != new.is_deleting
         || old.annotations != new.annotations
         || old.finalizers.len() > new.finalizers.len()
+        || old.status.last_login_check != new.status.last_login_check
         || old.status != new.status && new.status.observed_generation.is_none()
 }
 

@@ -7,7 +7,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::rollout::{Rollout, StatusCondition};
+use super::{
+    login::CheckJob,
+    rollout::{Rollout, StatusCondition},
+};
 use crate::{
     api,
     clusters::succession::Mark,
@@ -113,6 +116,7 @@ pub enum Detail {
     Deployment(Box<Rollout>),
     /// Why no parent has accepted the route, if none has.
     Route(Result<(), String>),
+    Job(Box<CheckJob>),
 }
 
 impl Live {
@@ -120,19 +124,21 @@ impl Live {
         match kind {
             kinds::ROUTE => |object| Some(Self::of(kinds::ROUTE, object)),
             kinds::DEPLOYMENT => |object| Some(Self::of(kinds::DEPLOYMENT, object)),
+            kinds::JOB => |object| Some(Self::of(kinds::JOB, object)),
             _ => |object| Some(Self::with(object, Detail::None)),
         }
     }
 
     /// For every other kind, a watch of the metadata is enough.
     pub fn reads_status(kind: Kind) -> bool {
-        matches!(kind, kinds::DEPLOYMENT | kinds::ROUTE)
+        matches!(kind, kinds::DEPLOYMENT | kinds::ROUTE | kinds::JOB)
     }
 
     pub fn of(kind: Kind, object: &Object) -> Self {
         let detail = match kind {
             kinds::DEPLOYMENT => Detail::Deployment(Box::new(Rollout::of(object))),
             kinds::ROUTE => Detail::Route(acceptance(object)),
+            kinds::JOB => Detail::Job(Box::new(CheckJob::of(object))),
             _ => Detail::None,
         };
         Self::with(object, detail)
@@ -141,6 +147,14 @@ impl Live {
     pub fn rollout(&self) -> Option<&Rollout> {
         if let Detail::Deployment(rollout) = &self.detail {
             Some(rollout)
+        } else {
+            None
+        }
+    }
+
+    pub fn check_job(&self) -> Option<&CheckJob> {
+        if let Detail::Job(job) = &self.detail {
+            Some(job)
         } else {
             None
         }

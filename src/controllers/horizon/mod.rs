@@ -7,6 +7,7 @@ mod failure;
 mod fields;
 mod garbage_collector;
 mod live;
+mod login;
 mod observe;
 mod observed;
 mod options;

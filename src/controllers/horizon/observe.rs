@@ -7,6 +7,7 @@ use futures::future::join_all;
 use super::{
     context::Context,
     live::Live,
+    login::CheckPod,
     observed::{
         Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Pods, Referenced,
         Store, StoreState, Whereabouts,
@@ -18,6 +19,7 @@ use super::{
 use crate::{
     api::{
         self,
+        conditions::LOGIN_WORKS,
         deletion::DeletionPolicy,
         horizon::{HorizonSpec, Placement},
         member::FLEET,
@@ -120,10 +122,10 @@ async fn connected<'a>(
     let Ok(spec) = &horizon.spec else { return seen };
 
     if spec.is_suspended() {
-        seen.children = cached_children(watches, &horizon.key, spec).await;
+        seen.children = cached_children(watches, horizon, spec).await;
     } else {
         (seen.children, seen.store, seen.references) = tokio::join!(
-            cached_children(watches, &horizon.key, spec),
+            cached_children(watches, horizon, spec),
             store(watches, &horizon.key, spec),
             referenced(watches, horizon, spec),
         );
@@ -132,6 +134,15 @@ async fn connected<'a>(
         let doubtful = spec.network_policy.as_ref().map(|_| &deployment);
         for name in earlier.taken_names.iter().chain(doubtful) {
             read_if_uncached(watches.session, &mut seen, name).await;
+        }
+        if let Some((object, keys)) = references::login_credentials(spec) {
+            let whereabouts = Box::pin(locate(watches, horizon, &object, &keys)).await;
+            seen.login_credentials = Some(Referenced {
+                object,
+                keys,
+                whereabouts,
+            });
+            seen.login_pod = Box::pin(login_pod(watches.session, horizon, &seen)).await;
         }
     }
 
@@ -147,17 +158,45 @@ async fn connected<'a>(
     seen
 }
 
+/// It is read from the server, so that it is no older than what the cache shows of its Job.
+async fn login_pod(
+    session: &Session,
+    horizon: &StoredHorizon,
+    seen: &Connected<'_>,
+) -> Result<Option<CheckPod>> {
+    let Some(job) = seen
+        .login_job()
+        .filter(|job| !horizon.status.has_login_result_of(&job.live.uid))
+    else {
+        return Ok(None);
+    };
+    let selector = meta::labels::query(&labels::login_check(&horizon.key.name));
+    let pods = session
+        .connection
+        .list(kinds::POD, &horizon.key.scope(), &selector)
+        .await?;
+    let of_job = pods.iter().find(|pod| {
+        pod.meta
+            .controller()
+            .is_some_and(|owner| *owner.uid == *job.live.uid)
+    });
+    Ok(of_job.map(CheckPod::of))
+}
+
 async fn cached_children(
     watches: ClusterWatches<'_>,
-    horizon: &Key,
+    stored: &StoredHorizon,
     spec: &HorizonSpec,
 ) -> BTreeMap<Kind, Listing> {
+    let horizon = &stored.key;
+    let may_have_a_job =
+        spec.login_check.is_some() || stored.status.conditions.get(LOGIN_WORKS).is_some();
     // Every list is started first, so that the pass waits for all of them at once.
     let mut caches = Vec::new();
-    for row in CHILD_KINDS
-        .iter()
-        .filter(|row| watches.session.serves(row.kind))
-    {
+    for row in CHILD_KINDS {
+        if !watches.session.serves(row.kind) || row.kind == kinds::JOB && !may_have_a_job {
+            continue;
+        }
         let cache = watches.children(row, horizon);
         if row.is_wanted_by(spec) {
             cache.want();
@@ -167,11 +206,11 @@ async fn cached_children(
 
     let mut listings = BTreeMap::new();
     for (kind, cache) in caches {
-        // Two VPAs would fight, so one of ours counts under any name.
-        let prefix = if kind == kinds::VPA {
-            &horizon.sibling("")
-        } else {
-            horizon
+        let prefix = match kind {
+            // Two VPAs would fight, so one of ours counts under any name.
+            kinds::VPA => &horizon.sibling(""),
+            kinds::JOB => &horizon.sibling(&names::login_check(&horizon.name)),
+            _ => horizon,
         };
         let listing = match watches.session.watches.listed(&cache).await {
             Ok(()) => {

@@ -6,6 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     live::Live,
+    login::CheckPod,
     ownership::Owner,
     pods::PodProblem,
     probe::state::{Check, ProbeState},
@@ -15,7 +16,7 @@ use crate::{
     api::references::{Keys, Reference},
     clusters::stored::StoredHorizon,
     k8s::client::{ApiError, Result},
-    meta::{Data, Key, Kind},
+    meta::{Data, Key, Kind, kinds},
 };
 
 pub struct Observed<'a> {
@@ -69,6 +70,9 @@ pub struct Connected<'a> {
     pub key_ring: Option<Result<Arc<Data>>>,
     pub pods: Pods,
     pub probes: BTreeMap<Check, ProbeState>,
+    pub login_credentials: Option<Referenced>,
+    /// Of a login check whose result is not in the status yet.
+    pub login_pod: Result<Option<CheckPod>>,
 }
 
 pub enum Listing {
@@ -134,6 +138,8 @@ impl<'a> Connected<'a> {
             key_ring: None,
             pods: Pods::default(),
             probes: BTreeMap::new(),
+            login_credentials: None,
+            login_pod: Ok(None),
         }
     }
 
@@ -160,6 +166,10 @@ impl<'a> Connected<'a> {
             .owned(kind)
             .find(|found| found.key == *self.owner.key)?;
         Some(&found.live)
+    }
+
+    pub fn login_job(&self) -> Option<&Existing> {
+        self.owned(kinds::JOB).find(|job| !job.live.terminating)
     }
 
     fn listed(&self, kind: Kind) -> &[Existing] {

@@ -19,6 +19,9 @@ pub fn access() -> Access {
             Role::Optional(optional) => {
                 namespaced.push(Rule::new(row.kind, MANAGE, Need::For(optional.block)));
             }
+            Role::LoginCheck => {
+                namespaced.push(Rule::new(row.kind, MANAGE, Need::For("loginCheck")));
+            }
             Role::Copies => namespaced.extend([
                 Rule::new(row.kind, READ, Need::Essential),
                 Rule::new(row.kind, WRITE, Need::For("copies of the hub's Secrets")),
@@ -37,6 +40,8 @@ pub fn access() -> Access {
             &["list"],
             Need::For("pruning during a rollout"),
         ),
+        Rule::new(kinds::POD, &["get"], Need::For("the logs command")).on_subresource("log"),
+        Rule::new(kinds::EVENT, &["list"], Need::For("the describe command")),
         Rule::new(kinds::SECRET_STORE, WATCH, store_gate),
         Rule::new(kinds::SERVICE, &["get"], Need::For("the login-page probe"))
             .on_subresource("proxy"),

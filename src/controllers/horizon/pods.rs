@@ -24,7 +24,8 @@ pub struct PodProblem {
 
 impl PodProblem {
     pub fn of(pod: &Object) -> Option<Self> {
-        if pod.meta.deletion_timestamp.is_some() {
+        let is_a_check = pod.meta.label(labels::NAME) == Some(labels::LOGIN_CHECK);
+        if is_a_check || pod.meta.deletion_timestamp.is_some() {
             return None;
         }
         Some(Self {
@@ -35,7 +36,7 @@ impl PodProblem {
     }
 }
 
-fn diagnose(status: &PodStatus) -> Option<Finding> {
+pub fn diagnose(status: &PodStatus) -> Option<Finding> {
     for condition in status.conditions.iter().flatten() {
         if condition.reason.as_deref() == Some("Unschedulable") {
             let why = condition.message.as_deref().unwrap_or_default();

@@ -5,7 +5,15 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{api::references::Reference, k8s::client::Object, meta::kinds, render::labels};
+use crate::{
+    api::references::Reference,
+    k8s::client::Object,
+    meta::{kinds, names::short_hash},
+    render::labels,
+};
+
+/// The Deployment controller counts its rollouts here.
+const REVISION: &str = "deployment.kubernetes.io/revision";
 
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
@@ -22,6 +30,8 @@ pub struct Rollout {
     /// Why the Deployment controller can't go on, such as a quota.
     pub obstacle: Option<String>,
     pub mounts: Vec<Reference>,
+    /// Differs for each rollout, even one back to an earlier template.
+    pub pods_hash: Box<str>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -81,6 +91,8 @@ impl Rollout {
                 .find(|condition| condition.is(type_, value))
         };
         let obstacle = find("ReplicaFailure", "True").or(find("Progressing", "False"));
+        let revision = object.meta.annotation(REVISION).unwrap_or_default();
+        let pods = format!("{}/{revision}/{}", object.meta.uid, spec.template);
         Self {
             has_our_selector: spec.selector
                 == json!({"matchLabels": labels::selector(&object.meta.name)}),
@@ -95,6 +107,7 @@ impl Rollout {
                 .map(Into::into),
             obstacle: obstacle.map(StatusCondition::explanation),
             mounts: mounts(&spec.template["spec"]).into_iter().collect(),
+            pods_hash: short_hash(pods, 16).into(),
         }
     }
 
@@ -105,6 +118,11 @@ impl Rollout {
             && self.counts.ready_replicas >= self.desired
             && self.counts.updated_replicas >= self.desired
             && !self.has_old_pods()
+    }
+
+    /// Whether a request now reaches a pod, and one on the current template.
+    pub fn serves_only_its_template(&self) -> bool {
+        self.observed && self.counts.ready_replicas > 0 && !self.has_old_pods()
     }
 
     pub fn has_old_pods(&self) -> bool {

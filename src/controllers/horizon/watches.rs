@@ -162,7 +162,7 @@ pub fn wake_those_that_name(context: &Context, news: &News) {
     for (_, horizon) in context.hub.horizons.with_prefix(&key.sibling("")) {
         if depends_on(&horizon, cluster)
             && let Ok(spec) = &horizon.spec
-            && (references::needed_by(spec).contains_key(&object)
+            && (references::named_by(spec).any(|named| named == object)
                 || horizon.is_pinned_to(&key.name))
         {
             context.wake(&horizon);

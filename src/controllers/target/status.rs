@@ -15,7 +15,7 @@ use crate::{
         reason::Reason,
         target_cluster::TargetClusterStatus,
     },
-    clusters::access::Review,
+    clusters::access::{self, Review},
 };
 
 const MOST_LISTED: usize = 20;
@@ -137,7 +137,8 @@ fn permissions(cluster: &str, review: &Review) -> Finding {
     Finding::no(
         reason,
         format!(
-            "`horizon-operator cluster join {cluster}` grants what the credential lacks: {missing}"
+            "`{}` grants what the credential lacks: {missing}",
+            access::mending_command(cluster)
         ),
     )
 }

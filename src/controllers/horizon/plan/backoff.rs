@@ -12,8 +12,7 @@ pub fn hold_back(plan: &mut Plan, rewrites: &Rewrites, now: i64) {
     let Some(next_change) = rewrites.next_change(now) else {
         return;
     };
-    let wait = Duration::from_secs(next_change.abs_diff(now));
-    plan.recheck = Some(plan.recheck.map_or(wait, |other| other.min(wait)));
+    plan.recheck_within(Duration::from_secs(next_change.abs_diff(now)));
 
     // The stages are added anew, since a task that is held back may now end the plan.
     for mut stage in std::mem::take(&mut plan.stages) {

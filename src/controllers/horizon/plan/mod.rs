@@ -4,6 +4,7 @@ mod backoff;
 mod children;
 pub mod claim;
 pub mod handover;
+pub mod login;
 pub mod pruning;
 mod references;
 pub mod tasks;
@@ -125,6 +126,7 @@ fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: 
     let copies = references::copies(&mut dashboard, &found, cluster, observed.now);
     plan.recheck = copies.recheck;
     if plan.push(vec![copies.task]) && children::add(plan, &dashboard, cluster) {
+        login::add(plan, observed, cluster, &mut dashboard, &found);
         plan.push(pruning::task(&dashboard, cluster).into_iter().collect());
     }
 }

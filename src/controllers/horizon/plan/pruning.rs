@@ -33,6 +33,7 @@ pub fn task(dashboard: &Dashboard, cluster: &Connected) -> Option<Task> {
         .copies
         .values()
         .chain(&inputs.key_ring)
+        .chain(inputs.login_credentials.iter().map(|login| &login.secret))
         .map(String::as_str)
         .collect();
     for kind in [kinds::SECRET, kinds::CONFIG_MAP] {

@@ -33,10 +33,10 @@ use crate::{
 
 /// An object that is there, with every key that the dashboard reads.
 pub struct Found<'a> {
-    object: &'a Reference,
-    keys: &'a Keys,
-    data: &'a Data,
-    needs_copy: bool,
+    pub object: &'a Reference,
+    pub keys: &'a Keys,
+    pub data: &'a Data,
+    pub needs_copy: bool,
 }
 
 pub struct Copies {
@@ -51,18 +51,14 @@ pub fn held_by_target(horizon: &StoredHorizon, cluster: &Connected) -> Vec<Strin
         return Vec::new();
     }
     let has_moved = Move::of(horizon, cluster).is_some();
+    let all = || cluster.references.iter().chain(&cluster.login_credentials);
     let mut held = Vec::new();
     for entry in &horizon.status.held_by_target {
-        if !has_moved
-            && cluster
-                .references
-                .iter()
-                .any(|named| named.object.to_string() == *entry)
-        {
+        if !has_moved && all().any(|named| named.object.to_string() == *entry) {
             held.push(entry.clone());
         }
     }
-    for named in &cluster.references {
+    for named in all() {
         let entry = named.object.to_string();
         if matches!(named.whereabouts, Ok(Whereabouts::Local(_))) && !held.contains(&entry) {
             held.push(entry);
@@ -124,7 +120,7 @@ fn check_store(Store { kind, key, state }: &Store) -> Result<(), Verdict> {
     )))
 }
 
-fn find<'a>(
+pub fn find<'a>(
     horizon: &StoredHorizon,
     spec: &HorizonSpec,
     named: &'a Referenced,
@@ -265,6 +261,15 @@ pub fn copies(
     Copies { task, recheck }
 }
 
+/// The value of Django's `SECRET_KEY` that the spec asks for.
+pub fn secret_key<'a>(spec: &HorizonSpec, all: &[Found<'a>]) -> &'a [u8] {
+    let entry = references::secret_key(spec);
+    let holder = all.iter().find(|found| *found.object == entry.object);
+    holder
+        .and_then(|found| found.data.get(entry.key))
+        .unwrap_or_default()
+}
+
 fn next_ring<'a>(
     spec: &HorizonSpec,
     all: &[Found<'a>],
@@ -274,11 +279,7 @@ fn next_ring<'a>(
     let Some(rotation) = &spec.key_rotation else {
         return Ok(None);
     };
-    let secret_key = references::secret_key(spec);
-    let holder = all.iter().find(|found| *found.object == secret_key.object);
-    let wanted = holder
-        .and_then(|found| found.data.get(secret_key.key))
-        .unwrap_or_default();
+    let wanted = secret_key(spec, all);
     let ring = match &cluster.key_ring {
         Some(Ok(data)) => KeyRing::read(data),
         Some(Err(error)) => return Err(Failure::of_request("read the keys in use", error)),

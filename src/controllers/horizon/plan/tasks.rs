@@ -10,7 +10,7 @@ use crate::{
         left_behind::LeftBehind,
         succession::{HubIdentity, Mark},
     },
-    controllers::horizon::{failure::Failure, observed::Existing},
+    controllers::horizon::{failure::Failure, login, observed::Existing},
     k8s::events::Event,
     meta::{Key, Kind},
 };
@@ -23,11 +23,16 @@ pub struct Plan {
     pub held_by_target: Option<Vec<String>>,
     /// When time alone changes the plan.
     pub recheck: Option<Duration>,
+    pub login: login::Progress,
 }
 
 impl Plan {
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
         self.stages.iter().flatten()
+    }
+
+    pub(super) fn recheck_within(&mut self, wait: Duration) {
+        self.recheck = Some(self.recheck.map_or(wait, |other| other.min(wait)));
     }
 
     /// Adds a stage. Gives false if it is known already that nothing can follow it.

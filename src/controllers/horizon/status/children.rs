@@ -52,7 +52,7 @@ pub fn finding(
                  Gateway's listeners"
             ),
         )),
-        Detail::None => None,
+        Detail::Job(_) | Detail::None => None,
     }
 }
 

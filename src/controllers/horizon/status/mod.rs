@@ -3,13 +3,18 @@
 mod availability;
 mod children;
 mod health;
+mod login;
 mod steps;
 
 use std::time::Duration;
 
-use self::steps::Ending;
+use self::{
+    login::{Evidence, Login},
+    steps::Ending,
+};
 use super::{
     live::Live,
+    login::Progress,
     observed::{Cluster, Connected, Listing, Observed},
     outcome::Outcome,
     plan::{
@@ -22,8 +27,8 @@ use super::{
 use crate::{
     api::{
         conditions::{
-            AVAILABLE, CONTESTED, Conditions, EXTRA_CONFIG_HEALTHY, Finding, PARTS_OF_READY, READY,
-            SECRETS_READY, SUSPENDED, Step,
+            AVAILABLE, CONTESTED, Conditions, EXTRA_CONFIG_HEALTHY, Finding, LOGIN_WORKS,
+            PARTS_OF_READY, READY, SECRETS_READY, SUSPENDED, Step,
         },
         horizon::{HorizonSpec, HorizonStatus},
         owned_settings,
@@ -80,8 +85,13 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
 
     let endings = steps::endings(observed, plan, outcome);
     let has_secrets_ending = endings.iter().any(|(step, _)| *step == Step::SECRETS);
+    let mut login_obstacle = None;
     for (step, ending) in endings {
-        draft.end_step(step, ending);
+        if step == Step::LOGIN {
+            login_obstacle = draft.end_login_step(ending);
+        } else {
+            draft.end_step(step, ending);
+        }
     }
     match &observed.cluster {
         Cluster::Connected(cluster) if !horizon.is_deleting => {
@@ -92,6 +102,8 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
             draft.note_rivals(cluster);
             if let Some(spec) = spec {
                 draft.note_dashboard(spec, cluster, plan, outcome);
+                let deployment = children::latest(kinds::DEPLOYMENT, cluster, outcome);
+                draft.note_login(spec, &plan.login, deployment, login_obstacle);
             }
         }
         Cluster::Pending | Cluster::NoHubId(_) if !horizon.is_deleting => {}
@@ -154,6 +166,68 @@ impl Draft<'_> {
                 self.is_withheld = true;
             }
             Ending::NotYet => self.is_withheld = true,
+        }
+    }
+
+    /// Gives what keeps the check from running. The rest of the status never waits for it.
+    fn end_login_step(&mut self, ending: Ending) -> Option<Finding> {
+        match ending {
+            Ending::Blocked(finding) => Some(finding),
+            Ending::Failed(finding) => {
+                self.report.has_failed = true;
+                self.report.failed_steps.push(Step::LOGIN);
+                Some(finding)
+            }
+            Ending::Retried | Ending::RetriedAside(_) => {
+                self.report.has_failed = true;
+                None
+            }
+            Ending::Found(_) | Ending::NotYet => None,
+        }
+    }
+
+    fn note_login(
+        &mut self,
+        spec: &HorizonSpec,
+        progress: &Progress,
+        deployment: Option<&Live>,
+        obstacle: Option<Finding>,
+    ) {
+        let Observed { horizon, now, .. } = self.observed;
+        let Some(check) = &spec.login_check else {
+            self.status.conditions.remove(LOGIN_WORKS);
+            self.status.last_login_check = None;
+            return;
+        };
+        if let Some(result) = &progress.new_result {
+            self.status.last_login_check = Some(Box::new(result.clone()));
+        }
+        let login = match obstacle {
+            Some(obstacle) => Login::Unknown(obstacle),
+            None if spec.is_suspended() => Login::Unknown(Finding::no(
+                Reason::Suspended,
+                "not checked while spec.suspend is set",
+            )),
+            None => login::judge(&Evidence {
+                check,
+                last: self.status.last_login_check.as_deref(),
+                progress,
+                rollout: deployment.and_then(Live::rollout),
+                generation: horizon.generation,
+                now: *now,
+            }),
+        };
+        match login {
+            Login::Known(finding) if finding.holds => self.set(LOGIN_WORKS, finding),
+            Login::Known(finding) => self.warn(Step::LOGIN, finding),
+            Login::Unknown(why) => {
+                self.status.conditions.set_unknown(
+                    LOGIN_WORKS,
+                    why,
+                    Some(horizon.generation),
+                    *now,
+                );
+            }
         }
     }
 

@@ -16,6 +16,7 @@ use crate::{
     controllers::horizon::{
         failure::Failure,
         live::Live,
+        login::CheckPod,
         observed::{
             Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Referenced,
             Store, StoreState, Whereabouts,
@@ -64,6 +65,9 @@ pub struct Case {
     pub place: Place,
     pub value: &'static str,
     pub store: Option<StoreState>,
+    /// The login check's Secret, and the status of its pod.
+    pub credentials: Option<&'static [(&'static str, &'static str)]>,
+    pub login_pod: Result<Option<Value>, ApiError>,
     /// What the probes have found.
     pub answer: Option<Finding>,
     pub fleet: Option<Result<FleetState, ApiError>>,
@@ -89,6 +93,8 @@ impl Case {
             link: Link::Up,
             place: Place::Hub,
             value: "a value",
+            credentials: Some(&[("username", "probe"), ("password", "hunter2")]),
+            login_pod: Ok(None),
             store: None,
             answer: Some(Finding::yes(Reason::APIHealthy, "the login page answers")),
             fleet: None,
@@ -305,6 +311,27 @@ impl Case {
                 whereabouts: Ok(whereabouts),
             });
         }
+        if let Some((object, keys)) = horizon.spec.iter().find_map(references::login_credentials) {
+            let whereabouts = match self.credentials {
+                Some(values) => {
+                    let data = Arc::new(values.iter().copied().collect::<Data>());
+                    match self.place {
+                        Place::Hub if is_target => Whereabouts::OnlyOnHub(data),
+                        _ => Whereabouts::Local(data),
+                    }
+                }
+                None => Whereabouts::Nowhere,
+            };
+            cluster.login_credentials = Some(Referenced {
+                object,
+                keys,
+                whereabouts: Ok(whereabouts),
+            });
+        }
+        cluster.login_pod = self
+            .login_pod
+            .clone()
+            .map(|pod| pod.map(|status| CheckPod::of(&object(&json!({"status": status})))));
         if let Some(answer) = &self.answer {
             cluster.probes = Check::ALL
                 .map(|check| (check, ProbeState::Answered(answer.clone())))
