@@ -10,17 +10,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     context::{Context, Queues},
-    garbage_collector,
+    garbage_collector, gauges,
     options::Options,
     pass,
     probe::{runner, state::Probes},
     watches,
 };
 use crate::{
-    api::{
-        conditions::{CONTESTED, READY},
-        horizon::Placement,
-    },
+    api::horizon::Placement,
     clusters::{hub::Hub, left_behind::LeftBehind, stored::StoredHorizon},
     k8s::{
         Queue,
@@ -28,8 +25,6 @@ use crate::{
         events::Events,
         spawn_until,
     },
-    meta::Key,
-    telemetry::metrics::{METRICS, cluster_label, labels},
 };
 
 /// A cluster's watches stop between one and two of these after its last Horizon has gone.
@@ -72,7 +67,7 @@ pub fn start(
         .user_objects
         .subscribe(move |news| watches::wake_those_that_name(&listener, news));
     garbage_collector::start(context.hub.clone(), left_behind, stop);
-    publish_gauges(&context);
+    gauges::publish(&context);
     spawn_until(stop, close_idle_queues(context));
 }
 
@@ -165,81 +160,4 @@ async fn close_idle_queues(context: Arc<Context>) {
             .filter(is_unused)
             .collect();
     }
-}
-
-fn publish_gauges(context: &Arc<Context>) {
-    publish_horizon_gauge(
-        context,
-        "horizon_ready",
-        "1 if the Horizon is Ready at its current generation",
-        |horizon| horizon.is_observed() && horizon.status.conditions.is_true(READY),
-    );
-    publish_horizon_gauge(
-        context,
-        "horizon_down",
-        "1 if the dashboard has served before, and has no ready pod now",
-        |horizon| horizon.status.conditions.is_down() && !horizon.is_deleting,
-    );
-    publish_horizon_gauge(
-        context,
-        "horizon_contested",
-        "1 while a newer hub or another writer wants the children too",
-        |horizon| horizon.status.conditions.is_true(CONTESTED),
-    );
-    publish_queue_gauge(
-        context,
-        "cluster_queue_depth",
-        "Horizons that wait for a worker",
-        Queue::depth,
-    );
-    publish_queue_gauge(
-        context,
-        "cluster_active_workers",
-        "Horizons that a worker is on",
-        Queue::running,
-    );
-}
-
-fn publish_horizon_gauge(
-    context: &Context,
-    name: &str,
-    help: &str,
-    holds: fn(&StoredHorizon) -> bool,
-) {
-    let hub = context.hub.clone();
-    METRICS.gauge(name, help, move || {
-        let mut series = Vec::new();
-        for (key, horizon) in hub.horizons.all() {
-            if hub.registry.is_ours(&horizon.placement) {
-                let cluster = cluster_label(horizon.placement.label());
-                series.push((
-                    labels([("namespace", &key.namespace), ("name", &key.name), cluster]),
-                    f64::from(holds(&horizon)),
-                ));
-            }
-        }
-        series
-    });
-}
-
-fn publish_queue_gauge(
-    context: &Arc<Context>,
-    name: &str,
-    help: &str,
-    read: fn(&Queue<Key>) -> usize,
-) {
-    let context = context.clone();
-    METRICS.gauge(name, help, move || {
-        let ours = context
-            .queues
-            .iter()
-            .filter(|entry| context.hub.registry.is_ours(entry.key()));
-        ours.map(|entry| {
-            (
-                labels([cluster_label(entry.key().label())]),
-                read(&entry.passes) as f64,
-            )
-        })
-        .collect()
-    });
 }

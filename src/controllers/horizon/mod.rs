@@ -6,6 +6,7 @@ mod controller;
 mod failure;
 mod fields;
 mod garbage_collector;
+mod gauges;
 mod live;
 mod login;
 mod observe;
