@@ -1900,6 +1900,9 @@ spec:
                   requireKeystone:
                     description: Counts a member as Ready only when its KeystoneReachable is True. Needs keystoneCheck in the template.
                     type: boolean
+                  requireLogin:
+                    description: Counts a member as Ready only when its LoginWorks is True. Needs loginCheck in the template.
+                    type: boolean
                   revisionHistoryLimit:
                     description: "How many earlier revisions are kept to go back to, beside those that a member still needs. Default: 10."
                     format: uint8

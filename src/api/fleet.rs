@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    conditions::Conditions,
+    conditions::{Conditions, KEYSTONE_REACHABLE, LOGIN_WORKS},
     deletion::{DeletionPolicy, RemovalPolicy},
     field_error::FieldError,
     schema::any_object,
@@ -130,6 +130,8 @@ pub struct Rollout {
     pub on_failure: Option<String>,
     /// Counts a member as Ready only when its KeystoneReachable is True. Needs keystoneCheck in the template.
     pub require_keystone: Option<bool>,
+    /// Counts a member as Ready only when its LoginWorks is True. Needs loginCheck in the template.
+    pub require_login: Option<bool>,
     /// Changes and deletes no member. A new cluster still gets the last good revision.
     pub paused: Option<bool>,
     /// Clusters whose members stay as they are. The annotation horizon.c5c3.io/hold=true on a member does the same.
@@ -142,6 +144,16 @@ pub struct Rollout {
 }
 
 impl Rollout {
+    /// The conditions that a member needs beside `Ready`, if it has them.
+    pub fn required_conditions(&self) -> Vec<&'static str> {
+        let all = [
+            (KEYSTONE_REACHABLE, self.require_keystone),
+            (LOGIN_WORKS, self.require_login),
+        ];
+        let required = all.into_iter().filter(|(_, flag)| *flag == Some(true));
+        required.map(|(condition, _)| condition).collect()
+    }
+
     /// `None` if the field is neither a positive count nor a positive percentage.
     pub fn max_unavailable(&self, members: usize) -> Option<usize> {
         let Some(amount) = &self.max_unavailable else {

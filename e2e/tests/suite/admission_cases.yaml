@@ -179,6 +179,7 @@
 - {fleet: {clusterSelector: {matchExpressions: [{key: a, operator: Like}]}}, refused: [spec.clusterSelector.matchExpressions]}
 - {fleet: {rollout: {maxUnavailable: 0%, waves: [{name: a, clusterSelector: {}}, {name: a, clusterSelector: {}}]}}, refused: [spec.rollout.maxUnavailable, Duplicate value]}
 - {fleet: {rollout: {requireKeystone: true}}, refused: [spec.template.spec.keystoneCheck]}
+- {fleet: {rollout: {requireLogin: true}}, refused: [spec.template.spec.loginCheck]}
 - {fleet: {rollout: {onFailure: Panic}}, refused: [spec.rollout.onFailure, Unsupported value]}
 - fleet: {removal: Keep, deletionPolicy: Keep, template: {metadata: {labels: {a: "${cluster.name}"}, annotations: {b: "${cluster.values.url:-http://c}"}}}}
 - {fleet: {removal: Never}, refused: [spec.removal, Unsupported value]}

@@ -62,6 +62,12 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
             "must be true for spec.rollout.requireKeystone",
         ));
     }
+    if rollout.require_login == Some(true) && spec.template.spec["loginCheck"].is_null() {
+        errors.push(FieldError::required(
+            "spec.template.spec.loginCheck",
+            "must be set for spec.rollout.requireLogin",
+        ));
+    }
     metadata(&spec.template.metadata, &mut errors);
     errors.0
 }

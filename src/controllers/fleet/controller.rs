@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{self, horizon::Placement, member::FLEET, pins},
-    clusters::{hub::Hub, labelling::StoredTarget},
+    clusters::{hub::Hub, labelling::StoredTarget, stored::StoredHorizon},
     k8s::{Queue, cache::Cache, events::Events, watch::Source},
     meta::{self, Key, kinds},
 };
@@ -78,6 +78,11 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
     });
     let waker = queue.clone();
     context.hub.horizons.subscribe(move |change| {
+        if let (Some(old), Some(new)) = (&change.old, &change.new)
+            && is_a_repeated_login(old, new)
+        {
+            return;
+        }
         for fleet in change
             .sides()
             .filter_map(|horizon| horizon.annotations.get(FLEET))
@@ -110,6 +115,16 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
             wake_all();
         }
     });
+}
+
+/// Every member writes one every few minutes, and it tells the fleet nothing.
+fn is_a_repeated_login(old: &StoredHorizon, new: &StoredHorizon) -> bool {
+    old.status.last_login_check != new.status.last_login_check
+        && old.status.conditions == new.status.conditions
+        && old.uid == new.uid
+        && old.generation == new.generation
+        && old.is_deleting == new.is_deleting
+        && old.annotations == new.annotations
 }
 
 /// Our own status write needs none. A wiped status does.

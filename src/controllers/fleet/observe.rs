@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{KEYSTONE_REACHABLE, READY, SECRETS_READY},
+        conditions::{READY, SECRETS_READY},
         controls::HOLD,
         fleet::MemberMetadata,
         horizon::{HorizonSpec, Placement},
@@ -85,13 +85,13 @@ pub fn sort_out<'a>(
     fleet: &StoredFleet,
     spec: &Spec,
 ) -> (Vec<Arc<Horizon>>, Vec<Neighbour>) {
-    let requires_keystone = spec.rollout.require_keystone == Some(true);
+    let required = spec.rollout.required_conditions();
     let mut members = Vec::new();
     let mut neighbours = Vec::new();
     for stored in horizons {
         match stored.annotations.get(FLEET) {
             Some(name) if **name == *fleet.key.name => {
-                members.push(Arc::new(horizon(stored, requires_keystone)));
+                members.push(Arc::new(horizon(stored, &required)));
             }
             other => neighbours.push(Neighbour {
                 name: stored.key.name.clone(),
@@ -129,7 +129,7 @@ pub fn owned(context: &Context, fleet: &StoredFleet) -> Vec<Horizon> {
                     .is_some_and(|name| **name == *fleet.key.name)
         }
     });
-    owned.map(|(_, stored)| horizon(stored, false)).collect()
+    owned.map(|(_, stored)| horizon(stored, &[])).collect()
 }
 
 fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
@@ -146,7 +146,7 @@ fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
     }
 }
 
-pub fn horizon(stored: &StoredHorizon, requires_keystone: bool) -> Horizon {
+pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
     let conditions = &stored.status.conditions;
     let outage = conditions
         .get(SECRETS_READY)
@@ -175,11 +175,11 @@ pub fn horizon(stored: &StoredHorizon, requires_keystone: bool) -> Horizon {
             .is_some_and(|value| value == "true"),
         is_observed: stored.is_observed(),
         away_since: outage.map(|outage| outage.last_transition_time.0.as_second()),
-        health: health(stored, requires_keystone),
+        health: health(stored, required),
     }
 }
 
-fn health(stored: &StoredHorizon, requires_keystone: bool) -> Health {
+fn health(stored: &StoredHorizon, required: &[&str]) -> Health {
     let unhealthy = |reason: &str, message: &str| Health::Unhealthy {
         reason: reason.into(),
         message: message.into(),
@@ -194,12 +194,11 @@ fn health(stored: &StoredHorizon, requires_keystone: bool) -> Health {
         );
     }
     let conditions = &stored.status.conditions;
-    let keystone = conditions
-        .get(KEYSTONE_REACHABLE)
-        .filter(|_| requires_keystone);
+    // A member on a revision without the check has no such condition, and is not held to it.
+    let checks = || required.iter().filter_map(|type_| conditions.get(type_));
     if let Some(failing) = conditions
         .first_failing()
-        .or(keystone.filter(|check| check.status != "True"))
+        .or_else(|| checks().find(|check| check.status != "True"))
     {
         return unhealthy(&failing.reason, &failing.message);
     }
@@ -207,8 +206,7 @@ fn health(stored: &StoredHorizon, requires_keystone: bool) -> Health {
         return unhealthy(Reason::NotAllReady.as_str(), "not every step has run yet");
     };
     // A flap between two passes still shows in these times.
-    let flips = keystone
-        .into_iter()
+    let flips = checks()
         .chain([ready])
         .map(|condition| condition.last_transition_time.0);
     Health::Healthy {
