@@ -48,6 +48,12 @@ async fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_alerts_use()
     world.join("a", &world.a, "--label env=prod");
     world.hub.apply(&crate::fleet::fleet(json!({}))).await;
     world.hub.lands("dash-a").await;
+    let waves = json!([{"name": "all", "clusterSelector": {}, "requireApproval": true}]);
+    let waiting = crate::fleet::fleet(json!({"rollout": {"waves": waves}}));
+    world
+        .hub
+        .apply(&merged(waiting, json!({"metadata": {"name": "waiting"}})))
+        .await;
     world
         .hub
         .put(

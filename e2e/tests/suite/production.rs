@@ -144,8 +144,9 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
     let rolled = target
         .wait_for("Deployment", "dash-a", |now| hash(now) != hash(&deployment))
         .await;
-    hub.delete("Secret", "mail").await;
-    hub.reaches("dash-a", "SecretsReady", "WaitingForReference", "/mail")
+    // A fleet has snapshots of the other objects.
+    hub.delete("Secret", "registry").await;
+    hub.reaches("dash-a", "SecretsReady", "WaitingForReference", "/registry")
         .await;
     assert_eq!(
         (

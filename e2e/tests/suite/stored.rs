@@ -138,6 +138,10 @@ async fn everything(world: &World) -> Value {
             name,
         );
     }
+    // A new revision's name is that of version 1, and then a hash of the values that it pins.
+    let fleet = world.hub.existing("HorizonFleet", "dash").await;
+    let revision = text(&fleet["status"]["revision"]);
+    stored = stored.replace(revision, revision.split('-').next().unwrap());
     let account = world.account_on(CLUSTER).await;
     let account = account.strip_prefix("horizon-operator-access/").unwrap();
     serde_json::from_str(&stored.replace(account, "<account>")).unwrap()
