@@ -10,6 +10,10 @@ tests:
       - {series: 'horizon_operator_horizon_down{namespace="os",name="down",target_cluster="a"}', values: 0x5 1x25}
       - {series: 'horizon_operator_horizon_down{namespace="os",name="rolling",target_cluster="a"}', values: 0x30}
       - {series: 'horizon_operator_horizon_contested{namespace="os",name="down",target_cluster="a"}', values: 0x5 1x25}
+      - {series: 'horizon_operator_horizon_login_success{namespace="os",name="locked",target_cluster="a"}', values: 1x5 0x25}
+      - {series: 'horizon_operator_horizon_login_success{namespace="os",name="blip",target_cluster="a"}', values: 1x5 0 0 1x23}
+      - {series: 'horizon_operator_horizon_login_unknown{namespace="os",name="down",target_cluster="a"}', values: 1x30}
+      - {series: 'horizon_operator_horizon_login_unknown{namespace="os",name="rolling",target_cluster="a"}', values: 1x10 0x20}
       - {series: 'horizon_operator_cluster_up{target_cluster="a"}', values: 1x30}
       - {series: 'horizon_operator_cluster_up{target_cluster="b"}', values: 0x30}
       - {series: 'horizon_operator_cluster_credential_issued_timestamp_seconds{target_cluster="a"}', values: 0x30}
@@ -37,6 +41,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, namespace: os, name: down, target_cluster: a}
             exp_annotations: {summary: Horizon os/down has no ready pod.}
+      - {eval_time: 9m, alertname: HorizonLoginFailing}
+      - eval_time: 12m
+        alertname: HorizonLoginFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: os, name: locked, target_cluster: a}
+            exp_annotations: {summary: The login check of Horizon os/locked fails.}
+      - {eval_time: 19m, alertname: HorizonLoginUnchecked}
+      - eval_time: 21m
+        alertname: HorizonLoginUnchecked
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: os, name: down, target_cluster: a}
+            exp_annotations: {summary: The login check of Horizon os/down gives no result.}
       - {eval_time: 5m, alertname: HorizonContested}
       - eval_time: 8m
         alertname: HorizonContested

@@ -14,6 +14,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Horizon {{ $labels.namespace }}/{{ $labels.name }} has no ready pod.
+      - alert: HorizonLoginFailing
+        expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_login_success) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The login check of Horizon {{ $labels.namespace }}/{{ $labels.name }} fails.
+      - alert: HorizonLoginUnchecked
+        expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_login_unknown) == 1
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: The login check of Horizon {{ $labels.namespace }}/{{ $labels.name }} gives no result.
       - alert: HorizonNotReady
         expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_ready) == 0
         for: 15m

@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+
 use super::context::Context;
 use crate::{
-    api::conditions::{CONTESTED, READY},
+    api::{
+        conditions::{CONTESTED, LOGIN_WORKS, READY},
+        reason::Reason,
+    },
     clusters::stored::StoredHorizon,
     k8s::Queue,
     meta::Key,
@@ -30,6 +35,7 @@ pub fn publish(context: &Arc<Context>) {
         "1 while a newer hub or another writer wants the children too",
         |horizon| horizon.status.conditions.is_true(CONTESTED),
     );
+    publish_login_gauges(context);
     publish_queue_gauge(
         context,
         "cluster_queue_depth",
@@ -44,21 +50,75 @@ pub fn publish(context: &Arc<Context>) {
     );
 }
 
+fn publish_login_gauges(context: &Context) {
+    publish_horizon_values(
+        context,
+        "horizon_login_success",
+        "1 if LoginWorks is True, 0 if it is False; absent otherwise",
+        |horizon| {
+            let login = login_works(horizon).filter(|login| login.status != "Unknown")?;
+            Some(f64::from(login.status == "True"))
+        },
+    );
+    publish_horizon_values(
+        context,
+        "horizon_login_unknown",
+        "1 while a login check has no result for the current pods and spec",
+        |horizon| {
+            let login = login_works(horizon)?;
+            Some(f64::from(
+                login.status == "Unknown" && login.reason != Reason::Suspended,
+            ))
+        },
+    );
+    publish_horizon_values(
+        context,
+        "horizon_login_duration_seconds",
+        "How long the last login check took, from the form to the logout",
+        |horizon| {
+            let last = horizon.status.last_login_check.as_ref()?;
+            Some(f64::from(last.duration_milliseconds?) / 1000.0)
+        },
+    );
+}
+
+fn login_works(horizon: &StoredHorizon) -> Option<&Condition> {
+    horizon
+        .status
+        .conditions
+        .get(LOGIN_WORKS)
+        .filter(|_| !horizon.is_deleting)
+}
+
 fn publish_horizon_gauge(
     context: &Context,
     name: &str,
     help: &str,
     holds: fn(&StoredHorizon) -> bool,
 ) {
+    publish_horizon_values(context, name, help, move |horizon| {
+        Some(f64::from(holds(horizon)))
+    });
+}
+
+/// A Horizon without a value has no series.
+fn publish_horizon_values(
+    context: &Context,
+    name: &str,
+    help: &str,
+    read: impl Fn(&StoredHorizon) -> Option<f64> + Send + Sync + 'static,
+) {
     let hub = context.hub.clone();
     METRICS.gauge(name, help, move || {
         let mut series = Vec::new();
         for (key, horizon) in hub.horizons.all() {
-            if hub.registry.is_ours(&horizon.placement) {
+            if hub.registry.is_ours(&horizon.placement)
+                && let Some(value) = read(&horizon)
+            {
                 let cluster = cluster_label(horizon.placement.label());
                 series.push((
                     labels([("namespace", &key.namespace), ("name", &key.name), cluster]),
-                    f64::from(holds(&horizon)),
+                    value,
                 ));
             }
         }
