@@ -49,6 +49,8 @@ data:
       return {status = "Degraded", message = has.Available.message}
     elseif has.Suspended then
       return {status = "Suspended", message = has.Suspended.message}
+    elseif has.LoginWorks and has.LoginWorks.status == "False" then
+      return {status = "Degraded", message = has.LoginWorks.message}
     elseif has.Ready and has.Ready.status == "True" then
       return {status = "Healthy", message = has.Ready.message}
     end

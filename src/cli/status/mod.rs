@@ -57,10 +57,10 @@ pub struct Args {
     /// Only Horizons and fleets with these labels, such as team=a,tier!=test
     #[arg(short = 'l', long)]
     selector: Option<String>,
-    /// Only those that are not ready
+    /// Only those that are not ready, or whose login check fails
     #[arg(long)]
     failing: bool,
-    /// Exit 1 if one is not ready, if nothing matches, or if no leader runs
+    /// Exit 1 if one is not ready or fails its login check, if nothing matches, or if no leader runs
     #[arg(long, conflicts_with = "watch")]
     exit_code: bool,
     /// How to print; with --watch, json is one line for each change

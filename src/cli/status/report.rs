@@ -43,14 +43,14 @@ impl Report {
 
     pub fn keep_failing(&mut self) {
         self.fleets.retain(|fleet| !fleet.is_ready);
-        self.horizons.retain(|horizon| !horizon.ready);
+        self.horizons.retain(|horizon| horizon.is_failing());
     }
 
     /// A mistyped filter must not pass for good health, nor must a stale status.
     pub fn verdict(&self) -> anyhow::Result<()> {
         ensure!(!self.is_empty(), "no Horizon and no fleet matches");
         ensure!(!self.leaders.has_any_stopped(), "no leader runs");
-        let horizons = self.horizons.iter().filter(|it| !it.ready).count();
+        let horizons = self.horizons.iter().filter(|it| it.is_failing()).count();
         let fleets = self.fleets.iter().filter(|it| !it.is_ready).count();
         if horizons + fleets > 0 {
             bail!(

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     api::{
-        conditions::{AVAILABLE, READY},
+        conditions::{AVAILABLE, LOGIN_WORKS, READY},
         fleet::FleetStatus,
         member,
         reason::Reason,
@@ -23,9 +23,11 @@ pub struct HorizonRow {
     /// Null on the hub.
     cluster: Option<String>,
     pub fleet: Option<String>,
-    pub ready: bool,
+    ready: bool,
     /// Null while it is unknown.
     available: Option<bool>,
+    /// Null without a login check, and while it is unknown.
+    login_works: Option<bool>,
     ready_pods: Option<i32>,
     desired_pods: Option<i32>,
     image: String,
@@ -60,7 +62,13 @@ impl HorizonRow {
         } else {
             status.conditions.first_failing()
         };
-        let failing = failing.filter(|_| is_current);
+        let login = status
+            .conditions
+            .get(LOGIN_WORKS)
+            .filter(|login| is_current && login.status != "Unknown");
+        let failing = failing
+            .or(login.filter(|login| login.status == "False"))
+            .filter(|_| is_current);
         let reason = match failing {
             Some(condition) => Some(condition.reason.clone()),
             None if horizon.is_deleting => Some(Reason::Deleting.to_string()),
@@ -77,6 +85,7 @@ impl HorizonRow {
             available: available
                 .filter(|it| it.status != "Unknown")
                 .map(|it| it.status == "True"),
+            login_works: login.map(|login| login.status == "True"),
             ready_pods: status.ready_pods,
             desired_pods: status.desired_pods,
             image: horizon
@@ -89,6 +98,10 @@ impl HorizonRow {
             running_image: status.image,
             endpoint: status.endpoint,
         }
+    }
+
+    pub fn is_failing(&self) -> bool {
+        !self.ready || self.login_works == Some(false)
     }
 
     pub fn cluster(&self) -> &str {
