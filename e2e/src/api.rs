@@ -26,6 +26,7 @@ pub fn api_version(kind: &str) -> &'static str {
     match kind {
         "Horizon" | "HorizonFleet" | "TargetCluster" => "horizon.openstack.c5c3.io/v1alpha1",
         "Deployment" | "ReplicaSet" | "ControllerRevision" => "apps/v1",
+        "Job" => "batch/v1",
         "PodDisruptionBudget" => "policy/v1",
         "HorizontalPodAutoscaler" => "autoscaling/v2",
         "VerticalPodAutoscaler" => "autoscaling.k8s.io/v1",

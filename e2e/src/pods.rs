@@ -21,7 +21,7 @@ use tokio::{net::TcpListener, task::JoinHandle};
 
 use crate::{
     api::{Api, name_of},
-    items, merged, text,
+    items, merged, text, wait,
 };
 
 /// The status of a Deployment whose pods all run its current template.
@@ -150,6 +150,33 @@ impl Api {
             json!({"subsets": [{"addresses": [address], "ports": [{"port": 8080}]}]}),
         )
         .await;
+    }
+
+    /// Waits for a Horizon's login check, and gives its Job a pod that has ended with `reason`.
+    /// Gives the Job once the operator has read and deleted it.
+    pub async fn end_login_check(&self, horizon: &str, reason: &str) -> Value {
+        let job = self
+            .existing("Job", &format!("{horizon}-login-check"))
+            .await;
+        let (name, uid) = (name_of(&job), &job["metadata"]["uid"]);
+        let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": uid, "controller": true});
+        let pod = merged(
+            job["spec"]["template"].clone(),
+            json!({"metadata": {"ownerReferences": [owner]}}),
+        );
+        self.put("Pod", text(uid), pod).await;
+        let result = json!({"reason": reason, "message": "as the test says", "milliseconds": 1500});
+        let state = json!({"terminated": {"exitCode": 0, "message": result.to_string()}});
+        let container = json!({"name": "login-check", "image": "", "imageID": "", "ready": false, "restartCount": 0, "state": state});
+        let status = json!({"status": {"containerStatuses": [container]}});
+        self.merge("Pod", &format!("{}/status", text(uid)), status)
+            .await;
+        wait::that("the Job to go", async || {
+            let now = self.get("Job", name).await;
+            now.is_none_or(|now| now["metadata"]["uid"] != *uid)
+        })
+        .await;
+        job
     }
 
     /// All that a Horizon waits for once it has landed.

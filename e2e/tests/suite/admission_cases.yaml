@@ -160,6 +160,10 @@
 - spec: {extraFiles: [{path: a, from: *entry}, {path: /a/../b, from: *entry}, {path: /etc, from: *entry}, {path: /etc/openstack-dashboard/x, from: *entry}]}
   refused: ["extraFiles[0].path", "extraFiles[1].path", "extraFiles[2].path", "extraFiles[3].path"]
 - {spec: {loginDomain: a, multiDomain: {enabled: true}}, refused: ["spec.loginDomain: Forbidden"]}
+- spec: {loginCheck: {credentialsSecretRef: {name: a}, pages: ["/identity/?tab=a"]}}
+- spec: {loginCheck: {credentialsSecretRef: {name: a}, pages: ["https://a/", //a/, "/a\r\nb", /auth/logout/]}}
+  refused: ["loginCheck.pages[0]", "loginCheck.pages[1]", "loginCheck.pages[2]", "loginCheck.pages[3]"]
+- {spec: {loginCheck: {credentialsSecretRef: {name: a}, intervalSeconds: 59}}, refused: [spec.loginCheck.intervalSeconds]}
 - {spec: {regions: [{name: a, keystoneEndpoint: b}]}, refused: ["spec.regions[0].keystoneEndpoint"]}
 - {spec: {hostnames: ["*"]}, refused: ["spec.hostnames[0]"]}
 - {spec: {uwsgi: {threads: 2, requestTimeoutSeconds: 9}}, warns: [not dependable with threads]}

@@ -17,6 +17,7 @@ mod fleet;
 mod health;
 mod joining;
 mod leadership;
+mod login;
 mod monitoring;
 mod offline;
 mod ownership;

@@ -67,6 +67,8 @@ async fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_alerts_use()
         .hub
         .reaches("taken", "DeploymentReady", "ObjectNotOwned", "")
         .await;
+    crate::login::start(world, "checked", "").await;
+    world.hub.end_login_check("checked", "LoggedIn").await;
     let page = operator.metrics().await;
     run(promtool().args(["check", "metrics"]), &page).ok();
     for name in page.lines().filter_map(|line| {

@@ -1,7 +1,7 @@
 //! Rollouts that go on, stop or go back.
 
 use super::bed::{Bed, canary_wave};
-use crate::prelude::*;
+use crate::{login, prelude::*};
 
 #[tokio::test]
 async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_through_kills() {
@@ -186,4 +186,32 @@ async fn a_keystone_that_the_canary_s_pods_can_t_reach_stops_the_rollout() {
         bed.world.hub.existing("Horizon", "dash-c2").await["spec"]["keystoneEndpoint"],
         "http://keystone:5000/v3"
     );
+}
+
+#[tokio::test]
+async fn a_failed_login_at_the_canary_is_rolled_back_and_reaches_no_other() {
+    let bed = Bed::start(
+        json!({"progressDeadlineSeconds": 40, "onFailure": "Rollback", "maxUnavailable": 3}),
+    )
+    .await;
+    let World { hub, a, b, .. } = &bed.world;
+    login::put_credentials(hub, login::PASSWORD).await;
+    bed.edit(
+        json!({"template": {"spec": login::login_check()}, "rollout": {"requireLogin": true}}),
+    )
+    .await;
+    b.end_login_check("dash-c1", "LoggedIn").await;
+    tokio::join!(
+        a.end_login_check("dash-c2", "LoggedIn"),
+        b.end_login_check("dash-c3", "LoggedIn"),
+        a.end_login_check("dash-c4", "LoggedIn"),
+    );
+    bed.reaches("AllMembersReady", "").await;
+
+    bed.ship("throws").await;
+    b.end_login_check("dash-c1", "PageFailed").await;
+    hub.reaches("dash-c1", "Ready", "AllReady", "").await;
+    b.end_login_check("dash-c1", "LoggedIn").await;
+    bed.reaches("RolledBack", "dash-c1: PageFailed").await;
+    assert_eq!(bed.history(), ["c1 throws", "c1 2026.1"]);
 }
