@@ -3,8 +3,10 @@
 use std::{
     fmt::Display,
     io::{self, Write},
+    path::Path,
 };
 
+use anyhow::{Context, ensure};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
@@ -33,6 +35,25 @@ pub fn print_before_exit_code(text: impl Display) -> anyhow::Result<()> {
         Err(error) if error.is::<ReaderLeft>() => Ok(()),
         printed => printed,
     }
+}
+
+/// To a file that only its owner may read, or to stdout for `-`.
+pub fn save(path: &Path, text: &str) -> anyhow::Result<()> {
+    if path == Path::new("-") {
+        return print(text);
+    }
+    write_privately(path, text).with_context(|| format!("can't write {}", path.display()))
+}
+
+/// An earlier file is replaced only by a whole one. A temporary file has mode 0600.
+fn write_privately(path: &Path, text: &str) -> anyhow::Result<()> {
+    let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
+    ensure!(!is_special, "it is no regular file; give - for stdout");
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// A line on stderr.

@@ -1,10 +1,6 @@
 //! `hub export`.
 
-use std::{
-    collections::BTreeSet,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
@@ -42,12 +38,7 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
         "{:#}\n",
         json!({"apiVersion": "v1", "kind": "List", "items": objects})
     );
-    if args.output == Path::new("-") {
-        output::print(text)?;
-    } else {
-        write_privately(&args.output, &text)
-            .with_context(|| format!("can't write {}", args.output.display()))?;
-    }
+    output::save(&args.output, &text)?;
 
     output::note(format!("Exported {}.", backup::summary(&items)));
     output::note("The export holds credentials and keys; keep it secret.");
@@ -58,17 +49,6 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
              import needs `cluster join` again."
         ));
     }
-    Ok(())
-}
-
-/// An earlier export is replaced only by a whole one. A temporary file has mode 0600.
-fn write_privately(path: &Path, text: &str) -> anyhow::Result<()> {
-    let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
-    ensure!(!is_special, "it is no regular file; give - for stdout");
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
     Ok(())
 }
 
