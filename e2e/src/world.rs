@@ -147,6 +147,9 @@ impl World {
             "hub takeover",
             "rollout",
             "diff",
+            "describe",
+            "logs",
+            "support-bundle",
         ];
         let registry = if reads_registrations
             .iter()

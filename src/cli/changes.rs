@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::output;
 
-const HIDDEN: &str = "(hidden)";
+pub const HIDDEN: &str = "(hidden)";
 /// Below these, users choose the names.
 const FREE_FORM: [&str; 4] = ["extraConfig", "annotations", "podAnnotations", SETTINGS];
 /// The root of the paths of Django's settings.
@@ -130,10 +130,7 @@ fn masked(path: &[String], value: &Value) -> Value {
         Value::Null | Value::Bool(_) => value.clone(),
         _ if is_secret(path) => HIDDEN.into(),
         Value::Number(_) => value.clone(),
-        Value::String(text) => match &*URL_SECRETS {
-            Some(pattern) => pattern.replace_all(text, "${user}${query}***${at}").into(),
-            None => HIDDEN.into(),
-        },
+        Value::String(text) => without_url_secrets(text).into(),
         Value::Array(items) => {
             let path = [path, &["[]".into()]].concat();
             items.iter().map(|item| masked(&path, item)).collect()
@@ -147,6 +144,13 @@ fn masked(path: &[String], value: &Value) -> Value {
             };
             fields.iter().map(field).collect()
         }
+    }
+}
+
+pub fn without_url_secrets(text: &str) -> String {
+    match &*URL_SECRETS {
+        Some(pattern) => pattern.replace_all(text, "${user}${query}***${at}").into(),
+        None => HIDDEN.into(),
     }
 }
 

@@ -3,6 +3,7 @@
 mod changes;
 mod check;
 mod cluster;
+mod diagnosis;
 mod diff;
 mod flags;
 mod fleet;
@@ -32,7 +33,8 @@ Examples:
   horizon-operator render -f horizon.yaml -o settings
   horizon-operator diff -f fleet.yaml
   horizon-operator rollout status dashboard -n openstack --watch
-  horizon-operator status -A --watch";
+  horizon-operator status -A --watch
+  horizon-operator describe horizon dashboard-edge-1 -n openstack";
 
 /// Runs OpenStack Horizon dashboards on a fleet of Kubernetes clusters, from one hub.
 #[derive(Parser)]
@@ -64,6 +66,12 @@ enum Command {
     Hub(hub::Args),
     /// Show which dashboards are ready, and why the others are not
     Status(status::Args),
+    /// Say what is wrong with a Horizon, a fleet or a cluster, and what to do about it
+    Describe(diagnosis::describe::Args),
+    /// Print the logs of a dashboard's pods, on whatever cluster they run
+    Logs(diagnosis::logs::Args),
+    /// Save what a ticket needs, without any secret
+    SupportBundle(diagnosis::bundle::Args),
     /// Print shell completions
     #[command(after_help = "Example:\n  source <(horizon-operator completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -94,6 +102,9 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Fleet(args) => block_on(fleet::run(args)),
         Command::Hub(args) => block_on(hub::run(args)),
         Command::Status(args) => block_on(status::run(args)),
+        Command::Describe(args) => block_on(diagnosis::describe::run(args)),
+        Command::Logs(args) => block_on(diagnosis::logs::run(args)),
+        Command::SupportBundle(args) => block_on(diagnosis::bundle::run(args)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "horizon-operator", &mut script);

@@ -172,6 +172,14 @@ async fn a_target_joined_before_the_check_existed_runs_on_and_names_the_one_comm
         .await;
     assert_eq!(condition(&cluster, "Ready")["status"], "True");
 
+    let page = world
+        .cli(&format!("describe horizon dash -n {}", hub.namespace))
+        .ok();
+    assert_contains(
+        &page,
+        &format!("may not list the Events; {command} grants that"),
+    );
+
     world.join("a", a, "");
     a.end_login_check("dash", "LoggedIn").await;
     hub.reaches("dash", "LoginWorks", "LoggedIn", "").await;

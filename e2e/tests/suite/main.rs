@@ -12,6 +12,7 @@ mod argo_cd;
 mod chaos;
 mod chart;
 mod children;
+mod diagnosis;
 mod faults;
 mod fleet;
 mod health;

@@ -1,0 +1,111 @@
+//! The way from the hub to the cluster that runs a dashboard.
+
+use anyhow::{Context, anyhow, ensure};
+
+use crate::{
+    api,
+    cli::{
+        flags::{self, HubAccess},
+        lookup,
+    },
+    clusters::{access, registration::LABEL, registry::Registered, stored::StoredHorizon},
+    k8s::client::{ApiError, Connection},
+    meta::{Key, kinds, names},
+};
+
+/// The flags of a command about the objects of one namespace.
+#[derive(clap::Args)]
+pub struct Place {
+    /// The namespace on the hub [default: the context's]
+    #[arg(short, long, global = true, value_parser = flags::object_name)]
+    pub namespace: Option<String>,
+    #[command(flatten)]
+    pub registry: flags::Registry,
+    #[command(flatten)]
+    pub hub: HubAccess,
+}
+
+pub struct Hub {
+    pub connection: Connection,
+    pub namespace: String,
+    pub clusters_namespace: String,
+}
+
+/// The cluster that runs a dashboard.
+pub struct Site {
+    pub connection: Connection,
+    /// `None` for the hub.
+    pub cluster: Option<String>,
+}
+
+impl Place {
+    pub async fn open(&self) -> anyhow::Result<Hub> {
+        let (connection, namespace) = self.hub.connect_in(self.namespace.as_deref()).await?;
+        Ok(Hub {
+            connection,
+            namespace,
+            clusters_namespace: self.registry.clusters_namespace.clone(),
+        })
+    }
+}
+
+impl Hub {
+    pub fn key(&self, name: &str) -> Key {
+        Key::new(&self.namespace, name)
+    }
+
+    pub async fn horizon(&self, name: &str) -> anyhow::Result<StoredHorizon> {
+        let found = lookup::get(&self.connection, api::HORIZON, &self.key(name)).await?;
+        Ok(StoredHorizon::of(&found))
+    }
+
+    pub fn itself(&self) -> Site {
+        Site {
+            connection: self.connection.clone(),
+            cluster: None,
+        }
+    }
+
+    pub async fn site_of(&self, horizon: &StoredHorizon) -> anyhow::Result<Site> {
+        let Some(cluster) = horizon.placement.target_name() else {
+            return Ok(self.itself());
+        };
+        ensure!(
+            names::is_subdomain(cluster),
+            "its cluster has no valid name"
+        );
+        let key = Key::new(&self.clusters_namespace, cluster);
+        let secret = self.connection.get(kinds::SECRET, &key).await;
+        let secret = secret.with_context(|| {
+            format!("reaching cluster {cluster} takes the right to read Secret {key} on the hub")
+        })?;
+        let secret = secret
+            .filter(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1))
+            .with_context(|| format!("no Secret {key} registers cluster {cluster}"))?;
+        let registration = Registered::of(&secret).registration;
+        let registration = registration.map_err(|problem| anyhow!("Secret {key}: {problem}"))?;
+        let namespace = &horizon.key.namespace;
+        ensure!(
+            registration.namespaces.contains(namespace),
+            "cluster {cluster} is not registered for the namespace {namespace}"
+        );
+        Ok(Site {
+            connection: Connection::standalone(registration.config)?,
+            cluster: Some(cluster.into()),
+        })
+    }
+}
+
+impl Site {
+    /// `action` is what could not be done, as in "list the pods".
+    pub fn failure(&self, action: &str, error: &ApiError) -> anyhow::Error {
+        match &self.cluster {
+            None => anyhow!("can't {action} on the hub: {error}"),
+            Some(cluster) if error.is_forbidden() => anyhow!(
+                "the registration of cluster {cluster} may not {action}; `{}` grants that",
+                access::mending_command(cluster)
+            ),
+            Some(cluster) => anyhow!("can't {action} on cluster {cluster}: {error}"),
+        }
+    }
+}
