@@ -47,20 +47,7 @@ def certificate(folder):
 def keystone(folder):
     """With the user alice in the domain corp as well."""
     with stack.keystone(folder, "127.0.0.1", stack.free_port()) as url:
-        default = {"name": "admin", "domain": {"id": "default"}}
-        password = {"user": default | {"password": stack.PASSWORD}}
-        auth = {"identity": {"methods": ["password"], "password": password}}
-        answer = stack.call(f"{url}/auth/tokens", {"auth": auth | {"scope": {"project": default}}})
-        token, body = answer.headers["X-Subject-Token"], json.load(answer)["token"]
-
-        def create(kind, **fields):
-            return json.load(stack.call(f"{url}/{kind}s", {kind: fields}, token))[kind]["id"]
-
-        domain = create("domain", name="corp")
-        user = create("user", name="alice", domain_id=domain, password=stack.PASSWORD)
-        project = create("project", name="work", domain_id=domain)
-        role = next(role["id"] for role in body["roles"] if role["name"] == "member")
-        stack.call(f"{url}/projects/{project}/users/{user}/roles/{role}", None, token, "PUT")
+        stack.add_user(url, "alice", "corp")
         yield url
 
 
@@ -125,6 +112,7 @@ class Pod:
     scheme: str
     root: Path
     process: subprocess.Popen
+    children: dict
 
     @property
     def url(self):
@@ -195,7 +183,7 @@ def horizon(cleanup, tmp_path, keystone, memcached):
             stack.running(command, root / "log", **variables | (env or {}))
         )
         probe = container["readinessProbe"]["httpGet"]
-        started = Pod(port, probe.get("scheme", "HTTP").lower(), root, process)
+        started = Pod(port, probe.get("scheme", "HTTP").lower(), root, process, children)
         cleanup.callback(lambda: print(started.log[-4000:]))
         if wait:
             stack.wait_for("uWSGI", lambda: process.poll() or started.request("/static/"))

@@ -8,7 +8,12 @@ import stack
 
 match sys.argv[1:]:
     case ["serve", folder, host]:
-        with stack.memcached(Path(folder), host, 11211), stack.keystone(Path(folder), host, 5000):
+        with (
+            stack.memcached(Path(folder), host, 11211),
+            stack.keystone(Path(folder), host, 5000) as url,
+        ):
+            stack.add_user(url, "probe")
+            stack.add_user(url, "careless")
             print("serving", flush=True)
             signal.pause()
     case ["login", url, picture]:

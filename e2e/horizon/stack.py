@@ -71,12 +71,13 @@ def call(url: str, body: object = None, token: str = "", method: str | None = No
 
 @contextlib.contextmanager
 def keystone(folder: Path, host: str, port: int, *more_flags: str) -> Iterator[str]:
-    """It has the user admin in the domain Default."""
+    """It has the user admin in the domain Default, and locks an account at three bad passwords."""
     url = f"http://{host}:{port}/v3"
     (folder / "keystone.conf").write_text(
         f"[database]\nconnection=sqlite:///{folder}/keystone.db\n[identity]\npassword_hash_rounds=4\n"
         f"[fernet_tokens]\nkey_repository={folder}/keys\n"
         f"[fernet_receipts]\nkey_repository={folder}/keys\n"
+        "[security_compliance]\nlockout_failure_attempts=3\n"
     )
     # Otherwise creating a domain finds the database locked.
     sqlite3.connect(folder / "keystone.db").execute("pragma journal_mode=wal").close()
@@ -95,6 +96,29 @@ def keystone(folder: Path, host: str, port: int, *more_flags: str) -> Iterator[s
     with running(command, folder / "keystone.log", OS_KEYSTONE_CONFIG_DIR=str(folder)):
         wait_for("Keystone", lambda: call(url))
         yield url
+
+
+def add_user(url: str, name: str, new_domain: str = "", has_role: bool = True) -> None:
+    """With a project of its own, in a new domain or else in Default."""
+    default = {"name": "admin", "domain": {"id": "default"}}
+    auth = {
+        "identity": {
+            "methods": ["password"],
+            "password": {"user": default | {"password": PASSWORD}},
+        }
+    }
+    answer = call(f"{url}/auth/tokens", {"auth": auth | {"scope": {"project": default}}})
+    token, roles = answer.headers["X-Subject-Token"], json.load(answer)["token"]["roles"]
+
+    def create(kind: str, **fields: str) -> str:
+        return str(json.load(call(f"{url}/{kind}s", {kind: fields}, token))[kind]["id"])
+
+    domain = create("domain", name=new_domain) if new_domain else "default"
+    user = create("user", name=name, domain_id=domain, password=PASSWORD)
+    project = create("project", name=f"{name}'s", domain_id=domain)
+    if has_role:
+        role = next(role["id"] for role in roles if role["name"] == "member")
+        call(f"{url}/projects/{project}/users/{user}/roles/{role}", None, token, "PUT")
 
 
 @contextlib.contextmanager
