@@ -144,7 +144,7 @@ async fn a_support_bundle_has_the_diagnosis_and_no_secret() {
     let _operator = world.operator("").await;
     world.join("a", &world.a, "--label env=prod");
     world.cluster_reaches("a", "Ready", "Connected", "").await;
-world.cli("cluster set a mail=hush-1").ok();
+    world.cli("cluster set a mail=hush-1").ok();
     login::put_credentials(hub, login::PASSWORD).await;
     let spec = json!({
         "extraConfig": {"INNOCENT": "${cluster.values.mail}"},

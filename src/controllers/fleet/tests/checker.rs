@@ -43,6 +43,8 @@ pub struct Checker {
     /// What it was when this pass began.
     earlier_last_good: Option<String>,
     populated: BTreeSet<usize>,
+    /// The number of the current revision, if its rollout has finished.
+    finished_number: Option<i64>,
     failure: Option<Failure>,
     /// The hash of every target that the operator has ever called failed.
     failed_targets: BTreeSet<String>,
@@ -335,7 +337,12 @@ impl Checker {
     /// Checks what the operator has stored as a fact.
     pub fn on_stored(&mut self, view: &View, progress: &Progress) -> Result<(), Violation> {
         let revision = view.revision();
-        if progress.last_good != self.last_good {
+        // A revision that returns finishes again, though it is the last good already.
+        let finished_number = progress.attempt.finished.then_some(progress.last_number);
+        let has_just_finished =
+            finished_number.is_some() && finished_number != self.finished_number;
+        self.finished_number = finished_number;
+        if has_just_finished || progress.last_good != self.last_good {
             self.populated.clear();
         }
         if progress.last_good.as_deref() == Some(revision) && !self.finished.contains_key(revision)

@@ -393,6 +393,9 @@ impl World {
                 horizon.generation = 0;
                 horizon.away_since = None;
                 next_generation(horizon);
+                // Before the seal, only the generation told an edit from a webhook's change.
+                let record = horizon.history.record();
+                dashboard.is_edited &= record.is_none_or(|record| record.written.seal.is_some());
             });
         }
         self.dashboards.list_anew();
