@@ -349,6 +349,7 @@ impl World {
             let horizon = Arc::make_mut(&mut dashboard.horizon);
             horizon.spec_hash = hash;
             next_generation(horizon);
+            overlook_hidden_edit(dashboard);
         });
     }
 
@@ -393,9 +394,7 @@ impl World {
                 horizon.generation = 0;
                 horizon.away_since = None;
                 next_generation(horizon);
-                // Before the seal, only the generation told an edit from a webhook's change.
-                let record = horizon.history.record();
-                dashboard.is_edited &= record.is_none_or(|record| record.written.seal.is_some());
+                overlook_hidden_edit(dashboard);
             });
         }
         self.dashboards.list_anew();
@@ -847,6 +846,18 @@ impl World {
                 horizon.history = History::Recorded(Box::new(record.clone()));
             }
         });
+    }
+}
+
+/// Until a member is sealed, only a generation above the one that the fleet expects tells an edit
+/// from a webhook's change. What the API doesn't show can't be asked of the operator.
+fn overlook_hidden_edit(dashboard: &mut Dashboard) {
+    let horizon = &dashboard.horizon;
+    if let Some(record) = horizon.history.record()
+        && record.written.seal.is_none()
+        && horizon.generation <= record.written.generation
+    {
+        dashboard.is_edited = false;
     }
 }
 
