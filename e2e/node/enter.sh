@@ -1,7 +1,35 @@
 #!/usr/bin/env bash
-# Runs a command as a machine of its own: new namespaces of every kind, and cgroups below ours.
+# Runs a command as a machine of its own: new namespaces of every kind, and cgroups of its own.
 # When the command ends, or stdin closes, its pods, mounts, links and rules all go with it.
 set -euo pipefail
+
+cgroup_version=1
+[[ -e /sys/fs/cgroup/cgroup.controllers ]] && cgroup_version=2
+
+# A cgroup namespace has its root wherever the process is when it is made.
+if [[ $1 == --join ]]; then
+  shift
+  for group in $GROUP_FOLDERS; do
+    echo 0 >"$group/cgroup.procs"
+  done
+  exec unshare --cgroup "$0" --init "$@"
+fi
+
+mount_cgroup_v1() {
+  mount -t tmpfs tmpfs /sys/fs/cgroup
+  for controller in $CONTROLLERS; do
+    mkdir "/sys/fs/cgroup/${controller#name=}"
+    mount -t cgroup -o "${controller/name=/none,name=}" cgroup "/sys/fs/cgroup/${controller#name=}"
+  done
+}
+
+# Only a group without processes of its own can hand its controllers down.
+mount_cgroup_v2() {
+  mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  mkdir /sys/fs/cgroup/init
+  echo 0 >/sys/fs/cgroup/init/cgroup.procs
+  sed 's/[^ ]\+/+&/g' /sys/fs/cgroup/cgroup.controllers >/sys/fs/cgroup/cgroup.subtree_control
+}
 
 if [[ $1 == --init ]]; then
   shift
@@ -9,11 +37,7 @@ if [[ $1 == --init ]]; then
   mount -t sysfs -o ro sysfs /mnt
   umount --recursive /sys
   mount --move /mnt /sys
-  mount -t tmpfs tmpfs /sys/fs/cgroup
-  for controller in $CONTROLLERS; do
-    mkdir "/sys/fs/cgroup/${controller#name=}"
-    mount -t cgroup -o "${controller/name=/none,name=}" cgroup "/sys/fs/cgroup/${controller#name=}"
-  done
+  if ((cgroup_version == 2)); then mount_cgroup_v2; else mount_cgroup_v1; fi
   for folder in /run /var/lib /var/log; do
     mount -t tmpfs tmpfs "$folder"
   done
@@ -36,6 +60,12 @@ fi
 
 groups=()
 export CONTROLLERS=
+if ((cgroup_version == 2)); then
+  # Our own group has processes, so the node's can't be below it.
+  echo "+cpu +memory +pids" >/sys/fs/cgroup/cgroup.subtree_control
+  groups+=("/sys/fs/cgroup/horizon-node-$$")
+  mkdir "${groups[-1]}"
+fi
 while IFS=: read -r _ controller path; do
   parent=/sys/fs/cgroup/${controller#name=}$path
   [[ $controller && -d $parent ]] || continue
@@ -47,12 +77,8 @@ while IFS=: read -r _ controller path; do
   fi
 done </proc/self/cgroup
 
-(
-  for group in "${groups[@]}"; do
-    echo "$BASHPID" >"$group/cgroup.procs"
-  done
-  exec unshare --net --mount --uts --ipc --cgroup --pid --fork --kill-child --mount-proc "$0" --init "$@"
-) &
+GROUP_FOLDERS=${groups[*]} unshare --net --mount --uts --ipc --pid --fork --kill-child --mount-proc \
+  "$0" --join "$@" &
 machine=$!
 cat <&0 >/dev/null &
 watcher=$!

@@ -3,7 +3,8 @@
 set -euo pipefail
 
 install=$1
-[[ -e $install/pause.tar ]] && exit
+# Images that an older version of this script built are built anew.
+[[ $install/pause.tar -nt $0 ]] && exit
 scripts=$(cd "$(dirname "$0")/../../scripts" && pwd)
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
@@ -18,8 +19,12 @@ cp -r "$install/static" "$root/horizon/var/lib/openstack/horizon-static"
 install -D -m 644 /etc/mime.types "$root/horizon/etc/mime.types"
 touch "$root/horizon/settings/local/__init__.py"
 ln -s /etc/openstack-dashboard/local_settings.py "$root/horizon/settings/local/"
+# The login check runs python3, which in the environment is a link to this.
+python=$(readlink -f "$install/venv/bin/python3")
+install -D "$python" "$root/horizon$python"
+ln -sf "$python" "$root/horizon$install/venv/bin/python3"
 mapfile -t extensions < <(find "$stdlib/lib-dynload" "$install/venv" -name '*.so')
-"$scripts/rootfs.sh" "$root/horizon" /bin/sh /bin/sleep "$install/venv/bin/uwsgi" "${extensions[@]}"
+"$scripts/rootfs.sh" "$root/horizon" /bin/sh /bin/sleep "$python" "$install/venv/bin/uwsgi" "${extensions[@]}"
 python3 "$scripts/oci_archive.py" "$root/horizon" "$install/horizon.tar" --tag 2026.1 --level 1 \
   --process "{\"Env\": [\"PATH=$install/venv/bin:/bin\", \"PYTHONPATH=/settings\", \"LANG=C.UTF-8\"]}"
 

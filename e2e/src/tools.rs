@@ -38,7 +38,7 @@ pub fn cache() -> PathBuf {
         .join("horizon-operator-testbed")
 }
 
-pub fn on_path(program: &str) -> Option<PathBuf> {
+fn on_path(program: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = env::var_os("KUBEBUILDER_ASSETS")
         .map(PathBuf::from)

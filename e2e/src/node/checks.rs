@@ -1,20 +1,21 @@
 //! What only real pods can show.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path, process::Command};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 
 use super::{
+    login,
     machine::{ADDRESS, Machine, ctr, python},
     relay::relay,
 };
 use crate::{
     api::{Api, condition, name_of},
     chart::RELEASE,
-    process::output_of,
-    repository, text, wait,
+    process::{Process, output_of},
+    repository, text, tools, wait,
     world::horizon,
 };
 
@@ -64,10 +65,49 @@ async fn log_in(install: &Path, service: &str) -> Result<()> {
     Ok(())
 }
 
+fn follow_logs(machine: &Machine) -> Result<Process> {
+    let mut logs = Command::new(tools::operator());
+    logs.args([
+        "logs",
+        "dash",
+        "-n",
+        "openstack",
+        "--follow",
+        "--tail",
+        "1",
+        "--kubeconfig",
+    ])
+    .arg(machine.plane.admin_kubeconfig());
+    machine.plane.sandbox.spawn("logs", &mut logs)
+}
+
+async fn reads_the_crash(machine: &Machine) {
+    for (line, part) in [
+        ("logs dash -n openstack --previous", "no_such_app"),
+        ("describe horizon dash -n openstack", "Error (22)"),
+        ("support-bundle --dashboard-logs -o -", "no_such_app"),
+        ("support-bundle -o -", "serving a new webhook certificate"),
+    ] {
+        wait::that(line, async || machine.cli(line).stdout.contains(part)).await;
+    }
+    let tails = machine.cli("logs dash -n openstack --tail 2").ok();
+    let pods: BTreeSet<_> = tails
+        .lines()
+        .filter_map(|line| line.split(' ').next())
+        .collect();
+    assert!(pods.len() == 2 && tails.lines().count() <= 4, "{tails}");
+    println!("ok: describe, logs and the support bundle show the crash");
+}
+
 pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) -> Result<()> {
     api.reaches("dash", "KeystoneReachable", "KeystoneAnswers", "")
         .await;
     log_in(install, service).await?;
+    let careless = login::Careless::start(api).await;
+    login::faults(machine, api).await;
+    login::canary(machine, api).await;
+    careless.mend(api).await;
+    let follower = follow_logs(machine)?;
     ctr("images tag bed.test/horizon:2026.1 bed.test/horizon:2026.2")?;
     rolls(
         api,
@@ -81,6 +121,14 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
         api.put_secret("key", "secret-key", "another key"),
     )
     .await;
+
+    let newest = serving_pods(api).await.concat();
+    wait::that("the new pod's log", async || {
+        follower.log().contains(&format!("[{newest}]"))
+    })
+    .await;
+    drop(follower);
+    println!("ok: logs --follow goes on with the new pods");
 
     let (healthy, good) = (
         serving_pods(api).await,
@@ -101,19 +149,13 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
             json!({"deployment": {"resources": {"limits": {"memory": "24Mi"}}}}),
         ),
     ] {
-        let patch = json!([{"op": "replace", "path": "/spec", "value": crate::merged(good.clone(), breakage)}]);
-        api.send(
-            http::Method::PATCH,
-            &api.path("Horizon", "dash"),
-            "json-patch+json",
-            &patch,
-        )
-        .await
-        .ok()
-        .map_err(anyhow::Error::msg)?;
+        login::replace_spec(api, crate::merged(good.clone(), breakage)).await;
         api.reaches("dash", "DeploymentReady", reason, "").await;
         assert_eq!(serving_pods(api).await, healthy);
         println!("ok: the hub says {reason}, and the old pod serves on");
+        if reason == "PodCrashing" {
+            reads_the_crash(machine).await;
+        }
     }
     let wrong = json!({"deployment": {"resources": null}, "keystoneEndpoint": format!("http://{ADDRESS}:5001/v3")});
     api.edit("dash", wrong).await;

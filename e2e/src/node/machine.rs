@@ -7,13 +7,14 @@ use serde_json::json;
 
 use crate::{
     control_plane::{ControlPlane, Options},
+    operator::{Outcome, cli},
     process::{Process, Sandbox, output_of},
     repository, wait,
 };
 
 /// The bridge that `enter.sh` makes, in the node's own network namespace.
 pub const ADDRESS: &str = "10.200.0.1";
-pub const CNI_PLUGINS: &str = "/usr/lib/cni";
+const CNI_PLUGINS: &str = "/usr/lib/cni";
 const SOCKET: &str = "/run/containerd/containerd.sock";
 
 pub struct Machine {
@@ -36,6 +37,25 @@ pub fn ctr(arguments: &str) -> Result<String> {
 }
 
 impl Machine {
+    /// Runs a command against the cluster, as its administrator.
+    pub fn cli(&self, line: &str) -> Outcome {
+        let kubeconfig = self.plane.admin_kubeconfig();
+        cli(&format!("{line} --kubeconfig {}", kubeconfig.display()), "")
+    }
+
+    /// Registers the cluster as a target of its own operator.
+    pub fn join(&self, name: &str, flags: &str) -> String {
+        let url = format!("https://{ADDRESS}:{}", self.plane.port);
+        let kubeconfig = self.plane.admin_kubeconfig_at(&url).to_string();
+        let file = self.plane.sandbox.write("target.yaml", kubeconfig);
+        let target = format!(
+            "--namespaces openstack --target-kubeconfig {}",
+            file.display()
+        );
+        self.cli(&format!("cluster join {name} {target} {flags}"))
+            .ok()
+    }
+
     pub async fn start(shared: &Path, install: &Path) -> Result<Self> {
         let sandbox = Sandbox::new("backends")?;
         let backends = sandbox.spawn(

@@ -3,6 +3,7 @@
 //! The one cluster is the hub, and is joined as a target too.
 
 mod checks;
+mod login;
 mod machine;
 mod relay;
 
@@ -10,9 +11,10 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 
@@ -21,39 +23,18 @@ use self::{
     relay::relay,
 };
 use crate::{
+    api::{Api, condition},
     chart::{RELEASE, helm},
-    operator::cli,
     process::{Sandbox, output_of, read},
     repository, text, tools, wait,
     world::{KEY, horizon},
 };
 
-const PROGRAMS: [&str; 6] = ["containerd", "ctr", "runc", "iptables", "ip", "unshare"];
-
-fn check_requirements() -> Result<()> {
-    let mut lacking: Vec<_> = PROGRAMS
-        .into_iter()
-        .filter(|program| tools::on_path(program).is_none())
-        .collect();
-    lacking.extend(
-        (!Path::new(machine::CNI_PLUGINS).join("bridge").exists()).then_some("the CNI plugins"),
-    );
-    lacking.extend((!rustix::process::geteuid().is_root()).then_some("root"));
-    lacking.extend(
-        (!Path::new("/sys/fs/cgroup/memory").is_dir()).then_some("a kernel booted with cgroup v1"),
-    );
-    ensure!(
-        lacking.is_empty(),
-        "a node needs what this machine lacks: {}.\nOn Debian, as root: apt-get install containerd runc containernetworking-plugins \
-         iptables iproute2\n`cargo demo` runs without any of it.",
-        lacking.join(", ")
-    );
-    Ok(())
-}
+/// As long as the pod's startup probe allows.
+const STARTUP_DEADLINE: Duration = Duration::from_mins(5);
 
 /// Fetches and builds all that needs the network, and then runs this program again inside.
 pub async fn outside() -> Result<()> {
-    check_requirements()?;
     println!(
         "Building the operator's image, and one of a real Horizon (minutes, the first time) ..."
     );
@@ -102,7 +83,10 @@ pub async fn outside() -> Result<()> {
         .process_group(0);
     let mut machine = tokio::process::Command::from(enter).spawn()?;
     let _until_dropped = machine.stdin.take();
-    ensure!(machine.wait().await?.success(), "the node's bed failed");
+    ensure!(
+        machine.wait().await?.success(),
+        "the demo has failed, as it says above"
+    );
     Ok(())
 }
 
@@ -119,26 +103,7 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     .ok();
     println!("Installed the chart; its two replicas are ready.");
 
-    let target = plane.sandbox.write(
-        "target.yaml",
-        plane
-            .admin_kubeconfig_at(&format!("https://{ADDRESS}:{}", plane.port))
-            .to_string(),
-    );
-    let on_hub = |line: &str| {
-        cli(
-            &format!("{line} --kubeconfig {}", plane.admin_kubeconfig().display()),
-            "",
-        )
-        .ok()
-    };
-    print!(
-        "{}",
-        on_hub(&format!(
-            "cluster join edge --namespaces openstack --target-kubeconfig {}",
-            target.display()
-        ))
-    );
+    print!("{}", machine.join("edge", "--label ring=canary"));
     api.merge(
         "Namespace",
         "openstack",
@@ -146,10 +111,14 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     )
     .await;
     api.put_secret("key", "secret-key", KEY).await;
+    login::put_credentials(&api, "probe", login::PASSWORD).await;
     let dashboard = horizon("dash", "edge", spec());
     wait::until(async || api.try_apply_as("demo", &dashboard).await.ok()).await;
-    api.reaches("dash", "Ready", "AllReady", "").await;
-    println!("\n$ horizon-operator status -A\n{}", on_hub("status -A"));
+    comes_up(&machine, &api, &install).await?;
+
+    for line in ["status -A", "describe horizon dash -n openstack"] {
+        println!("\n$ horizon-operator {line}\n{}", machine.cli(line).ok());
+    }
 
     let service = format!(
         "{}:8080",
@@ -173,12 +142,48 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     .await?)
 }
 
+/// Fails with what an administrator would read, unless the dashboard comes up and lets a user in.
+async fn comes_up(machine: &Machine, api: &Api, install: &Path) -> Result<()> {
+    let started = Instant::now();
+    loop {
+        let horizon = api.existing("Horizon", "dash").await;
+        let is_true = |type_| condition(&horizon, type_)["status"] == "True";
+        if is_true("Ready") && is_true("LoginWorks") {
+            return Ok(());
+        }
+        let has_crashed =
+            ["PodCrashing", "OutOfMemory"].contains(&text(&horizon["status"]["reason"]));
+        if has_crashed || started.elapsed() > STARTUP_DEADLINE {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+    for line in [
+        "describe horizon dash -n openstack",
+        "logs dash -n openstack --tail 40",
+    ] {
+        let outcome = machine.cli(line);
+        println!(
+            "\n$ horizon-operator {line}\n{}{}",
+            outcome.stdout, outcome.stderr
+        );
+    }
+    ensure!(
+        !install.starts_with("/tmp"),
+        "the dashboard's pod doesn't start: its image has Horizon at {}, which the pod's own /tmp \
+         hides. Set XDG_CACHE_HOME to a folder outside /tmp",
+        install.display()
+    );
+    bail!("the dashboard doesn't work; its pod's log is above")
+}
+
 fn spec() -> serde_json::Value {
     json!({
         "image": {"repository": "bed.test/horizon", "pullPolicy": "Never"},
         "cache": {"clusterRef": null, "servers": [format!("{ADDRESS}:11211")]},
         "keystoneEndpoint": format!("http://{ADDRESS}:5000/v3"),
         "keystoneCheck": true,
+        "loginCheck": {"credentialsSecretRef": {"name": "probe"}, "pages": ["/project/api_access/"]},
         "deployment": {"replicas": 1},
     })
 }
