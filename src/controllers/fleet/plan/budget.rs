@@ -105,15 +105,17 @@ pub fn within_budget<'m, 'a>(
         .filter(|member| member.uses_budget() || has_slot(member, pending))
         .count()
         + retaken;
-    let mut left = observed
-        .spec
-        .max_unavailable(members.len())
-        .saturating_sub(in_use);
+    let budget = observed.spec.max_unavailable(members.len());
+    let mut left = budget.saturating_sub(in_use);
 
     moves.sort_by_key(|next| (next.needs_budget(), next.member.wave));
     moves.retain(|next| {
-        if !next.needs_budget() || has_slot(next.member, pending) {
+        if !next.needs_budget() {
             return true;
+        }
+        // A lost write is sent again, unless a member has returned to the budget meanwhile.
+        if has_slot(next.member, pending) {
+            return in_use <= budget;
         }
         let is_allowed = left > 0;
         left = left.saturating_sub(1);
