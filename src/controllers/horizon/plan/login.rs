@@ -97,16 +97,17 @@ pub fn add(
             Ok(pod) => read(plan, unread, pod.as_ref(), observed.now),
             Err(error) => obstacle = Some(not_listed("pods", error, horizon)),
         }
-    } else if let Some(spent) = job {
-        task.actions.push(Action::Delete(vec![spent.clone()]));
-        plan.recheck_within(Duration::from_secs(1));
-    } else if let Some(subject) = subject(plan, horizon, cluster) {
-        let wait = due_at(last, &subject, &check) - observed.now.as_second();
-        if wait > 0 {
-            plan.recheck_within(Duration::from_secs(wait.unsigned_abs()));
-        } else if let Some(job) = next_job(dashboard, subject, last) {
-            write::converge(&mut task, job, cluster);
-            plan.recheck_within(WHILE_RUNNING);
+    } else {
+        task.actions
+            .extend(job.map(|spent| Action::Delete(vec![spent.clone()])));
+        if let Some(subject) = subject(plan, horizon, cluster) {
+            let wait = due_at(last, &subject, &check) - observed.now.as_second();
+            if wait > 0 || job.is_some() {
+                plan.recheck_within(Duration::from_secs(wait.max(1).unsigned_abs()));
+            } else if let Some(job) = next_job(dashboard, subject, last) {
+                write::converge(&mut task, job, cluster);
+                plan.recheck_within(WHILE_RUNNING);
+            }
         }
     }
     if let Some(verdict) = obstacle {

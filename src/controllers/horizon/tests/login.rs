@@ -104,6 +104,12 @@ fn a_check_starts_for_new_pods_after_an_edit_and_at_the_interval() {
 }
 
 #[test]
+fn the_pass_that_deletes_a_job_knows_when_the_next_is_due() {
+    let plan = ended("LoggedIn").reported(&[]).plan();
+    assert_eq!(plan.recheck.unwrap().as_secs(), 299);
+}
+
+#[test]
 fn a_refused_password_waits_for_an_edit_or_an_hour() {
     let unread = || {
         with_job(running(), "Complete")
