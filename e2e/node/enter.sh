@@ -85,8 +85,10 @@ watcher=$!
 
 status=0
 wait -n || status=$?
-kill -KILL "$machine" "$watcher" 2>/dev/null || true
-wait 2>/dev/null
+{
+  kill -KILL "$machine" "$watcher" || true
+  wait
+} 2>/dev/null
 for _ in {1..50}; do
   find "${groups[@]}" -depth -type d -delete 2>/dev/null || true
   [[ $(find "${groups[@]}" -maxdepth 0 2>/dev/null) ]] || break
