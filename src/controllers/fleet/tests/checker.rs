@@ -83,8 +83,9 @@ struct Account {
     /// It ran nothing new, as only `suspend` was set.
     is_only_suspended: bool,
     is_edited: bool,
-    /// A hold stops its soak, so it may have been healthy for longer than it has proved.
-    was_held: bool,
+    /// It may have been healthy for longer than it has proved: a hold stops a soak, and a restore
+    /// wipes the status that an absent operator has yet to read.
+    may_lack_its_proof: bool,
     /// It has run a revision that returned.
     may_skip_soak: bool,
     /// The seconds that it has had the spec on a reachable cluster.
@@ -169,6 +170,14 @@ fn require(holds: bool, violation: impl FnOnce() -> Violation) -> Result<(), Vio
 impl Checker {
     pub fn on_event(&mut self, event: &Event, now: Time) {
         self.disturbed_at = self.disturbed_at.max(now);
+        if matches!(
+            event,
+            Event::RestoreWithoutStatus | Event::RestoreWithoutRevisions
+        ) {
+            for account in self.members.values_mut() {
+                account.may_lack_its_proof = true;
+            }
+        }
         match event {
             Event::Lag(lags) => {
                 self.api.is_lagging = *lags != [0; 4];
@@ -240,7 +249,7 @@ impl Checker {
         }
         self.most_failures = self.most_failures.max(view.fleet.wish.max_failures);
         for (cluster, account) in &mut self.members {
-            account.was_held |= view.is_held(cluster);
+            account.may_lack_its_proof |= view.is_held(cluster);
             let is_at_target = view
                 .labels(cluster)
                 .is_some_and(|labels| view.fleet.wish.content.for_cluster(labels) == account.spec);
@@ -482,7 +491,8 @@ impl Checker {
         });
         let may_have_been_on_trial = earlier.is_some_and(|earlier| {
             let has_proved = earlier.has_soaked(&earlier.spec, soaks[0].max(soaks[1]) + 1);
-            earlier.may_be_on_trial && (!has_proved || earlier.was_held || self.api.was_unreliable)
+            earlier.may_be_on_trial
+                && (!has_proved || earlier.may_lack_its_proof || self.api.was_unreliable)
         });
         let is_blamed = |was_on_trial: bool| {
             is_trial && (before.is_none() || was_healthy)
@@ -502,7 +512,7 @@ impl Checker {
             is_down_by_us: was_healthy && !spec.suspended,
             is_only_suspended,
             is_edited: false,
-            was_held: false,
+            may_lack_its_proof: false,
             may_skip_soak: self.has_returned,
             tried_for: 0,
             healthy_since: None,
