@@ -1,5 +1,5 @@
 //! The programs that the test bed runs: from `KUBEBUILDER_ASSETS` or `PATH`, or else pinned
-//! conda-forge builds, installed once into a cache folder.
+//! conda-forge and Debian builds, installed once into a cache folder.
 
 use std::{
     env,
@@ -14,6 +14,9 @@ use anyhow::{Context, Result};
 use crate::{process::output_of, repository};
 
 const RATTLER: &str = "py-rattler==0.30.0";
+/// From Debian 13. On an etcd before 3.5.13 an API server turns off consistent reads from its cache
+/// and streaming lists. conda-forge's is that old, so only a machine without Debian gets it.
+const ETCD: &str = "etcd-server=3.5.16";
 
 fn package_of(program: &str) -> Option<&'static str> {
     Some(match program {
@@ -26,6 +29,8 @@ fn package_of(program: &str) -> Option<&'static str> {
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4.2.0",
         "lua" => "lua=5.1.5",
+        "nginx" => "nginx=1.30.0",
+        "ssh" | "sshd" | "ssh-keygen" => "openssh=10.2p1",
         "prometheus" => "prometheus=2.34.0",
         _ => return None,
     })
@@ -59,6 +64,14 @@ pub fn find(program: &str) -> Result<PathBuf> {
             .context("can't fetch promtool with apt-get; put it on PATH")?
             .join("usr/bin/promtool"));
     }
+    if program == "etcd"
+        && let Some(mirror) = debian_mirror()
+    {
+        let unpacked = once(ETCD, |folder| unpack_etcd(mirror, folder));
+        return Ok(unpacked
+            .context("can't fetch etcd with apt-get; put 3.5.13 or later on PATH")?
+            .join("usr/bin/etcd"));
+    }
     let package =
         package_of(program).with_context(|| format!("{program} is not on PATH; install it"))?;
     let prefix = conda(package).with_context(|| {
@@ -67,14 +80,56 @@ pub fn find(program: &str) -> Result<PathBuf> {
     Ok(prefix.join("bin").join(program))
 }
 
-/// conda-forge's Prometheus lacks it, so it comes from the distribution. This needs no root.
+/// conda-forge's Prometheus lacks it, so it comes from the distribution.
 fn unpack_promtool(folder: &Path) -> Result<()> {
-    const SCRIPT: &str = r#"mkdir -p lists/partial cache
-        apt() { apt-get -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache" "$@"; }
-        apt update
-        apt download promtool || apt download prometheus
-        dpkg-deb --extract ./*.deb . && rm -r lists cache ./*.deb"#;
-    output_of(Command::new("sh").args(["-ec", SCRIPT]).current_dir(folder)).map(drop)
+    unpack(
+        folder,
+        "apt update; apt download promtool || apt download prometheus",
+    )
+}
+
+fn unpack_etcd(mirror: &str, folder: &Path) -> Result<()> {
+    fs::write(
+        folder.join("13.list"),
+        format!("deb {mirror} trixie main\n"),
+    )?;
+    let apt = r#"apt -o "Dir::Etc::SourceList=$PWD/13.list" -o Dir::Etc::SourceParts=-"#;
+    unpack(folder, &format!("{apt} update; {apt} download '{ETCD}-*'"))
+}
+
+/// Unpacks the package that the script `download` fetches. This needs no root.
+fn unpack(folder: &Path, download: &str) -> Result<()> {
+    let script = format!(
+        r#"mkdir -p lists/partial cache
+        apt() {{ apt-get -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache" "$@"; }}
+        {download}
+        dpkg-deb --extract ./*.deb . && rm -r lists cache ./*.deb"#
+    );
+    output_of(
+        Command::new("sh")
+            .args(["-ec", &script])
+            .current_dir(folder),
+    )
+    .map(drop)
+}
+
+/// The one that this machine installs its packages from.
+fn debian_mirror() -> Option<&'static str> {
+    static MIRROR: OnceLock<Option<String>> = OnceLock::new();
+    let look_up = || {
+        let flags = [
+            "indextargets",
+            "--no-release-info",
+            "--format",
+            "$(REPO_URI)",
+        ];
+        let mirrors = output_of(Command::new("apt-get").args(flags)).ok()?;
+        mirrors
+            .lines()
+            .find(|url| url.ends_with("/debian/"))
+            .map(String::from)
+    };
+    MIRROR.get_or_init(look_up).as_deref()
 }
 
 fn conda(package: &str) -> Result<PathBuf> {
