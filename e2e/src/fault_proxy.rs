@@ -31,6 +31,8 @@ pub struct Faults {
     pub frozen: bool,
     /// A status code, and the share of requests that get it.
     pub failing: Option<(u16, f64)>,
+    /// In seconds, of those refusals; at least 1.
+    pub retry_after: u32,
     /// Requests are taken, and never answered.
     pub hanging: bool,
     /// Watches stay open, but lose their events.
@@ -152,14 +154,14 @@ impl FaultProxy {
             .strip_prefix(self.prefix)
             .map(String::from)
         else {
-            return refusal(404);
+            return refusal(404, 1);
         };
         let faults = self.faults.borrow().clone();
         if let Some((code, _)) = faults
             .failing
             .filter(|(_, share)| path.contains(faults.only) && fastrand::f64() < *share)
         {
-            return refusal(code);
+            return refusal(code, faults.retry_after.max(1));
         }
         if faults.hanging && path.contains(faults.only) {
             self.hung.fetch_add(1, Ordering::SeqCst);
@@ -214,10 +216,10 @@ impl FaultProxy {
     }
 }
 
-fn refusal(code: u16) -> Result<Response<Body>> {
+fn refusal(code: u16, retry_after: u32) -> Result<Response<Body>> {
     let status = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": format!("injected {code}")});
     Ok(Response::builder()
         .status(code)
-        .header("Retry-After", "1")
+        .header("Retry-After", retry_after)
         .body(Full::from(status.to_string()).boxed_unsync())?)
 }

@@ -53,7 +53,7 @@ impl Source {
 pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Source) {
     let mut retry = Retry::up_to(LONGEST_PAUSE);
     loop {
-        connection.traffic.permitted().await;
+        connection.traffic.wait_for(source.kind.plural).await;
         let started = Instant::now();
         // Boxed, so that a watch that is not running takes no room.
         let failure = if source.metadata_only {

@@ -171,6 +171,65 @@ async fn throttling_is_waited_out_and_a_lasting_server_error_shows_in_its_step()
 }
 
 #[tokio::test]
+async fn a_throttled_kind_is_named_and_holds_up_no_other() {
+    let world = World::new().await;
+    let operator = world.operator("").await;
+    let proxy = world.join_through_proxy("a", &world.a, "");
+    proxy.set(|faults| {
+        (faults.failing, faults.only) = (Some((429, 1.0)), "/poddisruptionbudgets");
+        faults.retry_after = 60;
+    });
+    world.create("dash", "a", json!({})).await;
+
+    let horizon = world
+        .hub
+        .reaches(
+            "dash",
+            "DeploymentReady",
+            "DeploymentError",
+            "429 Too Many Requests",
+        )
+        .await;
+    assert_contains(
+        text(&condition(&horizon, "DeploymentReady")["message"]),
+        "PodDisruptionBudget",
+    );
+    world.a.existing("Service", "dash").await;
+
+    world
+        .hub
+        .edit("dash", json!({"deployment": {"replicas": 2}}))
+        .await;
+    world
+        .a
+        .wait_for("Deployment", "dash", |it| it["spec"]["replicas"] == 2)
+        .await;
+    let throttled = operator
+        .metric("horizon_operator_cluster_requests_total", &["throttled"])
+        .await;
+    assert_eq!(
+        throttled, 1.0,
+        "all of that came within the first Retry-After"
+    );
+    world
+        .registry
+        .merge(
+            "Secret",
+            "a",
+            json!({"metadata": {"labels": {"wake": "up"}}}),
+        )
+        .await;
+    world
+        .cluster_reaches(
+            "a",
+            "Ready",
+            "Connected",
+            "429 Too Many Requests for poddisruptionbudgets",
+        )
+        .await;
+}
+
+#[tokio::test]
 async fn the_cause_of_an_outage_follows_the_cluster() {
     let world = World::new().await;
     let _operator = world.operator("").await;

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api,
     clusters::{access::Review, session::Session},
-    k8s::client::Result,
+    k8s::client::{ErrorKind, Result},
     meta::kinds,
 };
 
@@ -41,12 +41,16 @@ pub async fn apply(
                 .review(&session.connection, &registration.namespaces)
                 .await
             {
+                // The rest of the report doesn't wait for it.
+                Err(error) if error.kind == ErrorKind::Throttled => {}
                 Err(error) if error.is_transient() => return Err(error),
-                review => outcome.review = Some(review),
+                review => {
+                    outcome.review = Some(review);
+                    context
+                        .reviewed_at
+                        .insert(registration.meta.key().name, Instant::now());
+                }
             }
-            context
-                .reviewed_at
-                .insert(registration.meta.key().name, Instant::now());
         }
     }
     let (hub, key) = (context.hub.connection()?, registration.meta.key());

@@ -56,6 +56,8 @@ pub struct Connected {
     pub id: String,
     pub version: String,
     pub optional_kinds: Vec<String>,
+    /// The resources that it keeps answering with 429.
+    pub throttled: Vec<String>,
 }
 
 pub async fn observe(
@@ -126,6 +128,7 @@ fn connected(session: &Session) -> Connected {
     Connected {
         id: session.cluster_id.clone(),
         version: session.version.clone(),
+        throttled: session.connection.traffic.throttled(),
         optional_kinds: served.map(|kind| kind.name.into()).collect(),
     }
 }

@@ -76,7 +76,16 @@ pub fn status(
         Some(lacking) if lacking.reason == Reason::Insufficient => {
             Finding::no(Reason::MissingPermissions, &lacking.message)
         }
-        _ => Finding::yes(Reason::Connected, "the API server answers"),
+        _ if connected.throttled.is_empty() => {
+            Finding::yes(Reason::Connected, "the API server answers")
+        }
+        _ => Finding::yes(
+            Reason::Connected,
+            format!(
+                "the API server answers, but with 429 Too Many Requests for {}",
+                connected.throttled.join(", ")
+            ),
+        ),
     };
     status.conditions.set(READY, ready, None, now);
     if plan::renewal_due_in(observed, registration).is_some() {

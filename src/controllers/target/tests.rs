@@ -50,6 +50,7 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
             id: "id".into(),
             version: "v1.34.0".into(),
             optional_kinds: Vec::new(),
+            throttled: Vec::new(),
         }),
         horizons: 0,
         left_behind: Vec::new(),

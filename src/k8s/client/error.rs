@@ -49,6 +49,14 @@ impl ApiError {
         Self::new(ErrorKind::NoAnswer, message)
     }
 
+    /// In fixed words, so that a status is the same whether or not the request was sent.
+    pub fn throttled() -> Self {
+        Self::new(
+            ErrorKind::Throttled,
+            "the API server answers 429 Too Many Requests",
+        )
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self.kind, ErrorKind::NotFound | ErrorKind::NamespaceMissing)
     }
@@ -82,7 +90,10 @@ impl ApiError {
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => Self::new(kind_of(&status), status.message),
+            kube::Error::Api(status) => match kind_of(&status) {
+                ErrorKind::Throttled => Self::throttled(),
+                kind => Self::new(kind, status.message),
+            },
             // Its text can quote the response, which may be a Secret.
             kube::Error::SerdeError(_) => {
                 Self::no_answer("the answer is not what a Kubernetes API server gives")

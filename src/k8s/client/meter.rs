@@ -12,43 +12,67 @@ use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 use tower::Service;
 
+use super::{
+    error::{self, ApiError},
+    throttle::{Throttles, Turn, resource_of},
+};
 use crate::telemetry::metrics::RequestSeries;
-
-const LONGEST_RETRY_AFTER: u64 = 60;
 
 /// What requests have shown of a cluster. It outlives any one connection.
 pub struct Traffic {
     series: Option<RequestSeries>,
-    throttled_until: Mutex<Instant>,
+    throttles: Mutex<Throttles>,
     /// A request got no answer, so the heartbeat should look now.
     pub suspect: Notify,
 }
 
 impl Traffic {
     pub fn new(cluster: Option<&str>) -> Arc<Self> {
-        let throttled_until = Mutex::new(Instant::now());
         Arc::new(Self {
             series: cluster.map(RequestSeries::new),
-            throttled_until,
+            throttles: Mutex::default(),
             suspect: Notify::new(),
         })
     }
 
-    /// Waits out the last 429.
-    pub async fn permitted(&self) {
-        let until = *self.throttled_until.lock();
-        if until > Instant::now() {
-            tokio::time::sleep_until(until).await;
+    /// Waits out a short throttling of the resource, and fails during a long one.
+    pub(super) async fn admit(&self, resource: &str) -> error::Result<()> {
+        let turn = self.throttles.lock().turn(resource, Instant::now());
+        match turn {
+            Turn::Now => {}
+            Turn::Soon(at) => tokio::time::sleep_until(at).await,
+            Turn::Late(_) => return Err(ApiError::throttled()),
+        }
+        Ok(())
+    }
+
+    /// Waits out any throttling of the resource.
+    pub async fn wait_for(&self, resource: &str) {
+        let turn = self.throttles.lock().turn(resource, Instant::now());
+        if let Turn::Soon(at) | Turn::Late(at) = turn {
+            tokio::time::sleep_until(at).await;
         }
     }
 
-    fn throttle<B>(&self, response: &Response<B>) {
+    /// The resources that the server keeps answering with 429.
+    pub fn throttled(&self) -> Vec<String> {
+        self.throttles.lock().lasting(Instant::now())
+    }
+
+    fn note<B>(&self, resource: &str, response: &Response<B>) {
+        let mut throttles = self.throttles.lock();
+        if response.status() != StatusCode::TOO_MANY_REQUESTS {
+            return throttles.served(resource, Instant::now());
+        }
         let seconds = response
             .headers()
             .get(RETRY_AFTER)
             .and_then(|value| value.to_str().ok()?.parse().ok());
-        let wait = Duration::from_secs(seconds.unwrap_or(1).min(LONGEST_RETRY_AFTER));
-        *self.throttled_until.lock() = Instant::now() + wait;
+        throttles.refused(
+            resource,
+            Duration::from_secs(seconds.unwrap_or(1)),
+            Instant::now(),
+        );
     }
 }
 
@@ -98,14 +122,15 @@ where
             started: Instant::now(),
             code: None,
         };
+        let resource = resource_of(request.uri().path()).to_owned();
         let response = self.inner.call(request);
         Box::pin(async move {
             let mut pending = pending;
             let response = response.await?;
             pending.code = Some(response.status().as_u16());
             // A probe's answer is the dashboard's, and says nothing of the API server.
-            if response.status() == StatusCode::TOO_MANY_REQUESTS && kind != "probe" {
-                pending.traffic.throttle(&response);
+            if kind != "probe" {
+                pending.traffic.note(&resource, &response);
             }
             Ok(response)
         })

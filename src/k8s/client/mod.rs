@@ -3,6 +3,7 @@
 mod error;
 mod meter;
 mod object;
+mod throttle;
 mod transport;
 
 use std::{
@@ -20,7 +21,7 @@ use serde_json::{Value, json};
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use self::transport::Purpose;
+use self::{throttle::resource_of, transport::Purpose};
 use crate::meta::{Key, Kind, Scope};
 
 pub use self::{
@@ -291,7 +292,9 @@ impl Connection {
         let request = http::Request::get(path)
             .body(Vec::new())
             .map_err(kube::Error::HttpError)?;
-        self.traffic.permitted().await;
+        self.traffic
+            .admit(resource_of(request.uri().path()))
+            .await?;
         self.attempt(request, deadline).await
     }
 
@@ -303,7 +306,9 @@ impl Connection {
         };
         let mut attempts = 1;
         loop {
-            self.traffic.permitted().await;
+            self.traffic
+                .admit(resource_of(request.uri().path()))
+                .await?;
             if !request.method().is_safe() && !self.fence.allows() {
                 return Err(ApiError::no_answer("this replica is not the leader"));
             }

@@ -36,7 +36,6 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
         return Some(jittered(WHILE_FAILING));
     };
     let connection = &session.connection;
-    connection.traffic.permitted().await;
 
     let asked = Instant::now();
     let finding = match probe.check {
