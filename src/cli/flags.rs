@@ -15,7 +15,7 @@ use kube::{
 
 use crate::{
     api,
-    clusters::registration::Namespaces,
+    clusters::namespaces::Namespaces,
     k8s::client::{ApiError, Connection},
     meta::{Scope, names},
 };

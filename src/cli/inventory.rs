@@ -8,7 +8,10 @@ use serde_json::Value;
 
 use crate::{
     api::{self, profile::Profile},
-    clusters::registration::{LABEL, NAMESPACES_KEY, Namespaces},
+    clusters::{
+        namespaces::Namespaces,
+        registration::{LABEL, NAMESPACES_KEY},
+    },
     meta::{Labels, kinds},
 };
 

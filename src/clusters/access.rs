@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::registration::Namespaces;
+use super::namespaces::Namespaces;
 use crate::{
     k8s::client::{ApiError, Connection, Result},
     meta::{Key, Kind, Scope, kinds},

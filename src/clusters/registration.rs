@@ -12,13 +12,11 @@ use kube::{
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
+use super::namespaces::Namespaces;
 use crate::{
     api::non_empty,
     k8s::credential::Validity,
-    meta::{
-        Data, Scope,
-        names::{is_dns_label, sha256_hex},
-    },
+    meta::{Data, names::sha256_hex},
 };
 
 pub const LABEL: (&str, &str) = ("sigs.k8s.io/multicluster-runtime-kubeconfig", "true");
@@ -59,52 +57,6 @@ fn fingerprint(data: &Data) -> String {
         .chain([NAMESPACES_KEY, "server", "config"]);
     let hashes = keys.map(|key| sha256_hex(data.get(key).unwrap_or_default()));
     sha256_hex(hashes.collect::<String>())
-}
-
-/// The tenancy boundary: whose Horizons may use a cluster.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Namespaces {
-    All,
-    Only(BTreeSet<String>),
-}
-
-impl Namespaces {
-    /// From a comma-separated list.
-    pub fn parse(list: &[u8]) -> Result<Self, String> {
-        let mut names = BTreeSet::new();
-        for (index, name) in String::from_utf8_lossy(list).split(',').enumerate() {
-            if !is_dns_label(name.trim()) {
-                return Err(format!(
-                    "entry {} of key namespaces is not a namespace name; give a comma-separated list",
-                    index + 1
-                ));
-            }
-            names.insert(name.trim().into());
-        }
-        Ok(Self::Only(names))
-    }
-
-    pub fn contains(&self, namespace: &str) -> bool {
-        match self {
-            Self::All => true,
-            Self::Only(names) => names.contains(namespace),
-        }
-    }
-
-    pub fn scopes(&self) -> Vec<Scope> {
-        match self {
-            Self::All => vec![Scope::Cluster],
-            Self::Only(names) => names.iter().map(|name| Scope::namespace(name)).collect(),
-        }
-    }
-
-    /// The comma-separated list, if there is one.
-    pub fn list(&self) -> Option<String> {
-        match self {
-            Self::All => None,
-            Self::Only(names) => Some(Vec::from_iter(names.clone()).join(",")),
-        }
-    }
 }
 
 pub fn kubeconfig(data: &Data) -> Result<Kubeconfig, String> {

@@ -7,7 +7,9 @@ use dashmap::DashMap;
 use super::{
     access,
     cluster::{Cluster, Link, Shared},
-    registration::{self, Namespaces, Registration},
+    namespaces::Namespaces,
+    outage::diagnose,
+    registration::{self, Registration},
     session::{Session, WatchScope},
     shard::Shard,
     stored::our_annotations,
@@ -308,44 +310,4 @@ impl Registry {
 
 pub fn selector() -> String {
     labels::query(&labels::of([registration::LABEL]))
-}
-
-fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (Reason, String) {
-    let replace = format!(
-        "run `horizon-operator cluster join {}` again, or put a new one in Secret {secret}",
-        secret.name
-    );
-    match registration
-        .validity
-        .filter(|validity| validity.has_ended())
-    {
-        Some(validity) => (
-            Reason::CredentialExpired,
-            format!(
-                "has a credential that expired at {}; {replace}",
-                validity.until
-            ),
-        ),
-        None if error.kind == ErrorKind::Unauthorized => (
-            Reason::CredentialRejected,
-            format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
-        ),
-        None if error.is_forbidden() => (
-            Reason::Forbidden,
-            format!("refuses the credential in Secret {secret} ({error}); grant it access"),
-        ),
-        None if error.kind == ErrorKind::Untrusted => (
-            Reason::CertificateUntrusted,
-            format!(
-                "fails the TLS check ({error}); certificate-authority-data in Secret {secret} must hold the CA that \
-                 signed the server's certificate, not that certificate, and the server's name must be in it"
-            ),
-        ),
-        None => (
-            Reason::Unreachable,
-            format!(
-                "is unreachable ({error}); check its API server, and the address in Secret {secret}"
-            ),
-        ),
-    }
 }

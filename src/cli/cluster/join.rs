@@ -19,9 +19,8 @@ use crate::{
     },
     clusters::{
         access,
-        registration::{
-            self, DRAINING, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Namespaces, Registration,
-        },
+        namespaces::Namespaces,
+        registration::{self, DRAINING, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Registration},
         registry::Registered,
     },
     controllers::horizon,

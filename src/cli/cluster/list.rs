@@ -15,7 +15,8 @@ use crate::{
     },
     clusters::{
         labelling::{self, StoredTarget},
-        registration::{LABEL, Namespaces},
+        namespaces::Namespaces,
+        registration::LABEL,
         registry::{self, Registered},
     },
     k8s::client::{Connection, Object},

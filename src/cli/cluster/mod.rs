@@ -13,7 +13,7 @@ use crate::{
         flags::{self, HubAccess},
         output,
     },
-    clusters::registration::Namespaces,
+    clusters::namespaces::Namespaces,
     controllers::horizon,
     meta::Scope,
 };

@@ -18,7 +18,7 @@ use crate::{
     clusters::{
         access::{self, GrantObject},
         identity,
-        registration::Namespaces,
+        namespaces::Namespaces,
     },
     controllers::horizon,
     k8s::client::{Connection, Object},

@@ -11,7 +11,7 @@ use crate::{
     clusters::{
         access,
         labelling::StoredTarget,
-        registration::Namespaces,
+        namespaces::Namespaces,
         registry::{Registered, Unavailable},
         session::Session,
     },

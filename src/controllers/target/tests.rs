@@ -16,7 +16,7 @@ use crate::{
     clusters::{
         access::Review,
         labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
-        registration::Namespaces,
+        namespaces::Namespaces,
     },
     fixtures::object,
     k8s::{
