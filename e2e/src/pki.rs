@@ -1,6 +1,6 @@
 //! A throwaway certificate authority.
 
-use std::sync::Arc;
+use std::{process::Command, sync::Arc};
 
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -8,6 +8,11 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use serde_json::Value;
+
+use crate::{
+    process::{self, Sandbox, output_of},
+    tools,
+};
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
@@ -53,6 +58,32 @@ impl Authority {
             certificate: params.signed_by(&key, &self.0)?.pem(),
             key: key.serialize_pem(),
         })
+    }
+
+    /// An administrator's certificate with a key on this curve, in X.509 version 1 or 3. rcgen
+    /// makes neither version 1 nor P-521.
+    pub fn issue_with_openssl(&self, curve: &str, version: u8) -> Result<Pair> {
+        let sandbox = Sandbox::new("openssl")?;
+        sandbox.write("ca.crt", self.pem());
+        sandbox.write("ca.key", self.0.key().serialize_pem());
+        sandbox.write("empty.cnf", "[req]\ndistinguished_name=name\n[name]\n");
+        let version = if version == 1 {
+            "-x509v1"
+        } else {
+            "-addext subjectAltName=IP:127.0.0.1"
+        };
+        let flags = format!(
+            "req -config empty.cnf -CA ca.crt -CAkey ca.key {version} -subj /O=system:masters/CN=certified \
+             -newkey ec -pkeyopt ec_paramgen_curve:{curve} -noenc -keyout key -out certificate"
+        );
+        output_of(
+            Command::new(tools::pinned("openssl")?)
+                .args(flags.split(' '))
+                .current_dir(&sandbox.folder),
+        )?;
+        let [certificate, key] =
+            ["certificate", "key"].map(|name| process::read(&sandbox.folder.join(name)));
+        Ok(Pair { certificate, key })
     }
 }
 

@@ -29,6 +29,7 @@ fn package_of(program: &str) -> Option<&'static str> {
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4.2.0",
         "lua" => "lua=5.1.5",
+        "openssl" => "openssl=3.5.4",
         "nginx" => "nginx=1.30.0",
         "ssh" | "sshd" | "ssh-keygen" => "openssh=10.2p1",
         "prometheus" => "prometheus=2.34.0",
@@ -72,6 +73,11 @@ pub fn find(program: &str) -> Result<PathBuf> {
             .context("can't fetch etcd with apt-get; put 3.5.13 or later on PATH")?
             .join("usr/bin/etcd"));
     }
+    pinned(program)
+}
+
+/// For a program whose flags differ too much between versions to take the machine's own.
+pub fn pinned(program: &str) -> Result<PathBuf> {
     let package =
         package_of(program).with_context(|| format!("{program} is not on PATH; install it"))?;
     let prefix = conda(package).with_context(|| {

@@ -16,7 +16,10 @@ use kube::{
 use crate::{
     api,
     clusters::namespaces::Namespaces,
-    k8s::client::{ApiError, Connection},
+    k8s::{
+        client::{ApiError, Connection},
+        credential::unwrap_base64,
+    },
     meta::{Scope, names},
 };
 
@@ -92,6 +95,7 @@ impl HubAccess {
         match &self.kubeconfig {
             Some(path) => read_kubeconfig(path),
             None => Kubeconfig::read()
+                .map(unwrapped)
                 .map_err(without_content)
                 .context("can't read the hub's kubeconfig; pass --kubeconfig or set KUBECONFIG"),
         }
@@ -116,8 +120,14 @@ async fn serves_our_kinds(connection: &Connection) -> Result<bool, ApiError> {
 
 pub fn read_kubeconfig(path: &Path) -> anyhow::Result<Kubeconfig> {
     Kubeconfig::read_from(path)
+        .map(unwrapped)
         .map_err(without_content)
         .with_context(|| format!("can't read the kubeconfig {}", path.display()))
+}
+
+fn unwrapped(mut kubeconfig: Kubeconfig) -> Kubeconfig {
+    unwrap_base64(&mut kubeconfig);
+    kubeconfig
 }
 
 /// A parser's error quotes the lines around it, which may hold a token.

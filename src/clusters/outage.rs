@@ -31,6 +31,10 @@ pub fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> 
             Reason::Forbidden,
             format!("refuses the credential in Secret {secret} ({error}); grant it access"),
         ),
+        None if error.kind == ErrorKind::UnsupportedTls => (
+            Reason::CertificateUntrusted,
+            format!("fails the TLS check: {error}"),
+        ),
         None if error.kind == ErrorKind::Untrusted => (
             Reason::CertificateUntrusted,
             format!(

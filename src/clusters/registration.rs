@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 
 use kube::{
     Config,
-    client::ConfigExt,
     config::{AuthInfo, Kubeconfig, KubeconfigError},
 };
 use secrecy::ExposeSecret;
@@ -15,7 +14,10 @@ use serde_json::{Value, json};
 use super::namespaces::Namespaces;
 use crate::{
     api::non_empty,
-    k8s::credential::Validity,
+    k8s::{
+        client::{ErrorKind, tls},
+        credential::{Validity, unwrap_base64},
+    },
     meta::{Data, names::sha256_hex},
 };
 
@@ -164,6 +166,7 @@ fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
 
 fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
     refuse_programs_and_files(&kubeconfig)?;
+    unwrap_base64(&mut kubeconfig);
     if let [only] = &kubeconfig.contexts[..]
         && non_empty(&kubeconfig.current_context).is_none()
     {
@@ -187,9 +190,10 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
     if config.root_cert.as_ref().is_some_and(Vec::is_empty) {
         return Err("the certificate-authority-data holds no PEM certificate".into());
     }
-    config
-        .rustls_client_config()
-        .map_err(|_| "a certificate or key is not valid PEM in base64, or the two don't match")?;
+    tls::settings(&config).map_err(|error| match error.kind {
+        ErrorKind::UnsupportedTls => error.message,
+        _ => "a certificate or key is not valid PEM in base64, or the two don't match".into(),
+    })?;
     Ok(config)
 }
 

@@ -280,3 +280,40 @@ async fn the_namespaces_key_bounds_a_registration_whatever_its_credential_allows
         );
     }
 }
+
+#[tokio::test]
+async fn a_version_1_certificate_in_wrapped_base64_connects_and_a_p_521_key_is_named() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    let plane = &world.a.plane;
+    let wrapped = |pem: &str| {
+        let encoded = BASE64_STANDARD.encode(pem);
+        let lines = encoded.as_bytes().chunks(76).map(String::from_utf8_lossy);
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    let kubeconfig = |curve, version| {
+        let pair = plane.authority.issue_with_openssl(curve, version).unwrap();
+        let user = json!({"client-certificate-data": wrapped(&pair.certificate), "client-key-data": wrapped(&pair.key)});
+        let authority = json!({"certificate-authority-data": wrapped(&plane.authority.pem())});
+        with_cluster(plane.kubeconfig(&plane.url(), user), authority)
+    };
+    let join = |name: &str, kubeconfig: &Value| {
+        let file = world.sandbox.write("target.yaml", kubeconfig.to_string());
+        world.cli(&format!(
+            "cluster join {name} --target-kubeconfig {}",
+            file.display()
+        ))
+    };
+
+    let old = kubeconfig("P-256", 1);
+    join("joined", &old).ok();
+    world.register("old", json!({"kubeconfig": old})).await;
+    world.cluster_reaches("old", "Ready", "Connected", "").await;
+
+    let (large, cause) = (kubeconfig("P-521", 3), "has a P-521 key");
+    assert_contains(&join("large", &large).refusal(), cause);
+    world.register("large", json!({"kubeconfig": large})).await;
+    world
+        .cluster_reaches("large", "Ready", "InvalidRegistration", cause)
+        .await;
+}

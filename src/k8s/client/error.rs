@@ -19,6 +19,8 @@ pub enum ErrorKind {
     NoAnswer,
     /// The server's certificate fails the TLS check, or the server refuses ours.
     Untrusted,
+    /// A certificate or a key is of a sort that rustls can't use. The message has the remedy.
+    UnsupportedTls,
     Unauthorized,
     Forbidden,
     NotFound,
@@ -66,7 +68,10 @@ impl ApiError {
     }
 
     pub fn is_unanswered(&self) -> bool {
-        matches!(self.kind, ErrorKind::NoAnswer | ErrorKind::Untrusted)
+        matches!(
+            self.kind,
+            ErrorKind::NoAnswer | ErrorKind::Untrusted | ErrorKind::UnsupportedTls
+        )
     }
 
     /// Whether the cluster itself may be lost, and not just this request.
@@ -98,10 +103,7 @@ impl From<kube::Error> for ApiError {
             kube::Error::SerdeError(_) => {
                 Self::no_answer("the answer is not what a Kubernetes API server gives")
             }
-            other if is_certificate_error(&other) => {
-                Self::new(ErrorKind::Untrusted, root_cause(&other))
-            }
-            other => Self::no_answer(root_cause(&other)),
+            other => tls_failure(&other).unwrap_or_else(|| Self::no_answer(root_cause(&other))),
         }
     }
 }
@@ -137,28 +139,36 @@ fn kind_of(status: &Status) -> ErrorKind {
     }
 }
 
-fn is_certificate_error(error: &(dyn Error + 'static)) -> bool {
-    use rustls::AlertDescription as Alert;
-    match error.downcast_ref() {
-        Some(rustls::Error::InvalidCertificate(_)) => return true,
-        Some(rustls::Error::AlertReceived(alert)) => {
-            return matches!(
-                alert,
-                Alert::BadCertificate
-                    | Alert::CertificateExpired
-                    | Alert::CertificateRequired
-                    | Alert::UnknownCA
-            );
-        }
-        _ => {}
+fn tls_failure(error: &kube::Error) -> Option<ApiError> {
+    use rustls::{AlertDescription as Alert, Error as Tls};
+    match tls_cause(error)? {
+        Tls::AlertReceived(Alert::HandshakeFailure) => Some(ApiError::new(
+            ErrorKind::UnsupportedTls,
+            "the server shares no TLS algorithm with the operator, as when its key is P-521; give it a \
+             certificate with P-256, P-384, Ed25519 or RSA",
+        )),
+        Tls::InvalidCertificate(_)
+        | Tls::AlertReceived(
+            Alert::BadCertificate
+            | Alert::CertificateExpired
+            | Alert::CertificateRequired
+            | Alert::UnknownCA,
+        ) => Some(ApiError::new(ErrorKind::Untrusted, root_cause(error))),
+        _ => None,
+    }
+}
+
+fn tls_cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
+    if let Some(cause) = error.downcast_ref() {
+        return Some(cause);
     }
     // An `io::Error` leaves the error that it wraps out of its chain of sources.
     match error
         .downcast_ref::<std::io::Error>()
         .and_then(std::io::Error::get_ref)
     {
-        Some(wrapped) => is_certificate_error(wrapped),
-        None => error.source().is_some_and(is_certificate_error),
+        Some(wrapped) => tls_cause(wrapped),
+        None => tls_cause(error.source()?),
     }
 }
 

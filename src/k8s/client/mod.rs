@@ -4,6 +4,7 @@ mod error;
 mod meter;
 mod object;
 mod throttle;
+pub mod tls;
 mod transport;
 
 use std::{

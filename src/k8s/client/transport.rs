@@ -17,6 +17,7 @@ use tower::{BoxError, ServiceBuilder, layer::layer_fn};
 use super::{
     error::{ApiError, Result},
     meter::{Meter, Traffic},
+    tls,
 };
 
 /// What a server may send ahead of our reading, for one request and for all.
@@ -37,6 +38,7 @@ pub enum Purpose {
 }
 
 pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
+    let mut settings = tls::settings(config)?;
     // Only kube's own client knows every kind of proxy. It speaks HTTP/1.1.
     if config.proxy_url.is_some() {
         let meter = layer_fn(|inner| Meter {
@@ -51,7 +53,7 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(config.connect_timeout);
-    let mut settings = config.rustls_client_config()?;
+
     settings.resumption = Resumption::in_memory_sessions(TLS_SESSIONS);
     let mut tls = HttpsConnectorBuilder::new()
         .with_tls_config(settings)
