@@ -20,6 +20,7 @@ pub mod fault_proxy;
 pub mod node;
 pub mod operator;
 pub mod pki;
+pub mod plugin;
 pub mod pods;
 pub mod pool;
 pub mod process;

@@ -107,6 +107,7 @@ pub enum Reason {
     CertificateUntrusted,
     CredentialExpired,
     CredentialRejected,
+    PluginFailed,
     Forbidden,
     MissingPermissions,
     Complete,

@@ -15,7 +15,7 @@ use kube::{
 
 use crate::{
     api,
-    clusters::namespaces::Namespaces,
+    clusters::{namespaces::Namespaces, plugins::allowed::Plugins, policy::Policy},
     k8s::{
         client::{ApiError, Connection},
         credential::unwrap_base64,
@@ -38,6 +38,40 @@ pub struct Registry {
     /// The hub's namespace that holds the registrations
     #[arg(long, global = true, value_name = "NAMESPACE", default_value = CLUSTERS_NAMESPACE, value_parser = object_name)]
     pub clusters_namespace: String,
+}
+
+/// The chart sets these by their variables, so that a command in the operator's pod has them too.
+#[derive(clap::Args)]
+pub struct Trust {
+    /// The list of programs that a registration may get its credential from
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE",
+        env = "HORIZON_OPERATOR_CREDENTIAL_PLUGINS"
+    )]
+    credential_plugins: Option<PathBuf>,
+    /// Use clusters whose server is http://, though credentials and keys then travel in the clear
+    #[arg(long, global = true, env = "HORIZON_OPERATOR_ALLOW_HTTP_CLUSTERS")]
+    allow_http_clusters: bool,
+}
+
+impl Trust {
+    pub fn policy(&self) -> anyhow::Result<Policy> {
+        let read = |path: &Path| {
+            Plugins::parse(&std::fs::read_to_string(path)?).map_err(anyhow::Error::msg)
+        };
+        let plugins = match &self.credential_plugins {
+            Some(path) => read(path).with_context(|| {
+                format!("can't read the credential plugins in {}", path.display())
+            })?,
+            None => Plugins::default(),
+        };
+        Ok(Policy {
+            plugins,
+            allows_http: self.allow_http_clusters,
+        })
+    }
 }
 
 #[derive(clap::Args)]

@@ -10,22 +10,25 @@ use crate::{
     api::{self, profile::Profile},
     clusters::{
         namespaces::Namespaces,
-        registration::{LABEL, NAMESPACES_KEY},
+        registration::LABEL,
+        secret_keys::{self, NAMESPACES_KEY},
     },
-    meta::{Labels, kinds},
+    k8s::client::Meta,
+    meta::{Data, Labels, kinds},
 };
 
 #[derive(Default)]
 pub struct Cluster {
     pub profile: Profile,
-    /// As a comma-separated list.
-    namespaces: Option<Vec<u8>>,
+    /// `None` if nothing says which.
+    namespaces: Option<Result<Namespaces, String>>,
 }
 
 impl Cluster {
     pub fn admits(&self, namespace: &str) -> bool {
-        self.namespaces.as_ref().is_none_or(|list| {
-            Namespaces::parse(list).is_ok_and(|allowed| allowed.contains(namespace))
+        self.namespaces.as_ref().is_none_or(|read| {
+            read.as_ref()
+                .is_ok_and(|allowed| allowed.contains(namespace))
         })
     }
 }
@@ -60,13 +63,19 @@ pub fn clusters(objects: &[&Value]) -> BTreeMap<String, Cluster> {
     clusters
 }
 
-fn namespaces(object: &Value) -> Option<Vec<u8>> {
-    if let Some(plain) = object["stringData"][NAMESPACES_KEY].as_str() {
-        return Some(plain.into());
+fn namespaces(object: &Value) -> Option<Result<Namespaces, String>> {
+    if let Ok(reported) = Deserialize::deserialize(&object["status"]["namespaces"]) {
+        return Some(Ok(Namespaces::Only(reported)));
     }
-    if let Some(encoded) = object["data"][NAMESPACES_KEY].as_str() {
-        return Some(BASE64_STANDARD.decode(encoded).unwrap_or_default());
-    }
-    let reported = Vec::<String>::deserialize(&object["status"]["namespaces"]).ok()?;
-    Some(reported.join(",").into())
+    let entries = |part: &str| Labels::deserialize(&object[part]).unwrap_or_default();
+    let encoded = entries("data")
+        .into_iter()
+        .map(|(key, value)| (key, BASE64_STANDARD.decode(value).unwrap_or_default()));
+    let plain = entries("stringData")
+        .into_iter()
+        .map(|(key, value)| (key, value.into_bytes()));
+    let data: Data = encoded.chain(plain).collect();
+    data.get(NAMESPACES_KEY)?;
+    let meta = Meta::deserialize(&object["metadata"]).unwrap_or_default();
+    Some(secret_keys::namespaces(&meta, &data))
 }

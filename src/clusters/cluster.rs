@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use kube::Config;
 use tokio::{
     sync::watch::{Receiver, Sender},
     time::{Instant, sleep},
@@ -10,6 +9,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    credentials::Credentials,
     notifier::Notifier,
     session::{Session, WatchScope},
 };
@@ -17,7 +17,7 @@ use crate::{
     api::horizon::Placement,
     k8s::{
         cache::Cache,
-        client::{self, ApiError, Connection, Fence, Traffic},
+        client::{self, ApiError, Connection, ErrorKind, Fence, Traffic},
         jittered, spawn_until,
         watch::{self, Source},
     },
@@ -61,7 +61,7 @@ impl Drop for Cluster {
 impl Cluster {
     pub(super) fn connect(
         placement: Placement,
-        config: Config,
+        credentials: Credentials,
         watch_scope: WatchScope,
         shared: &Shared,
     ) -> Self {
@@ -71,12 +71,11 @@ impl Cluster {
         let connector = Connector {
             traffic: Traffic::new(Some(placement.label())),
             placement,
-            config,
             watch_scope,
             shared: shared.clone(),
             publish,
         };
-        spawn_until(&stop, connector.stay_connected(stop.clone()));
+        spawn_until(&stop, connector.stay_connected(credentials, stop.clone()));
         Self { link, stop }
     }
 
@@ -115,7 +114,7 @@ impl Cluster {
 
 struct Connector {
     placement: Placement,
-    config: Config,
+
     watch_scope: WatchScope,
     traffic: Arc<Traffic>,
     shared: Shared,
@@ -123,22 +122,29 @@ struct Connector {
 }
 
 impl Connector {
-    async fn stay_connected(self, stop: CancellationToken) {
+    #[tracing::instrument(name = "connection", skip_all, fields(cluster = self.placement.label()))]
+    async fn stay_connected(self, mut credentials: Credentials, stop: CancellationToken) {
         let cluster = self.placement.label();
         let mut away_since = Instant::now();
         let mut reported_at = Instant::now();
         loop {
             let closed = stop.child_token();
-            match Box::pin(self.open(closed.clone())).await {
+            match Box::pin(self.open(&mut credentials, closed.clone())).await {
                 Ok(session) => {
                     tracing::info!(cluster, version = session.version, "connected");
                     self.announce(Link::Up(session.clone()));
-                    let error = session.heartbeat(|| self.notify()).await;
-                    tracing::warn!(cluster, %error, "lost contact");
+                    credentials.accepted();
+                    tokio::select! {
+                        error = session.heartbeat(|| self.notify()) => tracing::warn!(cluster, %error, "lost contact"),
+                        () = credentials.replaced() => tracing::debug!(cluster, "the plugin gave a new credential"),
+                    }
                     self.announce(Link::Connecting);
                     away_since = Instant::now();
                 }
                 Err(error) => {
+                    if error.kind == ErrorKind::Unauthorized {
+                        credentials.rejected();
+                    }
                     if away_since.elapsed() >= GRACE && !self.has_reported(&error, reported_at) {
                         tracing::warn!(cluster, %error, "unavailable");
                         self.announce(Link::Down(error));
@@ -151,11 +157,14 @@ impl Connector {
         }
     }
 
-    async fn open(&self, closed: CancellationToken) -> client::Result<Arc<Session>> {
-        let fence = self.shared.fence.clone();
-        let connection =
-            Connection::open(self.config.clone(), self.traffic.clone(), fence, closed)?;
-        let url = self.config.cluster_url.to_string();
+    async fn open(
+        &self,
+        credentials: &mut Credentials,
+        closed: CancellationToken,
+    ) -> client::Result<Arc<Session>> {
+        let config = credentials.config().await?;
+        let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());
+        let connection = Connection::open(config, self.traffic.clone(), fence, closed)?;
         Ok(Arc::new(
             Session::open(connection, &url, self.watch_scope).await?,
         ))

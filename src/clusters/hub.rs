@@ -8,10 +8,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     cluster::{Cluster, Shared},
+    credentials::Credentials,
     identity_store::{Current, IdentityStore},
     labelling::{self, StoredTarget},
     notifier::Notifier,
-    registry::{Registered, Registry, Unavailable},
+    policy::Policy,
+    registered::Registered,
+    registry::{Registry, Unavailable},
     session::{Session, WatchScope},
     shard::Shard,
     stored::StoredHorizon,
@@ -35,6 +38,7 @@ pub struct HubOptions {
     pub clusters_namespace: Option<String>,
     pub id: Option<String>,
     pub shard: Shard,
+    pub policy: Policy,
 }
 
 pub struct Hub {
@@ -66,7 +70,12 @@ impl Hub {
             fence,
             stop,
         };
-        let cluster = Cluster::connect(Placement::Hub, config, watch_scope, &shared);
+        let cluster = Cluster::connect(
+            Placement::Hub,
+            Credentials::new(config, None),
+            watch_scope,
+            &shared,
+        );
         let horizons = Cache::new(|object| Some(StoredHorizon::of(object)));
         let counts = count_by_placement(&horizons);
         cluster.follow(&horizons, Source::new(api::HORIZON, options.scope.clone()));
@@ -89,6 +98,7 @@ impl Hub {
                 options.clusters_namespace,
                 watch_scope,
                 options.shard,
+                options.policy,
                 shared.clone(),
             ),
             cluster,

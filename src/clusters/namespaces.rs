@@ -40,11 +40,16 @@ impl Namespaces {
         }
     }
 
-    /// The comma-separated list, if there is one.
-    pub fn list(&self) -> Option<String> {
+    /// `None` for all.
+    pub fn names(&self) -> Option<Vec<String>> {
         match self {
             Self::All => None,
-            Self::Only(names) => Some(Vec::from_iter(names.clone()).join(",")),
+            Self::Only(names) => Some(Vec::from_iter(names.clone())),
         }
+    }
+
+    /// The comma-separated list, if there is one.
+    pub fn list(&self) -> Option<String> {
+        Some(self.names()?.join(","))
     }
 }

@@ -27,6 +27,10 @@ pub fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> 
             Reason::CredentialRejected,
             format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
         ),
+        None if error.kind == ErrorKind::NoCredential => (
+            Reason::PluginFailed,
+            format!("has no credential: {error}; the operator's log has the plugin's own words"),
+        ),
         None if error.is_forbidden() => (
             Reason::Forbidden,
             format!("refuses the credential in Secret {secret} ({error}); grant it access"),

@@ -1,4 +1,4 @@
-//! A registration Secret's data as a client configuration.
+//! A kubeconfig from the hub, which anybody may have written, as a client configuration.
 //!
 //! Every message here is fixed text or a name: parsers' own errors quote what they read.
 
@@ -11,107 +11,45 @@ use kube::{
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::namespaces::Namespaces;
+use super::plugins::allowed::Request;
 use crate::{
     api::non_empty,
     k8s::{
         client::{ErrorKind, tls},
         credential::{Validity, unwrap_base64},
     },
-    meta::{Data, names::sha256_hex},
+    meta::names::sha256_hex,
 };
 
 pub const LABEL: (&str, &str) = ("sigs.k8s.io/multicluster-runtime-kubeconfig", "true");
 /// An annotation. Fleets give the cluster no new member, as it is about to be removed.
 pub const DRAINING: &str = "horizon.c5c3.io/draining";
-pub const KUBECONFIG_KEY: &str = "kubeconfig";
-pub const NAMESPACES_KEY: &str = "namespaces";
-/// CobaltCore's key, then Cluster API's and Flux's.
-const KUBECONFIG_KEYS: [&str; 3] = [KUBECONFIG_KEY, "value", "value.yaml"];
 
 pub struct Registration {
+    /// Without the kubeconfig's `exec`, which kube would run.
     pub config: Config,
-    pub namespaces: Namespaces,
+    pub plugin: Option<Request>,
     pub validity: Option<Validity>,
-    /// Changes exactly when the cluster must be connected to anew.
+    /// Changes exactly when the address or the credential does.
     pub fingerprint: String,
 }
 
 impl Registration {
-    pub fn parse(data: &Data) -> Result<Self, String> {
-        let namespaces = match data.get(NAMESPACES_KEY) {
-            Some(list) => Namespaces::parse(list)?,
-            None => Namespaces::All,
-        };
-        let config = client_config(kubeconfig(data)?)?;
+    pub fn of(kubeconfig: Kubeconfig) -> Result<Self, String> {
+        let fingerprint = sha256_hex(json!(kubeconfig).to_string());
+        let mut config = client_config(kubeconfig)?;
+        let plugin = config.auth_info.exec.take().map(Request::of);
+        tls::settings(&config).map_err(|error| match error.kind {
+            ErrorKind::UnsupportedTls => error.message,
+            _ => "a certificate or key is not valid PEM in base64, or the two don't match".into(),
+        })?;
         Ok(Self {
             validity: Validity::of(&config.auth_info),
             config,
-            namespaces,
-            fingerprint: fingerprint(data),
+            plugin,
+            fingerprint,
         })
     }
-}
-
-fn fingerprint(data: &Data) -> String {
-    let keys = KUBECONFIG_KEYS
-        .into_iter()
-        .chain([NAMESPACES_KEY, "server", "config"]);
-    let hashes = keys.map(|key| sha256_hex(data.get(key).unwrap_or_default()));
-    sha256_hex(hashes.collect::<String>())
-}
-
-pub fn kubeconfig(data: &Data) -> Result<Kubeconfig, String> {
-    for key in KUBECONFIG_KEYS {
-        if let Some(bytes) = data.get(key) {
-            let text = str::from_utf8(bytes).ok();
-            let parsed = text.and_then(|text| Kubeconfig::from_yaml(text).ok());
-            return parsed.ok_or_else(|| {
-                format!("key {key} is not a kubeconfig in valid YAML or JSON, saved as UTF-8")
-            });
-        }
-    }
-    match (data.get("server"), data.get("config")) {
-        (Some(server), Some(config)) => from_argo_cd(server, config),
-        _ => Err(
-            "it has no key kubeconfig (nor value, value.yaml, or Argo CD's server and config)"
-                .into(),
-        ),
-    }
-}
-
-fn from_argo_cd(server: &[u8], config: &[u8]) -> Result<Kubeconfig, String> {
-    const MALFORMED: &str = "key config is not Argo CD's JSON cluster configuration";
-    let config = serde_json::from_slice::<Value>(config)
-        .ok()
-        .filter(Value::is_object)
-        .ok_or(MALFORMED)?;
-    for field in ["execProviderConfig", "awsAuthConfig"] {
-        if !config[field].is_null() {
-            return Err(refusal(field));
-        }
-    }
-    let tls = &config["tlsClientConfig"];
-    let given = |value: &Value| {
-        if value == "" {
-            Value::Null
-        } else {
-            value.clone()
-        }
-    };
-    let cluster = json!({
-        "server": String::from_utf8_lossy(server).trim(),
-        "proxy-url": given(&config["proxyUrl"]),
-        "insecure-skip-tls-verify": tls["insecure"],
-        "tls-server-name": given(&tls["serverName"]),
-        "certificate-authority-data": given(&tls["caData"]),
-    });
-    let user = json!({
-        "token": given(&config["bearerToken"]),
-        "client-certificate-data": given(&tls["certData"]),
-        "client-key-data": given(&tls["keyData"]),
-    });
-    serde_json::from_value(single_context(&cluster, &user)).map_err(|_| MALFORMED.into())
 }
 
 pub fn single_context(cluster: &Value, user: &Value) -> Value {
@@ -127,7 +65,7 @@ pub fn single_context(cluster: &Value, user: &Value) -> Value {
 
 fn refusal(field: &str) -> String {
     format!(
-        "{field} is refused, since a Secret may not make the operator run a program or read a file; use an inline token or certificate"
+        "{field} is refused, since a Secret may not make the operator run a program or read a file; use an inline token or certificate, or a credential plugin"
     )
 }
 
@@ -139,7 +77,6 @@ fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
             continue;
         };
         for (field, is_set) in [
-            ("exec", user.exec.is_some()),
             ("auth-provider", user.auth_provider.is_some()),
             ("tokenFile", user.token_file.is_some()),
             ("client-certificate", user.client_certificate.is_some()),
@@ -167,6 +104,11 @@ fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
 fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
     refuse_programs_and_files(&kubeconfig)?;
     unwrap_base64(&mut kubeconfig);
+    let users = kubeconfig.auth_infos.iter_mut();
+    for exec in users.filter_map(|entry| entry.auth_info.as_mut()?.exec.as_mut()) {
+        // It has kube describe the cluster as a plugin expects it.
+        exec.provide_cluster_info = true;
+    }
     if let [only] = &kubeconfig.contexts[..]
         && non_empty(&kubeconfig.current_context).is_none()
     {
@@ -190,10 +132,6 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
     if config.root_cert.as_ref().is_some_and(Vec::is_empty) {
         return Err("the certificate-authority-data holds no PEM certificate".into());
     }
-    tls::settings(&config).map_err(|error| match error.kind {
-        ErrorKind::UnsupportedTls => error.message,
-        _ => "a certificate or key is not valid PEM in base64, or the two don't match".into(),
-    })?;
     Ok(config)
 }
 

@@ -9,17 +9,17 @@ use super::{
     cluster::{Cluster, Link, Shared},
     namespaces::Namespaces,
     outage::diagnose,
-    registration::{self, Registration},
+    policy::Policy,
+    registered::Registered,
+    registration,
     session::{Session, WatchScope},
     shard::Shard,
-    stored::our_annotations,
 };
 use crate::{
     api::{horizon::Placement, reason::Reason, slips},
     k8s::{
         cache::{Cache, Change},
-        client::{ApiError, ErrorKind, Meta, Object},
-        credential::Validity,
+        client::{ApiError, ErrorKind},
         watch::Source,
     },
     meta::{Key, Scope, kinds, labels},
@@ -27,27 +27,6 @@ use crate::{
 };
 
 const TARGETS_OFF: &str = "--clusters-namespace is empty, which turns targets off";
-
-/// A registration Secret, usable or not.
-pub struct Registered {
-    pub meta: Meta,
-    pub registration: Result<Registration, String>,
-}
-
-impl Registered {
-    pub fn of(secret: &Object) -> Self {
-        let mut meta = secret.meta.clone();
-        meta.annotations = our_annotations(&meta.annotations);
-        Self {
-            meta,
-            registration: Registration::parse(&secret.secret_data()),
-        }
-    }
-
-    fn validity(&self) -> Option<Validity> {
-        self.registration.as_ref().ok()?.validity
-    }
-}
 
 /// Why a cluster can't be used now.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +44,7 @@ pub struct Registry {
     namespace: Option<String>,
     pub secrets: Arc<Cache<Registered>>,
     pub shard: Shard,
+    pub policy: Policy,
     clusters: DashMap<Arc<str>, Connected>,
     /// The operator's own.
     watch_scope: WatchScope,
@@ -72,9 +52,18 @@ pub struct Registry {
 }
 
 struct Connected {
-    /// Of the registration that `cluster` was made from.
-    fingerprint: String,
-    cluster: Cluster,
+    /// What `cluster` was made from.
+    fingerprint: Option<String>,
+    namespaces: Option<Namespaces>,
+    /// Or why the registration is unusable.
+    cluster: Result<Cluster, String>,
+}
+
+impl Connected {
+    fn is_of(&self, registered: &Registered) -> bool {
+        self.fingerprint.as_ref() == registered.fingerprint()
+            && self.namespaces == registered.namespaces
+    }
 }
 
 impl Registry {
@@ -83,12 +72,14 @@ impl Registry {
         namespace: Option<String>,
         watch_scope: WatchScope,
         shard: Shard,
+        policy: Policy,
         shared: Shared,
     ) -> Arc<Self> {
         let registry = Arc::new(Self {
             namespace,
             secrets: Cache::new(|secret| Some(Registered::of(secret))),
             shard,
+            policy,
             clusters: DashMap::new(),
             watch_scope,
             shared,
@@ -148,15 +139,9 @@ impl Registry {
             .new
             .as_ref()
             .filter(|secret| self.shard.owns(&secret.meta.labels));
-        match ours.map(|secret| &secret.registration) {
-            Some(Ok(registration)) => self.connect(name, registration),
-            Some(Err(problem)) => {
-                tracing::warn!(cluster = &**name, problem, "unusable registration");
-                self.clusters.remove(name);
-            }
-            None => {
-                self.clusters.remove(name);
-            }
+        match ours {
+            Some(registered) => self.connect(name, registered),
+            None => drop(self.clusters.remove(name)),
         }
         self.shared
             .notifier
@@ -164,30 +149,45 @@ impl Registry {
     }
 
     /// Keeps the connection that there is, unless the credential or the namespaces have changed.
-    fn connect(&self, name: &Arc<str>, registration: &Registration) {
-        if self.link(name, registration).is_some() {
+    fn connect(&self, name: &Arc<str>, registered: &Registered) {
+        if self.link(name, registered).is_some_and(|link| link.is_ok()) {
             return;
         }
-        let watch_scope = match registration.namespaces {
-            Namespaces::All => self.watch_scope,
-            Namespaces::Only(_) => WatchScope::PerNamespace,
+        let watch_scope = match registered.namespaces {
+            Some(Namespaces::All) => self.watch_scope,
+            _ => WatchScope::PerNamespace,
         };
+        let credentials = registered
+            .registration
+            .clone()
+            .and_then(|registration| self.policy.admit(&registration));
+        if let Err(problem) = &credentials {
+            tracing::warn!(cluster = &**name, problem, "unusable registration");
+        }
         let placement = Placement::Target(name.clone());
         let connected = Connected {
-            fingerprint: registration.fingerprint.clone(),
-            cluster: Cluster::connect(
-                placement,
-                registration.config.clone(),
-                watch_scope,
-                &self.shared,
-            ),
+            fingerprint: registered.fingerprint().cloned(),
+            namespaces: registered.namespaces.clone(),
+            cluster: credentials.map(|credentials| {
+                Cluster::connect(placement, credentials, watch_scope, &self.shared)
+            }),
         };
         self.clusters.insert(name.clone(), connected);
     }
 
-    fn link(&self, name: &str, registration: &Registration) -> Option<Link> {
-        let known = self.clusters.get(name)?;
-        (known.fingerprint == registration.fingerprint).then(|| known.cluster.link())
+    /// `None` if this process has not taken the registration up.
+    fn link(&self, name: &str, registered: &Registered) -> Option<Result<Link, String>> {
+        let known = self
+            .clusters
+            .get(name)
+            .filter(|known| known.is_of(registered))?;
+        Some(
+            known
+                .cluster
+                .as_ref()
+                .map(Cluster::link)
+                .map_err(String::clone),
+        )
     }
 
     /// The namespace of the registrations, unless target clusters are turned off.
@@ -221,8 +221,8 @@ impl Registry {
     /// Why a Horizon of `namespace` may not use the named cluster, if it may not.
     pub fn tenancy_problem(&self, name: &str, namespace: &str) -> Option<String> {
         let secret = self.get(name)?;
-        let registration = secret.registration.as_ref().ok()?;
-        if registration.namespaces.contains(namespace) {
+        let allowed = secret.namespaces.as_ref()?;
+        if allowed.contains(namespace) {
             return None;
         }
         // Editing the Secret would not grant a joined cluster's account anything.
@@ -230,7 +230,7 @@ impl Registry {
             format!(
                 "run `horizon-operator cluster join {name} --namespaces {},{namespace} \
                  --target-kubeconfig FILE`",
-                registration.namespaces.list().unwrap_or_default()
+                allowed.list().unwrap_or_default()
             )
         } else {
             format!(
@@ -250,16 +250,17 @@ impl Registry {
             return Err(self.absence(name));
         };
         let at = secret.meta.key();
-        let registration = secret.registration.as_ref().map_err(|problem| {
+        let unusable = |problem: String| {
             because(
                 Reason::InvalidRegistration,
                 format!("cluster {name} is not usable; fix Secret {at}: {problem}"),
             )
-        })?;
-        match self.link(name, registration) {
+        };
+        let registration = secret.registration.clone().map_err(unusable)?;
+        match self.link(name, &secret).transpose().map_err(unusable)? {
             Some(Link::Up(session)) => Ok(session),
             Some(Link::Down(error)) => {
-                let (reason, diagnosis) = diagnose(&error, registration, &at);
+                let (reason, diagnosis) = diagnose(&error, &registration, &at);
                 Err(because(reason, format!("cluster {name} {diagnosis}")))
             }
             Some(Link::Connecting) | None => Err(Unavailable::Pending),

@@ -128,6 +128,8 @@ fn connection_to(hub: &Hub, target: Option<&str>) -> Result<Connection, ApiError
     // Another shard's cluster, or one that was only just registered.
     if let Some(secret) = hub.registry.get(target)
         && let Ok(registration) = &secret.registration
+        && registration.plugin.is_none()
+        && hub.registry.policy.admit(registration).is_ok()
     {
         return Connection::standalone(registration.config.clone());
     }

@@ -23,6 +23,7 @@ mod monitoring;
 mod offline;
 mod ownership;
 mod placement;
+mod plugins;
 mod process;
 mod production;
 mod registrations;

@@ -60,6 +60,11 @@ async fn every_self_contained_form_of_registration_works() {
             "argo-certificate",
             json!({"server": "https://hidden.invalid", "config": {"proxyUrl": proxy_url, "tlsClientConfig": argo_tls}}),
         ),
+        ("kamaji", json!({"admin.conf": plain})),
+        (
+            "argo-all",
+            json!({"server": plane.url(), "namespaces": "", "config": {"bearerToken": token, "tlsClientConfig": {"caData": authority}}}),
+        ),
         ("contexts", json!({"kubeconfig": several})),
         (
             "proxied",
@@ -102,6 +107,12 @@ async fn an_unusable_registration_says_why_and_runs_nothing() {
             with_user(json!({"exec": {"command": "touch", "args": [marker]}})),
             "InvalidRegistration",
             "exec is refused",
+        ),
+        (
+            "clear",
+            json!({"kubeconfig": plane.kubeconfig("http://127.0.0.1:1", json!({"token": "do-not-print"}))}),
+            "InvalidRegistration",
+            "--allow-http-clusters",
         ),
         (
             "empty",

@@ -20,12 +20,14 @@ use crate::{
     clusters::{
         access,
         namespaces::Namespaces,
-        registration::{self, DRAINING, KUBECONFIG_KEY, LABEL, NAMESPACES_KEY, Registration},
-        registry::Registered,
+        policy::Policy,
+        registered::Registered,
+        registration::{self, DRAINING, LABEL, Registration},
+        secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY, NAMESPACES_KEY},
     },
     controllers::horizon,
     k8s::client::{Connection, Object},
-    meta::{Data, Key, Labels, kinds, names::short_hash},
+    meta::{Key, Labels, kinds, names::short_hash},
 };
 
 /// New RBAC rules take a moment to reach the authorizer.
@@ -60,7 +62,12 @@ pub struct Args {
     target: TargetAccess,
 }
 
-pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> anyhow::Result<()> {
+pub async fn run(
+    access: &HubAccess,
+    clusters_namespace: &str,
+    policy: &Policy,
+    args: Args,
+) -> anyhow::Result<()> {
     let seconds = args.token_lifetime.as_secs();
     ensure!(
         seconds >= LEAST_TOKEN_SECONDS,
@@ -73,6 +80,9 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
         .open(access)
         .await?
         .context("give --target-kubeconfig or --target-context")?;
+    policy
+        .check_server(&target.url.parse()?)
+        .map_err(anyhow::Error::msg)?;
     let existing = registrations::find(hub, &key).await?;
     let namespaces = namespaces_to_grant(&args, existing.as_ref())?;
     if let Some(secret) = &existing {
@@ -107,7 +117,9 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
             json!(list.as_ref().map(|list| BASE64_STANDARD.encode(list)));
     }
     if existing.is_some() {
-        secret["metadata"]["annotations"][DRAINING] = Value::Null;
+        for outdated in [DRAINING, CHOSEN_KEY] {
+            secret["metadata"]["annotations"][outdated] = Value::Null;
+        }
     }
     let written = match existing {
         Some(_) => hub.merge(kinds::SECRET, &key, &secret).await,
@@ -148,9 +160,7 @@ async fn refuse_to_lock_out(
     secret: &Object,
     wanted: &Namespaces,
 ) -> anyhow::Result<()> {
-    let allowed = Registered::of(secret)
-        .registration
-        .map_or(Namespaces::All, |it| it.namespaces);
+    let allowed = Registered::of(secret).namespaces.unwrap_or(Namespaces::All);
     if *wanted == Namespaces::All || *wanted == allowed {
         return Ok(());
     }
@@ -174,9 +184,8 @@ fn namespaces_to_grant(args: &Args, existing: Option<&Object>) -> anyhow::Result
     }
     if !args.all_namespaces
         && let Some(secret) = existing
-        && let Some(list) = secret.secret_data().get(NAMESPACES_KEY)
     {
-        return Namespaces::parse(list)
+        return secret_keys::namespaces(&secret.meta, &secret.secret_data())
             .map_err(|problem| anyhow!("Secret {}: {problem}", secret.meta.key()));
     }
     Ok(Namespaces::All)
@@ -197,8 +206,8 @@ fn registration_secret(args: &Args, account: &Key, kubeconfig: &str) -> Value {
 
 /// Uses the new credential as the operator will.
 async fn prove(kubeconfig: &str, account: &Key, namespaces: &Namespaces) -> anyhow::Result<()> {
-    let registration = Registration::parse(&Data::from_iter([(KUBECONFIG_KEY, kubeconfig)]))
-        .map_err(anyhow::Error::msg)?;
+    let registration =
+        Registration::of(serde_json::from_str(kubeconfig)?).map_err(anyhow::Error::msg)?;
     let connection = Connection::standalone(registration.config)?;
     let deadline = Instant::now() + PROOF_DEADLINE;
     loop {

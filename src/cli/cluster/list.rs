@@ -16,8 +16,9 @@ use crate::{
     clusters::{
         labelling::{self, StoredTarget},
         namespaces::Namespaces,
+        registered::Registered,
         registration::LABEL,
-        registry::{self, Registered},
+        registry,
     },
     k8s::client::{Connection, Object},
     meta::{Labels, Scope, kinds, labels},
@@ -135,10 +136,7 @@ impl Row {
         } = labelling::profile(&registered.meta, target);
         match &registered.registration {
             Ok(registration) => {
-                self.namespaces = match &registration.namespaces {
-                    Namespaces::All => None,
-                    Namespaces::Only(names) => Some(names.iter().cloned().collect()),
-                };
+                self.namespaces = registered.namespaces.as_ref().and_then(Namespaces::names);
                 self.credential_expiry = registration.validity.map(|validity| validity.until);
             }
             Err(error) => {

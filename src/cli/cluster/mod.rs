@@ -23,6 +23,8 @@ pub struct Args {
     #[command(flatten)]
     registry: flags::Registry,
     #[command(flatten)]
+    trust: flags::Trust,
+    #[command(flatten)]
     hub: HubAccess,
     #[command(subcommand)]
     command: Command,
@@ -57,7 +59,7 @@ enum Command {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let home = &args.registry.clusters_namespace;
     match args.command {
-        Command::Join(join) => join::run(&args.hub, home, join).await,
+        Command::Join(join) => join::run(&args.hub, home, &args.trust.policy()?, join).await,
         Command::List(list) => {
             list::run(&args.hub.connect().await?, &Scope::namespace(home), &list).await
         }

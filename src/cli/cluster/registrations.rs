@@ -5,11 +5,8 @@ use anyhow::{Context, ensure};
 use crate::{
     api,
     clusters::{
-        access, identity,
-        labelling::StoredTarget,
-        registration::LABEL,
-        registry::{self, Registered},
-        stored::StoredHorizon,
+        access, identity, labelling::StoredTarget, registered::Registered, registration::LABEL,
+        registry, stored::StoredHorizon,
     },
     k8s::client::{Connection, Object},
     meta::{Key, Scope, kinds, names::is_dns_label},

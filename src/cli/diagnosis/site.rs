@@ -8,7 +8,9 @@ use crate::{
         flags::{self, HubAccess},
         lookup,
     },
-    clusters::{access, registration::LABEL, registry::Registered, stored::StoredHorizon},
+    clusters::{
+        access, policy::Policy, registered::Registered, registration::LABEL, stored::StoredHorizon,
+    },
     k8s::client::{ApiError, Connection},
     meta::{Key, kinds, names},
 };
@@ -22,6 +24,8 @@ pub struct Place {
     #[command(flatten)]
     pub registry: flags::Registry,
     #[command(flatten)]
+    pub trust: flags::Trust,
+    #[command(flatten)]
     pub hub: HubAccess,
 }
 
@@ -29,6 +33,7 @@ pub struct Hub {
     pub connection: Connection,
     pub namespace: String,
     pub clusters_namespace: String,
+    policy: Policy,
 }
 
 /// The cluster that runs a dashboard.
@@ -45,6 +50,7 @@ impl Place {
             connection,
             namespace,
             clusters_namespace: self.registry.clusters_namespace.clone(),
+            policy: self.trust.policy()?,
         })
     }
 }
@@ -82,15 +88,20 @@ impl Hub {
         let secret = secret
             .filter(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1))
             .with_context(|| format!("no Secret {key} registers cluster {cluster}"))?;
-        let registration = Registered::of(&secret).registration;
-        let registration = registration.map_err(|problem| anyhow!("Secret {key}: {problem}"))?;
+        let registered = Registered::of(&secret);
+        let credentials = registered
+            .registration
+            .and_then(|it| self.policy.admit(&it));
+        let mut credentials = credentials.map_err(|problem| anyhow!("Secret {key}: {problem}"))?;
         let namespace = &horizon.key.namespace;
         ensure!(
-            registration.namespaces.contains(namespace),
+            registered
+                .namespaces
+                .is_some_and(|allowed| allowed.contains(namespace)),
             "cluster {cluster} is not registered for the namespace {namespace}"
         );
         Ok(Site {
-            connection: Connection::standalone(registration.config)?,
+            connection: Connection::standalone(credentials.config().await?)?,
             cluster: Some(cluster.into()),
         })
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api,
-    clusters::{left_behind, registration, registry::Registered, succession},
+    clusters::{left_behind, registered::Registered, registration, succession},
     k8s::client::Object,
     meta::{Kind, kinds, names, portable},
 };

@@ -25,6 +25,8 @@ pub struct Args {
     /// Where the registration Secrets are; empty turns target clusters off
     #[arg(long, default_value = flags::CLUSTERS_NAMESPACE, value_parser = flags::namespace)]
     pub clusters_namespace: String,
+    #[command(flatten)]
+    pub trust: flags::Trust,
     /// What marks this hub's children on a target [default: kept in ConfigMap horizon-operator-hub]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub hub_id: Option<String>,

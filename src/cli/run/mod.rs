@@ -83,6 +83,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
         clusters_namespace: Some(args.clusters_namespace.clone()).filter(|name| !name.is_empty()),
         id: args.hub_id.clone(),
         shard: args.shard_selector.clone(),
+        policy: args.trust.policy()?,
     };
     let hub = start_on(engine, || {
         Hub::connect(config.clone(), options, fence, CancellationToken::new())

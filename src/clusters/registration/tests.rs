@@ -1,11 +1,29 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 
+use std::sync::Arc;
+
 use super::*;
+use crate::{
+    clusters::{policy::Policy, registered::Registered, secret_keys::CHOSEN_KEY},
+    fixtures::object,
+};
 
 const TOKEN: &str = "very-secret-token";
 
-fn parse<const N: usize>(data: [(&str, &str); N]) -> Result<Registration, String> {
-    Registration::parse(&data.into_iter().collect())
+fn secret(annotations: &Value, data: &[(&str, &str)]) -> Registered {
+    let data: Value = data
+        .iter()
+        .map(|(key, value)| (*key, BASE64_STANDARD.encode(value)))
+        .collect();
+    Registered::of(&object(
+        &json!({"metadata": {"annotations": annotations}, "data": data}),
+    ))
+}
+
+fn parse<const N: usize>(data: [(&str, &str); N]) -> Result<Arc<Registration>, String> {
+    let registration = secret(&json!({}), &data).registration?;
+    Policy::default().admit(&registration)?;
+    Ok(registration)
 }
 
 fn kubeconfig_with(cluster: &str, user: &str) -> String {
@@ -26,7 +44,6 @@ fn refusal_of<const N: usize>(data: [(&str, &str); N]) -> String {
 #[test]
 fn programs_and_files_are_refused_by_name_even_in_an_unused_entry() {
     for (cluster, user, name) in [
-        ("", "exec: {command: /bin/false}", "exec"),
         ("", "auth-provider: {name: gcp}", "auth-provider"),
         ("", "tokenFile: /token", "tokenFile"),
         ("", "client-certificate: /crt", "client-certificate"),
@@ -41,7 +58,8 @@ fn programs_and_files_are_refused_by_name_even_in_an_unused_entry() {
     for name in ["execProviderConfig", "awsAuthConfig"] {
         let config = json!({"bearerToken": TOKEN, name: {}}).to_string();
         assert!(
-            refusal_of([("server", "https://k.invalid"), ("config", &config)]).starts_with(name)
+            refusal_of([("server", "https://k.invalid"), ("config", &config)])
+                .starts_with("exec is refused")
         );
     }
 }
@@ -97,11 +115,12 @@ fn a_broken_registration_names_its_fault_and_no_credential() {
             "not valid PEM",
         ),
         (String::new(), "current-context"),
+        (sound.replace("https:", "http:"), "--allow-http-clusters"),
     ] {
         let refusal = refusal_of([("kubeconfig", &kubeconfig)]);
         assert!(refusal.contains(fault), "{refusal} lacks {fault}");
     }
-    assert!(refusal_of([("config", TOKEN)]).contains("no key kubeconfig"));
+    assert!(refusal_of([("token", TOKEN)]).contains("no key kubeconfig"));
     assert!(refusal_of([("server", "https://k.invalid"), ("config", TOKEN)]).contains("Argo CD"));
 }
 
@@ -117,7 +136,7 @@ fn a_kubeconfig_reads_the_same_however_it_was_saved() {
         json,
         without_current,
     ] {
-        let config = parse([("value.yaml", &saved)]).unwrap().config;
+        let config = parse([("value.yaml", &saved)]).unwrap().config.clone();
         assert_eq!(config.cluster_url, "https://k.invalid/prefix");
         assert_eq!(config.auth_info.token.unwrap().expose_secret(), TOKEN);
     }
@@ -126,9 +145,14 @@ fn a_kubeconfig_reads_the_same_however_it_was_saved() {
 #[test]
 fn namespaces_are_trimmed_and_one_bad_entry_voids_them_all() {
     let kubeconfig = kubeconfig_with("", "");
-    let limited = parse([("kubeconfig", &kubeconfig), ("namespaces", " a, b\r\n")]).unwrap();
+    let limited = secret(
+        &json!({}),
+        &[("kubeconfig", "unreadable"), ("namespaces", " a, b\r\n")],
+    )
+    .namespaces
+    .unwrap();
     assert_eq!(
-        ["a", "b", "c"].map(|namespace| limited.namespaces.contains(namespace)),
+        ["a", "b", "c"].map(|namespace| limited.contains(namespace)),
         [true, true, false]
     );
     for list in ["", " ", "a,", "a,B", "a b"] {
@@ -143,17 +167,77 @@ fn namespaces_are_trimmed_and_one_bad_entry_voids_them_all() {
 #[test]
 fn only_what_is_read_changes_the_fingerprint() {
     let kubeconfig = kubeconfig_with("", "");
-    let plain = parse([("kubeconfig", &kubeconfig)]).unwrap().fingerprint;
+    let fingerprint = |text: &str| parse([("kubeconfig", text)]).unwrap().fingerprint.clone();
     assert_eq!(
-        plain,
-        parse([("kubeconfig", &kubeconfig), ("note", "x")])
-            .unwrap()
-            .fingerprint
+        fingerprint(&kubeconfig),
+        fingerprint(&kubeconfig.replace("A comment", "Another"))
     );
     assert_ne!(
-        plain,
-        parse([("kubeconfig", &kubeconfig), ("namespaces", "a")])
-            .unwrap()
-            .fingerprint
+        fingerprint(&kubeconfig),
+        fingerprint(&kubeconfig.replace(TOKEN, "new"))
+    );
+}
+
+#[test]
+fn the_kubeconfig_is_under_a_known_key_or_the_one_that_the_annotation_names() {
+    for (keys, chosen, expected) in [
+        ("admin.conf", None, Ok("admin.conf")),
+        ("admin.svc", None, Ok("admin.svc")),
+        ("config token", None, Ok("config")),
+        ("admin.conf value", None, Ok("value")),
+        (
+            "admin.conf admin.svc",
+            None,
+            Err("admin.conf and admin.svc; name the one"),
+        ),
+        ("admin.conf admin.svc", Some("admin.svc"), Ok("admin.svc")),
+        ("kubeconfig mine", Some("mine"), Ok("mine")),
+        ("kubeconfig", Some("mine"), Err("names none of its keys")),
+    ] {
+        let texts: Vec<_> = keys
+            .split(' ')
+            .map(|key| (key, kubeconfig_with("", "").replace(TOKEN, key)))
+            .collect();
+        let data: Vec<_> = texts
+            .iter()
+            .map(|(key, text)| (*key, text.as_str()))
+            .collect();
+        let annotations = chosen.map_or(json!({}), |key| json!({CHOSEN_KEY: key}));
+        match (secret(&annotations, &data).registration, expected) {
+            (Ok(found), Ok(key)) => assert_eq!(
+                found
+                    .config
+                    .auth_info
+                    .token
+                    .as_ref()
+                    .unwrap()
+                    .expose_secret(),
+                key
+            ),
+            (Err(problem), Err(part)) => assert!(problem.contains(part), "{problem}"),
+            _ => panic!("{keys} should give {expected:?}"),
+        }
+    }
+}
+
+#[test]
+fn an_argo_cd_cluster_is_read_as_argo_cd_reads_it() {
+    for (list, expected) in [("", None), (" , ", None), ("b,, a,", Some("a,b"))] {
+        let registered = secret(
+            &json!({}),
+            &[("server", "https://k.invalid"), ("namespaces", list)],
+        );
+        assert!(registered.registration.is_ok());
+        assert_eq!(registered.namespaces.unwrap().list().as_deref(), expected);
+    }
+    let config = json!({"Username": "ann", "password": TOKEN, "bearerToken": ""}).to_string();
+    let config = &parse([("server", "k.invalid:6443/"), ("config", &config)])
+        .unwrap()
+        .config;
+    assert_eq!(config.cluster_url, "https://k.invalid:6443/");
+    assert_eq!(config.auth_info.username.as_deref(), Some("ann"));
+    assert_eq!(
+        config.auth_info.password.as_ref().unwrap().expose_secret(),
+        TOKEN
     );
 }

@@ -23,7 +23,7 @@ use crate::{
         pins,
         reason::Reason,
     },
-    clusters::{hub::Hub, registration::DRAINING, registry::Registered, stored::StoredHorizon},
+    clusters::{hub::Hub, registered::Registered, registration::DRAINING, stored::StoredHorizon},
     k8s::client::Result,
     meta,
 };
@@ -138,10 +138,10 @@ fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
         profile: Arc::new(hub.profile(secret)),
         created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
         is_draining: secret.meta.annotation(DRAINING).is_some(),
-        tenancy: match &secret.registration {
-            Ok(registration) if registration.namespaces.contains(namespace) => Tenancy::Allowed,
-            Ok(_) => Tenancy::Forbidden,
-            Err(_) => Tenancy::Unknown,
+        tenancy: match &secret.namespaces {
+            Some(allowed) if allowed.contains(namespace) => Tenancy::Allowed,
+            Some(_) => Tenancy::Forbidden,
+            None => Tenancy::Unknown,
         },
     }
 }

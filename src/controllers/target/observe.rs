@@ -9,11 +9,8 @@ use super::context::Context;
 use crate::{
     api::{conditions::Finding, horizon::Placement},
     clusters::{
-        access,
-        labelling::StoredTarget,
-        namespaces::Namespaces,
-        registry::{Registered, Unavailable},
-        session::Session,
+        access, labelling::StoredTarget, namespaces::Namespaces, registered::Registered,
+        registry::Unavailable, session::Session,
     },
     k8s::{
         client::{ApiError, Meta},
@@ -103,21 +100,17 @@ pub async fn observe(
 }
 
 fn registration(secret: &Registered, served: &Scope) -> Registration {
-    let parsed = secret.registration.as_ref().ok();
-    let namespaces = match (parsed.map(|parsed| &parsed.namespaces), served) {
+    let namespaces = match (&secret.namespaces, served) {
         (Some(Namespaces::Only(names)), _) => Namespaces::Only(names.clone()),
         (_, Scope::Namespace(name)) => Namespaces::Only([name.to_string()].into()),
         (_, Scope::Cluster) => Namespaces::All,
     };
     Registration {
         meta: secret.meta.clone(),
-        validity: parsed.and_then(|parsed| parsed.validity),
+        validity: secret.validity(),
         is_joined: secret.meta.annotation(access::SERVICE_ACCOUNT).is_some(),
         namespaces,
-        allowed: match parsed.map(|parsed| &parsed.namespaces) {
-            Some(Namespaces::Only(names)) => Some(names.iter().cloned().collect()),
-            _ => None,
-        },
+        allowed: secret.namespaces.as_ref().and_then(Namespaces::names),
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{
     clusters::{
         access,
         hub::Hub,
-        registration::{self, KUBECONFIG_KEY},
+        secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY},
         session::Session,
     },
     k8s::client::{ApiError, ErrorKind, Meta, Result},
@@ -30,7 +30,8 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
     let Some(stored) = hub.get(kinds::SECRET, &key).await? else {
         return Ok(());
     };
-    let mut kubeconfig = registration::kubeconfig(&stored.secret_data()).map_err(invalid)?;
+    let mut kubeconfig =
+        secret_keys::kubeconfig(&stored.meta, &stored.secret_data()).map_err(invalid)?;
     let [user] = &mut kubeconfig.auth_infos[..] else {
         return Err(invalid(
             "a renewed kubeconfig must have exactly one user".into(),
@@ -43,7 +44,7 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
     // The version is that of the registration that `session` was made from.
     let patch = json!({
         "metadata": {"resourceVersion": secret.resource_version},
-        "data": {KUBECONFIG_KEY: BASE64_STANDARD.encode(json!(kubeconfig).to_string())},
+        "data": {secret.annotation(CHOSEN_KEY).unwrap_or(KUBECONFIG_KEY): BASE64_STANDARD.encode(json!(kubeconfig).to_string())},
     });
     hub.merge(kinds::SECRET, &key, &patch).await?;
     tracing::info!("renewed the token");

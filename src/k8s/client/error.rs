@@ -21,6 +21,8 @@ pub enum ErrorKind {
     Untrusted,
     /// A certificate or a key is of a sort that rustls can't use. The message has the remedy.
     UnsupportedTls,
+    /// A credential plugin has failed, so no request was sent.
+    NoCredential,
     Unauthorized,
     Forbidden,
     NotFound,
