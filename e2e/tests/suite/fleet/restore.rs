@@ -103,7 +103,7 @@ async fn a_restore_by_kubectl_in_the_worst_order_loses_no_dashboard() {
     let before = bed.deployments().await;
     let save = |api: &Api, what: &str| api.kubectl(&format!("get {what} -o yaml"), "").ok();
     let World { hub, registry, .. } = &bed.world;
-    let [registrations, identity] = ["secrets,targetclusters", "configmap/horizon-operator-hub"]
+    let [registrations, identity] = ["targetclusters,secrets", "configmap/horizon-operator-hub"]
         .map(|what| save(registry, what));
     let [members, fleet, rest] =
         ["horizons", "horizonfleets", "controllerrevisions,secrets"].map(|what| save(hub, what));
