@@ -34,6 +34,8 @@ pub fn api_version(kind: &str) -> &'static str {
         "HTTPRoute" => "gateway.networking.k8s.io/v1",
         "SecretStore" | "ClusterSecretStore" => "external-secrets.io/v1",
 
+        "Cluster" => "cluster.x-k8s.io/v1beta2",
+        "ClusterProfile" => "multicluster.x-k8s.io/v1alpha1",
         "Lease" => "coordination.k8s.io/v1",
         "PriorityClass" => "scheduling.k8s.io/v1",
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
@@ -55,7 +57,7 @@ pub fn plural(kind: &str) -> String {
 }
 
 pub fn is_cluster_scoped(kind: &str) -> bool {
-    kind.starts_with("Cluster")
+    kind.starts_with("Cluster") && !["Cluster", "ClusterProfile"].contains(&kind)
         || kind.contains("Webhook")
         || kind.contains("AdmissionPolicy")
         || [

@@ -34,6 +34,7 @@ pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
 pub const PROGRESSING: &str = "Progressing";
 pub const STALLED: &str = "Stalled";
 pub const PERMISSIONS_GRANTED: &str = "PermissionsGranted";
+pub const SOURCE_READY: &str = "SourceReady";
 pub const TOKEN_RENEWING: &str = "TokenRenewing";
 
 /// What `Ready` is made of, in the order of a pass.

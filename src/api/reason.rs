@@ -117,6 +117,12 @@ pub enum Reason {
     RenewedOnSchedule,
     RenewalFailed,
     NotReportedYet,
+    Listed,
+    SourcePaused,
+    SourceNotReady,
+    SourceDeleting,
+    SourceUnavailable,
+    NameConflict,
 
     // A fleet as a whole.
     AllMembersReady,

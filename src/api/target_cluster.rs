@@ -21,7 +21,7 @@ pub const MAX_VALUE_CHARS: usize = 1024;
     kind = "TargetCluster",
     namespaced,
     status = "TargetClusterStatus",
-    doc = "The labels, values and state of the cluster that the Secret of the same name registers.",
+    doc = "The labels, values and state of the cluster that a registration Secret or an inventory gives this name.",
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#,
     printcolumn = r#"{"name":"Version","type":"string","jsonPath":".status.kubernetesVersion"}"#,
@@ -29,6 +29,8 @@ pub const MAX_VALUE_CHARS: usize = 1024;
     printcolumn = r#"{"name":"APIs","type":"string","jsonPath":".status.optionalAPIs"}"#,
     printcolumn = r#"{"name":"Permissions","type":"string","jsonPath":".status.conditions[?(@.type=='PermissionsGranted')].reason"}"#,
     printcolumn = r#"{"name":"Expires","type":"string","jsonPath":".status.credentialExpiry"}"#,
+    printcolumn = r#"{"name":"Source","type":"string","jsonPath":".status.source"}"#,
+    printcolumn = r#"{"name":"Source-State","type":"string","jsonPath":".status.conditions[?(@.type=='SourceReady')].reason"}"#,
     printcolumn = r#"{"name":"Missing","type":"string","priority":1,"jsonPath":".status.missingPermissions"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
@@ -43,9 +45,12 @@ pub struct TargetClusterSpec {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TargetClusterStatus {
-    /// Ready, PermissionsGranted and, for a joined cluster, TokenRenewing.
+    /// Ready and PermissionsGranted; for a joined cluster TokenRenewing, and for one from an inventory SourceReady.
     #[serde(default)]
     pub conditions: Conditions,
+    /// What registers the cluster, as kind/namespace/name. The kind is secret, cluster-api, argocd or cluster-profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// The cluster's identity: the UID of its kube-system namespace or, if that can't be read, a hash of its URL.
     #[serde(rename = "clusterID", skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<String>,

@@ -15,7 +15,12 @@ use kube::{
 
 use crate::{
     api,
-    clusters::{namespaces::Namespaces, plugins::allowed::Plugins, policy::Policy},
+    clusters::{
+        namespaces::Namespaces,
+        plugins::allowed::Plugins,
+        policy::Policy,
+        sources::{self, inventory::Inventory},
+    },
     k8s::{
         client::{ApiError, Connection},
         credential::unwrap_base64,
@@ -204,6 +209,26 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 
 pub fn namespaces(list: &str) -> Result<Namespaces, String> {
     Namespaces::parse(list.as_bytes())
+}
+
+pub fn inventory(text: &str) -> Result<Inventory, String> {
+    let (kind, rest) = text.split_once('=').ok_or("give KIND=NAMESPACE")?;
+    let (namespace, default_namespaces) = match rest.split_once(':') {
+        Some((namespace, list)) => (
+            namespace,
+            namespaces(list)
+                .map_err(|_| "after the colon, give namespaces, separated by commas")?,
+        ),
+        None => (rest, Namespaces::All),
+    };
+    if !names::is_dns_label(namespace) {
+        return Err(format!("{namespace:?} is not a namespace's name"));
+    }
+    Ok(Inventory {
+        kind: sources::kind(kind)?,
+        namespace: namespace.into(),
+        default_namespaces,
+    })
 }
 
 pub fn namespace(text: &str) -> Result<String, String> {

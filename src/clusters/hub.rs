@@ -12,11 +12,9 @@ use super::{
     identity_store::{Current, IdentityStore},
     labelling::{self, StoredTarget},
     notifier::Notifier,
-    policy::Policy,
-    registered::Registered,
-    registry::{Registry, Unavailable},
+    registered::{Intake, Registered},
+    registry::{Registry, RegistryOptions, Unavailable},
     session::{Session, WatchScope},
-    shard::Shard,
     stored::StoredHorizon,
     succession::{self, HubIdentity},
     user_objects::UserObjects,
@@ -34,11 +32,8 @@ use crate::{
 pub struct HubOptions {
     /// Whose Horizons and fleets to serve.
     pub scope: Scope,
-    /// `None` turns target clusters off.
-    pub clusters_namespace: Option<String>,
     pub id: Option<String>,
-    pub shard: Shard,
-    pub policy: Policy,
+    pub registry: RegistryOptions,
 }
 
 pub struct Hub {
@@ -81,7 +76,7 @@ impl Hub {
         cluster.follow(&horizons, Source::new(api::HORIZON, options.scope.clone()));
         let identity = IdentityStore::new(options.id);
         let targets = Cache::new(|object| Some(StoredTarget::of(object)));
-        if let Some(namespace) = &options.clusters_namespace {
+        if let Some(namespace) = &options.registry.namespace {
             let scope = Scope::namespace(namespace);
             cluster.follow(&targets, Source::new(api::TARGET_CLUSTER, scope.clone()));
             let notifier = shared.notifier.clone();
@@ -95,10 +90,10 @@ impl Hub {
         Arc::new(Self {
             registry: Registry::start(
                 &cluster,
-                options.clusters_namespace,
+                options.registry,
+                targets.clone(),
+                horizons.clone(),
                 watch_scope,
-                options.shard,
-                options.policy,
                 shared.clone(),
             ),
             cluster,
@@ -121,6 +116,17 @@ impl Hub {
             &secret.meta,
             self.targets.get(&secret.meta.key()).as_deref(),
         )
+    }
+
+    pub fn takes_new_members(&self, registered: &Registered) -> bool {
+        match registered.intake {
+            Intake::Open => true,
+            Intake::OnceReached => self
+                .targets
+                .get(&registered.meta.key())
+                .is_some_and(|target| target.was_reached()),
+            Intake::Closed => false,
+        }
     }
 
     /// Of those Horizons that `counts` picks.

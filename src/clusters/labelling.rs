@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::origin::{HOLDER, Origin};
 use crate::{
     api::{
         profile::Profile,
@@ -74,7 +75,30 @@ impl StoredTarget {
         }
     }
 
-    /// Whether more than its status has.
+    /// The origin that holds its name. Without a record, only a registration Secret can have made it.
+    pub fn holder(&self) -> Option<Origin> {
+        match self.meta.annotation(HOLDER) {
+            Some(recorded) => Origin::parse(recorded),
+            None => self
+                .meta
+                .annotation(REPORTED_VERSION)
+                .map(|_| Origin::secret(self.meta.key())),
+        }
+    }
+
+    /// The holder's labels, as of the operator's last write.
+    pub fn source_labels(&self) -> Labels {
+        self.sources
+            .as_ref()
+            .map_or(&self.meta.labels, |sources| &sources.registration)
+            .clone()
+    }
+
+    pub fn was_reached(&self) -> bool {
+        self.status.cluster_id.is_some()
+    }
+
+    /// Whether it has in what fleets read: its labels and values, and whether it was reached.
     pub fn has_changed(change: &Change<Self>) -> bool {
         let (Some(old), Some(new)) = (&change.old, &change.new) else {
             return true;
@@ -82,6 +106,7 @@ impl StoredTarget {
         old.meta.labels != new.meta.labels
             || old.meta.annotations != new.meta.annotations
             || old.values != new.values
+            || old.was_reached() != new.was_reached()
     }
 
     /// `registered` are the registration's labels now.

@@ -2,8 +2,10 @@
 
 pub mod access;
 pub mod argo_config;
+pub mod claims;
 pub mod cluster;
 pub mod credentials;
+pub mod directory;
 pub mod hub;
 pub mod identity;
 pub mod identity_store;
@@ -11,6 +13,7 @@ pub mod labelling;
 pub mod left_behind;
 pub mod namespaces;
 pub mod notifier;
+pub mod origin;
 pub mod outage;
 pub mod plugins;
 pub mod policy;
@@ -20,6 +23,7 @@ pub mod registry;
 pub mod secret_keys;
 pub mod session;
 pub mod shard;
+pub mod sources;
 pub mod stored;
 pub mod succession;
 pub mod user_objects;

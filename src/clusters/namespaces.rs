@@ -33,6 +33,19 @@ impl Namespaces {
         }
     }
 
+    /// Those that `other` has too.
+    pub fn within(self, other: &Self) -> Self {
+        match self {
+            Self::All => other.clone(),
+            Self::Only(names) => Self::Only(
+                names
+                    .into_iter()
+                    .filter(|name| other.contains(name))
+                    .collect(),
+            ),
+        }
+    }
+
     pub fn scopes(&self) -> Vec<Scope> {
         match self {
             Self::All => vec![Scope::Cluster],

@@ -1,56 +1,76 @@
 //! Why a cluster doesn't answer, and what to do about it. Pure.
 
-use super::registration::Registration;
+use super::registered::Registered;
 use crate::{
-    api::reason::Reason,
+    api::{conditions::Finding, reason::Reason},
     k8s::client::{ApiError, ErrorKind},
-    meta::Key,
 };
 
-pub fn diagnose(error: &ApiError, registration: &Registration, secret: &Key) -> (Reason, String) {
-    let replace = format!(
-        "run `horizon-operator cluster join {}` again, or put a new one in Secret {secret}",
-        secret.name
-    );
-    match registration
-        .validity
+/// The message follows the cluster's name.
+pub fn diagnose(error: &ApiError, registered: &Registered) -> Finding {
+    let is_explanation = |notice: &&Finding| {
+        matches!(
+            notice.reason,
+            Reason::SourceNotReady | Reason::SourceDeleting
+        )
+    };
+    if error.kind == ErrorKind::NoAnswer
+        && let Some(notice) = registered.notice.as_ref().filter(is_explanation)
+    {
+        return Finding::no(
+            notice.reason,
+            format!("is unreachable ({error}), and {}", notice.message),
+        );
+    }
+    let source = registered.origin.describe();
+    let replace = if registered.is_joined() {
+        format!(
+            "run `horizon-operator cluster join {}` again, or put a new one in {source}",
+            registered.meta.name
+        )
+    } else {
+        format!("put a new one in {source}")
+    };
+    if let Some(validity) = registered
+        .validity()
         .filter(|validity| validity.has_ended())
     {
-        Some(validity) => (
+        return Finding::no(
             Reason::CredentialExpired,
             format!(
                 "has a credential that expired at {}; {replace}",
                 validity.until
             ),
-        ),
-        None if error.kind == ErrorKind::Unauthorized => (
+        );
+    }
+    let (reason, message) = match error.kind {
+        ErrorKind::Unauthorized => (
             Reason::CredentialRejected,
             format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
         ),
-        None if error.kind == ErrorKind::NoCredential => (
+        ErrorKind::NoCredential => (
             Reason::PluginFailed,
             format!("has no credential: {error}; the operator's log has the plugin's own words"),
         ),
-        None if error.is_forbidden() => (
+        ErrorKind::Forbidden => (
             Reason::Forbidden,
-            format!("refuses the credential in Secret {secret} ({error}); grant it access"),
+            format!("refuses the credential in {source} ({error}); grant it access"),
         ),
-        None if error.kind == ErrorKind::UnsupportedTls => (
+        ErrorKind::UnsupportedTls => (
             Reason::CertificateUntrusted,
             format!("fails the TLS check: {error}"),
         ),
-        None if error.kind == ErrorKind::Untrusted => (
+        ErrorKind::Untrusted => (
             Reason::CertificateUntrusted,
             format!(
-                "fails the TLS check ({error}); certificate-authority-data in Secret {secret} must hold the CA that \
+                "fails the TLS check ({error}); certificate-authority-data in {source} must hold the CA that \
                  signed the server's certificate, not that certificate, and the server's name must be in it"
             ),
         ),
-        None => (
+        _ => (
             Reason::Unreachable,
-            format!(
-                "is unreachable ({error}); check its API server, and the address in Secret {secret}"
-            ),
+            format!("is unreachable ({error}); check its API server, and the address in {source}"),
         ),
-    }
+    };
+    Finding::no(reason, message)
 }

@@ -18,12 +18,16 @@ use crate::{
         client::{ErrorKind, tls},
         credential::{Validity, unwrap_base64},
     },
-    meta::names::sha256_hex,
+    meta::{labels, names::sha256_hex},
 };
 
 pub const LABEL: (&str, &str) = ("sigs.k8s.io/multicluster-runtime-kubeconfig", "true");
 /// An annotation. Fleets give the cluster no new member, as it is about to be removed.
 pub const DRAINING: &str = "horizon.c5c3.io/draining";
+
+pub fn selector() -> String {
+    labels::query(&labels::of([LABEL]))
+}
 
 pub struct Registration {
     /// Without the kubeconfig's `exec`, which kube would run.
@@ -49,6 +53,14 @@ impl Registration {
             plugin,
             fingerprint,
         })
+    }
+
+    pub fn is_anonymous(&self) -> bool {
+        let user = &self.config.auth_info;
+        self.plugin.is_none()
+            && user.token.is_none()
+            && user.username.is_none()
+            && user.client_certificate_data.is_none()
     }
 }
 

@@ -1,28 +1,34 @@
-//! One live cluster for each registration Secret: added, replaced and dropped as they change.
+//! One live cluster for each entry of the directory: added, replaced and dropped as they change.
 
 use std::sync::Arc;
 
 use dashmap::DashMap;
 
 use super::{
-    access,
+    claims,
     cluster::{Cluster, Link, Shared},
+    directory::Directory,
+    labelling::StoredTarget,
     namespaces::Namespaces,
     outage::diagnose,
     policy::Policy,
-    registered::Registered,
+    registered::{Registered, Standing, invalid},
     registration,
     session::{Session, WatchScope},
     shard::Shard,
+    sources::{
+        feed::Feed,
+        inventory::{self, Inventory},
+    },
+    stored::StoredHorizon,
 };
 use crate::{
-    api::{horizon::Placement, reason::Reason, slips},
+    api::{conditions::Finding, horizon::Placement, reason::Reason, slips},
     k8s::{
         cache::{Cache, Change},
         client::{ApiError, ErrorKind},
-        watch::Source,
     },
-    meta::{Key, Scope, kinds, labels},
+    meta::{Key, Scope},
     telemetry::metrics::{self, METRICS, cluster_label},
 };
 
@@ -39,12 +45,22 @@ pub enum Unavailable {
     },
 }
 
+pub struct RegistryOptions {
+    /// Where the registrations are. `None` turns target clusters off.
+    pub namespace: Option<String>,
+    pub inventories: Vec<Inventory>,
+    pub shard: Shard,
+    pub policy: Policy,
+}
+
 pub struct Registry {
     /// Where the registrations are. `None` if target clusters are turned off.
     namespace: Option<String>,
-    pub secrets: Arc<Cache<Registered>>,
+    directory: Option<Arc<Directory>>,
+    pub entries: Arc<Cache<Registered>>,
     pub shard: Shard,
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
+    horizons: Arc<Cache<StoredHorizon>>,
     clusters: DashMap<Arc<str>, Connected>,
     /// The operator's own.
     watch_scope: WatchScope,
@@ -56,7 +72,7 @@ struct Connected {
     fingerprint: Option<String>,
     namespaces: Option<Namespaces>,
     /// Or why the registration is unusable.
-    cluster: Result<Cluster, String>,
+    cluster: Result<Cluster, Finding>,
 }
 
 impl Connected {
@@ -69,33 +85,38 @@ impl Connected {
 impl Registry {
     pub(super) fn start(
         hub: &Cluster,
-        namespace: Option<String>,
+        options: RegistryOptions,
+        targets: Arc<Cache<StoredTarget>>,
+        horizons: Arc<Cache<StoredHorizon>>,
         watch_scope: WatchScope,
-        shard: Shard,
-        policy: Policy,
         shared: Shared,
     ) -> Arc<Self> {
+        let (entries, policy) = (Cache::derived(), Arc::new(options.policy));
+        let feeds = options
+            .inventories
+            .into_iter()
+            .map(|inventory| Feed::new(inventory, policy.clone()));
+        let directory = options.namespace.as_ref().map(|namespace| {
+            Directory::start(hub, namespace, feeds.collect(), targets, entries.clone())
+        });
+        if directory.is_none() {
+            entries.leave_empty();
+        }
         let registry = Arc::new(Self {
-            namespace,
-            secrets: Cache::new(|secret| Some(Registered::of(secret))),
-            shard,
+            namespace: options.namespace,
+            directory,
+            entries,
+            shard: options.shard,
             policy,
+            horizons,
             clusters: DashMap::new(),
             watch_scope,
             shared,
         });
-        if let Some(scope) = registry.scope() {
-            let listener = registry.clone();
-            registry
-                .secrets
-                .subscribe(move |change| listener.update(change));
-            hub.follow(
-                &registry.secrets,
-                Source::new(kinds::SECRET, scope).labelled(selector()),
-            );
-        } else {
-            registry.secrets.leave_empty();
-        }
+        let listener = registry.clone();
+        registry
+            .entries
+            .subscribe(move |change| listener.update(change));
         registry.clone().publish_gauges();
         registry
     }
@@ -105,12 +126,12 @@ impl Registry {
             let registry = self.clone();
             METRICS.gauge(name, help, move || {
                 let ours = registry
-                    .secrets
-                    .filter(|secret| registry.shard.owns(&secret.meta.labels));
-                let series = ours.iter().map(|(key, secret)| {
+                    .entries
+                    .filter(|registered| registry.shard.owns(&registered.meta.labels));
+                let series = ours.iter().map(|(key, registered)| {
                     Some((
                         metrics::labels([cluster_label(&key.name)]),
-                        read(&registry, secret)?,
+                        read(&registry, registered)?,
                     ))
                 });
                 series.flatten().collect()
@@ -119,17 +140,17 @@ impl Registry {
         gauge(
             "cluster_up",
             "1 while a registered cluster answers",
-            |registry, secret| Some(f64::from(registry.session(&secret.meta.name).is_ok())),
+            |registry, registered| Some(f64::from(registry.session(&registered.meta.name).is_ok())),
         );
         gauge(
             "cluster_credential_expiry_timestamp_seconds",
             "When a cluster's credential expires",
-            |_, secret| Some(secret.validity()?.until.as_second() as f64),
+            |_, registered| Some(registered.validity()?.until.as_second() as f64),
         );
         gauge(
             "cluster_credential_issued_timestamp_seconds",
             "When a cluster's credential became valid",
-            |_, secret| Some(secret.validity()?.from.as_second() as f64),
+            |_, registered| Some(registered.validity()?.from.as_second() as f64),
         );
     }
 
@@ -138,7 +159,7 @@ impl Registry {
         let ours = change
             .new
             .as_ref()
-            .filter(|secret| self.shard.owns(&secret.meta.labels));
+            .filter(|registered| self.shard.owns(&registered.meta.labels));
         match ours {
             Some(registered) => self.connect(name, registered),
             None => drop(self.clusters.remove(name)),
@@ -157,12 +178,17 @@ impl Registry {
             Some(Namespaces::All) => self.watch_scope,
             _ => WatchScope::PerNamespace,
         };
-        let credentials = registered
-            .registration
-            .clone()
-            .and_then(|registration| self.policy.admit(&registration));
+        let credentials = registered.registration.clone().and_then(|registration| {
+            self.policy
+                .admit(&registration)
+                .map_err(|problem| invalid(&registered.origin, &problem))
+        });
         if let Err(problem) = &credentials {
-            tracing::warn!(cluster = &**name, problem, "unusable registration");
+            tracing::warn!(
+                cluster = &**name,
+                problem = problem.message,
+                "unusable registration"
+            );
         }
         let placement = Placement::Target(name.clone());
         let connected = Connected {
@@ -176,7 +202,7 @@ impl Registry {
     }
 
     /// `None` if this process has not taken the registration up.
-    fn link(&self, name: &str, registered: &Registered) -> Option<Result<Link, String>> {
+    fn link(&self, name: &str, registered: &Registered) -> Option<Result<Link, Finding>> {
         let known = self
             .clusters
             .get(name)
@@ -186,7 +212,7 @@ impl Registry {
                 .cluster
                 .as_ref()
                 .map(Cluster::link)
-                .map_err(String::clone),
+                .map_err(Finding::clone),
         )
     }
 
@@ -204,7 +230,7 @@ impl Registry {
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Registered>> {
-        self.secrets.get(&self.key(name).ok()?)
+        self.entries.get(&self.key(name).ok()?)
     }
 
     /// Whether this process is the one to act on the named cluster. False until that is known.
@@ -213,29 +239,35 @@ impl Registry {
             return self.shard.is_default();
         };
         match self.get(name) {
-            Some(secret) => self.shard.owns(&secret.meta.labels),
-            None => self.shard.is_default() && self.secrets.health().is_some(),
+            Some(registered) => self.shard.owns(&registered.meta.labels),
+            None => self.shard.is_default() && self.entries.health().is_some(),
         }
     }
 
     /// Why a Horizon of `namespace` may not use the named cluster, if it may not.
     pub fn tenancy_problem(&self, name: &str, namespace: &str) -> Option<String> {
-        let secret = self.get(name)?;
-        let allowed = secret.namespaces.as_ref()?;
+        let registered = self.get(name)?;
+        let allowed = registered.namespaces.as_ref()?;
         if allowed.contains(namespace) {
             return None;
         }
         // Editing the Secret would not grant a joined cluster's account anything.
-        let remedy = if secret.meta.annotation(access::SERVICE_ACCOUNT).is_some() {
+        let remedy = if registered.is_joined() {
             format!(
                 "run `horizon-operator cluster join {name} --namespaces {},{namespace} \
                  --target-kubeconfig FILE`",
                 allowed.list().unwrap_or_default()
             )
+        } else if registered.origin.is_inventory() {
+            format!(
+                "add it to the annotation {} of {}, or to that source's default; Argo CD's own key namespaces limits both",
+                inventory::NAMESPACES,
+                registered.origin.describe()
+            )
         } else {
             format!(
                 "add it to the key namespaces of Secret {}",
-                secret.meta.key()
+                registered.meta.key()
             )
         };
         Some(format!(
@@ -245,26 +277,46 @@ impl Registry {
     }
 
     pub fn session(&self, name: &str) -> Result<Arc<Session>, Unavailable> {
-        let because = |reason, message| Unavailable::Because { reason, message };
-        let Some(secret) = self.get(name) else {
+        let Some(registered) = self.get(name) else {
             return Err(self.absence(name));
         };
-        let at = secret.meta.key();
-        let unusable = |problem: String| {
-            because(
-                Reason::InvalidRegistration,
-                format!("cluster {name} is not usable; fix Secret {at}: {problem}"),
-            )
+        let unusable = |why: Finding| Unavailable::Because {
+            reason: why.reason,
+            message: format!("cluster {name} is not usable; {}", why.message),
         };
-        let registration = secret.registration.clone().map_err(unusable)?;
-        match self.link(name, &secret).transpose().map_err(unusable)? {
-            Some(Link::Up(session)) => Ok(session),
-            Some(Link::Down(error)) => {
-                let (reason, diagnosis) = diagnose(&error, &registration, &at);
-                Err(because(reason, format!("cluster {name} {diagnosis}")))
+        registered.registration.clone().map_err(unusable)?;
+        match self.link(name, &registered).transpose().map_err(unusable)? {
+            Some(Link::Up(session)) if registered.standing == Standing::Holder => Ok(session),
+            Some(Link::Up(session)) if self.horizons.is_synced() => {
+                match self.resident_elsewhere(name, &session) {
+                    Some(horizon) => Err(unusable(claims::refusal_to_move(&registered, &horizon))),
+                    None => Ok(session),
+                }
             }
-            Some(Link::Connecting) | None => Err(Unavailable::Pending),
+            Some(Link::Down(error)) => {
+                let Finding {
+                    reason, message, ..
+                } = diagnose(&error, &registered);
+                Err(Unavailable::Because {
+                    reason,
+                    message: format!("cluster {name} {message}"),
+                })
+            }
+            _ => Err(Unavailable::Pending),
         }
+    }
+
+    /// A Horizon that names this cluster, and runs on another than the one that `session` leads to.
+    fn resident_elsewhere(&self, name: &str, session: &Session) -> Option<Key> {
+        let elsewhere = self.horizons.filter(|horizon| {
+            horizon.placement.target_name() == Some(name)
+                && horizon
+                    .status
+                    .cluster_id
+                    .as_ref()
+                    .is_some_and(|id| *id != session.cluster_id)
+        });
+        elsewhere.into_iter().next().map(|(key, _)| key)
     }
 
     /// Why no Horizon can run on the named cluster, if that is known not to be registered.
@@ -281,23 +333,30 @@ impl Registry {
     fn nearest(&self, name: &str) -> String {
         slips::did_you_mean(
             name,
-            self.secrets.all().into_iter().map(|(key, _)| key.name),
+            self.entries.all().into_iter().map(|(key, _)| key.name),
         )
     }
 
     fn absence(&self, name: &str) -> Unavailable {
-        let message = match self.secrets.health() {
+        let message = match self.entries.health() {
             None => return Unavailable::Pending,
             Some(Err(error)) if error.is_transient() => return Unavailable::Pending,
             Some(Err(error)) => {
                 format!("cluster {name} is unknown, as registrations can't be read: {error}")
+            }
+            Some(Ok(())) if let Some(gap) = self.directory.as_ref().and_then(|it| it.gap()) => {
+                format!(
+                    "cluster not found: {name}{}; {}",
+                    self.nearest(name),
+                    gap.message
+                )
             }
             Some(Ok(())) => match self.key(name) {
                 Ok(secret) => format!(
                     "cluster not found: {name}{}; run `horizon-operator cluster join {name}`, or create \
                      Secret {secret} with a kubeconfig and the label {}",
                     self.nearest(name),
-                    selector()
+                    registration::selector()
                 ),
                 Err(targets_off) => format!("cluster not found: {name}; {targets_off}"),
             },
@@ -307,8 +366,4 @@ impl Registry {
             message,
         }
     }
-}
-
-pub fn selector() -> String {
-    labels::query(&labels::of([registration::LABEL]))
 }

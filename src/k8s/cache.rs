@@ -11,15 +11,17 @@ use crate::meta::Key;
 
 pub struct Cache<T> {
     /// Gives `None` for an object that is of no interest.
-    reduce: fn(&Object) -> Option<T>,
+    reduce: Reducer<T>,
     state: Mutex<State<T>>,
     /// `None` until the first list has ended.
     health: watch::Sender<Option<Result<()>>>,
     listeners: RwLock<Vec<Listener<T>>>,
+    health_listeners: RwLock<Vec<Box<dyn Fn() + Send + Sync>>>,
     /// Set once somebody means to add to the collection. Until then an empty one is not watched.
     pub(super) wanted: CancellationToken,
 }
 
+type Reducer<T> = Box<dyn Fn(&Object) -> Option<T> + Send + Sync>;
 type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 pub(super) type Listing<T> = BTreeMap<Key, Entry<T>>;
 
@@ -50,9 +52,9 @@ impl<T> Change<T> {
 }
 
 impl<T> Cache<T> {
-    pub fn new(reduce: fn(&Object) -> Option<T>) -> Arc<Self> {
+    pub fn new(reduce: impl Fn(&Object) -> Option<T> + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self {
-            reduce,
+            reduce: Box::new(reduce),
             state: Mutex::new(State {
                 objects: BTreeMap::new(),
                 seen: 0,
@@ -60,8 +62,28 @@ impl<T> Cache<T> {
             }),
             health: watch::Sender::new(None),
             listeners: RwLock::default(),
+            health_listeners: RwLock::default(),
             wanted: CancellationToken::new(),
         })
+    }
+
+    /// One that no watch fills: its owner calls `put` and `report`.
+    pub fn derived() -> Arc<Self> {
+        Self::new(|_| None)
+    }
+
+    pub fn put(&self, key: Key, object: Option<T>) {
+        let entry = object.map(|object| Entry {
+            version: 0,
+            object: Arc::new(object),
+        });
+        self.set(self.state.lock(), key, entry);
+    }
+
+    /// Stands for the end of a list.
+    pub fn report(&self, health: Result<()>) {
+        self.state.lock().lists += u64::from(health.is_ok());
+        self.set_health(health);
     }
 
     /// Keeps the collection watched, even while it is empty.
@@ -81,6 +103,11 @@ impl<T> Cache<T> {
             });
         }
         listeners.push(Box::new(listener));
+    }
+
+    /// Calls `listener` whenever a list ends in another way than the last.
+    pub fn subscribe_to_health(&self, listener: impl Fn() + Send + Sync + 'static) {
+        self.health_listeners.write().push(Box::new(listener));
     }
 
     /// Whether the last list worked; `None` before the first has ended.
@@ -284,13 +311,19 @@ impl<T> Cache<T> {
         for change in &changes {
             self.notify(change);
         }
-        self.health.send_replace(Some(Ok(())));
+        self.set_health(Ok(()));
     }
 
     /// Gives whether the last list ended in any other way.
-    pub(super) fn fail(&self, error: ApiError) -> bool {
-        let failure = Some(Err(error));
-        self.health.send_replace(failure.clone()) != failure
+    pub(super) fn set_health(&self, health: Result<()>) -> bool {
+        let health = Some(health);
+        let has_changed = self.health.send_replace(health.clone()) != health;
+        if has_changed {
+            for listener in self.health_listeners.read_recursive().iter() {
+                listener();
+            }
+        }
+        has_changed
     }
 
     fn notify(&self, change: &Change<T>) {

@@ -7,6 +7,7 @@ use kube::{
     Api,
     runtime::watcher::{self, Event},
 };
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{
@@ -19,6 +20,7 @@ use crate::meta::{Kind, Scope};
 /// Watches are renewed this often, which bounds how long a silently dropped one goes unnoticed.
 const WATCH_SECONDS: u32 = 60;
 const PAGE_DEADLINE: Duration = Duration::from_secs(30);
+const VERSION_DEADLINE: Duration = Duration::from_secs(5);
 /// Small, since even a Secret's metadata can hold all its data, in kubectl's annotation.
 const PAGE_SIZE: u32 = 50;
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
@@ -29,6 +31,8 @@ pub struct Source {
     pub scope: Scope,
     pub selector: String,
     pub metadata_only: bool,
+    /// To try in turn if the server doesn't serve the kind's own.
+    pub other_versions: &'static [&'static str],
 }
 
 impl Source {
@@ -38,6 +42,7 @@ impl Source {
             scope,
             selector: String::new(),
             metadata_only: false,
+            other_versions: &[],
         }
     }
 
@@ -46,6 +51,25 @@ impl Source {
             selector: selector.into(),
             ..self
         }
+    }
+
+    /// The kind in the first of its versions that the server has, or else in its own.
+    pub async fn served_kind(&self, connection: &Connection) -> Kind {
+        if self.other_versions.is_empty() {
+            return self.kind;
+        }
+        for api_version in [&[self.kind.api_version], self.other_versions].concat() {
+            let kind = Kind {
+                api_version,
+                ..self.kind
+            };
+            let path = format!("{}?limit=1", kind.path(&self.scope));
+            match connection.read::<IgnoredAny>(&path, VERSION_DEADLINE).await {
+                Err(error) if error.is_not_found() => {}
+                _ => return kind,
+            }
+        }
+        self.kind
     }
 }
 
@@ -84,10 +108,13 @@ async fn list_and_watch<const METADATA_ONLY: bool, T>(
     connection: &Connection,
     source: &Source,
 ) -> Option<ApiError> {
-    let client = connection.client.clone();
+    let (client, kind) = (
+        connection.client.clone(),
+        Box::pin(source.served_kind(connection)).await,
+    );
     let api: Api<Watched<METADATA_ONLY>> = match &source.scope {
-        Scope::Cluster => Api::all_with(client, &source.kind),
-        Scope::Namespace(namespace) => Api::namespaced_with(client, namespace, &source.kind),
+        Scope::Cluster => Api::all_with(client, &kind),
+        Scope::Namespace(namespace) => Api::namespaced_with(client, namespace, &kind),
     };
     let config = watcher::Config::default()
         .labels(&source.selector)
@@ -106,7 +133,7 @@ async fn list_and_watch<const METADATA_ONLY: bool, T>(
             Ok(Event::InitDone) => break,
             Ok(_) => {}
             Err(error) => {
-                if cache.fail(error.clone()) && cache.wanted.is_cancelled() {
+                if cache.set_health(Err(error.clone())) && cache.wanted.is_cancelled() {
                     tracing::warn!(kind = source.kind.name, scope = ?source.scope, %error, "can't list");
                 }
                 return Some(error);

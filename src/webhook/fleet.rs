@@ -45,7 +45,7 @@ fn verdict(hub: &Hub, request: &Request) -> Verdict {
 
 /// What concerns one cluster fails only its member, so it is no reason to refuse the fleet.
 fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
-    let registered = hub.registry.secrets.all().into_iter();
+    let registered = hub.registry.entries.all().into_iter();
     let clusters: Vec<_> = registered
         .map(|(key, secret)| (key.name, hub.profile(&secret)))
         .collect();

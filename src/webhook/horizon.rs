@@ -12,7 +12,7 @@ use crate::{
         horizon::HorizonSpec,
         non_empty, validate,
     },
-    clusters::{hub::Hub, registry::Unavailable},
+    clusters::{hub::Hub, registered::Standing, registry::Unavailable},
     k8s::client::{ApiError, Connection},
     meta::{Key, kinds, names},
 };
@@ -128,6 +128,7 @@ fn connection_to(hub: &Hub, target: Option<&str>) -> Result<Connection, ApiError
     // Another shard's cluster, or one that was only just registered.
     if let Some(secret) = hub.registry.get(target)
         && let Ok(registration) = &secret.registration
+        && secret.standing == Standing::Holder
         && registration.plugin.is_none()
         && hub.registry.policy.admit(registration).is_ok()
     {

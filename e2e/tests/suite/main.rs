@@ -16,6 +16,7 @@ mod diagnosis;
 mod faults;
 mod fleet;
 mod health;
+mod inventories;
 mod joining;
 mod leadership;
 mod login;

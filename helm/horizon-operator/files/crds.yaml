@@ -2274,6 +2274,12 @@ spec:
     - jsonPath: .status.credentialExpiry
       name: Expires
       type: string
+    - jsonPath: .status.source
+      name: Source
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='SourceReady')].reason
+      name: Source-State
+      type: string
     - jsonPath: .status.missingPermissions
       name: Missing
       priority: 1
@@ -2284,7 +2290,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The labels, values and state of the cluster that the Secret of the same name registers.
+        description: The labels, values and state of the cluster that a registration Secret or an inventory gives this name.
         properties:
           spec:
             description: What fleets know of the cluster, besides its labels.
@@ -2304,7 +2310,7 @@ spec:
                 description: "The cluster's identity: the UID of its kube-system namespace or, if that can't be read, a hash of its URL."
                 type: string
               conditions:
-                description: Ready, PermissionsGranted and, for a joined cluster, TokenRenewing.
+                description: Ready and PermissionsGranted; for a joined cluster TokenRenewing, and for one from an inventory SourceReady.
                 items:
                   properties:
                     lastTransitionTime:
@@ -2364,6 +2370,9 @@ spec:
                 items:
                   type: string
                 type: array
+              source:
+                description: What registers the cluster, as kind/namespace/name. The kind is secret, cluster-api, argocd or cluster-profile.
+                type: string
             type: object
         type: object
     served: true

@@ -8,7 +8,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    api::{self, conditions::READY, profile::Profile, reason::Reason},
+    api::{
+        self,
+        conditions::{READY, SOURCE_READY},
+        profile::Profile,
+        reason::Reason,
+    },
     cli::{
         leaders::Leaders,
         output::{self, Format},
@@ -17,8 +22,7 @@ use crate::{
         labelling::{self, StoredTarget},
         namespaces::Namespaces,
         registered::Registered,
-        registration::LABEL,
-        registry,
+        registration::{self, LABEL},
     },
     k8s::client::{Connection, Object},
     meta::{Labels, Scope, kinds, labels},
@@ -37,7 +41,10 @@ pub async fn run(hub: &Connection, scope: &Scope, args: &Args) -> anyhow::Result
         .await
         .context("can't list the TargetClusters")?;
     // Whoever only labels clusters may not read their credentials.
-    let secrets = match hub.list(kinds::SECRET, scope, &registry::selector()).await {
+    let secrets = match hub
+        .list(kinds::SECRET, scope, &registration::selector())
+        .await
+    {
         Err(error) if error.is_forbidden() => Vec::new(),
         listed => listed.context("can't list the registrations")?,
     };
@@ -81,6 +88,9 @@ struct Row {
     credential_expiry: Option<Timestamp>,
     labels: Labels,
     values: Labels,
+    source: Option<String>,
+    /// The reason of the condition SourceReady, if that is False.
+    source_problem: Option<String>,
 }
 
 impl Row {
@@ -93,6 +103,7 @@ impl Row {
         "NAMESPACES",
         "EXPIRES",
         "LABELS",
+        "SOURCE",
     ];
 
     fn of(name: &str, target: Option<&StoredTarget>, registered: Option<&Registered>) -> Self {
@@ -104,7 +115,11 @@ impl Row {
         if let Some(target) = target {
             row.take_report(target);
         }
-        if let Some(registered) = registered {
+        // A Secret that has lost the name to an inventory says nothing of the cluster.
+        let is_held_by_inventory = target
+            .and_then(StoredTarget::holder)
+            .is_some_and(|it| it.is_inventory());
+        if let Some(registered) = registered.filter(|_| !is_held_by_inventory) {
             row.take_registration(registered, target);
         }
         row.labels.remove(LABEL.0);
@@ -120,6 +135,12 @@ impl Row {
         }
         self.kubernetes_version = status.kubernetes_version;
         self.horizons = status.horizons;
+        self.source = status.source;
+        let problem = status
+            .conditions
+            .get(SOURCE_READY)
+            .filter(|it| it.status != "True");
+        self.source_problem = problem.map(|it| it.reason.clone());
         self.namespaces = status.namespaces;
         self.credential_expiry = status.credential_expiry.map(|time| time.0);
         Profile {
@@ -142,8 +163,20 @@ impl Row {
             Err(error) => {
                 self.ready = Some(false);
                 self.reason = Reason::InvalidRegistration.to_string();
-                self.message = Some(error.clone());
+                self.message = Some(error.message.clone());
             }
+        }
+    }
+
+    fn source_cell(&self) -> String {
+        let source = self
+            .source
+            .as_deref()
+            .and_then(|it| it.split('/').next())
+            .unwrap_or_default();
+        match &self.source_problem {
+            Some(problem) => format!("{source} ({problem})"),
+            None => source.into(),
         }
     }
 
@@ -169,6 +202,7 @@ impl Row {
                 .map(|at| at.to_string())
                 .unwrap_or_default(),
             labels::query(&self.labels),
+            self.source_cell(),
         ]
     }
 }

@@ -3,7 +3,7 @@
 mod join;
 mod list;
 mod profile;
-mod registrations;
+pub mod registrations;
 mod remove;
 mod target;
 

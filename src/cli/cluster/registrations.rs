@@ -5,8 +5,15 @@ use anyhow::{Context, ensure};
 use crate::{
     api,
     clusters::{
-        access, identity, labelling::StoredTarget, registered::Registered, registration::LABEL,
-        registry, stored::StoredHorizon,
+        access, identity,
+        labelling::StoredTarget,
+        namespaces::Namespaces,
+        origin::Origin,
+        policy::Policy,
+        registered::Registered,
+        registration::{self, LABEL},
+        sources::{self, feed, inventory::Inventory},
+        stored::StoredHorizon,
     },
     k8s::client::{Connection, Object},
     meta::{Key, Scope, kinds, names::is_dns_label},
@@ -24,9 +31,41 @@ pub async fn find(hub: &Connection, key: &Key) -> anyhow::Result<Option<Object>>
     ensure!(
         is_registration,
         "Secret {key} is not a registration (it lacks the label {}), so it is left alone",
-        registry::selector()
+        registration::selector()
     );
     Ok(secret)
+}
+
+/// What the operator uses for this name, read from where it is.
+pub async fn read(hub: &Connection, key: &Key, policy: &Policy) -> anyhow::Result<Registered> {
+    let (name, target) = (&key.name, target_cluster(hub, key).await?);
+    let origin = target
+        .as_ref()
+        .and_then(|target| Origin::parse(target.status.source.as_ref()?));
+    let (Some(target), Some(origin)) = (target, origin.filter(Origin::is_inventory)) else {
+        let secret = hub.get(kinds::SECRET, key).await;
+        let secret = secret.with_context(|| {
+            format!("reaching cluster {name} takes the right to read Secret {key} on the hub")
+        })?;
+        let secret = secret.filter(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1));
+        return Ok(Registered::of(&secret.with_context(|| format!("no Secret {key} registers cluster {name}, and no inventory has given it a TargetCluster"))?));
+    };
+    let inventory = Inventory {
+        kind: sources::kind(&origin.kind).map_err(anyhow::Error::msg)?,
+        namespace: origin.object.namespace.to_string(),
+        // Only the operator knows the source's default.
+        default_namespaces: target.status.namespaces.map_or(Namespaces::All, |names| {
+            Namespaces::Only(names.into_iter().collect())
+        }),
+    };
+    let found = feed::fetch(hub, &inventory, &origin.object, policy).await;
+    let found = found.with_context(|| {
+        format!(
+            "reaching cluster {name} takes the right to read {} on the hub",
+            origin.describe()
+        )
+    })?;
+    found.with_context(|| format!("{} is gone", origin.describe()))
 }
 
 /// The service account that `join` made for a registration.

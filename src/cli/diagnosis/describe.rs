@@ -14,7 +14,7 @@ use crate::{
         self,
         conditions::{
             AVAILABLE, CONTESTED, KEYSTONE_REACHABLE, LOGIN_WORKS, PERMISSIONS_GRANTED, READY,
-            TOKEN_RENEWING,
+            SOURCE_READY, TOKEN_RENEWING,
         },
         fleet::{FailingMember, FleetStatus},
         member,
@@ -245,7 +245,8 @@ async fn cluster(hub: &Hub, name: &str) -> anyhow::Result<Page> {
         );
     };
     let (status, now) = (StoredTarget::of(&found).status, Timestamp::now());
-    let all = [READY, TOKEN_RENEWING, PERMISSIONS_GRANTED].map(|it| status.conditions.get(it));
+    let all = [READY, SOURCE_READY, TOKEN_RENEWING, PERMISSIONS_GRANTED]
+        .map(|it| status.conditions.get(it));
     let cause = match all {
         [None, ..] => Some(Cause::not_observed()),
         _ => all
@@ -261,6 +262,7 @@ async fn cluster(hub: &Hub, name: &str) -> anyhow::Result<Page> {
     };
     let mut page = headline(cause, &subject);
     page.line("Cluster", name);
+    page.line_if_known("Source", status.source.as_ref());
     page.line_if_known("Version", status.kubernetes_version.as_ref());
     page.line_if_known("Expires", status.credential_expiry.as_ref().map(|at| at.0));
     page.line(

@@ -1,18 +1,17 @@
 //! The way from the hub to the cluster that runs a dashboard.
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, ensure};
 
 use crate::{
     api,
     cli::{
+        cluster::registrations,
         flags::{self, HubAccess},
         lookup,
     },
-    clusters::{
-        access, policy::Policy, registered::Registered, registration::LABEL, stored::StoredHorizon,
-    },
+    clusters::{access, policy::Policy, stored::StoredHorizon},
     k8s::client::{ApiError, Connection},
-    meta::{Key, kinds, names},
+    meta::{Key, names},
 };
 
 /// The flags of a command about the objects of one namespace.
@@ -81,18 +80,13 @@ impl Hub {
             "its cluster has no valid name"
         );
         let key = Key::new(&self.clusters_namespace, cluster);
-        let secret = self.connection.get(kinds::SECRET, &key).await;
-        let secret = secret.with_context(|| {
-            format!("reaching cluster {cluster} takes the right to read Secret {key} on the hub")
-        })?;
-        let secret = secret
-            .filter(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1))
-            .with_context(|| format!("no Secret {key} registers cluster {cluster}"))?;
-        let registered = Registered::of(&secret);
-        let credentials = registered
+        let registered = registrations::read(&self.connection, &key, &self.policy).await?;
+        let registration = registered
             .registration
-            .and_then(|it| self.policy.admit(&it));
-        let mut credentials = credentials.map_err(|problem| anyhow!("Secret {key}: {problem}"))?;
+            .map_err(|why| anyhow!(why.message))?;
+        let credentials = self.policy.admit(&registration);
+        let mut credentials = credentials
+            .map_err(|problem| anyhow!("{}: {problem}", registered.origin.describe()))?;
         let namespace = &horizon.key.namespace;
         ensure!(
             registered

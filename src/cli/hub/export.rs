@@ -13,7 +13,7 @@ use crate::{
         member, references,
     },
     cli::{flags, output},
-    clusters::{labelling::StoredTarget, left_behind, registry, succession},
+    clusters::{labelling::StoredTarget, left_behind, registration, succession},
     controllers::fleet::{REVISION_LABEL, StoredRevision},
     k8s::client::{Connection, Object},
     meta::{Key, Kind, Scope, kinds, names},
@@ -61,7 +61,7 @@ async fn collect(hub: &Connection, clusters_namespace: &str) -> anyhow::Result<V
         (kinds::CONTROLLER_REVISION, &Scope::Cluster, REVISION_LABEL),
         (api::FLEET, &Scope::Cluster, ""),
         (api::TARGET_CLUSTER, &home, ""),
-        (kinds::SECRET, &home, &registry::selector()),
+        (kinds::SECRET, &home, &registration::selector()),
         (kinds::CONFIG_MAP, &home, left_behind::LABEL),
     ] {
         let listed = hub.list(kind, scope, selector).await;

@@ -1,13 +1,14 @@
 //! The operator's flags.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
+use anyhow::ensure;
 use clap::{ArgAction, builder::PossibleValuesParser};
 
 use crate::{
     api::horizon::PULL_POLICIES,
     cli::flags::{self, BindAddress, HubAccess},
-    clusters::shard::Shard,
+    clusters::{registry::RegistryOptions, shard::Shard, sources::inventory::Inventory},
     meta::Scope,
     telemetry::logs,
 };
@@ -25,6 +26,9 @@ pub struct Args {
     /// Where the registration Secrets are; empty turns target clusters off
     #[arg(long, default_value = flags::CLUSTERS_NAMESPACE, value_parser = flags::namespace)]
     pub clusters_namespace: String,
+    /// Also use the clusters of an inventory on the hub: cluster-api, argocd or cluster-profile. ALLOWED lists the namespaces whose Horizons may use them by default; may be repeated
+    #[arg(long = "cluster-source", value_name = "KIND=NAMESPACE[:ALLOWED]", value_parser = flags::inventory)]
+    pub inventories: Vec<Inventory>,
     #[command(flatten)]
     pub trust: flags::Trust,
     /// What marks this hub's children on a target [default: kept in ConfigMap horizon-operator-hub]
@@ -107,6 +111,29 @@ pub struct WebhookArgs {
     /// How long to keep answering after SIGTERM, while the Service drops this replica
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     pub webhook_drain: Option<Duration>,
+}
+
+impl Args {
+    pub fn registry(&self) -> anyhow::Result<RegistryOptions> {
+        let namespace = Some(self.clusters_namespace.clone()).filter(|name| !name.is_empty());
+        ensure!(
+            namespace.is_some() || self.inventories.is_empty(),
+            "--cluster-source needs a --clusters-namespace, for its TargetClusters"
+        );
+        let mut seen = BTreeSet::new();
+        for inventory in &self.inventories {
+            ensure!(
+                seen.insert(inventory.to_string()),
+                "--cluster-source {inventory} is given twice"
+            );
+        }
+        Ok(RegistryOptions {
+            namespace,
+            inventories: self.inventories.clone(),
+            shard: self.shard_selector.clone(),
+            policy: self.trust.policy()?,
+        })
+    }
 }
 
 impl WebhookArgs {

@@ -64,6 +64,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
     logs::init(args.log_format);
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    let registry = args.registry()?;
     let config = args.hub.config().await?;
     let own_namespace = own_namespace();
     let home = own_namespace.as_ref().unwrap_or(&config.default_namespace);
@@ -80,10 +81,8 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
     }
     let options = HubOptions {
         scope: args.namespace.clone(),
-        clusters_namespace: Some(args.clusters_namespace.clone()).filter(|name| !name.is_empty()),
         id: args.hub_id.clone(),
-        shard: args.shard_selector.clone(),
-        policy: args.trust.policy()?,
+        registry,
     };
     let hub = start_on(engine, || {
         Hub::connect(config.clone(), options, fence, CancellationToken::new())

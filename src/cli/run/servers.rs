@@ -46,7 +46,7 @@ fn readiness(hub: &Hub, certificate: Option<&Served>) -> Result<(), String> {
             _ => "listing Horizons".into(),
         });
     }
-    if hub.registry.secrets.health().is_none() {
+    if hub.registry.entries.health().is_none() {
         return Err("listing registrations".into());
     }
     if certificate.is_some_and(|served| !served.is_loaded()) {

@@ -110,6 +110,11 @@ impl Plugins {
         Ok(parsed)
     }
 
+    /// In the administrator's order.
+    pub fn all(&self) -> &[Plugin] {
+        &self.plugins
+    }
+
     /// `host` is the one that will get the credential.
     pub fn call_for(&self, request: &Request, host: &str) -> Result<Call, String> {
         let Some(plugin) = self.plugins.iter().find(|it| it.name == request.name) else {
@@ -150,12 +155,25 @@ impl Plugins {
 }
 
 impl Plugin {
+    pub fn takes_arguments(&self) -> bool {
+        !self.allowed_args.is_empty()
+    }
+
     /// Arguments and values may be secret, so none is quoted.
     fn objection(&self, request: &Request, host: &str) -> Option<String> {
         let matches =
             |patterns: &[Pattern], text: &str| patterns.iter().any(|it| it.0.is_match(text));
-        if !self.allowed_hosts.is_empty() && !matches(&self.allowed_hosts, host) {
-            return Some(format!("{host} is not among its allowedHosts"));
+        // With a CA of its own, a registration's proxy could read the credential too.
+        let proxy = request.cluster["proxy-url"]
+            .as_str()
+            .and_then(|url| url.parse::<http::Uri>().ok());
+        for host in [Some(host), proxy.as_ref().and_then(http::Uri::host)]
+            .into_iter()
+            .flatten()
+        {
+            if !self.allowed_hosts.is_empty() && !matches(&self.allowed_hosts, host) {
+                return Some(format!("{host} is not among its allowedHosts"));
+            }
         }
         // Repeating what the administrator has set changes nothing.
         if request

@@ -30,8 +30,8 @@ fn call_of(registration: &Registration) -> Result<Call, String> {
         .call_for(registration.plugin.as_ref().unwrap(), host)
 }
 
-fn call(server: &str, exec: &Value) -> Result<Call, String> {
-    let kubeconfig = single_context(&json!({"server": server}), &json!({"exec": exec}));
+fn call(cluster: &Value, exec: &Value) -> Result<Call, String> {
+    let kubeconfig = single_context(cluster, &json!({"exec": exec}));
     call_of(&Registration::of(serde_json::from_value(kubeconfig).unwrap()).unwrap())
 }
 
@@ -77,16 +77,24 @@ fn a_registration_picks_a_plugin_by_name_and_brings_no_path_or_variable() {
             Some("more than 32"),
         ),
     ] {
-        match (call("https://a.eks.invalid", &exec).err(), refusal) {
+        match (
+            call(&json!({"server": "https://a.eks.invalid"}), &exec).err(),
+            refusal,
+        ) {
             (Some(problem), Some(part)) => assert!(problem.contains(part), "{problem}"),
             (problem, _) => assert_eq!(problem.as_deref(), refusal, "{exec}"),
         }
     }
-    let elsewhere = call(
-        "https://a.eks.invalid.example",
-        &json!({"command": "argocd-k8s-auth"}),
-    );
-    assert!(elsewhere.err().unwrap().contains("allowedHosts"));
+    for cluster in [
+        json!({"server": "https://a.eks.invalid.example"}),
+        json!({"server": "https://a.eks.invalid", "proxy-url": "http://other.invalid"}),
+    ] {
+        let elsewhere = call(&cluster, &json!({"command": "argocd-k8s-auth"}));
+        assert!(
+            elsewhere.err().unwrap().contains("allowedHosts"),
+            "{cluster}"
+        );
+    }
 }
 
 #[test]

@@ -21,7 +21,9 @@ fn secret(annotations: &Value, data: &[(&str, &str)]) -> Registered {
 }
 
 fn parse<const N: usize>(data: [(&str, &str); N]) -> Result<Arc<Registration>, String> {
-    let registration = secret(&json!({}), &data).registration?;
+    let registration = secret(&json!({}), &data)
+        .registration
+        .map_err(|why| why.message)?;
     Policy::default().admit(&registration)?;
     Ok(registration)
 }
@@ -52,7 +54,7 @@ fn programs_and_files_are_refused_by_name_even_in_an_unused_entry() {
     ] {
         assert!(
             refusal_of([("kubeconfig", &kubeconfig_with(cluster, user))])
-                .starts_with(&format!("{name} is refused"))
+                .contains(&format!(": {name} is refused"))
         );
     }
     for name in ["execProviderConfig", "awsAuthConfig"] {
@@ -214,7 +216,7 @@ fn the_kubeconfig_is_under_a_known_key_or_the_one_that_the_annotation_names() {
                     .expose_secret(),
                 key
             ),
-            (Err(problem), Err(part)) => assert!(problem.contains(part), "{problem}"),
+            (Err(problem), Err(part)) => assert!(problem.message.contains(part), "{problem:?}"),
             _ => panic!("{keys} should give {expected:?}"),
         }
     }

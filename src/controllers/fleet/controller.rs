@@ -108,7 +108,7 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
     context
         .hub
         .registry
-        .secrets
+        .entries
         .subscribe(move |_| on_registration());
     context.hub.targets.subscribe(move |change| {
         if StoredTarget::has_changed(change) {

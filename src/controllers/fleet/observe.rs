@@ -23,7 +23,7 @@ use crate::{
         pins,
         reason::Reason,
     },
-    clusters::{hub::Hub, registered::Registered, registration::DRAINING, stored::StoredHorizon},
+    clusters::{hub::Hub, registered::Registered, stored::StoredHorizon},
     k8s::client::Result,
     meta,
 };
@@ -62,7 +62,7 @@ fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
         .with_prefix(&namespace)
         .into_iter()
         .map(|(_, stored)| stored);
-    let registrations = context.hub.registry.secrets.all().into_iter();
+    let registrations = context.hub.registry.entries.all().into_iter();
     let revisions = revisions
         .filter(|stored| stored.fleet == *fleet.key.name)
         .collect();
@@ -137,7 +137,7 @@ fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
         name: secret.meta.name.as_str().into(),
         profile: Arc::new(hub.profile(secret)),
         created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
-        is_draining: secret.meta.annotation(DRAINING).is_some(),
+        is_draining: !hub.takes_new_members(secret),
         tenancy: match &secret.namespaces {
             Some(allowed) if allowed.contains(namespace) => Tenancy::Allowed,
             Some(_) => Tenancy::Forbidden,

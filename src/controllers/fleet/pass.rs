@@ -31,7 +31,7 @@ const RECHECK: Duration = Duration::from_secs(15);
 #[tracing::instrument(name = "pass", skip_all, fields(fleet = %key))]
 pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     // Until these are listed, a missing registration or member means nothing.
-    context.hub.registry.secrets.synced().await;
+    context.hub.registry.entries.synced().await;
     context.hub.horizons.synced().await;
     // If these can't be listed, each registration has a copy of what they say.
     let _ = context.hub.targets.listed().await;

@@ -71,7 +71,7 @@ async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {
 /// The cluster may be back under any name.
 fn find_cluster(hub: &Hub, record: &LeftBehind) -> Option<Arc<Session>> {
     hub.registry
-        .secrets
+        .entries
         .all()
         .into_iter()
         .find_map(|(Key { name, .. }, _)| {

@@ -33,7 +33,7 @@ pub async fn run(context: Arc<Context>, placement: Placement, key: Key) -> Optio
     let hub = &context.hub;
     if placement != Placement::Hub {
         // If the registrations can't be listed, the status will say so.
-        let _ = hub.registry.secrets.listed().await;
+        let _ = hub.registry.entries.listed().await;
     }
     let horizon = hub
         .horizons

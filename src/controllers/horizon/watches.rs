@@ -105,7 +105,7 @@ impl ClusterWatches<'_> {
         }
     }
 
-    fn cache<T>(
+    fn cache<T: 'static>(
         self,
         reduce: fn(&Object) -> Option<T>,
         on_change: impl Fn(&Context, &Placement, &Change<T>) + Send + Sync + 'static,
@@ -116,7 +116,7 @@ impl ClusterWatches<'_> {
         cache
     }
 
-    fn wanted_cache<T>(
+    fn wanted_cache<T: 'static>(
         self,
         reduce: fn(&Object) -> Option<T>,
         on_change: impl Fn(&Context, &Placement, &Change<T>) + Send + Sync + 'static,

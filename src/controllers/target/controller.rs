@@ -57,7 +57,7 @@ fn wake_at_once(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
             waker.wake(change.key.name.clone());
         }
     });
-    for (key, _) in context.hub.registry.secrets.all() {
+    for (key, _) in context.hub.registry.entries.all() {
         queue.wake(key.name);
     }
 }

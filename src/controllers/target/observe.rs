@@ -9,8 +9,12 @@ use super::context::Context;
 use crate::{
     api::{conditions::Finding, horizon::Placement},
     clusters::{
-        access, labelling::StoredTarget, namespaces::Namespaces, registered::Registered,
-        registry::Unavailable, session::Session,
+        labelling::StoredTarget,
+        namespaces::Namespaces,
+        origin::Origin,
+        registered::{Registered, Standing},
+        registry::Unavailable,
+        session::Session,
     },
     k8s::{
         client::{ApiError, Meta},
@@ -21,7 +25,7 @@ use crate::{
 
 pub struct Observed {
     pub now: Timestamp,
-    /// `None` once its Secret has gone.
+    /// `None` once nothing registers it.
     pub registration: Option<Registration>,
     /// An error if TargetClusters, or what was left behind, can't be listed.
     pub stored: Result<Option<Arc<StoredTarget>>, ApiError>,
@@ -33,6 +37,9 @@ pub struct Observed {
 
 pub struct Registration {
     pub meta: Meta,
+    pub origin: Origin,
+    pub standing: Standing,
+    pub notice: Option<Finding>,
     pub validity: Option<Validity>,
     /// Whether `cluster join` made the token, so that it is ours to renew.
     pub is_joined: bool,
@@ -107,8 +114,11 @@ fn registration(secret: &Registered, served: &Scope) -> Registration {
     };
     Registration {
         meta: secret.meta.clone(),
+        origin: secret.origin.clone(),
+        standing: secret.standing,
+        notice: secret.notice.clone(),
         validity: secret.validity(),
-        is_joined: secret.meta.annotation(access::SERVICE_ACCOUNT).is_some(),
+        is_joined: secret.is_joined(),
         namespaces,
         allowed: secret.namespaces.as_ref().and_then(Namespaces::names),
     }

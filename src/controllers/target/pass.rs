@@ -21,7 +21,7 @@ const RETRY: Duration = Duration::from_secs(10);
 #[tracing::instrument(name = "pass", skip_all, fields(cluster = &*name))]
 pub async fn run(context: Arc<Context>, name: Arc<str>) -> Option<Duration> {
     let hub = &context.hub;
-    hub.registry.secrets.synced().await;
+    hub.registry.entries.synced().await;
     hub.horizons.synced().await;
     if !hub.registry.is_ours(&Placement::Target(name.clone())) {
         return None;

@@ -7,7 +7,11 @@ use serde_json::{Value, json};
 use super::observe::{Cluster, Observed, Registration};
 use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
-    clusters::labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
+    clusters::{
+        labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
+        origin::{HOLDER, NOBODY},
+        registered::Standing,
+    },
     k8s::client::Meta,
     meta::{Labels, labels},
 };
@@ -23,7 +27,8 @@ pub enum Plan {
     Delete {
         version: String,
     },
-    /// It stays for its own labels and values, which the next registration gets.
+    /// It stays for its own labels and values, which the next registration gets, or to remember
+    /// which inventory its Horizons ran on.
     ReportUnregistered,
     Report(Work),
 }
@@ -51,6 +56,11 @@ pub fn plan(observed: &Observed) -> Plan {
         return match stored {
             None => Plan::Nothing,
             Some(stored) if has_its_own(stored) => Plan::ReportUnregistered,
+            Some(stored)
+                if observed.horizons > 0 && stored.holder().is_some_and(|it| it.is_inventory()) =>
+            {
+                Plan::ReportUnregistered
+            }
             Some(stored) => Plan::Delete {
                 version: stored.meta.resource_version.clone(),
             },
@@ -72,6 +82,17 @@ pub fn plan(observed: &Observed) -> Plan {
 
     let secret = &registration.meta;
     let own = Own::of(secret, stored.map(|stored| &**stored));
+    let is_ours_to_write =
+        registration.standing == Standing::Holder && !registration.origin.is_inventory();
+    let holder = match registration.standing {
+        Standing::Holder => Some(registration.origin.clone()),
+        // A newcomer is connected only if it leads to where the name's Horizons run.
+        Standing::Newcomer if is_connected || observed.horizons == 0 => {
+            Some(registration.origin.clone())
+        }
+        Standing::Newcomer | Standing::StandIn => stored.and_then(|stored| stored.holder()),
+    };
+    let holder = holder.map_or(NOBODY.into(), |origin| origin.to_string());
     let is_current = stored.is_some_and(|stored| {
         stored.meta.annotation(REPORTED_VERSION) == Some(&secret.resource_version)
     });
@@ -85,8 +106,8 @@ pub fn plan(observed: &Observed) -> Plan {
         renew_token,
         review_permissions: is_connected && (is_review_due || !is_current),
         // A renewal changes the registration's version, and so brings another pass.
-        copy: copy(secret, &own).filter(|_| !renew_token),
-        target: target_write(secret, stored.map(|stored| &stored.meta), own),
+        copy: copy(secret, &own).filter(|_| !renew_token && is_ours_to_write),
+        target: target_write(secret, stored.map(|stored| &stored.meta), own, &holder),
     })
 }
 
@@ -102,8 +123,14 @@ fn has_its_own(stored: &StoredTarget) -> bool {
     !is_version_1 && !stored.own(&Labels::new()).is_empty()
 }
 
-fn target_write(secret: &Meta, stored: Option<&Meta>, own: Own) -> Option<TargetWrite> {
+fn target_write(
+    secret: &Meta,
+    stored: Option<&Meta>,
+    own: Own,
+    holder: &str,
+) -> Option<TargetWrite> {
     let annotations = labels::of([
+        (HOLDER, holder),
         (REPORTED_VERSION, &secret.resource_version),
         (
             LABEL_SOURCES,

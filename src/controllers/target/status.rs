@@ -11,11 +11,14 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{Finding, PERMISSIONS_GRANTED, READY, TOKEN_RENEWING},
+        conditions::{Finding, PERMISSIONS_GRANTED, READY, SOURCE_READY, TOKEN_RENEWING},
         reason::Reason,
         target_cluster::TargetClusterStatus,
     },
-    clusters::access::{self, Review},
+    clusters::{
+        access::{self, Review},
+        registered::Standing,
+    },
 };
 
 const MOST_LISTED: usize = 20;
@@ -37,10 +40,24 @@ pub fn status(
         .take(MOST_LISTED)
         .map(ToString::to_string)
         .collect();
-    status.namespaces.clone_from(&registration.allowed);
+    // A stand-in doesn't know them, and none would mean all.
+    if registration.standing != Standing::StandIn {
+        status.namespaces.clone_from(&registration.allowed);
+    }
+    status.source = Some(registration.origin.to_string());
     status.credential_expiry = registration.validity.map(|validity| Time(validity.until));
 
     let (name, now) = (&registration.meta.name, observed.now);
+    let conflict = match &observed.cluster {
+        Cluster::Unavailable(finding) if finding.reason == Reason::NameConflict => Some(finding),
+        _ => None,
+    };
+    match conflict.or(registration.notice.as_ref()) {
+        Some(notice) => status
+            .conditions
+            .set(SOURCE_READY, notice.clone(), None, now),
+        None => status.conditions.remove(SOURCE_READY),
+    }
     let connected = match &observed.cluster {
         Cluster::Connected(connected) => connected,
         Cluster::Unavailable(finding) => {
@@ -57,9 +74,12 @@ pub fn status(
     match &outcome.review {
         Some(Ok(review)) => {
             status.missing_permissions = review.missing.iter().take(MOST_LISTED).cloned().collect();
-            status
-                .conditions
-                .set(PERMISSIONS_GRANTED, permissions(name, review), None, now);
+            status.conditions.set(
+                PERMISSIONS_GRANTED,
+                permissions(registration, review),
+                None,
+                now,
+            );
         }
         Some(Err(error)) => {
             let message = format!("the cluster won't list the credential's permissions: {error}");
@@ -109,8 +129,11 @@ pub fn unregistered(observed: &Observed) -> TargetClusterStatus {
             .0
             .extend(stored.status.conditions.get(READY).cloned());
     }
-    let message = "no Secret registers this cluster; its labels and values wait for `cluster join`. \
-        If it is gone for good, delete this object";
+    let stored = observed.stored.as_ref().ok().and_then(Option::as_ref);
+    let message = match stored.and_then(|stored| stored.holder()) {
+    Some(origin) if origin.is_inventory() => format!("{} is gone, or is no longer a --cluster-source. If the cluster is gone for good, delete its Horizons and this object", origin.describe()),
+    _ => "no Secret registers this cluster; its labels and values wait for `cluster join`. If it is gone for good, delete this object".into(),
+};
     status.conditions.set(
         READY,
         Finding::no(Reason::NotRegistered, message),
@@ -133,7 +156,7 @@ pub fn next_renewal(
     })
 }
 
-fn permissions(cluster: &str, review: &Review) -> Finding {
+fn permissions(registration: &Registration, review: &Review) -> Finding {
     if review.missing.is_empty() {
         return Finding::yes(Reason::Complete, "the credential has every permission");
     }
@@ -143,12 +166,17 @@ fn permissions(cluster: &str, review: &Review) -> Finding {
         Reason::Partial
     };
     let missing = review.missing.join("; ");
+    let remedy = if registration.is_joined {
+        format!(
+            "`{}` grants",
+            access::mending_command(&registration.meta.name)
+        )
+    } else {
+        "`horizon-operator cluster access` prints the rules for".into()
+    };
     Finding::no(
         reason,
-        format!(
-            "`{}` grants what the credential lacks: {missing}",
-            access::mending_command(cluster)
-        ),
+        format!("{remedy} what the credential lacks: {missing}"),
     )
 }
 

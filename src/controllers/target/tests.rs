@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{
     apply::Outcome,
     observe::{Cluster, Connected, Observed, Registration},
-    plan::{Plan, TargetWrite, plan},
+    plan::{Plan, TargetWrite, Work, plan},
     status::status,
 };
 use crate::{
@@ -17,6 +17,8 @@ use crate::{
         access::Review,
         labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
         namespaces::Namespaces,
+        origin::{HOLDER, Origin},
+        registered::Standing,
     },
     fixtures::object,
     k8s::{
@@ -32,11 +34,14 @@ fn second(count: i64) -> Timestamp {
 /// A joined cluster whose report is current, a second into a token of 300, but for `change`.
 fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
     let granted = json!({"type": "PermissionsGranted", "status": "True", "reason": "Complete", "message": "", "lastTransitionTime": second(0).to_string()});
-    let stored = json!({"metadata": {"uid": "uid", "annotations": {REPORTED_VERSION: "1", LABEL_SOURCES: r#"{"own":[],"registration":{}}"#}}, "status": {"conditions": [granted]}});
+    let stored = json!({"metadata": {"uid": "uid", "annotations": {HOLDER: "secret/ns/edge", REPORTED_VERSION: "1", LABEL_SOURCES: r#"{"own":[],"registration":{}}"#}}, "status": {"conditions": [granted]}});
     let mut observed = Observed {
         now: second(1),
         registration: Some(Registration {
             meta: object(&json!({"metadata": {"name": "edge", "resourceVersion": "1"}})).meta,
+            origin: Origin::parse("secret/ns/edge").unwrap(),
+            standing: Standing::Holder,
+            notice: None,
             validity: Some(Validity {
                 from: second(0),
                 until: second(300),
@@ -127,6 +132,37 @@ fn work_is_done_only_when_it_is_due() {
         ),
     ] {
         assert_eq!(describe(&plan(&observed)), expected);
+    }
+}
+
+#[test]
+fn an_inventory_is_never_written_and_gets_a_name_only_if_no_dashboard_would_move() {
+    for (standing, horizons, is_reached, holder) in [
+        (Standing::Newcomer, 1, true, "argocd/ns/edge"),
+        (Standing::Newcomer, 0, false, "argocd/ns/edge"),
+        (Standing::Newcomer, 1, false, "secret/ns/edge"),
+        (Standing::StandIn, 0, false, "secret/ns/edge"),
+        (Standing::Holder, 1, false, "argocd/ns/edge"),
+    ] {
+        let observed = observed(|it| {
+            label(it);
+            let registration = it.registration.as_mut().unwrap();
+            registration.origin = Origin::parse("argocd/ns/edge").unwrap();
+            registration.standing = standing;
+            it.horizons = horizons;
+            if !is_reached {
+                it.cluster = unreachable();
+            }
+        });
+        let Plan::Report(Work {
+            target: Some(TargetWrite::Patch(patch)),
+            copy: None,
+            ..
+        }) = plan(&observed)
+        else {
+            panic!("{:?}", plan(&observed));
+        };
+        assert_eq!(patch["metadata"]["annotations"][HOLDER], holder);
     }
 }
 
