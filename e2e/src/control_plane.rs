@@ -28,6 +28,8 @@ const START_DEADLINE: Duration = Duration::from_mins(4);
 #[derive(Default)]
 pub struct Options {
     pub unaudited: bool,
+    /// More of the API server's flags.
+    pub flags: &'static str,
     /// The address of a cluster that has a real network, in place of the egress tunnel.
     pub node_address: Option<String>,
 }
@@ -96,6 +98,8 @@ impl ControlPlane {
                 .into()
         };
         flags += &network;
+        flags += options.flags;
+        flags += " ";
         if !options.unaudited {
             let rules = json!([{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}, {"level": "None"}]);
             let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules});

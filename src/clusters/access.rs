@@ -20,6 +20,8 @@ pub const NAMESPACE: &str = "horizon-operator-access";
 pub const SERVICE_ACCOUNT: &str = "horizon.c5c3.io/service-account";
 /// On a registration: the lifetime in seconds to ask for.
 pub const TOKEN_SECONDS: &str = "horizon.c5c3.io/token-seconds";
+/// On a registration: by how many seconds the cluster's clock is ahead of ours, if it is off.
+pub const CLOCK_LEAD: &str = "horizon.c5c3.io/clock-lead-seconds";
 pub const DEFAULT_TOKEN_SECONDS: u64 = 24 * 3600;
 /// On each object of a grant: the service account's name.
 pub const GRANT_LABEL: &str = "horizon.c5c3.io/grant";

@@ -88,8 +88,14 @@ impl Registered {
         Some(&self.registration.as_ref().ok()?.fingerprint)
     }
 
+    /// By our clock.
     pub fn validity(&self) -> Option<Validity> {
-        self.registration.as_ref().ok()?.validity
+        let lead = self
+            .meta
+            .annotation(access::CLOCK_LEAD)
+            .and_then(|seconds| seconds.parse().ok());
+        let validity = self.registration.as_ref().ok()?.validity?;
+        Some(validity.by_our_clock(lead.unwrap_or(0)))
     }
 
     /// An inventory's objects change often, and mostly in what we don't read.

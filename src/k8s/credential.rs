@@ -11,6 +11,9 @@ use kube::config::{AuthInfo, Kubeconfig};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
+/// Two clocks that differ by less count as one.
+const CLOCK_TOLERANCE_SECONDS: i64 = 60;
+
 /// `base64` wraps its output at 76 columns. kubectl reads that, and kube does not.
 pub fn unwrap_base64(kubeconfig: &mut Kubeconfig) {
     let joined = |text: &str| text.split_whitespace().collect::<String>();
@@ -61,7 +64,7 @@ impl Validity {
         )
     }
 
-    fn of_token(token: &str) -> Option<Self> {
+    pub fn of_token(token: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct Claims {
             #[serde(default)]
@@ -82,12 +85,28 @@ impl Validity {
         })
     }
 
+    /// For one that was issued at `now`: by how many seconds its issuer's clock is ahead, if it is off.
+    pub fn clock_lead(self, now: Timestamp) -> Option<i64> {
+        let lead = self.from.as_second() - now.as_second();
+        (lead.abs() > CLOCK_TOLERANCE_SECONDS).then_some(lead)
+    }
+
+    pub fn by_our_clock(self, lead: i64) -> Self {
+        let [from, until] =
+            [self.from, self.until].map(|time| time.as_second().saturating_sub(lead));
+        Self::between(from, until).unwrap_or(self)
+    }
+
     pub fn has_ended(self) -> bool {
         self.until <= Timestamp::now()
     }
 
     /// The time until a third of it has passed, which leaves two thirds for outages.
     pub fn time_to_renewal(self, now: Timestamp) -> Duration {
+        // Its times say nothing of when it ends by our clock. A renewal measures the difference.
+        if self.clock_lead(now).is_some_and(|lead| lead > 0) {
+            return Duration::ZERO;
+        }
         let (from, until) = (self.from.as_second(), self.until.as_second());
         let seconds = from + (until - from) / 3 - now.as_second();
         Duration::from_secs(seconds.try_into().unwrap_or(0))

@@ -68,6 +68,7 @@ impl Machine {
         let plane = ControlPlane::start_with(
             "cluster",
             Options {
+                flags: "",
                 unaudited: true,
                 node_address: Some(ADDRESS.into()),
             },

@@ -1,5 +1,6 @@
 //! `cluster join`, `list` and `remove`, token renewal, TargetCluster, and `status`.
 
+use e2e::control_plane::{ControlPlane, Options};
 use e2e::{documents, operator::cli, repository};
 use k8s_openapi::jiff::Timestamp;
 
@@ -268,4 +269,38 @@ async fn a_context_of_the_hub_s_kubeconfig_is_enough_to_join() {
     cli(&format!("cluster join a --target-context edge {flags}"), "").ok();
     world.land("dash", "a", json!({})).await;
     world.a.existing("Deployment", "dash").await;
+}
+
+#[tokio::test]
+async fn join_and_remove_leave_another_s_registration_alone_and_a_capped_token_is_mentioned() {
+    let world = World::new().await;
+    let options = Options {
+        flags: "--service-account-max-token-expiration=1h",
+        ..Options::default()
+    };
+    let plane = ControlPlane::start_with("capped", options).await.unwrap();
+    world
+        .register(
+            "shared",
+            json!({"kubeconfig": plane.admin_kubeconfig_at(&plane.url())}),
+        )
+        .await;
+    let before = world.registry.existing("Secret", "shared").await;
+    let join = format!(
+        "cluster join shared --target-kubeconfig {}",
+        plane.admin_kubeconfig().display()
+    );
+    for command in [
+        &join,
+        "cluster remove shared",
+        "cluster remove shared --drain",
+    ] {
+        assert_contains(&world.cli(command).refusal(), "pass --force");
+    }
+    assert_eq!(world.registry.existing("Secret", "shared").await, before);
+
+    let joined = world.cli(&format!("{join} --force"));
+    assert_contains(&joined.stderr, "caps a token's life at 1h");
+    joined.ok();
+    world.cli("cluster remove shared").ok();
 }

@@ -124,7 +124,7 @@ async fn an_unusable_registration_says_why_and_runs_nothing() {
             "revoked",
             with_user(json!({"token": "do-not-print"})),
             "CredentialRejected",
-            "cluster join revoked",
+            "may be revoked; put a new one in Secret",
         ),
         (
             "expired",

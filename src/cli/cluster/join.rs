@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -26,8 +27,11 @@ use crate::{
         secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY, NAMESPACES_KEY},
     },
     controllers::horizon,
-    k8s::client::{Connection, Object},
-    meta::{Key, Labels, kinds, names::short_hash},
+    k8s::{
+        client::{Connection, Object},
+        credential::Validity,
+    },
+    meta::{self, Key, Labels, kinds, names::short_hash},
 };
 
 /// New RBAC rules take a moment to reach the authorizer.
@@ -58,6 +62,9 @@ pub struct Args {
     /// Let the name lead to another cluster than before; its dashboards and their keys move there
     #[arg(long)]
     replace: bool,
+    /// Take the name though `join` did not register it: overwrite that Secret, or stand beside that inventory
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     target: TargetAccess,
 }
@@ -84,6 +91,9 @@ pub async fn run(
         .check_server(&target.url.parse()?)
         .map_err(anyhow::Error::msg)?;
     let existing = registrations::find(hub, &key).await?;
+    if !args.force {
+        refuse_another_s_name(hub, &key, existing.as_ref()).await?;
+    }
     let namespaces = namespaces_to_grant(&args, existing.as_ref())?;
     if let Some(secret) = &existing {
         if !args.replace {
@@ -103,6 +113,7 @@ pub async fn run(
     let token = access::request_token(&target.connection, &account, seconds)
         .await
         .context("can't get a token")?;
+    let issued_at = meta::now();
     let user = json!({"token": token.expose_secret()});
     let kubeconfig = registration::single_context(&target.address, &user).to_string();
     prove(&kubeconfig, &account, &namespaces)
@@ -110,6 +121,18 @@ pub async fn run(
         .context("the new access doesn't work, so it is not registered")?;
 
     let mut secret = registration_secret(&args, &account, &kubeconfig);
+    let validity = Validity::of_token(token.expose_secret());
+    let lead = validity.and_then(|validity| validity.clock_lead(issued_at));
+    if lead.is_some() || existing.is_some() {
+        secret["metadata"]["annotations"][access::CLOCK_LEAD] =
+            json!(lead.map(|it| it.to_string()));
+    }
+    for warning in validity
+        .map(|validity| oddities(validity, args.token_lifetime, issued_at))
+        .unwrap_or_default()
+    {
+        output::note(format!("warning: {warning}"));
+    }
     let list = namespaces.list();
     // In a patch, a null removes the key.
     if list.is_some() || existing.is_some() {
@@ -135,6 +158,30 @@ pub async fn run(
         "Joined cluster {} for {scope}, as service account {account}.\n",
         args.name
     ))
+}
+
+async fn refuse_another_s_name(
+    hub: &Connection,
+    key: &Key,
+    existing: Option<&Object>,
+) -> anyhow::Result<()> {
+    if let Some(secret) = existing {
+        ensure!(
+            Registered::of(secret).is_joined(),
+            "Secret {key} was not written by `join`, and other operators may use the credential in it, so nothing is \
+             changed. The cluster is registered already: `horizon-operator cluster check {}` tries it. Join under \
+             another name, or pass --force to overwrite the Secret",
+            key.name
+        );
+    } else if let Some(origin) = registrations::inventory_of(hub, key).await? {
+        bail!(
+            "{} gives the name {} already, so nothing is changed. Join under another name, or pass --force to \
+             register it beside that source, which keeps the name for as long as it is there",
+            origin.describe(),
+            key.name
+        );
+    }
+    Ok(())
 }
 
 async fn refuse_another_cluster(
@@ -191,6 +238,23 @@ fn namespaces_to_grant(args: &Args, existing: Option<&Object>) -> anyhow::Result
     Ok(Namespaces::All)
 }
 
+/// How a token that was issued at `now` differs from what was asked for.
+fn oddities(token: Validity, asked: Duration, now: Timestamp) -> Vec<String> {
+    let mut oddities = Vec::new();
+    let life = token.until.duration_since(token.from);
+    if life.unsigned_abs() + Duration::from_secs(1) < asked {
+        oddities.push(format!("the cluster caps a token's life at {life:#}, so it must be joined again after it, or the operator, has been away for {:#}", life * 2 / 3));
+    }
+    if let Some(lead) = token.clock_lead(now) {
+        let (side, span) = (
+            if lead > 0 { "ahead of" } else { "behind" },
+            SignedDuration::from_secs(lead.abs()),
+        );
+        oddities.push(format!("the cluster's clock is {span:#} {side} this machine's; renewals allow for that, but Keystone's tokens and certificates may not"));
+    }
+    oddities
+}
+
 fn registration_secret(args: &Args, account: &Key, kubeconfig: &str) -> Value {
     let mut labels: Labels = args.labels.iter().cloned().collect();
     labels.insert(LABEL.0.into(), LABEL.1.into());
@@ -234,4 +298,30 @@ async fn try_access(
         .await
         .context("it can't renew its token")?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_capped_life_and_a_clock_that_is_off_are_mentioned() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        for (from, until, expected) in [
+            (5, 86_405, None),
+            (0, 3600, Some("life at 1h, so")),
+            (-10_800, 75_600, Some("3h behind")),
+            (7200, 93_600, Some("2h ahead of")),
+        ] {
+            let token = Validity {
+                from: at(from),
+                until: at(until),
+            };
+            let said = oddities(token, Duration::from_hours(24), at(0)).concat();
+            assert!(
+                expected.map_or(said.is_empty(), |part| said.contains(part)),
+                "{said}"
+            );
+        }
+    }
 }

@@ -156,9 +156,9 @@ impl Row {
             values: self.values,
         } = labelling::profile(&registered.meta, target);
         match &registered.registration {
-            Ok(registration) => {
+            Ok(_) => {
                 self.namespaces = registered.namespaces.as_ref().and_then(Namespaces::names);
-                self.credential_expiry = registration.validity.map(|validity| validity.until);
+                self.credential_expiry = registered.validity().map(|validity| validity.until);
             }
             Err(error) => {
                 self.ready = Some(false);

@@ -36,6 +36,14 @@ pub async fn find(hub: &Connection, key: &Key) -> anyhow::Result<Option<Object>>
     Ok(secret)
 }
 
+/// The inventory's object that holds this name, if one does.
+pub async fn inventory_of(hub: &Connection, key: &Key) -> anyhow::Result<Option<Origin>> {
+    let target = target_cluster(hub, key).await?;
+    Ok(target
+        .and_then(|target| Origin::parse(&target.status.source?))
+        .filter(Origin::is_inventory))
+}
+
 /// What the operator uses for this name, read from where it is.
 pub async fn read(hub: &Connection, key: &Key, policy: &Policy) -> anyhow::Result<Registered> {
     let (name, target) = (&key.name, target_cluster(hub, key).await?);

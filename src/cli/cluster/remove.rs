@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -13,7 +13,7 @@ use crate::{
         flags::{self, HubAccess},
         output,
     },
-    clusters::{access, registration::DRAINING, stored::StoredHorizon},
+    clusters::{access, registered::Registered, registration::DRAINING, stored::StoredHorizon},
     k8s::client::Connection,
     meta::{Key, kinds},
 };
@@ -37,6 +37,9 @@ pub struct Args {
     /// Only list what would be deleted
     #[arg(long)]
     dry_run: bool,
+    /// Delete the registration though `join` did not write it
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     target: TargetAccess,
 }
@@ -44,9 +47,20 @@ pub struct Args {
 pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> anyhow::Result<()> {
     let (name, key) = (&args.name, Key::new(clusters_namespace, &args.name));
     let hub = &access.connect().await?;
-    let secret = registrations::find(hub, &key)
-        .await?
-        .with_context(|| format!("cluster {name} is not registered in {}", key.namespace))?;
+    let Some(secret) = registrations::find(hub, &key).await? else {
+        match registrations::inventory_of(hub, &key).await? {
+            Some(origin) => bail!(
+                "cluster {name} comes from {}, which is never written to. Take it out of your fleets with `horizon-operator cluster label`, and then out of that inventory",
+                origin.describe()
+            ),
+            None => bail!("cluster {name} is not registered in {}", key.namespace),
+        }
+    };
+    ensure!(
+        args.force || Registered::of(&secret).is_joined(),
+        "Secret {key} was not written by `join`, and other operators may use it, so nothing is removed. Take the \
+     cluster out of your fleets with `horizon-operator cluster label`, or pass --force to delete the Secret"
+    );
     let target = args.target.open(access).await?;
     if let Some(target) = &target
         && let Some(id) = registrations::cluster_id(hub, &secret).await?

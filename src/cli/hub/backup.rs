@@ -106,7 +106,7 @@ impl Item {
     fn expiry(&self) -> Option<Timestamp> {
         let registered =
             (self.role() == Role::Registration).then(|| Registered::of(&self.object))?;
-        Some(registered.registration.ok()?.validity?.until)
+        Some(registered.validity()?.until)
     }
 }
 

@@ -243,3 +243,18 @@ fn an_argo_cd_cluster_is_read_as_argo_cd_reads_it() {
         TOKEN
     );
 }
+
+#[test]
+fn a_token_s_life_is_counted_by_our_clock() {
+    let claims = base64::prelude::BASE64_URL_SAFE_NO_PAD.encode(r#"{"iat": 10800, "exp": 14400}"#);
+    let kubeconfig = kubeconfig_with("", "").replace(TOKEN, &format!("a.{claims}.b"));
+    let validity = |annotations| {
+        secret(&annotations, &[("kubeconfig", &kubeconfig)])
+            .validity()
+            .unwrap()
+    };
+    let now = k8s_openapi::jiff::Timestamp::UNIX_EPOCH;
+    let lead = validity(json!({})).clock_lead(now).unwrap();
+    let noted = validity(json!({crate::clusters::access::CLOCK_LEAD: lead.to_string()}));
+    assert_eq!(noted.time_to_renewal(now).as_secs(), 1200);
+}

@@ -33,7 +33,13 @@ pub async fn apply(
     let mut outcome = Outcome::default();
     if let Some(session) = session {
         if work.renew_token {
-            outcome.renewal = Some(renewal::renew(&context.hub, &registration.meta, session).await);
+            let renewal = renewal::renew(&context.hub, &registration.meta, session).await;
+            if renewal.is_ok() {
+                context
+                    .renewed_at
+                    .insert(registration.meta.key().name, Instant::now());
+            }
+            outcome.renewal = Some(renewal);
         }
         if work.review_permissions {
             match context

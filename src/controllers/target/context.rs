@@ -17,4 +17,5 @@ pub struct Context {
     pub left_behind: Arc<Cache<LeftBehind>>,
     /// When each cluster's permissions were last reviewed, or this process first saw it.
     pub reviewed_at: DashMap<Arc<str>, Instant>,
+    pub renewed_at: DashMap<Arc<str>, Instant>,
 }

@@ -30,6 +30,7 @@ pub fn start(
         access,
         left_behind,
         reviewed_at: DashMap::new(),
+        renewed_at: DashMap::new(),
     });
 
     let queue = Queue::new();

@@ -33,6 +33,8 @@ pub struct Observed {
     pub horizons: i64,
     pub left_behind: Vec<Key>,
     pub since_review: Duration,
+    /// `None` if this process has not renewed its token.
+    pub since_renewal: Option<Duration>,
 }
 
 pub struct Registration {
@@ -103,6 +105,7 @@ pub async fn observe(
             .map(|(_, record)| record.horizon())
             .collect(),
         since_review: reviewed_at.elapsed(),
+        since_renewal: context.renewed_at.get(&key.name).map(|at| at.elapsed()),
     }
 }
 

@@ -39,6 +39,7 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     let observed = observe::observe(context, &key, &session).await;
     if observed.registration.is_none() {
         context.reviewed_at.remove(name);
+        context.renewed_at.remove(name);
     }
     let (work, registration) = match (plan::plan(&observed), &observed.registration) {
         (Plan::Report(work), Some(registration)) => (work, registration),

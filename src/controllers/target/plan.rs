@@ -17,6 +17,8 @@ use crate::{
 };
 
 const REVIEW_PERIOD: Duration = Duration::from_mins(10);
+/// However odd the times in its tokens are, a cluster is not asked more often than this.
+const RENEWAL_GAP: Duration = Duration::from_mins(1);
 /// While something is missing, an administrator may be about to grant it.
 pub const REVIEW_PERIOD_WHEN_LACKING: Duration = Duration::from_secs(30);
 
@@ -114,7 +116,10 @@ pub fn plan(observed: &Observed) -> Plan {
 /// `None` if the token is not ours to renew.
 pub fn renewal_due_in(observed: &Observed, registration: &Registration) -> Option<Duration> {
     let validity = registration.validity.filter(|_| registration.is_joined)?;
-    Some(validity.time_to_renewal(observed.now))
+    let pause = observed
+        .since_renewal
+        .map_or(Duration::ZERO, |since| RENEWAL_GAP.saturating_sub(since));
+    Some(validity.time_to_renewal(observed.now).max(pause))
 }
 
 /// What format version 1 made has only the labels of the registration that owned it.

@@ -1,6 +1,7 @@
 //! Renews a joined cluster's token, with that token, and stores the new one in its registration.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use secrecy::ExposeSecret;
 use serde_json::json;
 
 use crate::{
@@ -10,8 +11,11 @@ use crate::{
         secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY},
         session::Session,
     },
-    k8s::client::{ApiError, ErrorKind, Meta, Result},
-    meta::{Key, kinds, names},
+    k8s::{
+        client::{ApiError, ErrorKind, Meta, Result},
+        credential::Validity,
+    },
+    meta::{self, Key, kinds, names},
 };
 
 pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
@@ -39,11 +43,13 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
     };
     let seconds = seconds.unwrap_or(access::DEFAULT_TOKEN_SECONDS);
     let token = access::request_token(&session.connection, &account, seconds).await?;
+    let lead = Validity::of_token(token.expose_secret())
+        .and_then(|validity| validity.clock_lead(meta::now()));
     user.auth_info.get_or_insert_default().token = Some(token);
 
     // The version is that of the registration that `session` was made from.
     let patch = json!({
-        "metadata": {"resourceVersion": secret.resource_version},
+        "metadata": {"resourceVersion": secret.resource_version, "annotations": {access::CLOCK_LEAD: lead.map(|it| it.to_string())}},
         "data": {secret.annotation(CHOSEN_KEY).unwrap_or(KUBECONFIG_KEY): BASE64_STANDARD.encode(json!(kubeconfig).to_string())},
     });
     hub.merge(kinds::SECRET, &key, &patch).await?;

@@ -60,6 +60,7 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
         horizons: 0,
         left_behind: Vec::new(),
         since_review: Duration::ZERO,
+        since_renewal: None,
     };
     change(&mut observed);
     observed
@@ -122,6 +123,14 @@ fn work_is_done_only_when_it_is_due() {
             "review",
         ),
         (observed(|it| it.now = second(100)), "renew"),
+        (
+            observed(|it| {
+                (it.now, it.since_renewal) = (second(100), Some(Duration::from_secs(59)))
+            }),
+            "",
+        ),
+        (observed(|it| it.now = second(-60)), ""),
+        (observed(|it| it.now = second(-3 * 3600)), "renew"),
         (
             observed(|it| (it.now, it.stored) = (second(100), Err(forbidden))),
             "renew",
