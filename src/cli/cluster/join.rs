@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use http::Uri;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -59,6 +60,9 @@ pub struct Args {
     /// How long each token lasts, at least 10m; the operator renews it after a third of that
     #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = flags::duration)]
     token_lifetime: Duration,
+    /// The address at which the hub reaches the cluster, as through a tunnel [default: the kubeconfig's]
+    #[arg(long, value_name = "URL", value_parser = server)]
+    server: Option<Uri>,
     /// Let the name lead to another cluster than before; its dashboards and their keys move there
     #[arg(long)]
     replace: bool,
@@ -67,6 +71,14 @@ pub struct Args {
     force: bool,
     #[command(flatten)]
     target: TargetAccess,
+}
+
+fn server(text: &str) -> Result<Uri, &'static str> {
+    let url = text
+        .parse::<Uri>()
+        .ok()
+        .filter(|url| matches!(url.scheme_str(), Some("https" | "http")));
+    url.ok_or("give a URL such as https://tunnels.example.com:16443")
 }
 
 pub async fn run(
@@ -87,9 +99,10 @@ pub async fn run(
         .open(access)
         .await?
         .context("give --target-kubeconfig or --target-context")?;
-    policy
-        .check_server(&target.url.parse()?)
-        .map_err(anyhow::Error::msg)?;
+    let own_url: Uri = target.url.parse()?;
+    for url in args.server.iter().chain([&own_url]) {
+        policy.check_server(url).map_err(anyhow::Error::msg)?;
+    }
     let existing = registrations::find(hub, &key).await?;
     if !args.force {
         refuse_another_s_name(hub, &key, existing.as_ref()).await?;
@@ -113,26 +126,23 @@ pub async fn run(
     let token = access::request_token(&target.connection, &account, seconds)
         .await
         .context("can't get a token")?;
-    let issued_at = meta::now();
+    let (validity, now) = (Validity::of_token(token.expose_secret()), meta::now());
+    let lead = validity.and_then(|validity| validity.clock_lead(now));
+    for oddity in validity
+        .iter()
+        .flat_map(|it| oddities(*it, args.token_lifetime, now))
+    {
+        output::note(format!("warning: {oddity}"));
+    }
     let user = json!({"token": token.expose_secret()});
     let kubeconfig = registration::single_context(&target.address, &user).to_string();
     prove(&kubeconfig, &account, &namespaces)
         .await
         .context("the new access doesn't work, so it is not registered")?;
 
-    let mut secret = registration_secret(&args, &account, &kubeconfig);
-    let validity = Validity::of_token(token.expose_secret());
-    let lead = validity.and_then(|validity| validity.clock_lead(issued_at));
-    if lead.is_some() || existing.is_some() {
-        secret["metadata"]["annotations"][access::CLOCK_LEAD] =
-            json!(lead.map(|it| it.to_string()));
-    }
-    for warning in validity
-        .map(|validity| oddities(validity, args.token_lifetime, issued_at))
-        .unwrap_or_default()
-    {
-        output::note(format!("warning: {warning}"));
-    }
+    let address = address_for_the_hub(&target.address, &own_url, args.server.as_ref());
+    let kubeconfig = registration::single_context(&address, &user).to_string();
+    let mut secret = registration_secret(&args, &account, &kubeconfig, lead);
     let list = namespaces.list();
     // In a patch, a null removes the key.
     if list.is_some() || existing.is_some() {
@@ -140,8 +150,10 @@ pub async fn run(
             json!(list.as_ref().map(|list| BASE64_STANDARD.encode(list)));
     }
     if existing.is_some() {
-        for outdated in [DRAINING, CHOSEN_KEY] {
-            secret["metadata"]["annotations"][outdated] = Value::Null;
+        for outdated in [DRAINING, CHOSEN_KEY, access::CLOCK_LEAD] {
+            if secret["metadata"]["annotations"].get(outdated).is_none() {
+                secret["metadata"]["annotations"][outdated] = Value::Null;
+            }
         }
     }
     let written = match existing {
@@ -238,6 +250,22 @@ fn namespaces_to_grant(args: &Args, existing: Option<&Object>) -> anyhow::Result
     Ok(Namespaces::All)
 }
 
+/// The server's certificate names its own address, and not the tunnel's.
+fn address_for_the_hub(own: &Value, own_url: &Uri, server: Option<&Uri>) -> Value {
+    let mut address = own.clone();
+    if let Some(server) = server {
+        address["server"] = server.to_string().into();
+        address["proxy-url"] = Value::Null;
+        if address["tls-server-name"].is_null() {
+            address["tls-server-name"] = own_url
+                .host()
+                .map(|host| host.trim_matches(['[', ']']))
+                .into();
+        }
+    }
+    address
+}
+
 /// How a token that was issued at `now` differs from what was asked for.
 fn oddities(token: Validity, asked: Duration, now: Timestamp) -> Vec<String> {
     let mut oddities = Vec::new();
@@ -255,13 +283,21 @@ fn oddities(token: Validity, asked: Duration, now: Timestamp) -> Vec<String> {
     oddities
 }
 
-fn registration_secret(args: &Args, account: &Key, kubeconfig: &str) -> Value {
+fn registration_secret(
+    args: &Args,
+    account: &Key,
+    kubeconfig: &str,
+    clock_lead: Option<i64>,
+) -> Value {
     let mut labels: Labels = args.labels.iter().cloned().collect();
     labels.insert(LABEL.0.into(), LABEL.1.into());
-    let annotations = json!({
+    let mut annotations = json!({
         access::SERVICE_ACCOUNT: account.to_string(),
         access::TOKEN_SECONDS: args.token_lifetime.as_secs().to_string(),
     });
+    if let Some(seconds) = clock_lead {
+        annotations[access::CLOCK_LEAD] = seconds.to_string().into();
+    }
     json!({
         "metadata": {"name": args.name, "labels": labels, "annotations": annotations},
         "data": {KUBECONFIG_KEY: BASE64_STANDARD.encode(kubeconfig)},
