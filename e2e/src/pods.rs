@@ -91,6 +91,13 @@ impl Page {
             .lock()
             .push(format!("{host}{}", request.uri()));
         let (status, body) = (*self.status.lock(), *self.body.lock());
+        // As Django does. uWSGI serves the static files, for any host.
+        let is_refused = host != "localhost" && !request.uri().path().starts_with("/static/");
+        let (status, body) = if is_refused {
+            (400, "")
+        } else {
+            (status, body)
+        };
         match Response::builder().status(status).body(Full::from(body)) {
             Ok(response) => Ok(response),
             Err(_) => std::future::pending().await,

@@ -4,6 +4,7 @@ use crate::{api::horizon::HorizonSpec, meta::Key};
 
 pub const PORT: u16 = 8080;
 pub const LOGIN_PATH: &str = "/auth/login/";
+pub const STATIC_PROBE_PATH: &str = "/static/dashboard/img/favicon.ico";
 pub const KEYSTONE_CHECK_PATH: &str = "/horizon-operator/keystone";
 /// The `Host` of every probe. Django refuses a pod's or an API server's address.
 pub const PROBE_HOST: &str = "localhost";

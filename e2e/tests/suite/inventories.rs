@@ -1,6 +1,6 @@
 //! Clusters that are read in place from Cluster API, Argo CD and ClusterProfiles.
 
-use e2e::{operator::Operator, plugin::Plugin, pods::Rollouts, third_party};
+use e2e::{gateways::Tunnel, operator::Operator, plugin::Plugin, pods::Rollouts, third_party};
 
 use crate::{fleet::fleet, prelude::*};
 
@@ -70,7 +70,7 @@ impl Bed {
 }
 
 #[tokio::test]
-async fn one_fleet_spans_every_source_and_each_credential_is_rotated_without_a_flap() {
+async fn one_fleet_spans_every_source_and_a_tunnel_and_each_credential_is_rotated_without_a_flap() {
     let bed = Bed::with_crds().await;
     let (
         World {
@@ -82,6 +82,12 @@ async fn one_fleet_spans_every_source_and_each_credential_is_rotated_without_a_f
         },
         inventory,
     ) = (&bed.world, &bed.inventory);
+    let tunnel = Tunnel::start(&b.plane).await.unwrap();
+    bed.world.join(
+        "tunnelled",
+        b,
+        &format!("--server {} --label env=prod", tunnel.url),
+    );
     let issue = async |generation: &str, seconds| {
         let account = |source: &str| format!("{source}-{generation}");
         inventory
@@ -113,7 +119,7 @@ async fn one_fleet_spans_every_source_and_each_credential_is_rotated_without_a_f
         .cli(&format!("cluster label {} env=test", name_of(&other)))
         .ok();
     hub.apply(&fleet(json!({}))).await;
-    bed.fleet_has(3).await;
+    bed.fleet_has(4).await;
     let built = registry.existing("TargetCluster", "built").await;
     assert_eq!(
         built["status"]["source"],

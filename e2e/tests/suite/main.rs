@@ -15,6 +15,7 @@ mod children;
 mod diagnosis;
 mod faults;
 mod fleet;
+mod gateways;
 mod health;
 mod inventories;
 mod joining;

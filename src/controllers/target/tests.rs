@@ -125,7 +125,7 @@ fn work_is_done_only_when_it_is_due() {
         (observed(|it| it.now = second(100)), "renew"),
         (
             observed(|it| {
-                (it.now, it.since_renewal) = (second(100), Some(Duration::from_secs(59)))
+                (it.now, it.since_renewal) = (second(100), Some(Duration::from_secs(59)));
             }),
             "",
         ),

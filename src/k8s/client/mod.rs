@@ -19,7 +19,10 @@ use kube::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::{
+    sync::{OnceCell, Semaphore},
+    time::Instant,
+};
 use tokio_util::sync::CancellationToken;
 
 use self::{throttle::resource_of, transport::Purpose};
@@ -49,6 +52,7 @@ pub struct Connection {
     pub closed: CancellationToken,
     config: Arc<Config>,
     for_probes: Arc<OnceLock<Result<Client>>>,
+    lets_host_through: Arc<OnceCell<bool>>,
     writes: Arc<Semaphore>,
     status_writes: Arc<Semaphore>,
     fence: Fence,
@@ -87,6 +91,7 @@ impl Connection {
             closed,
             config: Arc::new(config),
             for_probes: Arc::default(),
+            lets_host_through: Arc::default(),
             writes: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
             status_writes: Arc::new(Semaphore::new(CONCURRENT_STATUS_WRITES)),
             fence,
@@ -105,6 +110,25 @@ impl Connection {
         self.for_probes
             .get_or_init(|| transport::client(Purpose::Probes, &self.config, &self.traffic))
             .clone()
+    }
+
+    /// Whether a probe may name its own `host`, or a proxy in front of the server routes by it. It is
+    /// found out once. `None` if that fails.
+    pub async fn lets_host_through(&self, host: &'static str) -> Option<bool> {
+        let find_out = || async {
+            Box::pin(transport::lets_host_through(
+                host,
+                &self.config,
+                &self.traffic,
+            ))
+            .await
+            .ok_or(())
+        };
+        self.lets_host_through
+            .get_or_try_init(find_out)
+            .await
+            .ok()
+            .copied()
     }
 
     /// A connection of its own, which no heartbeat closes and no metric counts.

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use http::{Request, StatusCode, header::HOST};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
@@ -12,6 +13,7 @@ use kube::{
     client::{Body, ClientBuilder, ConfigExt},
 };
 use rustls::client::Resumption;
+use tokio::time::timeout;
 use tower::{BoxError, ServiceBuilder, layer::layer_fn};
 
 use super::{
@@ -26,6 +28,7 @@ const CONNECTION_WINDOW: u32 = 2 * 1024 * 1024;
 const PING_PERIOD: Duration = Duration::from_secs(30);
 /// An idle connection holds its buffers, so a cluster keeps one only if its probes are frequent.
 const PROBES_IDLE: Duration = Duration::from_secs(1);
+const HOST_DEADLINE: Duration = Duration::from_secs(5);
 /// The default store takes 15 KiB, for many servers; a client here has one.
 const TLS_SESSIONS: usize = 32;
 
@@ -89,4 +92,36 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
         .map_err(BoxError::from)
         .service(http);
     Ok(Client::new(service, config.default_namespace.clone()))
+}
+
+/// Whether a request still reaches the API server if it names this `Host`. `None` if that can't be
+/// told now. It carries no token, since a proxy that routes by `Host` gives it to somebody else.
+pub async fn lets_host_through(
+    host: &'static str,
+    config: &Config,
+    traffic: &Arc<Traffic>,
+) -> Option<bool> {
+    let mut anonymous = config.clone();
+    (
+        anonymous.auth_info.token,
+        anonymous.auth_info.token_file,
+        anonymous.auth_info.username,
+    ) = (None, None, None);
+    anonymous.auth_info.exec = None;
+    let client = client(Purpose::Probes, &anonymous, traffic).ok()?;
+    let ask = async |request: http::request::Builder| {
+        let request = request.extension("probe").body(Body::empty()).ok()?;
+        timeout(HOST_DEADLINE, client.send(request))
+            .await
+            .ok()?
+            .ok()
+    };
+    let answer = ask(Request::get("/version").header(HOST, host)).await;
+    // An API server marks every answer with it, a refusal too.
+    if answer.is_some_and(|answer| answer.headers().contains_key("audit-id")) {
+        return Some(true);
+    }
+    let status = ask(Request::get("/version")).await?.status();
+    let is_passing_trouble = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+    (!is_passing_trouble).then_some(false)
 }

@@ -1,10 +1,12 @@
 //! From a probe's answer to a finding. There is none if the answer says nothing of the dashboard.
 
-use http::Response;
+use http::{Response, StatusCode};
 use hyper::body::Bytes;
 
 use super::request::Miss;
 use crate::api::{conditions::Finding, reason::Reason};
+
+const PODS_ANSWER: &str = "the pods answer; only the kubelet asks for their login page, as a proxy in front of the API server sets the Host header";
 
 pub fn login_page(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
     Some(match answer.map(|response| response.status()) {
@@ -39,6 +41,20 @@ pub fn login_page(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
     })
 }
 
+/// A 400 comes from Django, for an image that lacks the file.
+pub fn static_file(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
+    match answer.as_ref().map(Response::status) {
+        Ok(status) if status.is_success() || status == StatusCode::BAD_REQUEST => {
+            Some(Finding::yes(Reason::APIHealthy, PODS_ANSWER))
+        }
+        _ => login_page(answer),
+    }
+}
+
+pub fn is_of_a_static_file(finding: &Finding) -> bool {
+    finding.message == PODS_ANSWER
+}
+
 /// The words are those of `render/snippets/keystone_check.py`.
 pub fn keystone(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
     Some(match answer.as_ref().map(|response| &response.body()[..]) {
@@ -55,6 +71,16 @@ pub fn keystone(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
             Reason::NotKeystone,
             "what answers at spec.keystoneEndpoint is not Keystone's API; check the URL",
         ),
+        Ok(_)
+            if answer
+                .as_ref()
+                .is_ok_and(|it| it.status() == StatusCode::BAD_REQUEST) =>
+        {
+            Finding::no(
+                Reason::KeystoneCheckFailed,
+                "the pods refuse the Host header that a proxy in front of the API server sets; spec.loginCheck works there",
+            )
+        }
         Ok(_) => Finding::no(
             Reason::KeystoneCheckFailed,
             "the pods don't serve the check; see their logs",

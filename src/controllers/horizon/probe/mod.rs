@@ -2,6 +2,7 @@
 //! cluster, and wake a Horizon only when a result changes.
 
 mod judge;
+pub mod proxied;
 mod request;
 pub mod runner;
 pub mod state;

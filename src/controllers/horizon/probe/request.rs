@@ -48,6 +48,8 @@ pub struct Route<'a> {
 pub(super) enum Via<'a> {
     Direct,
     Proxy(&'a Connection),
+    /// The same, with the `Host` that a proxy in front of the API server routes by.
+    FrontedProxy(&'a Connection),
 }
 
 impl<'a> Route<'a> {
@@ -66,6 +68,16 @@ impl<'a> Route<'a> {
                 service.name
             ),
             via: Via::Proxy(connection),
+        }
+    }
+
+    pub fn with_the_server_s_host(self) -> Self {
+        match self.via {
+            Via::Proxy(connection) => Self {
+                via: Via::FrontedProxy(connection),
+                ..self
+            },
+            _ => self,
         }
     }
 
@@ -107,7 +119,10 @@ impl<'a> Route<'a> {
     }
 
     async fn request(&self, path: &str) -> Result<Response<Bytes>, Miss> {
-        let request = Request::get(format!("{}{path}", self.root)).header(header::HOST, PROBE_HOST);
+        let mut request = Request::get(format!("{}{path}", self.root));
+        if !matches!(self.via, Via::FrontedProxy(_)) {
+            request = request.header(header::HOST, PROBE_HOST);
+        }
         match self.via {
             Via::Direct => {
                 let request = request.body(Empty::new()).map_err(|_| Miss::Inconclusive)?;
@@ -117,7 +132,7 @@ impl<'a> Route<'a> {
                     .map_err(|error| direct_failure(&error))?;
                 Ok(with_short_body(response).await)
             }
-            Via::Proxy(connection) => {
+            Via::Proxy(connection) | Via::FrontedProxy(connection) => {
                 let request = request.extension("probe").body(kube::client::Body::empty());
                 let client = connection.for_probes().map_err(|_| Miss::Inconclusive)?;
                 let response = client.send(request.map_err(|_| Miss::Inconclusive)?).await;

@@ -2,17 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::Response;
-use hyper::body::Bytes;
 use tokio::time::Instant;
 
 use super::{
     judge,
+    proxied::Proxied,
     request::{Miss, Route},
     state::{Check, ProbeId, WHILE_HEALTHY},
 };
 use crate::{
-    api::{conditions::Step, horizon::Placement},
+    api::{
+        conditions::{Finding, Step},
+        horizon::Placement,
+    },
     clusters::stored::StoredHorizon,
     controllers::horizon::context::Context,
     k8s::{client::Connection, jittered},
@@ -38,14 +40,7 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     let connection = &session.connection;
 
     let asked = Instant::now();
-    let finding = match probe.check {
-        Check::LoginPage => {
-            judge::login_page(get(&context, connection, &horizon, LOGIN_PATH).await)
-        }
-        Check::Keystone => {
-            judge::keystone(get(&context, connection, &horizon, KEYSTONE_CHECK_PATH).await)
-        }
-    };
+    let finding = ask(&context, connection, &horizon, &probe).await;
     METRICS.observe_step(Step::HEALTH.name, asked.elapsed());
     let Some(finding) = finding.filter(|_| !connection.closed.is_cancelled()) else {
         return Some(jittered(WHILE_FAILING));
@@ -62,22 +57,32 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     Some(jittered(period))
 }
 
-async fn get(
+async fn ask(
     context: &Context,
     connection: &Connection,
     horizon: &StoredHorizon,
-    path: &str,
-) -> Result<Response<Bytes>, Miss> {
+    probe: &ProbeId,
+) -> Option<Finding> {
     let scheme = horizon.spec.as_ref().map_or("http", exposure::pod_scheme);
     // A pod's own certificate is for its public name, which only the proxy doesn't mind.
     if horizon.placement == Placement::Hub && scheme == "http" {
-        match Route::direct(&horizon.key).get(path).await {
+        let path = match probe.check {
+            Check::LoginPage => LOGIN_PATH,
+            Check::Keystone => KEYSTONE_CHECK_PATH,
+        };
+        match (Route::direct(&horizon.key).get(path).await, probe.check) {
             // Outside its cluster, the operator reaches the hub's Services as it does a target's.
-            Err(Miss::NoSuchHost) if !context.options.in_cluster => {}
-            answer => return answer,
+            (Err(Miss::NoSuchHost), _) if !context.options.in_cluster => {}
+            (answer, Check::LoginPage) => return judge::login_page(answer),
+            (answer, Check::Keystone) => return judge::keystone(answer),
         }
     }
-    Route::proxy(connection, scheme, &horizon.key)
-        .get(path)
+    let proxied = Proxied {
+        connection,
+        scheme,
+        service: &horizon.key,
+    };
+    proxied
+        .probe(probe.check, context.probes.last(probe).as_ref())
         .await
 }

@@ -121,6 +121,10 @@ impl Probes {
         Some(self.0.get(id)?.started)
     }
 
+    pub(super) fn last(&self, id: &ProbeId) -> Option<Finding> {
+        self.0.get(id)?.finding.clone()
+    }
+
     /// Gives whether the finding is new, or `None` if the probe has been stopped meanwhile.
     pub(super) fn record(&self, id: &ProbeId, started: Instant, finding: Finding) -> Option<bool> {
         let mut probe = self

@@ -1,0 +1,59 @@
+//! A probe through the API server's service proxy, whatever stands in front of that server.
+//!
+//! Django refuses a `Host` that it doesn't know, and a proxy such as Rancher either routes by that
+//! header or replaces it. The probe then asks for a static file, which uWSGI serves for any host.
+//! The login page is still proven: the kubelet asks for it, and only ready pods get requests.
+
+use http::StatusCode;
+
+use super::{judge, request::Route, state::Check};
+use crate::{
+    api::conditions::Finding,
+    k8s::client::Connection,
+    meta::Key,
+    render::exposure::{KEYSTONE_CHECK_PATH, LOGIN_PATH, PROBE_HOST, STATIC_PROBE_PATH},
+};
+
+pub struct Proxied<'a> {
+    pub connection: &'a Connection,
+    pub scheme: &'static str,
+    pub service: &'a Key,
+}
+
+impl Proxied<'_> {
+    /// `last` is what this check found before. `None` if the answer says nothing of the dashboard.
+    pub async fn probe(&self, check: Check, last: Option<&Finding>) -> Option<Finding> {
+        let route = Route::proxy(self.connection, self.scheme, self.service);
+        match (check, self.connection.lets_host_through(PROBE_HOST).await?) {
+            (Check::Keystone, true) => judge::keystone(route.get(KEYSTONE_CHECK_PATH).await),
+            (Check::Keystone, false) => judge::keystone(
+                route
+                    .with_the_server_s_host()
+                    .get(KEYSTONE_CHECK_PATH)
+                    .await,
+            ),
+            (Check::LoginPage, true) => login_page(&route, last).await,
+            (Check::LoginPage, false) => {
+                judge::static_file(route.with_the_server_s_host().get(STATIC_PROBE_PATH).await)
+            }
+        }
+    }
+}
+
+async fn login_page(route: &Route<'_>, last: Option<&Finding>) -> Option<Finding> {
+    // Each refusal puts a traceback into the pod's log, so it is not provoked again.
+    if last.is_some_and(judge::is_of_a_static_file) {
+        return judge::static_file(route.get(STATIC_PROBE_PATH).await);
+    }
+    let page = route.get(LOGIN_PATH).await;
+    if page
+        .as_ref()
+        .is_ok_and(|page| page.status() == StatusCode::BAD_REQUEST)
+    {
+        let file = route.get(STATIC_PROBE_PATH).await;
+        if file.as_ref().is_ok_and(|file| file.status().is_success()) {
+            return judge::static_file(file);
+        }
+    }
+    judge::login_page(page)
+}
