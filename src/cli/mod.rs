@@ -56,7 +56,7 @@ enum Command {
     Render(offline::RenderArgs),
     /// Show what applying manifests would change on each cluster; exits 0 for nothing, 1 for something, 2 for an error
     Diff(diff::Args),
-    /// Join, list, label and remove target clusters
+    /// Join, list, check, label and remove target clusters
     Cluster(cluster::Args),
     /// Follow a fleet's rollout, steer it, or go back
     Rollout(rollout::Args),
@@ -93,12 +93,13 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let outcome = match command {
         Command::Diff(args) => return block_on(async { Ok(diff::run(&args).await) }),
+        Command::Cluster(args) => return block_on(cluster::run(args)),
         Command::Rollout(args) => return block_on(rollout::run(args)),
         Command::Run(args) => block_on(run::run(*args)),
         Command::Crds => output::print(output::yaml(&crds::all())?),
         Command::Validate(args) => offline::validate(&args),
         Command::Render(args) => offline::render(&args),
-        Command::Cluster(args) => block_on(cluster::run(args)),
+
         Command::Fleet(args) => block_on(fleet::run(args)),
         Command::Hub(args) => block_on(hub::run(args)),
         Command::Status(args) => block_on(status::run(args)),

@@ -1,7 +1,8 @@
 //! What the operator may do on a target: as RBAC manifests, and as a check of a credential.
 
+use futures::future::try_join_all;
 use k8s_openapi::api::{
-    authorization::v1::{ResourceRule, SubjectRulesReviewStatus},
+    authorization::v1::{ResourceRule, SubjectAccessReviewStatus, SubjectRulesReviewStatus},
     rbac::v1::PolicyRule,
 };
 use secrecy::SecretString;
@@ -33,6 +34,15 @@ const NO_NAMESPACE: &str = "horizon-operator-nowhere";
 /// in FILE.
 pub fn mending_command(cluster: &str) -> String {
     format!("horizon-operator cluster join {cluster} --target-kubeconfig FILE")
+}
+
+/// Names what grants a registration the permissions that it lacks, and is followed by those.
+pub fn how_to_grant(cluster: &str, is_joined: bool) -> String {
+    if is_joined {
+        format!("`{}` grants", mending_command(cluster))
+    } else {
+        "`horizon-operator cluster access` prints the rules for".into()
+    }
 }
 
 /// The permissions that the operator can use on a cluster.
@@ -106,6 +116,21 @@ impl Rule {
             .copied()
             .filter(|verb| !is_granted(verb))
             .collect()
+    }
+
+    async fn is_allowed(&self, connection: &Connection, scope: &Scope, verb: &str) -> Result<bool> {
+        let namespace = match scope {
+            Scope::Cluster => "",
+            Scope::Namespace(name) => name,
+        };
+        let attributes = json!({"namespace": namespace, "verb": verb, "group": self.kind.group(), "resource": self.kind.plural, "subresource": self.subresource, "name": self.only_name});
+        let request = json!({"spec": {"resourceAttributes": attributes}});
+        let answer = connection
+            .create(kinds::ACCESS_REVIEW, &Scope::Cluster, &request)
+            .await?;
+        Ok(answer
+            .status::<SubjectAccessReviewStatus>()
+            .is_some_and(|status| status.allowed))
     }
 
     fn is_covered_by(&self, grant: &ResourceRule, verb: &str) -> bool {
@@ -184,45 +209,89 @@ impl Access {
     pub async fn review(&self, connection: &Connection, namespaces: &Namespaces) -> Result<Review> {
         let mut review = Review::default();
         for scope in namespaces.scopes() {
-            review.add(
+            review.add_listed(
                 &self.namespaced,
                 &scope,
                 &granted_in(connection, &scope).await?,
             );
         }
-        review.add(
+        review.add_listed(
             &self.cluster_wide,
             &Scope::Cluster,
             &granted_in(connection, &Scope::Cluster).await?,
         );
         Ok(review)
     }
+
+    /// The same with a request for each verb, which also a cloud's own authorizer answers.
+    pub async fn review_each(
+        &self,
+        connection: &Connection,
+        namespaces: &Namespaces,
+    ) -> Result<Review> {
+        let mut review = Review::default();
+        let scoped = namespaces
+            .scopes()
+            .into_iter()
+            .map(|scope| (scope, &self.namespaced));
+        for (scope, rules) in scoped.chain([(Scope::Cluster, &self.cluster_wide)]) {
+            for rule in rules {
+                let answers = try_join_all(
+                    rule.verbs
+                        .iter()
+                        .map(|verb| rule.is_allowed(connection, &scope, verb)),
+                )
+                .await?;
+                let denied = rule
+                    .verbs
+                    .iter()
+                    .zip(answers)
+                    .filter(|(_, is_allowed)| !is_allowed);
+                review.add(
+                    rule,
+                    &scope,
+                    &denied.map(|(verb, _)| *verb).collect::<Vec<_>>(),
+                    true,
+                );
+            }
+        }
+        Ok(review)
+    }
 }
 
 impl Review {
-    fn add(&mut self, rules: &[Rule], scope: &Scope, granted: &SubjectRulesReviewStatus) {
+    fn add_listed(&mut self, rules: &[Rule], scope: &Scope, granted: &SubjectRulesReviewStatus) {
+        for rule in rules {
+            // An authorizer other than RBAC may grant what it can't list.
+            self.add(
+                rule,
+                scope,
+                &rule.missing_verbs(&granted.resource_rules),
+                !granted.incomplete,
+            );
+        }
+    }
+
+    fn add(&mut self, rule: &Rule, scope: &Scope, missing_verbs: &[&str], is_certain: bool) {
+        if missing_verbs.is_empty() {
+            return;
+        }
         let place = match scope {
             Scope::Cluster => "cluster-wide".into(),
             Scope::Namespace(name) => format!("in {name}"),
         };
-        for rule in rules {
-            let verbs = rule.missing_verbs(&granted.resource_rules).join("/");
-            if verbs.is_empty() {
-                continue;
+        let purpose = match rule.need {
+            Need::For(feature) => feature,
+            Need::Essential => {
+                self.blocks |= is_certain;
+                "every dashboard"
             }
-            let purpose = match rule.need {
-                Need::For(feature) => feature,
-                Need::Essential => {
-                    // An authorizer other than RBAC may grant what it can't list.
-                    self.blocks |= !granted.incomplete;
-                    "every dashboard"
-                }
-            };
-            self.missing.push(format!(
-                "{verbs} {} {place}, for {purpose}",
-                rule.resource()
-            ));
-        }
+        };
+        self.missing.push(format!(
+            "{} {} {place}, for {purpose}",
+            missing_verbs.join("/"),
+            rule.resource()
+        ));
     }
 }
 

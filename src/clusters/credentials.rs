@@ -65,6 +65,11 @@ impl Credentials {
         Ok(config)
     }
 
+    /// The last words of a plugin that has failed.
+    pub fn complaint(&self) -> Option<&str> {
+        Some(&self.plugin.as_ref()?.failure.as_ref()?.complaint)
+    }
+
     /// Returns when the plugin has given another credential; without a plugin, never.
     pub async fn replaced(&mut self) {
         let Some(plugin) = &mut self.plugin else {

@@ -45,11 +45,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) async fn open(
-        connection: Connection,
-        url: &str,
-        watch_scope: WatchScope,
-    ) -> Result<Self> {
+    pub async fn open(connection: Connection, url: &str, watch_scope: WatchScope) -> Result<Self> {
         let served = served_apis(&connection, CONNECT_DEADLINE).await?;
         let version: Info = connection.read("/version", CONNECT_DEADLINE).await?;
         let kube_system: Result<Object> = connection

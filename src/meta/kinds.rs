@@ -67,6 +67,16 @@ pub const ROLE: Kind = Kind::new(RBAC, "Role", "roles");
 pub const ROLE_BINDING: Kind = Kind::new(RBAC, "RoleBinding", "rolebindings");
 pub const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
 pub const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+pub const ACCESS_REVIEW: Kind = Kind::new(
+    "authorization.k8s.io/v1",
+    "SelfSubjectAccessReview",
+    "selfsubjectaccessreviews",
+);
+pub const SELF_REVIEW: Kind = Kind::new(
+    "authentication.k8s.io/v1",
+    "SelfSubjectReview",
+    "selfsubjectreviews",
+);
 pub const RULES_REVIEW: Kind = Kind::new(
     "authorization.k8s.io/v1",
     "SelfSubjectRulesReview",

@@ -11,6 +11,7 @@ mod admission;
 mod argo_cd;
 mod chaos;
 mod chart;
+mod checking;
 mod children;
 mod diagnosis;
 mod faults;

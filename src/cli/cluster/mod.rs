@@ -1,11 +1,14 @@
 //! `cluster` and its commands.
 
+mod check;
 mod join;
 mod list;
 mod profile;
 pub mod registrations;
 mod remove;
 mod target;
+
+use std::process::ExitCode;
 
 use self::profile::Part;
 use crate::{
@@ -36,6 +39,8 @@ enum Command {
     Join(join::Args),
     /// List the registered clusters
     List(list::Args),
+    /// Try a cluster's address, TLS, login, permissions and probe, and say what to mend
+    Check(check::Args),
     /// Set or remove labels, which fleets select clusters and waves by
     #[command(
         after_help = "Example:\n  horizon-operator cluster label edge-3 ring=canary size- --dry-run"
@@ -56,9 +61,18 @@ enum Command {
     },
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = &args.registry.clusters_namespace;
-    match args.command {
+    let outcome = match args.command {
+        Command::Check(check) => {
+            return check::run(
+                &args.hub.connect().await?,
+                home,
+                &args.trust.policy()?,
+                check,
+            )
+            .await;
+        }
         Command::Join(join) => join::run(&args.hub, home, &args.trust.policy()?, join).await,
         Command::List(list) => {
             list::run(&args.hub.connect().await?, &Scope::namespace(home), &list).await
@@ -76,5 +90,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let manifests: Vec<_> = objects.into_iter().map(|object| object.manifest).collect();
             output::print(output::yaml(&manifests)?)
         }
-    }
+    };
+    outcome.map(|()| ExitCode::SUCCESS)
 }

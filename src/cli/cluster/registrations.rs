@@ -15,7 +15,7 @@ use crate::{
         sources::{self, feed, inventory::Inventory},
         stored::StoredHorizon,
     },
-    k8s::client::{Connection, Object},
+    k8s::client::{ApiError, Connection, Object},
     meta::{Key, Scope, kinds, names::is_dns_label},
 };
 
@@ -46,7 +46,7 @@ pub async fn inventory_of(hub: &Connection, key: &Key) -> anyhow::Result<Option<
 
 /// What the operator uses for this name, read from where it is.
 pub async fn read(hub: &Connection, key: &Key, policy: &Policy) -> anyhow::Result<Registered> {
-    let (name, target) = (&key.name, target_cluster(hub, key).await?);
+    let (name, target) = (&key.name, report_if_readable(hub, key).await?);
     let origin = target
         .as_ref()
         .and_then(|target| Origin::parse(target.status.source.as_ref()?));
@@ -104,6 +104,17 @@ pub async fn target_cluster(hub: &Connection, key: &Key) -> anyhow::Result<Optio
     let found = hub.get(api::TARGET_CLUSTER, key).await;
     let found = found.with_context(|| format!("can't read TargetCluster {key}"))?;
     Ok(found.as_ref().map(StoredTarget::of))
+}
+
+/// A registration Secret is of use without its TargetCluster.
+pub async fn report_if_readable(
+    hub: &Connection,
+    key: &Key,
+) -> anyhow::Result<Option<StoredTarget>> {
+    match target_cluster(hub, key).await {
+        Err(error) if error.downcast_ref().is_some_and(ApiError::is_forbidden) => Ok(None),
+        found => found,
+    }
 }
 
 /// The Horizons that run on a cluster.

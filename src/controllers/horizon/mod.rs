@@ -27,4 +27,5 @@ mod watches;
 #[cfg(test)]
 mod tests;
 
+pub use self::probe::{proxied::Proxied, state::Check};
 pub use self::{controller::start, options::Options, permissions::access};

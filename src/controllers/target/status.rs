@@ -166,14 +166,7 @@ fn permissions(registration: &Registration, review: &Review) -> Finding {
         Reason::Partial
     };
     let missing = review.missing.join("; ");
-    let remedy = if registration.is_joined {
-        format!(
-            "`{}` grants",
-            access::mending_command(&registration.meta.name)
-        )
-    } else {
-        "`horizon-operator cluster access` prints the rules for".into()
-    };
+    let remedy = access::how_to_grant(&registration.meta.name, registration.is_joined);
     Finding::no(
         reason,
         format!("{remedy} what the credential lacks: {missing}"),
