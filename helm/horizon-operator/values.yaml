@@ -19,6 +19,19 @@ watchNamespace: ""
 # Where the registration Secrets are. It is created if it is missing, and kept on uninstall.
 # Empty turns target clusters off.
 clustersNamespace: c5c3-clusters
+# Inventories on the hub whose clusters are used in place. The chart grants the right to read them.
+clusterSources: []
+#  - kind: argocd              # or cluster-api, cluster-profile
+#    namespace: argocd
+#    namespaces: [openstack]   # whose Horizons may use its clusters by default; leave out for all
+# The programs that a registration may get its credential from; see docs/inventories.md.
+credentialPlugins: []
+#  - name: kubelogin
+#    command: /plugins/kubelogin/kubelogin
+#    # Mounted at /plugins/<name>. In its place, `install: {image, command}` copies the program there.
+#    volume: {image: {reference: registry.example.com/kubelogin:0.2}}
+# Use clusters whose server is http://, though credentials and keys then travel in the clear.
+allowHttpClusters: false
 # What marks this hub's children on a target. Default: kept in ConfigMap horizon-operator-hub.
 hubId: ""
 # The ClusterSecretStore that must be Ready where External Secrets is installed; empty for none.
@@ -57,6 +70,10 @@ grafanaDashboard:
   # A ConfigMap for Grafana's sidecar.
   enabled: false
 
+serviceAccount:
+  # Such as the cloud identity that a credential plugin acts as.
+  annotations: {}
+podLabels: {}
 podAnnotations: {}
 priorityClassName: ""
 nodeSelector: {}

@@ -16,6 +16,7 @@ tests:
       - {series: 'horizon_operator_horizon_login_unknown{namespace="os",name="rolling",target_cluster="a"}', values: 1x10 0x20}
       - {series: 'horizon_operator_cluster_up{target_cluster="a"}', values: 1x30}
       - {series: 'horizon_operator_cluster_up{target_cluster="b"}', values: 0x30}
+      - {series: 'horizon_operator_cluster_source_up{source="argocd=argocd"}', values: 1x5 0x25}
       - {series: 'horizon_operator_cluster_credential_issued_timestamp_seconds{target_cluster="a"}', values: 0x30}
       - {series: 'horizon_operator_cluster_credential_expiry_timestamp_seconds{target_cluster="a"}', values: 86400x30}
       - {series: 'horizon_operator_cluster_credential_issued_timestamp_seconds{target_cluster="b"}', values: 0x30}
@@ -70,6 +71,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, target_cluster: b}
             exp_annotations: {summary: Cluster b is unavailable.}
+      - {eval_time: 14m, alertname: HorizonClusterSourceDown}
+      - eval_time: 20m
+        alertname: HorizonClusterSourceDown
+        exp_alerts:
+          - exp_labels: {severity: warning, source: argocd=argocd}
+            exp_annotations: {summary: The cluster source argocd=argocd can't be listed.}
       - {eval_time: 14m, alertname: HorizonClusterCredentialExpiring}
       - eval_time: 25m
         alertname: HorizonClusterCredentialExpiring

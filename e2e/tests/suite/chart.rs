@@ -143,6 +143,90 @@ async fn a_namespace_scoped_install_needs_and_gets_nothing_elsewhere() {
 }
 
 #[tokio::test]
+async fn the_values_grant_each_source_and_mount_each_plugin() {
+    let mut release = Release::install("").await;
+    let (hub, a) = (release.world.hub.clone(), release.world.a.clone());
+    let inventory = hub.within("inventory");
+    inventory.create_namespace().await;
+    for kind in ["Cluster", "ClusterProfile"] {
+        e2e::third_party::install(&hub, kind).await;
+    }
+    let sources = ["cluster-api", "argocd", "cluster-profile"]
+        .map(|kind| json!({"kind": kind, "namespace": "inventory", "namespaces": [hub.namespace]}));
+    let plugin = e2e::plugin::Plugin::install(&release.world);
+    let listed = documents(&e2e::process::read(
+        &release.world.sandbox.folder.join("plugins.yaml"),
+    ))[0]["plugins"][0]
+        .take();
+    let plugins = [
+        merged(
+            listed,
+            json!({"install": {"image": "tools", "command": ["cp", "/sh", "/plugins/cloud-login/"]}}),
+        ),
+        json!({"name": "other", "command": "/plugins/other/login", "volume": {"configMap": {"name": "other"}}}),
+    ];
+    // With one namespace, the chart has no right to Secrets that would hide a missing one.
+    let values = json!({"clusterSources": sources, "credentialPlugins": plugins, "watchNamespace": hub.namespace});
+    release.upgrade(&format!(
+        "--values {}",
+        release
+            .world
+            .sandbox
+            .write("values.json", values.to_string())
+            .display()
+    ));
+    let mounted = secret_value(
+        &release
+            .home
+            .existing("Secret", &format!("{RELEASE}-plugins"))
+            .await,
+        "plugins.json",
+    );
+    let file = release.world.sandbox.write("mounted.json", mounted);
+    let _operator = release
+        .replica(RELEASE, &format!("--credential-plugins={}", file.display()))
+        .await;
+
+    let token = a.admin_account("operator").await;
+    plugin.issue("listed", json!({"token": token}), 3600);
+    inventory
+        .put_cluster_api_cluster("built", &a.plane, &token)
+        .await;
+    inventory
+        .put_argo_cd_cluster("synced", &a.plane, &token)
+        .await;
+    inventory.put_cluster_profile("listed", &a.plane).await;
+    for cluster in ["built", "synced", "listed"] {
+        let target = release
+            .world
+            .cluster_reaches(cluster, "Ready", "Connected", "")
+            .await;
+        assert_eq!(target["status"]["namespaces"], json!([hub.namespace]));
+    }
+    assert_eq!(release.refusals(), [""; 0]);
+
+    let deployment = release.home.existing("Deployment", RELEASE).await;
+    let paths: Vec<_> = items(&container(&deployment)["volumeMounts"])
+        .iter()
+        .map(|mount| text(&mount["mountPath"]))
+        .collect();
+    assert_eq!(
+        paths,
+        [
+            "/etc/horizon-operator",
+            "/tmp",
+            "/plugins/cloud-login",
+            "/plugins/other"
+        ]
+    );
+    let installer = &deployment["spec"]["template"]["spec"]["initContainers"][0];
+    assert_eq!(
+        installer["volumeMounts"][0]["mountPath"],
+        "/plugins/cloud-login"
+    );
+}
+
+#[tokio::test]
 async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
     let [plane, _] = e2e::pool::shared_targets().await;
     let template = |values: &str| helm(&plane, &format!("template {RELEASE} CHART --set {values}"));

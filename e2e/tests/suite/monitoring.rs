@@ -42,7 +42,10 @@ fn each_alert_is_unit_tested_and_has_a_runbook_line() {
 
 #[tokio::test]
 async fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_alerts_use() {
-    let mut release = Release::install("").await;
+    let mut release = Release::install(
+        "--set clusterSources[0].kind=argocd,clusterSources[0].namespace=NAMESPACE",
+    )
+    .await;
     let operator = release.replica(RELEASE, "").await;
     let world = &release.world;
     world.join("a", &world.a, "--label env=prod");

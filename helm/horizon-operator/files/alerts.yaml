@@ -44,6 +44,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Cluster {{ $labels.target_cluster }} is unavailable.
+      - alert: HorizonClusterSourceDown
+        expr: min by (source) (horizon_operator_cluster_source_up) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The cluster source {{ $labels.source }} can't be listed.
       # A joined cluster's token is renewed with two thirds of its life left.
       - alert: HorizonClusterCredentialExpiring
         expr: |

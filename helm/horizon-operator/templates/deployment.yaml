@@ -1,6 +1,12 @@
 {{- $values := .Values }}
 {{- $name := include "horizon.name" . }}
 {{- $mountsCertificate := and $values.webhook.enabled $values.webhook.certManager.enabled }}
+{{- $restricted := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+{{- $annotations := deepCopy $values.podAnnotations }}
+{{- with $values.credentialPlugins }}
+{{- /* The list is read once, so a change must restart the pods. */}}
+{{- $_ := set $annotations "horizon.c5c3.io/plugins-hash" (toJson . | sha256sum) }}
+{{- end }}
 {{- range $shard := prepend $values.shards "default" }}
 {{- $suffix := ternary "" (print "-" $shard) (eq $shard "default") }}
 {{- $selector := set (include "horizon.selector" $ | fromYaml) "horizon.c5c3.io/shard" $shard }}
@@ -17,8 +23,8 @@ spec:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   template:
     metadata:
-      labels: {{ toJson $selector }}
-      {{- with $values.podAnnotations }}
+      labels: {{ merge (dict) $selector $values.podLabels | toJson }}
+      {{- with $annotations }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:
@@ -39,6 +45,16 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{ toJson $selector }}
+      {{- $installers := list }}
+      {{- range $plugin := $values.credentialPlugins }}
+      {{- with .install }}
+      {{- $mount := dict "name" (print "plugin-" $plugin.name) "mountPath" (print "/plugins/" $plugin.name) }}
+      {{- $installers = append $installers (merge (dict "name" $mount.name "volumeMounts" (list $mount) "securityContext" $restricted "resources" $values.resources) .) }}
+      {{- end }}
+      {{- end }}
+      {{- with $installers }}
+      initContainers: {{ toJson . }}
+      {{- end }}
       containers:
         - name: operator
           {{- with $values.image }}
@@ -54,6 +70,9 @@ spec:
             {{- with $value }}
             - {{ printf "--%s=%s" $flag . | quote }}
             {{- end }}
+            {{- end }}
+            {{- range $values.clusterSources }}
+            - "--cluster-source={{ .kind }}={{ .namespace }}{{ with .namespaces }}:{{ join "," . }}{{ end }}"
             {{- end }}
             {{- if $suffix }}
             - --shard-selector=horizon.c5c3.io/shard={{ $shard }}
@@ -77,6 +96,13 @@ spec:
           env:
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: RUST_LOG, value: {{ $values.logLevel }}}
+            {{- if $values.allowHttpClusters }}
+            - {name: HORIZON_OPERATOR_ALLOW_HTTP_CLUSTERS, value: "true"}
+            {{- end }}
+            {{- if $values.credentialPlugins }}
+            - {name: HORIZON_OPERATOR_CREDENTIAL_PLUGINS, value: /etc/horizon-operator/plugins.json}
+            - {name: HOME, value: /tmp}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
@@ -88,15 +114,36 @@ spec:
             httpGet: {path: /readyz, port: health}
             periodSeconds: 3
           resources: {{ toJson $values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-      {{- if $mountsCertificate }}
+          securityContext: {{ toJson $restricted }}
+      {{- if or $mountsCertificate $values.credentialPlugins }}
           volumeMounts:
+            {{- if $mountsCertificate }}
             - {name: certificate, mountPath: /certificate, readOnly: true}
+            {{- end }}
+            {{- if $values.credentialPlugins }}
+            - {name: plugins, mountPath: /etc/horizon-operator, readOnly: true}
+            - {name: home, mountPath: /tmp}
+            {{- end }}
+            {{- range $values.credentialPlugins }}
+            {{- if or .volume .install }}
+            - {name: plugin-{{ .name }}, mountPath: /plugins/{{ .name }}, readOnly: true}
+            {{- end }}
+            {{- end }}
       volumes:
+        {{- if $mountsCertificate }}
         - {name: certificate, secret: {secretName: {{ $name }}-cert-manager-tls}}
+        {{- end }}
+        {{- if $values.credentialPlugins }}
+        - {name: plugins, secret: {secretName: {{ $name }}-plugins}}
+        - {name: home, emptyDir: {sizeLimit: 64Mi}}
+        {{- end }}
+        {{- range $values.credentialPlugins }}
+        {{- if .volume }}
+        - {{ merge (dict "name" (print "plugin-" .name)) .volume | toJson }}
+        {{- else if .install }}
+        - {name: plugin-{{ .name }}, emptyDir: {}}
+        {{- end }}
+        {{- end }}
       {{- end }}
 ---
 apiVersion: policy/v1

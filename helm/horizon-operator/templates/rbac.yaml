@@ -5,6 +5,9 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "horizon.metadata" (list . "") | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 
 {{ include "horizon.boundRole" (list . (print $name "-dashboards") .Values.watchNamespace) }}
 rules:
@@ -43,6 +46,19 @@ rules:
 rules:
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [horizon.openstack.c5c3.io], resources: [targetclusters], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [targetclusters], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [targetclusters/status], verbs: [patch]}
+{{- end }}
+
+{{- range .Values.clusterSources }}
+{{ include "horizon.boundRole" (list $ (print $global "-source-" .kind) .namespace) }}
+rules:
+  {{- if eq .kind "cluster-profile" }}
+  - {apiGroups: [multicluster.x-k8s.io], resources: [clusterprofiles], verbs: [get, list, watch]}
+  {{- else }}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+  {{- end }}
+  {{- if eq .kind "cluster-api" }}
+  - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get, list, watch]}
+  {{- end }}
 {{- end }}
