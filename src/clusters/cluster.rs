@@ -7,6 +7,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
 
 use super::{
     credentials::Credentials,
@@ -122,7 +123,6 @@ struct Connector {
 }
 
 impl Connector {
-    #[tracing::instrument(name = "connection", skip_all, fields(cluster = self.placement.label()))]
     async fn stay_connected(self, mut credentials: Credentials, stop: CancellationToken) {
         let cluster = self.placement.label();
         let mut away_since = Instant::now();
@@ -136,7 +136,7 @@ impl Connector {
                     credentials.accepted();
                     tokio::select! {
                         error = session.heartbeat(|| self.notify()) => tracing::warn!(cluster, %error, "lost contact"),
-                        () = credentials.replaced() => tracing::debug!(cluster, "the plugin gave a new credential"),
+                        () = credentials.replaced().instrument(self.plugin_span()) => tracing::debug!(cluster, "the plugin gave a new credential"),
                     }
                     self.announce(Link::Connecting);
                     away_since = Instant::now();
@@ -162,12 +162,16 @@ impl Connector {
         credentials: &mut Credentials,
         closed: CancellationToken,
     ) -> client::Result<Arc<Session>> {
-        let config = credentials.config().await?;
+        let config = credentials.config().instrument(self.plugin_span()).await?;
         let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());
         let connection = Connection::open(config, self.traffic.clone(), fence, closed)?;
         Ok(Arc::new(
             Session::open(connection, &url, self.watch_scope).await?,
         ))
+    }
+
+    fn plugin_span(&self) -> Span {
+        tracing::info_span!("plugin", cluster = self.placement.label())
     }
 
     fn has_reported(&self, error: &ApiError, reported_at: Instant) -> bool {

@@ -8,6 +8,7 @@ use super::{
     claims::{Claims, Holder},
     cluster::Cluster,
     labelling::StoredTarget,
+    origin::Origin,
     registered::{Registered, Standing},
     registration,
     sources::feed::Feed,
@@ -94,12 +95,20 @@ impl Directory {
         );
     }
 
-    /// Why an inventory's clusters may be missing, if any may.
-    pub fn gap(&self) -> Option<Finding> {
-        self.feeds
-            .iter()
-            .filter(|feed| !feed.is_synced())
-            .find_map(unavailable)
+    /// Why a name has no entry, if an inventory may be the cause.
+    pub fn explain_absence(&self, name: &str) -> Option<String> {
+        let holder = self
+            .targets
+            .get(&Key::new(&self.namespace, name))
+            .and_then(|target| target.holder());
+        if let Some(origin) = holder.filter(Origin::is_inventory) {
+            return Some(format!(
+                "{} is gone, or is no longer a --cluster-source",
+                origin.describe()
+            ));
+        }
+        let mut unlisted = self.feeds.iter().filter(|feed| !feed.is_synced());
+        unlisted.find_map(unavailable).map(|why| why.message)
     }
 
     /// Before each list has ended, a name would go to whichever source is quickest.

@@ -43,8 +43,13 @@ pub fn diagnose(error: &ApiError, registered: &Registered) -> Finding {
             ),
         );
     }
+    let has_plugin = registered
+        .registration
+        .as_ref()
+        .is_ok_and(|it| it.plugin.is_some());
     let (reason, message) = match error.kind {
-        ErrorKind::Unauthorized => (
+        ErrorKind::Unauthorized if has_plugin => (Reason::CredentialRejected, "rejects the plugin's credential as unauthorized; let the identity that the plugin acts as into the cluster".into()),
+ErrorKind::Unauthorized => (
             Reason::CredentialRejected,
             format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
         ),

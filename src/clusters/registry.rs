@@ -344,12 +344,13 @@ impl Registry {
             Some(Err(error)) => {
                 format!("cluster {name} is unknown, as registrations can't be read: {error}")
             }
-            Some(Ok(())) if let Some(gap) = self.directory.as_ref().and_then(|it| it.gap()) => {
-                format!(
-                    "cluster not found: {name}{}; {}",
-                    self.nearest(name),
-                    gap.message
-                )
+            Some(Ok(()))
+                if let Some(why) = self
+                    .directory
+                    .as_ref()
+                    .and_then(|it| it.explain_absence(name)) =>
+            {
+                format!("cluster not found: {name}{}; {why}", self.nearest(name))
             }
             Some(Ok(())) => match self.key(name) {
                 Ok(secret) => format!(

@@ -345,3 +345,35 @@ async fn an_inventory_s_credential_serves_only_the_namespaces_that_may_use_it() 
         .await;
     tenant.lands("dash").await;
 }
+
+#[tokio::test]
+async fn a_restore_brings_back_the_own_labels_of_an_inventory_s_cluster() {
+    let bed = Bed::start(World::new().await, &["argocd"]).await;
+    let World {
+        a,
+        registry,
+        sandbox,
+        ..
+    } = &bed.world;
+    bed.inventory
+        .put_argo_cd_cluster("edge", &a.plane, &a.admin_account("operator").await)
+        .await;
+    bed.source_is("edge", "Listed", "").await;
+    bed.world.cli("cluster label edge ring=canary").ok();
+    let file = sandbox.folder.join("hub.json");
+    bed.world
+        .cli(&format!("hub export -o {}", file.display()))
+        .ok();
+
+    // As on a new hub, the operator makes it anew from the inventory alone.
+    registry.delete("TargetCluster", "edge").await;
+    assert_eq!(
+        bed.source_is("edge", "Listed", "").await["metadata"]["labels"]["ring"],
+        Value::Null
+    );
+    bed.world
+        .cli(&format!("hub import -f {}", file.display()))
+        .ok();
+    let labels = &registry.existing("TargetCluster", "edge").await["metadata"]["labels"];
+    assert_eq!([&labels["ring"], &labels["env"]], ["canary", "prod"]);
+}

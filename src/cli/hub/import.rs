@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use serde_json::{Value, json};
 
 use super::{
     backup::{self, Item, Role},
@@ -10,8 +11,8 @@ use super::{
 };
 use crate::{
     cli::{manifests, output},
-    clusters::succession::HubIdentity,
-    k8s::client::{ApiError, Connection, ErrorKind},
+    clusters::{labelling::StoredTarget, succession::HubIdentity},
+    k8s::client::{ApiError, Connection, ErrorKind, Object},
     meta,
 };
 
@@ -41,6 +42,13 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
     for (item, step) in items.iter().zip(steps) {
         let done = match step {
             Step::Keep => "kept",
+            Step::Complete(_) if args.dry_run => "would get its labels and values",
+            Step::Complete(patch) => {
+                let patched = hub.merge(item.kind, &item.object.meta.key(), &patch).await;
+                patched
+                    .with_context(|| format!("stopped at {item}; repeat the import to carry on"))?;
+                "got its labels and values"
+            }
             Step::BeginTerm(_) if args.dry_run => "would begin a new term",
             Step::BeginTerm(identity) => {
                 takeover::begin_term(hub, &item.object.meta.key(), &identity).await?;
@@ -101,6 +109,8 @@ fn read(path: &Path) -> anyhow::Result<Vec<Item>> {
 enum Step {
     Keep,
     Create,
+    /// With this patch.
+    Complete(Value),
     BeginTerm(HubIdentity),
 }
 
@@ -121,8 +131,8 @@ async fn plan(hub: &Connection, items: &[Item], keep_existing: bool) -> anyhow::
                 .with_context(|| format!("{item} lacks the key id"))?;
             let stored = existing.as_ref().and_then(takeover::identity_in);
             succession(exported, stored)?
-        } else if existing.is_some() {
-            Step::Keep
+        } else if let Some(existing) = &existing {
+            lost_profile(item, existing).map_or(Step::Keep, Step::Complete)
         } else {
             Step::Create
         });
@@ -134,6 +144,19 @@ async fn plan(hub: &Connection, items: &[Item], keep_existing: bool) -> anyhow::
         conflicts.concat()
     );
     Ok(steps)
+}
+
+/// The operator makes an inventory's TargetClusters as soon as it starts, without what users had put on them.
+fn lost_profile(item: &Item, existing: &Object) -> Option<Value> {
+    if item.role() != Role::TargetCluster {
+        return None;
+    }
+    let [exported, present] = [&item.object, existing]
+        .map(StoredTarget::of)
+        .map(|it| it.own(&it.source_labels()));
+    (present.is_empty() && !exported.is_empty()).then(
+        || json!({"metadata": {"labels": exported.labels}, "spec": {"values": exported.values}}),
+    )
 }
 
 fn succession(exported: HubIdentity, stored: Option<HubIdentity>) -> anyhow::Result<Step> {
