@@ -403,7 +403,7 @@ async fn each_kind_of_bad_input_is_named_heals_by_itself_and_spares_the_others()
         .await;
     world.hub.put_secret("other", "k", "value").await;
     world.join("later", &world.a, "");
-    world.join("broken", &world.a, "");
+    world.join("broken", &world.a, "--force");
     world
         .hub
         .edit("invalid", json!({"extraConfig": null}))
