@@ -31,6 +31,10 @@ spec:
       name: Image
       priority: 1
       type: string
+    - jsonPath: .status.templateVersion
+      name: Template
+      priority: 1
+      type: integer
     - jsonPath: .status.conditions[?(@.type=='LoginWorks')].reason
       name: Login
       priority: 1
@@ -757,6 +761,12 @@ spec:
                       type:
                         type: string
                     type: object
+                  templateVersion:
+                    description: "The version of the operator's pod template; setting another restarts the pods. Default: the one that runs, and the newest once the pods restart anyway."
+                    format: int32
+                    maximum: 2
+                    minimum: 1
+                    type: integer
                   terminationGracePeriodSeconds:
                     description: "How long a pod may take to stop. Default: 30."
                     format: int64
@@ -1674,6 +1684,20 @@ spec:
                 description: The pods that the Deployment should have.
                 format: int32
                 type: integer
+              earlierTemplate:
+                description: The earlier pod template that is kept, or that a rollback returns to until the newest has been Ready.
+                properties:
+                  hash:
+                    description: It is kept for as long as the spec gives this hash at that version.
+                    type: string
+                  version:
+                    description: Its version.
+                    format: int32
+                    type: integer
+                required:
+                - hash
+                - version
+                type: object
               endpoint:
                 description: The dashboard's URL.
                 type: string
@@ -1742,6 +1766,10 @@ spec:
               reason:
                 description: "Why it is not Ready: the reason of the first step that fails, or NoReadyPod if it is down for no known cause."
                 type: string
+              templateVersion:
+                description: The version of the operator's pod template that the Deployment has.
+                format: int32
+                type: integer
             type: object
         type: object
     served: true

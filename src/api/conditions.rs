@@ -28,6 +28,8 @@ pub const CONTESTED: &str = "Contested";
 pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
 /// There only with `spec.loginCheck`. No part of `Ready`, as Keystone's faults show in it.
 pub const LOGIN_WORKS: &str = "LoginWorks";
+/// Only there while a newer pod template waits. It is no part of Ready.
+pub const TEMPLATE_CURRENT: &str = "TemplateCurrent";
 pub const SUSPENDED: &str = "Suspended";
 pub const EXTRA_CONFIG_HEALTHY: &str = "ExtraConfigHealthy";
 

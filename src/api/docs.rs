@@ -98,7 +98,7 @@ fn the_conditions_page_names_every_reason_and_no_other() {
 
     let types_and_kinds = "Available ConfigReady Contested ExtraConfigHealthy HTTPRouteReady HorizonAPIReady \
         KeystoneReachable LoginWorks PermissionsGranted Progressing Ready SecretStore SecretsReady \
-        SourceReady Stalled TokenRenewing";
+        SourceReady Stalled TemplateCurrent TokenRenewing";
     let others: Vec<_> = named.difference(&reasons).copied().collect();
     assert_eq!(others.join(" "), types_and_kinds);
 }

@@ -99,6 +99,7 @@ pub enum Reason {
     WaitingForCheck,
     LoginCheckFailed,
     ResultLost,
+    NewerTemplateWaiting,
 
     // A TargetCluster.
     Connected,

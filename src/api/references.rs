@@ -143,16 +143,21 @@ pub fn read_by_pods(spec: &HorizonSpec) -> Vec<Entry<'_>> {
         let source = &setting.secret_key_ref;
         entries.push(Entry::in_secret(&source.name, &source.key));
     }
-    for secret in &spec.image_pull_secrets {
-        entries.push(Entry::in_secret(&secret.name, PULL_SECRET_KEY));
-    }
     entries
+}
+
+/// The kubelet reads these at each pull, so no pod has to restart for them.
+pub fn pull_secrets(spec: &HorizonSpec) -> impl Iterator<Item = Entry<'_>> {
+    spec.image_pull_secrets
+        .iter()
+        .map(|secret| Entry::in_secret(&secret.name, PULL_SECRET_KEY))
 }
 
 /// Every object that must be there before the children are made.
 pub fn needed_by(spec: &HorizonSpec) -> BTreeMap<Reference, Keys> {
     let mut entries = read_by_pods(spec);
     entries.push(secret_key(spec));
+    entries.extend(pull_secrets(spec));
     if let Some(ingress) = &spec.ingress
         && let Some(tls) = &ingress.tls
         // cert-manager makes its Secret only once the Ingress is there.

@@ -31,16 +31,29 @@ pub struct Dashboard<'a> {
 
 impl<'a> Dashboard<'a> {
     pub fn new(key: &'a Key, spec: Validated<'a>, options: &'a Options) -> Self {
-        let settings = settings::render(key, &spec);
-        Self {
+        let mut dashboard = Self {
             key,
             spec,
             options,
             owner_uid: None,
             inputs: Inputs::default(),
-            settings_name: names::settings_prefix(&key.name) + &short_hash(&settings, 8),
-            settings,
+            settings: String::new(),
+            settings_name: String::new(),
+        };
+        dashboard.render_settings();
+        dashboard
+    }
+
+    pub fn set_template_version(&mut self, version: i32) {
+        if std::mem::replace(&mut self.spec.template_version, version) != version {
+            self.render_settings();
         }
+    }
+
+    fn render_settings(&mut self) {
+        self.settings = settings::render(self.key, &self.spec);
+        self.settings_name =
+            names::settings_prefix(&self.key.name) + &short_hash(&self.settings, 8);
     }
 
     pub fn name(&self) -> &str {

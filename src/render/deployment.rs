@@ -28,7 +28,9 @@ use crate::{
 
 /// Pod annotations, so that a new key or file rolls the pods.
 const KEY_HASH: &str = "horizon.c5c3.io/secret-key-hash";
-const REFERENCES_HASH: &str = "horizon.c5c3.io/references-hash";
+pub const REFERENCES_HASH: &str = "horizon.c5c3.io/references-hash";
+/// A pod annotation. Version 1 has none.
+pub const TEMPLATE_VERSION: &str = "horizon.c5c3.io/template-version";
 
 pub fn render(dashboard: &Dashboard) -> Child {
     let deployment = Deployment {
@@ -78,7 +80,12 @@ fn pod_metadata(dashboard: &Dashboard) -> ObjectMeta {
     if let Some(hash) = &inputs.key_hash {
         annotations.insert(KEY_HASH.into(), hash.clone());
     }
-    if let Some(hash) = &inputs.references_hash {
+    let mut references_hash = &inputs.references_hash_1;
+    if spec.template_version >= 2 {
+        references_hash = &inputs.references_hash;
+        annotations.insert(TEMPLATE_VERSION.into(), spec.template_version.to_string());
+    }
+    if let Some(hash) = references_hash {
         annotations.insert(REFERENCES_HASH.into(), hash.clone());
     }
     ObjectMeta {

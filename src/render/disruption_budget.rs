@@ -21,6 +21,10 @@ pub fn render(dashboard: &Dashboard) -> Child {
         }),
         ..Default::default()
     };
+    if dashboard.spec.template_version >= 2 {
+        // Otherwise pods that all crash would block every drain.
+        spec.unhealthy_pod_eviction_policy = Some("AlwaysAllow".into());
+    }
     match &dashboard.spec.budget {
         Budget::MinAvailable(bound) => spec.min_available = Some(bound.clone()),
         Budget::MaxUnavailable(bound) => spec.max_unavailable = Some(bound.clone()),

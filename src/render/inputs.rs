@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     api::{
         horizon::HorizonSpec,
-        references::{self, Keys, Reference},
+        references::{self, Entry, Keys, Reference},
     },
     meta::{Data, names::sha256_hex},
 };
@@ -16,6 +16,8 @@ pub struct Inputs {
     pub key_hash: Option<String>,
     /// Of all else that the pods read, if there is anything.
     pub references_hash: Option<String>,
+    /// In its place in template version 1, which also counted the pull Secrets.
+    pub references_hash_1: Option<String>,
     /// The name of the Secret that holds the keys, under `keyRotation`.
     pub key_ring: Option<String>,
     /// The names of the copies that stand in for objects of the hub.
@@ -42,12 +44,21 @@ impl Inputs {
         if *object == secret_key.object {
             self.key_hash = data.get(secret_key.key).map(sha256_hex);
         }
-        for entry in references::read_by_pods(spec) {
+        let add = |hash: &mut Option<String>, entry: &Entry| {
             if entry.object == *object {
-                let so_far = self.references_hash.take().unwrap_or_default();
-                let value = data.get(entry.key).unwrap_or_default();
-                self.references_hash = Some(sha256_hex([so_far.as_bytes(), value].concat()));
+                let (so_far, value) = (
+                    hash.take().unwrap_or_default(),
+                    data.get(entry.key).unwrap_or_default(),
+                );
+                *hash = Some(sha256_hex([so_far.as_bytes(), value].concat()));
             }
+        };
+        for entry in references::read_by_pods(spec) {
+            add(&mut self.references_hash, &entry);
+            add(&mut self.references_hash_1, &entry);
+        }
+        for entry in references::pull_secrets(spec) {
+            add(&mut self.references_hash_1, &entry);
         }
     }
 }

@@ -31,7 +31,7 @@ mod vpa;
 pub use self::{
     child::Child,
     dashboard::{Dashboard, Options},
-    deployment::pod_template,
+    deployment::{REFERENCES_HASH, TEMPLATE_VERSION, pod_template},
 };
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Dashboard, Options, exposure, labels, table};
+use crate::api::horizon::TEMPLATE_VERSION;
 use crate::{
     api::{defaults, horizon::HorizonSpec, validate::Validated},
     fixtures::{assert_golden, python, spec, spec_json, yaml},
@@ -52,7 +53,7 @@ fn settings(patch: Value) -> Value {
     evaluated(&[spec(patch)]).remove(0)
 }
 
-/// A change to these files restarts every dashboard when the operator is upgraded.
+/// A change to a released version's files restarts every dashboard when the operator is upgraded.
 #[test]
 fn children_and_settings_match_their_golden_files() {
     for (name, spec) in [
@@ -66,22 +67,27 @@ fn children_and_settings_match_their_golden_files() {
             spec_json(yaml(include_str!("golden/production.horizon.yaml"))),
         ),
     ] {
-        with_dashboard("dash", &defaults::decode(spec).unwrap(), |mut dashboard| {
-            dashboard.inputs.key_hash = Some("the-hash".into());
-            let mut children: Vec<_> = table::children(&dashboard)
-                .into_iter()
-                .map(|child| child.manifest)
-                .collect();
-            children[0]["data"].take();
-            assert_golden(
-                &format!("src/render/golden/{name}.children.yaml"),
-                &serde_saphyr::to_string(&children).unwrap(),
-            );
-            assert_golden(
-                &format!("src/render/golden/{name}.settings.py"),
-                &dashboard.settings,
-            );
-        });
+        let spec = defaults::decode(spec).unwrap();
+        for version in 1..=TEMPLATE_VERSION {
+            with_dashboard("dash", &spec, |mut dashboard| {
+                dashboard.set_template_version(version);
+                dashboard.inputs.key_hash = Some("the-hash".into());
+                let mut children: Vec<_> = table::children(&dashboard)
+                    .into_iter()
+                    .map(|child| child.manifest)
+                    .collect();
+                children[0]["data"].take();
+                let stem = match version {
+                    1 => format!("src/render/golden/{name}"),
+                    _ => format!("src/render/golden/{version}/{name}"),
+                };
+                assert_golden(
+                    &format!("{stem}.children.yaml"),
+                    &serde_saphyr::to_string(&children).unwrap(),
+                );
+                assert_golden(&format!("{stem}.settings.py"), &dashboard.settings);
+            });
+        }
     }
 }
 

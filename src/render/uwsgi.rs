@@ -12,6 +12,7 @@ use crate::api::{
 
 const LOG_FORMAT: &str =
     "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))";
+const HAS_IPV6: &str = "/proc/net/if_inet6";
 /// uWSGI's own HTTP front gives up on a request after this long.
 const DEFAULT_HTTP_TIMEOUT: i32 = 60;
 
@@ -19,7 +20,28 @@ pub fn command(spec: &Validated) -> Vec<String> {
     let mut command = vec!["uwsgi".to_owned()];
     let mut add = |words: &[&str]| command.extend(words.iter().copied().map(String::from));
 
-    add(&[&format!("--{}", exposure::pod_scheme(spec)), &address(spec)]);
+    let listen = format!("--{}", exposure::pod_scheme(spec));
+    if spec.template_version >= 2 {
+        // An IPv6 socket takes IPv4 too, but a kernel without IPv6 can't open one.
+        add(&[
+            "--if-exists",
+            HAS_IPV6,
+            &listen,
+            &address(spec, "[::]"),
+            "--endif",
+        ]);
+        add(&[
+            "--if-not-exists",
+            HAS_IPV6,
+            &listen,
+            &address(spec, ""),
+            "--endif",
+        ]);
+        // It sizes a table by the limit on open files, which some runtimes set to 2^30.
+        add(&["--max-fd", "16384"]);
+    } else {
+        add(&[&listen, &address(spec, "")]);
+    }
     add(&["--module", "openstack_dashboard.wsgi"]);
     add(&["--master", "--die-on-term", "--need-app"]);
     add(&["--processes", &spec.uwsgi.processes().to_string()]);
@@ -59,10 +81,10 @@ pub fn command(spec: &Validated) -> Vec<String> {
     command
 }
 
-fn address(spec: &Validated) -> String {
+fn address(spec: &Validated, host: &str) -> String {
     if spec.tls.is_none() {
-        return format!(":{PORT}");
+        return format!("{host}:{PORT}");
     }
     let [certificate, key] = TLS_KEYS.map(|key| files::path(Purpose::Tls { key }));
-    format!(":{PORT},{certificate},{key}")
+    format!("{host}:{PORT},{certificate},{key}")
 }

@@ -47,6 +47,7 @@ pub const STORE_KINDS: [&str; 2] = ["ClusterSecretStore", "SecretStore"];
     printcolumn = r#"{"name":"Pods","type":"string","jsonPath":".status.pods"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.reason"}"#,
     printcolumn = r#"{"name":"Image","type":"string","priority":1,"jsonPath":".status.image"}"#,
+    printcolumn = r#"{"name":"Template","type":"integer","priority":1,"jsonPath":".status.templateVersion"}"#,
     printcolumn = r#"{"name":"Login","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type=='LoginWorks')].reason"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]

@@ -32,6 +32,12 @@ pub struct HorizonStatus {
     /// The image that runs. It changes once no pod of an earlier template is left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
+    /// The version of the operator's pod template that the Deployment has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template_version: Option<i32>,
+    /// The earlier pod template that is kept, or that a rollback returns to until the newest has been Ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_template: Option<Box<EarlierTemplate>>,
     /// The dashboard's URL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
@@ -44,6 +50,14 @@ pub struct HorizonStatus {
     /// The last login check that ended, whatever pods it ran against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_login_check: Option<Box<LoginResult>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct EarlierTemplate {
+    /// Its version.
+    pub version: i32,
+    /// It is kept for as long as the spec gives this hash at that version.
+    pub hash: String,
 }
 
 impl HorizonStatus {

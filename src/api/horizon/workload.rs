@@ -17,6 +17,9 @@ use super::files::Variable;
 use crate::api::{non_empty, schema::rule};
 
 pub const DEFAULT_REPLICAS: i32 = 3;
+/// The newest version of the pod template. A change that would restart running dashboards needs the
+/// next one, and the renderers must go on giving each earlier one byte for byte.
+pub const TEMPLATE_VERSION: i32 = 2;
 pub const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
 pub const UPDATE_MODES: [&str; 5] = ["Off", "Initial", "Recreate", "InPlaceOrRecreate", "Auto"];
 
@@ -100,6 +103,9 @@ pub struct Workload {
     #[serde(default)]
     #[schemars(length(max = 64))]
     pub extra_env: Vec<Variable>,
+    /// The version of the operator's pod template; setting another restarts the pods. Default: the one that runs, and the newest once the pods restart anyway.
+    #[schemars(range(min = 1, max = TEMPLATE_VERSION))]
+    pub template_version: Option<i32>,
     /// Adds a VerticalPodAutoscaler. Excludes spec.autoscaling.
     pub vertical_autoscaling: Option<VerticalAutoscaling>,
 }

@@ -10,7 +10,10 @@ use super::{
 use crate::{
     api::{
         field_error::FieldError,
-        horizon::{Autoscaling, HorizonSpec, MEMCACHED_PORT, SourceRef, VerticalAutoscaling},
+        horizon::{
+            Autoscaling, HorizonSpec, MEMCACHED_PORT, SourceRef, TEMPLATE_VERSION,
+            VerticalAutoscaling,
+        },
         non_empty,
     },
     meta::names,
@@ -21,6 +24,8 @@ use crate::{
 pub struct Validated<'a> {
     spec: &'a HorizonSpec,
     pub image_version: ImageVersion,
+    /// The spec's, or else the newest. A running dashboard may keep an earlier one.
+    pub template_version: i32,
     /// Each as host:port.
     pub cache_servers: Vec<String>,
     pub scaling: Scaling<'a>,
@@ -85,6 +90,7 @@ impl<'a> Validated<'a> {
                 None => ImageVersion::Tag,
             },
             cache_servers: cache_servers(spec),
+            template_version: spec.deployment.template_version.unwrap_or(TEMPLATE_VERSION),
             scaling: match (&spec.autoscaling, &spec.deployment.vertical_autoscaling) {
                 (Some(horizontal), _) => Scaling::Horizontal(horizontal),
                 (None, Some(vertical)) => Scaling::Vertical(vertical),

@@ -65,9 +65,10 @@ pub fn compare(
         }
     }
 
+    let version = running.status.template_version;
     let (before, after) = (
-        old.and_then(|old| rendered(&running.key, old)),
-        rendered(&running.key, &new),
+        old.and_then(|old| rendered(&running.key, old, version)),
+        rendered(&running.key, &new, version),
     );
     let ((old_settings, old_pods), (new_settings, new_pods)) =
         (before.unwrap_or_default(), after.unwrap_or_default());
@@ -96,10 +97,13 @@ fn digest(
         .or_else(|| Some(pins::digest(&path, contents.get(object)?.data.get(key)?)))
 }
 
-/// The settings and the pod template.
-fn rendered(key: &Key, spec: &HorizonSpec) -> Option<(Value, Value)> {
+/// The settings and the pod template, at the `running` version unless the spec names one.
+fn rendered(key: &Key, spec: &HorizonSpec, running: Option<i32>) -> Option<(Value, Value)> {
     let options = Options::default();
-    let dashboard = Dashboard::new(key, Validated::new(&key.name, spec).ok()?, &options);
+    let mut dashboard = Dashboard::new(key, Validated::new(&key.name, spec).ok()?, &options);
+    if let Some(version) = spec.deployment.template_version.or(running) {
+        dashboard.set_template_version(version);
+    }
     Some((dashboard.setting_values(), pod_template(&dashboard)))
 }
 

@@ -9,7 +9,7 @@ use crate::{
     api::references::Reference,
     k8s::client::Object,
     meta::{kinds, names::short_hash},
-    render::labels,
+    render::{self, labels},
 };
 
 /// The Deployment controller counts its rollouts here.
@@ -32,6 +32,9 @@ pub struct Rollout {
     pub mounts: Vec<Reference>,
     /// Differs for each rollout, even one back to an earlier template.
     pub pods_hash: Box<str>,
+    pub template_version: i32,
+    /// The pods' annotation. Only version 1 needs it kept.
+    pub references_hash_1: Option<Box<str>>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -93,7 +96,13 @@ impl Rollout {
         let obstacle = find("ReplicaFailure", "True").or(find("Progressing", "False"));
         let revision = object.meta.annotation(REVISION).unwrap_or_default();
         let pods = format!("{}/{revision}/{}", object.meta.uid, spec.template);
+        let annotation = |name: &str| spec.template["metadata"]["annotations"][name].as_str();
+        let version = annotation(render::TEMPLATE_VERSION).and_then(|text| text.parse().ok());
         Self {
+            template_version: version.unwrap_or(1),
+            references_hash_1: annotation(render::REFERENCES_HASH)
+                .filter(|_| version.is_none())
+                .map(Into::into),
             has_our_selector: spec.selector
                 == json!({"matchLabels": labels::selector(&object.meta.name)}),
             observed: status.observed_generation >= object.meta.generation,

@@ -9,6 +9,7 @@ pub mod pruning;
 mod references;
 pub mod tasks;
 pub mod teardown;
+pub mod template;
 mod write;
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use self::tasks::{Plan, Purpose, Task, Verdict};
 use super::{
     failure::Failure,
+    live::Live,
     observed::{Cluster, Connected, Observed},
     options::Options,
     ownership,
@@ -125,7 +127,16 @@ fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: 
     }
     let copies = references::copies(&mut dashboard, &found, cluster, observed.now);
     plan.recheck = copies.recheck;
-    if plan.push(vec![copies.task]) && children::add(plan, &dashboard, cluster) {
+    if !plan.push(vec![copies.task]) {
+        return;
+    }
+    let running = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    plan.template = Some(template::choose(
+        &mut dashboard,
+        running,
+        horizon.status.earlier_template.as_deref(),
+    ));
+    if children::add(plan, &dashboard, cluster) {
         login::add(plan, observed, cluster, &mut dashboard, &found);
         plan.push(pruning::task(&dashboard, cluster).into_iter().collect());
     }

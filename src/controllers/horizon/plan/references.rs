@@ -196,7 +196,8 @@ fn is_copied(spec: &HorizonSpec, found: &Found) -> bool {
         && *found.object == references::secret_key(spec).object
         && found.keys.len() == 1
         && !references::read_by_pods(spec)
-            .iter()
+            .into_iter()
+            .chain(references::pull_secrets(spec))
             .any(|entry| entry.object == *found.object);
     found.needs_copy && !is_only_for_the_ring
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::value::RawValue;
 
+use super::template::Choice;
 use crate::{
     api::conditions::{Finding, Step},
     clusters::{
@@ -24,6 +25,8 @@ pub struct Plan {
     /// When time alone changes the plan.
     pub recheck: Option<Duration>,
     pub login: login::Progress,
+    /// If the pass got as far as the pods.
+    pub template: Option<Choice>,
 }
 
 impl Plan {

@@ -28,9 +28,9 @@ use crate::{
     api::{
         conditions::{
             AVAILABLE, CONTESTED, Conditions, EXTRA_CONFIG_HEALTHY, Finding, LOGIN_WORKS,
-            PARTS_OF_READY, READY, SECRETS_READY, SUSPENDED, Step,
+            PARTS_OF_READY, READY, SECRETS_READY, SUSPENDED, Step, TEMPLATE_CURRENT,
         },
-        horizon::{HorizonSpec, HorizonStatus},
+        horizon::{HorizonSpec, HorizonStatus, TEMPLATE_VERSION},
         owned_settings,
         reason::Reason,
     },
@@ -104,6 +104,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
                 draft.note_dashboard(spec, cluster, plan, outcome);
                 let deployment = children::latest(kinds::DEPLOYMENT, cluster, outcome);
                 draft.note_login(spec, &plan.login, deployment, login_obstacle);
+                draft.note_template(plan, deployment);
             }
         }
         Cluster::Pending | Cluster::NoHubId(_) if !horizon.is_deleting => {}
@@ -309,6 +310,38 @@ impl Draft<'_> {
                     self.report.recheck = Some(at_most.min(self.report.recheck.unwrap_or(at_most)));
                 }
             }
+        }
+    }
+
+    fn note_template(&mut self, plan: &Plan, deployment: Option<&Live>) {
+        let (Some(choice), Some(rollout)) = (&plan.template, deployment.and_then(Live::rollout))
+        else {
+            return;
+        };
+        let conditions = &self.status.conditions;
+        let works = rollout.is_complete()
+            && ready(conditions).holds
+            && conditions
+                .get(LOGIN_WORKS)
+                .is_none_or(|login| login.status == "True");
+        let has_moved_on = works && rollout.template_version >= TEMPLATE_VERSION;
+        self.status.template_version = Some(rollout.template_version);
+        self.status.earlier_template = choice
+            .earlier
+            .clone()
+            .filter(|_| !has_moved_on)
+            .map(Box::new);
+        if choice.version < TEMPLATE_VERSION {
+            let message = format!(
+                "the pods keep template version {}; version {TEMPLATE_VERSION} comes with their next restart, unless spec.deployment.templateVersion names another, and at once if that is {TEMPLATE_VERSION}",
+                choice.version
+            );
+            self.set(
+                TEMPLATE_CURRENT,
+                Finding::no(Reason::NewerTemplateWaiting, message),
+            );
+        } else {
+            self.status.conditions.remove(TEMPLATE_CURRENT);
         }
     }
 

@@ -1,0 +1,329 @@
+- apiVersion: v1
+  data: null
+  immutable: true
+  kind: ConfigMap
+  metadata:
+    labels:
+      cobaltcore.c5c3.io/config-base: dash-config
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash-config-858b730e
+    namespace: openstack
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata:
+    labels:
+      app.kubernetes.io/component: api
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    replicas: 1
+    selector:
+      matchLabels:
+        app.kubernetes.io/instance: dash
+        app.kubernetes.io/name: horizon
+    strategy:
+      type: Recreate
+    template:
+      metadata:
+        annotations:
+          horizon.c5c3.io/secret-key-hash: the-hash
+          horizon.c5c3.io/template-version: "2"
+        labels:
+          app.kubernetes.io/component: api
+          app.kubernetes.io/instance: dash
+          app.kubernetes.io/managed-by: horizon-operator
+          app.kubernetes.io/name: horizon
+      spec:
+        affinity:
+          nodeAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              nodeSelectorTerms:
+              - matchExpressions:
+                - key: zone
+                  operator: Exists
+        containers:
+        - command:
+          - uwsgi
+          - --if-exists
+          - /proc/net/if_inet6
+          - --http
+          - "[::]:8080"
+          - --endif
+          - --if-not-exists
+          - /proc/net/if_inet6
+          - --http
+          - ":8080"
+          - --endif
+          - --max-fd
+          - "16384"
+          - --module
+          - openstack_dashboard.wsgi
+          - --master
+          - --die-on-term
+          - --need-app
+          - --processes
+          - "2"
+          - --threads
+          - "1"
+          - --static-map
+          - /static=/var/lib/openstack/horizon-static
+          - --log-master
+          - --log-format
+          - "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))"
+          - --buffer-size
+          - "65535"
+          - --add-header
+          - "Connection: close"
+          - --log-master-bufsize
+          - "262144"
+          env:
+          - name: HORIZON_SECRET_KEY
+            valueFrom:
+              secretKeyRef:
+                key: django
+                name: key
+          image: >-
+            registry.example.com/horizon@sha256:0000000000000000000000000000000000000000000000000000000000000000
+          imagePullPolicy: IfNotPresent
+          lifecycle:
+            preStop:
+              exec:
+                command:
+                - /bin/sh
+                - -c
+                - sleep 0
+          livenessProbe:
+            initialDelaySeconds: 15
+            periodSeconds: 20
+            tcpSocket:
+              port: 8080
+          name: horizon
+          ports:
+          - containerPort: 8080
+            name: horizon
+          readinessProbe:
+            failureThreshold: 3
+            httpGet:
+              httpHeaders:
+              - name: Host
+                value: localhost
+              path: /auth/login/
+              port: 8080
+            initialDelaySeconds: 10
+            periodSeconds: 15
+            timeoutSeconds: 10
+          resources:
+            limits:
+              cpu: "2"
+            requests:
+              memory: 1Gi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+            runAsGroup: 42424
+            runAsNonRoot: true
+            runAsUser: 42424
+            seccompProfile:
+              type: RuntimeDefault
+          startupProbe:
+            failureThreshold: 30
+            httpGet:
+              httpHeaders:
+              - name: Host
+                value: localhost
+              path: /auth/login/
+              port: 8080
+            periodSeconds: 10
+            timeoutSeconds: 10
+          volumeMounts:
+          - mountPath: /etc/openstack-dashboard/
+            name: config
+            readOnly: true
+          - mountPath: /tmp
+            name: tmp
+        nodeSelector:
+          role: control
+        priorityClassName: high
+        securityContext:
+          fsGroup: 42424
+        terminationGracePeriodSeconds: 60
+        tolerations:
+        - key: control
+          operator: Exists
+        volumes:
+        - configMap:
+            name: dash-config-858b730e
+          name: config
+        - emptyDir:
+            sizeLimit: 10Gi
+          name: tmp
+- apiVersion: v1
+  kind: Service
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    ports:
+    - port: 8080
+      protocol: TCP
+      targetPort: 8080
+    selector:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/name: horizon
+    type: ClusterIP
+- apiVersion: policy/v1
+  kind: PodDisruptionBudget
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    maxUnavailable: 1
+    selector:
+      matchExpressions:
+      - key: batch.kubernetes.io/job-name
+        operator: DoesNotExist
+      matchLabels:
+        app.kubernetes.io/instance: dash
+        app.kubernetes.io/name: horizon
+    unhealthyPodEvictionPolicy: AlwaysAllow
+- apiVersion: gateway.networking.k8s.io/v1
+  kind: HTTPRoute
+  metadata:
+    annotations:
+      a: b
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    hostnames:
+    - dash.example.com
+    parentRefs:
+    - name: public
+      namespace: gateways
+      sectionName: https
+    rules:
+    - backendRefs:
+      - kind: Service
+        name: dash
+        port: 8080
+      matches:
+      - path:
+          type: PathPrefix
+          value: /horizon
+- apiVersion: autoscaling/v2
+  kind: HorizontalPodAutoscaler
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    behavior:
+      scaleDown:
+        stabilizationWindowSeconds: 60
+    maxReplicas: 5
+    metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 70
+          type: Utilization
+      type: Resource
+    - resource:
+        name: memory
+        target:
+          averageUtilization: 90
+          type: Utilization
+      type: Resource
+    minReplicas: 1
+    scaleTargetRef:
+      apiVersion: apps/v1
+      kind: Deployment
+      name: dash
+- apiVersion: networking.k8s.io/v1
+  kind: NetworkPolicy
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    egress:
+    - ports:
+      - port: 53
+        protocol: UDP
+      - port: 53
+        protocol: TCP
+    - ports:
+      - port: 5000
+        protocol: TCP
+    - ports:
+      - port: 11211
+        protocol: TCP
+      - port: 11212
+        protocol: TCP
+    - ports:
+      - port: 8774
+    ingress:
+    - from:
+      - namespaceSelector: {}
+        podSelector:
+          matchLabels:
+            app: monitor
+      - namespaceSelector:
+          matchLabels:
+            kubernetes.io/metadata.name: gateways
+      - namespaceSelector:
+          matchLabels:
+            kubernetes.io/metadata.name: operator
+      ports:
+      - port: 8080
+        protocol: TCP
+    podSelector:
+      matchLabels:
+        app.kubernetes.io/instance: dash
+        app.kubernetes.io/name: horizon
+    policyTypes:
+    - Ingress
+    - Egress
