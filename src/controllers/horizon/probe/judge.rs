@@ -1,6 +1,6 @@
 //! From a probe's answer to a finding. There is none if the answer says nothing of the dashboard.
 
-use http::{Response, StatusCode};
+use http::{Response, StatusCode, header::LOCATION};
 use hyper::body::Bytes;
 
 use super::request::Miss;
@@ -9,6 +9,12 @@ use crate::api::{conditions::Finding, reason::Reason};
 const PODS_ANSWER: &str = "the pods answer; only the kubelet asks for their login page, as a proxy in front of the API server sets the Host header";
 
 pub fn login_page(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
+    if answer.as_ref().is_ok_and(leads_to_single_sign_on) {
+        return Some(Finding::yes(
+            Reason::APIHealthy,
+            "the login page leads on to single sign-on",
+        ));
+    }
     Some(match answer.map(|response| response.status()) {
         Ok(status) if status.is_success() => {
             Finding::yes(Reason::APIHealthy, "the login page answers")
@@ -39,6 +45,16 @@ pub fn login_page(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
         ),
         Err(Miss::Inconclusive) => return None,
     })
+}
+
+/// As with `WEBSSO_DEFAULT_REDIRECT`.
+fn leads_to_single_sign_on(response: &Response<Bytes>) -> bool {
+    let location = response
+        .headers()
+        .get(LOCATION)
+        .and_then(|url| url.to_str().ok());
+    response.status().is_redirection()
+        && location.is_some_and(|url| url.contains("/auth/OS-FEDERATION/"))
 }
 
 /// A 400 comes from Django, for an image that lacks the file.

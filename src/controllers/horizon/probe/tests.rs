@@ -41,11 +41,18 @@ async fn the_direct_probe_wants_2xx_and_follows_only_redirects_within_the_dashbo
             "/far",
             get(move || async move { Redirect::temporary(&format!("http://127.0.0.2:{port}/ok")) }),
         )
+        .route(
+            "/sso",
+            get(|| async {
+                Redirect::temporary("https://keystone.invalid/v3/auth/OS-FEDERATION/websso/openid")
+            }),
+        )
         .route("/loop", get(|| async { Redirect::temporary("/loop") }));
     let server = tokio::spawn(axum::serve(listener, pages).into_future());
     for (path, expected, code) in [
         ("/ok", Reason::APIHealthy, ""),
         ("/near", Reason::APIHealthy, ""),
+        ("/sso", Reason::APIHealthy, "single sign-on"),
         ("/broken", Reason::APIUnhealthy, "500"),
         ("/far", Reason::APIUnhealthy, "307"),
         ("/loop", Reason::APIUnhealthy, "307"),
