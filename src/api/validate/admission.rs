@@ -1,9 +1,14 @@
 //! What admission demands beyond a valid spec. A stored Horizon keeps running without it.
 
+use std::net::Ipv4Addr;
+
 use super::{errors::Errors, release, scaling, settings, validated::Validated, warnings};
-use crate::api::{
-    field_error::{FieldError, Verdict},
-    horizon::{HorizonSpec, NO_INGRESS_SOURCE},
+use crate::{
+    api::{
+        field_error::{FieldError, Verdict},
+        horizon::{HorizonSpec, NO_INGRESS_SOURCE},
+    },
+    meta::names,
 };
 
 /// The validating webhook's verdict, but for what needs a cluster. `old` is set on an update.
@@ -17,6 +22,7 @@ pub fn admission(name: &str, spec: &HorizonSpec, old: Option<&HorizonSpec>) -> V
     ));
     settings::check_shadowing(spec, &mut errors);
     scaling::check_reachable(spec, &mut errors);
+    errors.0.extend(unusable_hostname(spec, old));
     if let Some(policy) = &spec.network_policy
         && policy.ingress.is_empty()
     {
@@ -34,6 +40,33 @@ pub fn admission(name: &str, spec: &HorizonSpec, old: Option<&HorizonSpec>) -> V
         errors: errors.0,
         warnings,
     }
+}
+
+/// A stored one stays, as it may work through the site's own settings.
+fn unusable_hostname(spec: &HorizonSpec, old: Option<&HorizonSpec>) -> Option<FieldError> {
+    let hostname = &spec.gateway.as_ref()?.hostname;
+    if hostname.is_empty()
+        || old
+            .and_then(|old| old.gateway.as_ref())
+            .is_some_and(|old| old.hostname == *hostname)
+    {
+        return None;
+    }
+    let (name, is_wildcard) = hostname
+        .strip_prefix("*.")
+        .map_or((hostname.as_str(), false), |rest| (rest, true));
+    let problem = if !names::is_subdomain(name) || name.parse::<Ipv4Addr>().is_ok() {
+        "must be a DNS name in lower case, without a port or a scheme, as the Gateway API takes no other"
+    } else if is_wildcard && !spec.extra_config.contains_key("ALLOWED_HOSTS") {
+        "can't be a wildcard, which Django would refuse; list the names in spec.hostnames, or set ALLOWED_HOSTS in spec.extraConfig"
+    } else {
+        return None;
+    };
+    Some(FieldError::invalid(
+        "spec.gateway.hostname",
+        hostname,
+        problem,
+    ))
 }
 
 fn moved(from: Option<&str>, to: Option<&str>) -> Option<FieldError> {
