@@ -21,6 +21,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 
+MAPPED = "::ffff:127.0.0.1"
+
+
 @pytest.fixture(scope="session")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("backends")
@@ -144,7 +147,7 @@ def render(spec):
 def horizon(cleanup, tmp_path, keystone, memcached):
     """Starts a pod for a spec. `objects` holds the Secrets and ConfigMaps, by name."""
 
-    def start(spec=None, objects=None, env=None, wait=True, site=""):
+    def start(spec=None, objects=None, env=None, wait=True, site="", address=MAPPED):
         base = {"image": {"repository": "horizon", "tag": "2026.1"}, "keystoneEndpoint": keystone}
         base |= {"cache": {"servers": [memcached]}, "secretKeyRef": {"name": "key"}}
         children = render(base | (spec or {}))
@@ -155,6 +158,9 @@ def horizon(cleanup, tmp_path, keystone, memcached):
 
         def moved(text):
             text = text.replace("/var/lib/openstack/horizon-static", str(stack.INSTALL / "static"))
+            text = text.replace("/tmp/horizon-static", f"{root}/tmp/horizon-static")
+            # Where it would listen on every address, it gets the loopback one of that family.
+            text = text.replace("[::]:8080", f"[{address}]:{port}")
             return text.replace("/etc/", f"{root}/etc/").replace(":8080", f"127.0.0.1:{port}")
 
         def write(path, content):

@@ -9,16 +9,18 @@ const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGT
 
 /// Fields of Kubernetes' own types. Their insides lose their long descriptions, which keeps the
 /// CRD small enough for a client-side apply.
-pub(super) const CORE_FIELDS: [&str; 12] = [
+pub(super) const CORE_FIELDS: [&str; 14] = [
     "additionalEgress",
     "affinity",
     "clusterSelector",
     "conditions",
     "namespaceSelector",
+    "podSecurityContext",
     "podSelector",
     "resources",
     "scaleDown",
     "scaleUp",
+    "securityContext",
     "strategy",
     "tolerations",
     "topologySpreadConstraints",

@@ -45,6 +45,8 @@ pub fn managing_block(spec: &HorizonSpec, setting: &str) -> Option<&'static str>
         "SESSION_CACHE_ALIAS" | "SESSION_ENGINE" | "SESSION_TIMEOUT" if session.is_some() => {
             "session"
         }
+        "WEBROOT" | "STATIC_ROOT" if spec.path_prefix.is_some() => "pathPrefix",
+        "CACHES" if spec.cache.tls.is_some() => "cache.tls",
         "CACHES" if session?.is_in_cache() => "session",
         "OPENSTACK_KEYSTONE_DEFAULT_DOMAIN" if spec.login_domain.is_some() => "loginDomain",
         "SECRET_KEY_FALLBACKS" if spec.key_rotation.is_some() => "keyRotation",

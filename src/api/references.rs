@@ -74,6 +74,7 @@ pub struct File<'a> {
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     CaBundle,
+    CacheCaBundle,
     Policy {
         service: &'a str,
     },
@@ -113,6 +114,7 @@ pub fn files(spec: &HorizonSpec) -> Vec<File<'_>> {
         for (name, logo) in [
             ("logo.svg", &branding.logo),
             ("logo-splash.svg", &branding.splash_logo),
+            ("favicon.ico", &branding.favicon),
         ] {
             if let Some(source) = logo {
                 add(Purpose::Logo { name }, source.into());
@@ -129,6 +131,14 @@ pub fn files(spec: &HorizonSpec) -> Vec<File<'_>> {
                 Entry::in_secret(&tls.secret_name, key),
             );
         }
+    }
+    if let Some(source) = spec
+        .cache
+        .tls
+        .as_ref()
+        .and_then(|tls| tls.ca_bundle_ref.as_ref())
+    {
+        add(Purpose::CacheCaBundle, source.into());
     }
     files
 }

@@ -83,6 +83,15 @@ impl StoredHorizon {
             && self.status.observed_pins == self.pins_stamp()
     }
 
+    /// Under which its pods serve. Before the operator has said which template they have, the first.
+    pub fn path_prefix(&self) -> String {
+        let version = self.status.template_version.unwrap_or(1);
+        self.spec
+            .as_ref()
+            .map(|spec| spec.path_prefix(version))
+            .unwrap_or_default()
+    }
+
     pub fn pins_stamp(&self) -> Option<String> {
         pins::stamp(&pins::of(&self.annotations))
     }

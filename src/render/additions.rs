@@ -46,11 +46,32 @@ pub fn render(spec: &Validated) -> String {
         ));
     }
     if spec.checks_keystone() {
-        let argument = python::string(KEYSTONE_CHECK_PATH);
+        let argument = python::string(&(spec.prefix() + KEYSTONE_CHECK_PATH));
         calls.push(call(
             include_str!("snippets/keystone_check.py"),
             "_serve_keystone_check",
             &argument,
+        ));
+    }
+    if !spec.trusted_proxies.is_empty() {
+        let argument = python::literal(&json!(spec.trusted_proxies));
+        calls.push(call(
+            include_str!("snippets/client_address.py"),
+            "_find_clients",
+            &argument,
+        ));
+    }
+    if let Some(tls) = &spec.cache.tls
+        && !spec.extra_config.contains_key("CACHES")
+    {
+        let ca_file = tls
+            .ca_bundle_ref
+            .as_ref()
+            .map(|_| files::path(Purpose::CacheCaBundle));
+        calls.push(call(
+            include_str!("snippets/cache_tls.py"),
+            "_encrypt_caches",
+            &python::literal(&json!(ca_file)),
         ));
     }
     if !spec.extra_config_from.is_empty() {

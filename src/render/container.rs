@@ -1,6 +1,7 @@
 //! The one container: uWSGI serving Horizon.
 
 use k8s_openapi::{
+    DeepMerge,
     api::core::v1::{
         Capabilities, Container, ContainerPort, ExecAction, HTTPGetAction, HTTPHeader, Lifecycle,
         LifecycleHandler, Probe, ResourceRequirements, SeccompProfile, SecurityContext,
@@ -16,7 +17,7 @@ use super::{
     files, uwsgi,
 };
 use crate::api::{
-    horizon::Uwsgi,
+    horizon::{Uwsgi, Workload},
     non_empty,
     validate::{ImageVersion, Validated},
 };
@@ -60,7 +61,7 @@ pub fn render(dashboard: &Dashboard) -> Container {
             ..login_page_probe(spec)
         }),
         lifecycle: Some(lifecycle(spec)),
-        security_context: Some(security_context()),
+        security_context: Some(security_context(&spec.deployment)),
         volume_mounts: Some(mounts(spec)),
         ..Default::default()
     }
@@ -79,7 +80,7 @@ fn pull_policy<'a>(dashboard: &'a Dashboard) -> &'a str {
 fn login_page_probe(spec: &Validated) -> Probe {
     Probe {
         http_get: Some(HTTPGetAction {
-            path: Some(LOGIN_PATH.into()),
+            path: Some(spec.prefix() + LOGIN_PATH),
             port: IntOrString::Int(PORT.into()),
             scheme: spec.tls.as_ref().map(|_| "HTTPS".into()),
             http_headers: Some(vec![HTTPHeader {
@@ -107,11 +108,13 @@ fn lifecycle(spec: &Validated) -> Lifecycle {
     }
 }
 
-pub fn security_context() -> SecurityContext {
-    SecurityContext {
+pub fn security_context(workload: &Workload) -> SecurityContext {
+    // The pod's context then names the user, or leaves that to the cluster.
+    let user = workload.pod_security_context.is_none().then_some(USER_ID);
+    let mut context = SecurityContext {
         run_as_non_root: Some(true),
-        run_as_user: Some(USER_ID),
-        run_as_group: Some(USER_ID),
+        run_as_user: user,
+        run_as_group: user,
         allow_privilege_escalation: Some(false),
         read_only_root_filesystem: Some(true),
         capabilities: Some(Capabilities {
@@ -123,7 +126,11 @@ pub fn security_context() -> SecurityContext {
             localhost_profile: None,
         }),
         ..Default::default()
+    };
+    if let Some(given) = &workload.security_context {
+        context.merge_from((**given).clone());
     }
+    context
 }
 
 fn mounts(spec: &Validated) -> Vec<VolumeMount> {

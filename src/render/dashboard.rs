@@ -77,14 +77,17 @@ impl<'a> Dashboard<'a> {
     }
 
     pub(super) fn annotated_metadata(&self, annotations: Labels) -> ObjectMeta {
+        let mut all = self.spec.common_annotations.clone();
+        all.extend(annotations);
         ObjectMeta {
-            annotations: unless_empty(annotations),
+            annotations: unless_empty(all),
             ..self.metadata()
         }
     }
 
     /// An owner reference can't cross clusters, so labels name the owner on a target.
     pub(super) fn metadata_of(&self, name: &str, mut labels: Labels) -> ObjectMeta {
+        labels.extend(self.spec.common_labels.clone());
         let mut owner_references = None;
         match self.spec.placement() {
             Placement::Target(_) => labels.extend(labels::owner(self.key)),
@@ -98,6 +101,7 @@ impl<'a> Dashboard<'a> {
             name: Some(name.into()),
             namespace: Some(self.key.namespace.to_string()),
             labels: Some(labels),
+            annotations: unless_empty(self.spec.common_annotations.clone()),
             owner_references,
             ..Default::default()
         }

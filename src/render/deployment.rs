@@ -109,10 +109,14 @@ pub(super) fn pod(dashboard: &Dashboard) -> PodSpec {
         containers: vec![container::render(dashboard)],
         volumes: Some(volumes(dashboard)),
         image_pull_secrets: Some(pull_secrets.collect()),
-        security_context: Some(PodSecurityContext {
-            fs_group: Some(container::USER_ID),
-            ..Default::default()
+        security_context: Some(match &workload.pod_security_context {
+            Some(given) => (**given).clone(),
+            None => PodSecurityContext {
+                fs_group: Some(container::USER_ID),
+                ..Default::default()
+            },
         }),
+        service_account_name: non_empty(&workload.service_account_name).map(Into::into),
         termination_grace_period_seconds: Some(workload.grace_seconds()),
         priority_class_name: non_empty(&workload.priority_class_name).map(Into::into),
         node_selector: unless_empty(workload.node_selector.clone()),

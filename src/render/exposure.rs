@@ -1,6 +1,9 @@
 //! The port, the paths and the names under which a dashboard is reached.
 
-use crate::{api::horizon::HorizonSpec, meta::Key};
+use crate::{
+    api::{horizon::HorizonSpec, non_empty, validate::Validated},
+    meta::Key,
+};
 
 pub const PORT: u16 = 8080;
 pub const LOGIN_PATH: &str = "/auth/login/";
@@ -13,16 +16,27 @@ pub fn pod_scheme(spec: &HorizonSpec) -> &'static str {
     if spec.tls.is_some() { "https" } else { "http" }
 }
 
-pub fn service_host(Key { namespace, name }: &Key) -> String {
-    format!("{name}.{namespace}.svc.cluster.local")
+pub fn service_host(Key { namespace, name }: &Key, spec: &HorizonSpec) -> String {
+    let domain = non_empty(&spec.cluster_domain).unwrap_or("cluster.local");
+    format!("{name}.{namespace}.svc.{domain}")
 }
 
 /// The URL that the status gives.
-pub fn endpoint(key: &Key, spec: &HorizonSpec) -> String {
-    match public_origins(spec).first() {
-        Some(origin) => format!("{origin}/"),
-        None => format!("{}://{}:{PORT}/", pod_scheme(spec), service_host(key)),
-    }
+pub fn endpoint(key: &Key, spec: &HorizonSpec, template_version: i32) -> String {
+    format!(
+        "{}{}/",
+        origin(key, spec),
+        spec.path_prefix(template_version)
+    )
+}
+
+pub(super) fn routed_path(spec: &Validated) -> String {
+    format!("/{}", spec.prefix().trim_start_matches('/'))
+}
+
+pub(super) fn origin(key: &Key, spec: &HorizonSpec) -> String {
+    let public = public_origins(spec).into_iter().next();
+    public.unwrap_or_else(|| format!("{}://{}:{PORT}", pod_scheme(spec), service_host(key, spec)))
 }
 
 /// `first`, then `spec.hostnames`, each once.

@@ -22,6 +22,7 @@ const SUB_PATH: &str = "file";
 pub fn path(purpose: Purpose) -> String {
     match purpose {
         Purpose::CaBundle => format!("{FOLDER}/ca.crt"),
+        Purpose::CacheCaBundle => format!("{FOLDER}/cache-ca.crt"),
         Purpose::Policy { service } => format!("{FOLDER}/policy-{service}.yaml"),
         Purpose::Logo { name } | Purpose::Tls { key: name } => format!("{FOLDER}/{name}"),
         Purpose::Extra { path } => path.into(),

@@ -53,7 +53,7 @@ fn rule(dashboard: &Dashboard, host: String) -> IngressRule {
         }),
     };
     let everything = HTTPIngressPath {
-        path: Some("/".into()),
+        path: Some(exposure::routed_path(&dashboard.spec)),
         path_type: "Prefix".into(),
         backend: IngressBackend {
             service: Some(service),

@@ -102,6 +102,7 @@ fn pod(dashboard: &Dashboard, check: &LoginCheck) -> PodSpec {
         }),
         image_pull_secrets: theirs.image_pull_secrets,
         security_context: theirs.security_context,
+        service_account_name: theirs.service_account_name,
         node_selector: theirs.node_selector,
         tolerations: theirs.tolerations,
         ..Default::default()
@@ -151,7 +152,7 @@ fn script_container(
             limits: Some([amount("memory", "64Mi")].into()),
             claims: None,
         }),
-        security_context: Some(container::security_context()),
+        security_context: Some(container::security_context(&dashboard.spec.deployment)),
         volume_mounts: Some(mounts),
         ..Default::default()
     }
@@ -166,7 +167,7 @@ fn orders(dashboard: &Dashboard, check: &LoginCheck) -> Value {
     let regions = spec.regions.iter();
     let has_cache_sessions = text("SESSION_ENGINE") == Some(settings::CACHE_SESSIONS);
     let is_memcached = spec.cache.backend().to_lowercase().contains("memcache");
-    let session_stores = if has_cache_sessions && is_memcached {
+    let session_stores = if has_cache_sessions && is_memcached && spec.cache.tls.is_none() {
         spec.cache_servers.as_slice()
     } else {
         &[]
@@ -175,7 +176,7 @@ fn orders(dashboard: &Dashboard, check: &LoginCheck) -> Value {
         "service": dashboard.name(),
         "port": exposure::PORT,
         "tls": spec.tls.is_some(),
-        "origin": exposure::endpoint(dashboard.key, spec).trim_end_matches('/'),
+        "origin": exposure::origin(dashboard.key, spec),
         "root": format!("{}/", root.unwrap_or_default().trim_end_matches('/')),
         "pages": check.pages,
         "credentials": CREDENTIALS_FOLDER,

@@ -59,8 +59,10 @@ struct BackendRef<'a> {
 pub fn render(dashboard: &Dashboard) -> Option<Child> {
     let gateway = dashboard.spec.gateway.as_ref()?;
     let parent = &gateway.parent_ref;
-    let path = gateway.path.as_deref().unwrap_or_default();
-    let prefix = format!("/{}", path.strip_prefix('/').unwrap_or(path));
+    let prefix = match &dashboard.spec.path_prefix {
+        Some(_) => exposure::routed_path(&dashboard.spec),
+        None => gateway.path(),
+    };
     let spec = Spec {
         parent_refs: [ParentRef {
             name: &parent.name,

@@ -20,6 +20,7 @@ use crate::{
 };
 
 pub const STATIC_ROOT: &str = "/var/lib/openstack/horizon-static";
+const REBUILT_STATIC_ROOT: &str = "/tmp/horizon-static";
 pub const CACHE_SESSIONS: &str = "django.contrib.sessions.backends.cache";
 pub const KEY_VARIABLE: &str = "HORIZON_SECRET_KEY";
 
@@ -70,6 +71,15 @@ pub fn render(key: &Key, spec: &Validated) -> String {
     parts.concat()
 }
 
+/// The image's assets hold URLs that start at /, so under a prefix each pod rebuilds a copy.
+pub fn static_root(spec: &Validated) -> &'static str {
+    if spec.prefix().is_empty() {
+        STATIC_ROOT
+    } else {
+        REBUILT_STATIC_ROOT
+    }
+}
+
 fn base(key: &Key, spec: &Validated) -> Settings {
     let mut settings = Settings::default();
     settings.set("ALLOWED_HOSTS", allowed_hosts(key, spec));
@@ -83,8 +93,8 @@ fn base(key: &Key, spec: &Validated) -> Settings {
         "SESSION_ENGINE",
         "django.contrib.sessions.backends.signed_cookies",
     );
-    settings.set("STATIC_ROOT", STATIC_ROOT);
-    settings.set("WEBROOT", "/");
+    settings.set("STATIC_ROOT", static_root(spec));
+    settings.set("WEBROOT", spec.prefix() + "/");
     settings
 }
 
@@ -130,7 +140,7 @@ fn allowed_hosts(key: &Key, spec: &HorizonSpec) -> Vec<String> {
         name.to_string(),
         format!("{name}.{namespace}"),
         format!("{name}.{namespace}.svc"),
-        exposure::service_host(key),
+        exposure::service_host(key, spec),
     ];
     hosts.extend(exposure::public_hostnames(spec));
     hosts
@@ -138,8 +148,11 @@ fn allowed_hosts(key: &Key, spec: &HorizonSpec) -> Vec<String> {
 
 fn cache(spec: &Validated) -> Value {
     let backend = spec.cache.backend();
-    // Two images must not share cached pages: these name their compressed assets.
-    let prefix = format!("horizon-{}", short_hash(spec.image.reference(), 12));
+    // Two images, or prefixes, must not share cached pages: these name their compressed assets.
+    let prefix = format!(
+        "horizon-{}",
+        short_hash(spec.image.reference() + &spec.prefix(), 12)
+    );
     let mut config =
         json!({"BACKEND": backend, "LOCATION": spec.cache_servers, "KEY_PREFIX": prefix});
     if backend == DEFAULT_CACHE_BACKEND {

@@ -204,7 +204,7 @@ fn the_endpoint_and_secure_cookies_follow_the_public_way_in() {
     ] {
         let found = with_dashboard("dash", &spec(patch), |dashboard| {
             (
-                exposure::endpoint(dashboard.key, &dashboard.spec),
+                exposure::endpoint(dashboard.key, &dashboard.spec, 2),
                 dashboard.settings.contains("COOKIE_SECURE"),
             )
         });

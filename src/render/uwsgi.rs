@@ -3,7 +3,7 @@
 use super::{
     exposure::{self, PORT},
     files,
-    settings::STATIC_ROOT,
+    settings::{self, STATIC_ROOT},
 };
 use crate::api::{
     references::{self, Purpose, TLS_KEYS},
@@ -42,7 +42,20 @@ pub fn command(spec: &Validated) -> Vec<String> {
     } else {
         add(&[&listen, &address(spec, "")]);
     }
-    add(&["--module", "openstack_dashboard.wsgi"]);
+    let (prefix, static_root) = (spec.prefix(), settings::static_root(spec));
+    if prefix.is_empty() {
+        add(&["--module", "openstack_dashboard.wsgi"]);
+    } else {
+        let rebuild = format!(
+            "mkdir -p {static_root} && cp -R {STATIC_ROOT}/. {static_root} && python3 -m django compress --force --settings openstack_dashboard.settings"
+        );
+        add(&["--exec-pre-app", &rebuild]);
+        add(&[
+            "--mount",
+            &format!("{prefix}=openstack_dashboard.wsgi:application"),
+            "--manage-script-name",
+        ]);
+    }
     add(&["--master", "--die-on-term", "--need-app"]);
     add(&["--processes", &spec.uwsgi.processes().to_string()]);
     add(&["--threads", &spec.uwsgi.threads().to_string()]);
@@ -52,12 +65,22 @@ pub fn command(spec: &Validated) -> Vec<String> {
             let path = files::path(file.purpose);
             add(&[
                 "--static-map",
-                &format!("/static/dashboard/img/{name}={path}"),
+                &format!("{prefix}/static/dashboard/img/{name}={path}"),
             ]);
         }
     }
-    add(&["--static-map", &format!("/static={STATIC_ROOT}")]);
-    add(&["--log-master", "--log-format", LOG_FORMAT]);
+    add(&["--static-map", &format!("{prefix}/static={static_root}")]);
+    // The middleware in client_address.py sets that variable.
+    let client = if spec.trusted_proxies.is_empty() {
+        ""
+    } else {
+        "%(client) "
+    };
+    add(&[
+        "--log-master",
+        "--log-format",
+        &format!("{client}{LOG_FORMAT}"),
+    ]);
     // The session cookie holds the service catalog, and outgrows the default 4 KiB.
     add(&["--buffer-size", "65535"]);
     // uWSGI closes each connection; unless it says so, clients that reuse one fail.

@@ -146,6 +146,29 @@ spec:
               branding:
                 description: The theme and the logos.
                 properties:
+                  favicon:
+                    description: An ICO file for the browser's tab.
+                    properties:
+                      key:
+                        description: The key in it.
+                        pattern: ^[-._a-zA-Z0-9]{1,253}$
+                        type: string
+                      kind:
+                        description: "The object's kind. Default: ConfigMap."
+                        enum:
+                        - ConfigMap
+                        - Secret
+                        type: string
+                      name:
+                        description: The object's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
                   logo:
                     description: An SVG for the top bar.
                     properties:
@@ -247,6 +270,33 @@ spec:
                       pattern: ^[^\n\r]*$
                       type: string
                     type: array
+                  tls:
+                    description: Reaches Memcached over TLS. Only for the default backend.
+                    properties:
+                      caBundleRef:
+                        description: "The CA bundle that Memcached's certificate is checked against. Default: the image's."
+                        properties:
+                          key:
+                            description: The key in it.
+                            pattern: ^[-._a-zA-Z0-9]{1,253}$
+                            type: string
+                          kind:
+                            description: "The object's kind. Default: ConfigMap."
+                            enum:
+                            - ConfigMap
+                            - Secret
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    type: object
                 required:
                 - backend
                 type: object
@@ -255,6 +305,21 @@ spec:
                   rule: has(self.clusterRef) != (has(self.servers) && size(self.servers) > 0)
                 - message: clusterRef.name must not contain a newline or carriage return
                   rule: "!has(self.clusterRef) || !self.clusterRef.name.matches('[\\n\\r]')"
+              clusterDomain:
+                description: "The DNS domain of the cluster that runs the dashboard. Default: cluster.local."
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              commonAnnotations:
+                additionalProperties:
+                  type: string
+                description: More annotations for every child. The pods' are in deployment.podAnnotations.
+                type: object
+              commonLabels:
+                additionalProperties:
+                  type: string
+                description: More labels for every child. The pods' are in deployment.podLabels.
+                type: object
               deletionPolicy:
                 description: "Whether the dashboard goes when the Horizon is deleted, or keeps running. Default: Delete."
                 enum:
@@ -652,6 +717,9 @@ spec:
                             type: array
                         type: object
                     type: object
+                  externalScaling:
+                    description: Leaves the number of pods to a scaler of yours, such as KEDA; replicas is then only the first. Excludes spec.autoscaling.
+                    type: boolean
                   extraEnv:
                     description: More environment variables.
                     items:
@@ -709,6 +777,84 @@ spec:
                       type: string
                     description: More labels for the pods.
                     type: object
+                  podSecurityContext:
+                    description: The pods' security context. With it, even if it is empty, the operator sets no user, group or fsGroup, as OpenShift demands.
+                    properties:
+                      appArmorProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      fsGroup:
+                        format: int64
+                        type: integer
+                      fsGroupChangePolicy:
+                        type: string
+                      runAsGroup:
+                        format: int64
+                        type: integer
+                      runAsNonRoot:
+                        type: boolean
+                      runAsUser:
+                        format: int64
+                        type: integer
+                      seLinuxChangePolicy:
+                        type: string
+                      seLinuxOptions:
+                        properties:
+                          level:
+                            type: string
+                          role:
+                            type: string
+                          type:
+                            type: string
+                          user:
+                            type: string
+                        type: object
+                      seccompProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      supplementalGroups:
+                        items:
+                          format: int64
+                          type: integer
+                        type: array
+                      supplementalGroupsPolicy:
+                        type: string
+                      sysctls:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        type: array
+                      windowsOptions:
+                        properties:
+                          gmsaCredentialSpec:
+                            type: string
+                          gmsaCredentialSpecName:
+                            type: string
+                          hostProcess:
+                            type: boolean
+                          runAsUserName:
+                            type: string
+                        type: object
+                    type: object
                   preStopSleepSeconds:
                     description: "How long a stopping pod keeps serving while it leaves the Service. Default: 5."
                     format: int64
@@ -748,6 +894,82 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                  securityContext:
+                    description: Fields to set in the container's security context, over the operator's own.
+                    properties:
+                      allowPrivilegeEscalation:
+                        type: boolean
+                      appArmorProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      capabilities:
+                        properties:
+                          add:
+                            items:
+                              type: string
+                            type: array
+                          drop:
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      privileged:
+                        type: boolean
+                      procMount:
+                        type: string
+                      readOnlyRootFilesystem:
+                        type: boolean
+                      runAsGroup:
+                        format: int64
+                        type: integer
+                      runAsNonRoot:
+                        type: boolean
+                      runAsUser:
+                        format: int64
+                        type: integer
+                      seLinuxOptions:
+                        properties:
+                          level:
+                            type: string
+                          role:
+                            type: string
+                          type:
+                            type: string
+                          user:
+                            type: string
+                        type: object
+                      seccompProfile:
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      windowsOptions:
+                        properties:
+                          gmsaCredentialSpec:
+                            type: string
+                          gmsaCredentialSpecName:
+                            type: string
+                          hostProcess:
+                            type: boolean
+                          runAsUserName:
+                            type: string
+                        type: object
+                    type: object
+                  serviceAccountName:
+                    description: "A ServiceAccount of the cluster that runs the pods. Default: the namespace's."
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   strategy:
                     description: "How pods are replaced. Default: RollingUpdate with maxUnavailable 0 and maxSurge 1."
                     properties:
@@ -990,7 +1212,7 @@ spec:
                     - name
                     type: object
                   path:
-                    description: "The path prefix that the route matches. Default: /."
+                    description: "The path prefix that the route matches, and under which Horizon serves. Default: spec.pathPrefix, or else /."
                     type: string
                   timeoutSeconds:
                     description: "How long the gateway and uWSGI wait for a request, such as an image upload. Default: the gateway's, and 60."
@@ -1390,6 +1612,11 @@ spec:
                   type: object
                 maxItems: 256
                 type: array
+              pathPrefix:
+                description: "The path under which Horizon serves, such as /dashboard, and which the route and the Ingress match. Each pod then takes some seconds to rebuild its assets when it starts. Default: gateway.path, or else /."
+                maxLength: 200
+                pattern: ^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$
+                type: string
               podDisruptionBudget:
                 description: "Default: minAvailable 1, or maxUnavailable 1 for a single pod."
                 properties:
@@ -1546,6 +1773,12 @@ spec:
                 required:
                 - secretName
                 type: object
+              trustedProxies:
+                description: Networks, such as 10.0.0.0/8, whose X-Forwarded-For is believed. The access log and Horizon's own then show the client's address.
+                items:
+                  type: string
+                maxItems: 64
+                type: array
               uwsgi:
                 description: The web server's size; the default memory follows it.
                 properties:
@@ -1775,6 +2008,9 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.deployment.replicas
+        statusReplicasPath: .status.readyPods
       status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1

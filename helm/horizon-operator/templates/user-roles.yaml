@@ -1,6 +1,6 @@
 {{- range $role, $rule := dict
-  "view" "resources: [horizons, horizonfleets, targetclusters], verbs: [get, list, watch]"
-  "edit" "resources: [horizons, horizonfleets], verbs: [create, update, patch, delete, deletecollection]" }}
+  "view" "resources: [horizons, horizons/scale, horizonfleets, targetclusters], verbs: [get, list, watch]"
+  "edit" "resources: [horizons, horizons/scale, horizonfleets], verbs: [create, update, patch, delete, deletecollection]" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

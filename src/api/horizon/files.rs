@@ -91,6 +91,8 @@ pub struct Branding {
     pub logo: Option<SourceRef>,
     /// An SVG for the login page.
     pub splash_logo: Option<SourceRef>,
+    /// An ICO file for the browser's tab.
+    pub favicon: Option<SourceRef>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -40,6 +40,10 @@ pub const STORE_KINDS: [&str; 2] = ["ClusterSecretStore", "SecretStore"];
     kind = "Horizon",
     namespaced,
     status = "HorizonStatus",
+    scale(
+        spec_replicas_path = ".spec.deployment.replicas",
+        status_replicas_path = ".status.readyPods"
+    ),
     doc = "An OpenStack Horizon dashboard, on the hub or on a target cluster.",
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
     printcolumn = r#"{"name":"Endpoint","type":"string","jsonPath":".status.endpoint"}"#,
@@ -132,6 +136,22 @@ pub struct HorizonSpec {
     #[serde(default)]
     #[schemars(length(max = 15), inner(length(max = 253), pattern(SUBDOMAIN_PATTERN)))]
     pub hostnames: Vec<String>,
+    /// The path under which Horizon serves, such as /dashboard, and which the route and the Ingress match. Each pod then takes some seconds to rebuild its assets when it starts. Default: gateway.path, or else /.
+    #[schemars(length(max = 200), pattern(PATH_PREFIX_PATTERN))]
+    pub path_prefix: Option<String>,
+    /// The DNS domain of the cluster that runs the dashboard. Default: cluster.local.
+    #[schemars(length(max = 253), pattern(SUBDOMAIN_PATTERN))]
+    pub cluster_domain: Option<String>,
+    /// Networks, such as 10.0.0.0/8, whose X-Forwarded-For is believed. The access log and Horizon's own then show the client's address.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub trusted_proxies: Vec<String>,
+    /// More labels for every child. The pods' are in deployment.podLabels.
+    #[serde(default)]
+    pub common_labels: BTreeMap<String, String>,
+    /// More annotations for every child. The pods' are in deployment.podAnnotations.
+    #[serde(default)]
+    pub common_annotations: BTreeMap<String, String>,
     /// The Service's type and annotations.
     pub service: Option<Service>,
     /// The login page's choice of Keystones.
@@ -174,6 +194,17 @@ impl HorizonSpec {
         self.target_cluster_ref
             .as_ref()
             .map(|target| target.name.as_str())
+    }
+
+    /// Without a slash at its end, so it is empty for the root.
+    pub fn path_prefix(&self, template_version: i32) -> String {
+        let of_gateway = self
+            .gateway
+            .as_ref()
+            .map(Gateway::path)
+            .filter(|path| template_version >= 2 && is_path_prefix(path));
+        let given = self.path_prefix.clone().or(of_gateway).unwrap_or_default();
+        given.trim_end_matches('/').into()
     }
 
     pub fn checks_keystone(&self) -> bool {

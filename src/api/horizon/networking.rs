@@ -1,16 +1,19 @@
 //! How traffic reaches the dashboard, and what it may reach.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use k8s_openapi::{
     api::networking::v1::NetworkPolicyEgressRule, apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::files::TlsSecret;
 use crate::{api::schema::rule, meta::names::SUBDOMAIN_PATTERN};
 
+/// It goes into URLs, uWSGI's options and settings as it is.
+pub const PATH_PREFIX_PATTERN: &str = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$";
 pub const NO_INGRESS_SOURCE: &str = "at least one ingress source must be specified";
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -21,7 +24,7 @@ pub struct Gateway {
     pub hostname: String,
     /// The Gateway to attach to.
     pub parent_ref: ParentRef,
-    /// The path prefix that the route matches. Default: /.
+    /// The path prefix that the route matches, and under which Horizon serves. Default: spec.pathPrefix, or else /.
     pub path: Option<String>,
     /// How long the gateway and uWSGI wait for a request, such as an image upload. Default: the gateway's, and 60.
     #[schemars(range(min = 1, max = 86400))]
@@ -29,6 +32,20 @@ pub struct Gateway {
     /// Annotations of the route.
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
+}
+
+impl Gateway {
+    /// With a slash at its start.
+    pub fn path(&self) -> String {
+        let path = self.path.as_deref().unwrap_or_default();
+        format!("/{}", path.strip_prefix('/').unwrap_or(path))
+    }
+}
+
+pub fn is_path_prefix(path: &str) -> bool {
+    static PATTERN: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(PATH_PREFIX_PATTERN));
+    PATTERN.as_ref().is_ok_and(|pattern| pattern.is_match(path))
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::files::SourceRef;
 use crate::api::{non_empty, schema::rule};
 
 pub const DEFAULT_CACHE_BACKEND: &str = "django.core.cache.backends.memcached.PyMemcacheCache";
@@ -36,9 +37,18 @@ pub struct Cache {
     #[serde(default)]
     #[schemars(inner(pattern(r"^[^\n\r]*$")))]
     pub servers: Vec<String>,
+    /// Reaches Memcached over TLS. Only for the default backend.
+    pub tls: Option<Box<CacheTls>>,
     /// Accepted and ignored.
     #[schemars(range(min = 1))]
     pub replicas: Option<i32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CacheTls {
+    /// The CA bundle that Memcached's certificate is checked against. Default: the image's.
+    pub ca_bundle_ref: Option<SourceRef>,
 }
 
 impl Cache {

@@ -6,7 +6,10 @@ use k8s_openapi::{
     api::{
         apps::v1::DeploymentStrategy,
         autoscaling::v2::HPAScalingRules,
-        core::v1::{Affinity, ResourceRequirements, Toleration, TopologySpreadConstraint},
+        core::v1::{
+            Affinity, PodSecurityContext, ResourceRequirements, SecurityContext, Toleration,
+            TopologySpreadConstraint,
+        },
     },
     apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
 };
@@ -14,7 +17,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::files::Variable;
-use crate::api::{non_empty, schema::rule};
+use crate::{
+    api::{non_empty, schema::rule},
+    meta::names::SUBDOMAIN_PATTERN,
+};
 
 pub const DEFAULT_REPLICAS: i32 = 3;
 /// The newest version of the pod template. A change that would restart running dashboards needs the
@@ -70,6 +76,15 @@ pub struct Workload {
     /// The number of pods; with autoscaling, the default lower bound.
     #[schemars(range(min = 1), extend("default" = DEFAULT_REPLICAS))]
     pub replicas: Option<i32>,
+    /// Leaves the number of pods to a scaler of yours, such as KEDA; replicas is then only the first. Excludes spec.autoscaling.
+    pub external_scaling: Option<bool>,
+    /// A ServiceAccount of the cluster that runs the pods. Default: the namespace's.
+    #[schemars(length(max = 253), pattern(SUBDOMAIN_PATTERN))]
+    pub service_account_name: Option<String>,
+    /// The pods' security context. With it, even if it is empty, the operator sets no user, group or fsGroup, as OpenShift demands.
+    pub pod_security_context: Option<Box<PodSecurityContext>>,
+    /// Fields to set in the container's security context, over the operator's own.
+    pub security_context: Option<Box<SecurityContext>>,
     /// The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi, or what spec.uwsgi needs.
     #[serde(default)]
     pub resources: ResourceRequirements,
@@ -113,6 +128,10 @@ pub struct Workload {
 impl Workload {
     pub fn replicas(&self) -> i32 {
         self.replicas.unwrap_or(DEFAULT_REPLICAS)
+    }
+
+    pub fn is_scaled_externally(&self) -> bool {
+        self.external_scaling == Some(true)
     }
 
     pub fn grace_seconds(&self) -> i64 {

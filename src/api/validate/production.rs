@@ -1,6 +1,6 @@
 //! The fields beyond the base contract.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, net::IpAddr};
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
@@ -8,7 +8,8 @@ use super::errors::Errors;
 use crate::{
     api::{
         field_error::FieldError,
-        horizon::{HorizonSpec, SecretSetting, Workload},
+        horizon::{DEFAULT_CACHE_BACKEND, HorizonSpec, SecretSetting, Workload, is_path_prefix},
+        non_empty,
         owned_settings::SECRET_KEY,
     },
     meta::names,
@@ -26,6 +27,8 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     files(spec, errors);
     secret_settings(spec, errors);
     endpoints(spec, errors);
+    access(spec, errors);
+    common_metadata(spec, errors);
     if spec.login_domain.is_some()
         && let Some(domains) = &spec.multi_domain
         && domains.enabled
@@ -56,6 +59,64 @@ fn endpoints(spec: &HorizonSpec, errors: &mut Errors) {
             errors.http_url(&format!("spec.networkPolicy.openStackAPIs[{index}]"), url);
         }
     }
+}
+
+fn access(spec: &HorizonSpec, errors: &mut Errors) {
+    if let Some(prefix) = &spec.path_prefix {
+        if !is_path_prefix(prefix) {
+            errors.push(FieldError::invalid(
+                "spec.pathPrefix",
+                prefix,
+                "must be a path of letters, digits and ._~-, such as /dashboard",
+            ));
+        } else if let Some(gateway) = &spec.gateway
+            && non_empty(&gateway.path).is_some()
+            && gateway.path().trim_end_matches('/') != prefix.trim_end_matches('/')
+        {
+            errors.push(FieldError::invalid(
+                "spec.gateway.path",
+                gateway.path(),
+                "must be the same as spec.pathPrefix, or unset",
+            ));
+        }
+    }
+    for (index, network) in spec.trusted_proxies.iter().enumerate() {
+        if network.parse::<ipnet::IpNet>().is_err() && network.parse::<IpAddr>().is_err() {
+            errors.push(FieldError::invalid(
+                format!("spec.trustedProxies[{index}]"),
+                network,
+                "must be an address or a network, such as 10.0.0.0/8",
+            ));
+        }
+    }
+    if spec.cache.tls.is_some() && spec.cache.backend() != DEFAULT_CACHE_BACKEND {
+        errors.push(FieldError::forbidden(
+            "spec.cache.tls",
+            "works only with the default backend",
+        ));
+    }
+    if spec.deployment.is_scaled_externally() && spec.autoscaling.is_some() {
+        errors.push(FieldError::forbidden(
+            "spec.deployment.externalScaling",
+            "can't be set beside spec.autoscaling, as two scalers would fight",
+        ));
+    }
+}
+
+fn common_metadata(spec: &HorizonSpec, errors: &mut Errors) {
+    labels("spec.commonLabels", &spec.common_labels, errors);
+    for key in spec.common_labels.keys() {
+        if key
+            .split_once('/')
+            .is_some_and(|(prefix, _)| prefix.ends_with(".c5c3.io"))
+        {
+            errors.push(FieldError::forbidden(
+                format!("spec.commonLabels[{key}]"),
+                "is the operator's",
+            ));
+        }
+    }
+    annotations("spec.commonAnnotations", &spec.common_annotations, errors);
 }
 
 fn budget_bound(field: &str, bound: Option<&IntOrString>, errors: &mut Errors) {
@@ -90,17 +151,21 @@ fn annotations(path: &str, annotations: &BTreeMap<String, String>, errors: &mut 
     }
 }
 
-fn pods(workload: &Workload, errors: &mut Errors) {
-    errors.labels("spec.deployment.podLabels", &workload.pod_labels);
+fn labels(path: &str, labels: &BTreeMap<String, String>, errors: &mut Errors) {
+    errors.labels(path, labels);
     for part in ["name", "instance", "managed-by", "component"] {
         let key = format!("app.kubernetes.io/{part}");
-        if workload.pod_labels.contains_key(&key) {
+        if labels.contains_key(&key) {
             errors.push(FieldError::forbidden(
-                format!("spec.deployment.podLabels[{key}]"),
+                format!("{path}[{key}]"),
                 "is the operator's",
             ));
         }
     }
+}
+
+fn pods(workload: &Workload, errors: &mut Errors) {
+    labels("spec.deployment.podLabels", &workload.pod_labels, errors);
     annotations(
         "spec.deployment.podAnnotations",
         &workload.pod_annotations,

@@ -102,6 +102,13 @@ impl<'a> Validated<'a> {
     }
 }
 
+impl Validated<'_> {
+    /// Without a slash at its end, so it is empty for the root.
+    pub fn prefix(&self) -> String {
+        self.spec.path_prefix(self.template_version)
+    }
+}
+
 impl Deref for Validated<'_> {
     type Target = HorizonSpec;
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::api::{
-    horizon::{CREDENTIALS_CHOICE, HorizonSpec, WebSso},
+    horizon::{CREDENTIALS_CHOICE, HorizonSpec, WebSso, is_path_prefix},
     non_empty,
 };
 
@@ -17,6 +17,12 @@ const SHARED_TIMER: &str = "spec.uwsgi.requestTimeoutSeconds is not dependable w
     other request resets a process's one timer";
 const PROXY_KEPT_OUT: &str = "spec.keystoneCheck is read through the API server's proxy, which \
     spec.networkPolicy may keep out";
+
+const ODD_PATH: &str = "spec.gateway.path has characters that Horizon can't serve under, so it serves / and the route won't work";
+const MATERIAL_LOGO: &str =
+    "spec.branding.logo is not shown by the material theme, which draws its own; splashLogo is";
+const NO_FORM: &str =
+    "spec.loginCheck needs the login form, which WEBSSO_DEFAULT_REDIRECT takes away";
 
 pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     let mut warnings = Vec::new();
@@ -41,6 +47,24 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     let is_probed_by_proxy = spec.target_cluster().is_some() || spec.tls.is_some();
     if spec.checks_keystone() && spec.network_policy.is_some() && is_probed_by_proxy {
         warnings.push(PROXY_KEPT_OUT.into());
+    }
+    if spec
+        .gateway
+        .as_ref()
+        .is_some_and(|gateway| !is_path_prefix(&gateway.path()))
+    {
+        warnings.push(ODD_PATH.into());
+    }
+    if let Some(branding) = &spec.branding
+        && branding.logo.is_some()
+        && branding.theme.as_deref() == Some("material")
+    {
+        warnings.push(MATERIAL_LOGO.into());
+    }
+    if spec.login_check.is_some()
+        && spec.extra_config.get("WEBSSO_DEFAULT_REDIRECT") == Some(&Value::Bool(true))
+    {
+        warnings.push(NO_FORM.into());
     }
     for (name, value) in &spec.extra_config {
         if let Some(effect) = harmful_effect(name, value) {
@@ -69,7 +93,7 @@ fn harmful_effect(setting: &str, value: &Value) -> Option<&'static str> {
     let effect = match setting {
         "DEBUG" if value != false => "shows the settings to anyone; use spec.logging.debug",
         "WEBROOT" if value != "/" => {
-            "breaks the login page, as the image's assets were compressed for /"
+            "breaks the login page, as the image's assets were compressed for /; use spec.pathPrefix"
         }
         "HORIZON_CONFIG" => {
             "replaces Horizon's whole dictionary, which breaks the page after login; use spec.horizonConfig"

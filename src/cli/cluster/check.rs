@@ -316,20 +316,22 @@ impl Subject {
             |horizon: &StoredHorizon| horizon.spec.as_ref().map_or("http", exposure::pod_scheme);
         let mut services: Vec<_> = residents
             .take(MOST_PROBES)
-            .map(|it| (it.key.clone(), scheme(it)))
+            .map(|it| (it.key.clone(), scheme(it), it.path_prefix()))
             .collect();
         if services.is_empty() {
             let first = namespaces.names().into_iter().flatten().next();
             services.push((
                 Key::new(first.as_deref().unwrap_or("default"), NO_SERVICE),
                 "http",
+                String::new(),
             ));
         }
-        for (service, scheme) in &services {
+        for (service, scheme, prefix) in &services {
             let proxied = Proxied {
                 connection,
                 scheme,
                 service,
+                prefix: prefix.clone(),
             };
             let (verdict, detail) = match proxied.probe(Check::LoginPage, None).await {
                 None => (Verdict::Failed, "the API server's service proxy gives no answer; check what stands in front of it".into()),

@@ -97,7 +97,9 @@ fn required(task: &mut Task, child: Child, dashboard: &Dashboard, cluster: &Conn
         task.verdict = Verdict::Found(Finding::yes(Reason::ConfigRendered, message));
     } else if child.kind == kinds::DEPLOYMENT {
         task.verdict = Verdict::AsTheChildSays;
-        if let Scaling::Horizontal(_) = dashboard.spec.scaling {
+        if matches!(dashboard.spec.scaling, Scaling::Horizontal(_))
+            || dashboard.spec.deployment.is_scaled_externally()
+        {
             replicas = Replicas::Autoscaled;
         }
     }

@@ -18,6 +18,8 @@ pub struct Proxied<'a> {
     pub connection: &'a Connection,
     pub scheme: &'static str,
     pub service: &'a Key,
+    /// The path under which the dashboard serves.
+    pub prefix: String,
 }
 
 impl Proxied<'_> {
@@ -25,35 +27,44 @@ impl Proxied<'_> {
     pub async fn probe(&self, check: Check, last: Option<&Finding>) -> Option<Finding> {
         let route = Route::proxy(self.connection, self.scheme, self.service);
         match (check, self.connection.lets_host_through(PROBE_HOST).await?) {
-            (Check::Keystone, true) => judge::keystone(route.get(KEYSTONE_CHECK_PATH).await),
+            (Check::Keystone, true) => {
+                judge::keystone(route.get(&self.path(KEYSTONE_CHECK_PATH)).await)
+            }
             (Check::Keystone, false) => judge::keystone(
                 route
                     .with_the_server_s_host()
-                    .get(KEYSTONE_CHECK_PATH)
+                    .get(&self.path(KEYSTONE_CHECK_PATH))
                     .await,
             ),
-            (Check::LoginPage, true) => login_page(&route, last).await,
-            (Check::LoginPage, false) => {
-                judge::static_file(route.with_the_server_s_host().get(STATIC_PROBE_PATH).await)
+            (Check::LoginPage, true) => self.login_page(&route, last).await,
+            (Check::LoginPage, false) => judge::static_file(
+                route
+                    .with_the_server_s_host()
+                    .get(&self.path(STATIC_PROBE_PATH))
+                    .await,
+            ),
+        }
+    }
+
+    fn path(&self, path: &str) -> String {
+        format!("{}{path}", self.prefix)
+    }
+
+    async fn login_page(&self, route: &Route<'_>, last: Option<&Finding>) -> Option<Finding> {
+        // Each refusal puts a traceback into the pod's log, so it is not provoked again.
+        if last.is_some_and(judge::is_of_a_static_file) {
+            return judge::static_file(route.get(&self.path(STATIC_PROBE_PATH)).await);
+        }
+        let page = route.get(&self.path(LOGIN_PATH)).await;
+        if page
+            .as_ref()
+            .is_ok_and(|page| page.status() == StatusCode::BAD_REQUEST)
+        {
+            let file = route.get(&self.path(STATIC_PROBE_PATH)).await;
+            if file.as_ref().is_ok_and(|file| file.status().is_success()) {
+                return judge::static_file(file);
             }
         }
+        judge::login_page(page)
     }
-}
-
-async fn login_page(route: &Route<'_>, last: Option<&Finding>) -> Option<Finding> {
-    // Each refusal puts a traceback into the pod's log, so it is not provoked again.
-    if last.is_some_and(judge::is_of_a_static_file) {
-        return judge::static_file(route.get(STATIC_PROBE_PATH).await);
-    }
-    let page = route.get(LOGIN_PATH).await;
-    if page
-        .as_ref()
-        .is_ok_and(|page| page.status() == StatusCode::BAD_REQUEST)
-    {
-        let file = route.get(STATIC_PROBE_PATH).await;
-        if file.as_ref().is_ok_and(|file| file.status().is_success()) {
-            return judge::static_file(file);
-        }
-    }
-    judge::login_page(page)
 }

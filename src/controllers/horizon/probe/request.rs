@@ -13,7 +13,7 @@ use hyper_util::{
 use crate::{
     k8s::client::{Connection, root_cause},
     meta::{Key, kinds},
-    render::exposure::{PORT, PROBE_HOST, service_host},
+    render::exposure::{PORT, PROBE_HOST},
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -53,9 +53,10 @@ pub(super) enum Via<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub fn direct(service: &Key) -> Self {
+    /// The pod's search path completes the name, whatever the cluster's domain is.
+    pub fn direct(Key { namespace, name }: &Key) -> Self {
         Self {
-            root: format!("http://{}:{PORT}", service_host(service)),
+            root: format!("http://{name}.{namespace}.svc:{PORT}"),
             via: Via::Direct,
         }
     }

@@ -64,13 +64,19 @@ async fn ask(
     probe: &ProbeId,
 ) -> Option<Finding> {
     let scheme = horizon.spec.as_ref().map_or("http", exposure::pod_scheme);
+    let prefix = horizon.path_prefix();
     // A pod's own certificate is for its public name, which only the proxy doesn't mind.
     if horizon.placement == Placement::Hub && scheme == "http" {
         let path = match probe.check {
             Check::LoginPage => LOGIN_PATH,
             Check::Keystone => KEYSTONE_CHECK_PATH,
         };
-        match (Route::direct(&horizon.key).get(path).await, probe.check) {
+        match (
+            Route::direct(&horizon.key)
+                .get(&format!("{prefix}{path}"))
+                .await,
+            probe.check,
+        ) {
             // Outside its cluster, the operator reaches the hub's Services as it does a target's.
             (Err(Miss::NoSuchHost), _) if !context.options.in_cluster => {}
             (answer, Check::LoginPage) => return judge::login_page(answer),
@@ -81,6 +87,7 @@ async fn ask(
         connection,
         scheme,
         service: &horizon.key,
+        prefix,
     };
     proxied
         .probe(probe.check, context.probes.last(probe).as_ref())

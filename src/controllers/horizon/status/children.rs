@@ -71,7 +71,7 @@ fn is_only_scaling(horizon: &StoredHorizon, rollout: &Rollout) -> bool {
     let enough = spec.min_replicas().min(rollout.desired).max(1);
     was_ready
         && horizon.is_observed()
-        && spec.autoscaling.is_some()
+        && (spec.autoscaling.is_some() || spec.deployment.is_scaled_externally())
         && !rollout.has_old_pods()
         && rollout.counts.ready_replicas >= enough
 }

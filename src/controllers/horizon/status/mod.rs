@@ -288,7 +288,15 @@ impl Draft<'_> {
             if !steps::has_succeeded(Purpose::Child(kinds::SERVICE), plan, outcome) {
                 return;
             }
-            self.status.endpoint = Some(exposure::endpoint(&self.observed.horizon.key, spec));
+            let version = plan
+                .template
+                .as_ref()
+                .map_or(TEMPLATE_VERSION, |choice| choice.version);
+            self.status.endpoint = Some(exposure::endpoint(
+                &self.observed.horizon.key,
+                spec,
+                version,
+            ));
         }
 
         let deployment = children::latest(kinds::DEPLOYMENT, cluster, outcome);

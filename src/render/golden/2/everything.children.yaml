@@ -8,7 +8,7 @@
       openstack.c5c3.io/owner-kind: Horizon
       openstack.c5c3.io/owner-name: dash
       openstack.c5c3.io/owner-namespace: openstack
-    name: dash-config-858b730e
+    name: dash-config-ee54d3ab
     namespace: openstack
 - apiVersion: apps/v1
   kind: Deployment
@@ -64,8 +64,14 @@
           - --endif
           - --max-fd
           - "16384"
-          - --module
-          - openstack_dashboard.wsgi
+          - --exec-pre-app
+          - >-
+            mkdir -p /tmp/horizon-static && cp -R /var/lib/openstack/horizon-static/.
+            /tmp/horizon-static && python3 -m django compress --force --settings
+            openstack_dashboard.settings
+          - --mount
+          - /horizon=openstack_dashboard.wsgi:application
+          - --manage-script-name
           - --master
           - --die-on-term
           - --need-app
@@ -74,7 +80,7 @@
           - --threads
           - "1"
           - --static-map
-          - /static=/var/lib/openstack/horizon-static
+          - /horizon/static=/tmp/horizon-static
           - --log-master
           - --log-format
           - "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))"
@@ -115,7 +121,7 @@
               httpHeaders:
               - name: Host
                 value: localhost
-              path: /auth/login/
+              path: /horizon/auth/login/
               port: 8080
             initialDelaySeconds: 10
             periodSeconds: 15
@@ -142,7 +148,7 @@
               httpHeaders:
               - name: Host
                 value: localhost
-              path: /auth/login/
+              path: /horizon/auth/login/
               port: 8080
             periodSeconds: 10
             timeoutSeconds: 10
@@ -163,7 +169,7 @@
           operator: Exists
         volumes:
         - configMap:
-            name: dash-config-858b730e
+            name: dash-config-ee54d3ab
           name: config
         - emptyDir:
             sizeLimit: 10Gi

@@ -4,7 +4,7 @@ import os
 SECRET_KEY = os.environ["HORIZON_SECRET_KEY"]
 
 ALLOWED_HOSTS = ["localhost", "dash", "dash.openstack", "dash.openstack.svc", "dash.openstack.svc.cluster.local", "dash.example.com"]
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.memcached.PyMemcacheCache", "KEY_PREFIX": "horizon-01f1fad4f71c", "LOCATION": ["a:11211", "b:11212", "[::1]:11211", "c"], "OPTIONS": {"connect_timeout": 1, "dead_timeout": 5, "ignore_exc": True, "timeout": 1}}}
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.memcached.PyMemcacheCache", "KEY_PREFIX": "horizon-e65ae8a05f2f", "LOCATION": ["a:11211", "b:11212", "[::1]:11211", "c"], "OPTIONS": {"connect_timeout": 1, "dead_timeout": 5, "ignore_exc": True, "timeout": 1}}}
 COMPRESS_OFFLINE = True
 CSRF_COOKIE_SECURE = True
 DEBUG = False
@@ -20,8 +20,8 @@ SESSION_COOKIE_SECURE = True
 SESSION_ENGINE = "django.contrib.sessions.backends.signed_cookies"
 SESSION_TIMEOUT = 1800
 SITE_BRANDING = "Wolke \u2601 \U0001f600"
-STATIC_ROOT = "/var/lib/openstack/horizon-static"
-WEBROOT = "/"
+STATIC_ROOT = "/tmp/horizon-static"
+WEBROOT = "/horizon/"
 WEBSSO_CHOICES = [["credentials", "Local"], ["corp", "Corporate"]]
 WEBSSO_ENABLED = True
 WEBSSO_IDP_MAPPING = {"corp": ["idp", "openid"]}
