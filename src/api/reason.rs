@@ -47,11 +47,13 @@ pub enum Reason {
     PodsServing,
     NoReadyPod,
     NotStartedYet,
+    ScaledToZero,
     PodsUnknown,
 
     // Its optional children.
     HTTPRouteAccepted,
     HTTPRouteNotAccepted,
+    RouteTimeoutDropped,
     HTTPRouteNotRequired,
     HTTPRouteError,
     GatewayAPINotInstalled,

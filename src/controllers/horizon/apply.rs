@@ -140,7 +140,7 @@ impl Writer<'_> {
                 self.announce(event.clone()).await;
                 Ok(())
             }
-            Action::TakeOver(child) => self.take_over(child, TakeOver::Predecessor).await,
+            Action::TakeOver(child, what) => self.take_over(child, *what).await,
             Action::Apply(apply) => self.apply(apply).await,
             Action::Delete(children) => self.delete(children).await,
             Action::Prune(unused) => self.prune(unused).await,
@@ -249,11 +249,7 @@ impl Writer<'_> {
 
     async fn apply(&self, apply: &Apply) -> Result<(), Failure> {
         let Apply { kind, key, .. } = apply;
-        let request = self
-            .session()?
-            .connection
-            .apply(*kind, key, &apply.manifest);
-        let error = match self.write(*kind, request).await {
+        let error = match self.send(apply).await? {
             Ok(live) => {
                 let _ = live.result_of.set(apply.hash.clone());
                 let verb = match apply.change {
@@ -293,6 +289,25 @@ impl Writer<'_> {
             _ => {}
         }
         Err(failure)
+    }
+
+    async fn send(&self, apply: &Apply) -> Result<Result<Arc<Live>, ApiError>, Failure> {
+        let (connection, kind, key) = (&self.session()?.connection, apply.kind, &apply.key);
+        let answer = self
+            .write(kind, connection.apply(kind, key, &apply.manifest))
+            .await;
+        let (Err(error), Some(older)) = (&answer, &apply.if_unknown_field) else {
+            return Ok(answer);
+        };
+        if error.kind != ErrorKind::UnknownField {
+            return Ok(answer);
+        }
+        let message = format!(
+            "{kind} {key} has no timeout, as the cluster's Gateway API is older than 1.2; set one on the gateway itself"
+        );
+        self.announce(Event::warning(Reason::RouteTimeoutDropped, message))
+            .await;
+        Ok(self.write(kind, connection.apply(kind, key, older)).await)
     }
 
     /// A server validates a creation before it finds that the name is taken.

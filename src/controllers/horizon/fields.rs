@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use super::live::{COBALTCORE_MANAGER, Live};
-use crate::k8s::client::FIELD_MANAGER;
+use crate::{k8s::client::FIELD_MANAGER, meta::APPLIED_HASH, render::labels};
 
 fn owned(live: &Live) -> Value {
     live.owned_fields
@@ -28,8 +28,8 @@ pub fn owns_all(live: &Live, manifest: &Value) -> bool {
     covers(&set, manifest)
 }
 
-pub fn owns_replicas(deployment: &Live) -> bool {
-    owned(deployment)["f:spec"].get("f:replicas").is_some()
+pub fn owns_in_spec(live: &Live, field: &str) -> bool {
+    owned(live)["f:spec"].get(format!("f:{field}")).is_some()
 }
 
 fn covers(set: &Value, value: &Value) -> bool {
@@ -71,6 +71,9 @@ pub enum TakeOver {
     Predecessor,
     /// Everyone's part of the spec, when their edit clashes with ours.
     WholeSpec,
+    /// What a restore has given to the program that wrote the object back. The object is then
+    /// applied again, which also mends what a replayed entry or a Secret's `stringData` hides.
+    Restored,
 }
 
 /// The new `managedFields` of `object`.
@@ -98,6 +101,15 @@ pub fn take_over(object: &Value, what: TakeOver) -> Vec<Value> {
         }
         true
     });
+    if what == TakeOver::Restored {
+        for entry in &mut entries {
+            reclaim(entry, &mut ours);
+        }
+        subtract(
+            &mut ours,
+            &json!({"f:metadata": {"f:annotations": {format!("f:{APPLIED_HASH}"): {}}}}),
+        );
+    }
     entries.push(json!({
         "manager": FIELD_MANAGER,
         "operation": "Apply",
@@ -106,4 +118,44 @@ pub fn take_over(object: &Value, what: TakeOver) -> Vec<Value> {
         "fieldsV1": ours,
     }));
     entries
+}
+
+/// Metadata that we don't apply may be anybody's, such as a finalizer or the stamp of
+/// `kubectl rollout restart`, so it stays the restorer's.
+fn reclaim(entry: &mut Value, ours: &mut Value) {
+    let is_update = entry["operation"] == "Update";
+    let Some(theirs) = entry.get_mut("fieldsV1") else {
+        return;
+    };
+    subtract(theirs, &json!({"f:stringData": {}}));
+    if !is_update
+        || !theirs
+            .to_string()
+            .contains(&format!(r#""f:{}""#, labels::MANAGED_BY.0))
+    {
+        return;
+    }
+    subtract(theirs, ours);
+    let mut inherited = theirs.clone();
+    subtract(
+        &mut inherited,
+        &json!({"f:metadata": {}, "f:spec": {"f:template": {"f:metadata": {}}}}),
+    );
+    subtract(theirs, &inherited);
+    json_patch::merge(ours, &inherited);
+}
+
+/// An empty member of `other` stands for the field with all that is in it.
+fn subtract(set: &mut Value, other: &Value) {
+    let Some(members) = set.as_object_mut() else {
+        return;
+    };
+    members.retain(|name, member| match other.get(name) {
+        None => true,
+        Some(inner) if inner == &json!({}) => false,
+        Some(inner) => {
+            subtract(member, inner);
+            member != &json!({})
+        }
+    });
 }

@@ -3,14 +3,11 @@
 use std::sync::OnceLock;
 
 use internment::ArcIntern;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{
-    login::CheckJob,
-    rollout::{Rollout, StatusCondition},
-};
+use super::{login::CheckJob, rollout::Rollout, route::acceptance};
 use crate::{
     api,
     clusters::succession::Mark,
@@ -43,11 +40,14 @@ pub struct Live {
 
 /// What `managedFields` shows of anybody but us.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 pub struct OtherWriters {
     pub exist: bool,
     /// One of them has added to the spec, or changed it.
     pub wrote_spec: bool,
     pub include_cobaltcore: bool,
+    /// Our entry can't be taken at its word: see `fields::TakeOver::Restored`.
+    pub obscure_ours: bool,
 }
 
 /// Whom an object says it belongs to.
@@ -178,6 +178,12 @@ impl Live {
                 include_cobaltcore: managers
                     .iter()
                     .any(|entry| entry.name == COBALTCORE_MANAGER),
+                obscure_ours: ours.is_some_and(|ours| {
+                    ours.is_older_than(meta)
+                        || managers
+                            .iter()
+                            .any(|entry| entry.is_restorer() || entry.has_string_data())
+                }),
             },
             result_of: OnceLock::new(),
             detail,
@@ -192,6 +198,7 @@ struct Manager<'a> {
     name: String,
     operation: String,
     subresource: Option<String>,
+    time: Option<Time>,
     #[serde(borrow)]
     fields_v1: Option<&'a RawValue>,
 }
@@ -203,8 +210,28 @@ impl Manager<'_> {
 
     /// An autoscaler's count comes through a subresource, and clashes with nothing.
     fn has_foreign_spec(&self) -> bool {
-        let has_spec = |fields: &RawValue| fields.get().contains(r#""f:spec""#);
-        !self.is_ours() && self.subresource.is_none() && self.fields_v1.is_some_and(has_spec)
+        !self.is_ours() && self.subresource.is_none() && self.owns("spec")
+    }
+
+    /// Whether it has written the whole object, with the label that only we give.
+    fn is_restorer(&self) -> bool {
+        self.operation == "Update" && self.owns(labels::MANAGED_BY.0)
+    }
+
+    /// The server moves that into `data`, and doesn't note that we have lost anything.
+    fn has_string_data(&self) -> bool {
+        self.owns("stringData")
+    }
+
+    /// Such an entry comes from a backup. An honest one is older only by the time of admission.
+    fn is_older_than(&self, object: &Meta) -> bool {
+        let times = self.time.as_ref().zip(object.created_at());
+        times.is_some_and(|(written, created)| created.duration_since(written.0).as_secs() > 60)
+    }
+
+    fn owns(&self, field: &str) -> bool {
+        self.fields_v1
+            .is_some_and(|fields| fields.get().contains(&format!(r#""f:{field}""#)))
     }
 }
 
@@ -219,31 +246,4 @@ fn managers(object: &Object) -> Vec<Manager<'_>> {
         .part("metadata")
         .map(|metadata: Metadata| metadata.managed_fields)
         .unwrap_or_default()
-}
-
-fn acceptance(route: &Object) -> Result<(), String> {
-    #[derive(Deserialize)]
-    struct Parent {
-        #[serde(default)]
-        conditions: Vec<StatusCondition>,
-    }
-    #[derive(Deserialize)]
-    struct Status {
-        parents: Vec<Parent>,
-    }
-    let parents = route.status::<Status>().map(|status| status.parents);
-    let mut first_refusal = None;
-    for condition in parents
-        .into_iter()
-        .flatten()
-        .flat_map(|parent| parent.conditions)
-    {
-        if condition.is("Accepted", "True") {
-            return Ok(());
-        }
-        if condition.type_ == "Accepted" {
-            first_refusal.get_or_insert_with(|| condition.explanation());
-        }
-    }
-    Err(first_refusal.unwrap_or_else(|| "no gateway controller has answered".into()))
 }

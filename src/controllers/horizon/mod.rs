@@ -21,6 +21,7 @@ mod pods;
 mod probe;
 mod rewrites;
 mod rollout;
+mod route;
 mod status;
 mod watches;
 

@@ -47,13 +47,14 @@ pub struct Counts {
 
 /// A condition in the status of any kind.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct StatusCondition {
     #[serde(rename = "type")]
     pub type_: String,
     pub status: String,
     pub reason: String,
     pub message: String,
+    pub observed_generation: Option<i64>,
 }
 
 impl StatusCondition {

@@ -36,6 +36,8 @@ pub enum ErrorKind {
     Invalid,
     /// Invalid because the request changes a field that can't be changed.
     Immutable,
+    /// The server's schema lacks a field of the manifest.
+    UnknownField,
     ServerError,
     /// Any other refusal, such as that of a request that is too large.
     Refused,
@@ -136,6 +138,7 @@ fn kind_of(status: &Status) -> ErrorKind {
         422 if is_about_immutability => ErrorKind::Immutable,
         400 | 422 => ErrorKind::Invalid,
         429 => ErrorKind::Throttled,
+        500 if status.message.contains("field not declared in schema") => ErrorKind::UnknownField,
         500.. => ErrorKind::ServerError,
         _ => ErrorKind::Refused,
     }

@@ -11,7 +11,7 @@ use crate::{
         left_behind::LeftBehind,
         succession::{HubIdentity, Mark},
     },
-    controllers::horizon::{failure::Failure, login, observed::Existing},
+    controllers::horizon::{failure::Failure, fields::TakeOver, login, observed::Existing},
     k8s::events::Event,
     meta::{Key, Kind},
 };
@@ -130,8 +130,8 @@ pub enum Action {
         summary: String,
     },
     Announce(Event),
-    /// Makes the CobaltCore operator's fields ours.
-    TakeOver(Existing),
+    /// Makes another writer's fields ours.
+    TakeOver(Existing, TakeOver),
     Apply(Apply),
     /// Each is tried, even if one fails.
     Delete(Vec<Existing>),
@@ -148,6 +148,8 @@ pub struct Apply {
     pub hash: String,
     /// What to do if the server finds the result invalid.
     pub if_invalid: Option<Remedy>,
+    /// What to apply instead if the server doesn't know one of the fields.
+    pub if_unknown_field: Option<Box<RawValue>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

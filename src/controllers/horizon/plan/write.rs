@@ -6,7 +6,7 @@ use super::tasks::{Action, Apply, Change, Remedy, Task, Verdict};
 use crate::{
     controllers::horizon::{
         failure::Failure,
-        fields,
+        fields::{self, TakeOver},
         live::{HUB_ID, HUB_TERM, Live},
         observed::{Connected, Existing, Listing},
     },
@@ -37,26 +37,43 @@ pub fn converge_scaled(task: &mut Task, child: Child, cluster: &Connected, repli
             return;
         }
     };
-    // A selector can't be changed.
-    let has_other_selector = |found: &mut &Existing| {
-        found
-            .live
-            .rollout()
-            .is_some_and(|rollout| !rollout.has_our_selector)
-    };
-    if let Some(unfit) = existing.take_if(has_other_selector) {
+    if let Some(unfit) = existing.take_if(|found| must_be_made_anew(&child, &found.live)) {
         task.actions.push(Action::Delete(vec![unfit.clone()]));
         task.is_gate = true;
     }
     // What to write depends on the fields that this gives us, so the next pass decides that.
-    if let Some(theirs) = existing.filter(|found| found.live.other_writers.include_cobaltcore) {
-        task.actions.push(Action::TakeOver(theirs.clone()));
+    if let Some(theirs) = existing
+        && let Some(what) = to_take_over(&theirs.live)
+    {
+        task.actions.push(Action::TakeOver(theirs.clone(), what));
         task.verdict = Verdict::NotYet;
         return;
     }
     match apply(child, existing, cluster, replicas) {
         Ok(apply) => task.actions.extend(apply.map(Action::Apply)),
         Err(error) => task.verdict = Verdict::Failed(Failure::transient(error.to_string())),
+    }
+}
+
+fn must_be_made_anew(child: &Child, live: &Live) -> bool {
+    // A selector can't be changed.
+    let has_other_selector = live
+        .rollout()
+        .is_some_and(|rollout| !rollout.has_our_selector);
+    // An Ingress gets the cluster's default class only when it is created.
+    let loses_its_class = child.kind == kinds::INGRESS
+        && child.manifest["spec"].get("ingressClassName").is_none()
+        && fields::owns_in_spec(live, "ingressClassName");
+    has_other_selector || loses_its_class
+}
+
+fn to_take_over(live: &Live) -> Option<TakeOver> {
+    if live.other_writers.include_cobaltcore {
+        Some(TakeOver::Predecessor)
+    } else {
+        live.other_writers
+            .obscure_ours
+            .then_some(TakeOver::Restored)
     }
 }
 
@@ -131,7 +148,19 @@ fn apply(
         manifest: to_raw_value(&manifest)?,
         hash,
         if_invalid: existing.and_then(remedy),
+        if_unknown_field: without_timeouts(manifest)
+            .map(|older| to_raw_value(&older))
+            .transpose()?,
     }))
+}
+
+/// An HTTPRoute as the standard Gateway API takes it before version 1.2.
+fn without_timeouts(mut manifest: Value) -> Option<Value> {
+    manifest
+        .pointer_mut("/spec/rules/0")?
+        .as_object_mut()?
+        .remove("timeouts")?;
+    Some(manifest)
 }
 
 /// Takes the count out of a Deployment's manifest, and gives the one to apply. The live count is
@@ -140,7 +169,9 @@ fn count_under_hpa(manifest: &mut Value, live: Option<&Live>) -> Option<Value> {
     let lower_bound = manifest["spec"].as_object_mut()?.remove("replicas");
     match live {
         None => lower_bound,
-        Some(live) if fields::owns_replicas(live) => Some(live.rollout()?.desired.into()),
+        Some(live) if fields::owns_in_spec(live, "replicas") => {
+            Some(live.rollout()?.desired.into())
+        }
         Some(_) => None,
     }
 }

@@ -450,7 +450,7 @@ fn describe(action: &Action) -> String {
         Action::RecordLeftBehind(_) => "record left behind".into(),
         Action::Abandon { .. } => "abandon".into(),
         Action::Announce(event) => format!("announce {}", event.reason),
-        Action::TakeOver(child) => format!("take over {}", child.kind),
+        Action::TakeOver(child, _) => format!("take over {}", child.kind),
         Action::Delete(children) => format!("delete {}", kinds(children)),
         Action::Prune(children) => format!("prune {}", kinds(children)),
         Action::Apply(apply) => {
