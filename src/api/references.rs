@@ -6,9 +6,11 @@ use std::{
 };
 
 use super::horizon::{HorizonSpec, SourceRef};
-use crate::meta::{Kind, kinds};
+use crate::meta::{Data, Kind, kinds};
 
 pub const PULL_SECRET_KEY: &str = ".dockerconfigjson";
+/// Its place in a Secret of the older type `kubernetes.io/dockercfg`.
+pub const OLD_PULL_SECRET_KEY: &str = ".dockercfg";
 pub const TLS_KEYS: [&str; 2] = ["tls.crt", "tls.key"];
 pub const OPTIONAL_LOGIN_KEYS: [&str; 2] = ["domain", "region"];
 
@@ -161,6 +163,42 @@ pub fn pull_secrets(spec: &HorizonSpec) -> impl Iterator<Item = Entry<'_>> {
     spec.image_pull_secrets
         .iter()
         .map(|secret| Entry::in_secret(&secret.name, PULL_SECRET_KEY))
+}
+
+/// The key under which `data` holds what a spec calls `key`.
+pub fn stored_key<'a>(key: &'a str, data: &Data) -> &'a str {
+    let is_old = key == PULL_SECRET_KEY
+        && data.get(key).is_none()
+        && data.get(OLD_PULL_SECRET_KEY).is_some();
+    if is_old { OLD_PULL_SECRET_KEY } else { key }
+}
+
+/// Whether `object` is the Ingress's certificate, and an annotation asks some issuer for it. The
+/// issuer then waits for the Ingress, so the Ingress must not wait for the Secret.
+pub fn is_issued_for_the_ingress(spec: &HorizonSpec, object: &Reference) -> bool {
+    let Some(ingress) = &spec.ingress else {
+        return false;
+    };
+    // Such as kubernetes.io/tls-acme and cert.gardener.cloud/purpose.
+    let asks_an_issuer = |key: &String| {
+        key.contains("acme")
+            || key
+                .split_once('/')
+                .is_some_and(|(domain, _)| domain.contains("cert"))
+    };
+    ingress
+        .tls
+        .as_ref()
+        .is_some_and(|tls| Reference::secret(&tls.secret_name) == *object)
+        && ingress
+            .annotations
+            .keys()
+            .chain(spec.common_annotations.keys())
+            .any(asks_an_issuer)
+        && !read_by_pods(spec)
+            .into_iter()
+            .chain([secret_key(spec)])
+            .any(|entry| entry.object == *object)
 }
 
 /// Every object that must be there before the children are made.

@@ -14,7 +14,7 @@ use super::{
     labels, names,
 };
 use crate::{
-    api::references::{Keys, PULL_SECRET_KEY, Reference, TLS_KEYS},
+    api::references::{self, Keys, OLD_PULL_SECRET_KEY, PULL_SECRET_KEY, Reference, TLS_KEYS},
     meta::{Data, kinds, names::short_hash},
 };
 
@@ -25,7 +25,8 @@ pub fn render(dashboard: &Dashboard, original: &Reference, keys: &Keys, data: &D
     let name = names::copy_prefix(dashboard.name()) + &short_hash(identity, 8);
     let values = keys
         .iter()
-        .filter_map(|key| Some((key.clone(), ByteString(data.get(key)?.into()))))
+        .map(|key| references::stored_key(key, data))
+        .filter_map(|key| Some((key.into(), ByteString(data.get(key)?.into()))))
         .collect();
     if original.kind == kinds::CONFIG_MAP {
         config_map(dashboard, &name, values)
@@ -63,6 +64,8 @@ fn config_map(dashboard: &Dashboard, name: &str, values: BTreeMap<String, ByteSt
 fn secret(dashboard: &Dashboard, name: &str, values: BTreeMap<String, ByteString>) -> Child {
     let type_ = if values.contains_key(PULL_SECRET_KEY) {
         Some("kubernetes.io/dockerconfigjson".into())
+    } else if values.contains_key(OLD_PULL_SECRET_KEY) {
+        Some("kubernetes.io/dockercfg".into())
     } else if TLS_KEYS.iter().all(|key| values.contains_key(*key)) {
         Some("kubernetes.io/tls".into())
     } else {

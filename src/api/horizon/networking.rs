@@ -94,7 +94,7 @@ pub struct Ingress {
     /// Annotations of the Ingress.
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
-    /// Serves HTTPS. With a cert-manager.io annotation, the Secret is left for cert-manager to make.
+    /// Serves HTTPS. With an issuer's annotation, such as cert-manager's or kubernetes.io/tls-acme, the Ingress doesn't wait for the Secret.
     pub tls: Option<TlsSecret>,
 }
 

@@ -75,7 +75,13 @@ pub fn find_all<'a>(
     held: &[String],
 ) -> Result<Vec<Found<'a>>, Verdict> {
     if let Some(store) = &cluster.store {
-        check_store(store)?;
+        // Installing External Secrets for something else must not freeze a running dashboard.
+        let is_unused = spec.secret_store_ref.is_none()
+            && store.state == StoreState::Missing
+            && cluster.namesake(kinds::DEPLOYMENT).is_some();
+        if !is_unused {
+            check_store(store)?;
+        }
     }
     // Without it, neither the key ring nor what the pods mount is known.
     if let Listing::Failed(error) = cluster.listing(kinds::DEPLOYMENT) {
@@ -90,10 +96,15 @@ pub fn find_all<'a>(
         held.contains(&object.to_string())
             || rollout.is_some_and(|rollout| rollout.mounts.contains(object))
     };
-    let named = cluster.references.iter();
-    named
-        .map(|named| find(horizon, spec, named, was_local(&named.object)))
-        .collect()
+    let mut all = Vec::new();
+    for named in &cluster.references {
+        match find(horizon, spec, named, was_local(&named.object)) {
+            Err(Verdict::Blocked(_))
+                if references::is_issued_for_the_ingress(spec, &named.object) => {}
+            found => all.push(found?),
+        }
+    }
+    Ok(all)
 }
 
 fn check_store(Store { kind, key, state }: &Store) -> Result<(), Verdict> {
@@ -174,7 +185,7 @@ pub fn find<'a>(
     for key in keys {
         let may_be_empty = !holds_secret_key || key != secret_key.key;
         if !data
-            .get(key)
+            .get(references::stored_key(key, data))
             .is_some_and(|value| may_be_empty || !value.is_empty())
         {
             return Err(blocked(format!(

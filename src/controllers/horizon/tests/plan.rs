@@ -90,6 +90,13 @@ fn only_what_differs_is_written() {
     assert_actions([
         ("settled", plain(), ""),
         (
+            "a missing default store",
+            plain()
+                .edited(more_pods.clone())
+                .with(|case| case.store = Some(StoreState::Missing)),
+            "Update Deployment",
+        ),
+        (
             "more pods",
             plain().edited(more_pods.clone()),
             "Update Deployment",
@@ -147,6 +154,41 @@ fn only_what_differs_is_written() {
 }
 
 #[test]
+fn ownership_is_reclaimed_where_it_could_hide_a_drift() {
+    let label = json!({"f:metadata": {"f:labels": {"f:app.kubernetes.io/managed-by": {}}}});
+    let other =
+        |operation, fields| json!({"manager": "other", "operation": operation, "fieldsV1": fields});
+    let ours = |time| json!({"manager": "horizon-operator", "operation": "Apply", "time": time, "fieldsV1": {"f:metadata": {"f:labels": {}, "f:annotations": {}}, "f:data": {}}});
+    // The child was created at 00:16:41.
+    let (fresh, stale) = (ours("1970-01-01T00:16:31Z"), ours("1970-01-01T00:00:00Z"));
+    let secret = |entries| plain().tampered(kinds::SECRET, managed_by(entries));
+    assert_actions([
+        ("slow admission", secret(json!([fresh])), ""),
+        ("replayed", secret(json!([stale])), "take over Secret"),
+        (
+            "reset",
+            secret(json!([other("Update", &label)])),
+            "Repair Secret or recreate",
+        ),
+        (
+            "reset, and applied since",
+            secret(json!([fresh, other("Update", &label)])),
+            "take over Secret",
+        ),
+        (
+            "applied by another too",
+            secret(json!([fresh, other("Apply", &label)])),
+            "",
+        ),
+        (
+            "stringData",
+            secret(json!([fresh, other("Apply", &json!({"f:stringData": {}}))])),
+            "take over Secret",
+        ),
+    ]);
+}
+
+#[test]
 fn nothing_is_written_past_an_obstacle() {
     let edited = || plain().edited(json!({"deployment": {"replicas": 4}}));
     let exposed = || {
@@ -189,7 +231,15 @@ fn nothing_is_written_past_an_obstacle() {
         ),
         (
             "a missing store",
-            edited().with(|case| case.store = Some(StoreState::Missing)),
+            edited()
+                .edited(json!({"secretStoreRef": {"name": "vault"}}))
+                .with(|case| case.store = Some(StoreState::Missing)),
+            "",
+        ),
+        (
+            "a missing default store, and a new dashboard",
+            Case::new(json!({"targetClusterRef": null}))
+                .with(|case| case.store = Some(StoreState::Missing)),
             "",
         ),
         (
