@@ -27,7 +27,6 @@ pub fn apply(spec: &mut Value) -> Result<(), FieldError> {
         fill(spec, block, json!({}));
     }
     if let Some(deployment) = block(spec, "deployment") {
-        deployment.retain(|field, value| field != "replicas" || value != 0);
         fill(deployment, "replicas", DEFAULT_REPLICAS);
     }
     if let Some(logging) = block(spec, "logging") {

@@ -73,8 +73,8 @@ impl Image {
     "preStopSleepSeconds must be strictly less than terminationGracePeriodSeconds"
 )]))]
 pub struct Workload {
-    /// The number of pods; with autoscaling, the default lower bound.
-    #[schemars(range(min = 1), extend("default" = DEFAULT_REPLICAS))]
+    /// The number of pods, which may be 0; with autoscaling, the default lower bound.
+    #[schemars(range(min = 0), extend("default" = DEFAULT_REPLICAS))]
     pub replicas: Option<i32>,
     /// Leaves the number of pods to a scaler of yours, such as KEDA; replicas is then only the first. Excludes spec.autoscaling.
     pub external_scaling: Option<bool>,
@@ -132,6 +132,11 @@ impl Workload {
 
     pub fn is_scaled_externally(&self) -> bool {
         self.external_scaling == Some(true)
+    }
+
+    /// Whether a Deployment without pods is meant to be so.
+    pub fn may_have_no_pods(&self) -> bool {
+        self.replicas() == 0 || self.is_scaled_externally()
     }
 
     pub fn grace_seconds(&self) -> i64 {

@@ -20,7 +20,7 @@ fn errors(patch: Value) -> Vec<String> {
 fn rules_that_repeat_the_schema_have_their_own_messages() {
     let cases = yaml(
         r#"
-- [{deployment: {replicas: 0}}, 'spec.deployment.replicas: Invalid value: 0: replicas must be at least 1']
+- [{deployment: {replicas: -1}}, 'spec.deployment.replicas: Invalid value: -1: replicas must be at least 0']
 - [{image: {digest: "sha256:0"}}, 'spec.image: Invalid value: "object": exactly one of image.tag or image.digest must be set']
 - [{cache: {servers: ["a:1"]}}, 'spec.cache: Invalid value: "object": exactly one of clusterRef or servers must be set']
 - [{secretStoreRef: {name: ""}}, 'spec.secretStoreRef.name: Required value: store name must be set']

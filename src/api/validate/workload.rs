@@ -15,7 +15,13 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     if non_empty(&image.tag).is_some() == non_empty(&image.digest).is_some() {
         errors.push(FieldError::invalid("spec.image", "object", TAG_OR_DIGEST));
     }
-    errors.at_least("spec.deployment", "replicas", workload.replicas, 1);
+    // It may be an HPA's lower bound, which can't be 0.
+    let fewest = i64::from(
+        spec.autoscaling
+            .as_ref()
+            .is_some_and(|scaling| scaling.min_replicas.is_none()),
+    );
+    errors.at_least("spec.deployment", "replicas", workload.replicas, fewest);
     shutdown(workload, errors);
     resources(workload, errors);
     if let Some(strategy) = &workload.strategy

@@ -3,7 +3,7 @@
 use crate::{
     api::{
         conditions::{AVAILABLE, Finding, READY},
-        horizon::HorizonStatus,
+        horizon::{HorizonSpec, HorizonStatus},
         reason::Reason,
     },
     controllers::horizon::rollout::Rollout,
@@ -11,9 +11,24 @@ use crate::{
 };
 
 /// `deployment` is `None` if the cluster has none of ours.
-pub fn finding(before: &HorizonStatus, deployment: Option<&Rollout>) -> Finding {
+pub fn finding(
+    spec: &HorizonSpec,
+    before: &HorizonStatus,
+    deployment: Option<&Rollout>,
+) -> Finding {
+    let was_scaled_to_zero = before
+        .conditions
+        .get(AVAILABLE)
+        .is_some_and(|available| available.reason == Reason::ScaledToZero);
     if deployment.is_some_and(|rollout| rollout.counts.ready_replicas > 0) {
         Finding::yes(Reason::PodsServing, "at least one pod is ready")
+    } else if let Some(finding) = scaled_to_zero(spec, deployment) {
+        finding
+    } else if was_scaled_to_zero {
+        Finding::no(
+            Reason::ScaledToZero,
+            "no pod has been ready since the dashboard was scaled to zero",
+        )
     } else if has_served(before) || deployment.is_some_and(|rollout| rollout.has_finished) {
         let message = "the dashboard is down: none of its pods is ready; look at the pods and \
             their nodes";
@@ -21,6 +36,13 @@ pub fn finding(before: &HorizonStatus, deployment: Option<&Rollout>) -> Finding 
     } else {
         Finding::no(Reason::NotStartedYet, "no pod has been ready yet")
     }
+}
+
+pub fn scaled_to_zero(spec: &HorizonSpec, deployment: Option<&Rollout>) -> Option<Finding> {
+    let message =
+        "the dashboard is scaled to zero; raise spec.deployment.replicas, or wait for your scaler";
+    (spec.deployment.may_have_no_pods() && deployment?.desired == 0)
+        .then(|| Finding::no(Reason::ScaledToZero, message))
 }
 
 pub fn has_served(status: &HorizonStatus) -> bool {

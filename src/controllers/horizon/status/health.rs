@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::availability;
 use crate::{
     api::{conditions::Finding, horizon::HorizonSpec, reason::Reason},
     clusters::stored::StoredHorizon,
@@ -84,9 +85,8 @@ fn without_probing(
     let has_ready_pod = rollout.is_some_and(|rollout| rollout.counts.ready_replicas > 0);
     let needs_proxy = spec.target_cluster().is_some() || spec.tls.is_some();
     let finding = match check {
-        Check::LoginPage if !has_ready_pod => {
-            Finding::no(Reason::EndpointNotReady, "no pod is ready yet")
-        }
+        Check::LoginPage if !has_ready_pod => availability::scaled_to_zero(spec, rollout)
+            .unwrap_or_else(|| Finding::no(Reason::EndpointNotReady, "no pod is ready yet")),
         Check::LoginPage if needs_proxy && spec.network_policy.is_some() => Finding::yes(
             Reason::APIHealthy,
             "judged by the pods' readiness probe of the login page, as the NetworkPolicy keeps \

@@ -110,8 +110,8 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
         Cluster::Pending | Cluster::NoHubId(_) if !horizon.is_deleting => {}
         _ => draft.report.probes = Check::ALL.map(|check| (check, Probing::Off)).into(),
     }
-    if spec.is_some() {
-        draft.note_availability(outcome);
+    if let Some(spec) = spec {
+        draft.note_availability(spec, outcome);
     }
     draft.finish()
 }
@@ -353,7 +353,7 @@ impl Draft<'_> {
         }
     }
 
-    fn note_availability(&mut self, outcome: &Outcome) {
+    fn note_availability(&mut self, spec: &HorizonSpec, outcome: &Outcome) {
         let Observed { horizon, now, .. } = self.observed;
         let before = &horizon.status;
         match &self.observed.cluster {
@@ -364,7 +364,7 @@ impl Draft<'_> {
                 let deployment =
                     children::latest(kinds::DEPLOYMENT, cluster, outcome).and_then(Live::rollout);
                 availability::note_pods(&mut self.status, deployment);
-                let finding = availability::finding(before, deployment);
+                let finding = availability::finding(spec, before, deployment);
                 self.report
                     .announcements
                     .extend(availability::event(before, &finding));
@@ -380,7 +380,7 @@ impl Draft<'_> {
                     .conditions
                     .set_unknown(AVAILABLE, why, Some(horizon.generation), *now);
             }
-            _ => self.set(AVAILABLE, availability::finding(before, None)),
+            _ => self.set(AVAILABLE, availability::finding(spec, before, None)),
         }
     }
 

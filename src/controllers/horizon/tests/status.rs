@@ -72,7 +72,7 @@ fn each_state_of_the_cluster_and_the_children_has_its_reason() {
             "WaitingForSecretKey",
         ),
         (
-            plain().with(|case| case.store = Some(StoreState::Missing)),
+            plain().with(|case| case.store = Some(StoreState::NotReady(String::new()))),
             "SecretStoreNotReady",
         ),
         (
@@ -284,6 +284,16 @@ fn down_is_told_from_starting_changing_and_unknown() {
             .edited(json!({"image": {"tag": "2026.2"}}))
             .applied()
     };
+    let scaled = |case: Case, pods: i32| {
+        case.edited(json!({"deployment": {"replicas": pods}}))
+            .applied()
+            .with_pods(pods, pods, 0)
+    };
+    let by_scaler = |workload| {
+        Case::serving(json!({"deployment": workload}))
+            .tampered(kinds::DEPLOYMENT, json!({"spec": {"replicas": 0}}))
+            .with_pods(0, 0, 0)
+    };
     let finished =
         json!({"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"});
     let without_status = down().patched(json!({"status": null})).tampered(
@@ -309,6 +319,22 @@ fn down_is_told_from_starting_changing_and_unknown() {
             "True PodsServing 3/3 2026.2 -",
         ),
         (down(), "False NoReadyPod 0/3 2026.1 NoReadyPod"),
+        (
+            scaled(plain(), 0),
+            "False ScaledToZero 0/0 2026.1 ScaledToZero",
+        ),
+        (
+            scaled(scaled(plain(), 0).reported(&[]), 2),
+            "False ScaledToZero 0/2 2026.1 WaitingForDeployment",
+        ),
+        (
+            by_scaler(json!({"externalScaling": true})),
+            "False ScaledToZero 0/0 2026.1 ScaledToZero",
+        ),
+        (
+            by_scaler(json!({})),
+            "False NoReadyPod 0/0 2026.1 EndpointNotReady",
+        ),
         (without_status, "False NoReadyPod 0/3 - NoReadyPod"),
         (
             down().with(|case| case.place = Place::Nowhere),
