@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use json_patch::{PatchOperation, RemoveOperation};
 use k8s_openapi::apimachinery::pkg::{
     apis::meta::v1::{LabelSelector, Time},
     util::intstr::IntOrString,
@@ -107,8 +108,27 @@ pub struct Override {
     /// The clusters that get the patch.
     pub cluster_selector: LabelSelector,
     /// A JSON merge patch on the template's spec.
+    #[serde(default = "no_patch")]
     #[schemars(schema_with = "any_object")]
     pub patch: Value,
+    /// Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway. Unlike a null in the patch, this survives a client-side kubectl apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 1024), pattern("^/.")))]
+    pub remove: Vec<String>,
+}
+
+fn no_patch() -> Value {
+    json!({})
+}
+
+impl Override {
+    pub fn apply_to(&self, spec: &mut Value) {
+        for path in self.remove.iter().filter_map(|path| path.parse().ok()) {
+            // It fails if the field is not there, as may be so on some clusters.
+            let _ = json_patch::patch(spec, &[PatchOperation::Remove(RemoveOperation { path })]);
+        }
+        json_patch::merge(spec, &self.patch);
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -103,7 +103,7 @@ fn overridden(blueprint: &Blueprint, labels: &Labels) -> Value {
     let mut spec = blueprint.template.spec.clone();
     for entry in &blueprint.overrides {
         if selects(&entry.cluster_selector, labels) {
-            json_patch::merge(&mut spec, &entry.patch);
+            entry.apply_to(&mut spec);
         }
     }
     spec
@@ -173,10 +173,11 @@ mod tests {
         let fleet = FleetSpec::from_json(&yaml(
             r#"
 clusterSelector: {}
-template: {spec: {a: "${cluster.name}.${cluster.labels.example.com/zone}", b: ["${HOME} $${cluster.name} ${member.name}"], c: 1, d: 1, e: "${cluster.values.url:-x}"}}
+template: {spec: {a: "${cluster.name}.${cluster.labels.example.com/zone}", b: ["${HOME} $${cluster.name} ${member.name}"], c: 1, d: 1, f: {x/y: 1}, e: "${cluster.values.url:-x}"}}
 overrides:
   - {clusterSelector: {}, patch: {c: 2, d: null}}
   - {clusterSelector: {matchLabels: {size: small}}, patch: {c: 3}}
+  - {clusterSelector: {}, remove: [/f/x~1y, /absent/too]}
   - {clusterSelector: {matchLabels: {size: large}}, patch: {c: 4}}
 "#,
         ))
@@ -190,7 +191,7 @@ overrides:
         with_others.labels.insert("zone".into(), "south".into());
         with_others.values.insert("size".into(), "large".into());
         assert_eq!(part_read(&blueprint, &with_others), profile);
-        let expected = json!({"a": "edge.north", "b": ["${HOME} ${cluster.name} m"], "c": 3, "e": "u", "targetClusterRef": {"name": "edge"}});
+        let expected = json!({"a": "edge.north", "b": ["${HOME} ${cluster.name} m"], "c": 3, "e": "u", "f": {}, "targetClusterRef": {"name": "edge"}});
         assert_eq!(spec(&blueprint, "m", "edge", &profile), Ok(expected));
         assert!(
             spec(&blueprint, "m", "edge", &Profile::default())

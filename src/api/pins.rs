@@ -91,12 +91,13 @@ pub fn paths_of(spec: &HorizonSpec) -> Vec<String> {
 /// cluster, like a label, as no revision has room for those of 5,000 clusters.
 pub fn shared_paths(blueprint: &Blueprint) -> BTreeSet<String> {
     const MARK: &str = "\0";
-    let no_patch = json!({});
-    let patches = blueprint.overrides.iter().map(|entry| &entry.patch);
+
     let mut paths = BTreeSet::new();
-    for patch in patches.chain([&no_patch]) {
+    for entry in blueprint.overrides.iter().map(Some).chain([None]) {
         let mut spec: Value = blueprint.template.spec.clone();
-        json_patch::merge(&mut spec, patch);
+        if let Some(entry) = entry {
+            entry.apply_to(&mut spec);
+        }
         if placeholders::substitute(&mut spec, &mut |_| Some(MARK.into())).is_ok()
             && let Ok(spec) = defaults::decode(spec)
         {

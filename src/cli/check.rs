@@ -104,7 +104,8 @@ impl Checked {
             Value::Null => json!({}),
             given => given.clone(),
         };
-        let verdict = match kind {
+        let nulls = slips::fragile_nulls(&spec);
+        let mut verdict = match kind {
             api::HORIZON => self.admit_horizon(key, &mut spec),
             api::FLEET => {
                 let mut fleet = offline::fleet::admit(&mut spec);
@@ -115,6 +116,7 @@ impl Checked {
             }
             _ => return None,
         };
+        verdict.warnings.extend(nulls);
         Some(verdict.after(errors))
     }
 

@@ -56,8 +56,8 @@ fn override_errors(spec: &FleetSpec) -> Vec<FieldError> {
     for (index, entry) in spec.overrides.iter().enumerate() {
         let path = format!("spec.overrides[{index}].patch");
         let mut alone = spec.template.spec.clone();
-        json_patch::merge(&mut alone, &entry.patch);
-        json_patch::merge(&mut stacked, &entry.patch);
+        entry.apply_to(&mut alone);
+        entry.apply_to(&mut stacked);
         let when_alone = as_member(&path, alone).errors;
         if !when_alone.is_empty() && !as_member(&path, stacked.clone()).errors.is_empty() {
             errors.extend(when_alone);

@@ -74,7 +74,7 @@ pub async fn restart(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
     let restart = json!({"deployment": {"podAnnotations": {RESTARTED_AT: now()}}});
     for (index, entry) in fleet.spec()?.overrides.iter().enumerate() {
         let mut overridden = restart.clone();
-        json_patch::merge(&mut overridden, &entry.patch);
+        entry.apply_to(&mut overridden);
         let stamp = |spec: &Value| spec["deployment"]["podAnnotations"][RESTARTED_AT].clone();
         if stamp(&overridden) != stamp(&restart) {
             output::note(format!(
