@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dashmap::DashMap;
+use dashmap::{DashMap, DashSet};
 use kube::Config;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +20,10 @@ use super::{
     user_objects::UserObjects,
 };
 use crate::{
-    api::{self, horizon::Placement, profile::Profile, reason::Reason, slips::Hostnames},
+    api::{
+        self, deletion::DeletionPolicy, horizon::Placement, profile::Profile, reason::Reason,
+        slips::Hostnames,
+    },
     k8s::{
         cache::Cache,
         client::{Connection, Fence, Result},
@@ -71,7 +74,7 @@ impl Hub {
             watch_scope,
             &shared,
         );
-        let horizons = Cache::new(|object| Some(StoredHorizon::of(object)));
+        let horizons = cache_of_horizons();
         let counts = count_by_placement(&horizons);
         cluster.follow(&horizons, Source::new(api::HORIZON, options.scope.clone()));
         let identity = IdentityStore::new(options.id);
@@ -187,6 +190,29 @@ impl Hub {
             .await?;
         Ok(())
     }
+}
+
+/// The garbage collector sees no children on a target, and ends an orphaning at once, perhaps before
+/// a pass has run. So the cache remembers it.
+fn cache_of_horizons() -> Arc<Cache<StoredHorizon>> {
+    let orphaning = Arc::new(DashSet::new());
+    let uids = orphaning.clone();
+    let horizons = Cache::new(move |object| {
+        let mut horizon = StoredHorizon::of(object);
+        if horizon.is_orphaning() {
+            uids.insert(horizon.uid.clone());
+        }
+        if uids.contains(&horizon.uid) {
+            horizon.deletion_policy = DeletionPolicy::Keep;
+        }
+        Some(horizon)
+    });
+    horizons.subscribe(move |change| {
+        if let (Some(gone), None) = (&change.old, &change.new) {
+            orphaning.remove(&gone.uid);
+        }
+    });
+    horizons
 }
 
 fn count_by_placement(horizons: &Cache<StoredHorizon>) -> Arc<DashMap<Placement, i64>> {

@@ -77,6 +77,11 @@ impl StoredHorizon {
         }
     }
 
+    /// Whether it is being deleted with `--cascade=orphan`. This shows only for a moment.
+    pub fn is_orphaning(&self) -> bool {
+        self.is_deleting && self.finalizers.iter().any(|name| name == "orphan")
+    }
+
     /// Whether the status is about the current spec and pins.
     pub fn is_observed(&self) -> bool {
         self.status.observed_generation == Some(self.generation)
