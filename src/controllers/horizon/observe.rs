@@ -412,7 +412,12 @@ fn pods(watches: ClusterWatches<'_>, horizon: &Key, rollout: &Rollout) -> Pods {
         return Pods::default();
     }
     let cache = watches.pod_problems(horizon);
-    let problems = cache.with_prefix(horizon).into_iter().map(|(_, pod)| pod);
+    // The API server cuts a generated name to this, before it adds five characters.
+    let prefix: String = horizon.name.chars().take(58).collect();
+    let problems = cache
+        .with_prefix(&horizon.sibling(&prefix))
+        .into_iter()
+        .map(|(_, pod)| pod);
     Pods {
         newest_problem: problems
             .filter(|pod| pod.horizon == *horizon.name)
