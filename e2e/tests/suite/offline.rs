@@ -197,3 +197,22 @@ fn validate_gives_its_answers_as_json_and_still_fails() {
     );
     assert_contains(text(&report["unreadable"][0]), "/nowhere: No such file");
 }
+
+#[test]
+fn a_document_without_a_kind_or_an_api_version_is_named_and_an_empty_one_is_not() {
+    let good = example("on-the-hub.yaml");
+    for (document, complaint) in [
+        ("spec: {}", "kind: Required value"),
+        (
+            "{apiVersion: v1, metadata: {name: a}}",
+            "kind: Required value",
+        ),
+        ("{kind: Secret}", "apiVersion: Required value"),
+        ("just words", "kind: Required value"),
+    ] {
+        let refusal = cli("validate -f -", format!("{good}---\n{document}\n")).refusal();
+        assert_contains(&refusal, "stdin: document 2");
+        assert_contains(&refusal, complaint);
+    }
+    cli("validate -f -", format!("---\n# nothing\n---\n{good}---\n")).ok();
+}

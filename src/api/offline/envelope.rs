@@ -11,6 +11,7 @@ const KINDS: [Kind; 3] = [api::HORIZON, api::FLEET, api::TARGET_CLUSTER];
 const ROOT_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
 const METADATA_FIELDS: &str = "annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers \
     generateName generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid";
+const UNKNOWN_DOCUMENT: &str = "every document needs it, as text";
 /// The API server keeps this much of `generateName`, and adds five characters.
 const MAX_PREFIX_BYTES: usize = 58;
 
@@ -32,6 +33,9 @@ pub fn kind_of(object: &Value) -> Result<Option<Kind>, FieldError> {
             name,
             &KINDS.map(|kind| kind.name),
         )),
+        _ if object.is_null() => Ok(None),
+        _ if text(name).is_none() => Err(FieldError::required("kind", UNKNOWN_DOCUMENT)),
+        _ if version.is_empty() => Err(FieldError::required("apiVersion", UNKNOWN_DOCUMENT)),
         _ => Ok(None),
     }
 }
