@@ -178,6 +178,7 @@ fn orders(dashboard: &Dashboard, check: &LoginCheck) -> Value {
         "tls": spec.tls.is_some(),
         "origin": exposure::origin(dashboard.key, spec),
         "root": format!("{}/", root.unwrap_or_default().trim_end_matches('/')),
+        "mount": spec.prefix(),
         "pages": check.pages,
         "credentials": CREDENTIALS_FOLDER,
         "default_domain": text("OPENSTACK_KEYSTONE_DEFAULT_DOMAIN").unwrap_or(DEFAULT_DOMAIN),

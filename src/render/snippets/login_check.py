@@ -32,8 +32,9 @@ class Orders:
     port: int
     tls: bool
     origin: str
-    # The path prefix that the dashboard's links have, and its pods don't.
+    # The path prefix of the dashboard's links, and that under which its pods serve.
     root: str
+    mount: str
     pages: list[str]
     credentials: str
     default_domain: str
@@ -152,7 +153,8 @@ class Browser:
         connection = connect(self.address, self.orders.request_seconds, unverified())
         with contextlib.closing(connection):
             method, body = ("GET", None) if fields is None else ("POST", urlencode(fields))
-            connection.request(method, quote(path, safe="/?&=%+:,;@"), body, headers)
+            target = quote(self.orders.mount + path, safe="/?&=%+:,;@")
+            connection.request(method, target, body, headers)
             answer = connection.getresponse()
             self.keep_cookies(answer.headers.get_all("Set-Cookie") or [])
             html = answer.read(MOST_PAGE_BYTES).decode(errors="replace")
