@@ -865,9 +865,9 @@ spec:
                     type: string
                   replicas:
                     default: 3
-                    description: The number of pods; with autoscaling, the default lower bound.
+                    description: The number of pods, which may be 0; with autoscaling, the default lower bound.
                     format: int32
-                    minimum: 1
+                    minimum: 0
                     type: integer
                   resources:
                     description: The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi, or what spec.uwsgi needs.
@@ -1298,7 +1298,7 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tls:
-                    description: Serves HTTPS. With a cert-manager.io annotation, the Secret is left for cert-manager to make.
+                    description: Serves HTTPS. With an issuer's annotation, such as cert-manager's or kubernetes.io/tls-acme, the Ingress doesn't wait for the Secret.
                     properties:
                       secretName:
                         description: A Secret with tls.crt and tls.key.
@@ -1879,6 +1879,8 @@ spec:
             - message: spec.deployment.verticalAutoscaling cannot be set while spec.autoscaling scales the same Deployment
               rule: "!has(self.autoscaling) || !has(self.deployment) || !has(self.deployment.verticalAutoscaling)"
           status:
+            default:
+              observedGeneration: -1
             description: What the operator last saw.
             properties:
               clusterID:
@@ -2118,9 +2120,16 @@ spec:
                       description: A JSON merge patch on the template's spec.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    remove:
+                      description: Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway. Unlike a null in the patch, this survives a client-side kubectl apply.
+                      items:
+                        maxLength: 1024
+                        pattern: ^/.
+                        type: string
+                      maxItems: 64
+                      type: array
                   required:
                   - clusterSelector
-                  - patch
                   type: object
                 maxItems: 64
                 type: array
@@ -2402,9 +2411,16 @@ spec:
                           description: A JSON merge patch on the template's spec.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        remove:
+                          description: Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway. Unlike a null in the patch, this survives a client-side kubectl apply.
+                          items:
+                            maxLength: 1024
+                            pattern: ^/.
+                            type: string
+                          maxItems: 64
+                          type: array
                       required:
                       - clusterSelector
-                      - patch
                       type: object
                     type: array
                   template:

@@ -27,11 +27,14 @@ pub(super) const CORE_FIELDS: [&str; 14] = [
 ];
 
 pub fn all() -> Vec<Value> {
-    let mut fleet = generate::<HorizonFleet>();
-    // So that Flux doesn't take a fleet without a status for a finished one.
-    fleet["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["default"] =
-        json!({"observedGeneration": -1});
-    vec![generate::<Horizon>(), fleet, generate::<TargetCluster>()]
+    let mut crds = vec![generate::<Horizon>(), generate::<HorizonFleet>()];
+    // So that Flux doesn't take an object without a status for a finished one.
+    for crd in &mut crds {
+        crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["default"] =
+            json!({"observedGeneration": -1});
+    }
+    crds.push(generate::<TargetCluster>());
+    crds
 }
 
 pub fn schema_of(crd: &Value) -> &Value {

@@ -120,7 +120,7 @@ fn needs_a_pass(old: &StoredHorizon, new: &StoredHorizon) -> bool {
         || old.annotations != new.annotations
         || old.finalizers.len() > new.finalizers.len()
         || old.status.last_login_check != new.status.last_login_check
-        || old.status != new.status && new.status.observed_generation.is_none()
+        || old.status != new.status && new.status.observed_generation < Some(1)
 }
 
 fn forget(context: &Context, horizon: &StoredHorizon) {
