@@ -30,7 +30,7 @@ pub fn api_version(kind: &str) -> &'static str {
         "PodDisruptionBudget" => "policy/v1",
         "HorizontalPodAutoscaler" => "autoscaling/v2",
         "VerticalPodAutoscaler" => "autoscaling.k8s.io/v1",
-        "NetworkPolicy" | "Ingress" => "networking.k8s.io/v1",
+        "NetworkPolicy" | "Ingress" | "IngressClass" => "networking.k8s.io/v1",
         "HTTPRoute" => "gateway.networking.k8s.io/v1",
         "SecretStore" | "ClusterSecretStore" => "external-secrets.io/v1",
 
@@ -57,7 +57,8 @@ pub fn plural(kind: &str) -> String {
 }
 
 pub fn is_cluster_scoped(kind: &str) -> bool {
-    kind.starts_with("Cluster") && !["Cluster", "ClusterProfile"].contains(&kind)
+    kind == "IngressClass"
+        || kind.starts_with("Cluster") && !["Cluster", "ClusterProfile"].contains(&kind)
         || kind.contains("Webhook")
         || kind.contains("AdmissionPolicy")
         || [

@@ -19,7 +19,12 @@ pub const RELEASE: &str = "horizon-operator";
 
 /// Runs helm with the words of `line`, in which CHART is the chart's folder.
 pub fn helm(plane: &ControlPlane, line: &str) -> Outcome {
-    let mut helm = Command::new(tools::find("helm").expect("helm"));
+    helm_as("helm", plane, line)
+}
+
+/// The same with `program`, which is helm or helm3.
+pub fn helm_as(program: &str, plane: &ControlPlane, line: &str) -> Outcome {
+    let mut helm = Command::new(tools::find(program).expect("helm"));
     let chart = repository("helm/horizon-operator");
     helm.args(line.split_whitespace().map(|word| {
         if word == "CHART" {

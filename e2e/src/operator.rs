@@ -113,7 +113,7 @@ pub struct Operator {
 }
 
 impl Operator {
-    /// `flags` follow those for its ports. It has only been started, not waited for.
+    /// Its ports replace any that `flags` name. It has only been started, not waited for.
     pub fn spawn(kubeconfig: &Path, own_namespace: &str, flags: &[String]) -> Self {
         Self::spawn_binary(tools::operator(), kubeconfig, own_namespace, flags)
     }
@@ -135,12 +135,10 @@ impl Operator {
             .arg("--kubeconfig")
             .arg(kubeconfig)
             .env("POD_NAMESPACE", own_namespace);
-        command.arg(format!("--metrics-bind-address=127.0.0.1:{metrics_port}"));
-        command
-            .arg(format!(
-                "--health-probe-bind-address=127.0.0.1:{health_port}"
-            ))
-            .args(flags);
+        command.args(flags).args([
+            format!("--metrics-bind-address=127.0.0.1:{metrics_port}"),
+            format!("--health-probe-bind-address=127.0.0.1:{health_port}"),
+        ]);
         // The most talkative level, so that a leak of a secret would show.
         if cfg!(debug_assertions) {
             command.env(

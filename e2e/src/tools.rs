@@ -28,6 +28,7 @@ fn package_of(program: &str) -> Option<&'static str> {
         | "kube-proxy" => "kubernetes-server=1.34.3",
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4.2.0",
+        "helm3" => "kubernetes-helm=3.19.0",
         "lua" => "lua=5.1.5",
         "openssl" => "openssl=3.5.4",
         "nginx" => "nginx=1.30.0",
@@ -83,7 +84,9 @@ pub fn pinned(program: &str) -> Result<PathBuf> {
     let prefix = conda(package).with_context(|| {
         format!("can't install {program} from conda-forge, which needs Python 3.10 or later with pip; or put it on PATH or in KUBEBUILDER_ASSETS")
     })?;
-    Ok(prefix.join("bin").join(program))
+    Ok(prefix
+        .join("bin")
+        .join(program.trim_end_matches(char::is_numeric)))
 }
 
 /// conda-forge's Prometheus lacks it, so it comes from the distribution.

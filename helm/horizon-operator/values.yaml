@@ -46,8 +46,16 @@ crds:
   # They are upgraded with the chart, and kept on uninstall.
   install: true
 
+# For an API server that can't reach the pods' network. The three ports must then be free on the nodes.
+hostNetwork: false
+metrics:
+  port: 8080
+health:
+  port: 8081
+
 webhook:
   enabled: true
+  port: 9443
   certManager:
     # Otherwise the operator issues and renews the certificate itself.
     enabled: false
@@ -73,6 +81,8 @@ grafanaDashboard:
 serviceAccount:
   # Such as the cloud identity that a credential plugin acts as.
   annotations: {}
+# If it is empty, the pods run as user 65532, or on OpenShift as the user that it assigns.
+podSecurityContext: {}
 podLabels: {}
 podAnnotations: {}
 priorityClassName: ""

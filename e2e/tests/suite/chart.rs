@@ -1,7 +1,7 @@
 //! The chart: installed on a real API server, with the operator on its service account.
 
 use e2e::{
-    chart::{RELEASE, Release, helm},
+    chart::{RELEASE, Release, helm, helm_as},
     documents,
     pki::Authority,
 };
@@ -253,6 +253,61 @@ async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
     );
     assert_contains(&template("replica=1").refusal(), "replica");
     helm(&plane, "lint --strict CHART").ok();
+}
+
+#[tokio::test]
+async fn the_pods_fit_openshift_and_the_host_s_network() {
+    let [plane, _] = e2e::pool::shared_targets().await;
+    let pod = |flags: &str| {
+        let line =
+            format!("template {RELEASE} CHART --show-only templates/deployment.yaml {flags}");
+        let mut all = documents(&helm(&plane, &line).ok());
+        all.retain(|object| object["kind"] == "Deployment");
+        all[0]["spec"]["template"]["spec"].take()
+    };
+    let restricted = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
+    assert_eq!(pod("")["securityContext"]["runAsUser"], 65532);
+    for flags in [
+        "--api-versions security.openshift.io/v1",
+        "--set podSecurityContext.runAsNonRoot=true",
+    ] {
+        assert_eq!(pod(flags)["securityContext"], restricted);
+    }
+    let on_host =
+        pod("--set hostNetwork=true,webhook.port=10260,metrics.port=10261,health.port=10262");
+    let container = &on_host["containers"][0];
+    assert_eq!(
+        json!([on_host["hostNetwork"], on_host["dnsPolicy"]]),
+        json!([true, "ClusterFirstWithHostNet"])
+    );
+    for (index, flag) in [
+        "--metrics-bind-address=:",
+        "--health-probe-bind-address=:",
+        "--webhook-port=",
+    ]
+    .iter()
+    .enumerate()
+    {
+        let port = &container["ports"][index]["containerPort"];
+        assert_eq!(port, [10261, 10262, 10260][index]);
+        assert_contains(&container["args"].to_string(), &format!("{flag}{port}"));
+    }
+}
+
+#[tokio::test]
+async fn helm_3_rolls_back_to_the_revision_that_made_the_clusters_namespace() {
+    let plane = e2e::control_plane::ControlPlane::start("hub")
+        .await
+        .unwrap();
+    for line in [
+        format!("install {RELEASE} CHART --create-namespace"),
+        format!("upgrade {RELEASE} CHART --set replicas=3"),
+        format!("rollback {RELEASE} 1"),
+    ] {
+        helm_as("helm3", &plane, &format!("{line} -n operator")).ok();
+    }
+    let deployment = plane.api("operator").existing("Deployment", RELEASE).await;
+    assert_eq!(deployment["spec"]["replicas"], 2);
 }
 
 #[tokio::test]

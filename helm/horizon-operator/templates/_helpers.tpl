@@ -46,3 +46,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{ toJson $metadata }}
 {{- end }}
+
+{{/* With defaults, which an upgrade with --reuse-values lacks. */}}
+{{- define "horizon.ports" -}}
+{{- $values := .Values.AsMap -}}
+metrics: {{ dig "metrics" "port" 8080 $values }}
+health: {{ dig "health" "port" 8081 $values }}
+webhook: {{ dig "webhook" "port" 9443 $values }}
+{{- end }}

@@ -2,6 +2,13 @@
 {{- $name := include "horizon.name" . }}
 {{- $mountsCertificate := and $values.webhook.enabled $values.webhook.certManager.enabled }}
 {{- $restricted := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+{{- $podContext := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- if $values.podSecurityContext }}
+{{- $podContext = mergeOverwrite $podContext $values.podSecurityContext }}
+{{- else if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
+{{- $podContext = merge $podContext (dict "runAsUser" 65532 "runAsGroup" 65532) }}
+{{- end }}
+{{- $ports := include "horizon.ports" . | fromYaml }}
 {{- $annotations := deepCopy $values.podAnnotations }}
 {{- with $values.credentialPlugins }}
 {{- /* The list is read once, so a change must restart the pods. */}}
@@ -20,7 +27,12 @@ spec:
   selector:
     matchLabels: {{ toJson $selector }}
   strategy:
+    {{- if $values.hostNetwork }}
+    # A node has room for one pod, so a surge might never be scheduled.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   template:
     metadata:
       labels: {{ merge (dict) $selector $values.podLabels | toJson }}
@@ -29,11 +41,11 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ $name }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ toJson $podContext }}
+      {{- if $values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- range $field, $value := pick $values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- with $value }}
       {{ $field }}: {{ toJson . }}
@@ -64,6 +76,8 @@ spec:
           args:
             - run
             - --leader-elect
+            - --metrics-bind-address=:{{ $ports.metrics }}
+            - --health-probe-bind-address=:{{ $ports.health }}
             - --clusters-namespace={{ $values.clustersNamespace }}
             - {{ print "--default-secret-store=" $values.defaultSecretStore | quote }}
             {{- range $flag, $value := dict "namespace" $values.watchNamespace "hub-id" $values.hubId "default-image-pull-policy" $values.defaultImagePullPolicy }}
@@ -82,6 +96,7 @@ spec:
             {{- if not $values.webhook.enabled }}
             - --enable-webhooks=false
             {{- else }}
+            - --webhook-port={{ $ports.webhook }}
             - --webhook-drain=5s
             {{- if $mountsCertificate }}
             - --webhook-cert-dir=/certificate
@@ -104,9 +119,9 @@ spec:
             - {name: HOME, value: /tmp}
             {{- end }}
           ports:
-            - {name: metrics, containerPort: 8080}
-            - {name: health, containerPort: 8081}
-            - {name: webhook, containerPort: 9443}
+            - {name: metrics, containerPort: {{ $ports.metrics }}}
+            - {name: health, containerPort: {{ $ports.health }}}
+            - {name: webhook, containerPort: {{ $ports.webhook }}}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5

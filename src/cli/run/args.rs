@@ -17,6 +17,8 @@ use crate::{
 #[command(
     after_help = "Example:\n  horizon-operator run --kubeconfig hub.yaml --enable-webhooks=false --log-format text"
 )]
+// As in Go, the last of a repeated flag wins, so the chart's extraArgs can replace any.
+#[command(args_override_self = true)]
 pub struct Args {
     #[command(flatten)]
     pub hub: HubAccess,
