@@ -99,7 +99,7 @@ async fn admission_defaults_looks_up_priority_classes_and_never_traps_a_stored_h
     let mut given = horizon(
         "dash",
         "",
-        json!({"deployment": {"replicas": 0}, "multiDomain": {"enabled": true}}),
+        json!({"deployment": {}, "multiDomain": {"enabled": true}}),
     );
     given["spec"]["websso"] =
         json!({"enabled": true, "choices": [{"id": "corp", "label": "Corp"}]});

@@ -2,7 +2,9 @@
 # say; a case with neither is admitted in silence. The API server and `validate` must both agree.
 - spec: {}
 - spec: {deployment: {replicas: 0}}
-- {spec: {deployment: {replicas: -1}}, refused: [spec.deployment.replicas, should be greater than or equal to 1]}
+- {spec: {deployment: {replicas: -1}}, refused: [spec.deployment.replicas, should be greater than or equal to 0]}
+- spec: {deployment: {replicas: 0}, autoscaling: {maxReplicas: 3, targetCPUUtilization: 80}}
+  refused: [spec.deployment.replicas, replicas must be at least 1]
 - {spec: {deployment: {replicas: "3"}}, refused: [spec.deployment.replicas, must be of type integer]}
 - {spec: {deployment: {replicas: 3000000000}}, refused: [spec.deployment.replicas]}
 - {spec: {deployment: {replica: 3}}, refused: ['unknown field "spec.deployment.replica"']}
@@ -189,3 +191,22 @@
 - {fleet: {removal: Never}, refused: [spec.removal, Unsupported value]}
 - fleet: {template: {metadata: {labels: {a: "b c"}, annotations: {horizon.c5c3.io/fleet: a, b: "${cluster.value.c}"}}}}
   refused: ["metadata.labels[a]: Invalid", "annotations[horizon.c5c3.io/fleet]: Forbidden", "${cluster.value.c} is unknown"]
+- {spec: {gateway: {hostname: "*.example.com", parentRef: {name: g}}}, refused: [spec.gateway.hostname, wildcard]}
+- {spec: {gateway: {hostname: "a.example.com:8443", parentRef: {name: g}}}, refused: [spec.gateway.hostname, without a port]}
+- {spec: {gateway: {hostname: Cloud.example.com, parentRef: {name: g}}}, refused: [spec.gateway.hostname, lower case]}
+- {spec: {gateway: {hostname: 192.0.2.1, parentRef: {name: g}}}, refused: [spec.gateway.hostname, DNS name]}
+- {spec: {gateway: {hostname: h, parentRef: {name: g}, path: "/a%20b"}}, warns: [spec.gateway.path]}
+- {spec: {gateway: {hostname: h, parentRef: {name: g}, path: /a}, pathPrefix: /b}, refused: [spec.gateway.path, spec.pathPrefix]}
+- spec: {gateway: {hostname: h, parentRef: {name: g}, path: a/}, pathPrefix: /a}
+- {spec: {pathPrefix: "/a; true"}, refused: [spec.pathPrefix]}
+- {spec: {pathPrefix: /a/../b}, refused: [spec.pathPrefix]}
+- {spec: {pathPrefix: /a, extraConfig: {WEBROOT: /}}, refused: [WEBROOT, pathPrefix]}
+- {spec: {branding: {theme: material, logo: {name: a, key: b}}}, warns: [not shown by the material theme]}
+- {spec: {trustedProxies: [10.0.0.0/8, "fd00::1", 10.0.0.0/33]}, refused: ["spec.trustedProxies[2]"]}
+- {spec: {cache: {backend: django.core.cache.backends.locmem.LocMemCache, tls: {}}}, refused: [spec.cache.tls]}
+- {spec: {commonLabels: {app.kubernetes.io/name: x}}, refused: [spec.commonLabels, is the operator's]}
+- {spec: {commonLabels: {openstack.c5c3.io/owner-name: x}}, refused: [spec.commonLabels, is the operator's]}
+- {spec: {commonAnnotations: {"a b": x}}, refused: [spec.commonAnnotations]}
+- spec: {deployment: {externalScaling: true}, autoscaling: {maxReplicas: 3, targetCPUUtilization: 80}}
+  refused: [spec.deployment.externalScaling]
+- {spec: {deployment: {templateVersion: 99}}, refused: [spec.deployment.templateVersion]}

@@ -30,6 +30,8 @@ mod plugins;
 mod process;
 mod production;
 mod registrations;
+mod restored;
+mod sites;
 mod slips;
 mod status;
 mod stored;

@@ -51,6 +51,7 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
     )
     .await;
     hub.put("Secret", "registry", json!({"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": "{}"}})).await;
+    hub.put_secret("ordered", "titles.json", "{}").await;
     hub.put_secret("mail", "password", "the-mail-password")
         .await;
     hub.put(
@@ -69,7 +70,7 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
     )
     .await;
     assert_eq!(target.contents().await.len(), 0);
-    let files = json!({"data": {"keystone.yaml": "", "news.json": "{}", "logo.svg": "<svg/>"}, "binaryData": {"splash.svg": "/w=="}});
+    let files = json!({"data": {"keystone.yaml": "", "news.json": "{}", "logo.svg": "<svg/>", "favicon.ico": ""}, "binaryData": {"splash.svg": "/w=="}});
     hub.put("ConfigMap", "dashboard-files", files).await;
     let landed = hub.lands("dash-a").await;
 
@@ -114,10 +115,14 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
         target.existing("PodDisruptionBudget", "dash-a").await["spec"]["maxUnavailable"],
         "25%"
     );
-    assert_contains(
-        &target.existing("NetworkPolicy", "dash-a").await["spec"]["egress"].to_string(),
-        "8774",
-    );
+    let policy = target.existing("NetworkPolicy", "dash-a").await;
+    for (direction, allowed) in [
+        ("egress", "8774"),
+        ("egress", "5353"),
+        ("ingress", "envoy-gateway-system"),
+    ] {
+        assert_contains(&policy["spec"][direction].to_string(), allowed);
+    }
     assert_eq!(
         container(&deployment)["resources"]["limits"]["memory"],
         "1424Mi"

@@ -155,8 +155,15 @@ async fn a_secret_store_gates_only_where_its_api_is_served_or_it_is_named() {
 
     install(hub, "SecretStore").await;
     install(hub, "ClusterSecretStore").await;
+    wait::that("the operator to find the API", async || {
+        condition(&hub.existing("Horizon", "named").await, "SecretsReady")["message"]
+            .to_string()
+            .contains("does not exist")
+    })
+    .await;
+    own.create("new", "", json!({})).await;
     for (name, kind, store) in [
-        ("default", "ClusterSecretStore", "openbao-cluster-store"),
+        ("new", "ClusterSecretStore", "openbao-cluster-store"),
         ("named", "SecretStore", "vault"),
     ] {
         hub.reaches(
@@ -166,6 +173,11 @@ async fn a_secret_store_gates_only_where_its_api_is_served_or_it_is_named() {
             &format!("{store} does not exist"),
         )
         .await;
+        if name == "new" {
+            hub.edit("default", json!({"deployment": {"replicas": 5}}))
+                .await;
+            hub.lands("default").await;
+        }
         hub.put(kind, store, json!({})).await;
         for (status, reason, part) in [
             ("False", "SecretStoreNotReady", "Because: of this"),

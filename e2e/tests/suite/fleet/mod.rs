@@ -13,6 +13,7 @@ mod restore;
 mod revisions;
 mod rollouts;
 mod story;
+mod templates;
 
 use crate::prelude::*;
 
