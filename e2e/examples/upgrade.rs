@@ -46,7 +46,7 @@ async fn main() -> Result<()> {
     world.binary = earlier;
     let mut operator = world.operator("").await;
     world.join(CLUSTER, &world.a, "");
-    every_field::land(&world).await;
+    every_field::land(&world, &json!({})).await;
     assert_every_field_is_used(&world.hub, &earlier_crds[0]).await;
     let rollouts = Rollouts::play(vec![world.b.clone()]);
     start_fleets(&world, &rollouts).await;

@@ -37,7 +37,8 @@ pub async fn install_kinds(world: &World) {
 }
 
 /// Creates them, waits for their children, and leaves a key in mid-rotation.
-pub async fn land(world: &World) {
+/// `patch` is merged into each spec.
+pub async fn land(world: &World, patch: &Value) {
     let fixture = documents(FIXTURE).remove(0);
     for object in items(&fixture["objects"]) {
         world
@@ -51,6 +52,7 @@ pub async fn land(world: &World) {
         .put_secret("django", "django", "the target's own key")
         .await;
     for (name, spec) in fixture["horizons"].as_object().expect("a map of specs") {
+        let spec = crate::merged(spec.clone(), patch.clone());
         world.land(&format!("hub-{name}"), "", spec.clone()).await;
         world
             .land(&format!("target-{name}"), CLUSTER, spec.clone())

@@ -155,7 +155,7 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
     every_field::install_kinds(&world).await;
     let _operator = world.operator("--teardown-timeout=1s").await;
     world.join(CLUSTER, &world.a, "--label env=prod");
-    every_field::land(&world).await;
+    every_field::land(&world, &json!({"deployment": {"templateVersion": 1}})).await;
 
     world.hub.apply(&fleet(json!({}))).await;
     world.hub.lands("dash-a").await;
@@ -196,6 +196,15 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
     };
     assert_eq!(names(&stored["children"]), names(&golden["children"]));
     for (name, child) in golden["children"].as_object().unwrap() {
+        // The member gets the newest template, as naming one would change the fleet's revision.
+        if [
+            "target Deployment dash-a",
+            "target PodDisruptionBudget dash-a",
+        ]
+        .contains(&name.as_str())
+        {
+            continue;
+        }
         assert_eq!(
             stored["children"][name], *child,
             "{name} would be rewritten by an upgrade"
