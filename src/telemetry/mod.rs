@@ -1,5 +1,6 @@
 //! Metrics, logs and health endpoints.
 
+pub mod controller_runtime;
 pub mod http;
 pub mod logs;
 pub mod metrics;

@@ -22,7 +22,10 @@ use crate::{
     clusters::stored::StoredHorizon,
     k8s::{Retry, client::Result, events::Subject, jittered},
     meta::{self, Key},
-    telemetry::metrics::{METRICS, labels},
+    telemetry::{
+        controller_runtime::PassResult,
+        metrics::{METRICS, labels},
+    },
 };
 
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
@@ -61,6 +64,15 @@ pub async fn run(context: Arc<Context>, placement: Placement, key: Key) -> Optio
     let report = status::report(&observed, &plan, &outcome);
     drop((observed, plan));
     let is_published = Box::pin(publish(&context, &horizon, &report)).await;
+
+    let result = if report.has_failed || !is_published {
+        PassResult::Error
+    } else if report.recheck.is_some() {
+        PassResult::RequeueAfter
+    } else {
+        PassResult::Success
+    };
+    METRICS.passes.observe(result, started.elapsed());
 
     // A Horizon that has gone meanwhile must leave nothing behind in the context.
     hub.horizons.get(&key)?;

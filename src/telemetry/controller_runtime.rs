@@ -1,0 +1,70 @@
+//! The metrics of Go's controller-runtime that the CobaltCore operator's dashboards and alerts read.
+
+use std::time::Duration;
+
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family, histogram::Histogram},
+    registry::Registry,
+};
+
+/// Its own, so that a quantile is sound across the swap.
+const BUCKETS: [f64; 40] = [
+    0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9,
+    1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 15.0, 20.0,
+    25.0, 30.0, 40.0, 50.0, 60.0,
+];
+
+#[derive(Clone, Copy)]
+pub enum PassResult {
+    Success,
+    Error,
+    /// It asked for another pass, ahead of the periodic one.
+    RequeueAfter,
+}
+
+pub struct Passes {
+    time: Histogram,
+    total: Family<[(&'static str, &'static str); 1], Counter>,
+    errors: Counter,
+}
+
+impl Passes {
+    pub fn new() -> Self {
+        let passes = Self {
+            time: Histogram::new(BUCKETS),
+            total: Family::default(),
+            errors: Counter::default(),
+        };
+        // A rate misses the first count of a series that didn't start at zero.
+        for result in ["success", "error", "requeue", "requeue_after"] {
+            passes.total.get_or_create(&[("result", result)]).inc_by(0);
+        }
+        passes
+    }
+
+    pub fn register(&self, root: &mut Registry) {
+        let theirs = root
+            .sub_registry_with_prefix("controller_runtime")
+            .sub_registry_with_label(("controller".into(), "horizon".into()));
+        theirs.register(
+            "reconcile_time_seconds",
+            "Time of a pass",
+            self.time.clone(),
+        );
+        theirs.register("reconcile", "Passes by result", self.total.clone());
+        theirs.register("reconcile_errors", "Failed passes", self.errors.clone());
+    }
+
+    pub fn observe(&self, result: PassResult, took: Duration) {
+        let result = match result {
+            PassResult::Success => "success",
+            PassResult::RequeueAfter => "requeue_after",
+            PassResult::Error => {
+                self.errors.inc();
+                "error"
+            }
+        };
+        self.total.get_or_create(&[("result", result)]).inc();
+        self.time.observe(took.as_secs_f64());
+    }
+}
