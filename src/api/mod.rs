@@ -22,6 +22,7 @@ pub mod reason;
 pub mod references;
 mod schema;
 pub mod slips;
+pub mod spec_patch;
 pub mod target_cluster;
 pub mod validate;
 pub mod window;

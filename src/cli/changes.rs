@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::output;
+use crate::api::spec_patch::SPEC_PATCH;
 
 pub const HIDDEN: &str = "(hidden)";
 /// Below these, users choose the names.
@@ -160,7 +161,9 @@ fn is_secret(path: &[String]) -> bool {
     let mut chosen = path
         .iter()
         .skip_while(|name| !FREE_FORM.contains(&name.as_str()));
-    is_variable || chosen.any(|name| sounds_secret(name))
+    // It may hold a whole extraConfig.
+    let is_patch = path.last().is_some_and(|name| name == SPEC_PATCH);
+    is_variable || is_patch || chosen.any(|name| sounds_secret(name))
 }
 
 fn sounds_secret(name: &str) -> bool {
@@ -224,6 +227,7 @@ mod tests {
             json!({"settings": {"NESTED": [[{"token": "hunter2"}]]}}),
             json!({"deployment": {"extraEnv": [{"name": "X", "value": "hunter2"}]}}),
             json!({"deployment": {"podAnnotations": {"vault/token": "hunter2"}}}),
+            json!({"metadata": {"annotations": {SPEC_PATCH: "extraConfig: {A: hunter2}"}}}),
             json!({"cache": {"servers": ["redis://me:a@hunter2@cache:6379"]}}),
             json!({"extraConfig": {"HOOK": "https://chat/x?sig=hunter2&a=b"}}),
         ] {

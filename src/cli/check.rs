@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::ensure;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
@@ -19,8 +20,9 @@ use crate::{
         member,
         offline::{self, envelope},
         slips::{self, Hostnames},
+        spec_patch::{self, SPEC_PATCH},
     },
-    meta::Key,
+    meta::{Key, Labels},
 };
 
 /// What admission would let in.
@@ -106,7 +108,7 @@ impl Checked {
         };
         let nulls = slips::fragile_nulls(&spec);
         let mut verdict = match kind {
-            api::HORIZON => self.admit_horizon(key, &mut spec),
+            api::HORIZON => self.admit_horizon(key, &mut spec, &manifest.object["metadata"]),
             api::FLEET => {
                 let mut fleet = offline::fleet::admit(&mut spec);
                 if let Some(spec) = &fleet.spec {
@@ -120,8 +122,17 @@ impl Checked {
         Some(verdict.after(errors))
     }
 
-    fn admit_horizon(&mut self, key: Key, spec: &mut Value) -> Verdict {
+    fn admit_horizon(&mut self, key: Key, spec: &mut Value, metadata: &Value) -> Verdict {
         let mut admitted = offline::horizon::admit(&key.name, spec);
+        let annotations = Labels::deserialize(&metadata["annotations"]).unwrap_or_default();
+        // The server holds the spec to the schema by itself, before the patch.
+        if annotations.contains_key(SPEC_PATCH) && offline::horizon::schema_errors(spec).is_empty()
+        {
+            if let Err(error) = spec_patch::apply(spec, &annotations) {
+                return error.into();
+            }
+            admitted = offline::horizon::admit(&key.name, spec);
+        }
         if let Some(spec) = admitted.spec {
             admitted
                 .verdict
@@ -163,7 +174,7 @@ impl Checked {
             let rendered = member::metadata(&spec.template.metadata, &key.name, name, profile)
                 .and_then(|_| member::spec(&blueprint, &key.name, name, profile));
             let member = match rendered {
-                Ok(mut spec) => self.admit_horizon(key.clone(), &mut spec),
+                Ok(mut spec) => self.admit_horizon(key.clone(), &mut spec, &Value::Null),
                 Err(error) => FieldError::invalid("spec", "object", error.explain(name)).into(),
             };
             for warning in member.warnings {

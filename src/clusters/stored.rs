@@ -8,8 +8,9 @@ use crate::{
     api::{
         self, defaults,
         deletion::{DeletionPolicy, KEEP_CHILDREN},
+        field_error::FieldError,
         horizon::{HorizonSpec, HorizonStatus, NameRef, Placement},
-        member, pins,
+        member, pins, spec_patch,
     },
     k8s::client::Object,
     meta::{Key, Labels, names::short_hash},
@@ -43,10 +44,9 @@ pub struct StoredHorizon {
 impl StoredHorizon {
     pub fn of(object: &Object) -> Self {
         let meta = &object.meta;
-        let spec = match object.spec::<Value>() {
-            Ok(json) => defaults::decode(json).map_err(|error| error.to_string()),
-            Err(error) => Err(format!("spec can't be read: {error}")),
-        };
+        let spec = effective_spec(object)
+            .and_then(defaults::decode)
+            .map_err(|error| error.to_string());
         let mut status: HorizonStatus = object.status().unwrap_or_default();
         status.conditions.0.shrink_to_fit();
         Self {
@@ -109,6 +109,15 @@ impl StoredHorizon {
                 .any(|pinned| pinned == digest)
         })
     }
+}
+
+/// A Horizon's spec, with what its annotation adds.
+pub fn effective_spec(horizon: &Object) -> Result<Value, FieldError> {
+    let mut spec = horizon
+        .spec()
+        .map_err(|error| FieldError::forbidden("spec", format!("can't be read: {error}")))?;
+    spec_patch::apply(&mut spec, &horizon.meta.annotations)?;
+    Ok(spec)
 }
 
 /// The others are not worth their memory, and kubectl's holds the whole object, secrets included.

@@ -10,9 +10,11 @@ use crate::{
         defaults,
         field_error::{FieldError, Verdict},
         horizon::HorizonSpec,
-        non_empty, validate,
+        non_empty,
+        spec_patch::{self, SPEC_PATCH},
+        validate,
     },
-    clusters::{hub::Hub, registered::Standing, registry::Unavailable},
+    clusters::{hub::Hub, registered::Standing, registry::Unavailable, stored::effective_spec},
     k8s::client::{ApiError, Connection},
     meta::{Key, kinds, names},
 };
@@ -39,15 +41,27 @@ pub fn mutate(request: &Request) -> Answer {
 
 pub async fn validate(hub: &Hub, request: &Request) -> Answer {
     let meta = &request.object.meta;
-    let old = request
-        .old
-        .as_ref()
-        .and_then(|old| old.spec::<HorizonSpec>().ok());
-    let mut verdict = match request.spec().and_then(defaults::decode) {
+    let old = request.old.as_ref().and_then(|old| {
+        let patched = effective_spec(old)
+            .ok()
+            .and_then(|spec| serde_json::from_value(spec).ok());
+        patched.or_else(|| old.spec::<HorizonSpec>().ok())
+    });
+    let is_unchanged = request.keeps_spec()
+        && request
+            .old
+            .as_ref()
+            .is_some_and(|old| old.meta.annotation(SPEC_PATCH) == meta.annotation(SPEC_PATCH));
+    let spec = request.spec().and_then(|mut spec| {
+        spec_patch::apply(&mut spec, &meta.annotations)?;
+        defaults::decode(spec)
+    });
+    let mut verdict = match spec {
         Ok(spec) => {
             let mut verdict = validate::admission(&meta.name, &spec, old.as_ref());
-            if !request.keeps_spec() {
+            if !is_unchanged {
                 verdict.warnings.extend(slips(hub, &meta.key(), &spec));
+                verdict.warnings.extend(soon_erased(request));
             }
             let tenancy = spec
                 .target_cluster()
@@ -56,17 +70,33 @@ pub async fn validate(hub: &Hub, request: &Request) -> Answer {
                 Some(problem) => verdict
                     .warnings
                     .push(format!("nothing will be created: {problem}")),
-                None if request.keeps_spec() => {}
+                None if is_unchanged => {}
                 None => check_priority_class(hub, &spec, &mut verdict).await,
             }
             verdict
         }
         Err(error) => error.into(),
     };
-    if request.keeps_spec() {
+    if is_unchanged {
         verdict.errors.clear();
     }
     verdict.into()
+}
+
+fn soon_erased(request: &Request) -> Option<String> {
+    let owner = request
+        .object
+        .meta
+        .controller()
+        .filter(|owner| owner.kind == "ControlPlane")?;
+    let added = spec_patch::added_fields(&request.spec().ok()?);
+    (!added.is_empty()).then(|| {
+        format!(
+            "ControlPlane {} will erase {}; the annotation {SPEC_PATCH} keeps such fields",
+            owner.name,
+            added.join(", ")
+        )
+    })
 }
 
 fn slips(hub: &Hub, key: &Key, spec: &HorizonSpec) -> Vec<String> {

@@ -8,7 +8,7 @@ mod report;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::{
     dashboard::Contents,
@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     api::{self, member::FLEET, pins::Pins, references},
-    clusters::stored::StoredHorizon,
+    clusters::stored::{StoredHorizon, effective_spec},
     controllers::fleet::StoredFleet,
     k8s::client::{Connection, Object},
     meta::Kind,
@@ -199,7 +199,7 @@ fn add_dashboard(item: &mut Item, subject: &Subject, next: &StoredHorizon, conte
     let Some(live) = &subject.live else {
         return item.add(place, Difference::of(Effect::Created));
     };
-    let spec: Value = subject.next.spec().unwrap_or_default();
+    let spec = effective_spec(&subject.next).unwrap_or_default();
     let mut difference = dashboard::compare(
         &StoredHorizon::of(live),
         Some((spec, &Pins::new())),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::handover;
 use crate::{
+    api::spec_patch::SPEC_PATCH,
     api::{
         self,
         effects::{self, Place},
@@ -145,6 +146,10 @@ impl Adoption<'_> {
         outdated_values: Vec<String>,
     ) -> anyhow::Result<Vec<String>> {
         self.check_owner(horizon)?;
+        ensure!(
+            horizon.meta.annotation(SPEC_PATCH).is_none(),
+            "a member can't have the annotation {SPEC_PATCH}; move its fields into the spec first"
+        );
         let (name, placement) = (&horizon.meta.name, StoredHorizon::of(horizon).placement);
         let cluster = placement
             .target_name()

@@ -13,6 +13,7 @@ use crate::{
         member, references,
     },
     cli::{flags, output},
+    clusters::stored::effective_spec,
     clusters::{labelling::StoredTarget, left_behind, registration, succession},
     controllers::fleet::{REVISION_LABEL, StoredRevision},
     k8s::client::{Connection, Object},
@@ -148,7 +149,12 @@ fn named_objects(items: &[Item]) -> BTreeSet<(Kind, Key)> {
         }
     };
     for horizon in with_role(items, Role::Horizon) {
-        add(horizon, horizon.spec().unwrap_or_default());
+        add(
+            horizon,
+            effective_spec(horizon)
+                .or_else(|_| horizon.spec())
+                .unwrap_or_default(),
+        );
     }
 
     let clusters: Vec<_> = with_role(items, Role::TargetCluster)
