@@ -50,6 +50,11 @@ impl<'a> Dashboard<'a> {
         }
     }
 
+    /// Then `settings_name` is the CobaltCore operator's ConfigMap, and ours is not made.
+    pub fn keeps_inherited_pods(&self) -> bool {
+        self.spec.template_version == 0 && self.inputs.inherited_template.is_some()
+    }
+
     fn render_settings(&mut self) {
         self.settings = settings::render(self.key, &self.spec);
         self.settings_name =

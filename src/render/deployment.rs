@@ -27,10 +27,12 @@ use crate::{
 };
 
 /// Pod annotations, so that a new key or file rolls the pods.
-const KEY_HASH: &str = "horizon.c5c3.io/secret-key-hash";
+pub const KEY_HASH: &str = "horizon.c5c3.io/secret-key-hash";
 pub const REFERENCES_HASH: &str = "horizon.c5c3.io/references-hash";
 /// A pod annotation. Version 1 has none.
 pub const TEMPLATE_VERSION: &str = "horizon.c5c3.io/template-version";
+/// On the Deployment: the pod template that the CobaltCore operator gave it.
+pub const INHERITED_TEMPLATE: &str = "horizon.c5c3.io/inherited-template";
 
 pub fn render(dashboard: &Dashboard) -> Child {
     let deployment = Deployment {
@@ -47,7 +49,16 @@ pub fn render(dashboard: &Dashboard) -> Child {
         }),
         status: None,
     };
-    Child::new(kinds::DEPLOYMENT, &deployment)
+    let mut child = Child::new(kinds::DEPLOYMENT, &deployment);
+    if let Some(inherited) = &dashboard.inputs.inherited_template {
+        child.manifest["metadata"]["annotations"][INHERITED_TEMPLATE] = inherited.as_str().into();
+        if dashboard.keeps_inherited_pods()
+            && let Ok(template) = serde_json::from_str(inherited)
+        {
+            child.manifest["spec"]["template"] = template;
+        }
+    }
+    child
 }
 
 /// A change of it restarts the pods.

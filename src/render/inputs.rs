@@ -23,6 +23,8 @@ pub struct Inputs {
     /// The names of the copies that stand in for objects of the hub.
     pub copies: BTreeMap<Reference, String>,
     pub login_credentials: Option<Credentials>,
+    /// The CobaltCore operator's pod template, as JSON, while it is in use or may be gone back to.
+    pub inherited_template: Option<String>,
 }
 
 /// The Secret that the login check's pod mounts.

@@ -30,8 +30,9 @@ mod vpa;
 
 pub use self::{
     child::Child,
+    container::SETTINGS_VOLUME,
     dashboard::{Dashboard, Options},
-    deployment::{REFERENCES_HASH, TEMPLATE_VERSION, pod_template},
+    deployment::{INHERITED_TEMPLATE, KEY_HASH, REFERENCES_HASH, TEMPLATE_VERSION, pod_template},
 };
 
 #[cfg(test)]

@@ -2002,7 +2002,7 @@ spec:
                 description: "Why it is not Ready: the reason of the first step that fails, or NoReadyPod if it is down for no known cause."
                 type: string
               templateVersion:
-                description: The version of the operator's pod template that the Deployment has.
+                description: The version of the operator's pod template that the Deployment has; 0 is the CobaltCore operator's.
                 format: int32
                 type: integer
             type: object

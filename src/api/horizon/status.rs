@@ -32,7 +32,7 @@ pub struct HorizonStatus {
     /// The image that runs. It changes once no pod of an earlier template is left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
-    /// The version of the operator's pod template that the Deployment has.
+    /// The version of the operator's pod template that the Deployment has; 0 is the CobaltCore operator's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_version: Option<i32>,
     /// The earlier pod template that is kept, or that a rollback returns to until the newest has been Ready.

@@ -125,7 +125,7 @@ impl Live {
             kinds::ROUTE => |object| Some(Self::of(kinds::ROUTE, object)),
             kinds::DEPLOYMENT => |object| Some(Self::of(kinds::DEPLOYMENT, object)),
             kinds::JOB => |object| Some(Self::of(kinds::JOB, object)),
-            _ => |object| Some(Self::with(object, Detail::None)),
+            _ => |object| Some(Self::without_detail(object)),
         }
     }
 
@@ -135,13 +135,17 @@ impl Live {
     }
 
     pub fn of(kind: Kind, object: &Object) -> Self {
-        let detail = match kind {
-            kinds::DEPLOYMENT => Detail::Deployment(Box::new(Rollout::of(object))),
+        let mut live = Self::without_detail(object);
+        let is_theirs = live.other_writers.include_cobaltcore;
+        live.detail = match kind {
+            kinds::DEPLOYMENT => {
+                Detail::Deployment(Box::new(Rollout::of_deployment(object, is_theirs)))
+            }
             kinds::ROUTE => Detail::Route(acceptance(object)),
             kinds::JOB => Detail::Job(Box::new(CheckJob::of(object))),
             _ => Detail::None,
         };
-        Self::with(object, detail)
+        live
     }
 
     pub fn rollout(&self) -> Option<&Rollout> {
@@ -160,7 +164,7 @@ impl Live {
         }
     }
 
-    fn with(object: &Object, detail: Detail) -> Self {
+    fn without_detail(object: &Object) -> Self {
         let meta = &object.meta;
         let managers = managers(object);
         let ours = managers.iter().find(|entry| entry.is_ours());
@@ -186,7 +190,7 @@ impl Live {
                 }),
             },
             result_of: OnceLock::new(),
-            detail,
+            detail: Detail::None,
         }
     }
 }

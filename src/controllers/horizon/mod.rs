@@ -7,6 +7,7 @@ mod failure;
 mod fields;
 mod garbage_collector;
 mod gauges;
+mod inherited;
 mod live;
 mod login;
 mod observe;
@@ -29,4 +30,10 @@ mod watches;
 mod tests;
 
 pub use self::probe::{proxied::Proxied, state::Check};
-pub use self::{controller::start, options::Options, permissions::access};
+pub use self::{
+    controller::start,
+    live::{COBALTCORE_MANAGER, Live},
+    options::Options,
+    ownership::Owner,
+    permissions::access,
+};

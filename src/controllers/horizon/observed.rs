@@ -154,6 +154,10 @@ impl<'a> Connected<'a> {
             .find(|found| &*found.key.name == name)
     }
 
+    pub fn surely_lacks(&self, kind: Kind, name: &str) -> bool {
+        matches!(self.listing(kind), Listing::Listed(_)) && self.find(kind, name).is_none()
+    }
+
     pub fn owned(&self, kind: Kind) -> impl Iterator<Item = &Existing> {
         self.listed(kind)
             .iter()

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::inherited::{self, Inherited};
 use crate::{
     api::references::Reference,
     k8s::client::Object,
@@ -35,6 +36,7 @@ pub struct Rollout {
     pub template_version: i32,
     /// The pods' annotation. Only version 1 needs it kept.
     pub references_hash_1: Option<Box<str>>,
+    pub inherited: Option<Box<Inherited>>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -86,6 +88,10 @@ struct Spec {
 
 impl Rollout {
     pub fn of(object: &Object) -> Self {
+        Self::of_deployment(object, false)
+    }
+
+    pub fn of_deployment(object: &Object, is_cobaltcore_s: bool) -> Self {
         let spec: Spec = object.spec().unwrap_or_default();
         let status: Status = object.status().unwrap_or_default();
         let find = |type_, value| {
@@ -99,8 +105,17 @@ impl Rollout {
         let pods = format!("{}/{revision}/{}", object.meta.uid, spec.template);
         let annotation = |name: &str| spec.template["metadata"]["annotations"][name].as_str();
         let version = annotation(render::TEMPLATE_VERSION).and_then(|text| text.parse().ok());
+        let inherited = Inherited::of(&object.meta, &spec.template, is_cobaltcore_s);
+        let runs_inherited = inherited
+            .as_ref()
+            .is_some_and(|pods| pods.is_what_runs(&spec.template));
         Self {
-            template_version: version.unwrap_or(1),
+            template_version: if runs_inherited {
+                inherited::VERSION
+            } else {
+                version.unwrap_or(1)
+            },
+            inherited: inherited.map(Box::new),
             references_hash_1: annotation(render::REFERENCES_HASH)
                 .filter(|_| version.is_none())
                 .map(Into::into),

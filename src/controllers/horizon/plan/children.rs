@@ -95,6 +95,9 @@ fn required(task: &mut Task, child: Child, dashboard: &Dashboard, cluster: &Conn
     if child.kind == kinds::CONFIG_MAP {
         let message = format!("the settings are in ConfigMap {}", child.name);
         task.verdict = Verdict::Found(Finding::yes(Reason::ConfigRendered, message));
+        if dashboard.keeps_inherited_pods() {
+            return;
+        }
     } else if child.kind == kinds::DEPLOYMENT {
         task.verdict = Verdict::AsTheChildSays;
         if matches!(dashboard.spec.scaling, Scaling::Horizontal(_))

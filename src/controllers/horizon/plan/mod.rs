@@ -131,11 +131,9 @@ fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: 
         return;
     }
     let running = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
-    plan.template = Some(template::choose(
-        &mut dashboard,
-        running,
-        horizon.status.earlier_template.as_deref(),
-    ));
+    plan.template = Some(template::choose(&mut dashboard, horizon, running, |name| {
+        !cluster.surely_lacks(kinds::CONFIG_MAP, name)
+    }));
     if children::add(plan, &dashboard, cluster) {
         login::add(plan, observed, cluster, &mut dashboard, &found);
         plan.push(pruning::task(&dashboard, cluster).into_iter().collect());

@@ -8,7 +8,11 @@ use crate::{
         horizon::{EarlierTemplate, TEMPLATE_VERSION},
         references::Reference,
     },
-    controllers::horizon::rollout::Rollout,
+    clusters::stored::StoredHorizon,
+    controllers::horizon::{
+        inherited::{self, Inherited},
+        rollout::Rollout,
+    },
     meta::{kinds, names::short_hash},
     render::{Dashboard, pod_template},
 };
@@ -20,14 +24,24 @@ pub struct Choice {
     pub earlier: Option<EarlierTemplate>,
 }
 
-/// Leaves `dashboard` at the chosen version. `recorded` is the last pass's `earlier`.
+/// Leaves `dashboard` at the chosen version. `has_config_map` tells whether one of a name may exist.
 pub fn choose(
     dashboard: &mut Dashboard,
+    horizon: &StoredHorizon,
     running: Option<&Rollout>,
-    recorded: Option<&EarlierTemplate>,
+    has_config_map: impl Fn(&str) -> bool,
 ) -> Choice {
     let asked = dashboard.spec.deployment.template_version;
-    let kept = running.and_then(|running| keepable(dashboard, running, recorded));
+    let inherited = running
+        .and_then(|running| running.inherited.as_deref())
+        .filter(|pods| has_config_map(&pods.settings));
+    let recorded = horizon
+        .status
+        .earlier_template
+        .as_deref()
+        .filter(|record| record.version != inherited::VERSION || inherited.is_some());
+    let kept =
+        running.and_then(|running| keepable(dashboard, horizon, running, inherited, recorded));
     let version = asked
         .or(kept.as_ref().map(|kept| kept.version))
         .unwrap_or(TEMPLATE_VERSION);
@@ -47,13 +61,25 @@ pub fn choose(
         None if version < TEMPLATE_VERSION => Some(at_version(dashboard, version)),
         None => recorded.filter(|_| running.is_some()).cloned(),
     };
+    if let Some(inherited) = inherited
+        && earlier
+            .as_ref()
+            .is_some_and(|earlier| earlier.version == inherited::VERSION)
+    {
+        dashboard.inputs.inherited_template = Some(inherited.template.to_string());
+        if version == inherited::VERSION {
+            dashboard.settings_name = inherited.settings.to_string();
+        }
+    }
     Choice { version, earlier }
 }
 
 /// The earlier template, if the spec still gives it. It may be one that a failed rollout has left.
 fn keepable(
     dashboard: &mut Dashboard,
+    horizon: &StoredHorizon,
     running: &Rollout,
+    inherited: Option<&Inherited>,
     recorded: Option<&EarlierTemplate>,
 ) -> Option<EarlierTemplate> {
     if let Some(recorded) = recorded {
@@ -61,6 +87,10 @@ fn keepable(
     }
     if running.template_version >= TEMPLATE_VERSION {
         return None;
+    }
+    if running.template_version == inherited::VERSION {
+        let is_current = inherited?.lag(horizon, dashboard).is_none();
+        return is_current.then(|| at_version(dashboard, inherited::VERSION));
     }
     // Without a record, only these two show a change. If in doubt, the version stays.
     let same = at_version(dashboard, running.template_version);
@@ -87,10 +117,10 @@ mod tests {
 
     use super::*;
     use crate::{
-        api::{references::PULL_SECRET_KEY, validate::Validated},
-        fixtures::{object, spec},
+        api::{references::PULL_SECRET_KEY, spec_patch::SPEC_PATCH, validate::Validated},
+        fixtures::{merged, object, spec},
         meta::{Data, Key},
-        render::Options,
+        render::{KEY_HASH, Options, table},
     };
 
     /// A dashboard whose rollouts never become Ready, so that its record stays.
@@ -98,6 +128,11 @@ mod tests {
     struct Site {
         template: Option<Value>,
         recorded: Option<EarlierTemplate>,
+        annotations: Value,
+        is_cobaltcore_s: bool,
+        lacks_their_settings: bool,
+        /// A merge patch on the Horizon.
+        horizon: Option<Value>,
     }
 
     impl Site {
@@ -111,14 +146,35 @@ mod tests {
             dashboard
                 .inputs
                 .digest(&spec, &Reference::secret("pull"), &data);
-            let running = self
-                .template
-                .as_ref()
-                .map(|template| Rollout::of(&object(&json!({"spec": {"template": template}}))));
-            let choice = choose(&mut dashboard, running.as_ref(), self.recorded.as_ref());
+            dashboard.inputs.key_hash = Some("hash".into());
+            let running = self.template.as_ref().map(|template| {
+    let deployment = json!({"metadata": {"annotations": self.annotations.as_object().cloned().unwrap_or_default()}, "spec": {"template": template}});
+    Rollout::of_deployment(&object(&deployment), std::mem::take(&mut self.is_cobaltcore_s))
+});
+            let horizon = json!({"metadata": {"generation": 2}, "status": {"earlierTemplate": self.recorded}});
+            let horizon = StoredHorizon::of(&object(&merged(
+                horizon,
+                self.horizon.clone().unwrap_or(json!({})),
+            )));
+            let choice = choose(&mut dashboard, &horizon, running.as_ref(), |_| {
+                !self.lacks_their_settings
+            });
             self.recorded = choice.earlier;
-            let before = self.template.replace(pod_template(&dashboard));
+            let mut deployment = table::children(&dashboard).swap_remove(1).manifest;
+            self.annotations = deployment["metadata"]["annotations"].take();
+            let before = self.template.replace(deployment["spec"]["template"].take());
             (choice.version, before != self.template)
+        }
+
+        fn of_cobaltcore(key_hash: &str) -> Self {
+            let pod = json!({"containers": [{"image": "ghcr.io/c5c3/horizon:2026.1"}], "volumes": [{"name": "config", "configMap": {"name": "theirs"}}]});
+            Self {
+                template: Some(
+                    json!({"metadata": {"annotations": {KEY_HASH: key_hash}}, "spec": pod}),
+                ),
+                is_cobaltcore_s: true,
+                ..Self::default()
+            }
         }
 
         /// As the release before template versions has left it.
@@ -168,6 +224,56 @@ mod tests {
                     "a rollback of {patch}"
                 );
             }
+        }
+    }
+
+    #[test]
+    fn inherited_pods_stay_until_they_would_restart_anyway_and_can_be_gone_back_to() {
+        let mut site = Site::of_cobaltcore("hash");
+        for (patch, expected) in [
+            (json!({}), (0, false)),
+            (json!({"deployment": {"replicas": 7}}), (0, false)),
+            (json!({"extraConfig": {"A": 1}}), (2, true)),
+            (json!({}), (0, true)),
+            (json!({"deployment": {"templateVersion": 2}}), (2, true)),
+            (json!({}), (0, true)),
+        ] {
+            assert_eq!(site.pass(patch.clone(), ""), expected, "{patch}");
+        }
+        site.recorded = None;
+        assert_eq!(site.pass(json!({}), ""), (0, false), "a wiped status");
+        site.template.as_mut().unwrap()["spec"]["hostPID"] = true.into();
+        assert_eq!(site.pass(json!({}), ""), (0, true), "a drift");
+        assert_eq!(site.template, Site::of_cobaltcore("hash").template);
+        site.lacks_their_settings = true;
+        assert_eq!(
+            site.pass(json!({}), ""),
+            (2, true),
+            "they could not start again"
+        );
+    }
+
+    #[test]
+    fn inherited_pods_that_lag_behind_the_horizon_are_not_kept() {
+        let applied = |generation| json!({"status": {"conditions": [{"type": "DeploymentReady", "status": "True", "reason": "DeploymentReady", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z", "observedGeneration": generation}]}});
+        for (key_hash, horizon, patch, version) in [
+            ("hash", applied(2), json!({}), 0),
+            ("hash", applied(1), json!({}), 2),
+            ("another", applied(2), json!({}), 2),
+            ("hash", applied(2), json!({"image": {"tag": "2026.2"}}), 2),
+            (
+                "hash",
+                json!({"metadata": {"annotations": {SPEC_PATCH: "{}"}}}),
+                json!({}),
+                2,
+            ),
+        ] {
+            let mut site = Site {
+                horizon: Some(horizon.clone()),
+                ..Site::of_cobaltcore(key_hash)
+            };
+            assert_eq!(site.pass(patch.clone(), "").0, version, "{horizon}");
+            assert_eq!(site.pass(patch, ""), (version, false), "{horizon}");
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
         observed::{Connected, Existing, Listing},
     },
     meta::{APPLIED_HASH, kinds, names::short_hash},
-    render::Child,
+    render::{Child, INHERITED_TEMPLATE},
 };
 
 /// No stored object has this version, so an apply that demands it can only create.
@@ -43,6 +43,7 @@ pub fn converge_scaled(task: &mut Task, child: Child, cluster: &Connected, repli
     }
     // What to write depends on the fields that this gives us, so the next pass decides that.
     if let Some(theirs) = existing
+        && !must_save_template_first(&child, &theirs.live)
         && let Some(what) = to_take_over(&theirs.live)
     {
         task.actions.push(Action::TakeOver(theirs.clone(), what));
@@ -65,6 +66,15 @@ fn must_be_made_anew(child: &Child, live: &Live) -> bool {
         && child.manifest["spec"].get("ingressClassName").is_none()
         && fields::owns_in_spec(live, "ingressClassName");
     has_other_selector || loses_its_class
+}
+
+/// Once its fields are ours, only the annotation shows that the template is inherited.
+fn must_save_template_first(child: &Child, live: &Live) -> bool {
+    let inherited = live
+        .rollout()
+        .and_then(|rollout| rollout.inherited.as_ref());
+    child.manifest["metadata"]["annotations"][INHERITED_TEMPLATE].is_string()
+        && inherited.is_some_and(|pods| !pods.is_saved)
 }
 
 fn to_take_over(live: &Live) -> Option<TakeOver> {

@@ -13,6 +13,7 @@ use self::{
     steps::Ending,
 };
 use super::{
+    inherited,
     live::Live,
     login::Progress,
     observed::{Cluster, Connected, Listing, Observed},
@@ -340,8 +341,13 @@ impl Draft<'_> {
             .filter(|_| !has_moved_on)
             .map(Box::new);
         if choice.version < TEMPLATE_VERSION {
+            let origin = if choice.version == inherited::VERSION {
+                ", the CobaltCore operator's"
+            } else {
+                ""
+            };
             let message = format!(
-                "the pods keep template version {}; version {TEMPLATE_VERSION} comes with their next restart, unless spec.deployment.templateVersion names another, and at once if that is {TEMPLATE_VERSION}",
+                "the pods keep template version {}{origin}; version {TEMPLATE_VERSION} comes with their next restart, unless spec.deployment.templateVersion names another, and at once if that is {TEMPLATE_VERSION}",
                 choice.version
             );
             self.set(
