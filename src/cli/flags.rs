@@ -29,6 +29,7 @@ use crate::{
 };
 
 pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";
+const TEN_YEARS: i64 = 10 * 365 * 86_400;
 const DISCOVERY_DEADLINE: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
@@ -198,13 +199,24 @@ pub fn bind_address(text: &str) -> Result<BindAddress, String> {
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    const TEN_YEARS: i64 = 10 * 365 * 86_400;
     match text.parse::<SignedDuration>() {
         Ok(duration) if (1..=TEN_YEARS).contains(&duration.as_secs()) => {
             Ok(duration.unsigned_abs())
         }
         _ => Err("give a duration from 1s to ten years, such as 90s, 10m or 24h".into()),
     }
+}
+
+/// As in controller-runtime, zero stands for never.
+pub fn period(text: &str) -> Result<Duration, String> {
+    if text == "0"
+        || text
+            .parse::<SignedDuration>()
+            .is_ok_and(|given| given.is_zero())
+    {
+        return Ok(Duration::from_secs(TEN_YEARS.unsigned_abs()));
+    }
+    duration(text)
 }
 
 pub fn namespaces(list: &str) -> Result<Namespaces, String> {

@@ -12,13 +12,14 @@ mod inventory;
 mod leaders;
 mod lookup;
 mod manifests;
+mod migrate;
 mod offline;
 mod output;
 mod rollout;
 mod run;
 mod status;
 
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -46,7 +47,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the operator
+    /// Run the operator; this is the default, so its flags work without it
     Run(Box<run::Args>),
     /// Print every CRD, as YAML
     Crds,
@@ -64,6 +65,8 @@ enum Command {
     Fleet(fleet::Args),
     /// Back the hub up, restore it, or hand its dashboards to another
     Hub(hub::Args),
+    /// Say what taking over from the CobaltCore operator would do; exits 1 if anything blocks it
+    Migrate(migrate::Args),
     /// Show which dashboards are ready, and why the others are not
     Status(status::Args),
     /// Say what is wrong with a Horizon, a fleet or a cluster, and what to do about it
@@ -80,7 +83,7 @@ enum Command {
 /// The whole program.
 #[must_use]
 pub fn main() -> ExitCode {
-    match execute(Cli::parse().command) {
+    match execute(Cli::parse_from(with_a_command(std::env::args_os().collect())).command) {
         Ok(code) => code,
         Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
         Err(error) => {
@@ -90,11 +93,32 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// The CobaltCore operator's command line has no command, and Go lets a flag have a single dash.
+fn with_a_command(mut words: Vec<OsString>) -> Vec<OsString> {
+    let is_flag_of_run = |word: &OsString| {
+        word.to_string_lossy().starts_with('-')
+            && !["-h", "--help", "-V", "--version"]
+                .iter()
+                .any(|ours| word == ours)
+    };
+    if words.is_empty() || !words.get(1).is_none_or(is_flag_of_run) {
+        return words;
+    }
+    for word in &mut words[1..] {
+        if let [b'-', b'a'..=b'z', _, ..] = word.as_encoded_bytes() {
+            *word = OsString::from_iter(["-".as_ref(), word.as_os_str()]);
+        }
+    }
+    words.insert(1, "run".into());
+    words
+}
+
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let outcome = match command {
         Command::Diff(args) => return block_on(async { Ok(diff::run(&args).await) }),
         Command::Cluster(args) => return block_on(cluster::run(args)),
         Command::Rollout(args) => return block_on(rollout::run(args)),
+        Command::Migrate(args) => return block_on(migrate::run(args)),
         Command::Run(args) => block_on(run::run(*args)),
         Command::Crds => output::print(output::yaml(&crds::all())?),
         Command::Validate(args) => offline::validate(&args),
@@ -123,4 +147,85 @@ fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resu
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run_args(line: &str) -> Option<run::Args> {
+        let words = ["horizon-operator"]
+            .into_iter()
+            .chain(line.split_whitespace());
+        match Cli::try_parse_from(with_a_command(words.map(Into::into).collect()))
+            .ok()?
+            .command
+        {
+            Command::Run(args) => Some(*args),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn flags_without_a_command_run_the_operator_as_go_would_read_them() {
+        for (line, leads, seconds) in [
+            ("", false, 600),
+            ("run --leader-elect", true, 600),
+            ("--leader-elect --sync-period 1h30m0s", true, 5400),
+            ("-leader-elect=T -sync-period=1.5m", true, 90),
+            (
+                "--leader-elect=1 --leader-elect=False --sync-period=2500ms",
+                false,
+                2,
+            ),
+            ("--sync-period=0", false, 315_360_000),
+        ] {
+            let args = run_args(line).expect(line);
+            assert_eq!(
+                (args.leader_elect, args.sync_period.as_secs()),
+                (leads, seconds),
+                "{line}"
+            );
+        }
+        for line in [
+            "crds",
+            "--help",
+            "-V",
+            "rnu",
+            "--leader-elect=perhaps",
+            "--zap-log-level=0",
+        ] {
+            assert!(run_args(line).is_none(), "{line}");
+        }
+    }
+
+    #[test]
+    fn the_zap_flags_choose_the_format_and_the_level() {
+        for (line, expected) in [
+            ("", "Json None"),
+            ("--zap-devel=false --log-format=text", "Text None"),
+            ("--zap-devel", "Text Some(Debug)"),
+            (
+                "--zap-devel=true --zap-encoder=json --zap-log-level=info",
+                "Json Some(Info)",
+            ),
+            (
+                "--zap-encoder=console --zap-log-level=ERROR",
+                "Text Some(Error)",
+            ),
+            (
+                "--zap-log-level=1 --zap-time-encoding=iso8601",
+                "Json Some(Debug)",
+            ),
+            ("--zap-log-level=5", "Json Some(Trace)"),
+            ("--zap-log-level=panic", "Json Some(Off)"),
+        ] {
+            let logs = run_args(line).expect(line).logs;
+            assert_eq!(
+                format!("{:?} {:?}", logs.format(), logs.level()),
+                expected,
+                "{line}"
+            );
+        }
+    }
 }

@@ -14,6 +14,11 @@ pub struct Kind {
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
+pub const CRD: Kind = Kind::new(
+    "apiextensions.k8s.io/v1",
+    "CustomResourceDefinition",
+    "customresourcedefinitions",
+);
 pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
 pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
 pub const SERVICE: Kind = Kind::new("v1", "Service", "services");

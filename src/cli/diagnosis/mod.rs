@@ -11,4 +11,4 @@ mod page;
 mod pods;
 mod redaction;
 mod remedy;
-mod site;
+pub mod site;

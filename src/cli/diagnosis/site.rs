@@ -45,6 +45,10 @@ pub struct Site {
 impl Place {
     pub async fn open(&self) -> anyhow::Result<Hub> {
         let (connection, namespace) = self.hub.connect_in(self.namespace.as_deref()).await?;
+        self.through(connection, namespace)
+    }
+
+    pub fn through(&self, connection: Connection, namespace: String) -> anyhow::Result<Hub> {
         Ok(Hub {
             connection,
             namespace,

@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use clap::{ArgAction, builder::PossibleValuesParser};
+use clap::{
+    ArgAction,
+    builder::{BoolishValueParser, PossibleValuesParser},
+};
 
 use crate::{
     api::horizon::PULL_POLICIES,
@@ -45,8 +48,12 @@ pub struct Args {
     )]
     pub shard_selector: Shard,
     /// Reconcile only while holding the Lease
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = false, default_missing_value = "true")]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = false, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub leader_elect: bool,
+
+    /// Bring this CRD up to date before starting, as when Helm doesn't own it; may be repeated
+    #[arg(long = "apply-crd", value_name = "NAME", value_parser = flags::object_name)]
+    pub crds_to_apply: Vec<String>,
 
     /// The ClusterSecretStore that must be Ready where External Secrets is installed; empty for none
     #[arg(long, default_value = "openbao-cluster-store", value_name = "NAME")]
@@ -57,8 +64,8 @@ pub struct Args {
     /// Horizons in progress at once, on each cluster
     #[arg(long, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub max_concurrent_reconciles: u16,
-    /// How often each Horizon is compared with the caches without a cause
-    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = flags::duration)]
+    /// How often each Horizon is compared with the caches without a cause; 0 for never
+    #[arg(long, default_value = "10m", value_name = "DURATION", value_parser = flags::period)]
     pub sync_period: Duration,
     /// How long a deletion waits for an unavailable cluster
     #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = flags::duration)]
@@ -70,18 +77,58 @@ pub struct Args {
     /// Where to serve /healthz and /readyz
     #[arg(long, default_value = ":8081", value_name = "ADDRESS", value_parser = flags::bind_address)]
     pub health_probe_bind_address: BindAddress,
-    /// How logs are written; RUST_LOG sets their level
-    #[arg(long, default_value = "json", value_name = "FORMAT")]
-    pub log_format: logs::Format,
+    #[command(flatten)]
+    pub logs: LogArgs,
     #[command(flatten)]
     pub webhook: WebhookArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logs")]
+pub struct LogArgs {
+    /// How logs are written [default: json]
+    #[arg(
+        long,
+        visible_alias = "zap-encoder",
+        value_name = "FORMAT",
+        ignore_case = true
+    )]
+    log_format: Option<logs::Format>,
+    /// debug, info, error, panic, or a verbosity from 1 [default: RUST_LOG, or else info]
+    #[arg(long, value_name = "LEVEL")]
+    zap_log_level: Option<logs::Level>,
+    /// Make text and debug the defaults
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = false, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    zap_devel: bool,
+    /// The rest of Go's logging flags, which have nothing to act on.
+    #[arg(
+        long = "zap-stacktrace-level",
+        alias = "zap-time-encoding",
+        hide = true
+    )]
+    _unused: Option<String>,
+}
+
+impl LogArgs {
+    pub fn format(&self) -> logs::Format {
+        match self.log_format {
+            Some(given) => given,
+            None if self.zap_devel => logs::Format::Text,
+            None => logs::Format::Json,
+        }
+    }
+
+    pub fn level(&self) -> Option<logs::Level> {
+        self.zap_log_level
+            .or(self.zap_devel.then_some(logs::Level::Debug))
+    }
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Webhooks")]
 pub struct WebhookArgs {
     /// Serve the admission webhooks
-    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = true, default_missing_value = "true")]
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, default_value_t = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub enable_webhooks: bool,
     /// The address to serve them on [default: all]
     #[arg(

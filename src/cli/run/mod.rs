@@ -5,7 +5,7 @@ mod servers;
 
 use std::sync::Arc;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use tokio::{
     runtime::{Builder, Handle},
     signal::unix::{SignalKind, signal},
@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::args::Args;
 use crate::{
+    api::crds,
     clusters::{
         hub::{Hub, HubOptions},
         left_behind::LeftBehind,
@@ -25,7 +26,7 @@ use crate::{
         events::Events,
         lease::Lease,
     },
-    meta::Key,
+    meta::{Key, kinds},
     render,
     telemetry::{logs, metrics::METRICS},
 };
@@ -61,11 +62,12 @@ fn start_on<T>(runtime: &Handle, start: impl FnOnce() -> T) -> T {
 }
 
 async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Result<()> {
-    logs::init(args.log_format);
+    logs::init(args.logs.format(), args.logs.level());
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let registry = args.registry()?;
     let config = args.hub.config().await?;
+    apply_crds(&args.crds_to_apply, &config).await?;
     let own_namespace = own_namespace();
     let home = own_namespace.as_ref().unwrap_or(&config.default_namespace);
 
@@ -122,6 +124,22 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
     }
     tokio::time::sleep(args.webhook.webhook_drain.unwrap_or_default()).await;
     tracing::info!("stopped");
+    Ok(())
+}
+
+/// Under an older schema, the API server would drop our fields from every spec and status.
+async fn apply_crds(names: &[String], config: &kube::Config) -> anyhow::Result<()> {
+    for name in names {
+        let crd = crds::all()
+            .into_iter()
+            .find(|crd| crd["metadata"]["name"] == **name);
+        let crd =
+            crd.with_context(|| format!("--apply-crd: {name} is none of the operator's CRDs"))?;
+        Connection::standalone(config.clone())?
+            .apply(kinds::CRD, &Key::cluster_scoped(name), &crd)
+            .await
+            .with_context(|| format!("can't bring the CRD {name} up to date"))?;
+    }
     Ok(())
 }
 
