@@ -3,7 +3,7 @@ image:
   repository: horizon-operator
   # Default: the chart's appVersion.
   tag: ""
-  # Takes the tag's place.
+  # Outranks the tag.
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -41,6 +41,7 @@ defaultImagePullPolicy: ""
 shards: []
 logLevel: info
 extraArgs: []
+extraEnv: []
 
 crds:
   # They are upgraded with the chart, and kept on uninstall.
@@ -66,6 +67,21 @@ networkPolicy:
   enabled: false
   # Who may scrape the metrics, as NetworkPolicy peers. Default: anyone.
   metricsFrom: []
+  # With these, the operator reaches nothing but these API servers (the hub's endpoints and every
+  # target's), DNS and the hub's dashboards; and by default nobody may scrape the metrics.
+  kubeApiServer:
+    cidrs: []
+    ports: []
+  dns:
+    enabled: true
+    # Labels. Default: kube-system, and k8s-app=kube-dns.
+    namespaceSelector: {}
+    podSelector: {}
+  # Who may call the webhooks. Default: kubeApiServer.cidrs, or else anyone.
+  webhookClients:
+    cidrs: []
+  # The CobaltCore chart's name for metricsFrom.
+  allowMetricsFrom: []
 
 serviceMonitor:
   enabled: false
@@ -79,6 +95,9 @@ grafanaDashboard:
   enabled: false
 
 serviceAccount:
+  create: true
+  # Default: the release's name, or "default" if none is created.
+  name: ""
   # Such as the cloud identity that a credential plugin acts as.
   annotations: {}
 # If it is empty, the pods run as user 65532, or on OpenShift as the user that it assigns.
@@ -89,3 +108,26 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+
+# The rest of the CobaltCore chart's values.
+rbac:
+  # Sets watchNamespace to the release's, and turns target clusters off.
+  namespaceScoped: false
+leaderElection:
+  # Turn it off only with one replica.
+  enabled: true
+controller: {}
+#  maxConcurrentReconciles: 3   # on each cluster
+#  defaultImagePullPolicy: IfNotPresent
+logging:
+  # Text and debug, unless the two below say otherwise.
+  development: false
+  # debug, info, error, panic, or a verbosity from 1. Outranks logLevel.
+  level: ""
+  # json or console.
+  encoder: ""
+monitoring:
+  # As serviceMonitor, but the job label keeps the value that it has under the CobaltCore chart.
+  serviceMonitor:
+    enabled: false
+    interval: ""

@@ -5,7 +5,7 @@
 
 {{/* For cluster-scoped objects, of which each namespace-scoped release needs its own. */}}
 {{- define "horizon.globalName" -}}
-{{ include "horizon.name" . }}{{ with .Values.watchNamespace }}-{{ . }}{{ end }}
+{{ include "horizon.name" . }}{{ with include "horizon.watchNamespace" . }}-{{ . }}{{ end }}
 {{- end }}
 
 {{- define "horizon.selector" -}}
@@ -40,17 +40,10 @@ kind: {{ $kind }}Binding
 metadata: {{ toJson $metadata }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ include "horizon.name" $root }}, namespace: {{ $root.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ include "horizon.serviceAccount" $root | quote }}, namespace: {{ $root.Release.Namespace | quote }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{ toJson $metadata }}
 {{- end }}
 
-{{/* With defaults, which an upgrade with --reuse-values lacks. */}}
-{{- define "horizon.ports" -}}
-{{- $values := .Values.AsMap -}}
-metrics: {{ dig "metrics" "port" 8080 $values }}
-health: {{ dig "health" "port" 8081 $values }}
-webhook: {{ dig "webhook" "port" 9443 $values }}
-{{- end }}

@@ -1,4 +1,4 @@
-{{- $name := .Values.clustersNamespace }}
+{{- $name := include "horizon.clustersNamespace" . }}
 {{- if and $name (ne $name .Release.Namespace) }}
 {{- $live := lookup "v1" "Namespace" "" $name }}
 {{- $owner := dig "metadata" "annotations" dict $live }}

@@ -17,6 +17,8 @@
 {{- range $shard := prepend $values.shards "default" }}
 {{- $suffix := ternary "" (print "-" $shard) (eq $shard "default") }}
 {{- $selector := set (include "horizon.selector" $ | fromYaml) "horizon.c5c3.io/shard" $shard }}
+{{- /* A selector is immutable, and that of the CobaltCore chart lacks the shard. */}}
+{{- $live := lookup "apps/v1" "Deployment" $.Release.Namespace (print $name $suffix) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -25,7 +27,7 @@ metadata:
 spec:
   replicas: {{ $values.replicas }}
   selector:
-    matchLabels: {{ toJson $selector }}
+    matchLabels: {{ dig "spec" "selector" "matchLabels" $selector $live | toJson }}
   strategy:
     {{- if $values.hostNetwork }}
     # A node has room for one pod, so a surge might never be scheduled.
@@ -40,7 +42,7 @@ spec:
       annotations: {{ toJson . }}
       {{- end }}
     spec:
-      serviceAccountName: {{ $name }}
+      serviceAccountName: {{ include "horizon.serviceAccount" $ | quote }}
       securityContext: {{ toJson $podContext }}
       {{- if $values.hostNetwork }}
       hostNetwork: true
@@ -70,20 +72,25 @@ spec:
       containers:
         - name: operator
           {{- with $values.image }}
-          image: "{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ default $.Chart.AppVersion .tag }}{{ end }}"
+          image: "{{ .repository }}{{ if .digest }}{{ with .tag }}:{{ . }}{{ end }}@{{ .digest }}{{ else }}:{{ default $.Chart.AppVersion .tag }}{{ end }}"
           imagePullPolicy: {{ .pullPolicy }}
           {{- end }}
           args:
             - run
+            {{- if dig "leaderElection" "enabled" true $values.AsMap }}
             - --leader-elect
+            {{- end }}
             - --metrics-bind-address=:{{ $ports.metrics }}
             - --health-probe-bind-address=:{{ $ports.health }}
-            - --clusters-namespace={{ $values.clustersNamespace }}
+            - --clusters-namespace={{ include "horizon.clustersNamespace" $ }}
             - {{ print "--default-secret-store=" $values.defaultSecretStore | quote }}
-            {{- range $flag, $value := dict "namespace" $values.watchNamespace "hub-id" $values.hubId "default-image-pull-policy" $values.defaultImagePullPolicy }}
+            {{- range $flag, $value := include "horizon.optionalFlags" $ | fromJson }}
             {{- with $value }}
-            - {{ printf "--%s=%s" $flag . | quote }}
+            - {{ printf "--%s=%v" $flag . | quote }}
             {{- end }}
+            {{- end }}
+            {{- range include "horizon.foreignCRDs" $ | fromJsonArray }}
+            - --apply-crd={{ . }}
             {{- end }}
             {{- range $values.clusterSources }}
             - "--cluster-source={{ .kind }}={{ .namespace }}{{ with .namespaces }}:{{ join "," . }}{{ end }}"
@@ -117,6 +124,9 @@ spec:
             {{- if $values.credentialPlugins }}
             - {name: HORIZON_OPERATOR_CREDENTIAL_PLUGINS, value: /etc/horizon-operator/plugins.json}
             - {name: HOME, value: /tmp}
+            {{- end }}
+            {{- range $values.extraEnv }}
+            - {{ toJson . }}
             {{- end }}
           ports:
             - {name: metrics, containerPort: {{ $ports.metrics }}}

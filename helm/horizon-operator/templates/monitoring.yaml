@@ -6,8 +6,9 @@ spec:
   selector:
     {{- include "horizon.selector" . | nindent 4 }}
   ports:
-    - {name: metrics, port: 8080, targetPort: metrics}
-{{- if .Values.serviceMonitor.enabled }}
+    - {name: metrics, port: {{ (include "horizon.ports" . | fromYaml).metrics }}, targetPort: metrics}
+{{- $theirs := dig "monitoring" "serviceMonitor" dict .Values.AsMap }}
+{{- if or .Values.serviceMonitor.enabled $theirs.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -18,11 +19,15 @@ spec:
       {{- include "horizon.selector" . | nindent 6 }}
   endpoints:
     - port: metrics
-      interval: {{ .Values.serviceMonitor.interval }}
+      interval: {{ default .Values.serviceMonitor.interval $theirs.interval | quote }}
       # Keeps a Horizon's own namespace label.
       honorLabels: true
       relabelings:
         - {action: replace, sourceLabels: [__meta_kubernetes_pod_label_horizon_c5c3_io_shard], targetLabel: shard}
+        {{- if $theirs.enabled }}
+        # The job is named after the Service, which that chart names after the release.
+        - {action: replace, targetLabel: job, replacement: {{ include "horizon.name" . }}}
+        {{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

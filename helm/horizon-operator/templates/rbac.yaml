@@ -1,15 +1,14 @@
 {{- $name := include "horizon.name" . }}
 {{- $global := include "horizon.globalName" . }}
+{{- $watched := include "horizon.watchNamespace" . }}
 {{- $issues := and .Values.webhook.enabled (not .Values.webhook.certManager.enabled) -}}
+{{- if dig "serviceAccount" "create" true .Values.AsMap }}
 apiVersion: v1
 kind: ServiceAccount
-metadata:
-  {{- include "horizon.metadata" (list . "") | nindent 2 }}
-  {{- with .Values.serviceAccount.annotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
+metadata: {{ set (include "horizon.metadata" (list . "") | fromYaml) "name" (include "horizon.serviceAccount" .) | merge (pick .Values.serviceAccount "annotations") | toJson }}
+{{- end }}
 
-{{ include "horizon.boundRole" (list . (print $name "-dashboards") .Values.watchNamespace) }}
+{{ include "horizon.boundRole" (list . (print $name "-dashboards") $watched) }}
 rules:
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizonfleets], verbs: [get, list, watch, patch]}
@@ -23,7 +22,10 @@ rules:
 rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
-  {{- if not .Values.watchNamespace }}
+  {{- with include "horizon.foreignCRDs" . | fromJsonArray }}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: {{ toJson . }}, verbs: [patch]}
+  {{- end }}
+  {{- if not $watched }}
   - {apiGroups: [external-secrets.io], resources: [clustersecretstores], verbs: [list, watch]}
   {{- end }}
   {{- if $issues }}
@@ -41,7 +43,7 @@ rules:
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-webhook-tls], verbs: [get, patch]}
   {{- end }}
 
-{{- with .Values.clustersNamespace }}
+{{- with include "horizon.clustersNamespace" . }}
 {{ include "horizon.boundRole" (list $ (print $global "-clusters") .) }}
 rules:
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, patch]}

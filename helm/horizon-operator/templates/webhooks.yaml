@@ -1,3 +1,4 @@
+{{- include "horizon.checkValues" . }}
 {{- if .Values.webhook.enabled }}
 {{- $name := include "horizon.name" . }}
 apiVersion: v1
@@ -44,7 +45,7 @@ webhooks:
             object.metadata.?annotations != oldObject.metadata.?annotations ||
             {{- end }}
             object.metadata.?finalizers == oldObject.metadata.?finalizers)
-    {{- with $.Values.watchNamespace }}
+    {{- with include "horizon.watchNamespace" $ }}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
     {{- end }}
