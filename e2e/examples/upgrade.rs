@@ -6,13 +6,14 @@ use anyhow::Result;
 use clap::Parser;
 use e2e::{
     api::{Api, condition, name_of, object},
+    chart::{RELEASE, helm_as},
     control_plane::ControlPlane,
     documents,
     every_field::{self, CLUSTER},
     items, merged, operator,
     pods::Rollouts,
-    process::Signal,
-    text, tools,
+    process::{Signal, output_of},
+    repository, text, tools,
     world::{World, horizon},
 };
 use serde_json::{Value, json};
@@ -30,7 +31,9 @@ struct Args {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let earlier = tools::operator_at(&Args::parse().from, false)?;
+    let commit = Args::parse().from;
+    upgrade_the_chart(&commit).await?;
+    let earlier = tools::operator_at(&commit, false)?;
     let planes = tokio::try_join!(
         ControlPlane::start("hub"),
         ControlPlane::start("a"),
@@ -68,6 +71,39 @@ async fn main() -> Result<()> {
 
     finish_fleets(&world, &rollouts).await;
     println!("Each rollout has ended as it would have.");
+    Ok(())
+}
+
+async fn upgrade_the_chart(commit: &str) -> Result<()> {
+    for program in ["helm3", "helm"] {
+        let plane = ControlPlane::start("hub").await?;
+        let earlier = plane.sandbox.folder.join("chart.tgz");
+        let mut archive = Command::new("git");
+        archive
+            .current_dir(repository(""))
+            .args(["archive", "--prefix=chart/", "-o"])
+            .arg(&earlier);
+        output_of(archive.arg(format!("{commit}:helm/horizon-operator")))?;
+        let run = |line: &str| helm_as(program, &plane, &format!("{line} -n operator")).ok();
+        let deployment = async || plane.api("operator").existing("Deployment", RELEASE).await;
+
+        run(&format!(
+            "install {RELEASE} {} --create-namespace --set shards={{east}},networkPolicy.enabled=true",
+            earlier.display()
+        ));
+        let before = deployment().await;
+        for flags in ["--reuse-values", "--reset-then-reuse-values"] {
+            run(&format!("upgrade {RELEASE} CHART {flags}"));
+            assert_ne!(deployment().await["spec"], before["spec"]);
+            run(&format!("rollback {RELEASE} 1"));
+            let after = deployment().await;
+            assert_eq!(
+                (&after["metadata"]["uid"], &after["spec"]),
+                (&before["metadata"]["uid"], &before["spec"])
+            );
+        }
+        println!("{program} has upgraded the chart in place, and rolled it back.");
+    }
     Ok(())
 }
 

@@ -48,15 +48,20 @@ pub struct Release {
 impl Release {
     /// Installs the chart on an empty hub. In `flags`, NAMESPACE is the world's.
     pub async fn install(flags: &str) -> Self {
+        let release = Self::on_an_empty_hub().await;
+        release.upgrade(&format!("--install --create-namespace {flags}"));
+        release
+    }
+
+    /// Nothing is installed yet.
+    pub async fn on_an_empty_hub() -> Self {
         let [a, b] = shared_targets().await;
         let world = World::on([ControlPlane::start("hub").await.expect("a hub"), a, b]).await;
-        let release = Self {
+        Self {
             home: world.hub.within("operator"),
             world,
             webhook_ports: Vec::new(),
-        };
-        release.upgrade(&format!("--install --create-namespace {flags}"));
-        release
+        }
     }
 
     pub fn upgrade(&self, flags: &str) {

@@ -13,6 +13,7 @@
 
 pub mod api;
 pub mod chart;
+pub mod cobaltcore;
 pub mod control_plane;
 pub mod egress;
 pub mod every_field;

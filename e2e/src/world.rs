@@ -150,6 +150,7 @@ impl World {
             "describe",
             "logs",
             "support-bundle",
+            "migrate",
         ];
         let registry = if reads_registrations
             .iter()

@@ -45,7 +45,7 @@ async fn exercise(release: &Release) {
 async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept() {
     let mut release =
         Release::install("--set networkPolicy.enabled=true,grafanaDashboard.enabled=true").await;
-    let _operator = release.replica(RELEASE, "").await;
+    let operator = release.replica(RELEASE, "").await;
     exercise(&release).await;
 
     let home = &release.home;
@@ -108,13 +108,18 @@ async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept
     assert_eq!(home.get("Deployment", RELEASE).await, None);
     assert_eq!(release.world.hub.names("Horizon").await, ["local"]);
 
-    // As the CobaltCore operator would have left it.
+    // As kubectl would have left it.
     let foreign =
         json!({"metadata": {"labels": null, "annotations": null}, "spec": {"versions": older}});
     home.merge("CustomResourceDefinition", name, foreign).await;
     release.upgrade("--install --take-ownership --force-conflicts");
+    drop(operator);
+    let _operator = release.replica(RELEASE, "--leader-elect=false").await;
     assert_eq!(
-        home.existing("CustomResourceDefinition", name).await["spec"],
+        release
+            .home
+            .existing("CustomResourceDefinition", name)
+            .await["spec"],
         crd["spec"]
     );
 }

@@ -22,6 +22,7 @@ mod inventories;
 mod joining;
 mod leadership;
 mod login;
+mod migration;
 mod monitoring;
 mod offline;
 mod ownership;
