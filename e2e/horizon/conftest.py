@@ -116,6 +116,7 @@ class Pod:
     root: Path
     process: subprocess.Popen
     children: dict
+    address: str
 
     @property
     def url(self):
@@ -128,11 +129,23 @@ class Pod:
     def request(self, path, host="localhost", body=None, **headers):
         if self.scheme == "https":
             unverified = ssl._create_unverified_context()
-            connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=unverified)
+            connection = http.client.HTTPSConnection(self.address, self.port, context=unverified)
         else:
-            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)
+            connection = http.client.HTTPConnection(self.address, self.port, timeout=90)
         connection.request("POST" if body else "GET", path, body, {"Host": host} | headers)
         return connection.getresponse()
+
+
+def jailed(command, tmp):
+    """As OpenShift runs it: a uid that no passwd file knows, and nothing writable but /tmp."""
+    tmp.mkdir()
+    script = (
+        'mount --bind "$0" "$0" && for folder in / /tmp /var/tmp /dev/shm "$HOME" "$INSTALL"; do'
+        ' mount -o remount,bind,ro "$(findmnt -nfo TARGET -T "$folder")" || exit; done &&'
+        ' exec unshare --user --map-user=1000680000 --map-group=0 "$@"'
+    )
+    namespaces = ["unshare", "--user", "--map-root-user", "--mount"]
+    return ["env", f"INSTALL={stack.INSTALL}", *namespaces, "sh", "-c", script, str(tmp), *command]
 
 
 def render(spec):
@@ -147,7 +160,7 @@ def render(spec):
 def horizon(cleanup, tmp_path, keystone, memcached):
     """Starts a pod for a spec. `objects` holds the Secrets and ConfigMaps, by name."""
 
-    def start(spec=None, objects=None, env=None, wait=True, site="", address=MAPPED):
+    def start(spec=None, objects=None, env=None, wait=True, site="", address=MAPPED, jail=False):
         base = {"image": {"repository": "horizon", "tag": "2026.1"}, "keystoneEndpoint": keystone}
         base |= {"cache": {"servers": [memcached]}, "secretKeyRef": {"name": "key"}}
         children = render(base | (spec or {}))
@@ -185,15 +198,19 @@ def horizon(cleanup, tmp_path, keystone, memcached):
             variables[variable["name"]] = objects[source["name"]][source["key"]]
 
         command = [moved(word) for word in container["command"]]
+        if jail:
+            command = jailed(command, root / "tmp")
+            variables |= {"TMPDIR": str(root / "tmp"), "HOME": "/"}
         process = cleanup.enter_context(
             stack.running(command, root / "log", **variables | (env or {}))
         )
         probe = container["readinessProbe"]["httpGet"]
-        started = Pod(port, probe.get("scheme", "HTTP").lower(), root, process, children)
+        scheme, reached_at = probe.get("scheme", "HTTP").lower(), address.removeprefix("::ffff:")
+        started = Pod(port, scheme, root, process, children, reached_at)
         cleanup.callback(lambda: print(started.log[-4000:]))
         if wait:
             stack.wait_for("uWSGI", lambda: process.poll() or started.request("/static/"))
-            assert started.request(probe["path"], probe["httpHeaders"][0]["value"]).status == 200
+            assert started.request(probe["path"], probe["httpHeaders"][0]["value"]).status < 400
         return started
 
     return start

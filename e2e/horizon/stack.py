@@ -55,8 +55,8 @@ def running(command: list[str], log: Path, **env: str) -> Iterator["subprocess.P
 
 
 @contextlib.contextmanager
-def memcached(folder: Path, host: str, port: int) -> Iterator[str]:
-    command = ["memcached", "-u", getpass.getuser(), "-l", host, "-p", str(port)]
+def memcached(folder: Path, host: str, port: int, *more_flags: str) -> Iterator[str]:
+    command = ["memcached", "-u", getpass.getuser(), "-l", host, "-p", str(port), *more_flags]
     with running(command, folder / "memcached.log"):
         wait_for("memcached", lambda: socket.create_connection((host, port)))
         yield f"{host}:{port}"

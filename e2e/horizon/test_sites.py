@@ -1,0 +1,116 @@
+"""What real sites have, on a real Horizon: prefixes, IPv6, assigned users, proxies and SSO."""
+
+import json
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+import stack
+from stack import free_port, is_logged_in, log_in
+from test_login_check import CHECK, check
+
+SSO = {"enabled": True, "choices": [{"id": "openid", "label": "OpenID"}]}
+GATEWAY = {"hostname": "localhost", "parentRef": {"name": "public"}}
+
+
+def test_pages_links_assets_and_checks_are_all_under_the_prefix(horizon, page):
+    icon = {"branding": {"favicon": {"name": "files", "key": "icon"}}}
+    spec = {"pathPrefix": "/dashboard", "keystoneCheck": True} | icon | CHECK
+    pod = horizon(spec, {"files": {"icon": "our icon"}})
+    answers = []
+    page.on("response", lambda answer: answers.append((urlsplit(answer.url).path, answer.status)))
+    page.goto(f"{pod.url}/dashboard/")
+    page.fill("input[name=username]", "admin")
+    page.fill("input[name=password]", stack.PASSWORD)
+    with page.expect_navigation():
+        page.click("#loginBtn")
+    assert is_logged_in(page, f"{pod.url}/dashboard")
+    page.wait_for_load_state("networkidle")
+
+    assert [path for path, _ in answers if not path.startswith("/dashboard/")] == []
+    assets = {path: status for path, status in answers if "/static/" in path}
+    styles = "".join(pod.request(path).read().decode() for path in assets if path.endswith(".css"))
+    fonts = re.findall(r'url\("(/[^"]*\.woff2)', styles)
+    assert fonts and {pod.request(font).status for font in fonts} == {200}
+    assert set(assets.values()) <= {200, 304}
+    links = page.locator("a[href^='/']").evaluate_all("all => all.map(a => a.pathname)")
+    assert links and all(link.startswith("/dashboard/") for link in links)
+    favicon = page.locator("link[rel~=icon]").first.get_attribute("href")
+    assert pod.request(favicon).read() == b"our icon"
+    assert pod.request("/dashboard/horizon-operator/keystone").read() == b"ok"
+    assert check(pod)[0] == "LoggedIn"
+
+
+def test_single_sign_on_returns_to_the_gateway_s_path(horizon):
+    redirect = {"WEBSSO_DEFAULT_REDIRECT": True, "WEBSSO_DEFAULT_REDIRECT_PROTOCOL": "openid"}
+    redirect["WEBSSO_DEFAULT_REDIRECT_REGION"] = "https://keystone.example.com/v3"
+    gateway = GATEWAY | {"path": "/dashboard"}
+    pod = horizon({"gateway": gateway, "websso": SSO, "extraConfig": redirect})
+    answer = pod.request("/dashboard/auth/login/", **{"X-Forwarded-Proto": "https"})
+    target = urlsplit(answer.headers["Location"])
+    assert (answer.status, target.hostname) == (302, "keystone.example.com")
+    assert parse_qs(target.query)["origin"] == ["https://localhost/dashboard/auth/websso/"]
+
+
+def test_a_login_works_over_ipv6(horizon, page):
+    pod = horizon(address="::1")
+    log_in(page, pod.url)
+    assert is_logged_in(page, pod.url)
+    assert page.reload().server_addr()["ipAddress"].strip("[]") == "::1"
+
+
+@pytest.mark.parametrize("prefix", ["", "/dashboard"])
+def test_a_login_works_as_an_assigned_user_with_a_read_only_root(horizon, page, prefix):
+    probe = "import os\nprint('uid', os.getuid(), 'may write', os.access(__file__, os.W_OK))\n"
+    file = {"path": "/etc/site/sitecustomize.py", "from": {"name": "files", "key": "probe"}}
+    spec = {"deployment": {"podSecurityContext": {}}, "extraFiles": [file]}
+    spec |= {"pathPrefix": prefix or "/"}
+    objects, env = {"files": {"probe": probe}}, {"PYTHONUNBUFFERED": "1"}
+    pod = horizon(spec, objects, env, site="etc/site", jail=True)
+    log_in(page, pod.url + prefix)
+    assert is_logged_in(page, pod.url + prefix)
+    assert "uid 1000680000 may write False" in pod.log
+
+
+def test_the_table_of_files_does_not_follow_the_runtime_s_limit(horizon):
+    assert re.findall(r"detected max file descriptor number: (\d+)", horizon().log) == ["16384"]
+
+
+def test_sessions_are_kept_in_memcached_over_tls_only_if_it_is_trusted(
+    horizon, page, folder, certificate, cleanup
+):
+    tls = ["-Z", "-o", f"ssl_chain_cert={folder}/tls.crt,ssl_key={folder}/tls.key"]
+    server = cleanup.enter_context(stack.memcached(folder, "127.0.0.1", free_port(), *tls))
+    for given, works in (({"caBundleRef": {"name": "ca", "key": "tls.crt"}}, True), ({}, False)):
+        spec = {"cache": {"servers": [server], "tls": given}, "session": {"storage": "cache"}}
+        pod = horizon(spec | CHECK, {"ca": certificate})
+        assert check(pod)[0] == ("LoggedIn" if works else "LoginFailed")
+
+
+@pytest.mark.parametrize(
+    ("trusted", "forwarded", "client"),
+    [
+        (["127.0.0.0/8", "10.0.0.0/8"], "203.0.113.9, 198.51.100.7, 10.1.1.1", "198.51.100.7"),
+        (["127.0.0.1"], "%(uri) junk", "127.0.0.1"),
+        (["10.0.0.0/8"], "198.51.100.7", "127.0.0.1"),
+    ],
+)
+def test_the_log_names_the_client_only_on_a_trusted_proxy_s_word(
+    horizon, trusted, forwarded, client
+):
+    pod = horizon({"trustedProxies": trusted})
+    for path in ("/static/dashboard/img/logo.svg", "/auth/login/?marked"):
+        pod.request(path, **{"X-Forwarded-For": forwarded}).read()
+    stack.wait_for("the log", lambda: "?marked" in pod.log)
+    assert f"\n{client} GET /auth/login/?marked" in pod.log
+    assert "\n- GET /static/dashboard/img/logo.svg" in pod.log
+
+
+def test_a_setting_from_a_secret_keeps_the_order_of_its_keys(horizon, page):
+    name, order = "IMAGE_CUSTOM_PROPERTY_TITLES", ["z", "a", "m"]
+    setting = {"name": name, "secretKeyRef": {"name": "s", "key": "k"}, "format": "json"}
+    spec = {"extraConfigFrom": [setting], "extraConfig": {"REST_API_REQUIRED_SETTINGS": [name]}}
+    pod = horizon(spec, {"s": {"k": json.dumps(dict.fromkeys(order, ""))}})
+    log_in(page, pod.url)
+    ajax = {"X-Requested-With": "XMLHttpRequest"}
+    assert list(page.request.get(f"{pod.url}/api/settings/", headers=ajax).json()[name]) == order
