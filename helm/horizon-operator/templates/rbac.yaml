@@ -5,7 +5,14 @@
 {{- if dig "serviceAccount" "create" true .Values.AsMap }}
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{ set (include "horizon.metadata" (list . "") | fromYaml) "name" (include "horizon.serviceAccount" .) | merge (pick .Values.serviceAccount "annotations") | toJson }}
+metadata:
+  name: {{ include "horizon.serviceAccount" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "horizon.labels" . | nindent 4 }}
+  {{- with dig "serviceAccount" "annotations" dict .Values.AsMap }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- end }}
 
 {{ include "horizon.boundRole" (list . (print $name "-dashboards") $watched) }}
