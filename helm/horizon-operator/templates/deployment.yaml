@@ -37,7 +37,7 @@ spec:
     {{- end }}
   template:
     metadata:
-      labels: {{ merge (dict) $selector $values.podLabels | toJson }}
+      labels: {{ merge (dict) $selector (default dict $values.podLabels) | toJson }}
       {{- with $annotations }}
       annotations: {{ toJson . }}
       {{- end }}
