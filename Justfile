@@ -40,6 +40,10 @@ test-upgrade from="ec63706":
 simulate seeds="0..1000000":
     SEEDS={{ seeds }} cargo test --package horizon-operator --profile simulation --lib every_history
 
+# Give each of our parsers mutated inputs for this long
+fuzz seconds="600" seed="1":
+    FUZZ_SECONDS={{ seconds }} FUZZ_SEED={{ seed }} cargo test --package horizon-operator --profile simulation --lib fuzzed_ -- --show-output
+
 # Random changes amid random faults, on three real targets
 chaos seed="1" changes="200":
     CHAOS_SEED={{ seed }} CHAOS_CHANGES={{ changes }} cargo test --test suite chaos -- --nocapture

@@ -21,5 +21,7 @@ mod webhook;
 mod architecture;
 #[cfg(test)]
 mod fixtures;
+#[cfg(test)]
+mod fuzz;
 
 pub use cli::main;

@@ -81,6 +81,7 @@ fn scale(suffix: &str) -> Option<(u32, i32)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fuzz::Fuzzer;
 
     fn parse(text: &str) -> Option<Amount> {
         Amount::parse(&Quantity(text.into()))
@@ -133,5 +134,31 @@ mod tests {
             None
         );
         assert_eq!(parse("0.0001").unwrap().millis(), Some(1));
+    }
+
+    #[test]
+    fn fuzzed_amounts_agree_with_floating_point() {
+        let seeds = ["1.5Gi", "-100m", "+.5e-3", "12E", "0009.900k", "1e18", "3n"];
+        Fuzzer::of_bytes(&seeds).run(50_000, |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            let Some(amount) = parse(&text) else {
+                return "refused".into();
+            };
+            let suffix = text.trim_start_matches(|c| "+-.0123456789".contains(c));
+            let (shift, exponent) = scale(suffix).unwrap();
+            let number = text.strip_suffix(suffix).unwrap();
+            let decimal: f64 = format!("{number}e{}", i64::from(exponent) + 9)
+                .parse()
+                .unwrap();
+            let most = i128::MAX as f64;
+            let expected = (decimal * (1_u64 << shift) as f64).clamp(-most, most);
+            let error = (amount.nanos as f64 - expected).abs();
+            assert!(error <= 1.0 + expected.abs() / 1e12, "{text}");
+            format!(
+                "{shift} {} {}",
+                exponent.signum(),
+                amount.millis().is_some()
+            )
+        });
     }
 }

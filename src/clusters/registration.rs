@@ -140,6 +140,8 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
         _ => "the certificate-authority-data is not PEM in base64",
     })?;
     check_addresses(&config)?;
+    config.cluster_url =
+        without_secrets(&config.cluster_url).ok_or("the kubeconfig's server is not a URL")?;
     check_token(&mut config.auth_info)?;
     if config.root_cert.as_ref().is_some_and(Vec::is_empty) {
         return Err("the certificate-authority-data holds no PEM certificate".into());
@@ -161,6 +163,15 @@ fn check_addresses(config: &Config) -> Result<(), &'static str> {
         return Err("the proxy-url must start with http://, https:// or socks5://");
     }
     Ok(())
+}
+
+/// No request uses a password or a query in the server's URL, and messages show that URL.
+fn without_secrets(url: &http::Uri) -> Option<http::Uri> {
+    let host_and_port = url.authority()?.as_str().rsplit('@').next()?;
+    let parts = http::Uri::builder()
+        .scheme(url.scheme()?.clone())
+        .authority(host_and_port);
+    parts.path_and_query(url.path()).build().ok()
 }
 
 fn check_token(user: &mut AuthInfo) -> Result<(), &'static str> {

@@ -6,11 +6,12 @@ use super::*;
 use crate::{
     clusters::{policy::Policy, registered::Registered, secret_keys::CHOSEN_KEY},
     fixtures::object,
+    fuzz::Fuzzer,
 };
 
 const TOKEN: &str = "very-secret-token";
 
-fn secret(annotations: &Value, data: &[(&str, &str)]) -> Registered {
+fn secret(annotations: &Value, data: &[(&str, impl AsRef<[u8]>)]) -> Registered {
     let data: Value = data
         .iter()
         .map(|(key, value)| (*key, BASE64_STANDARD.encode(value)))
@@ -257,4 +258,63 @@ fn a_token_s_life_is_counted_by_our_clock() {
     let lead = validity(json!({})).clock_lead(now).unwrap();
     let noted = validity(json!({crate::clusters::access::CLOCK_LEAD: lead.to_string()}));
     assert_eq!(noted.time_to_renewal(now).as_secs(), 1200);
+}
+
+#[test]
+fn fuzzed_registrations_never_quote_a_token_or_lead_to_a_file() {
+    let plugin = "exec: {apiVersion: client.authentication.k8s.io/v1, command: aws, args: [eks]}";
+    let argo_config =
+        json!({"bearerToken": TOKEN, "tlsClientConfig": {"caData": "", "insecure": true}});
+    // Each is the Secret's keys and their values, with a bar between any two.
+    let seeds: [&str; _] = [
+        &format!(
+            "kubeconfig|{}|namespaces|a, b",
+            kubeconfig_with("proxy-url: socks5://p:1", plugin)
+        ),
+        &format!(
+            "value|{}",
+            kubeconfig_with("certificate-authority-data: QQ==", "tokenFile: /t")
+        ),
+        &format!(
+            "config|{}",
+            single_context(
+                &json!({"server": "https://u:p@[::1]:1/?a"}),
+                &json!({"token": TOKEN})
+            )
+        ),
+        &format!("server|https://k.invalid|config|{argo_config}|namespaces|a"),
+    ];
+    Fuzzer::of_bytes(&seeds).run(2000, |bytes| {
+        let parts: Vec<_> = bytes.split(|byte| *byte == b'|').collect();
+        let pairs = parts.as_chunks().0.iter();
+        let data: Vec<_> = pairs
+            .map(|[key, value]| (str::from_utf8(key).unwrap_or(""), value))
+            .collect();
+        let registered = secret(&json!({}), &data);
+        match &registered.registration {
+            Ok(registration) => {
+                let Config {
+                    auth_info: user,
+                    cluster_url,
+                    ..
+                } = &registration.config;
+                assert!(user.exec.is_none() && user.auth_provider.is_none());
+                assert!(user.token_file.is_none() && user.client_key.is_none());
+                assert!(
+                    cluster_url.query().is_none()
+                        && !cluster_url.authority().unwrap().as_str().contains('@')
+                );
+                format!(
+                    "{} {}",
+                    registration.is_anonymous(),
+                    registration.plugin.is_some()
+                )
+            }
+            Err(why) => {
+                // A list of namespaces is no secret, and its faulty entry is named.
+                assert!(registered.namespaces.is_none() || !why.message.contains(TOKEN));
+                why.message.chars().take(60).collect()
+            }
+        }
+    });
 }
