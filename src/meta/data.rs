@@ -12,6 +12,10 @@ impl Data {
     pub fn get(&self, key: &str) -> Option<&[u8]> {
         self.0.get(key).map(ExposeSecret::expose_secret)
     }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
 }
 
 impl<K: Into<String>, V: Into<Vec<u8>>> FromIterator<(K, V)> for Data {

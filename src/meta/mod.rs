@@ -4,6 +4,8 @@ mod data;
 mod key;
 pub mod kinds;
 pub mod labels;
+pub mod limits;
+mod mask;
 pub mod names;
 mod portable;
 mod values;
@@ -13,9 +15,15 @@ pub use self::{
     key::{Key, Scope},
     kinds::Kind,
     labels::Labels,
+    mask::Mask,
     portable::portable,
     values::{bounded, controller_reference, now},
 };
 
 /// The hash of the manifest that was last applied. It shows when a field must be removed.
 pub const APPLIED_HASH: &str = "horizon.c5c3.io/applied-hash";
+/// The labels that name a child's Horizon on a target, and the annotation that names its hub.
+pub const OWNER_KIND: &str = "openstack.c5c3.io/owner-kind";
+pub const OWNER_NAME: &str = "openstack.c5c3.io/owner-name";
+pub const OWNER_NAMESPACE: &str = "openstack.c5c3.io/owner-namespace";
+pub const HUB_ID: &str = "horizon.c5c3.io/hub-id";

@@ -2,14 +2,12 @@
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
 
-use super::kinds::Kind;
+use super::{kinds::Kind, limits::MESSAGE_BYTES};
 
-/// An Event's limit, so that any message can be one.
-const MAX_MESSAGE_BYTES: usize = 1024;
-
+/// To an Event's limit, so that any message can be one.
 pub fn bounded(mut message: String) -> String {
-    if message.len() > MAX_MESSAGE_BYTES {
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES - 3));
+    if message.len() > MESSAGE_BYTES {
+        message.truncate(message.floor_char_boundary(MESSAGE_BYTES - 3));
         message.push_str("...");
     }
     message

@@ -1,6 +1,7 @@
 //! The labels of children. Users select by them, and ownership on a target rests on them.
 
 use crate::meta::{Key, Labels, labels::of, names::MAX_LABEL_BYTES};
+pub use crate::meta::{OWNER_KIND, OWNER_NAME, OWNER_NAMESPACE};
 
 pub const NAME: &str = "app.kubernetes.io/name";
 /// The values of `NAME`. The Service and the budget must not select the check's pod.
@@ -9,9 +10,6 @@ pub const LOGIN_CHECK: &str = "horizon-login-check";
 pub const INSTANCE: &str = "app.kubernetes.io/instance";
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "horizon-operator");
 pub const CONFIG_BASE: &str = "cobaltcore.c5c3.io/config-base";
-pub const OWNER_KIND: &str = "openstack.c5c3.io/owner-kind";
-pub const OWNER_NAME: &str = "openstack.c5c3.io/owner-name";
-pub const OWNER_NAMESPACE: &str = "openstack.c5c3.io/owner-namespace";
 
 pub fn selector(name: &str) -> Labels {
     of([(NAME, DASHBOARD), (INSTANCE, name)])

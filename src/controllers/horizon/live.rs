@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{login::CheckJob, rollout::Rollout, route::acceptance};
+pub use crate::meta::HUB_ID;
 use crate::{
     api,
     clusters::succession::Mark,
@@ -16,8 +17,6 @@ use crate::{
     render::{labels, names},
 };
 
-/// Which hub a child on a target belongs to.
-pub const HUB_ID: &str = "horizon.c5c3.io/hub-id";
 /// The term of the hub that last wrote it, unless that is the first of its id.
 pub const HUB_TERM: &str = "horizon.c5c3.io/hub-term";
 pub const COBALTCORE_MANAGER: &str = "cobaltcore-operator";
