@@ -37,6 +37,7 @@ pub const PROGRESSING: &str = "Progressing";
 pub const STALLED: &str = "Stalled";
 pub const PERMISSIONS_GRANTED: &str = "PermissionsGranted";
 pub const SOURCE_READY: &str = "SourceReady";
+pub const CHILDREN_CLAIMED: &str = "ChildrenClaimed";
 pub const TOKEN_RENEWING: &str = "TokenRenewing";
 
 /// What `Ready` is made of, in the order of a pass.

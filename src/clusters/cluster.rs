@@ -29,6 +29,7 @@ const GRACE: Duration = Duration::from_secs(4);
 /// Each report rewrites the status of every Horizon there, so one that differs only in its words
 /// waits this long.
 const REWORDING_GAP: Duration = Duration::from_secs(10);
+const AFTER_EXCESS: Duration = Duration::from_secs(20);
 const RECONNECT_PERIOD: Duration = Duration::from_millis(1500);
 
 #[derive(Clone)]
@@ -70,7 +71,7 @@ impl Cluster {
         let link = publish.subscribe();
         let stop = shared.stop.child_token();
         let connector = Connector {
-            traffic: Traffic::new(Some(placement.label())),
+            traffic: Traffic::new(Some(placement.label()), placement != Placement::Hub),
             placement,
             watch_scope,
             shared: shared.clone(),
@@ -134,13 +135,23 @@ impl Connector {
                     tracing::info!(cluster, version = session.version, "connected");
                     self.announce(Link::Up(session.clone()));
                     credentials.accepted();
-                    tokio::select! {
-                        error = session.heartbeat(|| self.notify()) => tracing::warn!(cluster, %error, "lost contact"),
-                        () = credentials.replaced().instrument(self.plugin_span()) => tracing::debug!(cluster, "the plugin gave a new credential"),
+                    let loss = tokio::select! {
+                    error = session.heartbeat(|| self.notify()) => Some(error),
+                    () = credentials.replaced().instrument(self.plugin_span()) => None,
+                    };
+                    drop(session);
+                    match loss {
+                        Some(error) if error.kind == ErrorKind::Excessive => {
+                            self.shun(error, &closed).await;
+                            continue;
+                        }
+                        Some(error) => tracing::warn!(cluster, %error, "lost contact"),
+                        None => tracing::debug!(cluster, "the plugin gave a new credential"),
                     }
                     self.announce(Link::Connecting);
                     away_since = Instant::now();
                 }
+                Err(error) if error.kind == ErrorKind::Excessive => self.shun(error, &closed).await,
                 Err(error) => {
                     if error.kind == ErrorKind::Unauthorized {
                         credentials.rejected();
@@ -155,6 +166,14 @@ impl Connector {
             }
             closed.cancel();
         }
+    }
+
+    /// It would only send as much again, at every other cluster's cost.
+    async fn shun(&self, error: ApiError, closed: &CancellationToken) {
+        tracing::warn!(cluster = self.placement.label(), %error, "unavailable");
+        self.announce(Link::Down(error));
+        closed.cancel();
+        sleep(jittered(AFTER_EXCESS)).await;
     }
 
     async fn open(

@@ -57,7 +57,9 @@ ErrorKind::Unauthorized => (
             Reason::PluginFailed,
             format!("has no credential: {error}; the operator's log has the plugin's own words"),
         ),
-        ErrorKind::Forbidden => (
+        ErrorKind::Excessive => (Reason::LimitExceeded, format!("sends more than the operator takes: {error}; check that the address in {source} is its API server's")),
+ErrorKind::OutOfFiles => (Reason::TooManyOpenFiles, format!("can't be connected to, as {error}; raise the hard limit in its container runtime, or add shards")),
+ErrorKind::Forbidden => (
             Reason::Forbidden,
             format!("refuses the credential in {source} ({error}); grant it access"),
         ),

@@ -26,6 +26,7 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const HEARTBEAT_GAP: Duration = Duration::from_millis(500);
 /// A server that answers with errors gets this many tries.
 const TOLERATED_REFUSALS: u32 = 3;
+const MOST_ID_CHARS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum WatchScope {
@@ -56,11 +57,13 @@ impl Session {
             Err(error) if error.is_forbidden() => identity::from_url(url),
             Err(error) => return Err(error),
         };
+        let mask = connection.mask();
+        let short = |text: &str| mask.quote(text).chars().take(MOST_ID_CHARS).collect();
         Ok(Self {
             watches: Watches::new(connection.clone()),
             connection,
-            cluster_id,
-            version: version.git_version,
+            cluster_id: short(&cluster_id),
+            version: short(&version.git_version),
             served: RwLock::new(served),
             watch_scope,
         })
@@ -89,6 +92,9 @@ impl Session {
                     self.connection.traffic.suspect.notified(),
                 )
                 .await;
+            }
+            if let Some(error) = self.connection.fatal_error() {
+                return error;
             }
             match served_apis(&self.connection, HEARTBEAT_DEADLINE).await {
                 Ok(served) => {

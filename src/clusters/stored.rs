@@ -2,7 +2,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use crate::{
     api::{
@@ -148,8 +148,7 @@ pub fn deletion_policy(object: &Object) -> DeletionPolicy {
 
 fn spec_hash(object: &Object) -> Option<String> {
     object.meta.annotation(member::FLEET)?;
-    let spec: &RawValue = object.part("spec").ok()?;
-    Some(short_hash(spec.get(), 16))
+    Some(short_hash(object.raw("spec")?, 16))
 }
 
 fn placement_alone(object: &Object) -> Placement {

@@ -14,7 +14,7 @@ use crate::{
     api::{horizon::Placement, pins::IMMEDIATE},
     k8s::{
         cache::{Cache, Change},
-        client::{ApiError, ErrorKind, Object, Result},
+        client::{ApiError, Charge, ErrorKind, Object, Result},
     },
     meta::{APPLIED_HASH, Data, Key, Kind, kinds},
 };
@@ -38,6 +38,8 @@ pub struct Content {
     pub data: Arc<Data>,
     /// No fleet may pin it.
     pub is_immediate: bool,
+    #[expect(dead_code, reason = "it is only held")]
+    pub charge: Option<Arc<Charge>>,
 }
 
 impl Content {
@@ -54,6 +56,7 @@ impl Content {
         };
         Self {
             data: Arc::new(data),
+            charge: object.charge.clone(),
             is_immediate: object.meta.annotation(IMMEDIATE.0) == Some(IMMEDIATE.1)
                 || object
                     .part("type")
@@ -82,7 +85,9 @@ impl UserObjects {
     ) -> Result<Option<Content>> {
         let scope = session.scope_around(key);
         let cache = session.watches.get_or_start(kind, &scope, |source| {
-            source.metadata_only = true;
+            source.collection.metadata_only = true;
+            source.collection.kept =
+                Some(|Object { meta, .. }| meta.namespace.len() + meta.name.len());
             self.cache(cluster.clone(), kind)
         });
         session.watches.listed(&cache).await?;

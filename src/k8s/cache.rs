@@ -6,7 +6,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::client::{ApiError, Object, Result};
+use super::client::{ApiError, Charge, Object, Result};
 use crate::meta::Key;
 
 pub struct Cache<T> {
@@ -28,6 +28,7 @@ pub(super) type Listing<T> = BTreeMap<Key, Entry<T>>;
 pub(super) struct Entry<T> {
     version: u64,
     object: Arc<T>,
+    _charge: Option<Arc<Charge>>,
 }
 
 struct State<T> {
@@ -76,6 +77,7 @@ impl<T> Cache<T> {
         let entry = object.map(|object| Entry {
             version: 0,
             object: Arc::new(object),
+            _charge: None,
         });
         self.set(self.state.lock(), key, entry);
     }
@@ -247,6 +249,7 @@ impl<T> Cache<T> {
         Some(Entry {
             version: object.meta.version(),
             object: Arc::new((self.reduce)(object)?),
+            _charge: object.charge.clone(),
         })
     }
 
@@ -256,6 +259,7 @@ impl<T> Cache<T> {
             Some(known) if known.version == version => Some(Entry {
                 version,
                 object: known.object.clone(),
+                _charge: object.charge.clone(),
             }),
             _ => None,
         };

@@ -112,3 +112,33 @@ impl Validity {
         Duration::from_secs(seconds.try_into().unwrap_or(0))
     }
 }
+
+/// Each secret that a request with this configuration carries.
+pub fn secrets_of(config: &kube::Config) -> crate::meta::Data {
+    let user = &config.auth_info;
+    let exposed =
+        |secret: &Option<secrecy::SecretString>| Some(secret.as_ref()?.expose_secret().to_owned());
+    let password = exposed(&user.password);
+    let login = user
+        .username
+        .as_ref()
+        .zip(password.as_ref())
+        .map(|(name, password)| format!("{name}:{password}"));
+    let proxy = config
+        .proxy_url
+        .as_ref()
+        .and_then(|url| Some(url.authority()?.as_str().rsplit_once('@')?.0.to_owned()));
+    let mounted = user
+        .token_file
+        .as_ref()
+        .and_then(|path| std::fs::read_to_string(path).ok());
+    let all = [
+        ("token", exposed(&user.token).or(mounted)),
+        ("password", password),
+        ("login", login),
+        ("proxy", proxy),
+    ];
+    all.into_iter()
+        .filter_map(|(name, secret)| Some((name, secret?)))
+        .collect()
+}

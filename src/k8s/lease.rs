@@ -112,7 +112,13 @@ impl Lease {
                 tracing::warn!(lease = %self.key, %error, "can't update the Lease");
                 Leader::Unknown
             }
-            Err(_) => Leader::Unknown,
+            Err(_) => {
+                // An open connection may have gone silent, while a new one would work.
+                if let Ok(fresh) = self.connection.parallel() {
+                    self.connection = fresh;
+                }
+                Leader::Unknown
+            }
         };
         if leader == Leader::We {
             self.leads_until = started + RENEW_DEADLINE;

@@ -7,6 +7,7 @@ pub mod credential;
 mod crypto;
 pub mod events;
 pub mod lease;
+pub mod open_files;
 mod pace;
 mod queue;
 mod retry;

@@ -85,6 +85,17 @@ impl<K: Clone + Ord + Hash + Send + Sync + 'static> Queue<K> {
         self.state.lock().running.len()
     }
 
+    /// For keys that are clusters: none waits for a worker that another cluster holds up.
+    pub fn serve_each<F>(
+        self: &Arc<Self>,
+        stop: &CancellationToken,
+        job: impl Fn(K) -> F + Send + 'static,
+    ) where
+        F: Future<Output = Option<Duration>> + Send + 'static,
+    {
+        self.serve(stop, Semaphore::MAX_PERMITS, job);
+    }
+
     /// Runs `job` for each due key. It gives the time until the key is due again.
     pub fn serve<F>(
         self: &Arc<Self>,

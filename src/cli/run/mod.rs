@@ -25,6 +25,7 @@ use crate::{
         crypto_provider,
         events::Events,
         lease::Lease,
+        open_files,
     },
     meta::{Key, kinds},
     render,
@@ -33,8 +34,6 @@ use crate::{
 
 const SERVICE_ACCOUNT_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 const EVENT_SOURCE: &str = "horizon-controller";
-/// How many fleets are checked at once for admission.
-const SLOW_ADMISSIONS: usize = 2;
 
 /// The calling thread keeps the Lease and does nothing else, so no work can delay a renewal.
 /// Admission has a thread of its own too. One more, the engine, does the rest: its work is mostly
@@ -43,7 +42,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     // It fails only if there is a default already.
     let _ = crypto_provider().install_default();
     let engine = one_thread().build()?;
-    let admission = one_thread().max_blocking_threads(SLOW_ADMISSIONS).build()?;
+    let admission = one_thread().build()?;
     let outcome = operate(args, engine.handle(), admission.handle()).await;
     engine.shutdown_background();
     admission.shutdown_background();
@@ -63,6 +62,7 @@ fn start_on<T>(runtime: &Handle, start: impl FnOnce() -> T) -> T {
 
 async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Result<()> {
     logs::init(args.logs.format(), args.logs.level());
+    open_files::raise_limit();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let registry = args.registry()?;

@@ -15,7 +15,8 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-const MOST_OUTPUT_BYTES: u64 = 64 * 1024;
+use crate::meta::limits::{self, PLUGIN_OUTPUT_BYTES};
+
 const MOST_COMPLAINT_CHARS: usize = 300;
 
 /// A cloud's plugin takes tens of MiB, so a restart must not start one for every cluster at once.
@@ -123,13 +124,13 @@ async fn read_within_limit(
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
     let Some(pipe) = pipe else { return Ok(()) };
-    let mut limited = pipe.take(MOST_OUTPUT_BYTES + 1);
+    let mut limited = pipe.take(PLUGIN_OUTPUT_BYTES as u64 + 1);
     let read = limited.read_to_end(bytes).await;
     read.map_err(|error| format!("can't be read: {error}"))?;
     if limited.limit() == 0 {
         return Err(format!(
-            "printed more than {} KiB",
-            MOST_OUTPUT_BYTES / 1024
+            "printed more than {}",
+            limits::size(PLUGIN_OUTPUT_BYTES)
         ));
     }
     Ok(())

@@ -36,14 +36,9 @@ pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &Cancellati
         Cache::new(|object| Snapshot::of(kinds::CONFIG_MAP, object)),
     ];
     for (cache, kind) in snapshots.iter().zip([kinds::SECRET, kinds::CONFIG_MAP]) {
-        let source = Source::new(kind, hub.scope.clone()).labelled(pins::SNAPSHOT);
-        hub.cluster.follow(
-            cache,
-            Source {
-                metadata_only: true,
-                ..source
-            },
-        );
+        let mut source = Source::new(kind, hub.scope.clone()).labelled(pins::SNAPSHOT);
+        source.collection.metadata_only = true;
+        hub.cluster.follow(cache, source);
     }
     metrics::publish(&fleets);
 

@@ -367,7 +367,7 @@ impl Writer<'_> {
             let object = connection
                 .get(*kind, key)
                 .await?
-                .map(|object| object.json());
+                .map(|object| json!({"apiVersion": kind.api_version, "metadata": object.part::<Value>("metadata").unwrap_or_default()}));
             let managed_fields = fields::take_over(&object.unwrap_or_default(), what);
             let metadata =
                 json!({"resourceVersion": live.resource_version, "managedFields": managed_fields});

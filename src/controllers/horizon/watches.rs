@@ -43,8 +43,8 @@ impl ClusterWatches<'_> {
         self.session
             .watches
             .get_or_start(row.kind, &scope, |source| {
-                source.metadata_only = !Live::reads_status(row.kind);
-                source.selector = if row.kind == kinds::CONFIG_MAP {
+                source.collection.metadata_only = !Live::reads_status(row.kind);
+                source.collection.selector = if row.kind == kinds::CONFIG_MAP {
                     labels::CONFIG_BASE.into()
                 } else {
                     managed_by_us()
@@ -74,7 +74,7 @@ impl ClusterWatches<'_> {
         self.session
             .watches
             .get_or_start(kinds::POD, &scope, |source| {
-                source.selector = managed_by_us();
+                source.collection.selector = managed_by_us();
                 self.wanted_cache(PodProblem::of, |context, cluster, change| {
                     if change.old != change.new {
                         for pod in change.sides() {

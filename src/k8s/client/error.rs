@@ -4,6 +4,8 @@ use std::error::Error;
 
 use kube::core::Status;
 
+use crate::{k8s::open_files::OutOfFiles, meta::Mask};
+
 pub type Result<T> = std::result::Result<T, ApiError>;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -39,6 +41,10 @@ pub enum ErrorKind {
     /// The server's schema lacks a field of the manifest.
     UnknownField,
     ServerError,
+    /// The server has sent more than `meta::limits` allow.
+    Excessive,
+    /// The operator may open no more connections.
+    OutOfFiles,
     /// Any other refusal, such as that of a request that is too large.
     Refused,
 }
@@ -63,6 +69,27 @@ impl ApiError {
         )
     }
 
+    pub(super) fn no_api_server() -> Self {
+        Self::no_answer("the answer is not what a Kubernetes API server gives")
+    }
+
+    pub(super) fn of_status(status: Status) -> Self {
+        match kind_of(&status) {
+            ErrorKind::Throttled => Self::throttled(),
+            kind => Self::new(kind, status.message),
+        }
+    }
+
+    /// A gateway's page may quote the request's headers, so it is only described.
+    pub(super) fn of_page(code: http::StatusCode) -> Self {
+        let message = format!("the answer is {code}, with a page that is no Kubernetes Status");
+        Self::of_status(Status::failure(&message, "").with_code(code.as_u16()))
+    }
+
+    pub(super) fn quoted(self, mask: &Mask) -> Self {
+        Self::new(self.kind, mask.quote(&self.message))
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self.kind, ErrorKind::NotFound | ErrorKind::NamespaceMissing)
     }
@@ -74,7 +101,11 @@ impl ApiError {
     pub fn is_unanswered(&self) -> bool {
         matches!(
             self.kind,
-            ErrorKind::NoAnswer | ErrorKind::Untrusted | ErrorKind::UnsupportedTls
+            ErrorKind::NoAnswer
+                | ErrorKind::Untrusted
+                | ErrorKind::UnsupportedTls
+                | ErrorKind::Excessive
+                | ErrorKind::OutOfFiles
         )
     }
 
@@ -99,13 +130,11 @@ impl ApiError {
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => match kind_of(&status) {
-                ErrorKind::Throttled => Self::throttled(),
-                kind => Self::new(kind, status.message),
-            },
+            kube::Error::Api(status) => Self::of_status(*status),
             // Its text can quote the response, which may be a Secret.
-            kube::Error::SerdeError(_) => {
-                Self::no_answer("the answer is not what a Kubernetes API server gives")
+            kube::Error::SerdeError(_) => Self::no_api_server(),
+            other if caused_by::<OutOfFiles>(&other).is_some() => {
+                Self::new(ErrorKind::OutOfFiles, root_cause(&other))
             }
             other => tls_failure(&other).unwrap_or_else(|| Self::no_answer(root_cause(&other))),
         }
@@ -146,7 +175,7 @@ fn kind_of(status: &Status) -> ErrorKind {
 
 fn tls_failure(error: &kube::Error) -> Option<ApiError> {
     use rustls::{AlertDescription as Alert, Error as Tls};
-    match tls_cause(error)? {
+    match caused_by::<Tls>(error)? {
         Tls::AlertReceived(Alert::HandshakeFailure) => Some(ApiError::new(
             ErrorKind::UnsupportedTls,
             "the server shares no TLS algorithm with the operator, as when its key is P-521; give it a \
@@ -163,7 +192,7 @@ fn tls_failure(error: &kube::Error) -> Option<ApiError> {
     }
 }
 
-fn tls_cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
+fn caused_by<'a, T: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a T> {
     if let Some(cause) = error.downcast_ref() {
         return Some(cause);
     }
@@ -172,8 +201,8 @@ fn tls_cause<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> 
         .downcast_ref::<std::io::Error>()
         .and_then(std::io::Error::get_ref)
     {
-        Some(wrapped) => tls_cause(wrapped),
-        None => tls_cause(error.source()?),
+        Some(wrapped) => caused_by(wrapped),
+        None => caused_by(error.source()?),
     }
 }
 

@@ -13,10 +13,11 @@ use tokio::{sync::Notify, time::Instant};
 use tower::Service;
 
 use super::{
+    allowance::Allowance,
     error::{self, ApiError},
     throttle::{Throttles, Turn, resource_of},
 };
-use crate::telemetry::metrics::RequestSeries;
+use crate::{meta::limits::TARGET_BYTES, telemetry::metrics::RequestSeries};
 
 /// What requests have shown of a cluster. It outlives any one connection.
 pub struct Traffic {
@@ -24,14 +25,19 @@ pub struct Traffic {
     throttles: Mutex<Throttles>,
     /// A request got no answer, so the heartbeat should look now.
     pub suspect: Notify,
+    /// The hub is trusted with any amount of memory and of connections.
+    pub(super) is_target: bool,
+    pub(super) allowance: Arc<Allowance>,
 }
 
 impl Traffic {
-    pub fn new(cluster: Option<&str>) -> Arc<Self> {
+    pub fn new(cluster: Option<&str>, is_target: bool) -> Arc<Self> {
         Arc::new(Self {
             series: cluster.map(RequestSeries::new),
             throttles: Mutex::default(),
             suspect: Notify::new(),
+            is_target,
+            allowance: Allowance::new(if is_target { TARGET_BYTES } else { usize::MAX }),
         })
     }
 

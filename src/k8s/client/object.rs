@@ -1,22 +1,23 @@
 //! An object as a server sent it. Only its metadata is decoded at first, so one object that
 //! doesn't fit our types never fails a list. It has no `Debug` output: it may be a Secret.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use k8s_openapi::{
-    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time},
+    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
     jiff::Timestamp,
 };
-use kube::{Resource, core::DynamicResourceScope};
+
 use secrecy::{ExposeSecret, SecretString};
 use serde::{
     Deserialize, Deserializer,
-    de::{DeserializeOwned, Error},
+    de::{DeserializeOwned, Error, MapAccess, Visitor},
 };
 use serde_json::{Value, value::RawValue};
 
-use crate::meta::{Data, Key, Kind};
+use super::allowance::Charge;
+use crate::meta::{Data, Key, limits};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -68,16 +69,19 @@ pub struct Object {
     pub meta: Meta,
     /// The top-level fields, apart, so that reading one doesn't scan the others.
     parts: BTreeMap<String, Box<RawValue>>,
+    /// Whoever keeps a part of the object keeps this too.
+    pub charge: Option<Arc<Charge>>,
 }
 
 impl Object {
+    pub fn raw(&self, name: &str) -> Option<&str> {
+        Some(self.parts.get(name)?.get())
+    }
+
     pub fn part<'a, T: Deserialize<'a>>(&'a self, name: &'static str) -> serde_json::Result<T> {
-        serde_json::from_str(
-            self.parts
-                .get(name)
-                .ok_or_else(|| Error::missing_field(name))?
-                .get(),
-        )
+        let json = self.raw(name).ok_or_else(|| Error::missing_field(name))?;
+        limits::check_weight(json.as_bytes()).map_err(Error::custom)?;
+        serde_json::from_str(json)
     }
 
     /// `None` if there is none, or none of this shape.
@@ -89,7 +93,7 @@ impl Object {
         self.part("spec")
     }
 
-    /// Without any part that nests too deeply to decode.
+    /// Without any part that nests too deeply to decode. It has no limit, so it is for the hub's objects.
     pub fn json(&self) -> Value {
         let decoded = |part: &RawValue| serde_json::from_str::<Value>(part.get()).ok();
         self.parts
@@ -122,76 +126,50 @@ impl Object {
 
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let parts = BTreeMap::<String, Box<RawValue>>::deserialize(deserializer)?;
+        let parts = deserializer.deserialize_map(FirstParts)?;
         let metadata = parts
             .get("metadata")
             .map_or("{}", |metadata| metadata.get());
-        let meta =
-            serde_json::from_str(metadata).map_err(|_| D::Error::custom("malformed metadata"))?;
-        Ok(Self { meta, parts })
+        let meta = if limits::check_weight(metadata.as_bytes()).is_ok() {
+            serde_json::from_str(metadata)
+        } else {
+            sheltered(metadata)
+        };
+        let meta = meta.map_err(|_| D::Error::custom("malformed metadata"))?;
+        Ok(Self {
+            meta,
+            parts,
+            charge: None,
+        })
     }
 }
 
-/// An `Object` in the shape that kube's watcher asks for.
-#[derive(Clone, Deserialize)]
-#[serde(from = "Object")]
-pub struct Watched<const METADATA_ONLY: bool> {
-    pub object: Object,
-    version: ObjectMeta,
+/// Metadata that is too heavy as a whole, most likely for its `managedFields`. Only a field that is
+/// too heavy by itself is left out.
+fn sheltered(metadata: &str) -> serde_json::Result<Meta> {
+    let mut fields = serde_json::Deserializer::from_str(metadata).deserialize_map(FirstParts)?;
+    fields.retain(|_, field| limits::check_weight(field.get().as_bytes()).is_ok());
+    serde_json::from_str(&serde_json::to_string(&fields)?)
 }
 
-impl<const METADATA_ONLY: bool> From<Object> for Watched<METADATA_ONLY> {
-    fn from(object: Object) -> Self {
-        let resource_version = Some(object.meta.resource_version.clone());
-        Self {
-            object,
-            version: ObjectMeta {
-                resource_version,
-                ..ObjectMeta::default()
-            },
+/// The fields of a JSON object, undecoded. No kind has more than a few.
+struct FirstParts;
+
+impl<'de> Visitor<'de> for FirstParts {
+    type Value = BTreeMap<String, Box<RawValue>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object of at most 64 fields")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let mut parts = BTreeMap::new();
+        while let Some((name, part)) = fields.next_entry()? {
+            parts.insert(name, part);
+            if parts.len() > 64 {
+                return Err(A::Error::invalid_length(parts.len(), &self));
+            }
         }
-    }
-}
-
-impl<const METADATA_ONLY: bool> fmt::Debug for Watched<METADATA_ONLY> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.object.meta.key())
-    }
-}
-
-impl<const METADATA_ONLY: bool> Resource for Watched<METADATA_ONLY> {
-    type DynamicType = Kind;
-    type Scope = DynamicResourceScope;
-
-    fn kind(kind: &Kind) -> Cow<'_, str> {
-        kind.name.into()
-    }
-
-    fn group(kind: &Kind) -> Cow<'_, str> {
-        kind.group().into()
-    }
-
-    fn version(kind: &Kind) -> Cow<'_, str> {
-        kind.api_version
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .into()
-    }
-
-    fn plural(kind: &Kind) -> Cow<'_, str> {
-        kind.plural.into()
-    }
-
-    fn metadata_api() -> bool {
-        METADATA_ONLY
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.version
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.version
+        Ok(parts)
     }
 }

@@ -2,25 +2,26 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::{Request, StatusCode, header::HOST};
+use http::{Request, StatusCode, Uri, header::HOST};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{self, connect::HttpConnector},
-    rt::{TokioExecutor, TokioTimer},
+    rt::{TokioExecutor, TokioIo, TokioTimer},
 };
 use kube::{
     Client, Config,
     client::{Body, ClientBuilder, ConfigExt},
 };
 use rustls::client::Resumption;
-use tokio::time::timeout;
-use tower::{BoxError, ServiceBuilder, layer::layer_fn};
+use tokio::{net::TcpStream, time::timeout};
+use tower::{BoxError, ServiceBuilder, ServiceExt, layer::layer_fn, service_fn};
 
 use super::{
     error::{ApiError, Result},
     meter::{Meter, Traffic},
     tls,
 };
+use crate::k8s::open_files;
 
 /// What a server may send ahead of our reading, for one request and for all.
 const STREAM_WINDOW: u32 = 512 * 1024;
@@ -56,6 +57,8 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(config.connect_timeout);
+    let is_target = traffic.is_target;
+    let tcp = service_fn(move |address| Box::pin(connect(tcp.clone(), address, is_target)));
 
     settings.resumption = Resumption::in_memory_sessions(TLS_SESSIONS);
     let mut tls = HttpsConnectorBuilder::new()
@@ -92,6 +95,21 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
         .map_err(BoxError::from)
         .service(http);
     Ok(Client::new(service, config.default_namespace.clone()))
+}
+
+async fn connect(
+    tcp: HttpConnector,
+    address: Uri,
+    is_target: bool,
+) -> std::result::Result<TokioIo<TcpStream>, BoxError> {
+    if !is_target {
+        return Ok(tcp.oneshot(address).await?);
+    }
+    open_files::check_next()?;
+    let stream = tcp.oneshot(address).await?;
+    // Others may have been opened while its name was looked up.
+    open_files::check(stream.inner())?;
+    Ok(stream)
 }
 
 /// Whether a request still reaches the API server if it names this `Host`. `None` if that can't be
