@@ -33,7 +33,7 @@ use crate::{
         user_objects,
     },
     k8s::client::Result,
-    meta::{self, Data, Key, Kind, Scope, kinds},
+    meta::{self, Data, Key, Kind, Mask, Scope, kinds},
     render::{labels, names, table::CHILD_KINDS},
 };
 
@@ -154,8 +154,26 @@ async fn connected<'a>(
         seen.key_ring = key_ring(watches, &horizon.key, rollout).await.transpose();
     }
     seen.pods = pods.unwrap_or_default();
+    seen.mask = mask(watches.session, &seen);
     seen.probes = watches.context.probes.states(&horizon.key);
     seen
+}
+
+fn mask(session: &Session, seen: &Connected) -> Mask {
+    let mut mask = session.connection.mask();
+    for named in seen.references.iter().chain(&seen.login_credentials) {
+        if let Ok(Whereabouts::Local(data) | Whereabouts::OnlyOnHub(data)) = &named.whereabouts
+            && named.object.kind == kinds::SECRET
+        {
+            for key in &named.keys {
+                mask.add(data, references::stored_key(key, data));
+            }
+        }
+    }
+    if let Some(Ok(ring)) = &seen.key_ring {
+        mask.add_all(ring);
+    }
+    mask
 }
 
 /// It is read from the server, so that it is no older than what the cache shows of its Job.

@@ -16,7 +16,7 @@ use crate::{
     api::references::{Keys, Reference},
     clusters::stored::StoredHorizon,
     k8s::client::{ApiError, Result},
-    meta::{Data, Key, Kind, kinds},
+    meta::{Data, Key, Kind, Mask, kinds},
 };
 
 pub struct Observed<'a> {
@@ -26,6 +26,16 @@ pub struct Observed<'a> {
     pub cluster: Cluster<'a>,
     /// Of a fleet's member that is being deleted.
     pub fleet: Option<Result<FleetState>>,
+}
+
+impl Observed<'_> {
+    /// For a message that may hold the cluster's words, such as those in a pod's status.
+    pub fn quote(&self, message: &str) -> String {
+        match &self.cluster {
+            Cluster::Connected(cluster) => cluster.mask.quote(message),
+            _ => message.into(),
+        }
+    }
 }
 
 /// The fleet that a member's owner reference names.
@@ -59,6 +69,8 @@ pub enum Cluster<'a> {
 
 pub struct Connected<'a> {
     pub id: String,
+    /// Hides its credential, and the values of the Secrets that the spec names.
+    pub mask: Mask,
     pub owner: Owner<'a>,
     /// For each kind of child, the objects that are ours or may have a name that we need.
     pub children: BTreeMap<Kind, Listing>,
@@ -131,6 +143,7 @@ impl<'a> Connected<'a> {
     pub fn new(id: &str, owner: Owner<'a>) -> Self {
         Self {
             id: id.into(),
+            mask: Mask::default(),
             owner,
             children: BTreeMap::new(),
             store: None,

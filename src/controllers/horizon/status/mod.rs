@@ -126,7 +126,16 @@ struct Draft<'a> {
 }
 
 impl Draft<'_> {
+    /// Only bad news quotes the cluster.
+    fn masked(&self, mut finding: Finding) -> Finding {
+        if !finding.holds {
+            finding.message = self.observed.quote(&finding.message);
+        }
+        finding
+    }
+
     fn set(&mut self, condition: &str, finding: Finding) {
+        let finding = self.masked(finding);
         let generation = Some(self.observed.horizon.generation);
         self.status
             .conditions
@@ -202,7 +211,9 @@ impl Draft<'_> {
             return;
         };
         if let Some(result) = &progress.new_result {
-            self.status.last_login_check = Some(Box::new(result.clone()));
+            let mut result = Box::new(result.clone());
+            result.message = self.observed.quote(&result.message);
+            self.status.last_login_check = Some(result);
         }
         let login = match obstacle {
             Some(obstacle) => Login::Unknown(obstacle),
@@ -223,6 +234,7 @@ impl Draft<'_> {
             Login::Known(finding) if finding.holds => self.set(LOGIN_WORKS, finding),
             Login::Known(finding) => self.warn(Step::LOGIN, finding),
             Login::Unknown(why) => {
+                let why = self.masked(why);
                 self.status.conditions.set_unknown(
                     LOGIN_WORKS,
                     why,
@@ -234,6 +246,7 @@ impl Draft<'_> {
     }
 
     fn warn(&mut self, step: Step, finding: Finding) {
+        let finding = self.masked(finding);
         if self.is_new(step.condition, &finding) {
             self.report
                 .events

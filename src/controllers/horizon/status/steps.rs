@@ -99,7 +99,7 @@ fn failed(observed: &Observed, outcome: &Outcome, task: &Task, failure: &Failure
     // The next pass reads the object that has the name, and can then say whose it is.
     let is_name_taken = failure.is_transient && !outcome.taken_names.is_empty();
     if is_name_taken || is_quiet(observed, failure) {
-        tracing::debug!(step = task.step.name, "{message}");
+        tracing::debug!(step = task.step.name, "{}", observed.quote(message));
         return Ending::Retried;
     }
 
