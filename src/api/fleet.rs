@@ -19,6 +19,7 @@ use super::{
     conditions::{Conditions, KEYSTONE_REACHABLE, LOGIN_WORKS},
     deletion::{DeletionPolicy, RemovalPolicy},
     field_error::FieldError,
+    packed::Packed,
     schema::any_object,
     window::Window,
 };
@@ -69,7 +70,7 @@ impl FleetSpec {
     }
 
     pub fn blueprint(&self) -> Blueprint {
-        let spec = self.template.spec.clone();
+        let spec = Packed::from(&self.template.spec);
         Blueprint::new(Template { spec }, self.overrides.clone())
     }
 }
@@ -99,7 +100,7 @@ pub struct MemberMetadata {
 pub struct Template {
     /// As in the fleet's template.
     #[schemars(schema_with = "any_object")]
-    pub spec: Value,
+    pub spec: Packed,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -110,15 +111,15 @@ pub struct Override {
     /// A JSON merge patch on the template's spec.
     #[serde(default = "no_patch")]
     #[schemars(schema_with = "any_object")]
-    pub patch: Value,
+    pub patch: Packed,
     /// Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway. Unlike a null in the patch, this survives a client-side kubectl apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(max = 1024), pattern("^/.")))]
     pub remove: Vec<String>,
 }
 
-fn no_patch() -> Value {
-    json!({})
+fn no_patch() -> Packed {
+    Packed::from(&json!({}))
 }
 
 impl Override {
@@ -127,7 +128,7 @@ impl Override {
             // It fails if the field is not there, as may be so on some clusters.
             let _ = json_patch::patch(spec, &[PatchOperation::Remove(RemoveOperation { path })]);
         }
-        json_patch::merge(spec, &self.patch);
+        json_patch::merge(spec, &self.patch.unpack());
     }
 }
 

@@ -100,7 +100,7 @@ pub fn metadata(
 }
 
 fn overridden(blueprint: &Blueprint, labels: &Labels) -> Value {
-    let mut spec = blueprint.template.spec.clone();
+    let mut spec = blueprint.template.spec.unpack();
     for entry in &blueprint.overrides {
         if selects(&entry.cluster_selector, labels) {
             entry.apply_to(&mut spec);

@@ -14,6 +14,7 @@ pub mod horizon;
 pub mod member;
 pub mod offline;
 pub mod owned_settings;
+pub mod packed;
 pub mod pins;
 pub mod placeholders;
 pub mod profile;

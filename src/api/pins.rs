@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     defaults,
@@ -94,7 +94,7 @@ pub fn shared_paths(blueprint: &Blueprint) -> BTreeSet<String> {
 
     let mut paths = BTreeSet::new();
     for entry in blueprint.overrides.iter().map(Some).chain([None]) {
-        let mut spec: Value = blueprint.template.spec.clone();
+        let mut spec = blueprint.template.spec.unpack();
         if let Some(entry) = entry {
             entry.apply_to(&mut spec);
         }

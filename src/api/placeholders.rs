@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{profile::Profile, reason::Reason};
+use crate::meta::limits::{self, FILLED_BYTES};
 
 #[derive(Clone, Copy)]
 pub enum Variable<'a> {
@@ -29,13 +30,15 @@ pub enum Error {
     MissingValue(String),
     #[error("the member's label {key} would be {value:?}, which no label can hold")]
     UnfitLabel { key: String, value: String },
+    #[error("the placeholders come to more than {}", limits::size(FILLED_BYTES))]
+    TooLarge,
 }
 
 impl Error {
     pub fn reason(&self) -> Reason {
         match self {
             Self::MissingValue(_) => Reason::MissingValue,
-            Self::UnfitLabel { .. } => Reason::InvalidSpec,
+            Self::UnfitLabel { .. } | Self::TooLarge => Reason::InvalidSpec,
             _ => Reason::MissingLabel,
         }
     }
@@ -66,14 +69,32 @@ impl Variable<'_> {
 
 /// Fills them in, in every string.
 pub fn substitute(value: &mut Value, lookup: Lookup) -> Result<(), Error> {
+    let mut filled = 0;
+    let outcome = substitute_all(value, &mut |variable| {
+        let text = lookup(variable)?;
+        filled += text.len();
+        Some(if filled > FILLED_BYTES {
+            String::new()
+        } else {
+            text
+        })
+    });
+    if filled > FILLED_BYTES {
+        Err(Error::TooLarge)
+    } else {
+        outcome
+    }
+}
+
+fn substitute_all(value: &mut Value, lookup: Lookup) -> Result<(), Error> {
     match value {
         Value::String(text) if text.contains("${") => *text = expand(text, lookup)?,
         Value::Array(items) => items
             .iter_mut()
-            .try_for_each(|item| substitute(item, lookup))?,
+            .try_for_each(|item| substitute_all(item, lookup))?,
         Value::Object(fields) => fields
             .values_mut()
-            .try_for_each(|field| substitute(field, lookup))?,
+            .try_for_each(|field| substitute_all(field, lookup))?,
         _ => {}
     }
     Ok(())
@@ -125,8 +146,20 @@ fn fill(placeholder: &str, lookup: Lookup) -> Result<String, Error> {
 
 #[cfg(test)]
 mod tests {
+    use std::mem::discriminant;
+
     use super::*;
-    use crate::meta::labels;
+    use crate::{fuzz::Fuzzer, meta::labels};
+
+    #[test]
+    fn placeholders_can_t_multiply_a_template() {
+        let fill = |count| {
+            substitute(&mut vec!["${cluster.values.a}"; count].into(), &mut |_| {
+                Some("x".repeat(1024))
+            })
+        };
+        assert_eq!([fill(1024), fill(1025)], [Ok(()), Err(Error::TooLarge)]);
+    }
 
     #[test]
     fn a_default_stands_in_only_for_what_is_missing_and_a_value_stays_text() {
@@ -159,5 +192,32 @@ mod tests {
                 Err(part) => assert!(found.unwrap_err().to_string().contains(part), "{text}"),
             }
         }
+    }
+
+    #[test]
+    fn fuzzed_templates_keep_a_value_as_text_and_can_be_escaped() {
+        const VALUE: &str = "${member.name}$";
+        let seeds = [
+            "https://${cluster.name}.${cluster.labels.zone:-north}/v3",
+            "$${member.name} ${HOME} $$ ${cluster.values.a.b}${member.name}",
+        ];
+        Fuzzer::of_bytes(&seeds).run(20_000, |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            let escaped = text
+                .replace("${cluster.", "$${cluster.")
+                .replace("${member.", "$${member.");
+            assert_eq!(expand(&escaped, &mut |_| None).as_deref(), Ok(&*text));
+
+            // A character for private use, which no input holds.
+            let marked = expand(&text, &mut |_| Some("\u{10fffd}".into()));
+            let filled = expand(&text, &mut |_| Some(VALUE.into()));
+            assert_eq!(filled, marked.map(|text| text.replace('\u{10fffd}', VALUE)));
+            format!(
+                "{:?}",
+                filled
+                    .map(|text| text.matches(VALUE).count())
+                    .map_err(|error| discriminant(&error))
+            )
+        });
     }
 }

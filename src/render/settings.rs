@@ -53,7 +53,9 @@ pub fn values(key: &Key, spec: &Validated) -> BTreeMap<String, Value> {
     }
     behind_proxies(spec, &mut settings);
     choices(spec, &mut settings);
-    settings.0.extend(spec.extra_config.clone());
+    for (name, value) in &spec.extra_config {
+        settings.0.insert(name.clone(), value.unpack());
+    }
     settings.0.remove(SECRET_KEY);
     settings.0
 }

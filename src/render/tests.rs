@@ -1,10 +1,17 @@
 use serde_json::{Value, json};
 
 use super::{Dashboard, Options, exposure, labels, table};
-use crate::api::horizon::TEMPLATE_VERSION;
+
 use crate::{
-    api::{defaults, horizon::HorizonSpec, validate::Validated},
+    api::{
+        defaults,
+        horizon::{HorizonSpec, TEMPLATE_VERSION},
+        offline,
+        packed::Packed,
+        validate::Validated,
+    },
     fixtures::{assert_golden, python, spec, spec_json, yaml},
+    fuzz::Fuzzer,
     meta::{Key, Kind, kinds},
 };
 
@@ -412,7 +419,7 @@ fn any_value_or_label_comes_out_of_python_as_it_went_in() {
             "multiDomain": {"enabled": true, "domainDropdown": true, "domainChoices": [{"name": text, "label": text}]},
             "logging": {"perLoggerLevels": {format!("{text}."): "INFO"}},
         }));
-        given.extra_config.insert("VALUE".into(), value.clone());
+        given.extra_config.insert("VALUE".into(), Packed::from(value));
         given
     });
     let read = evaluated(&specs.collect::<Vec<_>>());
@@ -454,4 +461,40 @@ print(*keyword.kwlist)";
             .count(),
         0
     );
+}
+
+#[test]
+fn fuzzed_specs_are_refused_or_else_stay_admitted_and_render() {
+    let seeds = vec![
+        spec_json(json!({})),
+        yaml(include_str!("golden/everything.horizon.yaml")),
+        yaml(include_str!("golden/production.horizon.yaml")),
+        yaml(include_str!("../../examples/fleet.yaml"))["spec"].take(),
+    ];
+    Fuzzer::of_json(seeds).run(1000, |given| {
+        let mut stored = given.clone();
+        let verdict = if given.get("template").is_some() {
+            offline::fleet::admit(&mut stored).verdict
+        } else {
+            let admitted = offline::horizon::admit("dash", &mut stored);
+            if let Some(spec) = &admitted.spec {
+                let mut again = stored.clone();
+                assert_eq!(
+                    offline::horizon::admit("dash", &mut again).verdict.errors,
+                    []
+                );
+                assert_eq!(again, stored);
+                let (key, options) = (Key::new("ns", "dash"), Options::default());
+                let dashboard =
+                    Dashboard::new(&key, Validated::new("dash", spec).unwrap(), &options);
+                assert!(table::children(&dashboard).len() > 2);
+            }
+            admitted.verdict
+        };
+        verdict
+            .errors
+            .first()
+            .map(|error| error.path.clone())
+            .unwrap_or_default()
+    });
 }

@@ -15,14 +15,13 @@ use std::collections::BTreeMap;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{
     deletion::DeletionPolicy,
     non_empty,
     schema::{AnyJson, rule},
 };
-use crate::meta::names::SUBDOMAIN_PATTERN;
+use crate::{api::packed::Packed, meta::names::SUBDOMAIN_PATTERN};
 
 pub use self::{
     files::*, login::*, login_check::*, networking::*, placement::Placement, settings::*,
@@ -93,7 +92,7 @@ pub struct HorizonSpec {
     /// Django settings by name. Each replaces the whole setting.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, AnyJson>")]
-    pub extra_config: BTreeMap<String, Value>,
+    pub extra_config: BTreeMap<String, Packed>,
     /// Federated login.
     pub websso: Option<WebSso>,
     /// Login to more than one Keystone domain.
@@ -113,7 +112,7 @@ pub struct HorizonSpec {
     /// Entries to add to Horizon's own HORIZON_CONFIG.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, AnyJson>")]
-    pub horizon_config: BTreeMap<String, Value>,
+    pub horizon_config: BTreeMap<String, Packed>,
     /// Policy files, which decide what each user is offered.
     #[serde(default)]
     #[schemars(length(max = 64))]

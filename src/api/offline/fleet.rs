@@ -32,6 +32,9 @@ pub fn webhook(spec: &FleetSpec) -> Verdict {
     if spec.blueprint().bytes > MAX_REVISION_BYTES {
         return FieldError::too_long("spec", MAX_REVISION_BYTES).into();
     }
+    if let Some(error) = validate::fleet::too_much_work(spec) {
+        return error.into();
+    }
     let mut verdict = as_member("spec.template.spec", spec.template.spec.clone());
     if verdict.errors.is_empty() {
         verdict.errors = override_errors(spec);

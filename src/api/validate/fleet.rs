@@ -11,7 +11,10 @@ use crate::{
         fleet::{FleetSpec, LAST_WAVE, MemberMetadata, Wave},
         placeholders,
     },
-    meta::names,
+    meta::{
+        limits::{FLEET_WORK, Weight},
+        names,
+    },
 };
 
 /// Each member holds it twice: as it is, and as the record of what the fleet has set.
@@ -69,7 +72,21 @@ pub fn plannable(spec: &FleetSpec) -> Vec<FieldError> {
         ));
     }
     metadata(&spec.template.metadata, &mut errors);
+    errors.0.extend(too_much_work(spec));
     errors.0
+}
+
+pub fn too_much_work(spec: &FleetSpec) -> Option<FieldError> {
+    let template = spec.template.spec.to_string();
+    let patches = spec.overrides.iter().map(|entry| entry.patch.json());
+    let values: usize = patches
+        .chain([template.as_str()])
+        .map(|json| Weight::of(json.as_bytes()).values)
+        .sum();
+    (values * spec.overrides.len() > FLEET_WORK).then(|| {
+        let detail = format!("the fleet's {values} values times its {} overrides are more than {FLEET_WORK}; use fewer overrides, or move large settings into a Secret", spec.overrides.len());
+        FieldError::forbidden("spec.overrides", detail)
+    })
 }
 
 fn gates(path: &str, wave: &Wave, errors: &mut Errors) {

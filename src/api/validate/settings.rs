@@ -12,6 +12,7 @@ use crate::{
             EMPTY_LOGGER_NAME, HorizonSpec, LOG_FORMATS, LOG_LEVELS, Logging, ONE_CACHE_SOURCE,
         },
         non_empty, owned_settings,
+        packed::Packed,
     },
     meta::names,
 };
@@ -62,9 +63,9 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     );
 }
 
-fn limits(path: &str, values: &BTreeMap<String, Value>, most_bytes: usize, errors: &mut Errors) {
+fn limits(path: &str, values: &BTreeMap<String, Packed>, most_bytes: usize, errors: &mut Errors) {
     for (name, value) in values {
-        if nesting(value) > MAX_NESTING {
+        if nesting(&value.unpack()) > MAX_NESTING {
             let detail = format!("may not nest more than {MAX_NESTING} levels deep");
             errors.push(FieldError::forbidden(format!("{path}[{name}]"), detail));
         }

@@ -62,12 +62,15 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
         warnings.push(MATERIAL_LOGO.into());
     }
     if spec.login_check.is_some()
-        && spec.extra_config.get("WEBSSO_DEFAULT_REDIRECT") == Some(&Value::Bool(true))
+        && spec
+            .extra_config
+            .get("WEBSSO_DEFAULT_REDIRECT")
+            .is_some_and(|value| value.json() == "true")
     {
         warnings.push(NO_FORM.into());
     }
     for (name, value) in &spec.extra_config {
-        if let Some(effect) = harmful_effect(name, value) {
+        if let Some(effect) = harmful_effect(name, &value.unpack()) {
             warnings.push(format!("spec.extraConfig[{name}] {effect}"));
         }
     }

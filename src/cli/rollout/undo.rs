@@ -235,7 +235,7 @@ async fn restore_spec(
         &json!({"metadata": {"annotations": {CHANGE_CAUSE: entry.cause}}}),
     );
     // No merge, which would keep the newer fields and drop the nulls of an override.
-    object["spec"]["template"]["spec"] = wanted.blueprint.template.spec.clone();
+    object["spec"]["template"]["spec"] = wanted.blueprint.template.spec.unpack();
     object["spec"]["overrides"] = json!(wanted.blueprint.overrides);
     fleet.replace(&object).await
 }
