@@ -1,6 +1,11 @@
 //! The validating webhook of a HorizonFleet.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::Semaphore;
 
 use super::review::{Answer, Request};
 use crate::{
@@ -17,13 +22,22 @@ use crate::{
 };
 
 const MOST_CLUSTER_WARNINGS: usize = 10;
+/// The warnings about clusters that are not reached by then are left out.
+const TIME_FOR_CLUSTERS: Duration = Duration::from_secs(2);
+/// A request waits here and not for a thread, so it is forgotten once its sender has given up.
+static CHECKS: Semaphore = Semaphore::const_new(3);
 
 pub async fn validate(hub: Arc<Hub>, request: Request) -> Answer {
     if request.keeps_spec() {
         return Answer::default();
     }
     // A large fleet takes a while, in which the other requests must still be answered.
-    match tokio::task::spawn_blocking(move || verdict(&hub, &request)).await {
+    let turn = CHECKS.acquire().await;
+    let check = move || {
+        let _turn = turn;
+        verdict(&hub, &request)
+    };
+    match tokio::task::spawn_blocking(check).await {
         Ok(verdict) => verdict.into(),
         Err(error) => FieldError::internal("spec", error).into(),
     }
@@ -58,8 +72,10 @@ fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
     let mut hostnames = hub.hostnames(|other| {
         *other.key.namespace != fleet.namespace || other.annotations.get(FLEET) != Some(&fleet.name)
     });
+    let started = Instant::now();
     let selected = clusters
         .iter()
+        .take_while(|_| started.elapsed() < TIME_FOR_CLUSTERS)
         .filter(|(_, profile)| selects(&spec.cluster_selector, &profile.labels));
     let of_members = selected.filter_map(|(cluster, profile)| {
         if let Some(problem) = hub.registry.tenancy_problem(cluster, &fleet.namespace) {

@@ -6,15 +6,13 @@ mod fleet;
 mod horizon;
 pub mod issuer;
 mod review;
+mod turns;
 
 use std::sync::Arc;
 
-use axum::{Router, extract::DefaultBodyLimit, routing::post};
+use axum::{Router, extract::DefaultBodyLimit, middleware, routing::post};
 
-use crate::clusters::hub::Hub;
-
-/// An update holds two objects, each up to etcd's 1.5 MiB and its JSON's overhead.
-const MAX_REVIEW_BYTES: usize = 7 * 1024 * 1024;
+use crate::{clusters::hub::Hub, meta::limits::REVIEW_BYTES};
 
 pub fn routes(hub: Arc<Hub>) -> Router {
     let mutate = |body| review::answer("mutate", body, async |request| horizon::mutate(&request));
@@ -51,5 +49,6 @@ pub fn routes(hub: Arc<Hub>) -> Router {
             "/validate-horizon-openstack-c5c3-io-v1alpha1-horizonfleet",
             post(validate_fleet),
         )
-        .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
+        .layer(DefaultBodyLimit::max(REVIEW_BYTES))
+        .layer(middleware::from_fn(turns::take_one))
 }

@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::StatusCode;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
         field_error::{self, FieldError, Verdict},
     },
     k8s::client::Object,
+    meta::limits,
     telemetry::metrics::{METRICS, labels},
 };
 
@@ -47,23 +48,19 @@ pub struct Request {
 impl Request {
     /// Such an update, like a finalizer's removal, is never changed or refused.
     pub fn keeps_spec(&self) -> bool {
-        let text = |object: &Object| {
-            object
-                .spec::<Box<RawValue>>()
-                .ok()
-                .map(|spec| spec.get().to_owned())
-        };
         self.old
             .as_ref()
-            .is_some_and(|old| text(old) == text(&self.object))
+            .is_some_and(|old| old.raw("spec") == self.object.raw("spec"))
     }
 
     pub fn spec(&self) -> Result<Value, FieldError> {
-        match self.object.spec::<Box<RawValue>>() {
-            Ok(raw) => serde_json::from_str(raw.get())
-                .map_err(|_| FieldError::forbidden("spec", "is nested too deeply")),
-            Err(_) => Err(FieldError::required("spec", "")),
-        }
+        let raw = self
+            .object
+            .raw("spec")
+            .ok_or_else(|| FieldError::required("spec", ""))?;
+        limits::check_weight(raw.as_bytes())
+            .map_err(|error| FieldError::forbidden("spec", error))?;
+        serde_json::from_str(raw).map_err(|_| FieldError::forbidden("spec", "is nested too deeply"))
     }
 }
 
