@@ -19,32 +19,37 @@ use crate::{
     meta::{Key, kinds},
 };
 
-const WORKERS: usize = 4;
 const RETRY: Duration = Duration::from_secs(10);
 
 pub fn start(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, stop: &CancellationToken) {
     let queue = Queue::new();
     let waker = queue.clone();
-    records.subscribe(move |change| waker.wake(change.key.clone()));
-    let (waker, all) = (queue.clone(), records.clone());
-    hub.notifier.subscribe(move |_| {
-        for (key, _) in all.all() {
-            waker.wake(key);
+    records.subscribe(move |change| {
+        for record in change.sides() {
+            waker.wake(record.cluster.clone());
         }
     });
-    queue.serve(stop, WORKERS, move |key| {
-        run(hub.clone(), records.clone(), key)
+    let (waker, all) = (queue.clone(), records.clone());
+    hub.notifier.subscribe(move |_| {
+        for (_, record) in all.all() {
+            waker.wake(record.cluster.clone());
+        }
+    });
+    queue.serve_each(stop, move |cluster| {
+        run(hub.clone(), records.clone(), cluster)
     });
 }
 
-/// It repeats until the record has been deleted.
-#[tracing::instrument(name = "pass", skip_all, fields(record = %key))]
-async fn run(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, key: Key) -> Option<Duration> {
-    let record = records.get(&key)?;
-    if let Err(error) = collect(&hub, &key, &record).await {
-        tracing::warn!(%error, "can't delete what was left behind");
+/// It repeats until the cluster's records have been deleted.
+#[tracing::instrument(name = "pass", skip_all, fields(cluster = cluster))]
+async fn run(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, cluster: String) -> Option<Duration> {
+    let records = records.filter(|record| record.cluster == cluster);
+    for (key, record) in &records {
+        if let Err(error) = collect(&hub, key, record).await {
+            tracing::warn!(record = %key, %error, "can't delete what was left behind");
+        }
     }
-    Some(jittered(RETRY))
+    (!records.is_empty()).then(|| jittered(RETRY))
 }
 
 async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {

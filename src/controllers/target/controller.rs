@@ -12,7 +12,6 @@ use crate::{
     k8s::{Pace, Queue, cache::Cache},
 };
 
-const WORKERS: usize = 8;
 /// With the pace on top, a burst of Horizons costs few writes of their count.
 const COUNT_DELAY: Duration = Duration::from_secs(2);
 
@@ -31,12 +30,13 @@ pub fn start(
         left_behind,
         reviewed_at: DashMap::new(),
         renewed_at: DashMap::new(),
+        searches: DashMap::new(),
     });
 
     let queue = Queue::new();
     wake_at_once(&context, &queue);
     wake_in_turn(&context, &queue);
-    queue.serve(stop, WORKERS, move |name| pass::run(context.clone(), name));
+    queue.serve_each(stop, move |name| pass::run(context.clone(), name));
 }
 
 fn wake_at_once(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
