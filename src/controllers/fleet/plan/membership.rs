@@ -51,7 +51,7 @@ pub fn of<'a>(
             is_selected,
             cluster.tenancy,
         ) {
-            (None, false, _) => continue,
+            (None, false, _) | (None, true, Tenancy::Unknown) => continue,
             (None, true, _) if cluster.is_draining => continue,
             (Some(horizon), false, _) if is_being_labelled(observed, cluster, horizon) => {
                 left_alone(
@@ -77,6 +77,7 @@ pub fn of<'a>(
                 membership.detached.push(cluster.name.clone());
                 continue;
             }
+
             (None, true, Tenancy::Forbidden) => {
                 membership.forbidden += 1;
                 continue;

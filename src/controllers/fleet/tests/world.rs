@@ -880,6 +880,7 @@ fn unhealthy(reason: &str) -> Health {
 
 fn originals(key: &str) -> Originals {
     let content = Content {
+        charge: None,
         data: Arc::new(Data::from_iter([("k", key)])),
         is_immediate: false,
     };

@@ -8,7 +8,11 @@ use super::{
     tasks::{Action, Plan, Purpose, Task, Verdict},
 };
 use crate::{
-    api::{conditions::Step, reason::Reason, validate::Validated},
+    api::{
+        conditions::{DEPLOYMENT_READY, Step},
+        reason::Reason,
+        validate::Validated,
+    },
     clusters::{left_behind::LeftBehind, stored::StoredHorizon},
     controllers::horizon::{
         failure::Failure,
@@ -60,7 +64,7 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
         if !plan.push(vec![clearing]) {
             return plan;
         }
-    } else {
+    } else if was_ever_placed(horizon) {
         last_actions.push(abandon(horizon, options));
     }
     last_actions.push(Action::RemoveFinalizer);
@@ -154,6 +158,11 @@ pub fn list_error<'a>(cluster: &'a Connected) -> Option<&'a ApiError> {
             Listing::Failed(error) => Some(error),
             Listing::NotServed | Listing::Listed(_) => None,
         })
+}
+
+/// Anybody can give a Horizon our finalizer, but only an operator writes its status.
+fn was_ever_placed(horizon: &StoredHorizon) -> bool {
+    horizon.status.cluster_id.is_some() || horizon.status.conditions.get(DEPLOYMENT_READY).is_some()
 }
 
 fn abandon(horizon: &StoredHorizon, options: &Options) -> Action {
