@@ -79,4 +79,7 @@ pub struct TargetClusterStatus {
     /// Horizons, as namespace/name, whose children were left on a cluster of this name and await cleaning. At most 20 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_behind: Vec<String>,
+    /// This hub's dashboards there, as namespace/name, that no Horizon claims. At most 20 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unclaimed: Vec<String>,
 }

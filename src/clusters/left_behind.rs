@@ -9,7 +9,7 @@ use super::hub::Hub;
 use crate::{
     k8s::{
         cache::Cache,
-        client::{Object, Result},
+        client::{Connection, Object, Result},
         watch::Source,
     },
     meta::{
@@ -75,6 +75,11 @@ impl LeftBehind {
     }
 
     pub async fn record(&self, hub: &Hub) -> Result<()> {
+        self.record_in(&hub.connection()?, &hub.registry.key("")?.namespace)
+            .await
+    }
+
+    pub async fn record_in(&self, hub: &Connection, clusters_namespace: &str) -> Result<()> {
         let name = format!("left-behind-{}", short_hash(json!(self).to_string(), 16));
         let manifest = json!({
             "apiVersion": "v1",
@@ -82,9 +87,12 @@ impl LeftBehind {
             "metadata": {"name": name, "labels": {LABEL: "true"}},
             "data": self,
         });
-        hub.connection()?
-            .apply(kinds::CONFIG_MAP, &hub.registry.key(&name)?, &manifest)
-            .await
-            .map(drop)
+        hub.apply(
+            kinds::CONFIG_MAP,
+            &Key::new(clusters_namespace, &name),
+            &manifest,
+        )
+        .await
+        .map(drop)
     }
 }

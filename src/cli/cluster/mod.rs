@@ -4,6 +4,7 @@ mod check;
 mod join;
 mod list;
 mod profile;
+mod prune;
 pub mod registrations;
 mod remove;
 mod target;
@@ -51,6 +52,8 @@ enum Command {
         after_help = "Example:\n  horizon-operator cluster set edge-3 keystone=https://keystone.example.com/v3"
     )]
     Set(profile::Args),
+    /// Delete dashboards there that no Horizon claims
+    Prune(prune::Args),
     /// Deregister a cluster that has no Horizon, or drain it first
     Remove(remove::Args),
     /// Print the access that `join` creates, as manifests for GitOps
@@ -83,6 +86,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Set(edits) => {
             profile::run(&args.hub.connect().await?, home, Part::Values, edits).await
         }
+        Command::Prune(prune) => prune::run(&args.hub.connect().await?, home, prune).await,
         Command::Remove(remove) => remove::run(&args.hub, home, remove).await,
         Command::Access { namespaces } => {
             let namespaces = namespaces.unwrap_or(Namespaces::All);

@@ -1,12 +1,12 @@
 //! What the passes over all registrations share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 use tokio::time::Instant;
 
 use crate::{
-    clusters::{access::Access, hub::Hub, left_behind::LeftBehind},
+    clusters::{access::Access, hub::Hub, left_behind::LeftBehind, session::Session},
     k8s::cache::Cache,
 };
 
@@ -18,4 +18,13 @@ pub struct Context {
     /// When each cluster's permissions were last reviewed, or this process first saw it.
     pub reviewed_at: DashMap<Arc<str>, Instant>,
     pub renewed_at: DashMap<Arc<str>, Instant>,
+    pub searches: DashMap<Arc<str>, Search>,
+}
+
+/// When a cluster was last searched for unclaimed dashboards.
+pub struct Search {
+    pub session: Weak<Session>,
+    pub at: Instant,
+    /// The most that it has had since.
+    pub horizons: i64,
 }

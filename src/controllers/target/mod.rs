@@ -9,6 +9,7 @@ mod pass;
 mod plan;
 mod renewal;
 mod status;
+mod unclaimed;
 
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,7 @@ use super::{
     context::Context,
     observe::{self, Observed},
     plan::{self, Plan, REVIEW_PERIOD_WHEN_LACKING},
-    status,
+    status, unclaimed,
 };
 use crate::{
     api::{self, horizon::Placement, target_cluster::TargetClusterStatus},
@@ -40,6 +40,7 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     if observed.registration.is_none() {
         context.reviewed_at.remove(name);
         context.renewed_at.remove(name);
+        context.searches.remove(name);
     }
     let (work, registration) = match (plan::plan(&observed), &observed.registration) {
         (Plan::Report(work), Some(registration)) => (work, registration),
@@ -64,7 +65,12 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     };
     let outcome = apply::apply(context, registration, session.as_deref().ok(), &work).await?;
 
-    let status = status::status(&observed, registration, &outcome);
+    let mut status = status::status(&observed, registration, &outcome);
+    if let Ok(session) = &session
+        && let Some(found) = unclaimed::find(context, &observed, registration, session).await
+    {
+        status::note_unclaimed(&mut status, name, &found, observed.now);
+    }
     publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
     let renewal = status::next_renewal(&observed, registration, &outcome);
     Ok(Some(

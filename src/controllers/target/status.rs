@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 use super::{
     apply::Outcome,
@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{Finding, PERMISSIONS_GRANTED, READY, SOURCE_READY, TOKEN_RENEWING},
+        conditions::{
+            CHILDREN_CLAIMED, Finding, PERMISSIONS_GRANTED, READY, SOURCE_READY, TOKEN_RENEWING,
+        },
         reason::Reason,
         target_cluster::TargetClusterStatus,
     },
@@ -19,6 +21,7 @@ use crate::{
         access::{self, Review},
         registered::Standing,
     },
+    meta::Key,
 };
 
 const MOST_LISTED: usize = 20;
@@ -116,6 +119,33 @@ pub fn status(
         status.conditions.remove(TOKEN_RENEWING);
     }
     status
+}
+
+pub fn note_unclaimed(
+    status: &mut TargetClusterStatus,
+    cluster: &str,
+    found: &[Key],
+    now: Timestamp,
+) {
+    status.unclaimed = found
+        .iter()
+        .take(MOST_LISTED)
+        .map(ToString::to_string)
+        .collect();
+    let Some(first) = found.first() else {
+        return status.conditions.remove(CHILDREN_CLAIMED);
+    };
+    let message = format!(
+        "no Horizon claims {} of this hub's dashboards there, such as {first}; to adopt one, apply its \
+         Horizon again; to delete it, run `horizon-operator cluster prune {cluster} {first}`",
+        found.len()
+    );
+    status.conditions.set(
+        CHILDREN_CLAIMED,
+        Finding::no(Reason::UnclaimedChildren, message),
+        None,
+        now,
+    );
 }
 
 pub fn unregistered(observed: &Observed) -> TargetClusterStatus {

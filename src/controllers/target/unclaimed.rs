@@ -1,0 +1,108 @@
+//! Finds this hub's dashboards on a cluster that no Horizon claims, as after a restore of either.
+//!
+//! They are only named. They may be serving, so deleting them is for an administrator to decide.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+use super::{
+    context::{Context, Search},
+    observe::{Observed, Registration},
+};
+use crate::{
+    api,
+    clusters::{session::Session, stored::StoredHorizon},
+    k8s::client::{Collection, Meta, Object, Result},
+    meta::{HUB_ID, Key, OWNER_KIND, OWNER_NAME, kinds, names},
+};
+
+const PERIOD: Duration = Duration::from_mins(10);
+
+/// `None` if the last result stands.
+pub async fn find(
+    context: &Context,
+    observed: &Observed,
+    registration: &Registration,
+    session: &Arc<Session>,
+) -> Option<Vec<Key>> {
+    let name = registration.meta.key().name;
+    if !is_due(context, &name, observed, session) {
+        return None;
+    }
+    let found = dashboards(context, registration, session).await;
+    let found = found
+        .inspect_err(|error| tracing::debug!(%error, "can't look for unclaimed dashboards"))
+        .ok()?;
+    let search = Search {
+        session: Arc::downgrade(session),
+        at: Instant::now(),
+        horizons: observed.horizons,
+    };
+    context.searches.insert(name.clone(), search);
+    let is_unclaimed = |key: &Key| {
+        let horizon = context.hub.horizons.get(key);
+        context.hub.scope.contains(key)
+            && !observed.left_behind.contains(key)
+            && !horizon.is_some_and(|horizon| claims(&horizon, &name, &session.cluster_id))
+    };
+    Some(found.into_iter().filter(is_unclaimed).collect())
+}
+
+/// A restore of the cluster brings a new session, and one of the hub takes Horizons away.
+fn is_due(context: &Context, name: &str, observed: &Observed, session: &Arc<Session>) -> bool {
+    let Some(mut last) = context.searches.get_mut(name) else {
+        return true;
+    };
+    last.horizons = last.horizons.max(observed.horizons);
+    let has_any =
+        matches!(&observed.stored, Ok(Some(stored)) if !stored.status.unclaimed.is_empty());
+    has_any
+        || !last.session.ptr_eq(&Arc::downgrade(session))
+        || observed.horizons < last.horizons
+        || last.at.elapsed() >= PERIOD
+}
+
+/// One cluster may be registered under two names.
+fn claims(horizon: &StoredHorizon, cluster: &str, cluster_id: &str) -> bool {
+    horizon.placement.target_name().is_some_and(|named| {
+        named == cluster
+            || horizon
+                .status
+                .cluster_id
+                .as_ref()
+                .is_none_or(|id| id == cluster_id)
+    })
+}
+
+/// Those that still have their pods, or a copy of a Secret.
+async fn dashboards(
+    context: &Context,
+    registration: &Registration,
+    session: &Session,
+) -> Result<BTreeSet<Key>> {
+    let hub_id = context.hub.identity().await?.identity.id;
+    let mut found = Vec::new();
+    for scope in registration.namespaces.scopes() {
+        for kind in [kinds::DEPLOYMENT, kinds::SECRET] {
+            let children = Collection {
+                selector: format!("{OWNER_KIND}={}", api::HORIZON.name),
+                metadata_only: true,
+                ..Collection::new(kind, scope.clone())
+            };
+            let take = |child: Object| {
+                found.extend(owner(&child.meta, &hub_id).map(|key| (key, child.charge)));
+            };
+            session.connection.each(&children, take).await?;
+        }
+    }
+    Ok(found.into_iter().map(|(key, _charge)| key).collect())
+}
+
+fn owner(child: &Meta, hub_id: &str) -> Option<Key> {
+    let name = child.label(OWNER_NAME)?;
+    let is_ours = child.annotation(HUB_ID) == Some(hub_id) && child.deletion_timestamp.is_none();
+    // They go into a command that an administrator will paste.
+    let is_sound = names::is_dns_label(&child.namespace) && names::is_dns_label(name);
+    (is_ours && is_sound).then(|| Key::new(&child.namespace, name))
+}
