@@ -4,6 +4,7 @@ use kube::CustomResourceExt;
 use serde_json::{Map, Value, json};
 
 use super::{fleet::HorizonFleet, horizon::Horizon, target_cluster::TargetCluster};
+use crate::meta::limits::NAME_CHARS;
 
 const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
 
@@ -24,6 +25,17 @@ pub(super) const CORE_FIELDS: [&str; 14] = [
     "strategy",
     "tolerations",
     "topologySpreadConstraints",
+];
+
+/// Fields that name an object, or a key of one, wherever they are.
+const NAMES: [&str; 7] = [
+    "className",
+    "key",
+    "name",
+    "namespace",
+    "priorityClassName",
+    "secretName",
+    "sectionName",
 ];
 
 pub fn all() -> Vec<Value> {
@@ -128,6 +140,12 @@ fn tidy(schema: &mut Map<String, Value>, origin: Origin) {
                     // This one quantity has a description of its own, so is not recognised above.
                     if name == "tolerance" {
                         field.insert("pattern".into(), QUANTITY_PATTERN.into());
+                    }
+                    if origin == Origin::Ours
+                        && NAMES.contains(&name.as_str())
+                        && field.get("type") == Some(&json!("string"))
+                    {
+                        field.entry("maxLength").or_insert(NAME_CHARS.into());
                     }
                     tidy(field, origin.of_field(name));
                 }

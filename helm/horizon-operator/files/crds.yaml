@@ -151,6 +151,7 @@ spec:
                     properties:
                       key:
                         description: The key in it.
+                        maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]{1,253}$
                         type: string
                       kind:
@@ -174,6 +175,7 @@ spec:
                     properties:
                       key:
                         description: The key in it.
+                        maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]{1,253}$
                         type: string
                       kind:
@@ -197,6 +199,7 @@ spec:
                     properties:
                       key:
                         description: The key in it.
+                        maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]{1,253}$
                         type: string
                       kind:
@@ -225,6 +228,7 @@ spec:
                 properties:
                   key:
                     description: The key in it.
+                    maxLength: 253
                     pattern: ^[-._a-zA-Z0-9]{1,253}$
                     type: string
                   kind:
@@ -256,6 +260,7 @@ spec:
                       name:
                         default: ""
                         description: The name of its Service.
+                        maxLength: 253
                         type: string
                     type: object
                     x-kubernetes-map-type: atomic
@@ -278,6 +283,7 @@ spec:
                         properties:
                           key:
                             description: The key in it.
+                            maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]{1,253}$
                             type: string
                           kind:
@@ -726,6 +732,7 @@ spec:
                       properties:
                         name:
                           description: The variable's name.
+                          maxLength: 253
                           pattern: ^[A-Za-z_][A-Za-z0-9_]*$
                           type: string
                         value:
@@ -736,6 +743,7 @@ spec:
                           properties:
                             key:
                               description: The key in it.
+                              maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]{1,253}$
                               type: string
                             kind:
@@ -862,6 +870,7 @@ spec:
                     type: integer
                   priorityClassName:
                     description: A PriorityClass of the cluster that runs the pods.
+                    maxLength: 253
                     type: string
                   replicas:
                     default: 3
@@ -1123,12 +1132,14 @@ spec:
                       type: string
                     name:
                       description: The Django setting.
+                      maxLength: 253
                       type: string
                     secretKeyRef:
                       description: Where its value is.
                       properties:
                         key:
                           description: The key in it.
+                          maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]{1,253}$
                           type: string
                         name:
@@ -1156,6 +1167,7 @@ spec:
                       properties:
                         key:
                           description: The key in it.
+                          maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]{1,253}$
                           type: string
                         kind:
@@ -1200,13 +1212,16 @@ spec:
                     properties:
                       name:
                         description: The Gateway's name.
+                        maxLength: 253
                         minLength: 1
                         type: string
                       namespace:
                         description: "The Gateway's namespace. Default: the Horizon's."
+                        maxLength: 253
                         type: string
                       sectionName:
                         description: One listener of the Gateway.
+                        maxLength: 253
                         type: string
                     required:
                     - name
@@ -1273,6 +1288,7 @@ spec:
                   properties:
                     name:
                       description: The object's name.
+                      maxLength: 253
                       minLength: 1
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
@@ -1290,6 +1306,7 @@ spec:
                     type: object
                   className:
                     description: "The IngressClass. Default: the cluster's."
+                    maxLength: 253
                     type: string
                   hostname:
                     description: The dashboard's public hostname.
@@ -1302,6 +1319,7 @@ spec:
                     properties:
                       secretName:
                         description: A Secret with tls.crt and tls.key.
+                        maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -1372,6 +1390,7 @@ spec:
                     properties:
                       name:
                         description: The object's name.
+                        maxLength: 253
                         minLength: 1
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -1639,6 +1658,7 @@ spec:
                       properties:
                         key:
                           description: The key in it.
+                          maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]{1,253}$
                           type: string
                         kind:
@@ -1690,9 +1710,11 @@ spec:
                 properties:
                   key:
                     description: "The key in that Secret. Default: secret-key."
+                    maxLength: 253
                     type: string
                   name:
                     description: The Secret's name.
+                    maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -1711,6 +1733,7 @@ spec:
                     type: string
                   name:
                     description: The store's name.
+                    maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -1756,6 +1779,7 @@ spec:
                 properties:
                   name:
                     description: The object's name.
+                    maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -1767,6 +1791,7 @@ spec:
                 properties:
                   secretName:
                     description: A Secret with tls.crt and tls.key.
+                    maxLength: 253
                     minLength: 1
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -2331,6 +2356,7 @@ spec:
                       type: string
                     name:
                       description: The Horizon's name.
+                      maxLength: 253
                       type: string
                     reason:
                       description: Its first failing reason.
@@ -2357,6 +2383,7 @@ spec:
                       type: string
                     name:
                       description: The Horizon's name.
+                      maxLength: 253
                       type: string
                     reason:
                       description: Its first failing reason.
@@ -2378,6 +2405,7 @@ spec:
                 properties:
                   name:
                     description: A hash of its template and overrides, which a ControllerRevision holds.
+                    maxLength: 253
                     type: string
                   overrides:
                     description: A copy of the overrides, unless the revision is larger than 32 KiB.
@@ -2653,6 +2681,11 @@ spec:
               source:
                 description: What registers the cluster, as kind/namespace/name. The kind is secret, cluster-api, argocd or cluster-profile.
                 type: string
+              unclaimed:
+                description: This hub's dashboards there, as namespace/name, that no Horizon claims. At most 20 are listed.
+                items:
+                  type: string
+                type: array
             type: object
         type: object
     served: true
