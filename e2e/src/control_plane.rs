@@ -76,7 +76,7 @@ impl ControlPlane {
             format!("{admin_token},admin,admin,system:masters\n"),
         );
 
-        let (etcd, etcd_url) = start_etcd(&sandbox)?;
+        let (etcd, etcd_url) = start_etcd(&sandbox, "etcd")?;
         let (port, egress) = (free_port(), Egress::default());
         let mut flags = format!(
             "--etcd-servers={etcd_url} --secure-port={port} --tls-cert-file=server.crt --tls-private-key-file=server.key \
@@ -151,6 +151,35 @@ impl ControlPlane {
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
         Ok(())
+    }
+
+    /// Starts a second API server on a copy of the data, as a backup of this moment would restore it.
+    /// Gives its URL, and an administrator's client.
+    pub async fn fork(self: &Arc<Self>, namespace: &str) -> Result<(String, Api)> {
+        let (port, folder) = (free_port(), format!("etcd-{}", fastrand::u32(..)));
+        self.others.lock()[0].signal(Signal::STOP);
+        let copied = process::output_of(
+            Command::new("cp")
+                .args(["-R", "etcd", &folder])
+                .current_dir(&self.sandbox.folder),
+        );
+        self.others.lock()[0].signal(Signal::CONT);
+        copied?;
+        let (etcd, etcd_url) = start_etcd(&self.sandbox, &folder)?;
+        self.others.lock().push(etcd);
+        let kept = self
+            .flags
+            .iter()
+            .filter(|flag| !flag.starts_with("--etcd-servers"));
+        let flags = kept.cloned().collect::<Vec<_>>().join(" ");
+        self.run_beside(
+            "kube-apiserver",
+            &format!("{flags} --etcd-servers={etcd_url} --secure-port={port}"),
+        )?;
+        let url = format!("https://127.0.0.1:{port}");
+        let api = Api::new(self.clone(), &self.admin_kubeconfig_at(&url), namespace);
+        crate::wait::until(async || api.read("/readyz").await).await;
+        Ok((url, api))
     }
 
     pub fn stop(&self) {
@@ -261,10 +290,10 @@ impl ControlPlane {
     }
 }
 
-fn start_etcd(sandbox: &Sandbox) -> Result<(Process, String)> {
+fn start_etcd(sandbox: &Sandbox, folder: &str) -> Result<(Process, String)> {
     let [client, peer] = [free_port(), free_port()].map(|port| format!("http://127.0.0.1:{port}"));
     let flags = format!(
-        "--data-dir=etcd --unsafe-no-fsync --listen-client-urls={client} --advertise-client-urls={client} \
+        "--data-dir={folder} --unsafe-no-fsync --listen-client-urls={client} --advertise-client-urls={client} \
          --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
     );
     Ok((

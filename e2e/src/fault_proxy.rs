@@ -14,6 +14,7 @@ use http::{Request, Response};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Bytes, Frame, Incoming};
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
@@ -21,9 +22,9 @@ use tokio::{
     sync::watch,
 };
 
-use crate::{api, background, control_plane::ControlPlane};
+use crate::{api, background, control_plane::ControlPlane, forgery::Forgery};
 
-type Body = UnsyncBoxBody<Bytes, Infallible>;
+pub type Body = UnsyncBoxBody<Bytes, Infallible>;
 
 #[derive(Clone, Default)]
 pub struct Faults {
@@ -41,7 +42,10 @@ pub struct Faults {
     pub half_openings: u64,
     pub expiries: u64,
     pub deafenings: u64,
-    /// The paths of the requests that `failing` and `hanging` apply to contain this.
+    /// Watches end as if their time was up.
+    pub endings: u64,
+    pub forgery: Option<Forgery>,
+    /// The paths of the requests that `failing`, `forgery` and `hanging` apply to contain this.
     pub only: &'static str,
 }
 
@@ -51,13 +55,22 @@ pub struct FaultProxy {
     faults: Arc<watch::Sender<Faults>>,
     requests: Arc<AtomicUsize>,
     hung: Arc<AtomicUsize>,
-    upstream: kube::Client,
+    upstream: Arc<Mutex<kube::Client>>,
     prefix: &'static str,
 }
 
 impl FaultProxy {
     /// It serves the API under `prefix`, and passes credentials through.
     pub fn start(plane: &ControlPlane, prefix: &'static str) -> Result<Self> {
+        Self::listen(plane, prefix, None)
+    }
+
+    /// It only moves bytes, so a client speaks HTTP/2 with the server. It can freeze and half-open.
+    pub fn tunnel(plane: &ControlPlane) -> Result<Self> {
+        Self::listen(plane, "", Some(plane.port))
+    }
+
+    fn listen(plane: &ControlPlane, prefix: &'static str, tunnel_to: Option<u16>) -> Result<Self> {
         let _context = background().enter();
         let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
         listener.set_nonblocking(true)?;
@@ -66,7 +79,9 @@ impl FaultProxy {
             faults: Arc::new(watch::Sender::new(Faults::default())),
             requests: Arc::default(),
             hung: Arc::default(),
-            upstream: api::client(&plane.kubeconfig(&plane.url(), json!({}))),
+            upstream: Arc::new(Mutex::new(api::client(
+                &plane.kubeconfig(&plane.url(), json!({})),
+            ))),
             prefix,
         };
         let (listener, tls, server) = (
@@ -76,7 +91,10 @@ impl FaultProxy {
         );
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(server.clone().serve(client, tls.clone()));
+                match tunnel_to {
+                    Some(port) => tokio::spawn(server.clone().relay(client, port)),
+                    None => tokio::spawn(server.clone().serve(client, tls.clone())),
+                };
             }
         });
         Ok(proxy)
@@ -86,12 +104,20 @@ impl FaultProxy {
         self.faults.send_modify(change);
     }
 
+    /// As a load balancer changes its backend: no connection of a client's fails.
+    pub fn switch_to(&self, plane: &ControlPlane, url: &str) {
+        let _context = background().enter();
+        *self.upstream.lock() = api::client(&plane.kubeconfig(url, json!({})));
+        self.set(|faults| faults.endings += 1);
+    }
+
     pub fn heal(&self) {
         self.set(|faults| {
             faults.frozen = false;
             faults.failing = None;
             faults.hanging = false;
             faults.deaf = false;
+            faults.forgery = None;
         });
     }
 
@@ -120,6 +146,16 @@ impl FaultProxy {
         tokio::select! {
             ended = self.pump(from_client, to_server, born) => ended,
             ended = answers => ended,
+        }
+    }
+
+    async fn relay(self, client: TcpStream, port: u16) -> Result<()> {
+        let born = self.faults.borrow().half_openings;
+        let (from_client, to_client) = client.into_split();
+        let (from_server, to_server) = TcpStream::connect(("127.0.0.1", port)).await?.into_split();
+        tokio::select! {
+            ended = self.pump(from_client, to_server, born) => ended,
+            ended = self.pump(from_server, to_client, born) => ended,
         }
     }
 
@@ -171,8 +207,15 @@ impl FaultProxy {
                 .await?;
         }
         head.uri = path.parse()?;
-        let request = Request::from_parts(head, body.collect().await?.to_bytes().to_vec().into());
-        let (head, body) = self.upstream.send(request).await?.into_parts();
+        let request = Request::from_parts(head, body.collect().await?.to_bytes());
+        if let Some(forgery) = faults
+            .forgery
+            .filter(|it| path.contains(faults.only) && it.answers(&request))
+        {
+            return forgery.answer(&request);
+        }
+        let upstream = self.upstream.lock().clone();
+        let (head, body) = upstream.send(request.map(Into::into)).await?.into_parts();
         let chunks = body
             .into_data_stream()
             .take_while(|chunk| std::future::ready(chunk.is_ok()))
@@ -199,6 +242,7 @@ impl FaultProxy {
             Faults {
                 expiries,
                 deafenings,
+                endings,
                 ..
             },
         ) = (self.faults.subscribe(), born);
@@ -209,9 +253,13 @@ impl FaultProxy {
         });
         events
             .filter(move |_| std::future::ready(hears(&hearing.borrow())))
-            .take_until(
-                async move { drop(expiry.wait_for(|faults| faults.expiries != expiries).await) },
-            )
+            .take_until(async move {
+                drop(
+                    expiry
+                        .wait_for(|faults| (faults.expiries, faults.endings) != (expiries, endings))
+                        .await,
+                );
+            })
             .chain(farewell.filter_map(std::future::ready))
     }
 }

@@ -18,6 +18,7 @@ pub mod control_plane;
 pub mod egress;
 pub mod every_field;
 pub mod fault_proxy;
+pub mod forgery;
 pub mod gateways;
 pub mod inventory;
 pub mod node;

@@ -209,6 +209,25 @@ impl Operator {
         self.wait_until_ready().await;
     }
 
+    /// Fails if the process has ever been past the chart's memory limit. Gives its peak, in MiB.
+    pub fn assert_within_memory_limit(&self) -> u64 {
+        let values = crate::documents(&crate::process::read(&crate::repository(
+            "helm/horizon-operator/values.yaml",
+        )));
+        let limit = crate::text(&values[0]["resources"]["limits"]["memory"])
+            .trim_end_matches("Mi")
+            .parse::<u64>()
+            .expect("a limit in Mi");
+        let status = crate::process::read(format!("/proc/{}/status", self.process.id()).as_ref());
+        let kibibytes = status
+            .split_once("VmHWM:")
+            .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<u64>().ok());
+        let peak = kibibytes.expect("the operator is running") / 1024;
+        println!("peak memory: {peak} MiB");
+        assert!(peak < limit, "{peak} MiB are past the chart's limit");
+        peak
+    }
+
     pub async fn metrics(&self) -> String {
         http_get(self.metrics_port, "/metrics").await.1
     }
