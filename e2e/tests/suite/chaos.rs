@@ -6,13 +6,37 @@ use e2e::{
     control_plane::ControlPlane,
     documents,
     fault_proxy::FaultProxy,
+    forgery::Forgery,
     operator::{Operator, cli},
     pool::start_hub,
 };
 
-use crate::prelude::*;
+use crate::{
+    isolation::{self, token_of},
+    prelude::*,
+};
 
 const NAMES: usize = 12;
+const FAULTS: [&str; 18] = [
+    "operator kill",
+    "freeze",
+    "endless discovery",
+    "429s",
+    "echoing page",
+    "half-open",
+    "endless event",
+    "500s",
+    "echoing refusal",
+    "expired watches",
+    "endless pages",
+    "API server restart",
+    "huge error page",
+    "credential rotation",
+    "throttled reviews",
+    "key change",
+    "unreadable registration",
+    "heavy fleet",
+];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
@@ -29,9 +53,11 @@ struct Run {
     world: World,
     operator: Operator,
     targets: Vec<Target>,
+    healthy: Api,
     random: fastrand::Rng,
     secrets: Vec<String>,
-    metrics: String,
+    /// Metrics and statuses along the way.
+    shown: String,
     tally: BTreeMap<&'static str, u32>,
 }
 
@@ -108,14 +134,24 @@ impl Run {
         }
         // A short wait, so that giving up and cleaning later are part of the run.
         let operator = world.operator("--teardown-timeout=5s").await;
+        // Beside the three that get the faults, on a server that stays up.
+        let [healthy, _] = e2e::pool::shared_targets().await;
+        let healthy = healthy.api(&format!("{}-healthy", world.hub.namespace));
+        healthy.create_namespace().await;
+        let hub = world.hub.within(&healthy.namespace);
+        hub.create_namespace().await;
+        hub.put_secret("key", "secret-key", KEY).await;
+        world.join("healthy", &healthy, "");
+        hub.apply(&horizon("healthy", "healthy", json!({}))).await;
         let random = fastrand::Rng::with_seed(seed);
         Self {
             world,
             operator,
             targets,
+            healthy,
             random,
             secrets: vec![KEY.into()],
-            metrics: String::new(),
+            shown: String::new(),
             tally: BTreeMap::new(),
         }
     }
@@ -152,18 +188,57 @@ impl Run {
             name, api, proxy, ..
         } = &self.targets[self.random.usize(..3)];
         proxy.heal();
-        match turn % 9 {
-            0 => {
-                self.metrics += &self.operator.metrics().await;
+        let forge = |forgery, only| {
+            proxy.set(|faults| (faults.forgery, faults.only) = (Some(forgery), only));
+        };
+        proxy.set(|faults| (faults.only, faults.retry_after) = ("", 1));
+        let fault = FAULTS[usize::try_from(turn).unwrap() % FAULTS.len()];
+        match fault {
+            "operator kill" => {
+                self.shown += &self.operator.metrics().await;
+                self.operator.assert_within_memory_limit();
                 self.operator.restart().await;
-                return "operator kill";
             }
-            1 => proxy.set(|faults| faults.frozen = true),
-            2 => proxy.set(|faults| faults.failing = Some((429, 0.3))),
-            3 => proxy.set(|faults| faults.half_openings += 1),
-            4 => proxy.set(|faults| faults.failing = Some((500, 0.3))),
-            5 => proxy.set(|faults| faults.expiries += 1),
-            6 => {
+            "endless discovery" => forge(Forgery::EndlessAnswer, "/apis"),
+            "endless event" | "endless pages" => {
+                forge(
+                    if fault == "endless event" {
+                        Forgery::EndlessEvent
+                    } else {
+                        Forgery::EndlessPages
+                    },
+                    "",
+                );
+                proxy.set(|faults| faults.expiries += 1);
+            }
+            "huge error page" => forge(Forgery::HugePage, ""),
+            "echoing page" => forge(Forgery::EchoingPage, ""),
+            "echoing refusal" => forge(Forgery::EchoingStatus, ""),
+            "throttled reviews" => proxy.set(|faults| {
+                (faults.failing, faults.retry_after, faults.only) =
+                    (Some((429, 1.0)), 60, "review");
+            }),
+            "unreadable registration" => {
+                let stored = self.world.registry.existing("Secret", name).await;
+                for data in [json!({"kubeconfig": "ew=="}), stored["data"].clone()] {
+                    self.world
+                        .registry
+                        .merge("Secret", name, json!({"data": data}))
+                        .await;
+                }
+            }
+            "heavy fleet" => drop(
+                self.world
+                    .hub
+                    .apply(&isolation::tenants::heavy_fleet(self.random.usize(..65)))
+                    .await,
+            ),
+            "freeze" => proxy.set(|faults| faults.frozen = true),
+            "429s" => proxy.set(|faults| faults.failing = Some((429, 0.3))),
+            "half-open" => proxy.set(|faults| faults.half_openings += 1),
+            "500s" => proxy.set(|faults| faults.failing = Some((500, 0.3))),
+            "expired watches" => proxy.set(|faults| faults.expiries += 1),
+            "API server restart" => {
                 let plane = if self.random.u8(..4) == 0 {
                     &self.world.hub.plane
                 } else {
@@ -172,7 +247,7 @@ impl Run {
                 plane.stop();
                 plane.resume().await.unwrap();
             }
-            7 => {
+            "credential rotation" => {
                 self.secrets.push(token_of(&self.world, name).await);
                 let account = self.world.account_on(name).await;
                 api.within("horizon-operator-access")
@@ -188,17 +263,13 @@ impl Run {
                     .await;
             }
         }
-        [
-            "",
-            "freeze",
-            "429s",
-            "half-open",
-            "500s",
-            "expired watches",
-            "API server restart",
-            "credential rotation",
-            "key change",
-        ][usize::try_from(turn % 9).unwrap()]
+        isolation::an_edit_goes_through(
+            &self.world.hub.within(&self.healthy.namespace),
+            &self.healthy,
+        )
+        .await;
+        self.shown += &json!(self.world.hub.list("Horizon").await).to_string();
+        fault
     }
 
     async fn difference(&self, target: &Target) -> Result<(), String> {
@@ -284,22 +355,9 @@ impl Run {
     }
 }
 
-async fn token_of(world: &World, cluster: &str) -> String {
-    let kubeconfig: Value = serde_json::from_str(&secret_value(
-        &world.registry.existing("Secret", cluster).await,
-        "kubeconfig",
-    ))
-    .unwrap();
-    text(&kubeconfig["users"][0]["user"]["token"])
-        .rsplit('.')
-        .next()
-        .unwrap()
-        .into()
-}
-
 #[tokio::test]
 async fn after_chaos_each_target_holds_exactly_what_render_gives() {
-    let (seed, changes) = (setting("CHAOS_SEED", 1), setting("CHAOS_CHANGES", 50));
+    let (seed, changes) = (setting("CHAOS_SEED", 1), setting("CHAOS_CHANGES", 54));
     println!("CHAOS_SEED={seed}");
     let mut run = Run::start(seed).await;
     let mut made = 0;
@@ -307,8 +365,8 @@ async fn after_chaos_each_target_holds_exactly_what_render_gives() {
         let change = run.change().await;
         *run.tally.entry(change).or_default() += 1;
         made += u64::from(change != "skipped");
-        if change != "skipped" && made % 5 == 0 {
-            let fault = run.fault(made / 5).await;
+        if change != "skipped" && made % 3 == 0 {
+            let fault = run.fault(made / 3).await;
             *run.tally.entry(fault).or_default() += 1;
         }
         if made == changes {
@@ -328,26 +386,6 @@ async fn after_chaos_each_target_holds_exactly_what_render_gives() {
     for name in run.world.hub.names("Horizon").await {
         run.world.hub.lands(&name).await;
     }
-    let hub = run.world.hub.within("");
-    let stored = json!([
-        hub.list("Event").await,
-        hub.list("Horizon").await,
-        hub.list("TargetCluster").await,
-        hub.list("ConfigMap").await
-    ]);
-    let shown = format!(
-        "{stored}{}{}{}",
-        run.operator.process.log(),
-        run.metrics,
-        run.operator.metrics().await
-    );
-    assert!(!shown.contains("panicked"));
-    for secret in &run.secrets {
-        use base64::Engine;
-        assert!(
-            !shown.contains(secret)
-                && !shown.contains(&base64::prelude::BASE64_STANDARD.encode(secret)),
-            "a secret has leaked"
-        );
-    }
+    isolation::assert_nothing_leaks(&run.world, &run.operator, &run.shown, &run.secrets).await;
+    run.operator.assert_within_memory_limit();
 }

@@ -19,6 +19,7 @@ mod fleet;
 mod gateways;
 mod health;
 mod inventories;
+mod isolation;
 mod joining;
 mod leadership;
 mod login;
