@@ -30,7 +30,8 @@ def test_pages_links_assets_and_checks_are_all_under_the_prefix(horizon, page):
     assert [path for path, _ in answers if not path.startswith("/dashboard/")] == []
     assets = {path: status for path, status in answers if "/static/" in path}
     styles = "".join(pod.request(path).read().decode() for path in assets if path.endswith(".css"))
-    fonts = re.findall(r'url\("(/[^"]*\.woff2)', styles)
+    # The styles name Bootstrap's fonts too, which Horizon neither ships nor uses.
+    fonts = re.findall(r'url\("(/[^"]*/fa-[^"]*\.woff2)', styles)
     assert fonts and {pod.request(font).status for font in fonts} == {200}
     assert set(assets.values()) <= {200, 304}
     links = page.locator("a[href^='/']").evaluate_all("all => all.map(a => a.pathname)")

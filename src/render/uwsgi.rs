@@ -59,17 +59,18 @@ pub fn command(spec: &Validated) -> Vec<String> {
     add(&["--master", "--die-on-term", "--need-app"]);
     add(&["--processes", &spec.uwsgi.processes().to_string()]);
     add(&["--threads", &spec.uwsgi.threads().to_string()]);
-    // The first map that matches wins, so the logos come first.
+    // A map sees the path without the mount's prefix. The first that matches wins, so the logos
+    // come first.
     for file in references::files(spec) {
         if let Purpose::Logo { name } = file.purpose {
             let path = files::path(file.purpose);
             add(&[
                 "--static-map",
-                &format!("{prefix}/static/dashboard/img/{name}={path}"),
+                &format!("/static/dashboard/img/{name}={path}"),
             ]);
         }
     }
-    add(&["--static-map", &format!("{prefix}/static={static_root}")]);
+    add(&["--static-map", &format!("/static={static_root}")]);
     // The middleware in client_address.py sets that variable.
     let client = if spec.trusted_proxies.is_empty() {
         ""

@@ -80,7 +80,7 @@
           - --threads
           - "1"
           - --static-map
-          - /horizon/static=/tmp/horizon-static
+          - /static=/tmp/horizon-static
           - --log-master
           - --log-format
           - "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))"
