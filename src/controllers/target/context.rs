@@ -25,6 +25,4 @@ pub struct Context {
 pub struct Search {
     pub session: Weak<Session>,
     pub at: Instant,
-    /// The most that it has had since.
-    pub horizons: i64,
 }

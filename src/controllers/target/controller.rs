@@ -36,6 +36,7 @@ pub fn start(
     let queue = Queue::new();
     wake_at_once(&context, &queue);
     wake_in_turn(&context, &queue);
+    search_where_horizons_vanish(&context);
     queue.serve_each(stop, move |name| pass::run(context.clone(), name));
 }
 
@@ -80,6 +81,18 @@ fn wake_in_turn(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
             if let Placement::Target(name) = &horizon.placement {
                 schedule(name);
             }
+        }
+    });
+}
+
+/// As they do when the hub is restored.
+fn search_where_horizons_vanish(context: &Arc<Context>) {
+    let listener = context.clone();
+    context.hub.horizons.subscribe(move |change| {
+        if let (Some(gone), None) = (&change.old, &change.new)
+            && let Some(name) = gone.placement.target_name()
+        {
+            listener.searches.remove(name);
         }
     });
 }

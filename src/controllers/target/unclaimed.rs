@@ -37,7 +37,6 @@ pub async fn find(
     let search = Search {
         session: Arc::downgrade(session),
         at: Instant::now(),
-        horizons: observed.horizons,
     };
     context.searches.insert(name.clone(), search);
     let is_unclaimed = |key: &Key| {
@@ -49,18 +48,15 @@ pub async fn find(
     Some(found.into_iter().filter(is_unclaimed).collect())
 }
 
-/// A restore of the cluster brings a new session, and one of the hub takes Horizons away.
+/// A restore of the cluster brings a new session.
 fn is_due(context: &Context, name: &str, observed: &Observed, session: &Arc<Session>) -> bool {
-    let Some(mut last) = context.searches.get_mut(name) else {
+    let Some(last) = context.searches.get(name) else {
         return true;
     };
-    last.horizons = last.horizons.max(observed.horizons);
+
     let has_any =
         matches!(&observed.stored, Ok(Some(stored)) if !stored.status.unclaimed.is_empty());
-    has_any
-        || !last.session.ptr_eq(&Arc::downgrade(session))
-        || observed.horizons < last.horizons
-        || last.at.elapsed() >= PERIOD
+    has_any || !last.session.ptr_eq(&Arc::downgrade(session)) || last.at.elapsed() >= PERIOD
 }
 
 /// One cluster may be registered under two names.

@@ -45,7 +45,10 @@ async fn a_restored_target_is_listed_anew_and_what_it_revives_is_named_and_prune
 
     proxy.switch_to(&world.a.plane, &url);
     restored.existing("Deployment", "younger").await;
-    assert_contains(&operator.process.log(), "as after a restore");
+    wait::that("the restore to be named", async || {
+        operator.process.log().contains("as after a restore")
+    })
+    .await;
     an_edit_goes_through(hub, &restored).await;
     let command = format!("cluster prune a {}/deleted", hub.namespace);
     let target = world
