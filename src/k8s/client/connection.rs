@@ -25,7 +25,7 @@ use super::{
     meter::Traffic,
     object::Object,
     throttle::resource_of,
-    transport::{self, Purpose},
+    transport,
 };
 use crate::{
     k8s::credential,
@@ -50,7 +50,7 @@ pub struct Connection {
     pub closed: CancellationToken,
     config: Arc<Config>,
     fatal: Arc<OnceLock<ApiError>>,
-    for_probes: Arc<OnceLock<Result<Client>>>,
+
     lets_host_through: Arc<OnceCell<bool>>,
     writes: Arc<Semaphore>,
     status_writes: Arc<Semaphore>,
@@ -85,12 +85,12 @@ impl Connection {
             http::HeaderValue::from_static(concat!("horizon-operator/", env!("CARGO_PKG_VERSION")));
         config.headers.push((http::header::USER_AGENT, agent));
         Ok(Self {
-            client: transport::client(Purpose::Api, &config, &traffic)?,
+            client: transport::client(&config, &traffic)?,
             traffic,
             closed,
             config: Arc::new(config),
             fatal: Arc::default(),
-            for_probes: Arc::default(),
+
             lets_host_through: Arc::default(),
             writes: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
             status_writes: Arc::new(Semaphore::new(CONCURRENT_STATUS_WRITES)),
@@ -101,15 +101,9 @@ impl Connection {
     /// The same, over another network connection. A server allows about 100 watches on each.
     pub fn parallel(&self) -> Result<Self> {
         Ok(Self {
-            client: transport::client(Purpose::Api, &self.config, &self.traffic)?,
+            client: transport::client(&self.config, &self.traffic)?,
             ..self.clone()
         })
-    }
-
-    pub fn for_probes(&self) -> Result<Client> {
-        self.for_probes
-            .get_or_init(|| transport::client(Purpose::Probes, &self.config, &self.traffic))
-            .clone()
     }
 
     /// Whether a probe may name its own `host`, or a proxy in front of the server routes by it. It is

@@ -7,6 +7,7 @@ mod collection;
 mod connection;
 mod error;
 mod meter;
+mod multiplex;
 mod object;
 mod throttle;
 pub mod tls;

@@ -4,10 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use http::{Request, StatusCode, Uri, header::HOST};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
-use hyper_util::{
-    client::legacy::{self, connect::HttpConnector},
-    rt::{TokioExecutor, TokioIo, TokioTimer},
-};
+use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
 use kube::{
     Client, Config,
     client::{Body, ClientBuilder, ConfigExt},
@@ -19,29 +16,16 @@ use tower::{BoxError, ServiceBuilder, ServiceExt, layer::layer_fn, service_fn};
 use super::{
     error::{ApiError, Result},
     meter::{Meter, Traffic},
+    multiplex::Multiplexer,
     tls,
 };
 use crate::k8s::open_files;
 
-/// What a server may send ahead of our reading, for one request and for all.
-const STREAM_WINDOW: u32 = 512 * 1024;
-const CONNECTION_WINDOW: u32 = 2 * 1024 * 1024;
-const PING_PERIOD: Duration = Duration::from_secs(30);
-/// An idle connection holds its buffers, so a cluster keeps one only if its probes are frequent.
-const PROBES_IDLE: Duration = Duration::from_secs(1);
 const HOST_DEADLINE: Duration = Duration::from_secs(5);
 /// The default store takes 15 KiB, for many servers; a client here has one.
 const TLS_SESSIONS: usize = 32;
 
-#[derive(Clone, Copy)]
-pub enum Purpose {
-    /// HTTP/2 where the server offers it, so that all of a cluster's requests share one connection.
-    Api,
-    /// HTTP/1.1, since a probe names a `Host` of its own, which HTTP/2 takes from the URL.
-    Probes,
-}
-
-pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
+pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
     let mut settings = tls::settings(config)?;
     // Only kube's own client knows every kind of proxy. It speaks HTTP/1.1.
     if config.proxy_url.is_some() {
@@ -70,20 +54,12 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
             .map_err(|_| ApiError::no_answer("tls-server-name is not a host's name"))?;
         tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
-    let mut http = legacy::Client::builder(TokioExecutor::new());
-    http.timer(TokioTimer::new()).pool_timer(TokioTimer::new());
-    let http: legacy::Client<_, Body> = match purpose {
-        Purpose::Api => http
-            .http2_initial_stream_window_size(STREAM_WINDOW)
-            .http2_initial_connection_window_size(CONNECTION_WINDOW)
-            .http2_keep_alive_interval(PING_PERIOD)
-            .http2_keep_alive_while_idle(true)
-            .build(tls.enable_all_versions().wrap_connector(tcp)),
-        Purpose::Probes => http
-            .pool_idle_timeout(PROBES_IDLE)
-            .pool_max_idle_per_host(1)
-            .build(tls.enable_http1().wrap_connector(tcp)),
-    };
+    let connector = tls.enable_all_versions().wrap_connector(tcp);
+    let multiplexer = Arc::new(Multiplexer::new(connector, config.cluster_url.clone()));
+    let http = service_fn(move |request| {
+        let multiplexer = multiplexer.clone();
+        async move { multiplexer.send(request).await }
+    });
     let service = ServiceBuilder::new()
         .layer_fn(|inner| Meter {
             inner,
@@ -92,7 +68,6 @@ pub fn client(purpose: Purpose, config: &Config, traffic: &Arc<Traffic>) -> Resu
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
-        .map_err(BoxError::from)
         .service(http);
     Ok(Client::new(service, config.default_namespace.clone()))
 }
@@ -126,7 +101,7 @@ pub async fn lets_host_through(
         anonymous.auth_info.username,
     ) = (None, None, None);
     anonymous.auth_info.exec = None;
-    let client = client(Purpose::Probes, &anonymous, traffic).ok()?;
+    let client = client(&anonymous, traffic).ok()?;
     let ask = async |request: http::request::Builder| {
         let request = request.extension("probe").body(Body::empty()).ok()?;
         timeout(HOST_DEADLINE, client.send(request))

@@ -135,8 +135,10 @@ impl<'a> Route<'a> {
             }
             Via::Proxy(connection) | Via::FrontedProxy(connection) => {
                 let request = request.extension("probe").body(kube::client::Body::empty());
-                let client = connection.for_probes().map_err(|_| Miss::Inconclusive)?;
-                let response = client.send(request.map_err(|_| Miss::Inconclusive)?).await;
+                let response = connection
+                    .client
+                    .send(request.map_err(|_| Miss::Inconclusive)?)
+                    .await;
                 let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
                 match proxy_failure(&response) {
                     Some(miss) => Err(miss),
