@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::namespaces::Namespaces;
+use super::namespaces::{Namespaces, SCOPES_AT_ONCE};
 use crate::{
     k8s::client::{ApiError, Connection, Result},
     meta::{Key, Kind, Scope, kinds},
@@ -207,19 +207,20 @@ impl Access {
 
     /// Asks the cluster what of this the connection's own credential may do.
     pub async fn review(&self, connection: &Connection, namespaces: &Namespaces) -> Result<Review> {
+        let mut parts: Vec<_> = namespaces
+            .scopes()
+            .into_iter()
+            .map(|scope| (scope, &self.namespaced))
+            .collect();
+        parts.push((Scope::Cluster, &self.cluster_wide));
         let mut review = Review::default();
-        for scope in namespaces.scopes() {
-            review.add_listed(
-                &self.namespaced,
-                &scope,
-                &granted_in(connection, &scope).await?,
-            );
+        for batch in parts.chunks(SCOPES_AT_ONCE) {
+            let answers =
+                try_join_all(batch.iter().map(|(scope, _)| granted_in(connection, scope))).await?;
+            for ((scope, rules), granted) in batch.iter().zip(&answers) {
+                review.add_listed(rules, scope, granted);
+            }
         }
-        review.add_listed(
-            &self.cluster_wide,
-            &Scope::Cluster,
-            &granted_in(connection, &Scope::Cluster).await?,
-        );
         Ok(review)
     }
 

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::meta::{Scope, names::is_dns_label};
 
+/// So many namespaces are asked about at a time. A connection has room for about 100 requests.
+pub const SCOPES_AT_ONCE: usize = 64;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Namespaces {
     All,

@@ -4,6 +4,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use futures::future::try_join_all;
 use tokio::time::Instant;
 
 use super::{
@@ -12,9 +13,9 @@ use super::{
 };
 use crate::{
     api,
-    clusters::{session::Session, stored::StoredHorizon},
+    clusters::{namespaces::SCOPES_AT_ONCE, session::Session, stored::StoredHorizon},
     k8s::client::{Collection, Meta, Object, Result},
-    meta::{HUB_ID, Key, OWNER_KIND, OWNER_NAME, kinds, names},
+    meta::{HUB_ID, Key, OWNER_KIND, OWNER_NAME, Scope, kinds, names},
 };
 
 const PERIOD: Duration = Duration::from_mins(10);
@@ -78,18 +79,30 @@ async fn dashboards(
     session: &Session,
 ) -> Result<BTreeSet<Key>> {
     let hub_id = context.hub.identity().await?.identity.id;
+    let list = async |kind, scope: Scope| {
+        let children = Collection {
+            selector: format!("{OWNER_KIND}={}", api::HORIZON.name),
+            metadata_only: true,
+            ..Collection::new(kind, scope)
+        };
+        let mut found = Vec::new();
+        let take = |child: Object| {
+            found.extend(owner(&child.meta, &hub_id).map(|key| (key, child.charge)));
+        };
+        session
+            .connection
+            .each(&children, take)
+            .await
+            .map(|_| found)
+    };
     let mut found = Vec::new();
-    for scope in registration.namespaces.scopes() {
+    for scopes in registration.namespaces.scopes().chunks(SCOPES_AT_ONCE) {
         for kind in [kinds::DEPLOYMENT, kinds::SECRET] {
-            let children = Collection {
-                selector: format!("{OWNER_KIND}={}", api::HORIZON.name),
-                metadata_only: true,
-                ..Collection::new(kind, scope.clone())
-            };
-            let take = |child: Object| {
-                found.extend(owner(&child.meta, &hub_id).map(|key| (key, child.charge)));
-            };
-            session.connection.each(&children, take).await?;
+            let mut lists = Vec::new();
+            for scope in scopes {
+                lists.push(list(kind, scope.clone()));
+            }
+            found.extend(try_join_all(lists).await?.into_iter().flatten());
         }
     }
     Ok(found.into_iter().map(|(key, _charge)| key).collect())

@@ -76,6 +76,11 @@ pub fn resource_of(path: &str) -> &str {
     }
 }
 
+/// A review is posted, but stores nothing.
+pub fn is_a_change<B>(request: &http::Request<B>) -> bool {
+    !request.method().is_safe() && !resource_of(request.uri().path()).ends_with("reviews")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
