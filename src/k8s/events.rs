@@ -1,6 +1,6 @@
 //! Kubernetes Events.
 
-use std::{fmt::Display, sync::Arc};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
 use k8s_openapi::{
     api::core::v1::{self as core, EventSource, ObjectReference},
@@ -19,7 +19,12 @@ use crate::{
     telemetry::metrics::METRICS,
 };
 
-const BACKLOG: usize = 256;
+/// Normal Events are paced, and one that would be half a minute late is dropped.
+const NORMAL_PER_SECOND: u32 = 5;
+const NORMAL_BACKLOG: usize = 150;
+/// Warnings go one after the other, as fast as the hub takes them.
+const WARNING_BACKLOG: usize = 10_000;
+const WARNING: &str = "Warning";
 
 /// Something that happened. It is plain data until it is given to `Events`.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +45,7 @@ impl Event {
 
     pub fn warning(reason: impl Display, message: impl Into<String>) -> Self {
         Self {
-            type_: "Warning",
+            type_: WARNING,
             ..Self::normal(reason, message)
         }
     }
@@ -59,7 +64,8 @@ pub struct Events {
     component: &'static str,
     connection: Arc<dyn Fn() -> Result<Connection> + Send + Sync>,
     /// Boxed, as a channel holds room for many items even while it is empty.
-    backlog: mpsc::Sender<Box<core::Event>>,
+    normal: mpsc::Sender<Box<core::Event>>,
+    warnings: mpsc::Sender<Box<core::Event>>,
 }
 
 impl Events {
@@ -68,27 +74,39 @@ impl Events {
         connection: impl Fn() -> Result<Connection> + Send + Sync + 'static,
         stop: &CancellationToken,
     ) -> Self {
-        let (backlog, mut waiting) = mpsc::channel(BACKLOG);
+        let (normal, mut waiting_normal) = mpsc::channel(NORMAL_BACKLOG);
+        let (warnings, mut waiting_warnings) = mpsc::channel(WARNING_BACKLOG);
         let events = Self {
             component,
             connection: Arc::new(connection),
-            backlog,
+            normal,
+            warnings,
         };
         let writer = events.clone();
         spawn_until(stop, async move {
-            let pace = Pace::new();
-            while let Some(event) = waiting.recv().await {
+            let pace = Pace::new(NORMAL_PER_SECOND, Duration::from_secs(1));
+            while let Some(event) = waiting_normal.recv().await {
                 tokio::time::sleep(pace.book()).await;
+                writer.create(&event).await;
+            }
+        });
+        let writer = events.clone();
+        spawn_until(stop, async move {
+            while let Some(event) = waiting_warnings.recv().await {
                 writer.create(&event).await;
             }
         });
         events
     }
 
-    /// For an Event that says what a status says too. It may be late, or dropped in a flood.
+    /// For an Event that says what a status says too. It may be late, or dropped in a flood of its type.
     pub fn post(&self, subject: Subject<'_>, event: Event) {
-        if self
-            .backlog
+        let backlog = if event.type_ == WARNING {
+            &self.warnings
+        } else {
+            &self.normal
+        };
+        if backlog
             .try_send(self.log_and_stamp(subject, event))
             .is_err()
         {

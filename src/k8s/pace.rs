@@ -1,22 +1,25 @@
-//! Turns for writes that can wait, so that they never crowd out those that can't.
+//! Turns for work that can wait, so that it never comes all at once.
 
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-const GAP: Duration = Duration::from_millis(500);
 /// So many turns come at once, after a quiet spell.
 const BURST: u32 = 25;
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Pace {
+    gap: Duration,
+    longest_wait: Duration,
     booked_until: Mutex<Instant>,
 }
 
 impl Pace {
-    pub fn new() -> Self {
+    /// Turns that would wait longer than `longest_wait` all come then.
+    pub fn new(per_second: u32, longest_wait: Duration) -> Self {
         Self {
+            gap: Duration::from_secs(1) / per_second,
+            longest_wait,
             booked_until: Mutex::new(Instant::now()),
         }
     }
@@ -27,10 +30,10 @@ impl Pace {
     }
 
     fn book_at(&self, now: Instant) -> Duration {
-        let mut booked_until = self.booked_until.lock();
-        let ahead = (booked_until.duration_since(now) + GAP).min(GAP * BURST + LONGEST_WAIT);
+        let (mut booked_until, burst) = (self.booked_until.lock(), self.gap * BURST);
+        let ahead = (booked_until.duration_since(now) + self.gap).min(burst + self.longest_wait);
         *booked_until = now + ahead;
-        ahead.saturating_sub(GAP * BURST)
+        ahead.saturating_sub(burst)
     }
 }
 
@@ -40,10 +43,11 @@ mod tests {
 
     #[test]
     fn a_flood_is_spaced_out_up_to_a_limit_and_then_forgotten() {
-        let (pace, now) = (Pace::new(), Instant::now());
+        let (gap, longest) = (Duration::from_millis(500), Duration::from_secs(30));
+        let (pace, now) = (Pace::new(2, longest), Instant::now());
         let waits: Vec<_> = (0..10_000).map(|_| pace.book_at(now)).collect();
-        assert_eq!(waits[24..27], [Duration::ZERO, GAP, 2 * GAP]);
-        assert_eq!(waits.last(), Some(&LONGEST_WAIT));
-        assert_eq!(pace.book_at(now + LONGEST_WAIT + GAP), Duration::ZERO);
+        assert_eq!(waits[24..27], [Duration::ZERO, gap, 2 * gap]);
+        assert_eq!(waits.last(), Some(&longest));
+        assert_eq!(pace.book_at(now + longest + gap), Duration::ZERO);
     }
 }

@@ -14,6 +14,8 @@ use crate::{
 
 /// With the pace on top, a burst of Horizons costs few writes of their count.
 const COUNT_DELAY: Duration = Duration::from_secs(2);
+const COUNTS_PER_SECOND: u32 = 2;
+const LONGEST_COUNT_WAIT: Duration = Duration::from_secs(30);
 
 pub fn start(
     hub: Arc<Hub>,
@@ -65,7 +67,10 @@ fn wake_at_once(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
 }
 
 fn wake_in_turn(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
-    let (queue, pace) = (queue.clone(), Arc::new(Pace::new()));
+    let (queue, pace) = (
+        queue.clone(),
+        Arc::new(Pace::new(COUNTS_PER_SECOND, LONGEST_COUNT_WAIT)),
+    );
     let schedule = move |name: &Arc<str>| queue.schedule(name.clone(), COUNT_DELAY + pace.book());
     let on_target = schedule.clone();
     context
