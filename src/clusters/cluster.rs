@@ -17,6 +17,7 @@ use super::{
 use crate::{
     api::horizon::Placement,
     k8s::{
+        Pace,
         cache::Cache,
         client::{self, ApiError, Connection, ErrorKind, Fence, Traffic},
         jittered, spawn_until,
@@ -31,6 +32,9 @@ const GRACE: Duration = Duration::from_secs(4);
 const REWORDING_GAP: Duration = Duration::from_secs(10);
 const AFTER_EXCESS: Duration = Duration::from_secs(20);
 const RECONNECT_PERIOD: Duration = Duration::from_millis(1500);
+/// Each is followed by a dozen lists, so a restart is spread out.
+const CONNECTIONS_PER_SECOND: u32 = 50;
+const LONGEST_TURN: Duration = Duration::from_mins(5);
 
 #[derive(Clone)]
 pub enum Link {
@@ -46,6 +50,22 @@ pub struct Shared {
     pub notifier: Notifier,
     pub fence: Fence,
     pub stop: CancellationToken,
+    connections: Arc<Pace>,
+    /// Of clusters that are reported as down, which so never hold up the others.
+    retries: Arc<Pace>,
+}
+
+impl Shared {
+    pub fn new(fence: Fence, stop: CancellationToken) -> Self {
+        let pace = || Arc::new(Pace::new(CONNECTIONS_PER_SECOND, LONGEST_TURN));
+        Self {
+            notifier: Notifier::default(),
+            fence,
+            stop,
+            connections: pace(),
+            retries: pace(),
+        }
+    }
 }
 
 /// A cluster that we stay connected to, until this is dropped.
@@ -128,7 +148,9 @@ impl Connector {
         let cluster = self.placement.label();
         let mut away_since = Instant::now();
         let mut reported_at = Instant::now();
+        let mut lost_by = None;
         loop {
+            self.wait_for_a_turn(lost_by.take()).await;
             let closed = stop.child_token();
             match Box::pin(self.open(&mut credentials, closed.clone())).await {
                 Ok(session) => {
@@ -145,7 +167,10 @@ impl Connector {
                             self.shun(error, &closed).await;
                             continue;
                         }
-                        Some(error) => tracing::warn!(cluster, %error, "lost contact"),
+                        Some(error) => {
+                            tracing::warn!(cluster, %error, "lost contact");
+                            lost_by = Some(error);
+                        }
                         None => tracing::debug!(cluster, "the plugin gave a new credential"),
                     }
                     self.announce(Link::Connecting);
@@ -166,6 +191,21 @@ impl Connector {
             }
             closed.cancel();
         }
+    }
+
+    /// If the turn is far off, a loss is reported first.
+    async fn wait_for_a_turn(&self, lost_by: Option<ApiError>) {
+        if self.placement == Placement::Hub {
+            return;
+        }
+        let wait = match *self.publish.borrow() {
+            Link::Down(_) => self.shared.retries.book(),
+            Link::Connecting | Link::Up(_) => self.shared.connections.book(),
+        };
+        if let Some(error) = lost_by.filter(|_| wait > GRACE) {
+            self.announce(Link::Down(error));
+        }
+        sleep(wait).await;
     }
 
     /// It would only send as much again, at every other cluster's cost.

@@ -63,11 +63,7 @@ impl Hub {
             Scope::Cluster => WatchScope::ClusterWide,
             Scope::Namespace(_) => WatchScope::PerNamespace,
         };
-        let shared = Shared {
-            notifier: Notifier::default(),
-            fence,
-            stop,
-        };
+        let shared = Shared::new(fence, stop);
         let cluster = Cluster::connect(
             Placement::Hub,
             Credentials::new(config, None),
