@@ -7,25 +7,25 @@ use std::{collections::BTreeSet, time::Duration};
 
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::APIGroupList, version::Info};
 use parking_lot::RwLock;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::identity;
+use super::{heartbeat::Watchfulness, identity};
 use crate::{
     k8s::{
         client::{ApiError, Connection, ErrorKind, Object, Result},
-        jittered,
         watches::Watches,
     },
     meta::{Key, Kind, Scope, kinds},
 };
 
-const HEARTBEAT_PERIOD: Duration = Duration::from_secs(5);
 const HEARTBEAT_DEADLINE: Duration = Duration::from_secs(8);
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 /// The least time between heartbeats, however many requests fail.
 const HEARTBEAT_GAP: Duration = Duration::from_millis(500);
 /// A server that answers with errors gets this many tries.
 const TOLERATED_REFUSALS: u32 = 3;
+/// A standby may become the leader at any time.
+const LONGEST_NAP: Duration = Duration::from_secs(35);
 const MOST_ID_CHARS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -57,6 +57,7 @@ impl Session {
             Err(error) if error.is_forbidden() => identity::from_url(url),
             Err(error) => return Err(error),
         };
+        connection.traffic.contact.note_a_change();
         let mask = connection.mask();
         let short = |text: &str| mask.quote(text).chars().take(MOST_ID_CHARS).collect();
         Ok(Self {
@@ -81,17 +82,29 @@ impl Session {
         }
     }
 
+    async fn wait_for_the_next_heartbeat(&self) {
+        let (last, traffic) = (Instant::now(), &self.connection.traffic);
+        loop {
+            let due_in = Watchfulness::of(&self.connection)
+                .due_in(last.elapsed(), traffic.contact.silence());
+            if due_in.is_zero() {
+                return;
+            }
+            // The jitter lets clusters that were connected together drift apart.
+            let nap = due_in.min(LONGEST_NAP) + HEARTBEAT_GAP.mul_f64(fastrand::f64());
+            if timeout(nap, traffic.suspect.notified()).await.is_ok() {
+                return;
+            }
+        }
+    }
+
     /// Returns when the cluster is lost. A heartbeat is a discovery, so new APIs are noticed too.
     pub(super) async fn heartbeat(&self, on_new_apis: impl Fn()) -> ApiError {
         let mut refusals = 0;
         loop {
             sleep(HEARTBEAT_GAP).await;
             if refusals == 0 {
-                let _ = timeout(
-                    jittered(HEARTBEAT_PERIOD),
-                    self.connection.traffic.suspect.notified(),
-                )
-                .await;
+                self.wait_for_the_next_heartbeat().await;
             }
             if let Some(error) = self.connection.fatal_error() {
                 return error;

@@ -13,7 +13,8 @@ use super::{
 use crate::meta::{Kind, Scope};
 
 /// Watches are renewed this often, which bounds how long a silently dropped one goes unnoticed.
-const WATCH_SECONDS: u32 = 60;
+const CLOSE_WATCH: Duration = Duration::from_mins(1);
+const SETTLED_WATCH: Duration = Duration::from_mins(8);
 /// A restored server may pass our version again before we look, and then nothing shows the restore.
 const RELIST_PERIOD: Duration = Duration::from_mins(50);
 const VERSION_DEADLINE: Duration = Duration::from_secs(5);
@@ -133,8 +134,13 @@ async fn watch<T>(
             Sighting::Applied(object) => cache.on_applied(&object),
             Sighting::Deleted(object) => cache.on_deleted(&object),
         };
+        let length = if connection.traffic.contact.is_watched_closely() {
+            CLOSE_WATCH
+        } else {
+            jittered(SETTLED_WATCH)
+        };
         connection
-            .watch(collection, &mut version, WATCH_SECONDS, take)
+            .watch(collection, &mut version, length.as_secs(), take)
             .await?;
         let lasted = started.elapsed();
         if lasted > LONGEST_PAUSE {
@@ -143,7 +149,7 @@ async fn watch<T>(
             sleep(retry.next_delay()).await;
         }
         // A server takes a watch from a version that it has yet to reach, and stays silent.
-        let was_cut_short = lasted.as_secs() < u64::from(WATCH_SECONDS) / 2;
+        let was_cut_short = lasted < length / 2;
         if was_cut_short || version == before {
             Box::pin(check_for_a_restore(connection, collection, &version)).await?;
         }

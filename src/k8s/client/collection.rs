@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http_body_util::BodyExt;
-use kube::api::{ListParams, WatchParams};
+use kube::api::ListParams;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
@@ -19,6 +19,7 @@ use crate::meta::{Kind, Scope, limits::LIST_PAGES};
 /// Small, since even a Secret's metadata can hold all its data, in kubectl's annotation.
 const CACHE_PAGE_SIZE: u32 = 50;
 const PAGE_SIZE: u32 = 500;
+const AS_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 #[derive(Clone, Debug)]
 pub struct Collection {
@@ -51,6 +52,22 @@ impl Collection {
             metadata_only: false,
             kept: None,
         }
+    }
+
+    /// kube's own builder refuses a watch of five minutes or more.
+    fn watch(&self, version: &str, seconds: u64) -> Result<HttpRequest> {
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("watch", "true")
+            .append_pair("allowWatchBookmarks", "true")
+            .append_pair("timeoutSeconds", &seconds.to_string())
+            .append_pair("resourceVersion", version)
+            .append_pair("labelSelector", &self.selector)
+            .finish();
+        let mut request = http::Request::get(format!("{}?{query}", self.kind.path(&self.scope)));
+        if self.metadata_only {
+            request = request.header(http::header::ACCEPT, AS_METADATA);
+        }
+        Ok(request.body(Vec::new()).map_err(kube::Error::HttpError)?)
     }
 
     fn page(&self, params: &ListParams) -> Result<HttpRequest> {
@@ -131,18 +148,10 @@ impl Connection {
         &self,
         collection: &Collection,
         version: &mut String,
-        seconds: u32,
+        seconds: u64,
         mut take: impl FnMut(Sighting),
     ) -> Result<()> {
-        let params = WatchParams::default()
-            .labels(&collection.selector)
-            .timeout(seconds);
-        let requests = requests(collection.kind, &collection.scope);
-        let mut request = if collection.metadata_only {
-            requests.watch_metadata(&params, version)?
-        } else {
-            requests.watch(&params, version)?
-        };
+        let mut request = collection.watch(version, seconds)?;
         request.extensions_mut().insert("watch");
         let mut body = self.within(DEADLINE, self.send(request)).await?;
 
@@ -172,7 +181,7 @@ impl Connection {
             }
             Ok(())
         };
-        let overdue = Duration::from_secs(seconds.into()) + DEADLINE;
+        let overdue = Duration::from_secs(seconds) + DEADLINE;
         self.note_excess(timeout(overdue, stream).await.unwrap_or(Ok(())))
     }
 }

@@ -24,7 +24,7 @@ use super::{
     error::{ApiError, ErrorKind, Result},
     meter::Traffic,
     object::Object,
-    throttle::resource_of,
+    throttle::{is_a_change, resource_of},
     transport,
 };
 use crate::{
@@ -341,15 +341,19 @@ impl Connection {
         self.traffic.suspect.notify_one();
     }
 
+    pub fn is_of_the_leader(&self) -> bool {
+        self.fence.allows()
+    }
+
     pub fn fatal_error(&self) -> Option<ApiError> {
         self.fatal.get().cloned()
     }
 
     pub(super) async fn call(&self, request: HttpRequest) -> Result<Answer> {
-        let _turn = if request.method().is_safe() {
-            None
-        } else {
+        let _turn = if is_a_change(&request) {
             self.writes.acquire().await.ok()
+        } else {
+            None
         };
         let mut attempts = 1;
         loop {

@@ -14,8 +14,9 @@ use tower::Service;
 
 use super::{
     allowance::Allowance,
+    contact::Contact,
     error::{self, ApiError},
-    throttle::{Throttles, Turn, resource_of},
+    throttle::{Throttles, Turn, is_a_change, resource_of},
 };
 use crate::{meta::limits::TARGET_BYTES, telemetry::metrics::RequestSeries};
 
@@ -25,6 +26,7 @@ pub struct Traffic {
     throttles: Mutex<Throttles>,
     /// A request got no answer, so the heartbeat should look now.
     pub suspect: Notify,
+    pub contact: Contact,
     /// The hub is trusted with any amount of memory and of connections.
     pub(super) is_target: bool,
     pub(super) allowance: Arc<Allowance>,
@@ -36,6 +38,7 @@ impl Traffic {
             series: cluster.map(RequestSeries::new),
             throttles: Mutex::default(),
             suspect: Notify::new(),
+            contact: Contact::new(is_target),
             is_target,
             allowance: Allowance::new(if is_target { TARGET_BYTES } else { usize::MAX }),
         })
@@ -128,12 +131,18 @@ where
             started: Instant::now(),
             code: None,
         };
+        if is_a_change(&request) {
+            self.traffic.contact.note_a_change();
+        }
         let resource = resource_of(request.uri().path()).to_owned();
         let response = self.inner.call(request);
         Box::pin(async move {
             let mut pending = pending;
             let response = response.await?;
             pending.code = Some(response.status().as_u16());
+            if response.status().is_success() {
+                pending.traffic.contact.note_an_answer();
+            }
             // A probe's answer is the dashboard's, and says nothing of the API server.
             if kind != "probe" {
                 pending.traffic.note(&resource, &response);

@@ -5,6 +5,7 @@ mod allowance;
 mod answer;
 mod collection;
 mod connection;
+mod contact;
 mod error;
 mod meter;
 mod multiplex;
