@@ -115,22 +115,26 @@ impl Cluster {
 
     /// Keeps `cache` in step through every session.
     pub fn follow<T: Send + Sync + 'static>(&self, cache: &Arc<Cache<T>>, source: Source) {
-        let cache = cache.clone();
-        let mut link = self.link.clone();
         cache.want();
-        spawn_until(&self.stop, async move {
-            loop {
-                let current = link.borrow_and_update().clone();
-                if let Link::Up(session) = current {
-                    let connection = &session.connection;
-                    let following = watch::follow(&cache, connection, &source);
-                    connection.closed.run_until_cancelled(following).await;
-                }
-                if link.changed().await.is_err() {
-                    return;
-                }
-            }
-        });
+        spawn_until(&self.stop, follow(self.links(), cache.clone(), source));
+    }
+
+    pub(super) fn links(&self) -> Receiver<Link> {
+        self.link.clone()
+    }
+}
+
+pub(super) async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: Source) {
+    loop {
+        let current = link.borrow_and_update().clone();
+        if let Link::Up(session) = current {
+            let connection = &session.connection;
+            let following = watch::follow(&cache, connection, &source);
+            connection.closed.run_until_cancelled(following).await;
+        }
+        if link.changed().await.is_err() {
+            return;
+        }
     }
 }
 

@@ -7,11 +7,12 @@ use kube::Config;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    cluster::{Cluster, Shared},
+    cluster::{self, Cluster, Shared},
     credentials::Credentials,
     identity_store::{Current, IdentityStore},
     labelling::{self, StoredTarget},
     notifier::Notifier,
+    own_horizons::OwnHorizons,
     registered::{Intake, Registered},
     registry::{Registry, RegistryOptions, Unavailable},
     session::{Session, WatchScope},
@@ -27,6 +28,7 @@ use crate::{
     k8s::{
         cache::Cache,
         client::{Connection, Fence, Result},
+        spawn_until,
         watch::Source,
     },
     meta::{Scope, kinds},
@@ -42,6 +44,7 @@ pub struct HubOptions {
 pub struct Hub {
     pub cluster: Cluster,
     pub horizons: Arc<Cache<StoredHorizon>>,
+    pub own_horizons: Arc<OwnHorizons>,
     pub registry: Arc<Registry>,
     pub targets: Arc<Cache<StoredTarget>>,
     pub notifier: Notifier,
@@ -70,9 +73,24 @@ impl Hub {
             watch_scope,
             &shared,
         );
-        let horizons = cache_of_horizons();
+        let entries = Cache::derived();
+        let own_horizons = OwnHorizons::new(
+            options.registry.shard.clone(),
+            options.registry.namespace.clone().unwrap_or_default(),
+            entries.clone(),
+        );
+        let horizons = cache_of_horizons(own_horizons.clone());
         let counts = count_by_placement(&horizons);
-        cluster.follow(&horizons, Source::new(api::HORIZON, options.scope.clone()));
+        let (links, followed, source) = (
+            cluster.links(),
+            horizons.clone(),
+            Source::new(api::HORIZON, options.scope.clone()),
+        );
+        let follow = move || cluster::follow(links.clone(), followed.clone(), source.clone());
+        spawn_until(
+            &shared.stop,
+            own_horizons.clone().keep(horizons.clone(), follow),
+        );
         let identity = IdentityStore::new(options.id);
         let targets = Cache::new(|object| Some(StoredTarget::of(object)));
         if let Some(namespace) = &options.registry.namespace {
@@ -90,6 +108,7 @@ impl Hub {
             registry: Registry::start(
                 &cluster,
                 options.registry,
+                entries,
                 targets.clone(),
                 horizons.clone(),
                 watch_scope,
@@ -97,6 +116,7 @@ impl Hub {
             ),
             cluster,
             horizons,
+            own_horizons,
             targets,
             notifier: shared.notifier,
             user_objects: UserObjects::default(),
@@ -190,11 +210,14 @@ impl Hub {
 
 /// The garbage collector sees no children on a target, and ends an orphaning at once, perhaps before
 /// a pass has run. So the cache remembers it.
-fn cache_of_horizons() -> Arc<Cache<StoredHorizon>> {
+fn cache_of_horizons(own: Arc<OwnHorizons>) -> Arc<Cache<StoredHorizon>> {
     let orphaning = Arc::new(DashSet::new());
     let uids = orphaning.clone();
     let horizons = Cache::new(move |object| {
         let mut horizon = StoredHorizon::of(object);
+        if !own.includes(&horizon) {
+            return None;
+        }
         if horizon.is_orphaning() {
             uids.insert(horizon.uid.clone());
         }
@@ -203,6 +226,7 @@ fn cache_of_horizons() -> Arc<Cache<StoredHorizon>> {
         }
         Some(horizon)
     });
+    horizons.want();
     horizons.subscribe(move |change| {
         if let (Some(gone), None) = (&change.old, &change.new) {
             orphaning.remove(&gone.uid);

@@ -16,6 +16,7 @@ pub mod namespaces;
 pub mod notifier;
 pub mod origin;
 pub mod outage;
+pub mod own_horizons;
 pub mod plugins;
 pub mod policy;
 pub mod registered;

@@ -86,12 +86,13 @@ impl Registry {
     pub(super) fn start(
         hub: &Cluster,
         options: RegistryOptions,
+        entries: Arc<Cache<Registered>>,
         targets: Arc<Cache<StoredTarget>>,
         horizons: Arc<Cache<StoredHorizon>>,
         watch_scope: WatchScope,
         shared: Shared,
     ) -> Arc<Self> {
-        let (entries, policy) = (Cache::derived(), Arc::new(options.policy));
+        let policy = Arc::new(options.policy);
         let feeds = options
             .inventories
             .into_iter()

@@ -138,6 +138,14 @@ impl<T> Cache<T> {
         let _ = self.health.subscribe().wait_for(|_| self.is_synced()).await;
     }
 
+    /// Ends when a list works that had not ended at the time of this call.
+    pub fn next_list(&self) -> impl Future<Output = ()> {
+        let (before, mut health) = (self.state.lock().lists, self.health.subscribe());
+        async move {
+            let _ = health.wait_for(|_| self.state.lock().lists > before).await;
+        }
+    }
+
     pub fn get(&self, key: &Key) -> Option<Arc<T>> {
         self.state
             .lock()

@@ -26,6 +26,7 @@ pub async fn run(context: Arc<Context>, name: Arc<str>) -> Option<Duration> {
     if !hub.registry.is_ours(&Placement::Target(name.clone())) {
         return None;
     }
+    hub.own_horizons.complete().await;
     reconcile(&context, &name).await.unwrap_or_else(|error| {
         tracing::warn!(%error, "can't write the TargetCluster");
         Some(jittered(RETRY))

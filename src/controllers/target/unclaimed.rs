@@ -19,6 +19,7 @@ use crate::{
 };
 
 const PERIOD: Duration = Duration::from_mins(10);
+const MOST_LOOKUPS: usize = 100;
 
 /// `None` if the last result stands.
 pub async fn find(
@@ -40,13 +41,27 @@ pub async fn find(
         at: Instant::now(),
     };
     context.searches.insert(name.clone(), search);
-    let is_unclaimed = |key: &Key| {
-        let horizon = context.hub.horizons.get(key);
-        context.hub.scope.contains(key)
-            && !observed.left_behind.contains(key)
-            && !horizon.is_some_and(|horizon| claims(&horizon, &name, &session.cluster_id))
-    };
-    Some(found.into_iter().filter(is_unclaimed).collect())
+    let mut unclaimed = Vec::new();
+    for key in found {
+        if context.hub.scope.contains(&key) && !observed.left_behind.contains(&key) {
+            // One cluster may be registered with two shards. The count bounds what a target can cost the hub.
+            let may_be_another_s =
+                !context.hub.registry.shard.is_default() && unclaimed.len() < MOST_LOOKUPS;
+            let horizon = match context.hub.horizons.get(&key) {
+                None if may_be_another_s => from_the_hub(context, &key).await.ok()?,
+                cached => cached,
+            };
+            if !horizon.is_some_and(|horizon| claims(&horizon, &name, &session.cluster_id)) {
+                unclaimed.push(key);
+            }
+        }
+    }
+    Some(unclaimed)
+}
+
+async fn from_the_hub(context: &Context, key: &Key) -> Result<Option<Arc<StoredHorizon>>> {
+    let object = context.hub.connection()?.get(api::HORIZON, key).await?;
+    Ok(object.map(|object| Arc::new(StoredHorizon::of(&object))))
 }
 
 /// A restore of the cluster brings a new session.
