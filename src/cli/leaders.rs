@@ -19,7 +19,7 @@ use crate::{
 const SECOND_LOOK: Duration = RENEW_PERIOD.saturating_add(Duration::from_secs(1));
 
 /// One for each shard. `None` if the user may not list Leases.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Leaders(Option<Vec<Leader>>);
 
 #[derive(Clone, Serialize)]

@@ -1,8 +1,9 @@
 //! What commands print.
 
 use std::{
+    collections::BTreeMap,
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     path::Path,
 };
 
@@ -69,6 +70,35 @@ pub fn yaml(documents: &[Value]) -> anyhow::Result<String> {
         text += &serde_saphyr::to_string_with_options(document, options)?;
     }
     Ok(text)
+}
+
+/// A table with more rows gets a summary, and has its failing rows first.
+pub const LONG_TABLE: usize = 50;
+
+/// Such as `3 Updated, 1 Failed`, with the most frequent first.
+pub fn tally(words: impl Iterator<Item = String>) -> String {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for word in words {
+        *counts.entry(word).or_default() += 1;
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let parts = counts
+        .iter()
+        .map(|(word, count)| format!("{count} {}", one_line(word)));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+/// A terminal gets only the first rows, so that the summary stays in sight.
+pub fn long_table(header: &[&str], rows: Vec<Vec<String>>) -> anyhow::Result<String> {
+    let more = rows.len().saturating_sub(LONG_TABLE);
+    if more == 0 || !io::stdout().is_terminal() {
+        return table(header, rows);
+    }
+    let first = table(header, rows.into_iter().take(LONG_TABLE))?;
+    Ok(format!(
+        "{first}… and {more} more; a pipe or -o json gets them all\n"
+    ))
 }
 
 /// In the largest unit of which there are two, such as `90s` or `3h`.

@@ -63,13 +63,51 @@ impl Report {
     }
 
     pub fn tables(&self, now: Timestamp) -> anyhow::Result<String> {
-        let horizons = self.horizons.iter().map(|row| row.cells(now));
-        let mut page = output::table(HorizonRow::HEADER, horizons)?;
+        let (mut page, mut horizons) = (String::new(), self.horizons.clone());
+        if horizons.len() > output::LONG_TABLE {
+            let states = output::tally(horizons.iter().map(|row| row.state()));
+            page = format!("{} Horizons: {states}\n\n", horizons.len());
+            horizons.sort_by_key(|row| !row.is_failing());
+        }
+        let rows = horizons.iter().map(|row| row.cells(now));
+        page += &output::long_table(HorizonRow::HEADER, rows.collect())?;
         if !self.fleets.is_empty() {
             let fleets = self.fleets.iter().map(|row| row.cells(now));
             page.push('\n');
             page += &output::table(FleetRow::HEADER, fleets)?;
         }
         Ok(page)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::fixtures::{object, spec_json};
+
+    #[test]
+    fn only_a_long_table_has_a_summary_and_its_failing_rows_first() {
+        let row = |index: usize| {
+            let ready = json!({"type": "Ready", "status": "True", "reason": "AllReady", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+            Arc::new(HorizonRow::of(&object(&json!({
+                "metadata": {"name": format!("dash-{index}"), "generation": if index == 7 { 2 } else { 1 }},
+                "spec": spec_json(json!({})),
+                "status": {"observedGeneration": 1, "conditions": [ready]},
+            }))))
+        };
+        let lines = |count| {
+            let report = Report {
+                fleets: Vec::new(),
+                horizons: (0..count).map(row).collect(),
+                leaders: Leaders::default(),
+            };
+            let page = report.tables(Timestamp::UNIX_EPOCH).unwrap();
+            page.lines().map(String::from).collect::<Vec<_>>()
+        };
+        assert!(lines(50)[1].contains("dash-0 "));
+        assert_eq!(lines(51)[0], "51 Horizons: 50 ready, 1 NotObservedYet");
+        assert!(lines(51)[3].contains("dash-7 "));
     }
 }

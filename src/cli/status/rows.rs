@@ -104,6 +104,14 @@ impl HorizonRow {
         !self.ready || self.login_works == Some(false)
     }
 
+    /// The word under which a summary counts it.
+    pub fn state(&self) -> String {
+        self.reason
+            .clone()
+            .filter(|_| self.is_failing())
+            .unwrap_or_else(|| if self.ready { "ready" } else { "not ready" }.into())
+    }
+
     pub fn cluster(&self) -> &str {
         self.cluster.as_deref().unwrap_or("(hub)")
     }

@@ -111,9 +111,15 @@ impl Report {
             )?);
         }
         if let Some(members) = self.members.as_ref().filter(|all| !all.is_empty()) {
-            parts.push(output::table(
+            let mut members = Vec::from_iter(members);
+            if members.len() > output::LONG_TABLE {
+                let states = output::tally(members.iter().map(|seat| seat.state.to_string()));
+                parts.push(format!("{} members: {states}\n", members.len()));
+                members.sort_by_key(|seat| urgency(seat.state));
+            }
+            parts.push(output::long_table(
                 &["CLUSTER", "WAVE", "REVISION", "STATE", "DETAIL"],
-                members.iter().map(member_row),
+                members.into_iter().map(member_row).collect(),
             )?);
         }
         if !self.commands.is_empty() {
@@ -123,6 +129,17 @@ impl Report {
             ));
         }
         Ok(parts.join("\n"))
+    }
+}
+
+/// Lowest first.
+fn urgency(state: MemberState) -> u8 {
+    match state {
+        MemberState::Failed | MemberState::RolledBack | MemberState::Invalid => 0,
+        MemberState::NotReady | MemberState::Unreachable => 1,
+        MemberState::Updating | MemberState::Soaking => 2,
+        MemberState::Held | MemberState::Suspended => 3,
+        MemberState::Pending | MemberState::Updated => 4,
     }
 }
 
