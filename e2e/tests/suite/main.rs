@@ -33,6 +33,7 @@ mod process;
 mod production;
 mod registrations;
 mod restored;
+mod scale;
 mod sites;
 mod slips;
 mod status;

@@ -5,7 +5,7 @@ mod targets;
 pub mod tenants;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use e2e::operator::Operator;
+use e2e::{fault_proxy::FaultProxy, operator::Operator};
 
 use crate::prelude::*;
 
@@ -55,4 +55,17 @@ pub async fn an_edit_goes_through(hub: &Api, site: &Api) {
         text(&container(now)["image"]).ends_with(&tag)
     })
     .await;
+}
+
+/// An operator that reaches the hub through `proxy`.
+pub async fn operator_behind(world: &World, proxy: &FaultProxy, flag: &str) -> Operator {
+    let kubeconfig = world.sandbox.write(
+        "proxied.yaml",
+        world.hub.plane.admin_kubeconfig_at(&proxy.url).to_string(),
+    );
+    let clusters = format!("--clusters-namespace={}", world.registry.namespace);
+    let flags = [clusters, "--enable-webhooks=false".into(), flag.into()];
+    Operator::spawn(&kubeconfig, &world.registry.namespace, &flags)
+        .ready()
+        .await
 }

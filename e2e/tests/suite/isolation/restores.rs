@@ -1,21 +1,9 @@
 //! Servers that change or go silent while no connection fails.
 
-use e2e::{fault_proxy::FaultProxy, operator::Operator};
+use e2e::fault_proxy::FaultProxy;
 
-use super::an_edit_goes_through;
+use super::{an_edit_goes_through, operator_behind};
 use crate::prelude::*;
-
-async fn operator_behind(world: &World, proxy: &FaultProxy, flag: &str) -> Operator {
-    let kubeconfig = world.sandbox.write(
-        "proxied.yaml",
-        world.hub.plane.admin_kubeconfig_at(&proxy.url).to_string(),
-    );
-    let clusters = format!("--clusters-namespace={}", world.registry.namespace);
-    let flags = [clusters, "--enable-webhooks=false".into(), flag.into()];
-    Operator::spawn(&kubeconfig, &world.registry.namespace, &flags)
-        .ready()
-        .await
-}
 
 /// Takes a server's versions well past those of its backup.
 async fn go_on(api: &Api) {

@@ -1,0 +1,49 @@
+//! What must not slow down with size. The benchmark has the figures.
+
+use e2e::fault_proxy::FaultProxy;
+
+use crate::{isolation::operator_behind, prelude::*};
+
+#[tokio::test]
+async fn the_reviews_of_fifty_namespaces_are_all_sent_before_one_is_answered() {
+    let world = World::new().await;
+    let operator = world.operator("").await;
+    let proxy = FaultProxy::start(&world.a.plane, "").unwrap();
+    proxy.set(|faults| (faults.hanging, faults.only) = (true, "review"));
+    let token = world.a.admin_account("tenants").await;
+    let kubeconfig = world
+        .a
+        .plane
+        .kubeconfig(&proxy.url, json!({"token": token}));
+    let namespaces: Vec<_> = (0..50).map(|index| format!("team-{index}")).collect();
+    world
+        .register(
+            "a",
+            json!({"kubeconfig": kubeconfig, "namespaces": namespaces.join(",")}),
+        )
+        .await;
+    wait::that("the reviews", async || proxy.hung_requests() > 50).await;
+    assert!(!operator.process.log().contains("no answer"));
+}
+
+#[tokio::test]
+async fn a_warning_overtakes_the_normal_events_that_wait() {
+    let world = World::new().await;
+    let proxy = FaultProxy::start(&world.hub.plane, "").unwrap();
+    let scope = format!("--namespace={}", world.hub.namespace);
+    let operator = operator_behind(&world, &proxy, &scope).await;
+    proxy.set(|faults| (faults.hanging, faults.only) = (true, "/events"));
+    world.land("first", "", json!({})).await;
+    wait::that("a Normal Event to hang", async || proxy.hung_requests() > 0).await;
+    // That one hangs on.
+    proxy.set(|faults| faults.only = "/nothing");
+    world
+        .create("odd", "", json!({"extraConfig": {"DEBUG": true}}))
+        .await;
+    world
+        .hub
+        .wait_for_event("odd", "ExtraConfigOwnedKeyOverride")
+        .await;
+    assert!(!operator.process.log().contains("can't record an Event"));
+    assert!(world.hub.events("odd", "ChildrenChanged").await.is_empty());
+}
