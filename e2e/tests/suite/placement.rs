@@ -478,10 +478,16 @@ async fn an_operator_of_every_namespace_waits_for_a_missing_one_and_then_settles
             .filter(|request| request["verb"] != "watch" && request["objectRef"].is_object())
             .count()
     };
-    let (settled, read) = (writes(), reads());
+    let settled = writes();
     assert!(settled.iter().all(|writes| !writes.is_empty()));
-    operator.passes(9).await;
-    assert_eq!((writes(), reads()), (settled.clone(), read));
+    // A first list may still be under way, and a watch's renewal may bring a read.
+    wait::that("passes without a read", async || {
+        let before = reads();
+        operator.passes(9).await;
+        reads() == before
+    })
+    .await;
+    assert_eq!(writes(), settled);
     operator.restart().await;
     operator.passes(15).await;
     assert_eq!(writes(), settled);
