@@ -48,6 +48,6 @@ fuzz seconds="600" seed="1":
 chaos seed="1" changes="200":
     CHAOS_SEED={{ seed }} CHAOS_CHANGES={{ changes }} cargo test --test suite chaos -- --nocapture
 
-# Measure the release binary; the parts are main, small, large and soak
+# Measure the release binary; the parts are main, small, medium, large, wide and soak
 bench *parts:
     cargo run --release --example bench -- {{ parts }}

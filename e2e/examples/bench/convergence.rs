@@ -64,7 +64,7 @@ pub async fn measure(bed: Bed, count: usize, figures: &mut Figures) -> Run {
     figures.add("memory, idle, MiB", mebibytes(&operator).await);
     register(&bed, &operator).await;
     figures.add(
-        "memory, with 100 clusters and no Horizon, MiB",
+        "memory, with the clusters and no Horizon, MiB",
         mebibytes(&operator).await,
     );
     let (before, page, each) = (

@@ -17,7 +17,12 @@ use crate::{
 const SAMPLES: usize = 200;
 
 /// Milliseconds from the start of `cause` until a watch shows the Deployment at `replicas`.
-async fn time_until(target: &Api, name: &str, replicas: i64, cause: impl Future) -> Result<f64> {
+pub async fn time_until(
+    target: &Api,
+    name: &str,
+    replicas: i64,
+    cause: impl Future,
+) -> Result<f64> {
     let path = format!(
         "{}?fieldSelector=metadata.name={name}",
         target.path("Deployment", "")

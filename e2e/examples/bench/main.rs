@@ -4,14 +4,17 @@
 
 mod bed;
 mod convergence;
+mod distance;
 mod faults;
 mod floor;
 mod latency;
 mod serving;
 mod soak;
 mod usage;
+mod wide;
+mod wide_bed;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
 use clap::Parser;
@@ -26,7 +29,7 @@ const TARGETS: usize = 10;
 #[derive(Parser)]
 struct Args {
     /// The parts to run
-    #[arg(default_values = ["main", "small", "large"])]
+    #[arg(default_values = ["main", "small", "medium", "large", "wide"])]
     parts: Vec<Part>,
     /// Runs of the main part, of which each figure is the median
     #[arg(long, default_value_t = 3)]
@@ -43,6 +46,12 @@ struct Args {
     /// How long the soak lasts
     #[arg(long, default_value_t = 30)]
     minutes: u64,
+    /// The sizes of the wide part's fleet
+    #[arg(long, value_delimiter = ',', default_values = ["350", "3500"])]
+    members: Vec<usize>,
+    /// How long the wide part is measured at rest; watches and reviews come round in ten minutes
+    #[arg(long, default_value_t = 10)]
+    settled_minutes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -51,8 +60,12 @@ enum Part {
     Main,
     /// 100 Horizons; then failover, a silent cluster, and unrelated objects
     Small,
+    /// 500 Horizons on 50 clusters, until they have settled
+    Medium,
     /// 10,000 Horizons, until they have converged
     Large,
+    /// One fleet with a member on each of thousands of distant clusters
+    Wide,
     Soak,
 }
 
@@ -88,13 +101,33 @@ pub fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
 async fn main() -> Result<()> {
     let mut args = Args::parse();
     println!(
-        "A hub and 10 targets, all on this machine. The 100 clusters are 10 registrations of each target, each with its own credential and namespace. No pod runs."
+        "A hub and 10 targets, all on this machine. Each cluster is one of many registrations of a target. No pod runs."
     );
     for part in args.parts.clone() {
         let (count, runs) = match part {
             Part::Main => (1000, args.runs),
             Part::Small => (100, 1),
             Part::Large => (10_000, 1),
+            Part::Medium => {
+                let mut figures = Figures::default();
+                let run =
+                    convergence::measure(Bed::start(TARGETS / 2).await?, 500, &mut figures).await;
+                serving::at_rest(&run, &serving::start(&run).await, &mut figures).await;
+                figures.print("500 Horizons on 50 clusters");
+                continue;
+            }
+            Part::Wide => {
+                for &members in &args.members {
+                    let (mut figures, settled) = (
+                        Figures::default(),
+                        Duration::from_mins(args.settled_minutes),
+                    );
+                    wide::measure(Bed::start(TARGETS).await?, members, settled, &mut figures)
+                        .await?;
+                    figures.print(&format!("A fleet on {members} distant clusters"));
+                }
+                continue;
+            }
             Part::Soak => {
                 soak::run(Bed::start(2).await?, args.minutes).await;
                 continue;

@@ -11,15 +11,23 @@ use serde_json::json;
 
 use crate::{
     Figures,
-    bed::{cpu_seconds, for_each, mebibytes, name},
+    bed::{for_each, mebibytes, name},
     convergence::{Run, passes_left},
-    usage::Usage,
+    usage::{ProcessUsage, Usage},
 };
 
-/// Every healthy dashboard is probed once in this time, and every cluster gets several heartbeats.
+/// Every healthy dashboard is probed once in this time.
 const PROBE_PERIOD_SECONDS: usize = 30;
+/// Until then the operator watches a cluster that it has written to closely.
+const SETTLING: Duration = Duration::from_secs(190);
 /// Larger than Horizon's login page.
 static LOGIN_PAGE: [u8; 16 * 1024] = [b'x'; _];
+
+pub fn login_page() -> Page {
+    let page = Page::start();
+    *page.body.lock() = str::from_utf8(&LOGIN_PAGE).expect("ASCII");
+    page
+}
 
 /// Reports each rollout as finished, and puts one web server behind every Service.
 pub async fn start(
@@ -30,8 +38,7 @@ pub async fn start(
         ..
     }: &Run,
 ) -> Page {
-    let page = Page::start();
-    *page.body.lock() = str::from_utf8(&LOGIN_PAGE).expect("ASCII");
+    let page = login_page();
     let mut pods = Vec::new();
     for site in &bed.sites {
         pods.push(site.target.put_pod("page", &page).await);
@@ -104,9 +111,10 @@ async fn count_probes(
 }
 
 pub async fn at_rest(Run { operator, bed, .. }: &Run, page: &Page, figures: &mut Figures) {
-    let (before, cpu_before) = (Usage::of(bed).await, cpu_seconds(&operator.metrics().await));
+    tokio::time::sleep(SETTLING).await;
+    let (before, cpu_before) = (Usage::of(bed).await, ProcessUsage::of(operator).cpu_seconds);
     count_probes(page, "settled", async {}, figures).await;
-    let cpu = cpu_seconds(&operator.metrics().await) - cpu_before;
+    let cpu = ProcessUsage::of(operator).cpu_seconds - cpu_before;
     let used = Usage::of(bed).await - before;
     figures.add(
         "settled: CPU, millicores",
@@ -119,6 +127,10 @@ pub async fn at_rest(Run { operator, bed, .. }: &Run, page: &Page, figures: &mut
         operator.metric("process_open_fds", &[]).await,
     );
     figures.add("memory, settled, MiB", mebibytes(operator).await);
+    figures.add(
+        "memory, the peak until then, MiB",
+        ProcessUsage::of(operator).peak_mebibytes,
+    );
 }
 
 pub async fn restart(

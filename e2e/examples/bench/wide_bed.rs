@@ -1,0 +1,159 @@
+//! Thousands of distant registrations, whose Deployments roll out at once and whose pages answer.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use e2e::{
+    api::{Api, name_of},
+    pods::{Page, finished_rollout},
+    world::{KEY, REGISTRATION_LABEL},
+};
+use futures::{AsyncBufReadExt, TryStreamExt};
+use parking_lot::Mutex;
+use rustix::process::{Resource, getrlimit, setrlimit};
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
+
+use crate::{
+    bed::{Bed, for_each},
+    distance::{Gateway, Tally, dashboard_on},
+    serving::login_page,
+};
+
+pub const NAMESPACE: &str = "fleet";
+/// Further registrations, each with a Horizon that is no member and so may be edited.
+pub const SOLOS: usize = 20;
+
+pub struct WideBed {
+    pub bed: Bed,
+    pub hub: Api,
+    pub members: usize,
+    pub tally: Arc<Mutex<Tally>>,
+    /// Those of every third member.
+    fragile: Vec<Arc<Gateway>>,
+    targets: Vec<Api>,
+    _rollouts: JoinSet<()>,
+}
+
+pub fn solo(index: usize) -> String {
+    format!("solo-{index}")
+}
+
+impl WideBed {
+    pub async fn start(bed: Bed, members: usize) -> Result<Self> {
+        let mut files = getrlimit(Resource::Nofile);
+        files.current = files.maximum;
+        setrlimit(Resource::Nofile, files)?;
+        let (hub, tally, page) = (bed.hub.within(NAMESPACE), Arc::default(), login_page());
+        hub.create_namespace().await;
+        hub.put_secret("key", "secret-key", KEY).await;
+
+        let (mut servers, mut rollouts) = (Vec::new(), JoinSet::new());
+        for plane in &bed.targets {
+            let server = Server::start(plane.api(NAMESPACE), &tally, &page).await?;
+            rollouts.spawn(finish_rollouts(server.api.clone()));
+            servers.push(server);
+        }
+        let registry = hub.within("c5c3-clusters");
+        for_each(members + SOLOS, 8, async |index| {
+            let server = &servers[index % servers.len()];
+            let (name, role, gateway) = match index.checked_sub(members) {
+                Some(index) => (solo(index), "solo", &server.steady),
+                None if index % 3 == 0 => (format!("edge-{index}"), "member", &server.fragile),
+                None => (format!("edge-{index}"), "member", &server.steady),
+            };
+            let url = format!("{}/{name}", gateway.url);
+            let kubeconfig = server
+                .api
+                .plane
+                .kubeconfig(&url, json!({"token": server.token}));
+            let secret = json!({
+                "metadata": {"labels": {REGISTRATION_LABEL: "true", "role": role}},
+                "stringData": {"kubeconfig": kubeconfig.to_string()},
+            });
+            registry.put("Secret", &name, secret).await;
+            server
+                .api
+                .put_endpoints(&dashboard_on(&name), "page", &server.pod)
+                .await;
+        })
+        .await;
+        Ok(Self {
+            fragile: servers
+                .iter()
+                .map(|server| server.fragile.clone())
+                .collect(),
+            targets: servers.into_iter().map(|server| server.api).collect(),
+            _rollouts: rollouts,
+            bed,
+            hub,
+            members,
+            tally,
+        })
+    }
+
+    pub fn target_of_solo(&self, index: usize) -> &Api {
+        &self.targets[(self.members + index) % self.targets.len()]
+    }
+
+    pub fn cut_a_third(&self, is_cut: bool) {
+        for gateway in &self.fragile {
+            gateway.is_cut.send_replace(is_cut);
+        }
+    }
+
+    pub fn take_tally(&self) -> Tally {
+        std::mem::take(&mut self.tally.lock())
+    }
+}
+
+struct Server {
+    api: Api,
+    token: String,
+    pod: String,
+    steady: Arc<Gateway>,
+    fragile: Arc<Gateway>,
+}
+
+impl Server {
+    async fn start(api: Api, tally: &Arc<Mutex<Tally>>, page: &Page) -> Result<Self> {
+        api.create_namespace().await;
+        Ok(Self {
+            token: api.admin_account("operator").await,
+            pod: api.put_pod("page", page).await,
+            steady: Gateway::start(&api.plane, tally)?,
+            fragile: Gateway::start(&api.plane, tally)?,
+            api,
+        })
+    }
+}
+
+async fn finish_rollouts(api: Api) {
+    loop {
+        if let Err(error) = finish_rollouts_while_watching(&api).await {
+            eprintln!("watching the Deployments again: {error}");
+        }
+    }
+}
+
+async fn finish_rollouts_while_watching(api: &Api) -> Result<()> {
+    let path = format!(
+        "{}?watch=true&resourceVersion=0",
+        api.path("Deployment", "")
+    );
+    let request = http::Request::get(path).body(Vec::new())?;
+    let mut events = std::pin::pin!(api.client.request_stream(request).await?.lines());
+    loop {
+        let line = events.try_next().await?.context("the watch has ended")?;
+        let deployment = &serde_json::from_str::<Value>(&line)?["object"];
+        if deployment["status"]["observedGeneration"] != deployment["metadata"]["generation"] {
+            let status = json!({"status": finished_rollout(deployment)});
+            api.merge(
+                "Deployment",
+                &format!("{}/status", name_of(deployment)),
+                status,
+            )
+            .await;
+        }
+    }
+}
