@@ -16,6 +16,7 @@ use crate::{
 };
 
 const RETRY: Duration = Duration::from_secs(10);
+const SETTLED_PERIOD: Duration = Duration::from_mins(2);
 
 /// Gives the time until the next pass.
 #[tracing::instrument(name = "pass", skip_all, fields(cluster = &*name))]
@@ -72,11 +73,16 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     {
         status::note_unclaimed(&mut status, name, &found, observed.now);
     }
+    let is_settled = status.conditions.0.iter().all(|it| it.status == "True")
+        && session.is_ok_and(|session| !session.connection.traffic.contact.is_watched_closely());
+    let period = if is_settled {
+        SETTLED_PERIOD
+    } else {
+        REVIEW_PERIOD_WHEN_LACKING
+    };
     publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
     let renewal = status::next_renewal(&observed, registration, &outcome);
-    Ok(Some(
-        jittered(REVIEW_PERIOD_WHEN_LACKING).min(renewal.unwrap_or(Duration::MAX)),
-    ))
+    Ok(Some(jittered(period).min(renewal.unwrap_or(Duration::MAX))))
 }
 
 /// `written` is the TargetCluster's UID, if this pass has written it.

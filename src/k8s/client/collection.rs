@@ -55,10 +55,10 @@ impl Collection {
     }
 
     /// kube's own builder refuses a watch of five minutes or more.
-    fn watch(&self, version: &str, seconds: u64) -> Result<HttpRequest> {
+    fn watch(&self, version: &str, seconds: u64, bookmarks: bool) -> Result<HttpRequest> {
         let query = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("watch", "true")
-            .append_pair("allowWatchBookmarks", "true")
+            .append_pair("allowWatchBookmarks", &bookmarks.to_string())
             .append_pair("timeoutSeconds", &seconds.to_string())
             .append_pair("resourceVersion", version)
             .append_pair("labelSelector", &self.selector)
@@ -151,9 +151,12 @@ impl Connection {
         seconds: u64,
         mut take: impl FnMut(Sighting),
     ) -> Result<()> {
-        let mut request = collection.watch(version, seconds)?;
+        // Each minute's bookmarks would be most of what a settled cluster sends.
+        let bookmarks = self.traffic.contact.is_watched_closely();
+        let mut request = collection.watch(version, seconds, bookmarks)?;
         request.extensions_mut().insert("watch");
-        let mut body = self.within(DEADLINE, self.send(request)).await?;
+        // Boxed, so that a running watch holds no room for it.
+        let mut body = Box::pin(self.within(DEADLINE, self.send(request))).await?;
 
         let mut lines = Lines::new(&self.traffic.allowance)?;
         let mut on_event = |event: Event| {

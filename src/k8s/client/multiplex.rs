@@ -22,7 +22,8 @@ use tower::{BoxError, Service, ServiceExt};
 /// What a server may send ahead of our reading, for one request and for all.
 const STREAM_WINDOW: u32 = 512 * 1024;
 const CONNECTION_WINDOW: u32 = 2 * 1024 * 1024;
-const PING_PERIOD: Duration = Duration::from_secs(30);
+/// Longer than the period of probes, so that a cluster with a dashboard needs none.
+const PING_PERIOD: Duration = Duration::from_secs(45);
 
 pub struct Multiplexer<C> {
     connector: C,
