@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
+use tokio::time::Instant;
 
 use super::{
     content::Snapshot, record::Time, revision::StoredRevision, stored::StoredFleet,
@@ -23,6 +24,8 @@ pub struct Context {
     pub snapshots: [Arc<Cache<Snapshot>>; 2],
     /// What each fleet's last pass rendered.
     pub targets: DashMap<Key, Targets>,
+    /// No pass over the fleet starts before then.
+    pub rests_until: DashMap<Key, Instant>,
     pub leading_since: Time,
     pub has_webhook: bool,
 }

@@ -49,6 +49,7 @@ pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &Cancellati
         revisions,
         snapshots,
         targets: DashMap::new(),
+        rests_until: DashMap::new(),
         leading_since: meta::now().as_second(),
         has_webhook,
     });

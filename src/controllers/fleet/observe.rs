@@ -1,6 +1,9 @@
 //! Reads a fleet's revisions, members, clusters and values from the caches.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use k8s_openapi::jiff::Timestamp;
 
@@ -28,6 +31,8 @@ use crate::{
     meta,
 };
 
+const LONGEST_STRETCH: Duration = Duration::from_millis(5);
+
 pub async fn observe<'a>(
     context: &Context,
     fleet: &'a StoredFleet,
@@ -35,6 +40,7 @@ pub async fn observe<'a>(
     targets: &mut Targets,
 ) -> Result<Observed<'a>> {
     let mut observed = from_caches(context, fleet, spec);
+    render_ahead(&observed, targets).await;
     let session = context.hub.cluster.session()?;
     let mut originals = Originals::default();
     for path in pinning::paths_to_read(&observed, targets) {
@@ -51,6 +57,19 @@ pub async fn observe<'a>(
     }
     observed.learn(originals);
     Ok(observed)
+}
+
+/// Rendering a new revision for thousands of clusters takes seconds, in which others need the thread.
+async fn render_ahead(observed: &Observed<'_>, targets: &mut Targets) {
+    let mut since_a_break = Instant::now();
+    for recipient in pinning::recipients(observed) {
+        // The result is kept in `targets`.
+        let _ = targets.render(&observed.spec.blueprint, &recipient);
+        if since_a_break.elapsed() > LONGEST_STRETCH {
+            tokio::task::yield_now().await;
+            since_a_break = Instant::now();
+        }
+    }
 }
 
 fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) -> Observed<'a> {

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use tokio::time::Instant;
+
 use super::{
     apply,
     context::Context,
@@ -26,6 +28,10 @@ use crate::{
 const RETRY: Duration = Duration::from_secs(2);
 /// For what no watch announces, such as a name that has come free.
 const RECHECK: Duration = Duration::from_secs(15);
+/// A pass looks at every cluster, so with more of them passes are rarer, and see more changes at
+/// once. A rollout's CPU then grows with its length, and not with its square.
+const REST_PER_CLUSTER: Duration = Duration::from_micros(500);
+const RECHECK_PER_CLUSTER: Duration = Duration::from_millis(15);
 
 /// Gives the time until the next pass.
 #[tracing::instrument(name = "pass", skip_all, fields(fleet = %key))]
@@ -41,8 +47,14 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     }
     let Some(fleet) = context.fleets.get(&key) else {
         context.targets.remove(&key);
+        context.rests_until.remove(&key);
         return None;
     };
+    if let Some(until) = context.rests_until.get(&key)
+        && let Some(rest) = until.checked_duration_since(Instant::now())
+    {
+        return Some(rest);
+    }
     let next = reconcile(&context, &fleet, revisions_listed).await;
     Some(next.unwrap_or_else(|error| {
         tracing::warn!(%error, "trying again");
@@ -141,6 +153,11 @@ async fn roll(
         .map(|(_, targets)| targets.for_next_pass())
         .unwrap_or_default();
     let observed = observe::observe(context, fleet, spec, &mut targets).await?;
+    let clusters = u32::try_from(observed.clusters.len()).unwrap_or(u32::MAX);
+    context.rests_until.insert(
+        fleet.key.clone(),
+        Instant::now() + REST_PER_CLUSTER * clusters,
+    );
     let plan = plan::plan(&observed, &mut targets);
     context.targets.insert(fleet.key.clone(), targets);
     let outcome = apply::apply(context, hub, fleet, &plan).await;
@@ -149,7 +166,7 @@ async fn roll(
     let mut next = if outcome.needs_retry {
         jittered(RETRY)
     } else {
-        RECHECK
+        RECHECK.max(RECHECK_PER_CLUSTER * clusters)
     };
     if let Some(time) = plan.recheck_at {
         next = next.min(Duration::from_secs(time.abs_diff(observed.now)));

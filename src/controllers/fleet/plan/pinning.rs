@@ -24,29 +24,37 @@ const RESTORED_SECONDS: i64 = 3600;
 
 /// The values that `plan` must know, whose originals are read before it runs.
 pub fn paths_to_read(observed: &Observed, targets: &mut Targets) -> BTreeSet<String> {
-    let spec = observed.spec;
-    let mut paths = spec.shared_paths.clone();
-    let mut names = BTreeMap::new();
+    let mut paths = observed.spec.shared_paths.clone();
     for horizon in &observed.members {
         paths.extend(horizon.paths.iter().cloned());
-        names.insert(&horizon.cluster, horizon.name.clone());
     }
-    for cluster in observed
-        .clusters
-        .iter()
-        .filter(|cluster| spec.selects(&cluster.profile.labels))
-    {
-        let new_name = || member::name(&observed.fleet.key.name, &cluster.name).into();
-        let recipient = Recipient {
-            member: names.remove(&cluster.name).unwrap_or_else(new_name),
-            cluster: cluster.name.clone(),
-            profile: cluster.profile.clone(),
-        };
-        if let Ok(rendered) = targets.render(&spec.blueprint, &recipient) {
+    for recipient in recipients(observed) {
+        if let Ok(rendered) = targets.render(&observed.spec.blueprint, &recipient) {
             paths.extend(rendered.paths.iter().cloned());
         }
     }
     paths
+}
+
+/// One for each cluster that the fleet selects.
+pub fn recipients(observed: &Observed) -> Vec<Recipient> {
+    let mut names: BTreeMap<_, _> = observed
+        .members
+        .iter()
+        .map(|horizon| (&horizon.cluster, horizon.name.clone()))
+        .collect();
+    let mut recipients = Vec::new();
+    for cluster in &observed.clusters {
+        if observed.spec.selects(&cluster.profile.labels) {
+            let new_name = || member::name(&observed.fleet.key.name, &cluster.name).into();
+            recipients.push(Recipient {
+                member: names.remove(&cluster.name).unwrap_or_else(new_name),
+                cluster: cluster.name.clone(),
+                profile: cluster.profile.clone(),
+            });
+        }
+    }
+    recipients
 }
 
 /// Each value is as the revision has it, or else as the hub has it now.
