@@ -109,7 +109,7 @@ impl Session {
             if let Some(error) = self.connection.fatal_error() {
                 return error;
             }
-            match served_apis(&self.connection, HEARTBEAT_DEADLINE).await {
+            match Box::pin(served_apis(&self.connection, HEARTBEAT_DEADLINE)).await {
                 Ok(served) => {
                     refusals = 0;
                     if std::mem::replace(&mut *self.served.write(), served.clone()) != served {

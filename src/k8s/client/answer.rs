@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::Response;
 use http_body_util::BodyExt;
-use kube::{client::Body, core::Status};
+use kube::core::Status;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -12,6 +12,7 @@ use super::{
     allowance::{Allowance, Charge},
     error::{ApiError, ErrorKind, Result},
     object::Object,
+    transport::Download,
 };
 use crate::meta::limits::{self, ANSWER_BYTES, REFUSAL_BYTES};
 
@@ -44,11 +45,15 @@ impl Answer {
         Ok(())
     }
 
-    pub async fn read(body: Body, allowance: &Arc<Allowance>) -> Result<Self> {
+    pub async fn read(body: Download, allowance: &Arc<Allowance>) -> Result<Self> {
         Self::read_at_most(ANSWER_BYTES, body, allowance).await
     }
 
-    async fn read_at_most(most: usize, mut body: Body, allowance: &Arc<Allowance>) -> Result<Self> {
+    async fn read_at_most(
+        most: usize,
+        mut body: Download,
+        allowance: &Arc<Allowance>,
+    ) -> Result<Self> {
         let mut answer = Self::empty(most, allowance)?;
         while let Some(frame) = body.frame().await {
             if let Some(chunk) = frame?.data_ref() {
@@ -77,7 +82,7 @@ pub fn object(
 }
 
 /// The error that a response with an error's code stands for. Its text is still the server's own.
-pub async fn refusal(response: Response<Body>, allowance: &Arc<Allowance>) -> ApiError {
+pub async fn refusal(response: Response<Download>, allowance: &Arc<Allowance>) -> ApiError {
     let (head, body) = response.into_parts();
     let answer = Answer::read_at_most(REFUSAL_BYTES, body, allowance).await;
     match answer.ok().and_then(|answer| status(&answer.bytes)) {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use kube::{
-    Client, Config,
+    Config,
     api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions},
     client::Body,
     core::Request,
@@ -18,6 +18,7 @@ use tokio::{
     time::Instant,
 };
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
 use super::{
     answer::{self, Answer},
@@ -25,7 +26,7 @@ use super::{
     meter::Traffic,
     object::Object,
     throttle::{is_a_change, resource_of},
-    transport,
+    transport::{self, Download, Transport},
 };
 use crate::{
     k8s::credential,
@@ -45,7 +46,7 @@ pub(super) type HttpRequest = http::Request<Vec<u8>>;
 
 #[derive(Clone)]
 pub struct Connection {
-    pub client: Client,
+    pub client: Transport,
     pub traffic: Arc<Traffic>,
     pub closed: CancellationToken,
     config: Arc<Config>,
@@ -385,10 +386,10 @@ impl Connection {
     }
 
     /// Gives the body of a response that is no refusal.
-    pub(super) async fn send(&self, request: HttpRequest) -> Result<Body> {
+    pub(super) async fn send(&self, request: HttpRequest) -> Result<Download> {
         let is_secret = resource_of(request.uri().path()) == kinds::SECRET.plural;
         let secret = is_secret.then(|| request.body().clone());
-        let error = match self.client.send(request.map(Body::from)).await {
+        let error = match self.client.clone().oneshot(request.map(Body::from)).await {
             Ok(response) if response.status().is_success() => return Ok(response.into_body()),
             Ok(response) => answer::refusal(response, &self.traffic.allowance).await,
             Err(error) => error.into(),

@@ -85,6 +85,7 @@ impl Traffic {
     }
 }
 
+#[derive(Clone)]
 pub struct Meter<S> {
     pub inner: S,
     pub traffic: Arc<Traffic>,

@@ -2,16 +2,20 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::{Request, StatusCode, Uri, header::HOST};
+use http::{Request, Response, StatusCode, Uri, header::HOST};
+use http_body_util::{BodyExt, combinators::UnsyncBoxBody};
+use hyper::body::{Bytes, Incoming};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
 use kube::{
-    Client, Config,
+    Config,
     client::{Body, ClientBuilder, ConfigExt},
 };
 use rustls::client::Resumption;
 use tokio::{net::TcpStream, time::timeout};
-use tower::{BoxError, ServiceBuilder, ServiceExt, layer::layer_fn, service_fn};
+use tower::{
+    BoxError, ServiceBuilder, ServiceExt, layer::layer_fn, service_fn, util::BoxCloneSyncService,
+};
 
 use super::{
     error::{ApiError, Result},
@@ -25,7 +29,12 @@ const HOST_DEADLINE: Duration = Duration::from_secs(5);
 /// The default store takes 15 KiB, for many servers; a client here has one.
 const TLS_SESSIONS: usize = 32;
 
-pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
+pub type Download = UnsyncBoxBody<Bytes, kube::Error>;
+
+/// kube's own `Client` adds a task and 10 KiB of queue to each connection.
+pub type Transport = BoxCloneSyncService<Request<Body>, Response<Download>, kube::Error>;
+
+pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Transport> {
     let mut settings = tls::settings(config)?;
     // Only kube's own client knows every kind of proxy. It speaks HTTP/1.1.
     if config.proxy_url.is_some() {
@@ -33,9 +42,13 @@ pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
             inner,
             traffic: traffic.clone(),
         });
-        return Ok(ClientBuilder::try_from(config.clone())?
+        let client = ClientBuilder::try_from(config.clone())?
             .with_layer(&meter)
-            .build());
+            .build();
+        return Ok(Transport::new(service_fn(move |request| {
+            let client = client.clone();
+            async move { Ok(client.send(request).await?.map(BodyExt::boxed_unsync)) }
+        })));
     }
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -61,6 +74,10 @@ pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
         async move { multiplexer.send(request).await }
     });
     let service = ServiceBuilder::new()
+        .map_err(kube::Error::Service)
+        .map_response(|response: Response<Incoming>| {
+            response.map(|body| body.map_err(kube::Error::HyperError).boxed_unsync())
+        })
         .layer_fn(|inner| Meter {
             inner,
             traffic: traffic.clone(),
@@ -69,7 +86,7 @@ pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Client> {
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
         .service(http);
-    Ok(Client::new(service, config.default_namespace.clone()))
+    Ok(Transport::new(service))
 }
 
 async fn connect(
@@ -104,7 +121,7 @@ pub async fn lets_host_through(
     let client = client(&anonymous, traffic).ok()?;
     let ask = async |request: http::request::Builder| {
         let request = request.extension("probe").body(Body::empty()).ok()?;
-        timeout(HOST_DEADLINE, client.send(request))
+        timeout(HOST_DEADLINE, client.clone().oneshot(request))
             .await
             .ok()?
             .ok()

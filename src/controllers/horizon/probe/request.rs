@@ -10,6 +10,8 @@ use hyper_util::{
     rt::TokioExecutor,
 };
 
+use tower::ServiceExt;
+
 use crate::{
     k8s::client::{Connection, root_cause},
     meta::{Key, kinds},
@@ -137,7 +139,8 @@ impl<'a> Route<'a> {
                 let request = request.extension("probe").body(kube::client::Body::empty());
                 let response = connection
                     .client
-                    .send(request.map_err(|_| Miss::Inconclusive)?)
+                    .clone()
+                    .oneshot(request.map_err(|_| Miss::Inconclusive)?)
                     .await;
                 let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
                 match proxy_failure(&response) {
