@@ -150,7 +150,8 @@ struct Connector {
 impl Connector {
     async fn stay_connected(self, mut credentials: Credentials, stop: CancellationToken) {
         let cluster = self.placement.label();
-        let mut away_since = Instant::now();
+        // At the start it counts from the first failure, so that one slow answer changes no status.
+        let mut away_since = None;
         let mut reported_at = Instant::now();
         let mut lost_by = None;
         loop {
@@ -178,14 +179,15 @@ impl Connector {
                         None => tracing::debug!(cluster, "the plugin gave a new credential"),
                     }
                     self.announce(Link::Connecting);
-                    away_since = Instant::now();
+                    away_since = Some(Instant::now());
                 }
                 Err(error) if error.kind == ErrorKind::Excessive => self.shun(error, &closed).await,
                 Err(error) => {
                     if error.kind == ErrorKind::Unauthorized {
                         credentials.rejected();
                     }
-                    if away_since.elapsed() >= GRACE && !self.has_reported(&error, reported_at) {
+                    let away_for = away_since.get_or_insert_with(Instant::now).elapsed();
+                    if away_for >= GRACE && !self.has_reported(&error, reported_at) {
                         tracing::warn!(cluster, %error, "unavailable");
                         self.announce(Link::Down(error));
                         reported_at = Instant::now();
