@@ -64,8 +64,14 @@ pub async fn observe<'a>(
         Some(name) if horizon.is_deleting => Some(fleet_state(context, horizon, name).await),
         _ => None,
     };
+    let registered = horizon
+        .placement
+        .target_name()
+        .and_then(|name| context.hub.registry.get(name));
+    let allowed = registered.as_ref().and_then(|it| it.namespaces.as_ref());
     Observed {
         horizon,
+        is_welcome: allowed.is_some_and(|it| it.contains(&horizon.key.namespace)),
         fleet,
         now: meta::now(),
         earlier,

@@ -24,6 +24,8 @@ pub struct Observed<'a> {
     pub now: Timestamp,
     pub earlier: Earlier,
     pub cluster: Cluster<'a>,
+    /// Its cluster is registered, and is known to allow its namespace.
+    pub is_welcome: bool,
     /// Of a fleet's member that is being deleted.
     pub fleet: Option<Result<FleetState>>,
 }

@@ -64,7 +64,7 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
         if !plan.push(vec![clearing]) {
             return plan;
         }
-    } else if was_ever_placed(horizon) {
+    } else if may_have_children(observed) {
         last_actions.push(abandon(horizon, options));
     }
     last_actions.push(Action::RemoveFinalizer);
@@ -160,9 +160,13 @@ pub fn list_error<'a>(cluster: &'a Connected) -> Option<&'a ApiError> {
         })
 }
 
-/// Anybody can give a Horizon our finalizer, but only an operator writes its status.
-fn was_ever_placed(horizon: &StoredHorizon) -> bool {
-    horizon.status.cluster_id.is_some() || horizon.status.conditions.get(DEPLOYMENT_READY).is_some()
+/// Anybody can give a Horizon our finalizer, but only an operator writes its status. That comes
+/// after the children, so it may be missing.
+fn may_have_children(observed: &Observed) -> bool {
+    let horizon = observed.horizon;
+    observed.is_welcome
+        || horizon.status.cluster_id.is_some()
+        || horizon.status.conditions.get(DEPLOYMENT_READY).is_some()
 }
 
 fn abandon(horizon: &StoredHorizon, options: &Options) -> Action {

@@ -61,6 +61,7 @@ pub struct Case {
     children: Vec<Value>,
     unlisted: BTreeMap<Kind, Option<ErrorKind>>,
     pub link: Link,
+    pub is_welcome: bool,
     /// Where every named object is, and the value under each of its keys.
     pub place: Place,
     pub value: &'static str,
@@ -91,6 +92,7 @@ impl Case {
             children: Vec::new(),
             unlisted: BTreeMap::new(),
             link: Link::Up,
+            is_welcome: true,
             place: Place::Hub,
             value: "a value",
             credentials: Some(&[("username", "probe"), ("password", "hunter2")]),
@@ -267,6 +269,7 @@ impl Case {
         read(&Observed {
             horizon: &horizon,
             fleet: self.fleet.clone(),
+            is_welcome: self.is_welcome,
             now: Timestamp::from_second(self.now).unwrap(),
             earlier: Earlier {
                 failures: self.failures,

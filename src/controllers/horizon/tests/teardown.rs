@@ -160,3 +160,21 @@ fn a_member_loses_its_children_only_if_its_fleet_is_there_to_want_that() {
         assert_eq!(case.actions(), expected);
     }
 }
+
+#[test]
+fn without_a_status_only_a_welcome_horizon_may_have_left_something_behind() {
+    let unreported = || {
+        Case::new(json!({}))
+            .patched(json!({"metadata": {"finalizers": ["openstack.c5c3.io/remote-children"]}}))
+            .deleted()
+    };
+    for (case, is_welcome, is_recorded) in [
+        (unreported(), true, true),
+        (unreported(), false, false),
+        (deleted(), false, true),
+    ] {
+        let case =
+            overdue(case).with(|case| (case.link, case.is_welcome) = (Link::Down, is_welcome));
+        assert_eq!(case.actions() != "remove finalizer", is_recorded);
+    }
+}
