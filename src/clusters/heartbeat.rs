@@ -9,7 +9,8 @@ const CLOSE_PERIOD: Duration = Duration::from_millis(4500);
 const LONGEST_SILENCE: Duration = Duration::from_secs(35);
 /// Only a heartbeat shows a new CRD.
 const SETTLED_PERIOD: Duration = Duration::from_mins(2);
-const STANDBY_PERIOD: Duration = Duration::from_secs(90);
+/// An API server closes a connection that has been idle for 90 s.
+const STANDBY_PERIOD: Duration = Duration::from_secs(75);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Watchfulness {
@@ -58,7 +59,7 @@ mod tests {
             (Settled, 60, 35, 0),
             (Settled, 110, 0, 10),
             (Settled, 1, 500, 34),
-            (Standby, 60, 60, 30),
+            (Standby, 60, 60, 15),
         ] {
             let due_in = watchfulness.due_in(
                 Duration::from_secs(since_heartbeat),
