@@ -17,7 +17,7 @@ use crate::{
 };
 
 const NAMES: usize = 12;
-const FAULTS: [&str; 18] = [
+const FAULTS: [&str; 20] = [
     "operator kill",
     "freeze",
     "endless discovery",
@@ -36,6 +36,8 @@ const FAULTS: [&str; 18] = [
     "key change",
     "unreadable registration",
     "heavy fleet",
+    "silent hub",
+    "restore",
 ];
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -54,6 +56,8 @@ struct Run {
     operator: Operator,
     targets: Vec<Target>,
     healthy: Api,
+    hub_tunnel: FaultProxy,
+    has_restored: bool,
     random: fastrand::Rng,
     secrets: Vec<String>,
     /// Metrics and statuses along the way.
@@ -132,6 +136,13 @@ impl Run {
                 bystanders,
             });
         }
+        let hub_tunnel = FaultProxy::tunnel(&world.hub.plane).unwrap();
+        let direct = e2e::process::read(&world.operator_kubeconfig());
+        std::fs::write(
+            world.operator_kubeconfig(),
+            direct.replace(&world.hub.plane.url(), &hub_tunnel.url),
+        )
+        .unwrap();
         // A short wait, so that giving up and cleaning later are part of the run.
         let operator = world.operator("--teardown-timeout=5s").await;
         // Beside the three that get the faults, on a server that stays up.
@@ -149,6 +160,8 @@ impl Run {
             operator,
             targets,
             healthy,
+            hub_tunnel,
+            has_restored: false,
             random,
             secrets: vec![KEY.into()],
             shown: String::new(),
@@ -233,6 +246,12 @@ impl Run {
                     .apply(&isolation::tenants::heavy_fleet(self.random.usize(..65)))
                     .await,
             ),
+            "silent hub" => self.hub_tunnel.set(|faults| faults.half_openings += 1),
+            "restore" if self.has_restored => return "skipped",
+            "restore" => {
+                self.has_restored = true;
+                self.restore(api).await;
+            }
             "freeze" => proxy.set(|faults| faults.frozen = true),
             "429s" => proxy.set(|faults| faults.failing = Some((429, 0.3))),
             "half-open" => proxy.set(|faults| faults.half_openings += 1),
@@ -270,6 +289,24 @@ impl Run {
         .await;
         self.shown += &json!(self.world.hub.list("Horizon").await).to_string();
         fault
+    }
+
+    /// Under a registration of its own, so that the others still lead to what the end compares.
+    async fn restore(&self, server: &Api) {
+        let namespace = format!("{}-restored", server.namespace);
+        let (hub, site) = (self.world.hub.within(&namespace), server.within(&namespace));
+        tokio::join!(hub.create_namespace(), site.create_namespace());
+        hub.put_secret("key", "secret-key", KEY).await;
+        // The copy has the same cluster id, so it must not stand in for the original's namespace.
+        let only = format!("--namespaces {namespace}");
+        let proxy = self.world.join_through_proxy("restored", &site, &only);
+        hub.apply(&horizon("healthy", "restored", json!({}))).await;
+        hub.lands("healthy").await;
+        let (url, restored) = site.plane.fork(&namespace).await.unwrap();
+        isolation::go_past_the_backup(&site).await;
+        isolation::an_edit_goes_through(&hub, &site).await;
+        proxy.switch_to(&site.plane, &url);
+        isolation::an_edit_goes_through(&hub, &restored).await;
     }
 
     async fn difference(&self, target: &Target) -> Result<(), String> {
@@ -357,7 +394,7 @@ impl Run {
 
 #[tokio::test]
 async fn after_chaos_each_target_holds_exactly_what_render_gives() {
-    let (seed, changes) = (setting("CHAOS_SEED", 1), setting("CHAOS_CHANGES", 54));
+    let (seed, changes) = (setting("CHAOS_SEED", 1), setting("CHAOS_CHANGES", 60));
     println!("CHAOS_SEED={seed}");
     let mut run = Run::start(seed).await;
     let mut made = 0;

@@ -69,3 +69,15 @@ pub async fn operator_behind(world: &World, proxy: &FaultProxy, flag: &str) -> O
         .ready()
         .await
 }
+
+/// Takes a server's versions well past those of its backup.
+pub async fn go_past_the_backup(api: &Api) {
+    for count in 0..300 {
+        api.put(
+            "ConfigMap",
+            "busy",
+            json!({"data": {"count": count.to_string()}}),
+        )
+        .await;
+    }
+}

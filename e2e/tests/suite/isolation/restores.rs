@@ -2,20 +2,8 @@
 
 use e2e::fault_proxy::FaultProxy;
 
-use super::{an_edit_goes_through, operator_behind};
+use super::{an_edit_goes_through, go_past_the_backup, operator_behind};
 use crate::prelude::*;
-
-/// Takes a server's versions well past those of its backup.
-async fn go_on(api: &Api) {
-    for count in 0..300 {
-        api.put(
-            "ConfigMap",
-            "busy",
-            json!({"data": {"count": count.to_string()}}),
-        )
-        .await;
-    }
-}
 
 #[tokio::test]
 async fn a_restored_target_is_listed_anew_and_what_it_revives_is_named_and_pruned() {
@@ -26,7 +14,7 @@ async fn a_restored_target_is_listed_anew_and_what_it_revives_is_named_and_prune
         world.land(name, "a", json!({})).await;
     }
     let (url, restored) = world.a.plane.fork(&world.a.namespace).await.unwrap();
-    go_on(&world.a).await;
+    go_past_the_backup(&world.a).await;
     hub.delete("Horizon", "deleted").await;
     hub.wait_until_gone("Horizon", "deleted").await;
     world.land("younger", "a", json!({})).await;
@@ -73,7 +61,7 @@ async fn a_restored_hub_is_listed_anew_and_a_dashboard_that_it_forgot_is_named_a
     world.join("a", &world.a, "");
     world.land("healthy", "a", json!({})).await;
     let (url, hub) = world.hub.plane.fork(&world.hub.namespace).await.unwrap();
-    go_on(&world.hub).await;
+    go_past_the_backup(&world.hub).await;
     world.land("younger", "a", json!({})).await;
     let running = world.a.existing("Deployment", "younger").await;
 
