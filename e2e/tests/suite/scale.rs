@@ -38,12 +38,15 @@ async fn a_warning_overtakes_the_normal_events_that_wait() {
     // That one hangs on.
     proxy.set(|faults| faults.only = "/nothing");
     world
-        .create("odd", "", json!({"extraConfig": {"DEBUG": true}}))
+        .create("odd", "", json!({"extraConfig": {"FOO-BAR": 1}}))
         .await;
-    world
-        .hub
-        .wait_for_event("odd", "ExtraConfigOwnedKeyOverride")
-        .await;
+    world.hub.wait_for_event("odd", "ConfigError").await;
     assert!(!operator.process.log().contains("can't record an Event"));
-    assert!(world.hub.events("odd", "ChildrenChanged").await.is_empty());
+    assert!(
+        world
+            .hub
+            .events("first", "ChildrenChanged")
+            .await
+            .is_empty()
+    );
 }
