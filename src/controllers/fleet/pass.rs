@@ -29,7 +29,7 @@ const RETRY: Duration = Duration::from_secs(2);
 /// For what no watch announces, such as a name that has come free.
 const RECHECK: Duration = Duration::from_secs(15);
 /// A pass looks at every cluster, so with more of them passes are rarer, and see more changes at
-/// once. A rollout's CPU then grows with its length, and not with its square.
+/// once. So a fleet's share of the thread stays about the same at any size.
 const REST_PER_CLUSTER: Duration = Duration::from_micros(500);
 const RECHECK_PER_CLUSTER: Duration = Duration::from_millis(15);
 
