@@ -205,16 +205,17 @@ impl Access {
         objects
     }
 
+    fn rules_by_scope(&self, namespaces: &Namespaces) -> Vec<(Scope, &[Rule])> {
+        let scopes = namespaces.scopes().into_iter();
+        let mut all: Vec<_> = scopes.map(|scope| (scope, &self.namespaced[..])).collect();
+        all.push((Scope::Cluster, &self.cluster_wide));
+        all
+    }
+
     /// Asks the cluster what of this the connection's own credential may do.
     pub async fn review(&self, connection: &Connection, namespaces: &Namespaces) -> Result<Review> {
-        let mut parts: Vec<_> = namespaces
-            .scopes()
-            .into_iter()
-            .map(|scope| (scope, &self.namespaced))
-            .collect();
-        parts.push((Scope::Cluster, &self.cluster_wide));
         let mut review = Review::default();
-        for batch in parts.chunks(SCOPES_AT_ONCE) {
+        for batch in self.rules_by_scope(namespaces).chunks(SCOPES_AT_ONCE) {
             let answers =
                 try_join_all(batch.iter().map(|(scope, _)| granted_in(connection, scope))).await?;
             for ((scope, rules), granted) in batch.iter().zip(&answers) {
@@ -231,11 +232,7 @@ impl Access {
         namespaces: &Namespaces,
     ) -> Result<Review> {
         let mut review = Review::default();
-        let scoped = namespaces
-            .scopes()
-            .into_iter()
-            .map(|scope| (scope, &self.namespaced));
-        for (scope, rules) in scoped.chain([(Scope::Cluster, &self.cluster_wide)]) {
+        for (scope, rules) in self.rules_by_scope(namespaces) {
             for rule in rules {
                 let answers = try_join_all(
                     rule.verbs
