@@ -330,7 +330,7 @@ impl Connection {
     /// A target that goes past a limit is dropped as a whole, which frees all that is held of it.
     pub(super) fn note_excess<T>(&self, result: Result<T>) -> Result<T> {
         result.inspect_err(|error| {
-            if error.kind == ErrorKind::Excessive && self.traffic.is_target {
+            if error.kind == ErrorKind::Excessive && !self.traffic.contact.is_hub() {
                 self.end_session(error.clone());
             }
         })

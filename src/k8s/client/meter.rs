@@ -27,8 +27,7 @@ pub struct Traffic {
     /// A request got no answer, so the heartbeat should look now.
     pub suspect: Notify,
     pub contact: Contact,
-    /// The hub is trusted with any amount of memory and of connections.
-    pub(super) is_target: bool,
+    /// The hub is trusted with any amount of memory.
     pub(super) allowance: Arc<Allowance>,
 }
 
@@ -39,7 +38,6 @@ impl Traffic {
             throttles: Mutex::default(),
             suspect: Notify::new(),
             contact: Contact::new(is_target),
-            is_target,
             allowance: Allowance::new(if is_target { TARGET_BYTES } else { usize::MAX }),
         })
     }

@@ -54,7 +54,7 @@ pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Transport> {
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(config.connect_timeout);
-    let is_target = traffic.is_target;
+    let is_target = !traffic.contact.is_hub();
     let tcp = service_fn(move |address| Box::pin(connect(tcp.clone(), address, is_target)));
 
     settings.resumption = Resumption::in_memory_sessions(TLS_SESSIONS);
