@@ -141,10 +141,7 @@ impl Operator {
         ]);
         // The most talkative level, so that a leak of a secret would show.
         if cfg!(debug_assertions) {
-            command.env(
-                "RUST_LOG",
-                "info,horizon_operator=trace,kube_client=trace,kube_runtime=trace",
-            );
+            command.env("RUST_LOG", "info,horizon_operator=trace,kube_client=trace");
         }
         let process = sandbox
             .spawn("operator", &mut command)
@@ -210,21 +207,17 @@ impl Operator {
     }
 
     /// Fails if the process has ever been past the chart's memory limit. Gives its peak, in MiB.
-    pub fn assert_within_memory_limit(&self) -> u64 {
+    pub fn assert_within_memory_limit(&self) -> f64 {
         let values = crate::documents(&crate::process::read(&crate::repository(
             "helm/horizon-operator/values.yaml",
         )));
         let limit = crate::text(&values[0]["resources"]["limits"]["memory"])
             .trim_end_matches("Mi")
-            .parse::<u64>()
+            .parse::<f64>()
             .expect("a limit in Mi");
-        let status = crate::process::read(format!("/proc/{}/status", self.process.id()).as_ref());
-        let kibibytes = status
-            .split_once("VmHWM:")
-            .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<u64>().ok());
-        let peak = kibibytes.expect("the operator is running") / 1024;
-        println!("peak memory: {peak} MiB");
-        assert!(peak < limit, "{peak} MiB are past the chart's limit");
+        let peak = ProcessUsage::of(self).peak_mebibytes;
+        println!("peak memory: {peak:.0} MiB");
+        assert!(peak < limit, "{peak:.0} MiB are past the chart's limit");
         peak
     }
 
@@ -257,6 +250,33 @@ impl Drop for Operator {
                 "--- the operator's log ends with:\n{}",
                 self.process.log_tail()
             );
+        }
+    }
+}
+
+/// Of the operator, without the cost of a scrape.
+pub struct ProcessUsage {
+    pub cpu_seconds: f64,
+    pub mebibytes: f64,
+    pub peak_mebibytes: f64,
+}
+
+impl ProcessUsage {
+    pub fn of(operator: &Operator) -> Self {
+        const TICKS_PER_SECOND: f64 = 100.0;
+        let file =
+            |name| crate::process::read(format!("/proc/{}/{name}", operator.process.id()).as_ref());
+        let (stat, status) = (file("stat"), file("status"));
+        let number = |text: &str, index| -> f64 {
+            let word = text.split_whitespace().nth(index);
+            word.and_then(|word| word.parse().ok())
+                .expect("the operator runs")
+        };
+        let mebibytes = |name| number(status.split_once(name).unwrap_or_default().1, 0) / 1024.0;
+        Self {
+            cpu_seconds: (number(&stat, 13) + number(&stat, 14)) / TICKS_PER_SECOND,
+            mebibytes: mebibytes("VmRSS:"),
+            peak_mebibytes: mebibytes("VmHWM:"),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use e2e::{
-    operator::{Operator, sum_of},
+    operator::{Operator, ProcessUsage, sum_of},
     pods::Page,
     process::Signal,
 };
@@ -13,7 +13,7 @@ use crate::{
     Figures,
     bed::{for_each, mebibytes, name},
     convergence::{Run, passes_left},
-    usage::{ProcessUsage, Usage},
+    usage::Usage,
 };
 
 /// Every healthy dashboard is probed once in this time.

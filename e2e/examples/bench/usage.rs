@@ -1,13 +1,8 @@
-//! What the API servers and the kernel have counted.
+//! What the API servers themselves have counted.
 
 use std::{ops::Sub, sync::Arc};
 
-use e2e::{
-    control_plane::ControlPlane,
-    operator::{Operator, sum_of},
-    process::read,
-    text,
-};
+use e2e::{control_plane::ControlPlane, operator::sum_of, text};
 
 use crate::bed::Bed;
 
@@ -88,32 +83,6 @@ impl Sub for Usage {
             other_writes: self.other_writes - before.other_writes,
             hub_seconds: self.hub_seconds - before.hub_seconds,
             target_seconds: self.target_seconds - before.target_seconds,
-        }
-    }
-}
-
-/// Of the operator, without the cost of a scrape.
-pub struct ProcessUsage {
-    pub cpu_seconds: f64,
-    pub mebibytes: f64,
-    pub peak_mebibytes: f64,
-}
-
-impl ProcessUsage {
-    pub fn of(operator: &Operator) -> Self {
-        const TICKS_PER_SECOND: f64 = 100.0;
-        let file = |name| read(format!("/proc/{}/{name}", operator.process.id()).as_ref());
-        let (stat, status) = (file("stat"), file("status"));
-        let number = |text: &str, index| -> f64 {
-            let word = text.split_whitespace().nth(index);
-            word.and_then(|word| word.parse().ok())
-                .expect("the operator runs")
-        };
-        let mebibytes = |name| number(status.split_once(name).unwrap_or_default().1, 0) / 1024.0;
-        Self {
-            cpu_seconds: (number(&stat, 13) + number(&stat, 14)) / TICKS_PER_SECOND,
-            mebibytes: mebibytes("VmRSS:"),
-            peak_mebibytes: mebibytes("VmHWM:"),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use e2e::{
     api::{condition, object},
-    operator::{Operator, cli, sum_of},
+    operator::{Operator, ProcessUsage, cli, sum_of},
     process::{Signal, free_port},
     text,
     world::horizon,
@@ -19,7 +19,7 @@ use crate::{
     distance::{ONE_WAY, dashboard_on},
     latency::time_until,
     percentile,
-    usage::{ProcessUsage, Usage},
+    usage::Usage,
     wide_bed::{NAMESPACE, SOLOS, WideBed, solo},
 };
 

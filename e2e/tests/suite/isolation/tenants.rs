@@ -70,7 +70,7 @@ async fn heavy_specs_take_little_memory_and_are_answered_while_the_lease_is_kept
             .await;
     }
     an_edit_goes_through(hub, hub).await;
-    assert!(operator.assert_within_memory_limit() < 256);
+    assert!(operator.assert_within_memory_limit() < 256.0);
     assert_eq!(
         release.home.list("Lease").await[0]["spec"]["leaseTransitions"],
         0
@@ -79,7 +79,7 @@ async fn heavy_specs_take_little_memory_and_are_answered_while_the_lease_is_kept
     operator.respawn();
     operator.wait_until_ready().await;
     operator.passes(21).await;
-    assert!(operator.assert_within_memory_limit() < 256);
+    assert!(operator.assert_within_memory_limit() < 256.0);
 }
 
 #[tokio::test]
