@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 use super::{
     allowance::{Allowance, Charge},
     error::{ApiError, ErrorKind, Result},
+    http2::Download,
     object::Object,
-    transport::Download,
 };
 use crate::meta::limits::{self, ANSWER_BYTES, REFUSAL_BYTES};
 

@@ -23,10 +23,11 @@ use tower::ServiceExt;
 use super::{
     answer::{self, Answer},
     error::{ApiError, ErrorKind, Result},
+    http2::Download,
     meter::Traffic,
     object::Object,
     throttle::{is_a_change, resource_of},
-    transport::{self, Download, Transport},
+    transport::{self, Transport},
 };
 use crate::{
     k8s::credential,

@@ -7,6 +7,7 @@ mod collection;
 mod connection;
 mod contact;
 mod error;
+mod http2;
 mod meter;
 mod multiplex;
 mod object;

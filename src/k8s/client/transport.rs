@@ -3,8 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use http::{Request, Response, StatusCode, Uri, header::HOST};
-use http_body_util::{BodyExt, combinators::UnsyncBoxBody};
-use hyper::body::{Bytes, Incoming};
+use http_body_util::BodyExt;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
 use kube::{
@@ -19,6 +18,7 @@ use tower::{
 
 use super::{
     error::{ApiError, Result},
+    http2::Download,
     meter::{Meter, Traffic},
     multiplex::Multiplexer,
     tls,
@@ -28,8 +28,6 @@ use crate::k8s::open_files;
 const HOST_DEADLINE: Duration = Duration::from_secs(5);
 /// The default store takes 15 KiB, for many servers; a client here has one.
 const TLS_SESSIONS: usize = 32;
-
-pub type Download = UnsyncBoxBody<Bytes, kube::Error>;
 
 /// kube's own `Client` adds a task and 10 KiB of queue to each connection.
 pub type Transport = BoxCloneSyncService<Request<Body>, Response<Download>, kube::Error>;
@@ -75,9 +73,6 @@ pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Transport> {
     });
     let service = ServiceBuilder::new()
         .map_err(kube::Error::Service)
-        .map_response(|response: Response<Incoming>| {
-            response.map(|body| body.map_err(kube::Error::HyperError).boxed_unsync())
-        })
         .layer_fn(|inner| Meter {
             inner,
             traffic: traffic.clone(),
