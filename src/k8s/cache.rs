@@ -3,22 +3,19 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
+use tokio::sync::Notify;
 
-use super::client::{ApiError, Charge, Object, Result};
+use super::client::{Charge, Object, Result};
 use crate::meta::Key;
 
 pub struct Cache<T> {
     /// Gives `None` for an object that is of no interest.
     reduce: Reducer<T>,
     state: Mutex<State<T>>,
-    /// `None` until the first list has ended.
-    health: watch::Sender<Option<Result<()>>>,
+    /// Of a list that has ended, and of `want`.
+    news: Notify,
     listeners: RwLock<Vec<Listener<T>>>,
     health_listeners: RwLock<Vec<Box<dyn Fn() + Send + Sync>>>,
-    /// Set once somebody means to add to the collection. Until then an empty one is not watched.
-    pub(super) wanted: CancellationToken,
 }
 
 type Reducer<T> = Box<dyn Fn(&Object) -> Option<T> + Send + Sync>;
@@ -36,6 +33,10 @@ struct State<T> {
     /// The newest version that the watch has delivered.
     seen: u64,
     lists: u64,
+    /// `None` until the first list has ended.
+    health: Option<Result<()>>,
+    /// Set once somebody means to add to the collection. Until then an empty one is not watched.
+    is_wanted: bool,
 }
 
 pub struct Change<T> {
@@ -60,11 +61,12 @@ impl<T> Cache<T> {
                 objects: BTreeMap::new(),
                 seen: 0,
                 lists: 0,
+                health: None,
+                is_wanted: false,
             }),
-            health: watch::Sender::new(None),
+            news: Notify::new(),
             listeners: RwLock::default(),
             health_listeners: RwLock::default(),
-            wanted: CancellationToken::new(),
         })
     }
 
@@ -90,7 +92,16 @@ impl<T> Cache<T> {
 
     /// Keeps the collection watched, even while it is empty.
     pub fn want(&self) {
-        self.wanted.cancel();
+        self.state.lock().is_wanted = true;
+        self.news.notify_waiters();
+    }
+
+    pub(super) fn is_wanted(&self) -> bool {
+        self.state.lock().is_wanted
+    }
+
+    pub(super) async fn wanted(&self) {
+        self.wait_for(|state| state.is_wanted.then_some(())).await;
     }
 
     /// Calls `listener` for what is there now, and then for each change.
@@ -114,7 +125,7 @@ impl<T> Cache<T> {
 
     /// Whether the last list worked; `None` before the first has ended.
     pub fn health(&self) -> Option<Result<()>> {
-        self.health.borrow().clone()
+        self.state.lock().health.clone()
     }
 
     /// Whether any list has worked. Before that, a miss means "unknown", not "absent".
@@ -124,25 +135,28 @@ impl<T> Cache<T> {
 
     /// Waits for the first list to end, well or badly.
     pub async fn listed(&self) -> Result<()> {
-        let mut health = self.health.subscribe();
-        let ended = health
-            .wait_for(Option::is_some)
-            .await
-            .ok()
-            .and_then(|ended| ended.clone());
-        ended.unwrap_or_else(|| Err(ApiError::no_answer("the watch has ended")))
+        self.wait_for(|state| state.health.clone()).await
     }
 
     /// Waits for a list that works.
     pub async fn synced(&self) {
-        let _ = self.health.subscribe().wait_for(|_| self.is_synced()).await;
+        self.wait_for(|state| (state.lists > 0).then_some(())).await;
     }
 
     /// Ends when a list works that had not ended at the time of this call.
     pub fn next_list(&self) -> impl Future<Output = ()> {
-        let (before, mut health) = (self.state.lock().lists, self.health.subscribe());
-        async move {
-            let _ = health.wait_for(|_| self.state.lock().lists > before).await;
+        let before = self.state.lock().lists;
+        self.wait_for(move |state| (state.lists > before).then_some(()))
+    }
+
+    async fn wait_for<R>(&self, look: impl Fn(&State<T>) -> Option<R>) -> R {
+        loop {
+            // Made before the look, so that no news falls between the two.
+            let news = self.news.notified();
+            if let Some(found) = look(&self.state.lock()) {
+                return found;
+            }
+            news.await;
         }
     }
 
@@ -310,15 +324,10 @@ impl<T> Cache<T> {
                 initial,
             });
         }
-        *state = State {
-            seen: listing
-                .values()
-                .map(|entry| entry.version)
-                .max()
-                .unwrap_or(0),
-            objects: listing,
-            lists: state.lists + 1,
-        };
+        let versions = listing.values().map(|entry| entry.version);
+        state.seen = versions.max().unwrap_or(0);
+        state.objects = listing;
+        state.lists += 1;
         drop(state);
         for change in &changes {
             self.notify(change);
@@ -328,8 +337,8 @@ impl<T> Cache<T> {
 
     /// Gives whether the last list ended in any other way.
     pub(super) fn set_health(&self, health: Result<()>) -> bool {
-        let health = Some(health);
-        let has_changed = self.health.send_replace(health.clone()) != health;
+        let has_changed = self.state.lock().health.replace(health.clone()) != Some(health);
+        self.news.notify_waiters();
         if has_changed {
             for listener in self.health_listeners.read_recursive().iter() {
                 listener();

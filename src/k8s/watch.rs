@@ -74,11 +74,11 @@ pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Sourc
         let started = Instant::now();
         // Boxed, so that a watch that is not running takes no room.
         let Err(error) = Box::pin(list_and_watch(cache, connection, source)).await else {
-            cache.wanted.cancelled().await;
+            cache.wanted().await;
             continue;
         };
         if error.is_forbidden() || error.is_not_found() {
-            cache.wanted.cancelled().await;
+            cache.wanted().await;
         }
         if error.suggests_outage() {
             connection.traffic.suspect.notify_one();
@@ -105,11 +105,11 @@ async fn list_and_watch<T>(
     let listed =
         Box::pin(connection.each(&collection, |object| cache.add_to(&mut listing, &object))).await;
     let version = listed.inspect_err(|error| {
-        if cache.set_health(Err(error.clone())) && cache.wanted.is_cancelled() {
+        if cache.set_health(Err(error.clone())) && cache.is_wanted() {
             tracing::warn!(kind = kind.name, scope = ?collection.scope, %error, "can't list");
         }
     })?;
-    let is_idle = listing.is_empty() && !cache.wanted.is_cancelled();
+    let is_idle = listing.is_empty() && !cache.is_wanted();
     cache.replace(listing);
     if is_idle {
         return Ok(());
