@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     cache::{Cache, Listing},
-    client::{ApiError, Collection, Connection, ErrorKind, Result, Sighting},
+    client::{ApiError, Collection, Connection, ErrorKind, Result, Sighting, Term},
     retry::{Retry, jittered},
 };
 use crate::meta::{Kind, Scope};
@@ -134,13 +134,9 @@ async fn watch<T>(
             Sighting::Applied(object) => cache.on_applied(&object),
             Sighting::Deleted(object) => cache.on_deleted(&object),
         };
-        let length = if connection.traffic.contact.is_watched_closely() {
-            CLOSE_WATCH
-        } else {
-            jittered(SETTLED_WATCH)
-        };
+        let term = next_term(connection);
         connection
-            .watch(collection, &mut version, length.as_secs(), take)
+            .watch(collection, &mut version, term, take)
             .await?;
         let lasted = started.elapsed();
         if lasted > LONGEST_PAUSE {
@@ -149,7 +145,7 @@ async fn watch<T>(
             sleep(retry.next_delay()).await;
         }
         // A server takes a watch from a version that it has yet to reach, and stays silent.
-        let was_cut_short = lasted < length / 2;
+        let was_cut_short = lasted < term.length / 2;
         if was_cut_short || version == before {
             Box::pin(check_for_a_restore(connection, collection, &version)).await?;
         }
@@ -158,6 +154,19 @@ async fn watch<T>(
         ErrorKind::Expired,
         "it is time for a new list",
     ))
+}
+
+fn next_term(connection: &Connection) -> Term {
+    let is_close = connection.traffic.contact.is_watched_closely();
+    Term {
+        length: if is_close {
+            CLOSE_WATCH
+        } else {
+            jittered(SETTLED_WATCH)
+        },
+        // Each minute's bookmarks would be most of what a settled cluster sends.
+        has_bookmarks: is_close,
+    }
 }
 
 async fn check_for_a_restore(

@@ -12,6 +12,7 @@ use super::{
     answer::{self, Event, Lines},
     connection::{Connection, DEADLINE, HttpRequest, requests},
     error::{ApiError, ErrorKind, Result},
+    http2::Download,
     object::Object,
 };
 use crate::meta::{Kind, Scope, limits::LIST_PAGES};
@@ -29,6 +30,13 @@ pub struct Collection {
     pub metadata_only: bool,
     /// How many bytes of an object its reader keeps, if that is far less than all.
     pub kept: Option<fn(&Object) -> usize>,
+}
+
+/// Of one request for a watch.
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub length: Duration,
+    pub has_bookmarks: bool,
 }
 
 pub enum Sighting {
@@ -55,15 +63,16 @@ impl Collection {
     }
 
     /// kube's own builder refuses a watch of five minutes or more.
-    fn watch(&self, version: &str, seconds: u64, bookmarks: bool) -> Result<HttpRequest> {
+    fn watch(&self, version: &str, term: Term) -> Result<HttpRequest> {
         let query = url::form_urlencoded::Serializer::new(String::new())
             .append_pair("watch", "true")
-            .append_pair("allowWatchBookmarks", &bookmarks.to_string())
-            .append_pair("timeoutSeconds", &seconds.to_string())
+            .append_pair("allowWatchBookmarks", &term.has_bookmarks.to_string())
+            .append_pair("timeoutSeconds", &term.length.as_secs().to_string())
             .append_pair("resourceVersion", version)
             .append_pair("labelSelector", &self.selector)
             .finish();
-        let mut request = http::Request::get(format!("{}?{query}", self.kind.path(&self.scope)));
+        let url = format!("{}?{query}", self.kind.path(&self.scope));
+        let mut request = http::Request::get(url).extension("watch");
         if self.metadata_only {
             request = request.header(http::header::ACCEPT, AS_METADATA);
         }
@@ -142,21 +151,17 @@ impl Connection {
             .resource_version)
     }
 
-    /// Gives `take` each change after `version`, which it keeps up. It ends after `seconds`, or when
+    /// Gives `take` each change after `version`, which it keeps up. It ends with its term, or when
     /// the stream does.
     pub async fn watch(
         &self,
         collection: &Collection,
         version: &mut String,
-        seconds: u64,
+        term: Term,
         mut take: impl FnMut(Sighting),
     ) -> Result<()> {
-        // Each minute's bookmarks would be most of what a settled cluster sends.
-        let bookmarks = self.traffic.contact.is_watched_closely();
-        let mut request = collection.watch(version, seconds, bookmarks)?;
-        request.extensions_mut().insert("watch");
         // Boxed, so that a running watch holds no room for it.
-        let mut body = Box::pin(self.within(DEADLINE, self.send(request))).await?;
+        let mut body = Box::pin(self.open_watch(collection, version, term)).await?;
 
         let mut lines = Lines::new(&self.traffic.allowance)?;
         let mut on_event = |event: Event| {
@@ -184,7 +189,17 @@ impl Connection {
             }
             Ok(())
         };
-        let overdue = Duration::from_secs(seconds) + DEADLINE;
+        let overdue = term.length + DEADLINE;
         self.note_excess(timeout(overdue, stream).await.unwrap_or(Ok(())))
+    }
+
+    async fn open_watch(
+        &self,
+        collection: &Collection,
+        version: &str,
+        term: Term,
+    ) -> Result<Download> {
+        let request = collection.watch(version, term)?;
+        self.within(DEADLINE, self.send(request)).await
     }
 }

@@ -17,7 +17,7 @@ mod transport;
 
 pub use self::{
     allowance::Charge,
-    collection::{Collection, Sighting},
+    collection::{Collection, Sighting, Term},
     connection::{Connection, FIELD_MANAGER, Fence},
     error::{ApiError, ErrorKind, Result, root_cause},
     meter::Traffic,
