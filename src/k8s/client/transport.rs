@@ -26,8 +26,6 @@ use super::{
 use crate::k8s::open_files;
 
 const HOST_DEADLINE: Duration = Duration::from_secs(5);
-/// The default store takes 15 KiB, for many servers; a client here has one.
-const TLS_SESSIONS: usize = 32;
 
 /// kube's own `Client` adds a task and 10 KiB of queue to each connection.
 pub type Transport = BoxCloneSyncService<Request<Body>, Response<Download>, kube::Error>;
@@ -55,7 +53,8 @@ pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Transport> {
     let is_target = !traffic.contact.is_hub();
     let tcp = service_fn(move |address| Box::pin(connect(tcp.clone(), address, is_target)));
 
-    settings.resumption = Resumption::in_memory_sessions(TLS_SESSIONS);
+    // It would take 4 KiB for each cluster, whose one connection lasts as long as its session.
+    settings.resumption = Resumption::disabled();
     let mut tls = HttpsConnectorBuilder::new()
         .with_tls_config(settings)
         .https_or_http();
