@@ -1,6 +1,6 @@
 //! What a connection logs in with: a registration's own credential, or its plugin's latest.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
 use kube::Config;
@@ -19,7 +19,7 @@ const SHORTEST_USE: Duration = Duration::from_secs(1);
 const LONGEST_USE: Duration = Duration::from_hours(24);
 
 pub struct Credentials {
-    config: Config,
+    config: Arc<Config>,
     plugin: Option<Box<Plugin>>,
 }
 
@@ -33,7 +33,7 @@ struct Plugin {
 }
 
 impl Credentials {
-    pub fn new(config: Config, call: Option<Call>) -> Self {
+    pub fn new(config: Arc<Config>, call: Option<Call>) -> Self {
         let plugin = call.map(|call| Plugin {
             call,
             issued: None,
@@ -47,14 +47,14 @@ impl Credentials {
         }
     }
 
-    pub async fn config(&mut self) -> Result<Config> {
-        let mut config = self.config.clone();
+    pub async fn config(&mut self) -> Result<Arc<Config>> {
         let Some(plugin) = &mut self.plugin else {
-            return Ok(config);
+            return Ok(self.config.clone());
         };
         if plugin.next_run <= Instant::now() {
             Box::pin(plugin.run()).await;
         }
+        let mut config = Config::clone(&self.config);
         match (&plugin.issued, &plugin.failure) {
             (Some(issued), _) => issued.put_into(&mut config.auth_info),
             (None, Some(failure)) => {
@@ -62,7 +62,7 @@ impl Credentials {
             }
             (None, None) => return Err(ApiError::new(ErrorKind::Unauthorized, "Unauthorized")),
         }
-        Ok(config)
+        Ok(Arc::new(config))
     }
 
     /// The last words of a plugin that has failed.

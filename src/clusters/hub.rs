@@ -69,7 +69,7 @@ impl Hub {
         let shared = Shared::new(fence, stop);
         let cluster = Cluster::connect(
             Placement::Hub,
-            Credentials::new(config, None),
+            Credentials::new(Arc::new(config), None),
             watch_scope,
             &shared,
         );

@@ -2,7 +2,7 @@
 //!
 //! Every message here is fixed text or a name: parsers' own errors quote what they read.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use kube::{
     Config,
@@ -31,7 +31,7 @@ pub fn selector() -> String {
 
 pub struct Registration {
     /// Without the kubeconfig's `exec`, which kube would run.
-    pub config: Config,
+    pub config: Arc<Config>,
     pub plugin: Option<Request>,
     pub validity: Option<Validity>,
     /// Changes exactly when the address or the credential does.
@@ -49,7 +49,7 @@ impl Registration {
         })?;
         Ok(Self {
             validity: Validity::of(&config.auth_info),
-            config,
+            config: Arc::new(config),
             plugin,
             fingerprint,
         })

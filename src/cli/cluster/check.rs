@@ -1,6 +1,6 @@
 //! `cluster check`: tries what the operator needs of a cluster, in the order that it needs it.
 
-use std::{process::ExitCode, time::Duration};
+use std::{process::ExitCode, sync::Arc, time::Duration};
 
 use http::Uri;
 use kube::Config;
@@ -215,7 +215,7 @@ impl Subject {
         if registration.plugin.is_some() {
             report.add("plugin", Verdict::Ok, "it gives a credential");
         }
-        Some(config)
+        Some(Arc::unwrap_or_clone(config))
     }
 
     /// As the operator sees it, since only it reads every source.

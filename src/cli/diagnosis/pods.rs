@@ -113,7 +113,7 @@ impl Pod {
         mut take: impl FnMut(&str) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         params.container.clone_from(&self.container_name);
-        let client = kube::Client::new(site.connection.client.clone(), "");
+        let client = kube::Client::new(site.connection.transport(), "");
         let pods = Api::<v1::Pod>::namespaced(client, &self.key.namespace);
         let action = format!("read the log of pod {}", self.key.name);
         let opened = tokio::time::timeout(OPEN_DEADLINE, pods.log_stream(&self.key.name, &params));

@@ -45,17 +45,22 @@ const CONCURRENT_STATUS_WRITES: usize = 4;
 
 pub(super) type HttpRequest = http::Request<Vec<u8>>;
 
+/// Every watch holds a clone, so it is only a few pointers.
 #[derive(Clone)]
 pub struct Connection {
-    pub client: Transport,
+    transport: Arc<Transport>,
     pub traffic: Arc<Traffic>,
     pub closed: CancellationToken,
-    config: Arc<Config>,
-    fatal: Arc<OnceLock<ApiError>>,
+    shared: Arc<Shared>,
+}
 
-    lets_host_through: Arc<OnceCell<bool>>,
-    writes: Arc<Semaphore>,
-    status_writes: Arc<Semaphore>,
+/// What parallel connections have in common.
+struct Shared {
+    config: Arc<Config>,
+    fatal: OnceLock<ApiError>,
+    lets_host_through: OnceCell<bool>,
+    writes: Semaphore,
+    status_writes: Semaphore,
     fence: Fence,
 }
 
@@ -76,34 +81,35 @@ impl Fence {
 
 impl Connection {
     pub fn open(
-        mut config: Config,
+        config: Arc<Config>,
         traffic: Arc<Traffic>,
         fence: Fence,
         closed: CancellationToken,
     ) -> Result<Self> {
-        // kube's own retries would hide minutes inside one call.
-        config.default_retry = false;
-        let agent =
-            http::HeaderValue::from_static(concat!("horizon-operator/", env!("CARGO_PKG_VERSION")));
-        config.headers.push((http::header::USER_AGENT, agent));
         Ok(Self {
-            client: transport::client(&config, &traffic)?,
+            transport: Arc::new(transport::client(&config, &traffic)?),
             traffic,
             closed,
-            config: Arc::new(config),
-            fatal: Arc::default(),
-
-            lets_host_through: Arc::default(),
-            writes: Arc::new(Semaphore::new(CONCURRENT_WRITES)),
-            status_writes: Arc::new(Semaphore::new(CONCURRENT_STATUS_WRITES)),
-            fence,
+            shared: Arc::new(Shared {
+                config,
+                fatal: OnceLock::new(),
+                lets_host_through: OnceCell::new(),
+                writes: Semaphore::new(CONCURRENT_WRITES),
+                status_writes: Semaphore::new(CONCURRENT_STATUS_WRITES),
+                fence,
+            }),
         })
+    }
+
+    /// For a request that has no deadline, and whose answer is not read within the limits.
+    pub fn transport(&self) -> Transport {
+        Transport::clone(&self.transport)
     }
 
     /// The same, over another network connection. A server allows about 100 watches on each.
     pub fn parallel(&self) -> Result<Self> {
         Ok(Self {
-            client: transport::client(&self.config, &self.traffic)?,
+            transport: Arc::new(transport::client(&self.shared.config, &self.traffic)?),
             ..self.clone()
         })
     }
@@ -114,13 +120,14 @@ impl Connection {
         let find_out = || async {
             Box::pin(transport::lets_host_through(
                 host,
-                &self.config,
+                &self.shared.config,
                 &self.traffic,
             ))
             .await
             .ok_or(())
         };
-        self.lets_host_through
+        self.shared
+            .lets_host_through
             .get_or_try_init(find_out)
             .await
             .ok()
@@ -128,9 +135,9 @@ impl Connection {
     }
 
     /// A connection of its own, which no heartbeat closes and no metric counts.
-    pub fn standalone(config: Config) -> Result<Self> {
+    pub fn standalone(config: impl Into<Arc<Config>>) -> Result<Self> {
         Self::open(
-            config,
+            config.into(),
             Traffic::new(None, false),
             Fence::default(),
             CancellationToken::new(),
@@ -180,7 +187,7 @@ impl Connection {
         uid: &str,
         status: impl serde::Serialize,
     ) -> Result<Object> {
-        let _turn = self.status_writes.acquire().await;
+        let _turn = self.shared.status_writes.acquire().await;
         let operations = json!([
             {"op": "test", "path": "/metadata/uid", "value": uid},
             {"op": "add", "path": "/status", "value": status},
@@ -315,7 +322,7 @@ impl Connection {
     /// What hides this connection's credentials in a text.
     pub fn mask(&self) -> Mask {
         let mut mask = Mask::default();
-        mask.add_all(&Arc::new(credential::secrets_of(&self.config)));
+        mask.add_all(&Arc::new(credential::secrets_of(&self.shared.config)));
         mask
     }
 
@@ -339,21 +346,21 @@ impl Connection {
 
     /// Has the heartbeat give the cluster up, for this cause.
     pub fn end_session(&self, cause: ApiError) {
-        let _ = self.fatal.set(cause);
+        let _ = self.shared.fatal.set(cause);
         self.traffic.suspect.notify_one();
     }
 
     pub fn is_of_the_leader(&self) -> bool {
-        self.fence.allows()
+        self.shared.fence.allows()
     }
 
     pub fn fatal_error(&self) -> Option<ApiError> {
-        self.fatal.get().cloned()
+        self.shared.fatal.get().cloned()
     }
 
     pub(super) async fn call(&self, request: HttpRequest) -> Result<Answer> {
         let _turn = if is_a_change(&request) {
-            self.writes.acquire().await.ok()
+            self.shared.writes.acquire().await.ok()
         } else {
             None
         };
@@ -362,7 +369,7 @@ impl Connection {
             self.traffic
                 .admit(resource_of(request.uri().path()))
                 .await?;
-            if !request.method().is_safe() && !self.fence.allows() {
+            if !request.method().is_safe() && !self.shared.fence.allows() {
                 return Err(ApiError::no_answer("this replica is not the leader"));
             }
             match self.attempt(request.clone(), DEADLINE).await {
@@ -390,7 +397,7 @@ impl Connection {
     pub(super) async fn send(&self, request: HttpRequest) -> Result<Download> {
         let is_secret = resource_of(request.uri().path()) == kinds::SECRET.plural;
         let secret = is_secret.then(|| request.body().clone());
-        let error = match self.client.clone().oneshot(request.map(Body::from)).await {
+        let error = match self.transport().oneshot(request.map(Body::from)).await {
             Ok(response) if response.status().is_success() => return Ok(response.into_body()),
             Ok(response) => answer::refusal(response, &self.traffic.allowance).await,
             Err(error) => error.into(),

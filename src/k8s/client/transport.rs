@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::{Request, Response, StatusCode, Uri, header::HOST};
+use http::{
+    HeaderValue, Request, Response, StatusCode, Uri,
+    header::{HOST, USER_AGENT},
+};
 use http_body_util::BodyExt;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{client::legacy::connect::HttpConnector, rt::TokioIo};
@@ -25,22 +28,27 @@ use super::{
 };
 use crate::k8s::open_files;
 
+const AGENT: &str = concat!("horizon-operator/", env!("CARGO_PKG_VERSION"));
 const HOST_DEADLINE: Duration = Duration::from_secs(5);
 
 /// kube's own `Client` adds a task and 10 KiB of queue to each connection.
 pub type Transport = BoxCloneSyncService<Request<Body>, Response<Download>, kube::Error>;
 
 pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Transport> {
-    let mut settings = tls::settings(config)?;
+    let mut config = config.clone();
+    // kube's own retries would hide minutes inside one call.
+    config.default_retry = false;
+    config
+        .headers
+        .push((USER_AGENT, HeaderValue::from_static(AGENT)));
+    let mut settings = tls::settings(&config)?;
     // Only kube's own client knows every kind of proxy. It speaks HTTP/1.1.
     if config.proxy_url.is_some() {
         let meter = layer_fn(|inner| Meter {
             inner,
             traffic: traffic.clone(),
         });
-        let client = ClientBuilder::try_from(config.clone())?
-            .with_layer(&meter)
-            .build();
+        let client = ClientBuilder::try_from(config)?.with_layer(&meter).build();
         return Ok(Transport::new(service_fn(move |request| {
             let client = client.clone();
             async move { Ok(client.send(request).await?.map(BodyExt::boxed_unsync)) }

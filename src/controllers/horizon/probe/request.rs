@@ -138,8 +138,7 @@ impl<'a> Route<'a> {
             Via::Proxy(connection) | Via::FrontedProxy(connection) => {
                 let request = request.extension("probe").body(kube::client::Body::empty());
                 let response = connection
-                    .client
-                    .clone()
+                    .transport()
                     .oneshot(request.map_err(|_| Miss::Inconclusive)?)
                     .await;
                 let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
