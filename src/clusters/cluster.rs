@@ -4,20 +4,20 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::watch::{Receiver, Sender},
-    time::{Instant, sleep},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 use super::{
     credentials::Credentials,
+    gate::{Gate, Turn},
     notifier::Notifier,
     session::{Session, WatchScope},
 };
 use crate::{
     api::horizon::Placement,
     k8s::{
-        Pace,
         cache::Cache,
         client::{self, ApiError, Connection, ErrorKind, Fence, Traffic},
         jittered, spawn_until,
@@ -32,9 +32,6 @@ const GRACE: Duration = Duration::from_secs(4);
 const REWORDING_GAP: Duration = Duration::from_secs(10);
 const AFTER_EXCESS: Duration = Duration::from_secs(20);
 const RECONNECT_PERIOD: Duration = Duration::from_millis(1500);
-/// Each is followed by a dozen lists, so a restart is spread out.
-const CONNECTIONS_PER_SECOND: u32 = 50;
-const LONGEST_TURN: Duration = Duration::from_mins(5);
 
 #[derive(Clone)]
 pub enum Link {
@@ -50,20 +47,19 @@ pub struct Shared {
     pub notifier: Notifier,
     pub fence: Fence,
     pub stop: CancellationToken,
-    connections: Arc<Pace>,
+    connections: Arc<Gate>,
     /// Of clusters that are reported as down, which so never hold up the others.
-    retries: Arc<Pace>,
+    retries: Arc<Gate>,
 }
 
 impl Shared {
     pub fn new(fence: Fence, stop: CancellationToken) -> Self {
-        let pace = || Arc::new(Pace::new(CONNECTIONS_PER_SECOND, LONGEST_TURN));
         Self {
             notifier: Notifier::default(),
             fence,
             stop,
-            connections: pace(),
-            retries: pace(),
+            connections: Arc::new(Gate::new()),
+            retries: Arc::new(Gate::new()),
         }
     }
 }
@@ -140,7 +136,6 @@ pub(super) async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, so
 
 struct Connector {
     placement: Placement,
-
     watch_scope: WatchScope,
     traffic: Arc<Traffic>,
     shared: Shared,
@@ -155,9 +150,11 @@ impl Connector {
         let mut reported_at = Instant::now();
         let mut lost_by = None;
         loop {
-            self.wait_for_a_turn(lost_by.take()).await;
+            let turn = Box::pin(self.wait_for_a_turn(lost_by.take())).await;
             let closed = stop.child_token();
-            match Box::pin(self.open(&mut credentials, closed.clone())).await {
+            let opened = Box::pin(self.open(&mut credentials, closed.clone())).await;
+            drop(turn);
+            match opened {
                 Ok(session) => {
                     tracing::info!(cluster, version = session.version, "connected");
                     self.announce(Link::Up(session.clone()));
@@ -200,18 +197,22 @@ impl Connector {
     }
 
     /// If the turn is far off, a loss is reported first.
-    async fn wait_for_a_turn(&self, lost_by: Option<ApiError>) {
+    async fn wait_for_a_turn(&self, lost_by: Option<ApiError>) -> Option<Turn<'_>> {
         if self.placement == Placement::Hub {
-            return;
+            return None;
         }
-        let wait = match *self.publish.borrow() {
-            Link::Down(_) => self.shared.retries.book(),
-            Link::Connecting | Link::Up(_) => self.shared.connections.book(),
-        };
-        if let Some(error) = lost_by.filter(|_| wait > GRACE) {
-            self.announce(Link::Down(error));
+        let is_down = matches!(*self.publish.borrow(), Link::Down(_));
+        if !is_down {
+            let turn = self.shared.connections.turn();
+            let Some(error) = lost_by else {
+                return Some(turn.await);
+            };
+            match timeout(GRACE, turn).await {
+                Ok(turn) => return Some(turn),
+                Err(_) => self.announce(Link::Down(error)),
+            }
         }
-        sleep(wait).await;
+        Some(self.shared.retries.turn().await)
     }
 
     /// It would only send as much again, at every other cluster's cost.

@@ -6,6 +6,7 @@ pub mod claims;
 pub mod cluster;
 pub mod credentials;
 pub mod directory;
+mod gate;
 mod heartbeat;
 pub mod hub;
 pub mod identity;
