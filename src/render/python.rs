@@ -1,6 +1,6 @@
 //! JSON values as Python literals. The output is plain ASCII, and never anything but a literal.
 
-use std::fmt;
+use std::fmt::Write;
 
 use serde_json::Value;
 
@@ -30,16 +30,17 @@ pub fn literal(value: &Value) -> String {
 
 /// Not JSON's escaping: Python would keep the halves of a surrogate pair apart.
 pub fn string(text: &str) -> String {
-    let escaped = fmt::from_fn(|out| {
-        for character in text.chars() {
-            match character {
-                '"' | '\\' => write!(out, "\\{character}")?,
-                ' '..='~' => write!(out, "{character}")?,
-                '\0'..='\u{ffff}' => write!(out, "\\u{:04x}", u32::from(character))?,
-                _ => write!(out, "\\U{:08x}", u32::from(character))?,
-            }
+    let mut quoted = String::with_capacity(text.len() + 2);
+    quoted.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => quoted.extend(['\\', character]),
+            ' '..='~' => quoted.push(character),
+            // A write to a String can't fail.
+            '\0'..='\u{ffff}' => _ = write!(quoted, "\\u{:04x}", u32::from(character)),
+            _ => _ = write!(quoted, "\\U{:08x}", u32::from(character)),
         }
-        Ok(())
-    });
-    format!("\"{escaped}\"")
+    }
+    quoted.push('"');
+    quoted
 }
