@@ -71,15 +71,13 @@ pub async fn listing(
     clusters_namespace: &str,
 ) -> anyhow::Result<Listing> {
     let clusters = list(hub, api::TARGET_CLUSTER, clusters_namespace).await?;
-    let mut listing = Listing {
-        horizons: horizons.iter().map(StoredHorizon::of).collect(),
-        revisions: revisions(hub, namespace).await?,
-        clusters: clusters.iter().map(StoredTarget::of).collect(),
-    };
-    listing
-        .horizons
-        .sort_by(|left, right| left.key.cmp(&right.key));
-    Ok(listing)
+    let mut horizons: Vec<_> = horizons.iter().map(StoredHorizon::of).collect();
+    horizons.sort_by(|left, right| left.key.cmp(&right.key));
+    Ok(Listing::new(
+        horizons,
+        revisions(hub, namespace).await?,
+        clusters.iter().map(StoredTarget::of).collect(),
+    ))
 }
 
 /// An object that doesn't exist has no entry.

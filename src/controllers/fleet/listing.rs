@@ -1,6 +1,7 @@
 //! What a command has listed in place of the operator's caches, so that it can run the same decision.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -31,15 +32,30 @@ pub struct Listing {
     pub horizons: Vec<StoredHorizon>,
     pub revisions: Vec<Arc<StoredRevision>>,
     pub clusters: Vec<StoredTarget>,
+    /// Rendering is most of a command's work, so it is done once.
+    targets: RefCell<Targets>,
 }
 
 impl Listing {
+    pub fn new(
+        horizons: Vec<StoredHorizon>,
+        revisions: Vec<Arc<StoredRevision>>,
+        clusters: Vec<StoredTarget>,
+    ) -> Self {
+        Self {
+            horizons,
+            revisions,
+            clusters,
+            targets: RefCell::default(),
+        }
+    }
+
     /// The objects whose content `survey` needs.
     pub fn objects_read_by(&self, fleet: &StoredFleet) -> BTreeSet<Reference> {
         let Ok(observed) = self.observe(fleet) else {
             return BTreeSet::new();
         };
-        let paths = pinning::paths_to_read(&observed, &mut Targets::default());
+        let paths = pinning::paths_to_read(&observed, &mut self.targets.borrow_mut());
         paths
             .iter()
             .filter_map(|path| Some(pins::parse_path(path)?.0))
@@ -49,7 +65,7 @@ impl Listing {
     /// Or why no rollout can be planned from the fleet's spec.
     pub fn survey(&self, fleet: &StoredFleet, contents: &Contents) -> Result<Survey, String> {
         let mut observed = self.observe(fleet)?;
-        let (mut originals, mut targets) = (Originals::default(), Targets::default());
+        let (mut originals, mut targets) = (Originals::default(), self.targets.borrow_mut());
         for path in pinning::paths_to_read(&observed, &mut targets) {
             if let Some((object, key)) = pins::parse_path(&path)
                 && let Some(content) = contents.get(&object)
