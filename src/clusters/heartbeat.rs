@@ -15,7 +15,7 @@ const STANDBY_PERIOD: Duration = Duration::from_secs(75);
 #[derive(Clone, Copy, Debug)]
 pub enum Watchfulness {
     Close,
-    Settled,
+    Settled { period: Duration },
     Standby,
 }
 
@@ -27,7 +27,9 @@ impl Watchfulness {
         } else if contact.is_watched_closely() {
             Self::Close
         } else {
-            Self::Settled
+            Self::Settled {
+                period: contact.upkeep_period(SETTLED_PERIOD),
+            }
         }
     }
 
@@ -36,9 +38,9 @@ impl Watchfulness {
         match self {
             Self::Close => CLOSE_PERIOD.saturating_sub(since_heartbeat),
             Self::Standby => STANDBY_PERIOD.saturating_sub(since_heartbeat),
-            Self::Settled => LONGEST_SILENCE
+            Self::Settled { period } => LONGEST_SILENCE
                 .saturating_sub(silence.min(since_heartbeat))
-                .min(SETTLED_PERIOD.saturating_sub(since_heartbeat)),
+                .min(period.saturating_sub(since_heartbeat)),
         }
     }
 }
@@ -52,13 +54,16 @@ mod tests {
 
     #[test]
     fn other_answers_put_off_only_a_settled_cluster_s_heartbeat_and_not_for_good() {
+        let settled = Settled {
+            period: SETTLED_PERIOD,
+        };
         for (watchfulness, since_heartbeat, silence, expected) in [
             (Close, 5, 0, 0),
-            (Settled, 5, 5, 30),
-            (Settled, 60, 1, 34),
-            (Settled, 60, 35, 0),
-            (Settled, 110, 0, 10),
-            (Settled, 1, 500, 34),
+            (settled, 5, 5, 30),
+            (settled, 60, 1, 34),
+            (settled, 60, 35, 0),
+            (settled, 110, 0, 10),
+            (settled, 1, 500, 34),
             (Standby, 60, 60, 15),
         ] {
             let due_in = watchfulness.due_in(

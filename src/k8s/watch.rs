@@ -124,10 +124,9 @@ async fn watch<T>(
     collection: &Collection,
     mut version: String,
 ) -> Result<()> {
-    let (relist_at, mut retry) = (
-        Instant::now() + jittered(RELIST_PERIOD),
-        Retry::up_to(LONGEST_PAUSE),
-    );
+    let relist_period = connection.traffic.contact.upkeep_period(RELIST_PERIOD);
+    let relist_at = Instant::now() + jittered(relist_period);
+    let mut retry = Retry::up_to(LONGEST_PAUSE);
     while Instant::now() < relist_at {
         let (started, before) = (Instant::now(), version.clone());
         let take = |sighting| match sighting {
@@ -157,12 +156,13 @@ async fn watch<T>(
 }
 
 fn next_term(connection: &Connection) -> Term {
-    let is_close = connection.traffic.contact.is_watched_closely();
+    let contact = &connection.traffic.contact;
+    let is_close = contact.is_watched_closely();
     Term {
         length: if is_close {
             CLOSE_WATCH
         } else {
-            jittered(SETTLED_WATCH)
+            jittered(contact.upkeep_period(SETTLED_WATCH))
         },
         // Each minute's bookmarks would be most of what a settled cluster sends.
         has_bookmarks: is_close,

@@ -73,12 +73,15 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     {
         status::note_unclaimed(&mut status, name, &found, observed.now);
     }
-    let is_settled = status.conditions.0.iter().all(|it| it.status == "True")
-        && session.is_ok_and(|session| !session.connection.traffic.contact.is_watched_closely());
-    let period = if is_settled {
-        SETTLED_PERIOD
-    } else {
-        REVIEW_PERIOD_WHEN_LACKING
+    let is_sound = status.conditions.0.iter().all(|it| it.status == "True");
+    let period = match session
+        .as_ref()
+        .map(|session| &session.connection.traffic.contact)
+    {
+        Ok(contact) if is_sound && !contact.is_watched_closely() => {
+            contact.upkeep_period(SETTLED_PERIOD)
+        }
+        _ => REVIEW_PERIOD_WHEN_LACKING,
     };
     publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
     let renewal = status::next_renewal(&observed, registration, &outcome);

@@ -72,7 +72,8 @@ fn is_due(context: &Context, name: &str, observed: &Observed, session: &Arc<Sess
 
     let has_any =
         matches!(&observed.stored, Ok(Some(stored)) if !stored.status.unclaimed.is_empty());
-    has_any || !last.session.ptr_eq(&Arc::downgrade(session)) || last.at.elapsed() >= PERIOD
+    let period = session.connection.traffic.contact.upkeep_period(PERIOD);
+    has_any || !last.session.ptr_eq(&Arc::downgrade(session)) || last.at.elapsed() >= period
 }
 
 /// One cluster may be registered under two names.
