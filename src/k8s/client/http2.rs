@@ -22,6 +22,8 @@ use http_body_util::{BodyExt, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Bytes, Frame};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
+    runtime::Handle,
+    task::spawn_blocking,
     time::{sleep, timeout},
 };
 use tower::BoxError;
@@ -48,8 +50,8 @@ pub struct Http2 {
 impl Http2 {
     pub async fn over(
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    ) -> Result<Self, h2::Error> {
-        let (sender, mut connection) = Builder::new()
+    ) -> Result<Self, BoxError> {
+        let handshake = Builder::new()
             .enable_push(false)
             .initial_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
@@ -57,8 +59,11 @@ impl Http2 {
             .max_header_list_size(MOST_HEADER_BYTES)
             // It would fill up with audit ids, none of which comes twice.
             .header_table_size(0)
-            .handshake(stream)
-            .await?;
+            .handshake(stream);
+        // It makes a 16 KiB buffer, of which only the start is ever used. In another thread's heap the
+        // rest is never touched, and so takes no memory. It only sends a greeting, and awaits no answer.
+        let (sender, mut connection) =
+            spawn_blocking(|| Handle::current().block_on(handshake)).await??;
         let has_answered = Arc::new(AtomicBool::new(false));
         let silence = until_silent(connection.ping_pong(), has_answered.clone());
         // Boxed, or the task would hold room for each twice.
