@@ -20,7 +20,8 @@ pub struct Cache<T> {
 
 type Reducer<T> = Box<dyn Fn(&Object) -> Option<T> + Send + Sync>;
 type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
-pub(super) type Listing<T> = BTreeMap<Key, Entry<T>>;
+/// Boxed, as a node has room for eleven, and most caches hold one.
+pub(super) type Listing<T> = BTreeMap<Box<Key>, Box<Entry<T>>>;
 
 pub(super) struct Entry<T> {
     version: u64,
@@ -178,18 +179,21 @@ impl<T> Cache<T> {
             .objects
             .iter()
             .filter(|(_, entry)| keep(&entry.object));
-        kept.map(|(key, entry)| (key.clone(), entry.object.clone()))
+        kept.map(|(key, entry)| (Key::clone(key), entry.object.clone()))
             .collect()
     }
 
     /// The objects of `prefix`'s namespace whose names start with its name, in order.
     pub fn with_prefix(&self, prefix: &Key) -> Vec<(Key, Arc<T>)> {
         let state = self.state.lock();
-        let matching = state.objects.range(prefix..).take_while(|(key, _)| {
-            key.namespace == prefix.namespace && key.name.starts_with(&*prefix.name)
-        });
+        let matching = state
+            .objects
+            .range::<Key, _>(prefix..)
+            .take_while(|(key, _)| {
+                key.namespace == prefix.namespace && key.name.starts_with(&*prefix.name)
+            });
         matching
-            .map(|(key, entry)| (key.clone(), entry.object.clone()))
+            .map(|(key, entry)| (Key::clone(key), entry.object.clone()))
             .collect()
     }
 
@@ -252,7 +256,7 @@ impl<T> Cache<T> {
     fn set(&self, mut state: MutexGuard<'_, State<T>>, key: Key, entry: Option<Entry<T>>) {
         let new = entry.as_ref().map(|entry| entry.object.clone());
         let old = match entry {
-            Some(entry) => state.objects.insert(key.clone(), entry),
+            Some(entry) => state.objects.insert(key.clone().into(), entry.into()),
             None => state.objects.remove(&key),
         };
         drop(state);
@@ -286,7 +290,7 @@ impl<T> Cache<T> {
             _ => None,
         };
         if let Some(entry) = unchanged.or_else(|| self.entry_of(object)) {
-            listing.insert(key, entry);
+            listing.insert(key.into(), entry.into());
         }
     }
 
@@ -309,7 +313,7 @@ impl<T> Cache<T> {
             {
                 let new = Some(entry.object.clone());
                 changes.push(Change {
-                    key: key.clone(),
+                    key: Key::clone(key),
                     old,
                     new,
                     initial,
@@ -318,7 +322,7 @@ impl<T> Cache<T> {
         }
         for (key, vanished) in before {
             changes.push(Change {
-                key,
+                key: *key,
                 old: Some(vanished.object),
                 new: None,
                 initial,
