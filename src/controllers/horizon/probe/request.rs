@@ -3,7 +3,7 @@
 use std::{sync::LazyLock, time::Duration};
 
 use http::{Request, Response, Uri, header};
-use http_body_util::{BodyExt, Collected, Empty, Limited};
+use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::{Body, Bytes};
 use hyper_util::{
     client::legacy::{self, Client, connect::HttpConnector},
@@ -22,6 +22,8 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 5;
 /// A login page fits. A body that is not read to its end costs its connection.
 const MAX_BODY_BYTES: usize = 128 * 1024;
+/// Enough for an API server's refusal, and for the word that the Keystone check answers with.
+const KEPT_BYTES: usize = 4096;
 
 static DIRECT: LazyLock<Client<HttpConnector, Empty<Bytes>>> = LazyLock::new(|| {
     Client::builder(TokioExecutor::new())
@@ -161,14 +163,20 @@ fn direct_failure(error: &legacy::Error) -> Miss {
     }
 }
 
-/// A body over the limit is taken as empty.
+/// Only the start of the body is kept.
 async fn with_short_body<B>(response: Response<B>) -> Response<Bytes>
 where
-    B: Body<Error: std::error::Error + Send + Sync + 'static>,
+    B: Body<Data = Bytes, Error: std::error::Error + Send + Sync + 'static> + Unpin,
 {
     let (head, body) = response.into_parts();
-    let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
-    Response::from_parts(head, body.map(Collected::to_bytes).unwrap_or_default())
+    let (mut body, mut start) = (Limited::new(body, MAX_BODY_BYTES), Vec::new());
+    while let Some(Ok(frame)) = body.frame().await {
+        if let Some(chunk) = frame.data_ref() {
+            let room = KEPT_BYTES - start.len();
+            start.extend_from_slice(&chunk[..chunk.len().min(room)]);
+        }
+    }
+    Response::from_parts(head, start.into())
 }
 
 /// The API server's own answers are Status objects; the dashboard's are not.
