@@ -81,11 +81,11 @@ pub struct HorizonSpec {
     #[serde(default)]
     pub deployment: Workload,
     /// Adds a HorizontalPodAutoscaler, which then owns the replica count.
-    pub autoscaling: Option<Autoscaling>,
+    pub autoscaling: Option<Box<Autoscaling>>,
     /// Adds a Gateway API HTTPRoute.
-    pub gateway: Option<Gateway>,
+    pub gateway: Option<Box<Gateway>>,
     /// Adds a NetworkPolicy.
-    pub network_policy: Option<NetworkPolicy>,
+    pub network_policy: Option<Box<NetworkPolicy>>,
     /// Horizon's logs.
     #[serde(default)]
     pub logging: Logging,
@@ -94,9 +94,9 @@ pub struct HorizonSpec {
     #[schemars(with = "BTreeMap<String, AnyJson>")]
     pub extra_config: BTreeMap<String, Packed>,
     /// Federated login.
-    pub websso: Option<WebSso>,
+    pub websso: Option<Box<WebSso>>,
     /// Login to more than one Keystone domain.
-    pub multi_domain: Option<MultiDomain>,
+    pub multi_domain: Option<Box<MultiDomain>>,
 
     /// The CA bundle to trust for Keystone and the other OpenStack APIs, in place of the system's.
     pub ca_bundle_ref: Option<SourceRef>,
@@ -104,7 +104,7 @@ pub struct HorizonSpec {
     #[serde(default)]
     pub image_pull_secrets: Vec<NameRef>,
     /// Default: minAvailable 1, or maxUnavailable 1 for a single pod.
-    pub pod_disruption_budget: Option<DisruptionBudget>,
+    pub pod_disruption_budget: Option<Box<DisruptionBudget>>,
     /// Django settings whose values come from Secrets, and never reach a ConfigMap.
     #[serde(default)]
     #[schemars(length(max = 64))]
@@ -199,7 +199,7 @@ impl HorizonSpec {
     pub fn path_prefix(&self, template_version: i32) -> String {
         let of_gateway = self
             .gateway
-            .as_ref()
+            .as_deref()
             .map(Gateway::path)
             .filter(|path| template_version >= 2 && is_path_prefix(path));
         let given = self.path_prefix.clone().or(of_gateway).unwrap_or_default();
