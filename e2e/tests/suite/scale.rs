@@ -50,3 +50,22 @@ async fn a_warning_overtakes_the_normal_events_that_wait() {
             .is_empty()
     );
 }
+
+#[tokio::test]
+async fn more_clusters_than_may_be_connected_to_at_once_all_get_their_turn() {
+    let world = World::new().await;
+    let token = world.a.admin_account("many").await;
+    let plane = &world.a.plane;
+    let kubeconfig = plane.kubeconfig(&plane.url(), json!({"token": token}));
+    for index in 0..70 {
+        world
+            .register(&format!("edge-{index}"), json!({"kubeconfig": kubeconfig}))
+            .await;
+    }
+    let operator = world.operator("").await;
+    wait::that("every cluster", async || {
+        let up = operator.metric("horizon_operator_cluster_up", &["edge-"]);
+        up.await >= 70.0
+    })
+    .await;
+}

@@ -141,7 +141,7 @@ fn a_kubeconfig_reads_the_same_however_it_was_saved() {
     ] {
         let config = parse([("value.yaml", &saved)]).unwrap().config.clone();
         assert_eq!(config.cluster_url, "https://k.invalid/prefix");
-        assert_eq!(config.auth_info.token.unwrap().expose_secret(), TOKEN);
+        assert_eq!(config.auth_info.token.as_ref().unwrap().expose_secret(), TOKEN);
     }
 }
 
@@ -297,7 +297,7 @@ fn fuzzed_registrations_never_quote_a_token_or_lead_to_a_file() {
                     auth_info: user,
                     cluster_url,
                     ..
-                } = &registration.config;
+                } = &*registration.config;
                 assert!(user.exec.is_none() && user.auth_provider.is_none());
                 assert!(user.token_file.is_none() && user.client_key.is_none());
                 assert!(
