@@ -192,3 +192,17 @@ async fn a_dashboard_that_loses_every_pod_is_down_and_one_that_changes_is_not() 
     assert_eq!(words[3..6], ["CLUSTER", "PODS", "REASON"]);
     assert_eq!(words[10..13], ["a", "0/3", "NoReadyPod"]);
 }
+
+#[tokio::test]
+async fn one_slow_answer_is_not_taken_for_a_proxy_that_routes_by_host() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    let proxy = world.join_through_proxy("a", &world.a, "");
+    world.land("dash", "a", json!({})).await;
+    proxy.set(|faults| (faults.hanging, faults.only) = (true, "/version"));
+    let page = world.a.run_pods("dash").await;
+    wait::that("the question to hang", async || proxy.hung_requests() > 0).await;
+    proxy.set(|faults| faults.only = "/nothing");
+    world.hub.reaches("dash", "Ready", "AllReady", "").await;
+    assert_eq!(page.requests.lock()[0], "localhost/auth/login/");
+}

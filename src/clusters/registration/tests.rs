@@ -141,7 +141,10 @@ fn a_kubeconfig_reads_the_same_however_it_was_saved() {
     ] {
         let config = parse([("value.yaml", &saved)]).unwrap().config.clone();
         assert_eq!(config.cluster_url, "https://k.invalid/prefix");
-        assert_eq!(config.auth_info.token.as_ref().unwrap().expose_secret(), TOKEN);
+        assert_eq!(
+            config.auth_info.token.as_ref().unwrap().expose_secret(),
+            TOKEN
+        );
     }
 }
 

@@ -128,12 +128,18 @@ pub async fn lets_host_through(
             .ok()?
             .ok()
     };
-    let answer = ask(Request::get("/version").header(HOST, host)).await;
-    // An API server marks every answer with it, a refusal too.
-    if answer.is_some_and(|answer| answer.headers().contains_key("audit-id")) {
+    let reaches_the_server = async || {
+        let answer = ask(Request::get("/version").header(HOST, host)).await;
+        // An API server marks every answer with it, a refusal too.
+        answer.is_some_and(|answer| answer.headers().contains_key("audit-id"))
+    };
+    if reaches_the_server().await {
         return Some(true);
     }
     let status = ask(Request::get("/version")).await?.status();
-    let is_passing_trouble = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
-    (!is_passing_trouble).then_some(false)
+    if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS {
+        return None;
+    }
+    // The first try may only have been slow, as it had to open the connection.
+    Some(reaches_the_server().await)
 }
