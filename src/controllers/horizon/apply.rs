@@ -293,9 +293,14 @@ impl Writer<'_> {
 
     async fn send(&self, apply: &Apply) -> Result<Result<Arc<Live>, ApiError>, Failure> {
         let (connection, kind, key) = (&self.session()?.connection, apply.kind, &apply.key);
-        let answer = self
-            .write(kind, connection.apply(kind, key, &apply.manifest))
-            .await;
+        let request = async |manifest| {
+            if Live::reads_status(kind) {
+                connection.apply(kind, key, manifest).await
+            } else {
+                connection.apply_for_metadata(kind, key, manifest).await
+            }
+        };
+        let answer = self.write(kind, request(&apply.manifest)).await;
         let (Err(error), Some(older)) = (&answer, &apply.if_unknown_field) else {
             return Ok(answer);
         };
@@ -307,7 +312,7 @@ impl Writer<'_> {
         );
         self.announce(Event::warning(Reason::RouteTimeoutDropped, message))
             .await;
-        Ok(self.write(kind, connection.apply(kind, key, older)).await)
+        Ok(self.write(kind, request(older)).await)
     }
 
     /// A server validates a creation before it finds that the name is taken.

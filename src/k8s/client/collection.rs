@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{
     answer::{self, Event, Lines},
-    connection::{Connection, DEADLINE, HttpRequest, requests},
+    connection::{AS_METADATA, Connection, DEADLINE, HttpRequest, requests},
     error::{ApiError, ErrorKind, Result},
     http2::Download,
     object::Object,
@@ -20,7 +20,6 @@ use crate::meta::{Kind, Scope, limits::LIST_PAGES};
 /// Small, since even a Secret's metadata can hold all its data, in kubectl's annotation.
 const CACHE_PAGE_SIZE: u32 = 50;
 const PAGE_SIZE: u32 = 500;
-const AS_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 #[derive(Clone, Debug)]
 pub struct Collection {

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use http::{HeaderValue, header::ACCEPT};
 use kube::{
     Config,
     api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions},
@@ -36,6 +37,7 @@ use crate::{
 
 pub const FIELD_MANAGER: &str = "horizon-operator";
 
+pub(super) const AS_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 pub(super) const DEADLINE: Duration = Duration::from_secs(15);
 const THROTTLED_ATTEMPTS: usize = 3;
 /// Waiters are served in order, which is how the clusters share the hub's writes fairly.
@@ -156,16 +158,22 @@ impl Connection {
 
     /// A forced server-side apply. A UID or resourceVersion in `manifest` is a precondition.
     pub async fn apply(&self, kind: Kind, key: &Key, manifest: &impl Serialize) -> Result<Object> {
-        // An unknown field is refused all the same; validation only has the server parse twice.
-        let params = PatchParams::apply(FIELD_MANAGER)
-            .force()
-            .validation_ignore();
-        self.call_for_object(requests(kind, &key.scope()).patch(
-            &key.name,
-            &params,
-            &Patch::Apply(manifest),
-        )?)
-        .await
+        self.call_for_object(application(kind, key, manifest)?)
+            .await
+    }
+
+    /// The same, but the reply has only the object's metadata.
+    pub async fn apply_for_metadata(
+        &self,
+        kind: Kind,
+        key: &Key,
+        manifest: &impl Serialize,
+    ) -> Result<Object> {
+        let mut request = application(kind, key, manifest)?;
+        request
+            .headers_mut()
+            .insert(ACCEPT, HeaderValue::from_static(AS_METADATA));
+        self.call_for_object(request).await
     }
 
     /// A JSON merge patch, with the same preconditions.
@@ -425,6 +433,14 @@ impl Connection {
             None => Err(ApiError::no_answer("the connection was closed")),
         }
     }
+}
+
+fn application(kind: Kind, key: &Key, manifest: &impl Serialize) -> Result<HttpRequest> {
+    // An unknown field is refused all the same; validation only has the server parse twice.
+    let params = PatchParams::apply(FIELD_MANAGER)
+        .force()
+        .validation_ignore();
+    Ok(requests(kind, &key.scope()).patch(&key.name, &params, &Patch::Apply(manifest))?)
 }
 
 pub(super) fn requests(kind: Kind, scope: &Scope) -> Request {
