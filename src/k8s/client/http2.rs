@@ -34,8 +34,7 @@ const CONNECTION_WINDOW: u32 = 2 * 1024 * 1024;
 const MOST_HEADER_BYTES: u32 = 16 * 1024;
 /// Until the server has named its own limit.
 const MOST_STREAMS_AT_FIRST: usize = 100;
-/// Longer than the period of probes, so that a cluster with a dashboard needs none.
-const PING_PERIOD: Duration = Duration::from_secs(45);
+
 const PING_DEADLINE: Duration = Duration::from_secs(20);
 
 pub type Download = UnsyncBoxBody<Bytes, kube::Error>;
@@ -50,6 +49,7 @@ pub struct Http2 {
 impl Http2 {
     pub async fn over(
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        ping_period: Duration,
     ) -> Result<Self, BoxError> {
         let handshake = Builder::new()
             .enable_push(false)
@@ -65,7 +65,7 @@ impl Http2 {
         let (sender, mut connection) =
             spawn_blocking(|| Handle::current().block_on(handshake)).await??;
         let has_answered = Arc::new(AtomicBool::new(false));
-        let silence = until_silent(connection.ping_pong(), has_answered.clone());
+        let silence = until_silent(connection.ping_pong(), ping_period, has_answered.clone());
         // Boxed, or the task would hold room for each twice.
         tokio::spawn(futures::future::select(
             Box::pin(connection),
@@ -122,10 +122,10 @@ fn download(mut body: RecvStream) -> Download {
 }
 
 /// Nothing else would end a connection that a firewall has forgotten, and that holds only watches.
-async fn until_silent(pings: Option<PingPong>, has_answered: Arc<AtomicBool>) {
+async fn until_silent(pings: Option<PingPong>, period: Duration, has_answered: Arc<AtomicBool>) {
     let Some(mut pings) = pings else { return };
     loop {
-        sleep(PING_PERIOD).await;
+        sleep(period).await;
         if has_answered.swap(false, Ordering::Relaxed) {
             continue;
         }

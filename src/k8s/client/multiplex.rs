@@ -3,6 +3,8 @@
 //! hyper's pool has a connection for each host that a request names. A probe names a `Host` of its
 //! own, and would so cost a second connection to each cluster, or a handshake each time.
 
+use std::time::Duration;
+
 use http::{Request, Response, Uri};
 use http_body_util::BodyExt;
 use hyper::rt::{Read, Write};
@@ -19,6 +21,7 @@ use super::http2::{Download, Http2};
 pub struct Multiplexer<C> {
     connector: C,
     server: Uri,
+    ping_period: Duration,
     /// Held while a connection is opened, so that requests wait for that one.
     channel: Mutex<Option<Channel<C>>>,
 }
@@ -36,10 +39,11 @@ where
     C::Future: Unpin + Send,
     C::Response: Read + Write + Connection + Unpin + Send,
 {
-    pub fn new(connector: C, server: Uri) -> Self {
+    pub fn new(connector: C, server: Uri, ping_period: Duration) -> Self {
         Self {
             connector,
             server,
+            ping_period,
             channel: Mutex::default(),
         }
     }
@@ -80,6 +84,8 @@ where
                 .build(self.connector.clone());
             return Ok(Channel::Http1(Box::new(pool)));
         }
-        Ok(Channel::Http2(Http2::over(TokioIo::new(stream)).await?))
+        Ok(Channel::Http2(
+            Http2::over(TokioIo::new(stream), self.ping_period).await?,
+        ))
     }
 }

@@ -29,6 +29,8 @@ use super::{
 use crate::k8s::open_files;
 
 const AGENT: &str = concat!("horizon-operator/", env!("CARGO_PKG_VERSION"));
+/// Longer than the period of probes, so that a cluster with a dashboard needs none.
+const PING_PERIOD: Duration = Duration::from_secs(45);
 const HOST_DEADLINE: Duration = Duration::from_secs(5);
 
 /// kube's own `Client` adds a task and 10 KiB of queue to each connection.
@@ -73,7 +75,12 @@ pub fn client(config: &Config, traffic: &Arc<Traffic>) -> Result<Transport> {
         tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
     let connector = tls.enable_all_versions().wrap_connector(tcp);
-    let multiplexer = Arc::new(Multiplexer::new(connector, config.cluster_url.clone()));
+    let ping_period = traffic.contact.upkeep_period(PING_PERIOD);
+    let multiplexer = Arc::new(Multiplexer::new(
+        connector,
+        config.cluster_url.clone(),
+        ping_period,
+    ));
     let http = service_fn(move |request| {
         let multiplexer = multiplexer.clone();
         async move { multiplexer.send(request).await }
