@@ -159,9 +159,10 @@ impl Connector {
                     tracing::info!(cluster, version = session.version, "connected");
                     self.announce(Link::Up(session.clone()));
                     credentials.accepted();
+                    let span = self.plugin_span(&credentials);
                     let loss = tokio::select! {
-                    error = session.heartbeat(|| self.notify()) => Some(error),
-                    () = credentials.replaced().instrument(self.plugin_span()) => None,
+                        error = session.heartbeat(|| self.notify()) => Some(error),
+                        () = credentials.replaced().instrument(span) => None,
                     };
                     drop(session);
                     match loss {
@@ -228,7 +229,8 @@ impl Connector {
         credentials: &mut Credentials,
         closed: CancellationToken,
     ) -> client::Result<Arc<Session>> {
-        let config = credentials.config().instrument(self.plugin_span()).await?;
+        let span = self.plugin_span(credentials);
+        let config = credentials.config().instrument(span).await?;
         let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());
         let connection = Connection::open(config, self.traffic.clone(), fence, closed)?;
         Ok(Arc::new(
@@ -236,7 +238,10 @@ impl Connector {
         ))
     }
 
-    fn plugin_span(&self) -> Span {
+    fn plugin_span(&self, credentials: &Credentials) -> Span {
+        if !credentials.has_plugin() {
+            return Span::none();
+        }
         tracing::info_span!("plugin", cluster = self.placement.label())
     }
 

@@ -65,6 +65,10 @@ impl Credentials {
         Ok(Arc::new(config))
     }
 
+    pub fn has_plugin(&self) -> bool {
+        self.plugin.is_some()
+    }
+
     /// The last words of a plugin that has failed.
     pub fn complaint(&self) -> Option<&str> {
         Some(&self.plugin.as_ref()?.failure.as_ref()?.complaint)
