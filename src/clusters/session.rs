@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{heartbeat::Watchfulness, identity};
 use crate::{
     k8s::{
-        client::{ApiError, Connection, ErrorKind, Object, Result},
+        client::{ApiError, Connection, ErrorKind, Object, Result, in_step},
         watches::Watches,
     },
     meta::{Key, Kind, Scope, kinds},
@@ -92,7 +92,10 @@ impl Session {
             }
             // The jitter lets clusters that were connected together drift apart.
             let nap = due_in.min(LONGEST_NAP) + HEARTBEAT_GAP.mul_f64(fastrand::f64());
-            if timeout(nap, traffic.suspect.notified()).await.is_ok() {
+            if timeout(in_step(nap), traffic.suspect.notified())
+                .await
+                .is_ok()
+            {
                 return;
             }
         }

@@ -17,7 +17,10 @@ use crate::{
     },
     clusters::stored::StoredHorizon,
     controllers::horizon::context::Context,
-    k8s::{client::Connection, jittered},
+    k8s::{
+        client::{Connection, in_step},
+        jittered,
+    },
     render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
     telemetry::metrics::METRICS,
 };
@@ -54,7 +57,7 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     if context.probes.record(&probe, started, finding)? {
         context.wake(&horizon);
     }
-    Some(jittered(period))
+    Some(in_step(jittered(period)))
 }
 
 async fn ask(
