@@ -27,7 +27,8 @@ async fn a_dashboard_is_ready_behind_a_proxy_that_routes_by_host_or_replaces_it(
             .reaches(name, "HorizonAPIReady", "APIUnhealthy", "503")
             .await;
     }
-    assert_eq!(nginx.strays(), "-\n");
+    // Only the two questions about the Host went astray, and they had no token.
+    assert_eq!(nginx.strays(), "-\n-\n");
 }
 
 #[tokio::test]
