@@ -3,13 +3,20 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use e2e::{api::Api, documents, merged, operator::cli, process::Signal, text, world::horizon};
+use e2e::{
+    api::Api,
+    documents, merged,
+    operator::{ProcessUsage, cli},
+    process::Signal,
+    text,
+    world::horizon,
+};
 use futures::{AsyncBufReadExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use crate::{
     Figures,
-    bed::{Bed, for_each, name},
+    bed::{Bed, cpu_seconds, for_each, name},
     convergence::{CREATORS, Run},
     percentile,
 };
@@ -57,7 +64,12 @@ pub async fn time_until(
 
 /// Edits, drifts and bare writes by turns, each edit on a Horizon of its own, and none on the
 /// first two servers.
-async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) -> Result<()> {
+async fn sample(
+    Run { bed, operator, .. }: &Run,
+    replicas: i64,
+    label: &str,
+    figures: &mut Figures,
+) -> Result<()> {
     let bare =
         documents(&cli("render -f -", horizon("bare", "", json!({})).to_string()).ok()).remove(1);
     let is_sampled = |index: &usize| index % bed.targets.len() >= 2;
@@ -65,6 +77,10 @@ async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) ->
         bed.site(index).target.within("default").apply(&bare).await;
     }
     let [mut edits, mut edit_requests, mut drifts, mut bare_writes] = [const { Vec::new() }; _];
+    let (cpu_before, servers_before) = (
+        ProcessUsage::of(operator).cpu_seconds,
+        servers_cpu(bed, is_sampled).await,
+    );
     for index in (0..).filter(is_sampled).take(SAMPLES) {
         let (site, name) = (bed.site(index), name(index));
         let edit = site
@@ -80,6 +96,21 @@ async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) ->
         site.hub.lands(&name).await;
         let changed = merged(bare.clone(), json!({"spec": {"replicas": 100 + index}}));
         bare_writes.push(milliseconds(site.target.within("default").apply(&changed)).await);
+    }
+    for (whose, seconds) in [
+        (
+            "the operator's",
+            ProcessUsage::of(operator).cpu_seconds - cpu_before,
+        ),
+        (
+            "the API servers'",
+            servers_cpu(bed, is_sampled).await - servers_before,
+        ),
+    ] {
+        figures.add(
+            &format!("{label}: {whose} CPU for one of each, ms"),
+            seconds * 1000.0 / SAMPLES as f64,
+        );
     }
     for (kind, samples) in [
         ("edit", edits),
@@ -97,6 +128,20 @@ async fn sample(bed: &Bed, replicas: i64, label: &str, figures: &mut Figures) ->
         );
     }
     Ok(())
+}
+
+/// Of the hub, and of the targets that `is_asked` picks, as a frozen one would not answer.
+async fn servers_cpu(bed: &Bed, is_asked: impl Fn(&usize) -> bool) -> f64 {
+    let targets = (0..bed.targets.len())
+        .filter(is_asked)
+        .map(|index| &bed.targets[index]);
+    let mut seconds = 0.0;
+    for plane in targets.chain([&bed.hub.plane]) {
+        seconds += cpu_seconds(text(
+            &plane.api("").read("/metrics").await.expect("metrics"),
+        ));
+    }
+    seconds
 }
 
 async fn milliseconds(request: impl Future) -> f64 {
@@ -149,7 +194,7 @@ async fn admission(run: &Run, figures: &mut Figures) {
 pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
     let bed = &run.bed;
     admission(run, figures).await;
-    sample(bed, 4, "healthy", figures).await?;
+    sample(run, 4, "healthy", figures).await?;
 
     bed.targets[..2]
         .iter()
@@ -164,7 +209,7 @@ pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
             .edit(&name(index), json!({"deployment": {"replicas": 2}}))
             .await;
     }
-    sample(bed, 5, "20% frozen", figures).await?;
+    sample(run, 5, "20% frozen", figures).await?;
     bed.targets[..2]
         .iter()
         .for_each(|plane| plane.signal(Signal::CONT));
@@ -180,7 +225,7 @@ pub async fn measure(run: &Run, figures: &mut Figures) -> Result<()> {
     let burst = for_each(1000, CREATORS, async |index| {
         busy.create(&name(run.count + index)).await;
     });
-    tokio::join!(burst, sample(bed, 6, "beside a burst", figures)).1?;
+    tokio::join!(burst, sample(run, 6, "beside a burst", figures)).1?;
     let left = run
         .operator
         .metric("horizon_operator_cluster_queue_depth", &[])

@@ -49,8 +49,8 @@ struct Args {
     /// The sizes of the wide part's fleet
     #[arg(long, value_delimiter = ',', default_values = ["350", "3500"])]
     members: Vec<usize>,
-    /// How long the wide part is measured at rest; watches and reviews come round in ten minutes
-    #[arg(long, default_value_t = 10)]
+    /// How long the wide part is measured at rest; at 3,500, watches come round in half an hour
+    #[arg(long, default_value_t = 30)]
     settled_minutes: u64,
 }
 
