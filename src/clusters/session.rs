@@ -12,7 +12,8 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{heartbeat::Watchfulness, identity};
 use crate::{
     k8s::{
-        client::{ApiError, Connection, ErrorKind, Object, Result, in_step},
+        client::{ApiError, Connection, ErrorKind, Object, Result},
+        in_step,
         watches::Watches,
     },
     meta::{Key, Kind, Scope, kinds},

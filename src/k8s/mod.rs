@@ -12,6 +12,7 @@ mod pace;
 mod queue;
 mod retry;
 mod task;
+mod tick;
 pub mod watch;
 pub mod watches;
 
@@ -21,4 +22,5 @@ pub use self::{
     queue::Queue,
     retry::{Retry, jittered},
     task::spawn_until,
+    tick::in_step,
 };

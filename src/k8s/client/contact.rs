@@ -1,10 +1,7 @@
 //! When a cluster last answered, and whether it needs close watching.
 
 use std::{
-    sync::{
-        LazyLock,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::atomic::{AtomicUsize, Ordering},
     time::Duration,
 };
 
@@ -18,9 +15,6 @@ const MOST_WATCHED_CLOSELY: usize = 100;
 
 /// With more, upkeep is done less often on each, so that all of it together takes no more CPU.
 const MOST_AT_FULL_UPKEEP: usize = 1000;
-
-const TICK_PER_TARGET: Duration = Duration::from_micros(200);
-const LONGEST_TICK: Duration = Duration::from_secs(1);
 
 static TARGETS: AtomicUsize = AtomicUsize::new(0);
 
@@ -73,20 +67,6 @@ impl Contact {
     }
 }
 
-/// Lengthens a wait to the next tick, so that many clusters share one waking of the thread.
-pub fn in_step(wait: Duration) -> Duration {
-    static FIRST_TICK: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let targets = TARGETS.load(Ordering::Relaxed);
-    wait + until_a_tick(FIRST_TICK.elapsed() + wait, targets)
-}
-
-fn until_a_tick(since_the_first: Duration, targets: usize) -> Duration {
-    let tick = TICK_PER_TARGET
-        .mul_f64(targets.max(1) as f64)
-        .min(LONGEST_TICK);
-    Duration::from_nanos_u128(tick.as_nanos() - since_the_first.as_nanos() % tick.as_nanos())
-}
-
 fn stretched(usual: Duration, targets: usize) -> Duration {
     usual.mul_f64(targets.max(MOST_AT_FULL_UPKEEP) as f64 / MOST_AT_FULL_UPKEEP as f64)
 }
@@ -106,19 +86,6 @@ mod tests {
         for (targets, minutes) in [(0, 8), (1000, 8), (1500, 12), (3500, 28)] {
             let period = stretched(Duration::from_mins(8), targets);
             assert_eq!(period, Duration::from_mins(minutes), "{targets}");
-        }
-    }
-
-    #[test]
-    fn ticks_are_further_apart_with_more_targets_up_to_a_second() {
-        for (millis, targets, expected) in [
-            (30_005, 100, 15),
-            (100, 3500, 600),
-            (750, 3500, 650),
-            (100, 50_000, 900),
-        ] {
-            let wait = until_a_tick(Duration::from_millis(millis), targets);
-            assert_eq!(wait.as_millis(), expected, "{millis} {targets}");
         }
     }
 }

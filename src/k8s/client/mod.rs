@@ -19,7 +19,6 @@ pub use self::{
     allowance::Charge,
     collection::{Collection, Sighting, Term},
     connection::{Connection, FIELD_MANAGER, Fence},
-    contact::in_step,
     error::{ApiError, ErrorKind, Result, root_cause},
     meter::Traffic,
     object::{Meta, Object},

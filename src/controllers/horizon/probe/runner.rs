@@ -17,10 +17,7 @@ use crate::{
     },
     clusters::stored::StoredHorizon,
     controllers::horizon::context::Context,
-    k8s::{
-        client::{Connection, in_step},
-        jittered,
-    },
+    k8s::{client::Connection, in_step, jittered},
     render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
     telemetry::metrics::METRICS,
 };
