@@ -58,6 +58,7 @@ async fn describe_gives_the_cause_the_remedy_the_pods_and_the_target_s_events() 
         lines[1].starts_with("Remedy:    Raise the memory limit"),
         "{page}"
     );
+    world.registry.existing("TargetCluster", "a").await;
     for what in ["horizon dash-a", "fleet dash", "cluster a"] {
         let page = describe(what).ok();
         for part in [
