@@ -36,7 +36,7 @@ pub async fn measure(
     let mut operator = wide.bed.operator(wide.bed.webhook_port).await;
     create(&wide, &operator, figures).await;
     at_rest(&wide, &operator, settled, figures).await;
-    commands(&wide, &operator, figures).await;
+    commands(&wide, &operator, figures).await?;
     roll_out(&wide, &operator, figures).await;
     drop_out(&wide, &operator, figures).await?;
     figures.add(
@@ -140,7 +140,7 @@ async fn at_rest(wide: &WideBed, leader: &Operator, span: Duration, figures: &mu
     figures.add("settled: dashboards probed", tally.probed.len() as f64);
 }
 
-async fn commands(wide: &WideBed, operator: &Operator, figures: &mut Figures) {
+async fn commands(wide: &WideBed, operator: &Operator, figures: &mut Figures) -> Result<()> {
     let kubeconfig = wide.hub.plane.admin_kubeconfig();
     for command in ["status", "rollout status dash"] {
         let started = Instant::now();
@@ -161,9 +161,15 @@ async fn commands(wide: &WideBed, operator: &Operator, figures: &mut Figures) {
             .for_each(|line| eprintln!("    {line}"));
     }
     let started = Instant::now();
+    let request = http::Request::get(wide.hub.path("Horizon", "")).body(Vec::new())?;
+    let list = wide.hub.client.request_text(request).await?;
+    figures.add("a bare list: time, s", started.elapsed().as_secs_f64());
+    figures.add("a bare list: size, MiB", list.len() as f64 / 1_048_576.0);
+    let started = Instant::now();
     let page = operator.metrics().await;
     figures.add("/metrics: time, s", started.elapsed().as_secs_f64());
     figures.add("/metrics: size, MiB", page.len() as f64 / 1_048_576.0);
+    Ok(())
 }
 
 async fn bytes_written(wide: &WideBed) -> f64 {
@@ -226,7 +232,22 @@ async fn drop_out(wide: &WideBed, operator: &Operator, figures: &mut Figures) ->
             until_all_are_ready(wide).await,
         );
     };
+    let (before, servers_before) = (ProcessUsage::of(operator), Usage::of(&wide.bed).await);
     let disturbed = edits_during(wide, outage).await?;
+    let servers = Usage::of(&wide.bed).await - servers_before;
+    for (whose, seconds) in [
+        (
+            "the operator's",
+            ProcessUsage::of(operator).cpu_seconds - before.cpu_seconds,
+        ),
+        ("the hub's", servers.hub_seconds),
+        ("the targets'", servers.target_seconds),
+    ] {
+        figures.add(
+            &format!("a third drops out and returns: {whose} CPU, s"),
+            seconds,
+        );
+    }
     for (label, samples) in [
         ("healthy", healthy),
         ("a third drops out and returns", disturbed),
