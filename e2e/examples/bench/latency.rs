@@ -19,6 +19,7 @@ use crate::{
     bed::{Bed, cpu_seconds, for_each, name},
     convergence::{CREATORS, Run},
     percentile,
+    usage::metrics_of,
 };
 
 const SAMPLES: usize = 200;
@@ -137,9 +138,7 @@ async fn servers_cpu(bed: &Bed, is_asked: impl Fn(&usize) -> bool) -> f64 {
         .map(|index| &bed.targets[index]);
     let mut seconds = 0.0;
     for plane in targets.chain([&bed.hub.plane]) {
-        seconds += cpu_seconds(text(
-            &plane.api("").read("/metrics").await.expect("metrics"),
-        ));
+        seconds += cpu_seconds(&metrics_of(plane).await);
     }
     seconds
 }

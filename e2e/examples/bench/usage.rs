@@ -4,7 +4,7 @@ use std::{ops::Sub, sync::Arc};
 
 use e2e::{control_plane::ControlPlane, operator::sum_of, text};
 
-use crate::bed::Bed;
+use crate::bed::{Bed, cpu_seconds};
 
 const HORIZONS_AND_CHILDREN: [&str; 6] = [
     "horizons",
@@ -27,14 +27,15 @@ pub struct Usage {
     pub target_seconds: f64,
 }
 
+pub async fn metrics_of(plane: &Arc<ControlPlane>) -> String {
+    text(&plane.api("").read("/metrics").await.expect("metrics")).to_owned()
+}
+
 impl Usage {
     pub async fn of(bed: &Bed) -> Self {
-        let page_of = async |plane: &Arc<ControlPlane>| {
-            text(&plane.api("").read("/metrics").await.expect("metrics")).to_owned()
-        };
-        let (hub, mut targets) = (page_of(&bed.hub.plane).await, String::new());
+        let (hub, mut targets) = (metrics_of(&bed.hub.plane).await, String::new());
         for plane in &bed.targets {
-            targets += &page_of(plane).await;
+            targets += &metrics_of(plane).await;
         }
         let lines = hub.lines().chain(targets.lines());
         let counters: Vec<_> = lines
@@ -63,8 +64,8 @@ impl Usage {
             reads: requests(&READS, ""),
             status_writes: requests(&WRITES, "status"),
             other_writes: requests(&WRITES, ""),
-            hub_seconds: sum_of(&hub, "process_cpu_seconds_total", &[]),
-            target_seconds: sum_of(&targets, "process_cpu_seconds_total", &[]),
+            hub_seconds: cpu_seconds(&hub),
+            target_seconds: cpu_seconds(&targets),
         }
     }
 

@@ -7,7 +7,6 @@ use e2e::{
     api::{condition, object},
     operator::{Operator, ProcessUsage, cli, sum_of},
     process::{Signal, free_port},
-    text,
     world::horizon,
 };
 use serde_json::{Value, json};
@@ -19,7 +18,7 @@ use crate::{
     distance::{ONE_WAY, dashboard_on},
     latency::time_until,
     percentile,
-    usage::Usage,
+    usage::{Usage, metrics_of},
     wide_bed::{NAMESPACE, SOLOS, WideBed, solo},
 };
 
@@ -173,8 +172,8 @@ async fn commands(wide: &WideBed, operator: &Operator, figures: &mut Figures) ->
 }
 
 async fn bytes_written(wide: &WideBed) -> f64 {
-    let page = wide.hub.read("/metrics").await.expect("metrics");
-    sum_of(text(&page), "apiserver_request_body_size_bytes_sum", &[])
+    let page = metrics_of(&wide.hub.plane).await;
+    sum_of(&page, "apiserver_request_body_size_bytes_sum", &[])
 }
 
 async fn roll_out(wide: &WideBed, operator: &Operator, figures: &mut Figures) {
