@@ -48,8 +48,13 @@ pub fn diagnose(error: &ApiError, registered: &Registered) -> Finding {
         .as_ref()
         .is_ok_and(|it| it.plugin.is_some());
     let (reason, message) = match error.kind {
-        ErrorKind::Unauthorized if has_plugin => (Reason::CredentialRejected, "rejects the plugin's credential as unauthorized; let the identity that the plugin acts as into the cluster".into()),
-ErrorKind::Unauthorized => (
+        ErrorKind::Unauthorized if has_plugin => (
+            Reason::CredentialRejected,
+            "rejects the plugin's credential as unauthorized; let the identity that the plugin \
+             acts as into the cluster"
+                .into(),
+        ),
+        ErrorKind::Unauthorized => (
             Reason::CredentialRejected,
             format!("rejects the credential as unauthorized, so it may be revoked; {replace}"),
         ),
@@ -57,9 +62,21 @@ ErrorKind::Unauthorized => (
             Reason::PluginFailed,
             format!("has no credential: {error}; the operator's log has the plugin's own words"),
         ),
-        ErrorKind::Excessive => (Reason::LimitExceeded, format!("sends more than the operator takes: {error}; check that the address in {source} is its API server's")),
-ErrorKind::OutOfFiles => (Reason::TooManyOpenFiles, format!("can't be connected to, as {error}; raise the hard limit in its container runtime, or add shards")),
-ErrorKind::Forbidden => (
+        ErrorKind::Excessive => (
+            Reason::LimitExceeded,
+            format!(
+                "sends more than the operator takes: {error}; check that the address in {source} \
+                 is its API server's"
+            ),
+        ),
+        ErrorKind::OutOfFiles => (
+            Reason::TooManyOpenFiles,
+            format!(
+                "can't be connected to, as {error}; raise the hard limit in its container \
+                 runtime, or add shards"
+            ),
+        ),
+        ErrorKind::Forbidden => (
             Reason::Forbidden,
             format!("refuses the credential in {source} ({error}); grant it access"),
         ),

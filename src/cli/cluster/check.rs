@@ -334,11 +334,29 @@ impl Subject {
                 prefix: prefix.clone(),
             };
             let (verdict, detail) = match proxied.probe(Check::LoginPage, None).await {
-                None => (Verdict::Failed, "the API server's service proxy gives no answer; check what stands in front of it".into()),
-                Some(found) if found.reason == Reason::HealthCheckFailed => (Verdict::Failed, found.message),
-                Some(found) if *service.name == *NO_SERVICE && found.reason == Reason::EndpointNotReady => (Verdict::Ok, "the service proxy answers; there is no dashboard to ask yet".into()),
-                Some(found) if found.reason == Reason::EndpointNotReady => (Verdict::Warning, format!("{service}: {}", found.message)),
-                Some(found) if found.holds => (Verdict::Ok, format!("{service}: {}", found.message)),
+                None => (
+                    Verdict::Failed,
+                    "the API server's service proxy gives no answer; check what stands in front \
+                     of it"
+                        .into(),
+                ),
+                Some(found) if found.reason == Reason::HealthCheckFailed => {
+                    (Verdict::Failed, found.message)
+                }
+                Some(found)
+                    if *service.name == *NO_SERVICE && found.reason == Reason::EndpointNotReady =>
+                {
+                    (
+                        Verdict::Ok,
+                        "the service proxy answers; there is no dashboard to ask yet".into(),
+                    )
+                }
+                Some(found) if found.reason == Reason::EndpointNotReady => {
+                    (Verdict::Warning, format!("{service}: {}", found.message))
+                }
+                Some(found) if found.holds => {
+                    (Verdict::Ok, format!("{service}: {}", found.message))
+                }
                 Some(found) => (Verdict::Failed, format!("{service}: {}", found.message)),
             };
             report.add("probe", verdict, detail);

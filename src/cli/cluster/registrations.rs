@@ -56,7 +56,12 @@ pub async fn read(hub: &Connection, key: &Key, policy: &Policy) -> anyhow::Resul
             format!("reaching cluster {name} takes the right to read Secret {key} on the hub")
         })?;
         let secret = secret.filter(|secret| secret.meta.label(LABEL.0) == Some(LABEL.1));
-        return Ok(Registered::of(&secret.with_context(|| format!("no Secret {key} registers cluster {name}, and no inventory has given it a TargetCluster"))?));
+        return Ok(Registered::of(&secret.with_context(|| {
+            format!(
+                "no Secret {key} registers cluster {name}, and no inventory has given it a \
+                 TargetCluster"
+            )
+        })?));
     };
     let inventory = Inventory {
         kind: sources::kind(&origin.kind).map_err(anyhow::Error::msg)?,

@@ -115,12 +115,32 @@ fn of_login(reason: Reason, subject: &Subject) -> Option<String> {
 
 fn of_cluster(reason: Reason, subject: &Subject) -> Option<String> {
     match reason {
-        Reason::Unreachable => Some("Check the cluster's API server, and the way to it from the hub. Its dashboards may well be serving.".into()),
+        Reason::Unreachable => Some(
+            "Check the cluster's API server, and the way to it from the hub. Its dashboards may \
+             well be serving."
+                .into(),
+        ),
         Reason::InvalidRegistration
-        | Reason::CertificateUntrusted | Reason::CredentialExpired | Reason::CredentialRejected | Reason::PluginFailed | Reason::Forbidden | Reason::MissingPermissions | Reason::Partial | Reason::Insufficient => Some(format!("Do as the message says. `horizon-operator cluster check {}` tries each step anew.", subject.cluster)),
-Reason::NotRegistered => Some(format!("Bring back what registered it, or run `{}`.", access::mending_command(subject.cluster))),
-Reason::RenewalFailed => Some(format!("Run `{}`, where FILE is an administrator's kubeconfig for that cluster.", access::mending_command(subject.cluster))),
-_ => None,
+        | Reason::CertificateUntrusted
+        | Reason::CredentialExpired
+        | Reason::CredentialRejected
+        | Reason::PluginFailed
+        | Reason::Forbidden
+        | Reason::MissingPermissions
+        | Reason::Partial
+        | Reason::Insufficient => Some(format!(
+            "Do as the message says. `horizon-operator cluster check {}` tries each step anew.",
+            subject.cluster
+        )),
+        Reason::NotRegistered => Some(format!(
+            "Bring back what registered it, or run `{}`.",
+            access::mending_command(subject.cluster)
+        )),
+        Reason::RenewalFailed => Some(format!(
+            "Run `{}`, where FILE is an administrator's kubeconfig for that cluster.",
+            access::mending_command(subject.cluster)
+        )),
+        _ => None,
     }
 }
 

@@ -161,9 +161,15 @@ pub fn unregistered(observed: &Observed) -> TargetClusterStatus {
     }
     let stored = observed.stored.as_ref().ok().and_then(Option::as_ref);
     let message = match stored.and_then(|stored| stored.holder()) {
-    Some(origin) if origin.is_inventory() => format!("{} is gone, or is no longer a --cluster-source. If the cluster is gone for good, delete its Horizons and this object", origin.describe()),
-    _ => "no Secret registers this cluster; its labels and values wait for `cluster join`. If it is gone for good, delete this object".into(),
-};
+        Some(origin) if origin.is_inventory() => format!(
+            "{} is gone, or is no longer a --cluster-source. If the cluster is gone for good, \
+             delete its Horizons and this object",
+            origin.describe()
+        ),
+        _ => "no Secret registers this cluster; its labels and values wait for `cluster join`. If \
+              it is gone for good, delete this object"
+            .into(),
+    };
     status.conditions.set(
         READY,
         Finding::no(Reason::NotRegistered, message),

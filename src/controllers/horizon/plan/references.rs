@@ -110,17 +110,25 @@ pub fn find_all<'a>(
 fn check_store(Store { kind, key, state }: &Store) -> Result<(), Verdict> {
     let problem = match state {
         StoreState::Ready => return Ok(()),
-        StoreState::Unreadable(error) => return Err(Verdict::Failed(Failure::of_request(format!("read {kind} {key}"), error))),
+        StoreState::Unreadable(error) => {
+            return Err(Verdict::Failed(Failure::of_request(
+                format!("read {kind} {key}"),
+                error,
+            )));
+        }
         StoreState::OutOfScope => {
             let message = format!(
                 "an operator confined by --namespace can't read {kind} {key}; name a SecretStore \
                  in spec.secretStoreRef"
             );
-            return Err(Verdict::Blocked(Finding::no(Reason::ClusterSecretStoreUnsupported, message)));
+            return Err(Verdict::Blocked(Finding::no(
+                Reason::ClusterSecretStoreUnsupported,
+                message,
+            )));
         }
-        StoreState::NotServed => {
-            "can't exist, as the cluster doesn't serve external-secrets.io/v1; install External Secrets".into()
-        }
+        StoreState::NotServed => "can't exist, as the cluster doesn't serve \
+                                  external-secrets.io/v1; install External Secrets"
+            .into(),
         StoreState::NotReady(why) => format!("is not Ready ({why}); repair it"),
         StoreState::Missing => "does not exist; create it".into(),
     };
