@@ -6,6 +6,7 @@ pub mod contention;
 pub mod credential;
 mod crypto;
 pub mod events;
+mod lane;
 pub mod lease;
 pub mod open_files;
 mod pace;
@@ -18,6 +19,7 @@ pub mod watches;
 
 pub use self::{
     crypto::{crypto_provider, random_hex},
+    lane::Lane,
     pace::Pace,
     queue::Queue,
     retry::{Retry, jittered},

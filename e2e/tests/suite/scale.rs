@@ -69,3 +69,32 @@ async fn more_clusters_than_may_be_connected_to_at_once_all_get_their_turn() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_status_overtakes_those_of_an_outage() {
+    let world = World::new().await;
+    let proxy = FaultProxy::start(&world.hub.plane, "").unwrap();
+    let scope = format!("--namespace={}", world.hub.namespace);
+    let _operator = operator_behind(&world, &proxy, &scope).await;
+    proxy.set(|faults| (faults.hanging, faults.only) = (true, "/status"));
+    let absent: Vec<_> = (0..60).map(|index| format!("absent-{index}")).collect();
+    for cluster in &absent {
+        world.create(cluster, cluster, json!({})).await;
+    }
+    world.create("healthy", "", json!({})).await;
+    world.hub.existing("Service", "healthy").await;
+    proxy.heal();
+
+    let version_with_a_status = async |name: &str| {
+        let has_one = |horizon: &Value| horizon["status"]["conditions"].is_array();
+        let horizon = world.hub.wait_for("Horizon", name, has_one).await;
+        let version = text(&horizon["metadata"]["resourceVersion"]);
+        version.parse::<u64>().unwrap()
+    };
+    let healthy = version_with_a_status("healthy").await;
+    let mut overtaken = 0;
+    for name in &absent {
+        overtaken += usize::from(version_with_a_status(name).await > healthy);
+    }
+    assert!(overtaken > absent.len() / 3, "it overtook {overtaken}");
+}

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{horizon::Placement, references::Reference},
     clusters::{hub::Hub, stored::StoredHorizon},
-    k8s::{Queue, Retry, events::Events},
+    k8s::{Lane, Queue, Retry, events::Events},
     meta::Key,
 };
 
@@ -23,6 +23,9 @@ pub struct Context {
     pub events: Events,
     pub options: Options,
     pub probes: Probes,
+    /// For statuses that say that a cluster has gone, or is back.
+    pub outage_statuses: Lane,
+    pub other_statuses: Lane,
     /// Only of Horizons whose last pass did not finish.
     pub setbacks: DashMap<Key, Setback>,
     /// Only of Horizons that have had any of late.

@@ -20,7 +20,7 @@ use crate::{
     api::horizon::Placement,
     clusters::{hub::Hub, left_behind::LeftBehind, stored::StoredHorizon},
     k8s::{
-        Queue,
+        Lane, Queue,
         cache::{Cache, Change},
         events::Events,
         spawn_until,
@@ -45,6 +45,8 @@ pub fn start(
             events,
             options,
             probes: Probes::default(),
+            outage_statuses: Lane::new(),
+            other_statuses: Lane::new(),
             setbacks: DashMap::new(),
             rewrites: DashMap::new(),
             queues: DashMap::new(),

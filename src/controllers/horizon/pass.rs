@@ -204,8 +204,15 @@ async fn write_status(
     horizon: &StoredHorizon,
     status: &HorizonStatus,
 ) -> Result<()> {
+    let is_about_an_outage = status.conditions.is_cluster_unavailable()
+        || horizon.status.conditions.is_cluster_unavailable();
+    let lane = if is_about_an_outage {
+        &context.outage_statuses
+    } else {
+        &context.other_statuses
+    };
     let connection = context.hub.connection()?;
     let write = connection.set_status(api::HORIZON, &horizon.key, &horizon.uid, status);
-    context.hub.horizons.keep(write).await?;
+    context.hub.horizons.keep(lane.run(write)).await?;
     Ok(())
 }

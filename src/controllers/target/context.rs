@@ -7,13 +7,13 @@ use tokio::time::Instant;
 
 use crate::{
     clusters::{access::Access, hub::Hub, left_behind::LeftBehind, session::Session},
-    k8s::cache::Cache,
+    k8s::{Lane, cache::Cache},
 };
 
 pub struct Context {
     pub hub: Arc<Hub>,
     pub access: Access,
-
+    pub statuses: Lane,
     pub left_behind: Arc<Cache<LeftBehind>>,
     /// When each cluster's permissions were last reviewed, or this process first saw it.
     pub reviewed_at: DashMap<Arc<str>, Instant>,

@@ -9,7 +9,7 @@ use super::{context::Context, pass};
 use crate::{
     api::horizon::Placement,
     clusters::{access::Access, hub::Hub, labelling::StoredTarget, left_behind::LeftBehind},
-    k8s::{Pace, Queue, cache::Cache},
+    k8s::{Lane, Pace, Queue, cache::Cache},
 };
 
 /// With the pace on top, a burst of Horizons costs few writes of their count.
@@ -29,6 +29,7 @@ pub fn start(
     let context = Arc::new(Context {
         hub,
         access,
+        statuses: Lane::new(),
         left_behind,
         reviewed_at: DashMap::new(),
         renewed_at: DashMap::new(),

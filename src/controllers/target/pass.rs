@@ -102,7 +102,11 @@ async fn publish(
     {
         let connection = context.hub.connection()?;
         let write = connection.set_status(api::TARGET_CLUSTER, key, uid, status);
-        context.hub.targets.keep(write).await?;
+        context
+            .hub
+            .targets
+            .keep(context.statuses.run(write))
+            .await?;
     }
     Ok(())
 }

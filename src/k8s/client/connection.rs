@@ -43,7 +43,7 @@ const THROTTLED_ATTEMPTS: usize = 3;
 /// Waiters are served in order, which is how the clusters share the hub's writes fairly.
 const CONCURRENT_WRITES: usize = 16;
 /// An outage changes every status at once, which must not slow the hub down for its users.
-const CONCURRENT_STATUS_WRITES: usize = 4;
+pub const CONCURRENT_STATUS_WRITES: usize = 4;
 
 pub(super) type HttpRequest = http::Request<Vec<u8>>;
 

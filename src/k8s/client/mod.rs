@@ -18,7 +18,7 @@ mod transport;
 pub use self::{
     allowance::Charge,
     collection::{Collection, Sighting, Term},
-    connection::{Connection, FIELD_MANAGER, Fence},
+    connection::{CONCURRENT_STATUS_WRITES, Connection, FIELD_MANAGER, Fence},
     error::{ApiError, ErrorKind, Result, root_cause},
     meter::Traffic,
     object::{Meta, Object},
