@@ -248,7 +248,7 @@ impl Connector {
     fn has_reported(&self, error: &ApiError, reported_at: Instant) -> bool {
         match &*self.publish.borrow() {
             Link::Down(known) if known.kind == error.kind => {
-                known == error || reported_at.elapsed() < REWORDING_GAP
+                known.is_the_same_news(error) || reported_at.elapsed() < REWORDING_GAP
             }
             _ => false,
         }

@@ -426,10 +426,7 @@ impl Connection {
         let answer = Box::pin(tokio::time::timeout(deadline, exchange));
         match self.closed.run_until_cancelled(answer).await {
             Some(Ok(answer)) => answer,
-            Some(Err(_)) => Err(ApiError::no_answer(format!(
-                "no answer within {} s",
-                deadline.as_secs()
-            ))),
+            Some(Err(_)) => Err(ApiError::timeout(deadline)),
             None => Err(ApiError::no_answer("the connection was closed")),
         }
     }

@@ -1,12 +1,14 @@
 //! A failed request, in words that are safe to show. This is the one place that tells errors apart.
 
-use std::error::Error;
+use std::{error::Error, time::Duration};
 
 use kube::core::Status;
 
 use crate::{k8s::open_files::OutOfFiles, meta::Mask};
 
 pub type Result<T> = std::result::Result<T, ApiError>;
+
+const TIMED_OUT: &str = "no answer within";
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -61,6 +63,10 @@ impl ApiError {
         Self::new(ErrorKind::NoAnswer, message)
     }
 
+    pub fn timeout(deadline: Duration) -> Self {
+        Self::no_answer(format!("{TIMED_OUT} {} s", deadline.as_secs()))
+    }
+
     /// In fixed words, so that a status is the same whether or not the request was sent.
     pub fn throttled() -> Self {
         Self::new(
@@ -88,6 +94,15 @@ impl ApiError {
 
     pub(super) fn quoted(self, mask: &Mask) -> Self {
         Self::new(self.kind, mask.quote(&self.message))
+    }
+
+    /// Silence is the same news however long a request has waited.
+    pub fn is_the_same_news(&self, other: &Self) -> bool {
+        self == other || self.is_timeout() && other.is_timeout()
+    }
+
+    fn is_timeout(&self) -> bool {
+        self.kind == ErrorKind::NoAnswer && self.message.starts_with(TIMED_OUT)
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -215,6 +230,20 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn another_deadline_is_no_news_but_another_cause_is() {
+        let silence = |seconds| ApiError::timeout(Duration::from_secs(seconds));
+        let refused = ApiError::no_answer("connection refused");
+        for (known, new, is_the_same) in [
+            (silence(8), silence(5), true),
+            (refused.clone(), refused.clone(), true),
+            (silence(8), refused.clone(), false),
+            (refused, silence(5), false),
+        ] {
+            assert_eq!(known.is_the_same_news(&new), is_the_same, "{known}; {new}");
+        }
+    }
 
     #[test]
     fn a_status_is_told_by_its_code_and_details_and_never_by_its_message() {
