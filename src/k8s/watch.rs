@@ -106,7 +106,8 @@ async fn list_and_watch<T>(
         Box::pin(connection.each(&collection, |object| cache.add_to(&mut listing, &object))).await;
     let version = listed.inspect_err(|error| {
         if cache.set_health(Err(error.clone())) && cache.is_wanted() {
-            tracing::warn!(kind = kind.name, scope = ?collection.scope, %error, "can't list");
+            let cluster = connection.traffic.cluster();
+            tracing::warn!(cluster, kind = kind.name, scope = ?collection.scope, %error, "can't list");
         }
     })?;
     let is_idle = listing.is_empty() && !cache.is_wanted();

@@ -183,7 +183,7 @@ impl<F: Fn() -> Vec<(Labels, f64)> + Send + Sync + 'static> Collector for LiveGa
 
 /// One cluster's request series, which go when it does.
 pub struct RequestSeries {
-    cluster: String,
+    pub cluster: String,
 }
 
 impl RequestSeries {

@@ -78,7 +78,7 @@ async fn deletion_gives_up_on_a_dead_or_unregistered_cluster_and_cleans_when_it_
 #[tokio::test]
 async fn a_target_that_refuses_everything_is_named_with_the_way_out() {
     let world = World::new().await;
-    let _operator = world.operator("").await;
+    let operator = world.operator("").await;
     let powerless = world.a.plane.kubeconfig(
         &world.a.plane.url(),
         json!({"token": world.a.account("powerless").await}),
@@ -92,6 +92,7 @@ async fn a_target_that_refuses_everything_is_named_with_the_way_out() {
     world
         .cluster_reaches("a", "Ready", "MissingPermissions", "deployments")
         .await;
+    assert_contains(&operator.process.log(), r#""can't list","cluster":"a""#);
 
     world.hub.delete("Horizon", "dash").await;
     world

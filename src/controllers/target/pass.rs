@@ -29,7 +29,7 @@ pub async fn run(context: Arc<Context>, name: Arc<str>) -> Option<Duration> {
     }
     hub.own_horizons.complete().await;
     reconcile(&context, &name).await.unwrap_or_else(|error| {
-        tracing::warn!(%error, "can't write the TargetCluster");
+        tracing::warn!(%error, "trying again");
         Some(jittered(RETRY))
     })
 }

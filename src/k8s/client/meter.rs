@@ -42,6 +42,11 @@ impl Traffic {
         })
     }
 
+    /// `None` for a standalone connection.
+    pub fn cluster(&self) -> Option<&str> {
+        Some(&self.series.as_ref()?.cluster)
+    }
+
     /// Waits out a short throttling of the resource, and fails during a long one.
     pub(super) async fn admit(&self, resource: &str) -> error::Result<()> {
         let turn = self.throttles.lock().turn(resource, Instant::now());
