@@ -190,22 +190,33 @@ async fn roll_out(wide: &WideBed, operator: &Operator, figures: &mut Figures) {
     figures.add("rollout: memory, MiB", after.mebibytes);
 }
 
-/// Edits Horizons until `event` has ended. Gives the time of each, from the edit to the Deployment's
-/// change, in round trips.
-async fn edits_during(wide: &WideBed, event: impl Future<Output = ()>) -> Result<Vec<f64>> {
-    let mut samples = Vec::new();
+/// Of edits.
+#[derive(Default)]
+struct Samples {
+    /// From the edit to the Deployment's change.
+    round_trips: Vec<f64>,
+    /// Until the hub has answered the edit, in which the operator has no part.
+    hub_milliseconds: Vec<f64>,
+}
+
+/// Edits Horizons until `event` has ended.
+async fn edits_during(wide: &WideBed, event: impl Future<Output = ()>) -> Result<Samples> {
+    let mut samples = Samples::default();
     let edit_on = async {
         for index in (0..SOLOS).cycle() {
             let (name, replicas) = (dashboard_on(&solo(index)), fastrand::i64(2..1_000_000));
             let spec = json!({"image": {"tag": format!("v{replicas}")}, "deployment": {"replicas": replicas}});
-            let took = time_until(
-                wide.target_of_solo(index),
-                &name,
-                replicas,
-                wide.hub.edit(&name, spec),
-            )
-            .await?;
-            samples.push(took / (2 * ONE_WAY).as_millis() as f64);
+            let edit = async {
+                let started = Instant::now();
+                wide.hub.edit(&name, spec).await;
+                samples
+                    .hub_milliseconds
+                    .push(started.elapsed().as_secs_f64() * 1000.0);
+            };
+            let took = time_until(&wide.solo_target, &name, replicas, edit).await?;
+            samples
+                .round_trips
+                .push(took / (2 * ONE_WAY).as_millis() as f64);
         }
         anyhow::Ok(())
     };
@@ -254,7 +265,11 @@ async fn drop_out(wide: &WideBed, operator: &Operator, figures: &mut Figures) ->
         for percent in [50, 95] {
             figures.add(
                 &format!("edit, {label}: round trips, p{percent}"),
-                percentile(samples.clone(), percent),
+                percentile(samples.round_trips.clone(), percent),
+            );
+            figures.add(
+                &format!("edit, {label}: the hub's answer, ms, p{percent}"),
+                percentile(samples.hub_milliseconds.clone(), percent),
             );
         }
     }

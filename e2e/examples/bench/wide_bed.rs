@@ -21,17 +21,18 @@ use crate::{
 };
 
 pub const NAMESPACE: &str = "fleet";
-/// Further registrations, each with a Horizon that is no member and so may be edited.
+/// Further registrations, each with a Horizon that is no member and so may be edited. They have
+/// a server to themselves.
 pub const SOLOS: usize = 20;
 
 pub struct WideBed {
     pub bed: Bed,
     pub hub: Api,
+    pub solo_target: Api,
     pub members: usize,
     pub tally: Arc<Mutex<Tally>>,
     /// Those of every third member.
     fragile: Vec<Arc<Gateway>>,
-    targets: Vec<Api>,
     _rollouts: JoinSet<()>,
 }
 
@@ -54,13 +55,17 @@ impl WideBed {
             rollouts.spawn(finish_rollouts(server.api.clone()));
             servers.push(server);
         }
+        let solo_server = servers.pop().context("no server")?;
         let registry = hub.within("c5c3-clusters");
         for_each(members + SOLOS, 8, async |index| {
-            let server = &servers[index % servers.len()];
-            let (name, role, gateway) = match index.checked_sub(members) {
-                Some(index) => (solo(index), "solo", &server.steady),
-                None if index % 3 == 0 => (format!("edge-{index}"), "member", &server.fragile),
-                None => (format!("edge-{index}"), "member", &server.steady),
+            // Three in a row share a server, so each server has its share of the fragile ones.
+            let server = &servers[index / 3 % servers.len()];
+            let (name, role, server, gateway) = match index.checked_sub(members) {
+                Some(index) => (solo(index), "solo", &solo_server, &solo_server.steady),
+                None if index % 3 == 0 => {
+                    (format!("edge-{index}"), "member", server, &server.fragile)
+                }
+                None => (format!("edge-{index}"), "member", server, &server.steady),
             };
             let url = format!("{}/{name}", gateway.url);
             let kubeconfig = server
@@ -83,17 +88,13 @@ impl WideBed {
                 .iter()
                 .map(|server| server.fragile.clone())
                 .collect(),
-            targets: servers.into_iter().map(|server| server.api).collect(),
+            solo_target: solo_server.api,
             _rollouts: rollouts,
             bed,
             hub,
             members,
             tally,
         })
-    }
-
-    pub fn target_of_solo(&self, index: usize) -> &Api {
-        &self.targets[(self.members + index) % self.targets.len()]
     }
 
     pub fn cut_a_third(&self, is_cut: bool) {
