@@ -3,7 +3,7 @@
 //! The hub takes a few status writes at a time, in order. A lane lets only that many of its own
 //! wait there, so a thousand in one lane hold up no status of another.
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::client::CONCURRENT_STATUS_WRITES;
 
@@ -14,8 +14,9 @@ impl Lane {
         Self(Semaphore::new(CONCURRENT_STATUS_WRITES))
     }
 
-    pub async fn run<T>(&self, write: impl Future<Output = T>) -> T {
-        let _turn = self.0.acquire().await;
-        write.await
+    /// It ends when the result is dropped.
+    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        // It fails only for a semaphore that was closed.
+        self.0.acquire().await.ok()
     }
 }

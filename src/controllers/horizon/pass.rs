@@ -212,7 +212,8 @@ async fn write_status(
         &context.other_statuses
     };
     let connection = context.hub.connection()?;
+    let _turn = lane.turn().await;
     let write = connection.set_status(api::HORIZON, &horizon.key, &horizon.uid, status);
-    context.hub.horizons.keep(lane.run(write)).await?;
+    context.hub.horizons.keep(write).await?;
     Ok(())
 }

@@ -101,12 +101,9 @@ async fn publish(
         && stored.as_ref().is_none_or(|stored| stored.status != status)
     {
         let connection = context.hub.connection()?;
+        let _turn = context.statuses.turn().await;
         let write = connection.set_status(api::TARGET_CLUSTER, key, uid, status);
-        context
-            .hub
-            .targets
-            .keep(context.statuses.run(write))
-            .await?;
+        context.hub.targets.keep(write).await?;
     }
     Ok(())
 }
