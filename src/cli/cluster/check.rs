@@ -374,7 +374,7 @@ async fn dial(config: &Config) -> Result<String, String> {
     let cause = match timeout(DEADLINE, TcpStream::connect(&address)).await {
         Ok(Ok(_)) => return Ok(format!("{role} at {address} takes a connection")),
         Ok(Err(error)) => error.to_string(),
-        Err(_) => format!("no answer within {} s", DEADLINE.as_secs()),
+        Err(_) => ApiError::timeout(DEADLINE).to_string(),
     };
     Err(format!(
         "{role} at {address} can't be reached from here ({cause}); check the address, its DNS name, firewalls, and any tunnel"
