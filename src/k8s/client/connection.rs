@@ -23,6 +23,7 @@ use tower::ServiceExt;
 
 use super::{
     answer::{self, Answer},
+    encoding,
     error::{ApiError, ErrorKind, Result},
     http2::Download,
     meter::Traffic,
@@ -249,7 +250,7 @@ impl Connection {
         manifest: &impl Serialize,
         params: &PostParams,
     ) -> Result<Object> {
-        let body = serde_json::to_vec(manifest).map_err(kube::Error::SerdeError)?;
+        let body = encoding::as_the_server_encodes(manifest).map_err(kube::Error::SerdeError)?;
         self.call_for_object(requests(kind, scope).create(params, body)?)
             .await
     }
@@ -437,7 +438,9 @@ fn application(kind: Kind, key: &Key, manifest: &impl Serialize) -> Result<HttpR
     let params = PatchParams::apply(FIELD_MANAGER)
         .force()
         .validation_ignore();
-    Ok(requests(kind, &key.scope()).patch(&key.name, &params, &Patch::Apply(manifest))?)
+    let request =
+        requests(kind, &key.scope()).patch(&key.name, &params, &Patch::Apply(manifest))?;
+    Ok(request.map(|json| encoding::fit_for_yaml(&json)))
 }
 
 pub(super) fn requests(kind: Kind, scope: &Scope) -> Request {

@@ -6,6 +6,7 @@ mod answer;
 mod collection;
 mod connection;
 mod contact;
+mod encoding;
 mod error;
 mod http2;
 mod meter;
