@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::{
     api::{self, references::Reference, slips},
     clusters::{labelling::StoredTarget, stored::StoredHorizon, user_objects::Content},
-    controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision},
+    controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
     k8s::client::{Connection, Object},
     meta::{Key, Kind, Scope, kinds},
 };
@@ -56,11 +56,10 @@ pub async fn revisions(
         .await;
     let listed =
         listed.with_context(|| format!("can't list the controllerrevisions in {namespace}"))?;
-    Ok(listed
-        .iter()
-        .filter_map(StoredRevision::of)
-        .map(Arc::new)
-        .collect())
+    let stored = listed.iter().filter_map(StoredRevision::of);
+    let mut revisions = stored.map(Arc::new).collect();
+    take_replaced(&mut revisions);
+    Ok(revisions)
 }
 
 /// `horizons` are all those of the namespace.

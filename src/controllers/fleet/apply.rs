@@ -222,16 +222,9 @@ impl Writer<'_> {
                 number,
                 progress,
             } => {
-                let name = member::name_within(&self.fleet.key.name, &revision.name);
-                let labels = labels::of([(revision::LABEL, &revision.name)]);
-                let metadata = self.metadata(
-                    &name,
-                    labels,
-                    revision_annotations(&revision.pins, progress.as_ref()),
-                );
-                let manifest = json!({"metadata": metadata, "revision": number, "data": revision::data(revision)});
-                cache
-                    .keep(self.hub.create(kind, &self.fleet.key.scope(), &manifest))
+                let annotations = revision_annotations(&revision.pins, progress.as_ref());
+                let data = revision::data(revision);
+                self.create_revision(&revision.name, 0, *number, annotations, data)
                     .await?;
             }
             RevisionWrite::Update {
@@ -240,15 +233,24 @@ impl Writer<'_> {
                 pins,
                 progress,
             } => {
+                let annotations = revision_annotations(pins, progress.as_ref());
                 let metadata = json!({
                     "resourceVersion": stored.resource_version,
-                    "annotations": revision_annotations(pins, progress.as_ref()),
+                    "annotations": annotations,
                     "ownerReferences": [self.owner()],
                 });
                 let patch = json!({"metadata": metadata, "revision": number});
-                cache
-                    .keep(self.hub.merge(kind, &stored.key, &patch))
-                    .await?;
+                match cache.keep(self.hub.merge(kind, &stored.key, &patch)).await {
+                    // Its data has other bytes than the server would give it, so nobody can patch
+                    // it. Only one creation of its copy succeeds, which stands in for the
+                    // precondition.
+                    Err(error) if error.kind == ErrorKind::Immutable => {
+                        let (copy, data) = (stored.copy.saturating_add(1), stored.data.value());
+                        self.create_revision(&stored.name, copy, *number, annotations, data)
+                            .await?;
+                    }
+                    patched => drop(patched?),
+                }
             }
             RevisionWrite::Delete(stored) => {
                 self.hub.delete(kind, &stored.key, &stored.uid).await?;
@@ -256,6 +258,29 @@ impl Writer<'_> {
             }
         }
         Ok(())
+    }
+
+    async fn create_revision(
+        &self,
+        revision: &str,
+        copy: u32,
+        number: i64,
+        mut annotations: Labels,
+        data: Value,
+    ) -> Result<()> {
+        let mut name = member::name_within(&self.fleet.key.name, revision);
+        if copy > 0 {
+            name = format!("{name}-{copy}");
+            annotations.insert(revision::COPY.into(), copy.to_string());
+        }
+        let labels = labels::of([(revision::LABEL, revision)]);
+        let metadata = self.metadata(&name, labels, annotations);
+        let manifest = json!({"metadata": metadata, "revision": number, "data": data});
+        let scope = self.fleet.key.scope();
+        let creation = self
+            .hub
+            .create(kinds::CONTROLLER_REVISION, &scope, &manifest);
+        self.context.revisions.keep(creation).await.map(drop)
     }
 
     async fn member(&self, write: &MemberWrite<'_>) -> Result<()> {

@@ -29,7 +29,7 @@ pub use self::{
     controller::start,
     listing::{Contents, Listing},
     progress::{Chapter, Decision, Ending},
-    revision::{LABEL as REVISION_LABEL, Revision, StoredRevision},
+    revision::{LABEL as REVISION_LABEL, Revision, StoredRevision, take_replaced},
     stored::StoredFleet,
     survey::{MemberState, Seat, Survey, WaveSurvey},
 };

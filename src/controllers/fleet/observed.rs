@@ -20,6 +20,8 @@ pub struct Observed<'a> {
     /// The one that the fleet wants now.
     pub revision: Arc<Revision>,
     pub revisions: Vec<Arc<StoredRevision>>,
+    /// ControllerRevisions that a copy has replaced, and that are yet to be deleted.
+    pub replaced_revisions: Vec<Arc<StoredRevision>>,
     pub originals: Originals,
     pub snapshots: Vec<Arc<Snapshot>>,
     /// The Horizons that name this fleet as theirs, in the order of their names.
@@ -116,13 +118,14 @@ impl<'a> Observed<'a> {
     pub fn new(
         fleet: &'a StoredFleet,
         spec: &'a Spec,
-        revisions: Vec<Arc<StoredRevision>>,
+        mut revisions: Vec<Arc<StoredRevision>>,
         now: Time,
     ) -> Self {
         let originals = Originals::default();
         Self {
             fleet,
             spec,
+            replaced_revisions: revision::take_replaced(&mut revisions),
             revision: revision::current(spec, &originals, &revisions, None),
             revisions,
             originals,

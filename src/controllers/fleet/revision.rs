@@ -23,6 +23,8 @@ use crate::{
 /// A label with the revision's name. It tells a fleet's ControllerRevisions from a StatefulSet's.
 pub const LABEL: &str = "horizon.c5c3.io/fleet-revision";
 pub const PROGRESS: &str = "horizon.c5c3.io/rollout-progress";
+/// Counts how often the ControllerRevision has been replaced.
+pub const COPY: &str = "horizon.c5c3.io/revision-copy";
 
 /// What a rollout brings to the members.
 #[derive(Debug, PartialEq)]
@@ -56,6 +58,8 @@ pub struct StoredRevision {
     pub owner: Option<String>,
     pub name: String,
     pub number: i64,
+    /// Of several ControllerRevisions of one revision, the one with the highest counts.
+    pub copy: u32,
     /// As it was when this revision was last the fleet's.
     pub progress: Option<Progress>,
     pub pins: Pins,
@@ -86,6 +90,10 @@ impl StoredRevision {
             owner: meta.controller().map(|owner| owner.uid.clone()),
             name: meta.label(LABEL)?.into(),
             number: object.part("revision").ok()?,
+            copy: meta
+                .annotation(COPY)
+                .and_then(|count| count.parse().ok())
+                .unwrap_or(0),
             progress: meta
                 .annotation(PROGRESS)
                 .and_then(|json| serde_json::from_str(json).ok()),
@@ -119,6 +127,25 @@ impl StoredRevision {
         let blueprint = self.data.parsed.get_or_init(parse).clone()?;
         Revision::named(&self.name, blueprint, self.pins.clone())
     }
+}
+
+impl LazyBlueprint {
+    /// Whatever it holds, a blueprint or not.
+    pub fn value(&self) -> Value {
+        let json = self.json.as_ref().map_or("", |json| json.get());
+        serde_json::from_str(json).unwrap_or_default()
+    }
+}
+
+/// Takes out, and gives, the ControllerRevisions that a later copy has replaced.
+pub fn take_replaced(all: &mut Vec<Arc<StoredRevision>>) -> Vec<Arc<StoredRevision>> {
+    let copies: Vec<_> = all.iter().filter(|it| it.copy > 0).cloned().collect();
+    let is_replaced = |stored: &mut Arc<StoredRevision>| {
+        copies.iter().any(|other| {
+            (&other.fleet, &other.name) == (&stored.fleet, &stored.name) && other.copy > stored.copy
+        })
+    };
+    all.extract_if(.., is_replaced).collect()
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ mod revisions;
 mod rollouts;
 mod story;
 mod templates;
+mod text;
 
 use crate::prelude::*;
 

@@ -8,7 +8,7 @@ use super::bed::Bed;
 use crate::prelude::*;
 
 /// An empty hub with a garbage collector and a running operator, over the same targets.
-async fn new_hub(old: &World) -> (World, Operator) {
+pub async fn new_hub(old: &World) -> (World, Operator) {
     let hub = start_hub(Some("garbagecollector")).await.unwrap();
     let planes = [hub, old.a.plane.clone(), old.b.plane.clone()];
     let world = World::named(&old.hub.namespace, planes).await;

@@ -78,8 +78,12 @@ fn is_unowned(observed: &Observed, stored: &StoredRevision) -> bool {
     stored.owner.as_ref() != Some(&observed.fleet.uid)
 }
 
-/// Deletes the oldest of those that nothing refers to.
+/// Deletes those that were replaced, or else the oldest of those that nothing refers to.
 pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
+    if !observed.replaced_revisions.is_empty() {
+        let replaced = observed.replaced_revisions.iter().cloned();
+        return replaced.map(RevisionWrite::Delete).collect();
+    }
     let limit = observed.spec.rollout.history_limit();
     if observed.revisions.len() <= limit + 1 {
         return Vec::new();

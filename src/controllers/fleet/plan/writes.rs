@@ -36,6 +36,7 @@ pub enum RevisionWrite {
         progress: Option<Progress>,
     },
     /// It also makes the fleet the owner. It fails if the object has changed since it was read.
+    /// An object that the API server can't patch is replaced by a copy.
     Update {
         stored: Arc<StoredRevision>,
         number: i64,

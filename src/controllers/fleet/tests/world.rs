@@ -687,6 +687,7 @@ impl World {
                 owner,
                 name: name.clone(),
                 number: *number,
+                copy: 0,
                 progress: progress.clone(),
                 pins: revision.pins.clone(),
                 data: revision.blueprint.clone().into(),
