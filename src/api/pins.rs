@@ -40,6 +40,12 @@ pub fn parse_path(path: &str) -> Option<(Reference, &str)> {
     Some((Reference::new(kind, name), key))
 }
 
+/// The objects that hold these values.
+pub fn objects_of<'a>(paths: impl IntoIterator<Item = &'a String>) -> BTreeSet<Reference> {
+    let parsed = paths.into_iter().filter_map(|path| parse_path(path));
+    parsed.map(|(object, _)| object).collect()
+}
+
 pub fn digest(path: &str, value: &[u8]) -> String {
     short_hash([path.as_bytes(), b"\0", value].concat(), 24)
 }

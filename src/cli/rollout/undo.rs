@@ -1,7 +1,7 @@
 //! `rollout undo`. A revision is the template, the overrides and the values that they name, so all
 //! three go back.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use super::{
     fleet::Fleet,
     gitops,
-    history::{self, Changes, Entry, Outcome},
+    history::{self, Changes, Entry},
 };
 use crate::{
     api::{controls::CHANGE_CAUSE, pins, references::Reference},
     cli::{lookup, output},
     clusters::user_objects::Content,
-    controllers::fleet::Revision,
+    controllers::fleet::{Revision, StoredRevision, undo},
     k8s::client::Object,
     meta::{Kind, kinds},
 };
@@ -38,24 +38,25 @@ struct Restoration {
 }
 
 pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
-    let entries = history::entries(&fleet.revisions().await?);
-    let current = current(&fleet, &entries).await?;
-    let entry = match args.to_revision {
-        Some(number) => history::numbered(&entries, number)?,
-        None => last_finished(&entries, &current).with_context(|| {
+    let revisions = fleet.revisions().await?;
+    let current = current(&fleet, &revisions).await?;
+    let number = args
+        .to_revision
+        .or_else(|| undo::last_finished(&revisions, &current))
+        .with_context(|| {
             format!(
                 "no earlier revision has finished; choose one with --to-revision, from: {}",
                 fleet.command("history")
             )
-        })?,
-    };
-    let (key, number) = (fleet.key().clone(), entry.number);
+        })?;
+    let (key, entries) = (fleet.key().clone(), history::entries(&revisions));
+    let entry = history::numbered(&entries, number)?;
     let wanted = entry.content.as_ref().with_context(|| {
         format!(
             "the ControllerRevision of revision {number} has been edited, so its content is unknown"
         )
     })?;
-    if is_same(wanted, &current) {
+    if undo::is_same(wanted, &current) {
         return output::print(format!("Fleet {key} is at revision {number} already.\n"));
     }
     let restorations = restorations(&fleet, wanted, &current)
@@ -90,44 +91,12 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// What the hub holds now, of which the operator may not have made a revision yet. It has each
-/// value that any revision has.
-async fn current(fleet: &Fleet<'_>, entries: &[Entry]) -> anyhow::Result<Revision> {
-    let revisions = entries.iter().filter_map(|entry| entry.content.as_ref());
-    let values: BTreeMap<_, _> = revisions
-        .flat_map(|revision| revision.pins.keys())
-        .filter_map(|path| Some((path, pins::parse_path(path)?)))
-        .collect();
-    let objects = values.values().map(|(object, _)| object.clone()).collect();
+async fn current(fleet: &Fleet<'_>, history: &[Arc<StoredRevision>]) -> anyhow::Result<Revision> {
+    let paths = history.iter().flat_map(|stored| stored.pins.keys());
+    let objects = pins::objects_of(paths);
     let contents = lookup::contents(fleet.hub, &fleet.key().namespace, objects).await?;
-    let pins = values.iter().filter_map(|(path, (object, key))| {
-        let content = contents
-            .get(object)
-            .filter(|content| !content.is_immediate)?;
-        Some(((*path).clone(), pins::digest(path, content.data.get(key)?)))
-    });
-    Ok(Revision {
-        name: String::new(),
-        blueprint: fleet.spec()?.blueprint().into(),
-        pins: pins.collect(),
-    })
-}
-
-fn is_same(left: &Revision, right: &Revision) -> bool {
-    left.blueprint == right.blueprint && pins::agree(&left.pins, &right.pins)
-}
-
-fn last_finished<'a>(entries: &'a [Entry], current: &Revision) -> Option<&'a Entry> {
-    let mut finished = entries
-        .iter()
-        .rev()
-        .filter(|entry| entry.outcome == Outcome::Finished);
-    finished.find(|entry| {
-        entry
-            .content
-            .as_ref()
-            .is_some_and(|content| !is_same(content, current))
-    })
+    let blueprint = fleet.spec()?.blueprint().into();
+    Ok(undo::current(blueprint, history, &contents))
 }
 
 /// Checks each before any is written.
@@ -137,9 +106,8 @@ async fn restorations(
     current: &Revision,
 ) -> anyhow::Result<BTreeMap<Reference, Restoration>> {
     let mut restorations = BTreeMap::new();
-    for (path, digest) in &wanted.pins {
-        let is_changed = current.pins.get(path).is_some_and(|now| now != digest);
-        let Some((object, key)) = pins::parse_path(path).filter(|_| is_changed) else {
+    for (path, digest) in undo::values_to_restore(wanted, current) {
+        let Some((object, key)) = pins::parse_path(path) else {
             continue;
         };
         let snapshot_key = fleet

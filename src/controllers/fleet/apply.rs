@@ -15,7 +15,6 @@ use super::{
         Plan,
         writes::{MemberWrite, RevisionWrite, SnapshotWrite},
     },
-    progress::Progress,
     record::{METADATA, Record},
     revision,
     stored::{FINALIZER, StoredFleet},
@@ -23,10 +22,9 @@ use super::{
 use crate::{
     api::{
         self,
-        controls::CHANGE_CAUSE,
         fleet::MemberMetadata,
         member::{self, FLEET},
-        pins::{self, PINS, Pins},
+        pins::{self, PINS},
         reason::Reason,
         references::Reference,
     },
@@ -222,7 +220,7 @@ impl Writer<'_> {
                 number,
                 progress,
             } => {
-                let annotations = revision_annotations(&revision.pins, progress.as_ref());
+                let annotations = revision::annotations(&revision.pins, progress.as_ref());
                 let data = revision::data(revision);
                 self.create_revision(&revision.name, 0, *number, annotations, data)
                     .await?;
@@ -233,7 +231,7 @@ impl Writer<'_> {
                 pins,
                 progress,
             } => {
-                let annotations = revision_annotations(pins, progress.as_ref());
+                let annotations = revision::annotations(pins, progress.as_ref());
                 let metadata = json!({
                     "resourceVersion": stored.resource_version,
                     "annotations": annotations,
@@ -420,18 +418,6 @@ impl Writer<'_> {
     fn owner(&self) -> OwnerReference {
         controller_reference(api::FLEET, &self.fleet.key.name, &self.fleet.uid)
     }
-}
-
-fn revision_annotations(pins: &Pins, progress: Option<&Progress>) -> Labels {
-    let mut annotations = labels::of([(PINS, &json!(pins).to_string())]);
-    let Some(progress) = progress else {
-        return annotations;
-    };
-    annotations.insert(revision::PROGRESS.into(), json!(progress).to_string());
-    if let Some(cause) = &progress.attempt.story.cause {
-        annotations.insert(CHANGE_CAUSE.into(), cause.clone());
-    }
-    annotations
 }
 
 fn set(path: &str, value: Value) -> Value {

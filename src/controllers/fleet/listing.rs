@@ -56,10 +56,7 @@ impl Listing {
             return BTreeSet::new();
         };
         let paths = pinning::paths_to_read(&observed, &mut self.targets.borrow_mut());
-        paths
-            .iter()
-            .filter_map(|path| Some(pins::parse_path(path)?.0))
-            .collect()
+        pins::objects_of(&paths)
     }
 
     /// Or why no rollout can be planned from the fleet's spec.

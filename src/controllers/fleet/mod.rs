@@ -7,6 +7,7 @@ mod apply;
 mod content;
 mod context;
 mod controller;
+pub mod handover;
 mod listing;
 mod metrics;
 mod observe;
@@ -21,6 +22,7 @@ mod status;
 mod stored;
 mod survey;
 mod targets;
+pub mod undo;
 
 #[cfg(test)]
 mod tests;

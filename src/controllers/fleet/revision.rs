@@ -12,17 +12,18 @@ use super::{
 };
 use crate::{
     api::{
+        controls::CHANGE_CAUSE,
         fleet::{Blueprint, Override, Template},
         member::FLEET,
-        pins::{self, Pins},
+        pins::{self, PINS, Pins},
     },
     k8s::client::Object,
-    meta::{Key, names::short_hash},
+    meta::{Key, Labels, labels, names::short_hash},
 };
 
 /// A label with the revision's name. It tells a fleet's ControllerRevisions from a StatefulSet's.
 pub const LABEL: &str = "horizon.c5c3.io/fleet-revision";
-pub const PROGRESS: &str = "horizon.c5c3.io/rollout-progress";
+const PROGRESS: &str = "horizon.c5c3.io/rollout-progress";
 /// Counts how often the ControllerRevision has been replaced.
 pub const COPY: &str = "horizon.c5c3.io/revision-copy";
 
@@ -161,6 +162,19 @@ impl From<Arc<Blueprint>> for LazyBlueprint {
 /// The `data` of a revision's ControllerRevision.
 pub fn data(revision: &Revision) -> Value {
     json!({"template": revision.blueprint.template, "overrides": revision.blueprint.overrides})
+}
+
+/// The annotations of a revision's ControllerRevision that change.
+pub fn annotations(pins: &Pins, progress: Option<&Progress>) -> Labels {
+    let mut annotations = labels::of([(PINS, &json!(pins).to_string())]);
+    let Some(progress) = progress else {
+        return annotations;
+    };
+    annotations.insert(PROGRESS.into(), json!(progress).to_string());
+    if let Some(cause) = &progress.attempt.story.cause {
+        annotations.insert(CHANGE_CAUSE.into(), cause.clone());
+    }
+    annotations
 }
 
 /// The revision that a spec and the hub's objects make now. A stored one keeps its name while no
