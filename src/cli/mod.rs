@@ -19,6 +19,9 @@ mod rollout;
 mod run;
 mod status;
 
+#[cfg(test)]
+pub use self::hub::backup;
+
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};

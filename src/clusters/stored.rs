@@ -16,6 +16,7 @@ use crate::{
     meta::{Key, Labels, names::short_hash},
 };
 
+#[derive(Clone)]
 pub struct StoredHorizon {
     pub key: Key,
     pub uid: String,

@@ -1,6 +1,6 @@
 //! `hub` and its commands.
 
-mod backup;
+pub mod backup;
 mod export;
 mod import;
 mod takeover;

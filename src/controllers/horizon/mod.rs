@@ -29,6 +29,9 @@ mod watches;
 #[cfg(test)]
 mod tests;
 
+#[cfg(test)]
+pub use self::tests::stand_in;
+
 pub use self::probe::{proxied::Proxied, state::Check};
 pub use self::{
     controller::start,

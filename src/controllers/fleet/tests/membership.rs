@@ -45,7 +45,7 @@ fn describe(writes: &[MemberWrite]) -> String {
 #[test]
 fn a_deleted_fleet_goes_once_its_members_have_gone_or_are_released() {
     let world = settled(1);
-    let member = Horizon::clone(&world.dashboards.truth["c1"].horizon);
+    let member = Horizon::clone(&world.observe(world.fleet()).members[0]);
     let going = Horizon {
         is_deleting: true,
         ..member.clone()
@@ -121,12 +121,7 @@ fn a_member_that_was_kept_is_not_deleted_by_a_change_of_the_policy() {
 
 /// The writes of one pass and its status, after `change` to what the pass sees.
 fn pass_after(world: &World, change: impl FnOnce(&mut Observed)) -> (String, String) {
-    let fleet = &world.fleet().stored;
-    let dashboards = world.dashboards.truth.values();
-    let spec = fleet.spec.as_ref().unwrap();
-    let mut observed = Observed::new(fleet, spec, world.revisions.cached(), world.now);
-    observed.members = dashboards.map(|it| it.horizon.clone()).collect();
-    observed.clusters = world.clusters.cached();
+    let mut observed = world.observe(world.fleet());
     change(&mut observed);
     let plan = plan::plan(&observed, &mut Targets::default());
     let status = status::report(&observed, &plan, &Outcome::default()).status;

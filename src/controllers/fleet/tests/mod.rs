@@ -1,7 +1,6 @@
 //! The decision, driven on a virtual clock: by a table for each rule, and by a seeded simulation.
 
 mod checker;
-mod consent;
 mod content;
 mod controls;
 mod format;

@@ -1,14 +1,18 @@
 //! What the simulated administrator wants, and what can happen to a fleet.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt::{self, Display},
+    sync::Arc,
 };
 
 use serde_json::{Value, json};
 
 use crate::{
-    api::{deletion::RemovalPolicy, fleet::FleetSpec},
+    api::{
+        deletion::RemovalPolicy,
+        fleet::{Blueprint, FleetSpec},
+    },
     fixtures::spec_json,
     meta::Labels,
 };
@@ -16,6 +20,8 @@ use crate::{
 pub const DEADLINE: i64 = 20;
 /// The values of the label `ring`, in the order of their waves. The last is in no wave's selector.
 pub const RINGS: [&str; 3] = ["canary", "europe", "main"];
+
+pub const LABEL_KEYS: [&str; 4] = ["env", "ring", "site", "zone"];
 
 pub const KEYS: [&str; 4] = ["k1", "k2", "k3", "bad"];
 pub const KEY_PATH: &str = "Secret/key/k";
@@ -26,12 +32,17 @@ pub type Id = usize;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     Wait(i64),
-    /// A new image for all. One whose tag starts with "bad" never comes up.
+    /// A new image for all. One whose tag starts with "bad" never comes up, and the old pods serve
+    /// on. The pods of "late" fail soon after they are ready, and on those of "mute" nobody can log in.
     Ship(&'static str),
+    /// A new text in a setting.
+    EditText(&'static str),
     /// A new value in the Secret that the template names. The value "bad" never comes up.
     EditKey(&'static str),
     /// An override for one cluster; `None` removes it.
     Override(Id, Option<Patch>),
+    /// The value of the label `env` that the fleet selects.
+    Select(&'static str),
     Pause(bool),
     RollBackOnFailure(bool),
     Retry,
@@ -52,18 +63,40 @@ pub enum Event {
     HoldMember(Id, bool),
     /// The template reads `zone`, and the value "bad" never comes up. The fleet selects env=prod.
     Label(Id, &'static str, &'static str),
+    Unlabel(Id, &'static str),
     /// A new cluster, or one that returns.
     Register(Id, &'static str),
+    /// The same without any label.
+    RegisterBare(Id),
     Unregister(Id),
+    /// The operator can't list the TargetClusters, which hold the label `env`.
+    HideTargetClusters(bool),
     Set(Id, Condition),
+    SetWatch(Id, Watch),
+    /// The operator replaces its connection, as for a new token. No status says so.
+    Reconnect(Id),
+    /// For the login check, which so starts over. It is the right password, or a wrong one.
+    NewPassword(bool),
     EditByHand(Id),
     DeleteByHand(Id),
+    LoseSnapshots,
     /// For so many seconds.
     Kill(i64),
     /// The operator dies after this many more writes.
     KillAfterWrites(usize),
+    /// The shard of the clusters with even numbers. The fleet controller runs on.
+    StopShard(bool),
+    /// The wall clock, by so many seconds.
+    StepClock(i64),
+    Detach(Id),
+    Adopt(Id),
+    Rename,
+    Undo,
+    Import,
     RestoreWithoutStatus,
     RestoreWithoutRevisions,
+    /// The API server then refuses every patch of the revisions.
+    RestoreWithOtherBytes,
     /// A policy webhook on the hub caps every member's replicas from now on.
     CapReplicas,
     /// Of the caches of fleets, revisions, Horizons and registrations.
@@ -79,24 +112,41 @@ pub enum Patch {
 }
 
 /// What a cluster does to any dashboard on it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Condition {
+    #[default]
     Fine,
+    /// Its API server is unreachable, and its pods run on.
     Away,
     Broken,
+    /// One pod is not ready, and the others serve.
+    Degraded,
     /// Up for two seconds, and down for two.
     Flapping,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Content {
-    pub tag: &'static str,
-    pub key: &'static str,
-    pub overrides: Vec<(Id, Patch)>,
+/// What becomes of the watch of a cluster's Deployments.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Watch {
+    #[default]
+    Works,
+    Refused,
+    /// It stays open, and shows nothing.
+    Deaf,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
+pub struct Content {
+    pub tag: Arc<str>,
+    pub text: Arc<str>,
+    pub key: &'static str,
+    /// By the name of the cluster: an image's tag, or `None` for a suspension.
+    pub overrides: BTreeMap<String, Option<Arc<str>>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Wish {
+    pub env: &'static str,
     pub content: Content,
     /// For the first two waves. The last has none.
     pub soaks: [i64; 2],
@@ -107,6 +157,7 @@ pub struct Wish {
     pub history_limit: u8,
     pub paused: bool,
     pub rolls_back: bool,
+    pub requires_login: bool,
     pub removal: RemovalPolicy,
     pub held: BTreeSet<String>,
     /// The value of a label in `template.metadata`.
@@ -116,31 +167,50 @@ pub struct Wish {
 /// The parts of a member's spec that differ.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MemberSpec {
-    pub tag: String,
-    pub zone: String,
+    pub tag: Arc<str>,
+    pub text: Arc<str>,
+    pub zone: Arc<str>,
     pub key: &'static str,
+    pub is_edited: bool,
     pub suspended: bool,
 }
 
+fn text(value: &Value) -> Arc<str> {
+    value.as_str().unwrap().into()
+}
+
 impl MemberSpec {
-    pub fn of(spec: &Value, key: &'static str) -> Self {
+    /// Without its key.
+    pub fn of(spec: &Value) -> Self {
         Self {
-            key,
-            tag: spec["image"]["tag"].as_str().unwrap().into(),
-            zone: spec["extraConfig"]["ZONE"].as_str().unwrap().into(),
+            key: "",
+            tag: text(&spec["image"]["tag"]),
+            text: text(&spec["extraConfig"]["NOTICE"]),
+            zone: text(&spec["extraConfig"]["ZONE"]),
+            is_edited: spec["extraConfig"]["BY_HAND"] == true,
             suspended: spec["suspend"] == true,
         }
     }
 
-    pub fn is_bad(&self) -> bool {
-        self.tag.starts_with("bad") || self.zone == "bad" || self.key == "bad"
+    pub fn never_starts(&self) -> bool {
+        self.tag.starts_with("bad") || &*self.zone == "bad" || self.key == "bad"
+    }
+
+    pub fn is_sound(&self) -> bool {
+        !self.never_starts() && !["late", "mute"].contains(&&*self.tag)
+    }
+
+    /// Whether the two differ at most by `suspend`.
+    pub fn has_the_pods_of(&self, other: &Self) -> bool {
+        (&self.tag, &self.text, &self.zone) == (&other.tag, &other.text, &other.zone)
+            && (self.key, self.is_edited) == (other.key, other.is_edited)
     }
 }
 
 /// As the log has it.
 impl Display for MemberSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.zone == "bad" {
+        f.write_str(if &*self.zone == "bad" {
             "bad zone"
         } else {
             &self.tag
@@ -156,41 +226,63 @@ pub fn name(id: Id) -> String {
     format!("c{id}")
 }
 
+/// Whether the cluster has another shard than the default.
+pub fn is_sharded(cluster: &str) -> bool {
+    cluster.ends_with(['2', '4', '6'])
+}
+
 pub fn wave_of(labels: &Labels) -> usize {
-    RINGS
-        .iter()
-        .position(|ring| labels["ring"] == *ring)
-        .unwrap()
+    let ring = labels.get("ring").map_or("main", String::as_str);
+    RINGS.iter().position(|it| *it == ring).unwrap()
 }
 
 impl Content {
-    pub fn for_cluster(&self, labels: &Labels) -> MemberSpec {
-        let patch = self
-            .overrides
-            .iter()
-            .find(|(id, _)| name(*id) == labels["site"])
-            .map(|(_, patch)| *patch);
-        MemberSpec {
-            tag: if let Some(Patch::Tag(tag)) = patch {
-                tag
-            } else {
-                self.tag
-            }
-            .into(),
-            zone: labels["zone"].clone(),
-            key: self.key,
-            suspended: patch == Some(Patch::Suspend),
+    pub fn of(blueprint: &Blueprint, key: &'static str) -> Self {
+        let template = blueprint.template.spec.unpack();
+        let overrides = blueprint.overrides.iter().map(|entry| {
+            let site = &entry.cluster_selector.match_labels.as_ref().unwrap()["site"];
+            let tag = entry.patch.unpack()["image"]["tag"].as_str().map(Arc::from);
+            (site.clone(), tag)
+        });
+        Self {
+            tag: text(&template["image"]["tag"]),
+            text: text(&template["extraConfig"]["NOTICE"]),
+            key,
+            overrides: overrides.collect(),
         }
+    }
+
+    pub fn set_override(&mut self, id: Id, patch: Option<Patch>) {
+        match patch {
+            Some(Patch::Tag(tag)) => self.overrides.insert(name(id), Some(tag.into())),
+            Some(Patch::Suspend) => self.overrides.insert(name(id), None),
+            None => self.overrides.remove(&name(id)),
+        };
+    }
+
+    /// `None` if the cluster lacks the label that the template reads.
+    pub fn for_cluster(&self, labels: &Labels) -> Option<MemberSpec> {
+        let patch = labels.get("site").and_then(|site| self.overrides.get(site));
+        Some(MemberSpec {
+            tag: patch.and_then(Option::as_ref).unwrap_or(&self.tag).clone(),
+            text: self.text.clone(),
+            zone: labels.get("zone")?.as_str().into(),
+            key: self.key,
+            is_edited: false,
+            suspended: patch == Some(&None),
+        })
     }
 }
 
 impl Default for Wish {
     fn default() -> Self {
         Self {
+            env: "prod",
             content: Content {
-                tag: "v1",
+                tag: "v1".into(),
+                text: "".into(),
                 key: KEYS[0],
-                overrides: Vec::new(),
+                overrides: BTreeMap::new(),
             },
             soaks: [6, 0],
             approvals: [false; 2],
@@ -200,6 +292,7 @@ impl Default for Wish {
             history_limit: 10,
             paused: false,
             rolls_back: false,
+            requires_login: false,
             removal: RemovalPolicy::Automatic,
             held: BTreeSet::new(),
             member_label: None,
@@ -212,16 +305,36 @@ impl Wish {
         self.soaks.get(wave).copied().unwrap_or(0)
     }
 
+    pub fn needs_approval(&self, wave: usize) -> bool {
+        self.approvals.get(wave) == Some(&true)
+    }
+
+    pub fn has_window(&self, wave: usize) -> bool {
+        self.windows.get(wave) == Some(&true)
+    }
+
+    pub fn selects(&self, labels: &Labels) -> bool {
+        labels.get("env").is_some_and(|env| env == self.env)
+    }
+
+    pub fn reads_label(&self, key: &str) -> bool {
+        key != "site" || !self.content.overrides.is_empty()
+    }
+
     pub fn fleet_spec(&self) -> FleetSpec {
-        let template = spec_json(
-            json!({"image": {"tag": self.content.tag}, "secretKeyRef": {"name": "key", "key": "k"}, "extraConfig": {"ZONE": "${cluster.labels.zone}"}}),
-        );
-        let overrides = self.content.overrides.iter().map(|(id, patch)| {
-            let patch = match patch {
-                Patch::Tag(tag) => json!({"image": {"tag": tag}}),
-                Patch::Suspend => json!({"suspend": true}),
+        let login_check = json!({"credentialsSecretRef": {"name": "probe"}});
+        let template = spec_json(json!({
+            "image": {"tag": self.content.tag},
+            "secretKeyRef": {"name": "key", "key": "k"},
+            "extraConfig": {"ZONE": "${cluster.labels.zone}", "NOTICE": self.content.text},
+            "loginCheck": self.requires_login.then_some(login_check),
+        }));
+        let overrides = self.content.overrides.iter().map(|(site, tag)| {
+            let patch = match tag {
+                Some(tag) => json!({"image": {"tag": tag}}),
+                None => json!({"suspend": true}),
             };
-            json!({"clusterSelector": {"matchLabels": {"site": name(*id)}}, "patch": patch})
+            json!({"clusterSelector": {"matchLabels": {"site": site}}, "patch": patch})
         });
         let waves = (0..2).map(|wave| {
             let window = json!({"schedule": "*/2 * * * *", "durationMinutes": 1});
@@ -239,7 +352,7 @@ impl Wish {
             .map(|value| ("a".into(), (*value).into()))
             .collect();
         let spec = json!({
-            "clusterSelector": {"matchLabels": {"env": "prod"}},
+            "clusterSelector": {"matchLabels": {"env": self.env}},
             "template": {"metadata": {"labels": labels}, "spec": template},
             "overrides": overrides.collect::<Value>(),
             "removal": self.removal,
@@ -251,6 +364,7 @@ impl Wish {
                 "progressDeadlineSeconds": DEADLINE,
                 "onFailure": if self.rolls_back { "Rollback" } else { "Halt" },
                 "paused": self.paused,
+                "requireLogin": self.requires_login,
                 "heldClusters": self.held,
             },
         });

@@ -13,9 +13,8 @@ use super::{
         Patch::{Suspend, Tag},
         Wish,
     },
-    world::World,
+    world::{World, objects::Renderings},
 };
-use crate::controllers::fleet::targets::Targets;
 
 pub const HALTED: &str = "ProgressDeadlineExceeded";
 pub const READY: &str = "AllMembersReady";
@@ -33,7 +32,7 @@ pub fn wish(max_unavailable: usize) -> Wish {
 
 /// c1 is the canary, and c2 and c3 are in the last wave. All have proved v1.
 pub fn settled(max_unavailable: usize) -> World {
-    let mut world = World::new(wish(max_unavailable), 0, Targets::default());
+    let mut world = World::new(wish(max_unavailable), 0, Renderings::default());
     world
         .play(&[
             Register(1, "canary"),
@@ -102,7 +101,7 @@ pub fn rolling_back() -> World {
 }
 
 pub fn new_fleet() -> World {
-    World::new(wish(2), 0, Targets::default())
+    World::new(wish(2), 0, Renderings::default())
 }
 
 #[test]
@@ -336,7 +335,7 @@ fn rule_4_a_member_fails_at_its_deadline_which_only_an_outage_stops() {
                 ..wish(1)
             },
             0,
-            Targets::default(),
+            Renderings::default(),
         );
         world
             .play(&[Register(1, "canary"), Wait(2 * DEADLINE)])
@@ -466,7 +465,7 @@ fn rule_5_after_a_retry_a_member_that_waits_for_its_fix_does_not_fail_again() {
         LONG,
     ];
     check(
-        || World::new(long_soak.clone(), 0, Targets::default()),
+        || World::new(long_soak.clone(), 0, Renderings::default()),
         &[row(
             "in a later wave",
             &events,
@@ -643,7 +642,7 @@ fn rule_8_only_healthy_members_use_the_budget() {
 
 #[test]
 fn rule_8_a_write_that_the_next_leader_has_yet_to_see_keeps_its_place() {
-    let mut world = World::new(wish(2), 0, Targets::default());
+    let mut world = World::new(wish(2), 0, Renderings::default());
     let canaries = [1, 2, 3].map(|id| Register(id, "canary"));
     world.play(&canaries).unwrap();
     world

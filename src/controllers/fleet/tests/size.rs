@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{
     model::Event::{Register, Wait},
     rules::wish,
-    world::World,
+    world::{World, objects::Renderings},
 };
 use crate::{
     controllers::fleet::{
@@ -28,9 +28,9 @@ const ANNOTATION_BYTES: usize = 256 * 1024;
 
 #[test]
 fn the_progress_fits_an_annotation_and_the_status_stays_small() {
-    let mut world = World::new(wish(1), 0, Targets::default());
+    let mut world = World::new(wish(1), 0, Renderings::default());
     world.play(&[Register(1, "canary"), Wait(3)]).unwrap();
-    let on_trial = &world.dashboards.truth["c1"].horizon;
+    let on_trial = &world.observe(world.fleet()).members.remove(0);
     let mut deselected = (*world.clusters.truth["c1"]).clone();
     Arc::make_mut(&mut deselected.profile).labels.remove("env");
 

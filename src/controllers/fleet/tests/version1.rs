@@ -18,13 +18,11 @@ fn as_version_1(world: &mut World) {
         fleet.stored.status.passed_waves.clear();
         fleet.stored.status.failed_members.clear();
     });
-    for cluster in world.dashboards.names() {
-        world.update_dashboard(&cluster, |dashboard| {
-            let horizon = Arc::make_mut(&mut dashboard.horizon);
-            let annotations = horizon.history.record().unwrap().annotations().into_iter();
-            let old = annotations.filter(|(name, _)| !name.ends_with("/fleet-record"));
-            horizon.history = History::of(&old.map(|(name, value)| (name.into(), value)).collect());
-            assert!(matches!(horizon.history, History::Version1 { .. }));
+    for cluster in world.members.names() {
+        world.update_member(&cluster, |member| {
+            let annotations = &mut Arc::make_mut(&mut member.stored).annotations;
+            annotations.retain(|name, _| !name.ends_with("/fleet-record"));
+            assert!(matches!(History::of(annotations), History::Version1 { .. }));
         });
     }
     world.play(&[Event::Kill(1)]).unwrap();

@@ -220,8 +220,12 @@ impl Case {
         self
     }
 
+    pub fn stored(&self) -> StoredHorizon {
+        StoredHorizon::of(&object(&self.horizon))
+    }
+
     pub fn status(&self) -> HorizonStatus {
-        StoredHorizon::of(&object(&self.horizon)).status
+        self.stored().status
     }
 
     pub fn plan(&self) -> Plan {
@@ -265,7 +269,7 @@ impl Case {
     }
 
     fn observe<T>(&self, read: impl FnOnce(&Observed) -> T) -> T {
-        let horizon = StoredHorizon::of(&object(&self.horizon));
+        let horizon = self.stored();
         read(&Observed {
             horizon: &horizon,
             fleet: self.fleet.clone(),

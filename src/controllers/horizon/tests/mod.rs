@@ -4,5 +4,6 @@ mod case;
 mod login;
 mod plan;
 mod rivals;
+pub mod stand_in;
 mod status;
 mod teardown;
