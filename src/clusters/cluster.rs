@@ -1,6 +1,6 @@
 //! Stays connected to one cluster, session after session.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use tokio::{
     sync::watch::{Receiver, Sender},
@@ -163,6 +163,7 @@ impl Connector {
                     let loss = tokio::select! {
                         error = session.heartbeat(|| self.notify()) => Some(error),
                         () = credentials.replaced().instrument(span) => None,
+                        never = self.announce_failing_caches(&session) => match never {},
                     };
                     drop(session);
                     match loss {
@@ -194,6 +195,13 @@ impl Connector {
                 }
             }
             closed.cancel();
+        }
+    }
+
+    async fn announce_failing_caches(&self, session: &Session) -> Infallible {
+        loop {
+            session.watches.next_failure().await;
+            self.notify();
         }
     }
 

@@ -1,4 +1,5 @@
-//! Tells the controllers that a cluster's registration, reachability or APIs have changed.
+//! Tells the controllers that a cluster's registration, reachability or APIs have changed, or that
+//! one of its caches is failing.
 
 use std::sync::Arc;
 

@@ -119,12 +119,13 @@ impl<T> Cache<T> {
         listeners.push(Box::new(listener));
     }
 
-    /// Calls `listener` whenever a list ends in another way than the last.
+    /// Calls `listener` whenever the cache's health changes.
     pub fn subscribe_to_health(&self, listener: impl Fn() + Send + Sync + 'static) {
         self.health_listeners.write().push(Box::new(listener));
     }
 
-    /// Whether the last list worked; `None` before the first has ended.
+    /// Whether the cache keeps up with the server, which takes a list and a watch. `None` before the
+    /// first list has ended.
     pub fn health(&self) -> Option<Result<()>> {
         self.state.lock().health.clone()
     }
@@ -296,7 +297,7 @@ impl<T> Cache<T> {
 
     /// For a collection that is turned off: it counts as listed, and stays empty.
     pub fn leave_empty(&self) {
-        self.replace(Listing::new());
+        self.report(Ok(()));
     }
 
     /// A list says nothing of what vanished meanwhile, so the two sets are compared.
@@ -336,10 +337,10 @@ impl<T> Cache<T> {
         for change in &changes {
             self.notify(change);
         }
-        self.set_health(Ok(()));
+        self.news.notify_waiters();
     }
 
-    /// Gives whether the last list ended in any other way.
+    /// Gives whether the health has changed.
     pub(super) fn set_health(&self, health: Result<()>) -> bool {
         let has_changed = self.state.lock().health.replace(health.clone()) != Some(health);
         self.news.notify_waiters();

@@ -19,6 +19,8 @@ const SETTLED_WATCH: Duration = Duration::from_mins(8);
 const RELIST_PERIOD: Duration = Duration::from_mins(50);
 const VERSION_DEADLINE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+/// A busy server may refuse a watch this often in a row before the cache counts as failing.
+const TOLERATED_REFUSALS: u32 = 2;
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -66,6 +68,7 @@ impl Source {
 /// Never returns.
 pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Source) {
     let mut retry = Retry::up_to(LONGEST_PAUSE);
+    let mut refusals = Refusals::default();
     loop {
         connection
             .traffic
@@ -73,7 +76,8 @@ pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Sourc
             .await;
         let started = Instant::now();
         // Boxed, so that a watch that is not running takes no room.
-        let Err(error) = Box::pin(list_and_watch(cache, connection, source)).await else {
+        let Err(error) = Box::pin(list_and_watch(cache, connection, source, &mut refusals)).await
+        else {
             cache.wanted().await;
             continue;
         };
@@ -90,11 +94,43 @@ pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Sourc
     }
 }
 
+/// The watches that the server has refused since it last accepted one.
+#[derive(Default)]
+struct Refusals {
+    count: u32,
+    /// Set once they make the cache fail. A list that works doesn't end that, as the cache is out of
+    /// date again a moment later.
+    cause: Option<ApiError>,
+}
+
+impl Refusals {
+    fn add(&mut self, error: &ApiError) {
+        self.count = self.count.saturating_add(1);
+        if !error.is_transient() || self.count > TOLERATED_REFUSALS {
+            self.cause = Some(error.clone());
+        }
+    }
+}
+
+fn report_failure<T>(
+    cache: &Cache<T>,
+    connection: &Connection,
+    collection: &Collection,
+    verb: &str,
+    error: &ApiError,
+) {
+    if cache.set_health(Err(error.clone())) && cache.is_wanted() {
+        let (cluster, kind) = (connection.traffic.cluster(), collection.kind.name);
+        tracing::warn!(cluster, kind, scope = ?collection.scope, %error, "can't {verb}");
+    }
+}
+
 /// Ends without an error only if there is nothing to watch yet.
 async fn list_and_watch<T>(
     cache: &Cache<T>,
     connection: &Connection,
     source: &Source,
+    refusals: &mut Refusals,
 ) -> Result<()> {
     let kind = Box::pin(source.served_kind(connection)).await;
     let collection = Collection {
@@ -104,18 +140,21 @@ async fn list_and_watch<T>(
     let mut listing = Listing::new();
     let listed =
         Box::pin(connection.each(&collection, |object| cache.add_to(&mut listing, &object))).await;
-    let version = listed.inspect_err(|error| {
-        if cache.set_health(Err(error.clone())) && cache.is_wanted() {
-            let cluster = connection.traffic.cluster();
-            tracing::warn!(cluster, kind = kind.name, scope = ?collection.scope, %error, "can't list");
-        }
-    })?;
+    let version = listed
+        .inspect_err(|error| report_failure(cache, connection, &collection, "list", error))?;
     let is_idle = listing.is_empty() && !cache.is_wanted();
     cache.replace(listing);
+    cache.set_health(
+        refusals
+            .cause
+            .clone()
+            .filter(|_| !is_idle)
+            .map_or(Ok(()), Err),
+    );
     if is_idle {
         return Ok(());
     }
-    watch(cache, connection, &collection, version).await
+    watch(cache, connection, &collection, version, refusals).await
 }
 
 /// Ends with the cause for a new list.
@@ -124,20 +163,33 @@ async fn watch<T>(
     connection: &Connection,
     collection: &Collection,
     mut version: String,
+    refusals: &mut Refusals,
 ) -> Result<()> {
     let relist_period = connection.traffic.contact.upkeep_period(RELIST_PERIOD);
     let relist_at = Instant::now() + jittered(relist_period);
     let mut retry = Retry::up_to(LONGEST_PAUSE);
     while Instant::now() < relist_at {
         let (started, before) = (Instant::now(), version.clone());
+        let mut was_opened = false;
         let take = |sighting| match sighting {
+            Sighting::Opened => {
+                was_opened = true;
+                *refusals = Refusals::default();
+                cache.set_health(Ok(()));
+            }
             Sighting::Applied(object) => cache.on_applied(&object),
             Sighting::Deleted(object) => cache.on_deleted(&object),
         };
         let term = next_term(connection);
-        connection
-            .watch(collection, &mut version, term, take)
-            .await?;
+        if let Err(error) = connection.watch(collection, &mut version, term, take).await {
+            if !was_opened && error.kind != ErrorKind::Expired {
+                refusals.add(&error);
+            }
+            if let Some(cause) = &refusals.cause {
+                report_failure(cache, connection, collection, "watch", cause);
+            }
+            return Err(error);
+        }
         let lasted = started.elapsed();
         if lasted > LONGEST_PAUSE {
             retry.reset();

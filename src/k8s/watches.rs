@@ -8,6 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -23,6 +24,8 @@ const LIST_DEADLINE: Duration = Duration::from_mins(1);
 pub struct Watches {
     connection: Connection,
     running: Mutex<Option<Running>>,
+    /// Of a cache that had been listed, and has begun to fail.
+    failures: Arc<Notify>,
 }
 
 struct Running {
@@ -55,7 +58,13 @@ impl Watches {
         Self {
             connection,
             running: Mutex::new(None),
+            failures: Arc::default(),
         }
+    }
+
+    /// Ends when a cache has stopped keeping up, so that all that rests on it is out of date.
+    pub async fn next_failure(&self) {
+        self.failures.notified().await;
     }
 
     /// The cache, if it has been started.
@@ -86,6 +95,13 @@ impl Watches {
 
         let mut source = Source::new(kind, scope.clone());
         let cache = prepare(&mut source);
+        let (watched, failures) = (Arc::downgrade(&cache), self.failures.clone());
+        cache.subscribe_to_health(move || {
+            let is_failing = |it: Arc<Cache<T>>| it.is_synced() && it.health() != Some(Ok(()));
+            if watched.upgrade().is_some_and(is_failing) {
+                failures.notify_one();
+            }
+        });
         let connection = running.connections.entry(scope.clone()).or_insert_with(|| {
             let parallel = self.connection.parallel();
             parallel.unwrap_or_else(|_| self.connection.clone())

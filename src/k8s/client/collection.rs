@@ -39,6 +39,8 @@ pub struct Term {
 }
 
 pub enum Sighting {
+    /// The server has accepted the watch.
+    Opened,
     Applied(Object),
     Deleted(Object),
 }
@@ -161,6 +163,7 @@ impl Connection {
     ) -> Result<()> {
         // Boxed, so that a running watch holds no room for it.
         let mut body = Box::pin(self.open_watch(collection, version, term)).await?;
+        take(Sighting::Opened);
 
         let mut lines = Lines::new(&self.traffic.allowance)?;
         let mut on_event = |event: Event| {

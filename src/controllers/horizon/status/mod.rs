@@ -28,14 +28,15 @@ use super::{
 use crate::{
     api::{
         conditions::{
-            AVAILABLE, CONTESTED, Conditions, EXTRA_CONFIG_HEALTHY, Finding, LOGIN_WORKS,
-            PARTS_OF_READY, READY, SECRETS_READY, SUSPENDED, Step, TEMPLATE_CURRENT,
+            API_READY, AVAILABLE, CONTESTED, Conditions, DEPLOYMENT_READY, EXTRA_CONFIG_HEALTHY,
+            Finding, KEYSTONE_REACHABLE, LOGIN_WORKS, PARTS_OF_READY, READY, SECRETS_READY,
+            SUSPENDED, Step, TEMPLATE_CURRENT,
         },
         horizon::{HorizonSpec, HorizonStatus, TEMPLATE_VERSION},
         owned_settings,
         reason::Reason,
     },
-    k8s::events::Event,
+    k8s::{client::ApiError, events::Event},
     meta::kinds,
     render::{
         exposure,
@@ -101,6 +102,9 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
             }
             draft.note_cluster(cluster, plan, outcome);
             draft.note_rivals(cluster);
+            if let Listing::Failed(error) = cluster.listing(kinds::DEPLOYMENT) {
+                draft.note_unseen_pods(error);
+            }
             if let Some(spec) = spec {
                 draft.note_dashboard(spec, cluster, plan, outcome);
                 let deployment = children::latest(kinds::DEPLOYMENT, cluster, outcome);
@@ -140,6 +144,24 @@ impl Draft<'_> {
         self.status
             .conditions
             .set(condition, finding, generation, self.observed.now);
+    }
+
+    fn set_unknown(&mut self, condition: &str, why: Finding) {
+        let why = self.masked(why);
+        let generation = Some(self.observed.horizon.generation);
+        self.status
+            .conditions
+            .set_unknown(condition, why, generation, self.observed.now);
+    }
+
+    /// What was true of the pods when they were last seen may no longer be.
+    fn note_unseen_pods(&mut self, error: &ApiError) {
+        for condition in [DEPLOYMENT_READY, API_READY, KEYSTONE_REACHABLE] {
+            if self.status.conditions.is_true(condition) {
+                let message = format!("the Deployment can't be read: {error}");
+                self.set_unknown(condition, Finding::no(Reason::PodsUnknown, message));
+            }
+        }
     }
 
     fn is_new(&self, condition: &str, finding: &Finding) -> bool {
@@ -233,15 +255,7 @@ impl Draft<'_> {
         match login {
             Login::Known(finding) if finding.holds => self.set(LOGIN_WORKS, finding),
             Login::Known(finding) => self.warn(Step::LOGIN, finding),
-            Login::Unknown(why) => {
-                let why = self.masked(why);
-                self.status.conditions.set_unknown(
-                    LOGIN_WORKS,
-                    why,
-                    Some(horizon.generation),
-                    *now,
-                );
-            }
+            Login::Unknown(why) => self.set_unknown(LOGIN_WORKS, why),
         }
     }
 
@@ -373,8 +387,7 @@ impl Draft<'_> {
     }
 
     fn note_availability(&mut self, spec: &HorizonSpec, outcome: &Outcome) {
-        let Observed { horizon, now, .. } = self.observed;
-        let before = &horizon.status;
+        let before = &self.observed.horizon.status;
         match &self.observed.cluster {
             Cluster::Pending => {}
             Cluster::Connected(cluster)
@@ -395,9 +408,7 @@ impl Draft<'_> {
                     Reason::PodsUnknown,
                     "the Deployment can't be read, and its pods may well be serving",
                 );
-                self.status
-                    .conditions
-                    .set_unknown(AVAILABLE, why, Some(horizon.generation), *now);
+                self.set_unknown(AVAILABLE, why);
             }
             _ => self.set(AVAILABLE, availability::finding(spec, before, None)),
         }
