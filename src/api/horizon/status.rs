@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::login_check::LoginResult;
-use crate::api::conditions::Conditions;
+use crate::api::{conditions::Conditions, soak::SoakStatus};
 
 /// What the operator last saw.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -50,6 +50,12 @@ pub struct HorizonStatus {
     /// The last login check that ended, whatever pods it ran against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_login_check: Option<Box<LoginResult>>,
+    /// Of a fleet's member that has a change to prove: its soak, while it is healthy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soak: Option<SoakStatus>,
+    /// Of a fleet's member: the value of the annotation horizon.c5c3.io/fleet-look, once the operator has looked at the dashboard for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_look: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

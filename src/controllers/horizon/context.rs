@@ -10,6 +10,7 @@ use super::{
     options::Options,
     probe::state::{ProbeId, Probes},
     rewrites::Rewrites,
+    soak::Soak,
 };
 use crate::{
     api::{horizon::Placement, references::Reference},
@@ -30,6 +31,9 @@ pub struct Context {
     pub setbacks: DashMap<Key, Setback>,
     /// Only of Horizons that have had any of late.
     pub rewrites: DashMap<Key, Rewrites>,
+    /// Only of fleets' members that are in one.
+    pub soaks: DashMap<Key, Soak>,
+    pub started: Instant,
     pub queues: DashMap<Placement, Arc<Queues>>,
     /// Starts a cluster's queues and their workers.
     pub open_queues: Box<dyn Fn(&Placement) -> Queues + Send + Sync>,

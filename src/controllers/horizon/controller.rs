@@ -6,6 +6,7 @@ use std::{
 };
 
 use dashmap::DashMap;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -49,6 +50,8 @@ pub fn start(
             other_statuses: Lane::new(),
             setbacks: DashMap::new(),
             rewrites: DashMap::new(),
+            soaks: DashMap::new(),
+            started: Instant::now(),
             queues: DashMap::new(),
             open_queues: Box::new(move |placement| open_queues(&this, placement, &stop)),
         }
@@ -128,6 +131,7 @@ fn needs_a_pass(old: &StoredHorizon, new: &StoredHorizon) -> bool {
 fn forget(context: &Context, horizon: &StoredHorizon) {
     context.setbacks.remove(&horizon.key);
     context.rewrites.remove(&horizon.key);
+    context.soaks.remove(&horizon.key);
     context.probes.stop_all(&horizon.key);
     if let Some(queues) = context.queues.get(&horizon.placement) {
         queues.passes.forget(&horizon.key);

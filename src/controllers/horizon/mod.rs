@@ -23,6 +23,7 @@ mod probe;
 mod rewrites;
 mod rollout;
 mod route;
+mod soak;
 mod status;
 mod watches;
 

@@ -13,7 +13,9 @@ use super::{
         Store, StoreState, Whereabouts,
     },
     ownership::{self, Owner},
+    probe::runner,
     rollout::Rollout,
+    soak,
     watches::ClusterWatches,
 };
 use crate::{
@@ -43,6 +45,8 @@ pub async fn observe<'a>(
     session: &std::result::Result<Arc<Session>, Unavailable>,
     earlier: Earlier,
 ) -> Observed<'a> {
+    let uptime = context.started.elapsed();
+    let must_look = soak::is_look_due(horizon, earlier.soak.as_ref(), uptime);
     let cluster = match session {
         Ok(session) => {
             let watches = ClusterWatches {
@@ -52,7 +56,8 @@ pub async fn observe<'a>(
             };
             match owner(context, horizon).await {
                 Ok(owner) => {
-                    Cluster::Connected(Box::new(connected(watches, horizon, owner, &earlier).await))
+                    let seen = connected(watches, horizon, owner, &earlier, must_look).await;
+                    Cluster::Connected(Box::new(seen))
                 }
                 Err(error) => Cluster::NoHubId(error),
             }
@@ -74,6 +79,7 @@ pub async fn observe<'a>(
         is_welcome: allowed.is_some_and(|it| it.contains(&horizon.key.namespace)),
         fleet,
         now: meta::now(),
+        uptime,
         earlier,
         cluster,
     }
@@ -117,6 +123,7 @@ async fn connected<'a>(
     horizon: &StoredHorizon,
     owner: Owner<'a>,
     earlier: &Earlier,
+    must_look: bool,
 ) -> Connected<'a> {
     let mut seen = Connected::new(&watches.session.cluster_id, owner);
     if horizon.is_deleting {
@@ -125,7 +132,11 @@ async fn connected<'a>(
         }
         return seen;
     }
-    let Ok(spec) = &horizon.spec else { return seen };
+    let Ok(spec) = &horizon.spec else {
+        // There is nothing to look at, and the status will say why.
+        seen.has_looked = must_look;
+        return seen;
+    };
 
     if spec.is_suspended() {
         seen.children = cached_children(watches, horizon, spec).await;
@@ -152,6 +163,9 @@ async fn connected<'a>(
         }
     }
 
+    if must_look {
+        seen.has_looked = Box::pin(look(watches, horizon, &mut seen)).await;
+    }
     let rollout = seen.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
     let pods = rollout.map(|rollout| pods(watches, &horizon.key, rollout));
     if let Some(rollout) = rollout
@@ -163,6 +177,44 @@ async fn connected<'a>(
     seen.mask = mask(watches.session, &seen);
     seen.probes = watches.context.probes.states(&horizon.key);
     seen
+}
+
+/// Reads the Deployment from the server, and runs the probes. Gives whether each had a result.
+async fn look(
+    watches: ClusterWatches<'_>,
+    horizon: &StoredHorizon,
+    seen: &mut Connected<'_>,
+) -> bool {
+    let (kind, key, session) = (kinds::DEPLOYMENT, &horizon.key, watches.session);
+    let Some(Listing::Listed(cached)) = seen.children.get_mut(&kind) else {
+        // The status will say that the pods are unknown, which is an answer too.
+        return true;
+    };
+    match session.connection.get(kind, key).await {
+        Ok(fetched) => {
+            cached.retain(|found| found.key != *key);
+            if let Some(object) = fetched {
+                // So that the next pass doesn't go back to what a deaf watch last showed.
+                if let Some(cache) = session
+                    .watches
+                    .get::<Live>(kind, &session.scope_around(key))
+                    && cache.get(key).is_some()
+                {
+                    let _ = cache.keep(async { Ok(object.clone()) }).await;
+                }
+                cached.push(Existing {
+                    kind,
+                    key: key.clone(),
+                    live: Arc::new(Live::of(kind, &object)),
+                });
+            }
+            runner::run_all_now(watches.context, &session.connection, horizon).await
+        }
+        Err(error) => {
+            seen.children.insert(kind, Listing::Failed(error));
+            true
+        }
+    }
 }
 
 fn mask(session: &Session, seen: &Connected) -> Mask {

@@ -11,6 +11,7 @@ use super::{
     pods::PodProblem,
     probe::state::{Check, ProbeState},
     rewrites::Rewrites,
+    soak::Soak,
 };
 use crate::{
     api::references::{Keys, Reference},
@@ -22,6 +23,8 @@ use crate::{
 pub struct Observed<'a> {
     pub horizon: &'a StoredHorizon,
     pub now: Timestamp,
+    /// The controller's, on a monotonic clock, from before anything was read.
+    pub uptime: Duration,
     pub earlier: Earlier,
     pub cluster: Cluster<'a>,
     /// Its cluster is registered, and is known to allow its namespace.
@@ -58,6 +61,7 @@ pub struct Earlier {
     pub deleting_for: Duration,
     pub taken_names: Vec<Reference>,
     pub rewrites: Rewrites,
+    pub soak: Option<Soak>,
 }
 
 pub enum Cluster<'a> {
@@ -84,6 +88,8 @@ pub struct Connected<'a> {
     pub key_ring: Option<Result<Arc<Data>>>,
     pub pods: Pods,
     pub probes: BTreeMap<Check, ProbeState>,
+    /// The Deployment and the probes' results were asked for in this pass, past any cache.
+    pub has_looked: bool,
     pub login_credentials: Option<Referenced>,
     /// Of a login check whose result is not in the status yet.
     pub login_pod: Result<Option<CheckPod>>,
@@ -153,6 +159,7 @@ impl<'a> Connected<'a> {
             key_ring: None,
             pods: Pods::default(),
             probes: BTreeMap::new(),
+            has_looked: false,
             login_credentials: None,
             login_pod: Ok(None),
         }

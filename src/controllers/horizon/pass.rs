@@ -44,6 +44,7 @@ pub async fn run(context: Arc<Context>, placement: Placement, key: Key) -> Optio
         .filter(|horizon| horizon.placement == placement)?;
     if !hub.registry.is_ours(&placement) {
         context.probes.stop_all(&key);
+        context.soaks.remove(&key);
         return None;
     }
     let started = Instant::now();
@@ -76,6 +77,10 @@ pub async fn run(context: Arc<Context>, placement: Placement, key: Key) -> Optio
 
     // A Horizon that has gone meanwhile must leave nothing behind in the context.
     hub.horizons.get(&key)?;
+    match &report.soak {
+        Some(soak) => drop(context.soaks.insert(key.clone(), soak.clone())),
+        None => drop(context.soaks.remove(&key)),
+    }
     note_rewrites(&context, &horizon, &outcome);
     let mut next =
         jittered(context.options.sync_period).min(report.recheck.unwrap_or(Duration::MAX));
@@ -97,14 +102,17 @@ fn recall(context: &Context, horizon: &StoredHorizon) -> Earlier {
     }
     let rewrites = context.rewrites.get(&horizon.key);
     let rewrites = rewrites.map(|known| known.clone()).unwrap_or_default();
+    let soak = context.soaks.get(&horizon.key).map(|soak| soak.clone());
     let Some(setback) = context.setbacks.get(&horizon.key) else {
         return Earlier {
             rewrites,
+            soak,
             ..Earlier::default()
         };
     };
     Earlier {
         rewrites,
+        soak,
         failures: setback.retry.failures,
         deleting_for: setback
             .deleting_since

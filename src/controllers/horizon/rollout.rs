@@ -25,6 +25,8 @@ pub struct Rollout {
     pub desired: i32,
     pub counts: Counts,
     pub available: bool,
+    /// When it last became so, by the cluster's clock.
+    pub available_since: Option<Box<str>>,
     /// The Deployment controller has seen this template's rollout through.
     pub has_finished: bool,
     pub image: Option<Box<str>>,
@@ -57,6 +59,7 @@ pub struct StatusCondition {
     pub reason: String,
     pub message: String,
     pub observed_generation: Option<i64>,
+    pub last_transition_time: Option<Box<str>>,
 }
 
 impl StatusCondition {
@@ -125,6 +128,8 @@ impl Rollout {
             desired: spec.replicas,
             counts: status.counts,
             available: find("Available", "True").is_some(),
+            available_since: find("Available", "True")
+                .and_then(|available| available.last_transition_time.clone()),
             has_finished: find("Progressing", "True")
                 .is_some_and(|progress| progress.reason == "NewReplicaSetAvailable"),
             image: spec.template["spec"]["containers"][0]["image"]

@@ -26,6 +26,7 @@ use crate::{
         live::Live,
         login::{ATTEMPT, Answer, Attempt, CheckJob, CheckPod, JobState},
         observed::{Connected, Existing, Listing, Observed},
+        soak::Soak,
     },
     k8s::client::ApiError,
     meta::{
@@ -49,17 +50,33 @@ pub fn due_at(last: Option<&LoginResult>, next: &LoginSubject, check: &LoginChec
     let is_edited =
         before.generation != next.generation || before.credentials_hash != next.credentials_hash;
     let wait = if is_edited {
-        0
+        return 0;
     } else if last.may_be_a_refusal() {
         AFTER_REFUSAL_SECONDS.max(check.interval_seconds())
     } else if before.pods_hash != next.pods_hash {
-        0
+        return 0;
     } else if last.has_succeeded() {
         check.interval_seconds()
     } else {
         AFTER_FAULT_SECONDS
     };
     last.time.0.as_second() + wait
+}
+
+/// The seconds until the next check may start. A soak's last look includes one.
+pub fn seconds_to_wait(observed: &Observed, next: &LoginSubject, check: &LoginCheck) -> i64 {
+    let last = observed.horizon.status.last_login_check.as_deref();
+    let is_awaited = observed
+        .earlier
+        .soak
+        .as_ref()
+        .is_some_and(Soak::awaits_login);
+    // Then the clock has been set back.
+    let is_from_the_future = last.is_some_and(|last| last.time.0 > observed.now);
+    if (is_awaited || is_from_the_future) && !last.is_some_and(LoginResult::may_be_a_refusal) {
+        return 0;
+    }
+    due_at(last, next, check) - observed.now.as_second()
 }
 
 /// Adds the check's stage. It is no gate: the dashboard never waits for its check.
@@ -101,7 +118,7 @@ pub fn add(
         task.actions
             .extend(job.map(|spent| Action::Delete(vec![spent.clone()])));
         if let Some(subject) = subject(plan, horizon, cluster) {
-            let wait = due_at(last, &subject, &check) - observed.now.as_second();
+            let wait = seconds_to_wait(observed, &subject, &check);
             if wait > 0 || job.is_some() {
                 plan.recheck_within(Duration::from_secs(wait.max(1).unsigned_abs()));
             } else if let Some(job) = next_job(dashboard, subject, last) {

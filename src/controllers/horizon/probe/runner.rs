@@ -57,6 +57,28 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     Some(in_step(jittered(period)))
 }
 
+/// Runs a Horizon's probes out of turn. Gives whether each has a result.
+pub async fn run_all_now(
+    context: &Context,
+    connection: &Connection,
+    horizon: &StoredHorizon,
+) -> bool {
+    for check in Check::ALL {
+        let probe = ProbeId {
+            horizon: horizon.key.clone(),
+            check,
+        };
+        let Some(started) = context.probes.started(&probe) else {
+            continue;
+        };
+        match ask(context, connection, horizon, &probe).await {
+            Some(finding) => drop(context.probes.record(&probe, started, finding)),
+            None => return false,
+        }
+    }
+    true
+}
+
 async fn ask(
     context: &Context,
     connection: &Connection,

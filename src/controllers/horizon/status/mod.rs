@@ -24,6 +24,7 @@ use super::{
         tasks::{Plan, Purpose},
     },
     probe::state::{Check, Probing},
+    soak::{self, Findings, Soak},
 };
 use crate::{
     api::{
@@ -35,6 +36,7 @@ use crate::{
         horizon::{HorizonSpec, HorizonStatus, TEMPLATE_VERSION},
         owned_settings,
         reason::Reason,
+        soak::{LOOK, SoakRequest},
     },
     k8s::{client::ApiError, events::Event},
     meta::kinds,
@@ -43,6 +45,9 @@ use crate::{
         table::{CHILD_KINDS, Role},
     },
 };
+
+/// After a look that had no result.
+const NEXT_TRY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Report {
@@ -60,6 +65,8 @@ pub struct Report {
     pub has_failed: bool,
     pub recheck: Option<Duration>,
     pub probes: Vec<(Check, Probing)>,
+    /// For the next pass to go on with.
+    pub soak: Option<Soak>,
 }
 
 pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
@@ -343,7 +350,7 @@ impl Draft<'_> {
                 health::Condition::Keep => {}
                 health::Condition::Await(at_most) => {
                     self.is_withheld = true;
-                    self.report.recheck = Some(at_most.min(self.report.recheck.unwrap_or(at_most)));
+                    self.recheck_within(at_most);
                 }
             }
         }
@@ -414,6 +421,55 @@ impl Draft<'_> {
         }
     }
 
+    fn recheck_within(&mut self, wait: Duration) {
+        self.report.recheck = Some(wait.min(self.report.recheck.unwrap_or(wait)));
+    }
+
+    /// Answers a fleet's requests, by the conditions as they now are.
+    fn note_looks(&mut self) {
+        let Observed {
+            horizon, uptime, ..
+        } = self.observed;
+        let cluster = match &self.observed.cluster {
+            Cluster::Connected(cluster) => Some(cluster),
+            _ => None,
+        };
+        let has_looked = cluster.is_some_and(|cluster| cluster.has_looked);
+        let asked = horizon.annotations.get(LOOK);
+        if has_looked || asked.is_none() {
+            self.status.last_look = asked.cloned();
+        } else if cluster.is_some() && asked != self.status.last_look.as_ref() {
+            self.recheck_within(NEXT_TRY);
+        }
+
+        self.status.soak = None;
+        let Some(request) = SoakRequest::of(&horizon.annotations) else {
+            return;
+        };
+        let deployment = cluster.and_then(|it| it.namesake(kinds::DEPLOYMENT)?.rollout());
+        let found = Findings {
+            status: (!self.is_withheld).then_some(&self.status),
+            has_looked,
+            available_since: deployment.and_then(|it| it.available_since.as_deref()),
+            login_job: cluster.and_then(|it| Some(&*it.login_job()?.live.uid)),
+            uptime: *uptime,
+            now: self.observed.now,
+        };
+        let earlier = self.observed.earlier.soak.as_ref();
+        let Some(soak) = soak::advance(horizon, &request, earlier, &found) else {
+            return;
+        };
+        if let Some(due) = soak.next_look(&request) {
+            let wait = due.saturating_sub(*uptime);
+            self.recheck_within(if wait.is_zero() { NEXT_TRY } else { wait });
+        }
+        if soak.awaits_login() && !earlier.is_some_and(Soak::awaits_login) {
+            self.recheck_within(Duration::ZERO);
+        }
+        self.status.soak = Some(soak.status());
+        self.report.soak = Some(soak);
+    }
+
     fn finish(mut self) -> Report {
         let horizon = self.observed.horizon;
         self.status.observed_generation = Some(horizon.generation);
@@ -432,6 +488,7 @@ impl Draft<'_> {
         }
         self.set(READY, ready);
         self.status.reason = headline(&self.status.conditions);
+        self.note_looks();
         if !self.is_withheld && self.status != horizon.status {
             self.report.status = Some(self.status);
         }

@@ -71,6 +71,7 @@ pub struct Case {
     pub login_pod: Result<Option<Value>, ApiError>,
     /// What the probes have found.
     pub answer: Option<Finding>,
+    pub has_looked: bool,
     pub fleet: Option<Result<FleetState, ApiError>>,
     pub hub: Current,
     pub rewrites: Rewrites,
@@ -99,6 +100,7 @@ impl Case {
             login_pod: Ok(None),
             store: None,
             answer: Some(Finding::yes(Reason::APIHealthy, "the login page answers")),
+            has_looked: false,
             fleet: None,
             hub: Current {
                 identity: HubIdentity::first(HUB_ID, "hub-cluster", "salt"),
@@ -275,11 +277,13 @@ impl Case {
             fleet: self.fleet.clone(),
             is_welcome: self.is_welcome,
             now: Timestamp::from_second(self.now).unwrap(),
+            uptime: Duration::ZERO,
             earlier: Earlier {
                 failures: self.failures,
                 deleting_for: self.deleting_for,
                 taken_names: Vec::new(),
                 rewrites: self.rewrites.clone(),
+                soak: None,
             },
             cluster: match self.link {
                 Link::Up => Cluster::Connected(Box::new(self.connected(&horizon))),
@@ -297,6 +301,7 @@ impl Case {
             hub: is_target.then(|| self.hub.clone()),
         };
         let mut cluster = Connected::new("edge-id", owner);
+        cluster.has_looked = self.has_looked;
         for row in CHILD_KINDS {
             cluster.children.insert(row.kind, self.listing(row.kind));
         }

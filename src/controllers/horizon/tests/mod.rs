@@ -4,6 +4,7 @@ mod case;
 mod login;
 mod plan;
 mod rivals;
+mod soak;
 pub mod stand_in;
 mod status;
 mod teardown;

@@ -3,7 +3,10 @@
 //! The status is the real one. Only the plan is cut short, since rendering the children would take
 //! most of a simulation's time; the test below holds it to the real plan.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
@@ -33,6 +36,8 @@ use crate::{
     render::table::{CHILD_KINDS, Role},
 };
 
+pub use crate::controllers::horizon::soak::{Soak, is_look_due};
+
 pub const REPLICAS: i32 = 3;
 
 /// What a Deployment's status says.
@@ -40,8 +45,8 @@ pub const REPLICAS: i32 = 3;
 pub struct Pods {
     /// Counts the Deployment's templates.
     pub rollout: u32,
-    /// Counts the changes of the Deployment and of its status.
-    pub version: u32,
+    /// Counts how often it has become available, which takes all its pods.
+    pub availabilities: u32,
     pub ready: i32,
     /// The ready ones are of an earlier template.
     pub are_old: bool,
@@ -69,6 +74,10 @@ pub struct Pass<'a> {
     pub horizon: &'a StoredHorizon,
     /// By the wall clock.
     pub now: i64,
+    pub uptime: Duration,
+    pub soak: Option<Soak>,
+    /// The link shows what the server itself has said.
+    pub has_looked: bool,
     pub link: Link,
     pub has_secret_key: bool,
     /// Counts the passwords that the login check has been given.
@@ -82,6 +91,7 @@ pub struct Done {
     /// What to start a login check against, in place of any earlier Job.
     pub next_login: Option<LoginSubject>,
     pub recheck_in: Option<i64>,
+    pub soak: Option<Soak>,
 }
 
 impl Pass<'_> {
@@ -89,7 +99,11 @@ impl Pass<'_> {
         let observed = Observed {
             horizon: self.horizon,
             now: Timestamp::from_second(self.now).unwrap(),
-            earlier: Earlier::default(),
+            uptime: self.uptime,
+            earlier: Earlier {
+                soak: self.soak.clone(),
+                ..Earlier::default()
+            },
             cluster: self.cluster(),
             is_welcome: true,
             fleet: None,
@@ -106,6 +120,7 @@ impl Pass<'_> {
             status: report.status,
             next_login,
             recheck_in: report.recheck.map(|wait| wait.as_secs().cast_signed()),
+            soak: report.soak,
         }
     }
 
@@ -132,6 +147,21 @@ impl Pass<'_> {
         };
         let mut cluster = Connected::new("id", owner);
         cluster.children.insert(kinds::DEPLOYMENT, deployments);
+        if let Some(job) = self.job {
+            let live = Live {
+                uid: job.uid.as_str().into(),
+                ..child(&key.name, Detail::None)
+            };
+            let job = Existing {
+                kind: kinds::JOB,
+                key: key.clone(),
+                live: live.into(),
+            };
+            cluster
+                .children
+                .insert(kinds::JOB, Listing::Listed(vec![job]));
+        }
+        cluster.has_looked = self.has_looked;
         let answer = Finding::yes(Reason::APIHealthy, "");
         cluster.probes = [(Check::LoginPage, ProbeState::Answered(answer))].into();
         Cluster::Connected(Box::new(cluster))
@@ -215,10 +245,9 @@ impl Pass<'_> {
             credentials_hash: self.password.to_string(),
             generation: self.horizon.generation,
         };
-        let last = status.last_login_check.as_deref();
-        let wait = login::due_at(last, &subject, check) - self.now;
+        let wait = login::seconds_to_wait(observed, &subject, check);
         if wait > 0 {
-            plan.recheck = Some(std::time::Duration::from_secs(wait.unsigned_abs()));
+            plan.recheck = Some(Duration::from_secs(wait.unsigned_abs()));
             return None;
         }
         Some(subject)
@@ -239,13 +268,18 @@ fn deployment(horizon: &str, pods: Pods) -> Live {
             updated_replicas: updated,
             ready_replicas: pods.ready,
         },
-        available: pods.ready > 0,
+        available: pods.ready == REPLICAS,
+        available_since: Some(pods.availabilities.to_string().into()),
         pods_hash: pods.rollout.to_string().into(),
         ..Rollout::default()
     };
+    child(horizon, Detail::Deployment(Box::new(rollout)))
+}
+
+fn child(horizon: &str, detail: Detail) -> Live {
     Live {
         uid: "uid".into(),
-        resource_version: pods.version.to_string().into(),
+        resource_version: "1".into(),
         created: None,
         terminating: false,
         claim: Claim {
@@ -261,7 +295,7 @@ fn deployment(horizon: &str, pods: Pods) -> Live {
             obscure_ours: false,
         },
         result_of: OnceLock::new(),
-        detail: Detail::Deployment(Box::new(rollout)),
+        detail,
     }
 }
 
@@ -274,7 +308,7 @@ fn the_short_plan_gives_the_conditions_of_the_real_one() {
     let up = |ready, are_old| {
         Link::Up(Some(Pods {
             rollout: 1,
-            version: 1,
+            availabilities: 1,
             ready,
             are_old,
         }))
@@ -309,6 +343,9 @@ fn the_short_plan_gives_the_conditions_of_the_real_one() {
             let pass = Pass {
                 horizon: &real.stored(),
                 now: real.now,
+                uptime: Duration::ZERO,
+                soak: None,
+                has_looked: false,
                 link,
                 has_secret_key,
                 password: 0,

@@ -1,6 +1,6 @@
 //! The Horizon controller: it applies each member's spec, and reports what it can see.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{Fate, World, objects::Member};
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
                 model::{KEY_PATH, MemberSpec, Watch},
             },
         },
-        horizon::stand_in::{Job, Link, Pass, Pods},
+        horizon::stand_in::{Job, Link, Pass, Pods, Soak, is_look_due},
     },
 };
 
@@ -25,6 +25,7 @@ pub struct Process {
     /// What its cache shows of the Deployment.
     cached: Option<Pods>,
     is_listed: bool,
+    soak: Option<Soak>,
     /// A pass runs when these differ from the last pass's, or when its time has come.
     inputs: Option<Inputs>,
     next_pass: Option<Time>,
@@ -51,6 +52,14 @@ impl World {
             return Ok(());
         }
 
+        let (uptime, soak) = (
+            Duration::from_secs(self.now.unsigned_abs()),
+            process.soak.take(),
+        );
+        let has_looked = is_look_due(&member.stored, soak.as_ref(), uptime);
+        if has_looked {
+            process.cached = self.sites[cluster].pods();
+        }
         let wanted = self.resolve(&member);
         if let (Link::Up(_), Some(spec)) = (inputs.link, &wanted)
             && !spec.suspended
@@ -61,6 +70,9 @@ impl World {
         let pass = Pass {
             horizon: &member.stored,
             now: self.wall_clock(),
+            uptime,
+            soak,
+            has_looked,
             link: inputs.link,
             has_secret_key: wanted.is_some(),
             password: self.password,
@@ -89,6 +101,7 @@ impl World {
         }
         let process = self.processes.get_mut(cluster).unwrap();
         (process.inputs, process.next_pass) = (Some(inputs), next_pass);
+        process.soak = done.soak;
         Ok(())
     }
 

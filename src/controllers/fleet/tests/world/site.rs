@@ -49,7 +49,6 @@ impl Site {
             Some(deployment) => {
                 deployment.template = template;
                 deployment.pods.rollout += 1;
-                deployment.pods.version += 1;
             }
             None => {
                 self.deployment = Some(Deployment {
@@ -57,7 +56,7 @@ impl Site {
                     serving: None,
                     pods: Pods {
                         rollout: 0,
-                        version: 0,
+                        availabilities: 0,
                         ready: 0,
                         are_old: false,
                     },
@@ -93,10 +92,8 @@ impl Site {
         let are_old = serving
             .as_ref()
             .is_some_and(|it| it.since != template.since || it.spec != template.spec);
-        if (ready, are_old) != (pods.ready, pods.are_old) {
-            (pods.ready, pods.are_old) = (ready, are_old);
-            pods.version += 1;
-        }
+        pods.availabilities += u32::from(ready == REPLICAS && pods.ready < REPLICAS);
+        (pods.ready, pods.are_old) = (ready, are_old);
     }
 
     pub fn pods(&self) -> Option<Pods> {
