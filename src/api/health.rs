@@ -35,6 +35,13 @@ const NO_VERDICT: [Reason; 24] = [
     Reason::WaitingForPods,
 ];
 
+const PENDING: [Reason; 4] = [
+    Reason::NotObservedYet,
+    Reason::EndpointNotReady,
+    Reason::WaitingForPods,
+    Reason::WaitingForCheck,
+];
+
 /// What a probe or a check finds when nobody can log in, though the pods are ready. A refused
 /// password is not among them: it is the check's own.
 const NOBODY_CAN_LOG_IN: [Reason; 8] = [
@@ -48,7 +55,7 @@ const NOBODY_CAN_LOG_IN: [Reason; 8] = [
     Reason::SessionNotKept,
 ];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Health {
     /// `Ready` at its current generation, with every check that the fleet requires.
     Healthy { since: Timestamp },
@@ -120,6 +127,11 @@ impl Health {
 
     pub fn is_unknown(&self) -> bool {
         matches!(self, Self::Unknown(_))
+    }
+
+    /// Whether it is unknown only because a first result is on its way.
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Unknown(cause) if PENDING.iter().any(|it| cause.reason == *it))
     }
 
     pub fn is_down(&self) -> bool {

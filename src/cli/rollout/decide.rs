@@ -10,7 +10,7 @@ use crate::{
         slips,
     },
     cli::output,
-    controllers::fleet::{MemberState, Survey, WaveSurvey},
+    controllers::fleet::{Survey, WaveSurvey},
 };
 
 #[derive(clap::Args)]
@@ -141,7 +141,7 @@ fn next_after<'a>(survey: &'a Survey, wave: &str) -> Option<(&'a WaveSurvey, Vec
         let seats = survey
             .seats
             .iter()
-            .filter(|seat| seat.wave == next.name && seat.state == MemberState::Pending);
+            .filter(|seat| seat.wave == next.name && seat.is_waiting());
         let clusters: Vec<_> = seats.map(|seat| &*seat.cluster).collect();
         (!clusters.is_empty()).then_some((next, clusters))
     })

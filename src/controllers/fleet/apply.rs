@@ -353,7 +353,8 @@ impl Writer<'_> {
                 .insert(METADATA.into(), json!(given).to_string());
         }
         for (name, value) in record.annotations() {
-            metadata.annotations.insert(name.into(), value);
+            let annotation = value.map(|value| (name.into(), value));
+            metadata.annotations.extend(annotation);
         }
         json!({
             "apiVersion": api::HORIZON.api_version,
@@ -389,7 +390,11 @@ impl Writer<'_> {
         }
         for (name, value) in record.map(Record::annotations).into_iter().flatten() {
             let path = format!("/metadata/annotations/{}", name.replace('/', "~1"));
-            operations.push(set(&path, value.into()));
+            operations.push(set(&path, value.as_deref().unwrap_or_default().into()));
+            // A removal fails unless the annotation is there.
+            if value.is_none() {
+                operations.push(json!({"op": "remove", "path": path}));
+            }
         }
         operations
     }

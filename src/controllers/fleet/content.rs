@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::record::Time;
+use super::clock::Time;
 use crate::{
     api::{
         member::FLEET,

@@ -6,7 +6,7 @@ use dashmap::DashMap;
 use tokio::time::Instant;
 
 use super::{
-    content::Snapshot, record::Time, revision::StoredRevision, stored::StoredFleet,
+    clock::Time, content::Snapshot, memory::Memory, revision::StoredRevision, stored::StoredFleet,
     targets::Targets,
 };
 use crate::{
@@ -26,11 +26,20 @@ pub struct Context {
     pub targets: DashMap<Key, Targets>,
     /// No pass over the fleet starts before then.
     pub rests_until: DashMap<Key, Instant>,
+    pub memories: DashMap<Key, Memory>,
+    /// When this process began to lead, by the wall clock and by the monotonic one.
     pub leading_since: Time,
+    pub started: Instant,
+    /// Tells this process from every earlier leader.
+    pub leader: Arc<str>,
     pub has_webhook: bool,
 }
 
 impl Context {
+    pub fn now(&self) -> Time {
+        self.leading_since + self.started.elapsed().as_secs().cast_signed()
+    }
+
     pub fn snapshots_of(&self, kind: Kind) -> &Cache<Snapshot> {
         let [secrets, config_maps] = &self.snapshots;
         if kind == kinds::SECRET {

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -50,7 +51,10 @@ pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &Cancellati
         snapshots,
         targets: DashMap::new(),
         rests_until: DashMap::new(),
+        memories: DashMap::new(),
         leading_since: meta::now().as_second(),
+        started: Instant::now(),
+        leader: format!("{:08x}", fastrand::u32(..)).into(),
         has_webhook,
     });
     let queue = Queue::new();
@@ -117,6 +121,8 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
 fn is_a_repeated_login(old: &StoredHorizon, new: &StoredHorizon) -> bool {
     old.status.last_login_check != new.status.last_login_check
         && old.status.conditions == new.status.conditions
+        && old.status.soak == new.status.soak
+        && old.status.last_look == new.status.last_look
         && old.uid == new.uid
         && old.generation == new.generation
         && old.is_deleting == new.is_deleting

@@ -4,11 +4,13 @@
 //! the rules. All state is in the API: each member's `record`, and the rollout's `progress`.
 
 mod apply;
+mod clock;
 mod content;
 mod context;
 mod controller;
 pub mod handover;
 mod listing;
+mod memory;
 mod metrics;
 mod observe;
 mod observed;

@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::{
     content::{Originals, Snapshot},
     context::Context,
-    observed::{Cluster, Health, Horizon, Neighbour, Observed, Tenancy},
+    observed::{Cluster, Horizon, Neighbour, Observed, Tenancy},
     plan::pinning,
     record::{History, METADATA},
     stored::{Spec, StoredFleet},
@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{READY, SECRETS_READY},
         controls::HOLD,
         fleet::MemberMetadata,
+        health::Health,
         horizon::{HorizonSpec, Placement},
         member::{DETACHED_FROM, FLEET},
         pins,
@@ -92,9 +92,16 @@ fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
         clusters: registrations
             .map(|(_, secret)| Arc::new(cluster(&context.hub, &secret, &fleet.key.namespace)))
             .collect(),
+        wall_clock: meta::now().as_second(),
         leading_since: context.leading_since,
+        leader: context.leader.clone(),
+        memory: context
+            .memories
+            .get(&fleet.key)
+            .map(|memory| memory.clone())
+            .unwrap_or_default(),
         has_webhook: context.has_webhook,
-        ..Observed::new(fleet, spec, revisions, meta::now().as_second())
+        ..Observed::new(fleet, spec, revisions, context.now())
     }
 }
 
@@ -166,10 +173,6 @@ fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
 }
 
 pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
-    let conditions = &stored.status.conditions;
-    let outage = conditions
-        .get(SECRETS_READY)
-        .filter(|_| conditions.is_cluster_unavailable());
     Horizon {
         name: stored.key.name.clone(),
         cluster: stored.placement.label().into(),
@@ -193,42 +196,20 @@ pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
             .get(HOLD)
             .is_some_and(|value| value == "true"),
         is_observed: stored.is_observed(),
-        away_since: outage.map(|outage| outage.last_transition_time.0.as_second()),
+        is_away: stored.status.conditions.is_cluster_unavailable(),
         health: health(stored, required),
+        soak: stored.status.soak.clone(),
+        last_look: stored.status.last_look.clone(),
     }
 }
 
 fn health(stored: &StoredHorizon, required: &[&str]) -> Health {
-    let unhealthy = |reason: &str, message: &str| Health::Unhealthy {
-        reason: reason.into(),
-        message: message.into(),
-    };
     if stored.is_deleting {
-        return unhealthy(Reason::Deleting.as_str(), "the Horizon is being deleted");
-    }
-    if !stored.is_observed() {
-        return unhealthy(
-            Reason::NotObservedYet.as_str(),
-            "the change has not been acted on yet",
-        );
-    }
-    let conditions = &stored.status.conditions;
-    // A member on a revision without the check has no such condition, and is not held to it.
-    let checks = || required.iter().filter_map(|type_| conditions.get(type_));
-    if let Some(failing) = conditions
-        .first_failing()
-        .or_else(|| checks().find(|check| check.status != "True"))
-    {
-        return unhealthy(&failing.reason, &failing.message);
-    }
-    let Some(ready) = conditions.get(READY).filter(|ready| ready.status == "True") else {
-        return unhealthy(Reason::NotAllReady.as_str(), "not every step has run yet");
-    };
-    // A flap between two passes still shows in these times.
-    let flips = checks()
-        .chain([ready])
-        .map(|condition| condition.last_transition_time.0);
-    Health::Healthy {
-        since: flips.max().map_or(0, Timestamp::as_second),
+        Health::unknown(Reason::Deleting, "the Horizon is being deleted")
+    } else if stored.is_observed() {
+        Health::of(&stored.status.conditions, required)
+    } else {
+        let message = "the change has not been acted on yet";
+        Health::unknown(Reason::NotObservedYet, message)
     }
 }

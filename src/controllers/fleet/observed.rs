@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use super::{
+    clock::Time,
     content::{Originals, Snapshot},
-    record::{History, Time},
+    memory::Memory,
+    record::History,
     revision::{self, Revision, StoredRevision},
     stored::{Spec, StoredFleet},
 };
 use crate::api::{
     fleet::{Blueprint, MemberMetadata},
+    health::Health,
     pins::Pins,
     profile::Profile,
+    soak::SoakStatus,
 };
 
 pub struct Observed<'a> {
@@ -31,8 +35,13 @@ pub struct Observed<'a> {
     /// Every registration, in the same order.
     pub clusters: Vec<Arc<Cluster>>,
     pub now: Time,
-    /// Members' statuses from before then may be out of date.
+    /// In Unix seconds. It is for windows, and for what people read.
+    pub wall_clock: i64,
+    /// Stored times from before then are another process's.
     pub leading_since: Time,
+    /// Tells this process from every earlier leader.
+    pub leader: Arc<str>,
+    pub memory: Memory,
     /// Without it, anyone can write any name under a decision.
     pub has_webhook: bool,
 }
@@ -62,21 +71,11 @@ pub struct Horizon {
     pub is_held: bool,
     /// Its status is about its current spec and pins.
     pub is_observed: bool,
-    /// Since when its cluster has been unavailable, if it is.
-    pub away_since: Option<Time>,
+    /// Its cluster is unavailable.
+    pub is_away: bool,
     pub health: Health,
-}
-
-#[derive(Clone, Debug)]
-pub enum Health {
-    /// `Ready` at its current generation, with every check that the fleet requires.
-    Healthy {
-        since: Time,
-    },
-    Unhealthy {
-        reason: String,
-        message: String,
-    },
+    pub soak: Option<SoakStatus>,
+    pub last_look: Option<String>,
 }
 
 pub struct Neighbour {
@@ -104,15 +103,6 @@ pub enum Tenancy {
     Unknown,
 }
 
-impl Horizon {
-    pub fn healthy_since(&self) -> Option<Time> {
-        match self.health {
-            Health::Healthy { since } => Some(since),
-            Health::Unhealthy { .. } => None,
-        }
-    }
-}
-
 impl<'a> Observed<'a> {
     /// With no member, cluster or value yet.
     pub fn new(
@@ -134,7 +124,10 @@ impl<'a> Observed<'a> {
             neighbours: Vec::new(),
             clusters: Vec::new(),
             now,
+            wall_clock: now,
             leading_since: 0,
+            leader: Arc::default(),
+            memory: Memory::default(),
             has_webhook: false,
         }
     }

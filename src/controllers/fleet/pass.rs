@@ -48,6 +48,7 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     let Some(fleet) = context.fleets.get(&key) else {
         context.targets.remove(&key);
         context.rests_until.remove(&key);
+        context.memories.remove(&key);
         return None;
     };
     if let Some(until) = context.rests_until.get(&key)
@@ -162,6 +163,9 @@ async fn roll(
     context.targets.insert(fleet.key.clone(), targets);
     let outcome = apply::apply(context, hub, fleet, &plan).await;
     let report = status::report(&observed, &plan, &outcome);
+    context
+        .memories
+        .insert(fleet.key.clone(), plan.memory.clone());
 
     let mut next = if outcome.needs_retry {
         jittered(RETRY)

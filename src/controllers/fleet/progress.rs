@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::record::Time;
+use super::clock::Time;
 use crate::api::{controls::Verb, fleet::FailingMember};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -4,10 +4,12 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::clock::{Clock, Time};
 use crate::{
     api::{
         pins::{self, PINS, Pins},
         profile::Profile,
+        soak::{LOOK, SOAK, SoakRequest},
     },
     k8s::contention::Streak,
     meta::Labels,
@@ -20,9 +22,6 @@ pub const METADATA: &str = "horizon.c5c3.io/fleet-metadata";
 const SPEC_HASH: &str = "horizon.c5c3.io/fleet-spec-hash";
 const WRITTEN_AT: &str = "horizon.c5c3.io/fleet-written-at";
 const WRITTEN_GENERATION: &str = "horizon.c5c3.io/fleet-written-generation";
-
-/// A time, in Unix seconds.
-pub type Time = i64;
 
 /// A revision as rendered for one cluster.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -67,6 +66,11 @@ pub struct Record {
     /// How often the fleet has had to undo an edit of the spec.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restorations: Option<Streak>,
+    /// What its shard is asked to see. These two have annotations of their own.
+    #[serde(skip)]
+    pub soak: Option<SoakRequest>,
+    #[serde(skip)]
+    pub look: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -92,8 +96,12 @@ pub struct Seal {
 #[serde(rename_all = "camelCase")]
 pub struct Change {
     pub kind: ChangeKind,
-    /// The member was healthy before, so it counts against `maxUnavailable` while it is not.
+    /// The member was not seen to be down before, so it counts against `maxUnavailable` until it
+    /// is healthy.
     pub uses_budget: bool,
+    /// When the member was last known to be healthy or unhealthy on this change, it was healthy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_healthy: bool,
     pub clock: Clock,
 }
 
@@ -101,20 +109,10 @@ pub struct Change {
 pub enum ChangeKind {
     /// It fails the rollout unless it gives proof in time.
     Trial,
-    /// The member was broken beforehand. It can give proof, but it can't fail.
+    /// The member was seen to be down beforehand. It can give proof, but it can't fail.
     Excused,
     /// To a spec that is known to be good: for a new member, a rollback, or after an edit by hand.
     Settling,
-}
-
-/// The time that a member has had for a change. It stands still while the member can't try it.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-pub struct Clock {
-    pub running: bool,
-    /// When it was last started or stopped.
-    pub since: Time,
-    /// The seconds that it had run until then.
-    pub used: i64,
 }
 
 impl Target {
@@ -131,40 +129,6 @@ impl Target {
         Profile {
             labels: self.labels.clone(),
             values: self.values.clone(),
-        }
-    }
-}
-
-impl Clock {
-    pub fn stopped(now: Time) -> Self {
-        Self {
-            running: false,
-            since: now,
-            used: 0,
-        }
-    }
-
-    /// When it will have run for `seconds`, counting nothing before `restart`.
-    pub fn reaches(self, seconds: i64, restart: Time) -> Time {
-        if restart > self.since {
-            restart.saturating_add(seconds)
-        } else {
-            self.since.saturating_add(seconds).saturating_sub(self.used)
-        }
-    }
-
-    pub fn switched(self, at: Time, restart: Time) -> Self {
-        let used = if self.running {
-            at.saturating_sub(self.reaches(0, restart)).max(0)
-        } else if restart > self.since {
-            0
-        } else {
-            self.used
-        };
-        Self {
-            running: !self.running,
-            since: at,
-            used,
         }
     }
 }
@@ -193,6 +157,8 @@ impl History {
         if let Some(mut record) = record.filter(|record| record.target.spec_hash() == hash) {
             // These are what the member really runs.
             record.target.pins = pins::of(annotations);
+            record.soak = SoakRequest::of(annotations);
+            record.look = annotations.get(LOOK).cloned();
             return Self::Recorded(record);
         }
         let at = annotations
@@ -225,14 +191,20 @@ impl History {
 }
 
 impl Record {
-    pub fn annotations(&self) -> [(&'static str, String); 5] {
+    /// `None` for one that must not be there.
+    pub fn annotations(&self) -> [(&'static str, Option<String>); 7] {
         let written_at = Timestamp::from_second(self.written.at).unwrap_or_default();
         [
-            (RECORD, json!(self).to_string()),
-            (PINS, json!(self.target.pins).to_string()),
-            (SPEC_HASH, self.target.spec_hash().into()),
-            (WRITTEN_AT, written_at.to_string()),
-            (WRITTEN_GENERATION, self.written.generation.to_string()),
+            (RECORD, Some(json!(self).to_string())),
+            (PINS, Some(json!(self.target.pins).to_string())),
+            (SOAK, self.soak.as_ref().map(|it| json!(it).to_string())),
+            (LOOK, self.look.clone()),
+            (SPEC_HASH, Some(self.target.spec_hash().into())),
+            (WRITTEN_AT, Some(written_at.to_string())),
+            (
+                WRITTEN_GENERATION,
+                Some(self.written.generation.to_string()),
+            ),
         ]
     }
 }

@@ -6,13 +6,16 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use super::{
+    clock::Time,
     observed::Observed,
     plan::{Phase, Plan, gates, member::Member, waves::WaveState},
     progress::Attempt,
-    record::Time,
     targets::Rendered,
 };
-use crate::api::fleet::{FailingMember, MemberMetadata};
+use crate::api::{
+    fleet::{FailingMember, MemberMetadata},
+    health::Health,
+};
 
 pub struct Survey {
     /// The name of the revision that the fleet's spec and the hub's objects make.
@@ -60,6 +63,10 @@ pub struct Seat {
     /// When its soak ends or, while it is updating, its deadline.
     pub until: Option<Timestamp>,
     pub needs_approval: bool,
+    /// Healthy, Unhealthy or Unknown. `None` until the member has been created.
+    pub health: Option<&'static str>,
+    /// When that was first seen.
+    pub health_since: Option<Timestamp>,
     pub reason: Option<String>,
     pub message: Option<String>,
     #[serde(skip)]
@@ -79,6 +86,8 @@ pub enum MemberState {
     Updated,
     /// It has the revision and is not ready, but no rollout waits for it.
     NotReady,
+    /// It is not seen to be healthy, nor to be unhealthy.
+    Unknown,
     Failed,
     /// It has failed, and has been taken back.
     RolledBack,
@@ -86,6 +95,13 @@ pub enum MemberState {
     Suspended,
     Unreachable,
     Invalid,
+}
+
+impl Seat {
+    /// Whether it takes its change once its wave's turn has come.
+    pub fn is_waiting(&self) -> bool {
+        !self.is_at_target && matches!(self.state, MemberState::Pending | MemberState::Unknown)
+    }
 }
 
 impl Survey {
@@ -140,7 +156,7 @@ fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
     let closed = observed
         .spec
         .window(index)
-        .filter(|window| has_changes && !window.is_open(observed.now));
+        .filter(|window| has_changes && !window.is_open(observed.wall_clock));
     WaveSurvey {
         state,
         members: members().count(),
@@ -149,7 +165,8 @@ fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
             .pending_approvals
             .iter()
             .any(|pending| pending.wave == name),
-        window_opens: closed.and_then(|window| timestamp(window.opening_after(observed.now)?)),
+        window_opens: closed
+            .and_then(|window| timestamp(window.opening_after(observed.wall_clock)?)),
         name,
     }
 }
@@ -185,6 +202,8 @@ fn seat(observed: &Observed, plan: &Plan, member: &Member) -> Seat {
         needs_approval: is_gated
             && gates::change_of(member)
                 .is_some_and(|hash| !gates::is_approved(attempt, wave, &hash)),
+        health: member.health.map(Into::into),
+        health_since: member.health.and_then(Health::since),
         reason,
         message,
         is_at_target: member.is_at_target(),
@@ -207,6 +226,10 @@ fn state(member: &Member, attempt: &Attempt) -> MemberState {
         _ => false,
     };
     let is_changing = member.change().is_some() && !member.is_overdue;
+    // Right after a write, a member is unknown only until its shard and its checks have had a turn.
+    let is_coming_up = is_changing
+        && member.health.is_some_and(Health::is_pending)
+        && !member.change().is_some_and(|change| change.was_healthy);
     if member.is_held {
         MemberState::Held
     } else if member.target.is_err() {
@@ -217,6 +240,8 @@ fn state(member: &Member, attempt: &Attempt) -> MemberState {
         MemberState::Failed
     } else if !member.is_within_reach() {
         MemberState::Unreachable
+    } else if member.is_unknown() && !is_coming_up {
+        MemberState::Unknown
     } else if !member.is_at_target() {
         MemberState::Pending
     } else if !member.is_able() {

@@ -136,7 +136,7 @@ impl Report {
 fn urgency(state: MemberState) -> u8 {
     match state {
         MemberState::Failed | MemberState::RolledBack | MemberState::Invalid => 0,
-        MemberState::NotReady | MemberState::Unreachable => 1,
+        MemberState::NotReady | MemberState::Unreachable | MemberState::Unknown => 1,
         MemberState::Updating | MemberState::Soaking => 2,
         MemberState::Held | MemberState::Suspended => 3,
         MemberState::Pending | MemberState::Updated => 4,

@@ -46,7 +46,7 @@ pub fn resume(observed: &Observed) -> Progress {
             started: observed.now,
             ..Attempt::default()
         };
-        progress.attempt.story.began = observed.now;
+        progress.attempt.story.began = observed.wall_clock;
         progress.earlier.clear();
         if let Some(stored) = observed.stored_revision(revision)
             && let Some(before) = &stored.progress

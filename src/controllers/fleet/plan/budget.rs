@@ -1,14 +1,21 @@
 //! Which of the members that may change do so now.
 
 use super::{member::Member, moves::Move, writes::BATCH};
-use crate::controllers::fleet::{observed::Observed, progress::Intent, record::Time};
+use crate::controllers::fleet::{clock::Time, observed::Observed, progress::Intent};
 
 /// By then a write has either shown in every cache, or been lost. A watch is renewed each minute.
 const INTENT_SECONDS: i64 = 120;
 pub const MOST_INTENTS: usize = 2 * BATCH;
 
-pub fn expiry(intent: &Intent) -> Time {
-    intent.at.saturating_add(INTENT_SECONDS)
+pub fn expiry(observed: &Observed, intent: &Intent) -> Time {
+    // Another leader's clock says nothing of how long ago it was.
+    let is_ours = (observed.leading_since..=observed.now).contains(&intent.at);
+    let sent = if is_ours {
+        intent.at
+    } else {
+        observed.leading_since
+    };
+    sent.saturating_add(INTENT_SECONDS)
 }
 
 /// The writes whose result is missing from what was observed.
@@ -24,7 +31,7 @@ pub fn pending(observed: &Observed, intents: &[Intent]) -> Vec<Intent> {
             (Err(_), None) => true,
             _ => false,
         };
-        is_missing && observed.now < expiry(intent)
+        is_missing && observed.now < expiry(observed, intent)
     };
     intents.iter().filter(is_pending).cloned().collect()
 }
@@ -36,7 +43,7 @@ pub fn note_intents(observed: &Observed, moves: &[Move], intents: &mut Vec<Inten
         return;
     }
     let pending = pending(observed, intents);
-    intents.retain(|intent| observed.now < expiry(intent));
+    intents.retain(|intent| observed.now < expiry(observed, intent));
     for next in moves {
         if !next.needs_budget() && !next.tries_revision() {
             continue;
@@ -73,7 +80,7 @@ pub fn first_alone(
     let revision = &observed.revision.name;
     let is_being_tried = members.iter().any(|member| {
         let is_on_trial = member.is_on_trial() && member.is_trying();
-        member.is_at_target()
+        member.was_given_its_target()
             && (is_on_trial || member.has_unsaved_proof() && member.is_on(revision))
     });
     let mut trials = moves.iter().filter(|next| next.tries_revision());
@@ -91,26 +98,30 @@ pub fn first_alone(
     moves.retain(|next| !next.tries_revision() || Some(&next.member.name) == first.as_ref());
 }
 
-/// Unhealthy members first, and then as many healthy ones as `maxUnavailable` allows.
+/// The members that are down, and then as many others as `maxUnavailable` allows, the unhealthy
+/// ones first.
 pub fn within_budget<'m, 'a>(
     observed: &Observed,
     mut moves: Vec<Move<'m, 'a>>,
     members: &[Member],
     pending: &[Intent],
 ) -> Vec<Move<'m, 'a>> {
-    // An overdue member has given its slot up, but takes it again when it is changed.
-    let retaken = moves.iter().filter(|next| next.retakes_budget()).count();
     let in_use = members
         .iter()
         .filter(|member| member.uses_budget() || has_slot(member, pending))
-        .count()
-        + retaken;
+        .count();
     let budget = observed.spec.max_unavailable(members.len());
     let mut left = budget.saturating_sub(in_use);
 
-    moves.sort_by_key(|next| (next.needs_budget(), next.member.wave));
+    moves.sort_by_key(|next| {
+        (
+            next.needs_budget(),
+            next.member.is_healthy(),
+            next.member.wave,
+        )
+    });
     moves.retain(|next| {
-        if !next.needs_budget() {
+        if !next.needs_budget() || next.member.uses_budget() {
             return true;
         }
         // A lost write is sent again, unless a member has returned to the budget meanwhile.

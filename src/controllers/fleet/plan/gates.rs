@@ -12,9 +12,9 @@ use crate::{
         fleet::PendingApproval,
     },
     controllers::fleet::{
+        clock::Time,
         observed::Observed,
         progress::{Attempt, Decision, Progress},
-        record::Time,
     },
     meta::names::short_hash,
 };
@@ -25,7 +25,10 @@ const MOST_DECISIONS: usize = 40;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Gate {
     Approval,
-    Window { opens: Option<Time> },
+    /// It opens then, by the wall clock.
+    Window {
+        opens: Option<Time>,
+    },
 }
 
 impl Gate {
@@ -129,7 +132,7 @@ fn record(observed: &Observed, verb: Verb, wave: &str, attempt: &mut Attempt) {
         verb,
         wave: wave.into(),
         by: signer.filter(|_| observed.has_webhook),
-        at: observed.now,
+        at: observed.wall_clock,
     });
     decisions.drain(..decisions.len().saturating_sub(MOST_DECISIONS));
 }
@@ -155,11 +158,11 @@ pub fn hold_back(
             });
         }
         if let Some(window) = observed.spec.window(index)
-            && !window.is_open(observed.now)
+            && !window.is_open(observed.wall_clock)
         {
             close(
                 Gate::Window {
-                    opens: window.opening_after(observed.now),
+                    opens: window.opening_after(observed.wall_clock),
                 },
                 &|_| true,
             );

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use super::looks::Look;
 use crate::{
     api::{
         fleet::{FailingMember, MemberMetadata},
+        health::{Cause, Health},
         reason::Reason,
     },
     controllers::fleet::{
-        observed::{Health, Horizon},
-        record::{Change, ChangeKind, Record, Time},
+        clock::Time,
+        observed::Horizon,
+        record::{Change, ChangeKind, Record},
         targets::{Problem, Rendered},
     },
     k8s::contention::Streak,
@@ -23,6 +26,9 @@ pub struct Member<'a> {
     pub wave: usize,
     /// `None` until it has been created.
     pub horizon: Option<&'a Horizon>,
+    /// `None` until it has been created.
+    pub health: Option<&'a Health>,
+    pub look: Look,
     /// The fleet's revision, rendered for this cluster.
     pub target: Result<Arc<Rendered>, Problem>,
     /// The fleet's `template.metadata`, rendered for this cluster.
@@ -65,11 +71,14 @@ impl Member<'_> {
             .is_some_and(|record| record.target.is_same_as(&rendered.target))
     }
 
-    pub fn is_at_target(&self) -> bool {
+    pub fn was_given_its_target(&self) -> bool {
         self.target
             .as_ref()
             .is_ok_and(|target| self.was_given(target))
-            && self.is_intact()
+    }
+
+    pub fn is_at_target(&self) -> bool {
+        self.was_given_its_target() && self.is_intact()
     }
 
     /// Whether what the fleet last wrote to it is part of this revision.
@@ -77,15 +86,26 @@ impl Member<'_> {
         self.record
             .as_ref()
             .is_some_and(|record| record.target.revision == revision)
-            || self
-                .target
-                .as_ref()
-                .is_ok_and(|target| self.was_given(target))
+            || self.was_given_its_target()
     }
 
     pub fn is_healthy(&self) -> bool {
-        self.horizon
-            .is_some_and(|horizon| horizon.healthy_since().is_some())
+        self.health.is_some_and(Health::is_healthy)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.health.is_some_and(Health::is_unknown)
+    }
+
+    /// Whether its status says that its users have no dashboard.
+    pub fn is_reported_down(&self) -> bool {
+        self.health.is_some_and(Health::is_down)
+    }
+
+    /// Whether its status is about its current spec. One that is yet to be created has nothing to
+    /// catch up with.
+    pub fn is_reconciled(&self) -> bool {
+        self.horizon.is_none_or(|horizon| horizon.is_observed)
     }
 
     /// Whether the fleet can change it, and judge it. One that is yet to be created counts as
@@ -93,7 +113,7 @@ impl Member<'_> {
     pub fn is_within_reach(&self) -> bool {
         let is_reachable = self
             .horizon
-            .is_none_or(|horizon| horizon.away_since.is_none() && !horizon.is_deleting);
+            .is_none_or(|horizon| !horizon.is_away && !horizon.is_deleting);
         is_reachable && !self.is_held
     }
 
@@ -146,30 +166,35 @@ impl Member<'_> {
         self.change().is_some_and(|change| change.kind == kind)
     }
 
-    /// Whether the time for its change is running, or is about to.
+    /// Whether it has a change, and nothing keeps it from trying that.
     pub fn is_trying(&self) -> bool {
         let is_suspended = self.horizon.is_some_and(|horizon| horizon.is_suspended);
-        self.change().is_some() && self.is_intact() && self.is_within_reach() && !is_suspended
+        self.change().is_some() && self.is_within_reach() && !is_suspended
     }
 
     /// Whether it is still coming up on a good spec. Until then, nobody knows if it is broken.
     pub fn is_settling(&self) -> bool {
         self.is_changing(ChangeKind::Settling)
             && self.is_trying()
+            && self.is_intact()
             && !self.is_healthy()
             && !self.is_overdue
     }
 
+    /// Whether a change may have taken it down. Losing sight of it frees nothing: only its health,
+    /// its deadline or a person does.
     pub fn uses_budget(&self) -> bool {
-        self.change().is_some_and(|change| change.uses_budget)
-            && self.is_trying()
-            && !self.is_healthy()
-            && !self.is_overdue
+        let (Some(horizon), Some(change)) = (self.horizon, self.change()) else {
+            return false;
+        };
+        let has_come_up = self.is_healthy() || self.is_unknown() && change.was_healthy;
+        let is_set_aside = self.is_held || horizon.is_suspended || horizon.is_deleting;
+        change.uses_budget && !has_come_up && !is_set_aside && !self.is_overdue
     }
 
-    /// Whether it is unhealthy for another cause than a change on trial.
+    /// Whether it is down for another cause than a change on trial or an edit by hand.
     pub fn is_broken_beforehand(&self) -> bool {
-        self.horizon.is_some() && !self.is_healthy() && !self.is_changing(ChangeKind::Trial)
+        self.is_reported_down() && self.is_intact() && !self.is_changing(ChangeKind::Trial)
     }
 
     /// Whether the Horizon's own annotations hold a proof of `revision`. That write was conditional
@@ -189,24 +214,26 @@ impl Member<'_> {
 
     /// Why it is not healthy at a valid target.
     pub fn trouble(&self) -> Option<FailingMember> {
-        match (&self.target, self.horizon.map(|horizon| &horizon.health)) {
+        match (&self.target, self.cause()) {
             (Err(problem), _) => Some(self.report(problem.reason.as_str(), &problem.message)),
-            (Ok(_), Some(Health::Unhealthy { reason, message })) => {
-                Some(self.report(reason, message))
-            }
-            (Ok(_), _) => None,
+            (Ok(_), Some(cause)) => Some(self.report(&cause.reason, &cause.message)),
+            (Ok(_), None) => None,
         }
     }
 
     /// Why it has given no proof in time.
     pub fn failure(&self) -> FailingMember {
-        match self.horizon.map(|horizon| &horizon.health) {
-            Some(Health::Unhealthy { reason, message }) => self.report(reason, message),
-            _ => self.report(
+        match self.cause() {
+            Some(cause) => self.report(&cause.reason, &cause.message),
+            None => self.report(
                 Reason::Unstable.as_str(),
                 "it did not stay Ready for its soak",
             ),
         }
+    }
+
+    fn cause(&self) -> Option<&Cause> {
+        self.health?.cause()
     }
 
     fn report(&self, reason: &str, message: &str) -> FailingMember {

@@ -5,7 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{member::Member, pinning, version1};
+use super::{
+    looks::{self, Look},
+    member::Member,
+    pinning, version1,
+};
 use crate::{
     api::{fleet::MemberMetadata, member, reason::Reason},
     controllers::fleet::{
@@ -131,7 +135,8 @@ fn by_cluster<'a>(
 }
 
 fn is_being_labelled(observed: &Observed, cluster: &Cluster, horizon: &Horizon) -> bool {
-    cluster.created_at > horizon.created_at && observed.now - cluster.created_at < LABELLING_SECONDS
+    cluster.created_at > horizon.created_at
+        && observed.wall_clock - cluster.created_at < LABELLING_SECONDS
 }
 
 /// A member that is neither changed nor removed. It stays in the wave that it had.
@@ -148,6 +153,8 @@ fn left_alone<'a>(
         cluster: horizon.cluster.clone(),
         wave: wave.unwrap_or(observed.spec.last_wave()),
         horizon: Some(horizon),
+        health: Some(&horizon.health),
+        look: looks::of(observed, horizon),
         target: Err(Problem {
             reason,
             message: message.into(),
@@ -197,6 +204,8 @@ fn selected<'a>(
         cluster: cluster.name.clone(),
         wave: observed.spec.wave_of(&cluster.profile.labels),
         horizon,
+        health: horizon.map(|horizon| &horizon.health),
+        look: horizon.map_or(Look::None, |horizon| looks::of(observed, horizon)),
         target,
         metadata: metadata.unwrap_or_default(),
         fleet_last_good,

@@ -5,6 +5,7 @@ pub mod attempt;
 pub mod budget;
 pub mod gates;
 mod history;
+mod looks;
 pub mod member;
 pub mod membership;
 mod moves;
@@ -18,7 +19,10 @@ mod version1;
 pub mod waves;
 pub mod writes;
 
+use std::{collections::BTreeSet, sync::Arc};
+
 use self::{
+    looks::Look,
     member::Member,
     membership::Membership,
     moves::{Move, Why},
@@ -27,9 +31,10 @@ use self::{
     writes::{BATCH, MemberWrite, RevisionWrite, SnapshotWrite},
 };
 use super::{
+    clock::Time,
+    memory::{Memory, Timers},
     observed::Observed,
     progress::{Intent, Progress},
-    record::Time,
     targets::Targets,
 };
 use crate::api::fleet::PendingApproval;
@@ -40,6 +45,8 @@ pub struct Plan<'a> {
     pub member_writes: Vec<MemberWrite<'a>>,
     /// When time alone may change the plan.
     pub recheck_at: Option<Time>,
+    /// For the next pass.
+    pub memory: Memory,
     /// The rest is what the status reports.
     pub membership: Membership<'a>,
     pub progress: Progress,
@@ -57,13 +64,19 @@ pub enum Phase {
 }
 
 pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
+    let mut timers = Timers::new(&observed.memory, observed.now);
     let mut progress = attempt::resume(observed);
     let last_good = progress
         .last_good
         .as_ref()
         .and_then(|name| observed.find_revision(name));
     let mut membership = membership::of(observed, last_good.as_ref(), targets);
-    let next_timer = trials::judge(observed, &mut membership.members, &mut progress.attempt);
+    trials::judge(
+        observed,
+        &mut membership.members,
+        &mut progress.attempt,
+        &mut timers,
+    );
     waves::note_populated(observed, &membership.members, &mut progress);
     let removal = removal::decide(observed, &membership, &mut progress.removals);
 
@@ -75,30 +88,20 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     } else {
         roll_out(observed, members, &mut progress, &pending)
     };
-    // A member that has not acted on its spec may be healthy or not, so it is not touched yet.
-    moves.retain(|next| {
-        next.member
-            .horizon
-            .is_none_or(|horizon| horizon.is_observed)
-    });
-    let next_turn = moves
-        .iter()
-        .filter_map(|next| next.delayed_until(observed.now))
-        .min();
-    moves.retain(|next| next.delayed_until(observed.now).is_none());
-    if observed.spec.rollout.is_paused() {
-        moves.clear();
-    }
+    let to_look_at = keep_those_that_may_go(observed, &mut moves, &mut timers);
     moves.extend(members.iter().filter_map(joining));
     let moves = budget::within_budget(observed, moves, members, &pending);
-    let next_window = match phase {
-        Phase::Rolling(Frontier {
-            state: WaveState::Gated(gate),
-            ..
-        }) => gate.opens(),
-        _ => None,
-    };
-    let next_expiry = pending.iter().map(budget::expiry).min();
+    if let Phase::Rolling(Frontier {
+        state: WaveState::Gated(gate),
+        ..
+    }) = phase
+        && let Some(opens) = gate.opens()
+    {
+        timers.recheck_by(observed.now + (opens - observed.wall_clock));
+    }
+    for intent in &pending {
+        timers.recheck_by(budget::expiry(observed, intent));
+    }
     budget::note_intents(observed, &moves, &mut progress.intents);
 
     let mut member_writes: Vec<_> = moves
@@ -111,6 +114,14 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     if revision_writes.is_empty() {
         revision_writes = history::trim(observed, &progress);
     }
+    for member in &mut membership.members {
+        if let Some(record) = &mut member.record
+            && to_look_at.contains(&member.name)
+        {
+            record.look = Some(looks::request(observed));
+        }
+    }
+    let members = &membership.members;
     let notes = notes(observed, members, &member_writes);
     member_writes.extend(notes);
     let labels = labels(observed, members, &member_writes);
@@ -122,16 +133,44 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         snapshot_writes: pinning::snapshots(observed, &member_writes, is_quiet),
         revision_writes,
         member_writes,
-        recheck_at: [next_timer, next_expiry, next_turn, next_window]
-            .into_iter()
-            .flatten()
-            .min(),
+        recheck_at: timers.recheck_at,
+        memory: Memory {
+            since: timers.since,
+        },
         membership,
         progress,
         phase,
         removal,
         pending_approvals,
     }
+}
+
+/// Takes out the moves that must wait, whatever they are for. Gives the members that wait for a
+/// look which is yet to be asked for.
+fn keep_those_that_may_go(
+    observed: &Observed,
+    moves: &mut Vec<Move>,
+    timers: &mut Timers,
+) -> BTreeSet<Arc<str>> {
+    let mut to_look_at = BTreeSet::new();
+    moves.retain(|next| {
+        let member = next.member;
+        if observed.spec.rollout.is_paused() || !member.is_reconciled() {
+            return false;
+        }
+        if let Some(until) = next.delayed_until(observed.now) {
+            timers.recheck_by(until);
+            return false;
+        }
+        if !member.is_reported_down() || next.to.is_suspended {
+            return true;
+        }
+        if member.look == Look::None {
+            to_look_at.insert(member.name.clone());
+        }
+        member.look == Look::Fresh
+    });
+    to_look_at
 }
 
 fn roll_out<'m, 'a>(
@@ -191,7 +230,10 @@ fn after_failure<'m, 'a>(
     moves.retain(|next| next.member.is_within_reach());
     progress.attempt.roll_back();
 
-    let is_under_way = !moves.is_empty() || members.iter().any(Member::uses_budget);
+    let is_under_way = !moves.is_empty()
+        || members
+            .iter()
+            .any(|member| member.uses_budget() && member.is_within_reach());
     (
         if is_under_way {
             Phase::RollingBack

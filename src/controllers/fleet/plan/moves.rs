@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{member::Member, writes::MemberWrite};
+use super::{member::Member, trials, writes::MemberWrite};
 use crate::controllers::fleet::{
+    clock::{Clock, Time},
     observed::Observed,
     progress::Progress,
-    record::{Change, ChangeKind, Clock, Record, Time, Written},
+    record::{Change, ChangeKind, Record, Written},
     targets::Rendered,
 };
 
@@ -45,21 +46,9 @@ impl<'m, 'a> Move<'m, 'a> {
         Some(Self { member, to, why })
     }
 
-    /// Creating a member, or changing one that is unhealthy anyway, is free.
+    /// Creating a member, or changing one that is down anyway, is free.
     pub fn needs_budget(&self) -> bool {
-        self.member.is_healthy() && !self.to.is_suspended
-    }
-
-    /// Whether the member went down in an earlier change, and is about to be waited for again.
-    pub fn retakes_budget(&self) -> bool {
-        let went_down = self
-            .member
-            .change()
-            .is_some_and(|change| change.uses_budget && change.kind == ChangeKind::Trial);
-        went_down
-            && !self.member.is_healthy()
-            && !self.member.uses_budget()
-            && !self.to.is_suspended
+        self.member.horizon.is_some() && !self.member.is_reported_down() && !self.to.is_suspended
     }
 
     /// When it may be sent, if it undoes an edit that keeps coming back.
@@ -76,7 +65,20 @@ impl<'m, 'a> Move<'m, 'a> {
     }
 
     pub fn write(self, observed: &Observed, progress: &Progress) -> MemberWrite<'a> {
-        let record = self.record(observed, progress);
+        let mut record = self.record(observed, progress);
+        let is_target = self
+            .member
+            .target
+            .as_ref()
+            .is_ok_and(|it| it.target.is_same_as(&self.to.target));
+        record.look = None;
+        record.soak = trials::soak_request(
+            observed,
+            &progress.attempt,
+            &record,
+            self.member.wave,
+            is_target,
+        );
         let Self {
             member, to: target, ..
         } = self;
@@ -119,6 +121,8 @@ impl<'m, 'a> Move<'m, 'a> {
             last_good: None,
             failed: None,
             restorations: None,
+            soak: None,
+            look: None,
         };
         let Some(old) = member.record.clone() else {
             return fresh;
@@ -163,7 +167,7 @@ impl<'m, 'a> Move<'m, 'a> {
     fn change(&self, observed: &Observed) -> Option<Change> {
         let member = self.member;
         let under_way = member.change();
-        let went_down = under_way.is_some_and(|change| change.uses_budget);
+        let uses_budget = self.needs_budget() || member.uses_budget();
         let was_excused = member.is_changing(ChangeKind::Excused);
         let kind = match self.why {
             // Nothing new runs, so whatever broke the member is still to blame.
@@ -171,21 +175,22 @@ impl<'m, 'a> Move<'m, 'a> {
             Why::Drift | Why::Rollback if self.to.is_suspended => return under_way,
             // An edit by hand never wins a trial more time.
             Why::Drift if member.is_changing(ChangeKind::Trial) => {
-                let uses_budget = self.needs_budget() || went_down;
                 return under_way.map(|change| Change {
                     uses_budget,
+                    was_healthy: false,
                     ..change
                 });
             }
             Why::Revision if member.is_broken_beforehand() => ChangeKind::Excused,
             Why::Revision => ChangeKind::Trial,
             Why::Drift if was_excused => ChangeKind::Excused,
-            Why::Rollback if was_excused && !member.is_healthy() => ChangeKind::Excused,
+            Why::Rollback if was_excused && member.is_reported_down() => ChangeKind::Excused,
             Why::Rollback | Why::Joining | Why::Drift => ChangeKind::Settling,
         };
         Some(Change {
             kind,
-            uses_budget: self.needs_budget() || went_down && kind != ChangeKind::Excused,
+            uses_budget,
+            was_healthy: false,
             clock: Clock::stopped(observed.now),
         })
     }

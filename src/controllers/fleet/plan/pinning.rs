@@ -156,7 +156,7 @@ pub fn snapshots(
 
 fn is_old(observed: &Observed, snapshot: &Snapshot) -> bool {
     let is_restored = snapshot.taken_by.as_ref() != Some(&observed.fleet.uid);
-    observed.now - snapshot.created_at
+    observed.wall_clock - snapshot.created_at
         > if is_restored {
             RESTORED_SECONDS
         } else {

@@ -1,32 +1,39 @@
 //! What has become of each member's change: a proof, a failure, or neither yet.
 
 use super::{member::Member, tolerance};
-use crate::controllers::fleet::{
-    observed::Observed,
-    progress::{Attempt, Failure},
-    record::{Change, ChangeKind, Record, Seal, Target, Time},
+use crate::{
+    api::{health::Health, soak::SoakRequest},
+    controllers::fleet::{
+        clock::Setting,
+        memory::{Timer, Timers},
+        observed::{Horizon, Observed},
+        progress::{Attempt, Failure},
+        record::{Change, ChangeKind, Record, Seal, Target},
+    },
 };
 
 /// After a restart of the operator or an outage of the cluster, a member's status needs a moment
 /// to be true again. No member fails within it.
 const GRACE_SECONDS: i64 = 30;
 
-#[derive(Default)]
-struct Judgement {
-    has_failed: bool,
-    /// When time alone may change it.
-    timers: Vec<Time>,
-}
-
-/// Brings each record and the attempt's failure up to date. Gives the next time at which a soak or
-/// a deadline ends.
-pub fn judge(observed: &Observed, members: &mut [Member], attempt: &mut Attempt) -> Option<Time> {
-    let (mut timers, mut failed) = (Vec::new(), Vec::new());
+/// Brings each record and the attempt's failure up to date.
+pub fn judge(
+    observed: &Observed,
+    members: &mut [Member],
+    attempt: &mut Attempt,
+    timers: &mut Timers,
+) {
+    let mut failed = Vec::new();
     for (index, member) in members.iter_mut().enumerate() {
         seal(member);
-        let judgement = judge_change(observed, member, attempt);
-        timers.extend(judgement.timers);
-        failed.extend(judgement.has_failed.then_some(index));
+        let can_fail = member.is_changing(ChangeKind::Trial)
+            && member.is_on(&observed.revision.name)
+            && !member.awaits_its_fix();
+        keep_time(observed, member, can_fail.then_some(attempt));
+        take_proof(observed, member, attempt);
+        if judge_deadline(observed, member, can_fail, timers) {
+            failed.push(index);
+        }
     }
     tolerance::recall(members, attempt);
     for index in failed {
@@ -35,7 +42,6 @@ pub fn judge(observed: &Observed, members: &mut [Member], attempt: &mut Attempt)
         }
     }
     end_failure_on_proof(observed, members, attempt);
-    timers.into_iter().filter(|time| *time > observed.now).min()
 }
 
 /// Takes note of the spec as the API server stored it, so that a webhook's change is no drift.
@@ -55,92 +61,129 @@ fn seal(member: &mut Member) {
     }
 }
 
-fn judge_change(observed: &Observed, member: &mut Member, attempt: &Attempt) -> Judgement {
-    let (Some(horizon), Some(mut change)) = (member.horizon, member.change()) else {
-        return Judgement::default();
-    };
-    let (now, rollout) = (observed.now, &observed.spec.rollout);
-    let can_fail = change.kind == ChangeKind::Trial
-        && member.is_on(&observed.revision.name)
-        && !member.awaits_its_fix();
-    // A new revision or a retry gives a member that stays as it is the whole deadline again.
-    let restart = if can_fail { attempt.started } else { Time::MIN };
-    if change.clock.running != (member.is_trying() && horizon.is_observed) {
-        let since = horizon
-            .away_since
-            .unwrap_or(now)
-            .max(change.clock.since)
-            .min(now);
-        change.clock = change.clock.switched(since, restart);
-    }
-    let is_going_back = attempt.is_return && !attempt.finished && member.is_at_target();
-    let soak = if is_going_back {
-        0
-    } else {
-        soak_seconds(observed, member)
-    };
-    let Some(record) = &mut member.record else {
-        return Judgement::default();
-    };
-    record.change = Some(change);
-    if !change.clock.running {
-        return Judgement::default();
-    }
-
-    let soak_start = horizon
-        .healthy_since()
-        .map(|since| since.max(change.clock.since));
-    // Times are whole seconds, so one more makes sure.
-    let soak_end = soak_start.map(|start| {
-        if soak == 0 {
-            now
-        } else {
-            start.saturating_add(soak + 1)
+/// Sets the clock of the member's change, and notes its health. `attempt` is one that it can fail.
+pub fn keep_time(observed: &Observed, member: &mut Member, attempt: Option<&Attempt>) {
+    let is_known = member.is_intact() && !member.is_unknown();
+    let (is_healthy, setting) = (
+        member.is_healthy(),
+        Setting {
+            now: observed.now,
+            leading_since: observed.leading_since,
+            should_run: member.is_trying() && member.is_intact() && member.is_reconciled(),
+            attempt: attempt.map(|attempt| attempt.started),
+            deadline_seconds: observed.spec.rollout.deadline_seconds(),
+        },
+    );
+    if let Some(change) = member.record.as_mut().and_then(|it| it.change.as_mut()) {
+        change.clock = change.clock.set(setting);
+        if is_known {
+            change.was_healthy = is_healthy;
         }
+        member.is_overdue = change.clock.is_overdue;
+    }
+}
+
+/// A proof is the shard's word that it has watched the whole soak.
+fn take_proof(observed: &Observed, member: &mut Member, attempt: &Attempt) {
+    let is_target = member.was_given_its_target();
+    let is_trying = member.change().is_some_and(|change| change.clock.running);
+    let may_prove = is_trying && member.is_healthy();
+    let (Some(horizon), Some(record)) = (member.horizon, &mut member.record) else {
+        return;
+    };
+    record.soak = soak_request(observed, attempt, record, member.wave, is_target);
+    let has_soaked = record.soak.as_ref().is_none_or(|request| {
+        let watched = horizon.soak.as_ref().and_then(|soak| soak.watched_seconds);
+        watched >= Some(request.seconds)
     });
-    if soak_end.is_some_and(|end| end <= now || record.proven) {
-        record.proven = true;
-        record.change = None;
+    if may_prove && has_soaked {
+        (record.proven, record.change, record.soak) = (true, None, None);
         record
             .failed
             .take_if(|failed| failed.hash == record.target.hash);
-        return Judgement::default();
-    }
-
-    let deadline = change.clock.reaches(rollout.deadline_seconds(), restart);
-    let fails_after = deadline.max(end_of_grace(observed, change));
-    // One that may yet fail keeps its place in the budget until it has.
-    member.is_overdue = now > if can_fail { fails_after } else { deadline };
-    member.awaited_until = soak_end.or(Some(if can_fail { fails_after } else { deadline }));
-    let ends = [deadline, fails_after].map(|time| time.saturating_add(1));
-    Judgement {
-        // A soak that began in time may end late, but only unbroken.
-        has_failed: can_fail
-            && now > fails_after
-            && soak_start.is_none_or(|start| start > fails_after),
-        timers: ends.into_iter().chain(soak_end).collect(),
+        member.is_overdue = false;
     }
 }
 
-fn end_of_grace(observed: &Observed, change: Change) -> Time {
-    let grace = GRACE_SECONDS.min(observed.spec.rollout.deadline_seconds());
-    change
-        .clock
-        .since
-        .max(observed.leading_since)
-        .saturating_add(grace)
-}
-
-/// Moving a member to another wave never shortens the soak that it has begun.
-fn soak_seconds(observed: &Observed, member: &Member) -> i64 {
+/// `None` if the member needs no soak. `is_target` if `record` is of the member's target.
+pub fn soak_request(
+    observed: &Observed,
+    attempt: &Attempt,
+    record: &Record,
+    wave: usize,
+    is_target: bool,
+) -> Option<SoakRequest> {
+    let is_going_back = attempt.is_return && !attempt.finished && is_target;
+    if record.change.is_none() || record.proven || is_going_back {
+        return None;
+    }
+    // Moving a member to another wave never shortens the soak that it has begun.
     let rollout = &observed.spec.rollout;
-    let first_wave = member
-        .record
-        .as_ref()
-        .and_then(|record| rollout.wave_named(record.wave.as_ref()?));
-    rollout
-        .soak_seconds(member.wave)
-        .max(first_wave.map_or(0, |wave| rollout.soak_seconds(wave)))
+    let first_wave = record.wave.as_ref().and_then(|it| rollout.wave_named(it));
+    let seconds = rollout
+        .soak_seconds(wave)
+        .max(first_wave.map_or(0, |wave| rollout.soak_seconds(wave)));
+    let checks = rollout.required_conditions().into_iter().map(Into::into);
+    Some(SoakRequest {
+        seconds: seconds.try_into().ok().filter(|seconds| *seconds > 0)?,
+        checks: checks.collect(),
+    })
+}
+
+/// Gives whether the member has failed.
+fn judge_deadline(
+    observed: &Observed,
+    member: &mut Member,
+    can_fail: bool,
+    timers: &mut Timers,
+) -> bool {
+    let change = member.change().filter(|change| change.clock.running);
+    let (Some(horizon), Some(health), Some(change)) = (member.horizon, member.health, change)
+    else {
+        return false;
+    };
+    let seconds = observed.spec.rollout.deadline_seconds();
+    let mut deadline = change.clock.reaches(seconds);
+    timers.recheck_by(deadline.saturating_add(1));
+    if can_fail {
+        let started = change.clock.since.max(observed.leading_since);
+        deadline = deadline.max(started.saturating_add(GRACE_SECONDS.min(seconds)));
+    }
+    member.awaited_until = if health.is_healthy() {
+        end_of_soak(member, horizon)
+    } else {
+        Some(deadline)
+    };
+    if !can_fail {
+        return false;
+    }
+    let is_lost = has_lost_its_soak(health, change, horizon, seconds, timers);
+    // One that may yet fail keeps its place in the budget until it has.
+    member.is_overdue = timers.has_passed(deadline) && is_lost;
+    member.is_overdue
+}
+
+/// A soak that began in time may end late. A gap in it starts it over, and is no failure unless it
+/// lasts for a whole deadline.
+fn has_lost_its_soak(
+    health: &Health,
+    change: Change,
+    horizon: &Horizon,
+    deadline_seconds: i64,
+    timers: &mut Timers,
+) -> bool {
+    match health {
+        Health::Healthy { .. } => false,
+        Health::Unknown(_) if change.was_healthy => {
+            timers.has_lasted(Timer::Unknown(horizon.uid.clone()), deadline_seconds)
+        }
+        Health::Unhealthy { .. } | Health::Unknown(_) => true,
+    }
+}
+
+fn end_of_soak(member: &Member, horizon: &Horizon) -> Option<i64> {
+    let request = member.record.as_ref()?.soak.as_ref()?;
+    Some(horizon.soak.as_ref()?.since.0.as_second() + i64::from(request.seconds))
 }
 
 fn fail(observed: &Observed, member: &mut Member, attempt: &mut Attempt) {

@@ -5,8 +5,9 @@ use super::member::Member;
 use crate::{
     api::pins::Pins,
     controllers::fleet::{
+        clock::Clock,
         observed::Observed,
-        record::{Change, ChangeKind, Clock, History, Record, Target},
+        record::{Change, ChangeKind, History, Record, Target},
     },
     meta::Labels,
 };
@@ -38,18 +39,11 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
     };
 
     let proven = last_good.is_some_and(|target| target.spec_hash() == hash);
-    // A soak goes on where it was. A member that is not healthy gets its whole deadline again.
-    let since = horizon
-        .healthy_since()
-        .map_or(observed.now, |since| since.max(written.at));
     let trial = Change {
         kind: ChangeKind::Trial,
         uses_budget: true,
-        clock: Clock {
-            running: true,
-            since,
-            used: 0,
-        },
+        was_healthy: false,
+        clock: Clock::stopped(observed.now),
     };
     Some(Record {
         target: known.map_or_else(unknown, unpinned),
@@ -60,6 +54,8 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         last_good: last_good.filter(|_| !proven).map(unpinned),
         failed: None,
         restorations: None,
+        soak: None,
+        look: None,
     })
 }
 

@@ -91,7 +91,7 @@ pub fn deleting(
 
 pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
     let fleet = observed.fleet;
-    let now = Timestamp::from_second(observed.now).unwrap_or_default();
+    let now = Timestamp::from_second(observed.wall_clock).unwrap_or_default();
     // The status never says more than is stored.
     match &outcome.revision_error {
         Some(error) if error.is_transient() => {

@@ -76,13 +76,13 @@ pub fn of(
             .get(READY)
             .is_some_and(|ready| ready.reason == shown);
     let earlier = before.waiting.as_ref().filter(|_| is_same_wait);
-    let since = earlier.map_or(observed.now, |waiting| waiting.since.0.as_second());
+    let since = earlier.map_or(observed.wall_clock, |waiting| waiting.since.0.as_second());
     // A weekly window is never more than seven days off.
     let patience = if gate == Gate::Approval { DAY } else { 8 * DAY };
     Some(Waiting {
         since: time(since),
         until: gate.opens().map(time),
-        too_long: observed.now - since > patience,
+        too_long: observed.wall_clock - since > patience,
     })
 }
 

@@ -15,7 +15,7 @@ use self::{
     consent::{Change, Consent},
 };
 use super::model::{self, Content, Event, LABEL_KEYS, MemberSpec, RINGS};
-use crate::{api::fleet::FleetStatus, controllers::fleet::record::Time};
+use crate::{api::fleet::FleetStatus, controllers::fleet::clock::Time};
 
 pub type Violation = String;
 

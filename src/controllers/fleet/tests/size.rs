@@ -10,8 +10,9 @@ use super::{
     world::{World, objects::Renderings},
 };
 use crate::{
+    api::{health::Health, reason::Reason},
     controllers::fleet::{
-        observed::{Cluster, Health, Horizon, Observed},
+        observed::{Cluster, Horizon, Observed},
         outcome::Outcome,
         plan,
         progress::Intent,
@@ -43,10 +44,7 @@ fn the_progress_fits_an_annotation_and_the_status_stays_small() {
             cluster: name(index),
             uid: name(index).to_string(),
             history: History::Recorded(Box::new(record)),
-            health: Health::Unhealthy {
-                reason: "PodCrashing".into(),
-                message: "x".repeat(1024),
-            },
+            health: Health::unknown(Reason::SecretsError, "x".repeat(1024)),
             ..Horizon::clone(on_trial)
         })
     };

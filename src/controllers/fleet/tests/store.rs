@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::controllers::fleet::record::Time;
+use crate::controllers::fleet::clock::Time;
 
 pub struct Store<T> {
     pub truth: BTreeMap<String, Arc<T>>,

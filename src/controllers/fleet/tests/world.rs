@@ -33,10 +33,12 @@ use crate::{
         profile::Profile,
     },
     controllers::fleet::{
+        clock::Time,
         content::Snapshot,
+        memory::Memory,
         observed::{Cluster, Tenancy},
         plan::removal::CONFIRM_REMOVAL,
-        record::{History, Time},
+        record::History,
         revision::StoredRevision,
         stored::Spec,
     },
@@ -92,6 +94,8 @@ struct Leader {
     /// In the future while it is down.
     started: Time,
     started_by_the_wall_clock: Time,
+    name: Arc<str>,
+    memory: Memory,
     next_pass: Time,
     has_timer: bool,
     writes_to_live: Option<usize>,
@@ -403,6 +407,7 @@ impl World {
         self.leader = Leader {
             started: self.now + seconds,
             started_by_the_wall_clock: self.wall_clock() + seconds,
+            name: self.new_uid().into(),
             ..Leader::default()
         };
         self.processes.retain(|name, _| model::is_sharded(name));

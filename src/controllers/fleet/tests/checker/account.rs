@@ -1,7 +1,7 @@
 //! The checker's account of one member: what it was given, and how it really fared.
 
 use crate::controllers::fleet::{
-    record::Time,
+    clock::Time,
     tests::model::{DEADLINE, MemberSpec},
 };
 

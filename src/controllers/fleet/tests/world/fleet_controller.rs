@@ -16,6 +16,7 @@ use crate::{
         pins::{self, PINS},
     },
     controllers::fleet::{
+        clock::Time,
         content::Snapshot,
         observe,
         observed::{Cluster, Observed},
@@ -24,7 +25,7 @@ use crate::{
             self, Plan,
             writes::{MemberWrite, RevisionWrite, SnapshotWrite},
         },
-        record::{METADATA, Record, Time},
+        record::{METADATA, Record},
         revision::StoredRevision,
         status::{self, Report},
         stored::StoredFleet,
@@ -40,6 +41,7 @@ const RETRY_SECONDS: i64 = 2;
 
 impl World {
     pub fn observe<'a>(&self, fleet: &'a Fleet) -> Observed<'a> {
+        let leader = &self.leader;
         let spec = fleet.stored.spec.as_ref().unwrap();
         let (mut members, others): (Vec<_>, Vec<_>) =
             (self.members.cached().into_iter()).partition(|member| member.belongs_to(fleet));
@@ -50,12 +52,15 @@ impl World {
             members: members.iter().map(|member| member.read(spec)).collect(),
             neighbours: observe::sort_out(others, &fleet.stored, spec).1,
             clusters: self.clusters_as_read(),
-            leading_since: self.leader.started_by_the_wall_clock,
+            wall_clock: self.wall_clock(),
+            leading_since: leader.started_by_the_wall_clock,
+            leader: leader.name.clone(),
+            memory: leader.memory.clone(),
             ..Observed::new(
                 &fleet.stored,
                 spec,
                 self.revisions.cached(),
-                self.wall_clock(),
+                leader.started_by_the_wall_clock + (self.now - leader.started),
             )
         };
         if !self.is_blind_to_the_key {
@@ -100,6 +105,7 @@ impl World {
         if self.is_down() {
             return Ok(());
         }
+        self.leader.memory = plan.memory.clone();
         let needs_retry = outcome.needs_retry || outcome.revision_error.is_some() || !is_reported;
         let has_written = !plan.revision_writes.is_empty() || !plan.member_writes.is_empty();
         let wait = match (has_written, needs_retry) {
@@ -394,7 +400,10 @@ fn note(member: &mut Member, record: Option<&Record>, fleet: &StoredFleet) {
     let stored = Arc::make_mut(&mut member.stored);
     stored.controller = Some(fleet.uid.clone());
     for (name, value) in record.map(Record::annotations).into_iter().flatten() {
-        stored.annotations.insert(name.into(), value);
+        match value {
+            Some(value) => stored.annotations.insert(name.into(), value),
+            None => stored.annotations.remove(name),
+        };
     }
 }
 

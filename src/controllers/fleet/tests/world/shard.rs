@@ -7,7 +7,7 @@ use crate::{
     api::{member::FLEET, pins, reason::Reason},
     controllers::{
         fleet::{
-            record::Time,
+            clock::Time,
             tests::{
                 checker::Violation,
                 model::{KEY_PATH, MemberSpec, Watch},

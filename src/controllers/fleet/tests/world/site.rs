@@ -2,7 +2,7 @@
 
 use crate::controllers::{
     fleet::{
-        record::Time,
+        clock::Time,
         tests::model::{Condition, MemberSpec, Watch},
     },
     horizon::stand_in::{Job, Pods, REPLICAS},
