@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use k8s_openapi::{api::coordination::v1::LeaseSpec, jiff::Timestamp};
+use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use super::output;
 use crate::{
+    clusters::shard_leases::ShardLease,
     k8s::{
         client::{Connection, Object},
-        lease::{self, LEASE_SECONDS, RENEW_PERIOD},
+        lease::{self, RENEW_PERIOD},
     },
     meta::{Scope, kinds},
 };
@@ -30,24 +31,22 @@ struct Leader {
     running: bool,
     /// The last renewal of one that doesn't run.
     stopped_at: Option<Timestamp>,
+    #[serde(skip)]
+    shard: ShardLease,
 }
 
 impl Leader {
     /// `earlier` is the same Lease a moment ago. A renewal since counts whatever the clocks say.
     fn of(lease: &Object, earlier: Option<&Object>, now: Timestamp) -> Self {
-        let spec: LeaseSpec = lease.spec().unwrap_or_default();
-        let is_held = spec.holder_identity.is_some_and(|it| !it.is_empty());
-        let renewed_at = spec.renew_time.map(|time| time.0);
-        let is_fresh =
-            renewed_at.is_some_and(|at| now.duration_since(at).as_secs() < LEASE_SECONDS.into());
         let was_renewed =
             earlier.is_some_and(|it| it.meta.resource_version != lease.meta.resource_version);
-        let running = is_held && (is_fresh || was_renewed);
+        let shard = ShardLease::of(lease, was_renewed, now);
         Self {
             namespace: lease.meta.namespace.clone(),
             lease: lease.meta.name.clone(),
-            running,
-            stopped_at: renewed_at.filter(|_| !running),
+            running: shard.is_running,
+            stopped_at: shard.renewed_at.filter(|_| !shard.is_running),
+            shard,
         }
     }
 
@@ -86,6 +85,11 @@ impl Leaders {
             Leader::of(lease, earlier, Timestamp::now())
         });
         Self(Some(leaders.collect()))
+    }
+
+    pub fn leases(&self) -> Vec<ShardLease> {
+        let leaders = self.0.iter().flatten();
+        leaders.map(|leader| leader.shard.clone()).collect()
     }
 
     pub fn has_any_stopped(&self) -> bool {

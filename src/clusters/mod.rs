@@ -26,6 +26,7 @@ pub mod registry;
 pub mod secret_keys;
 pub mod session;
 pub mod shard;
+pub mod shard_leases;
 pub mod sources;
 pub mod stored;
 pub mod succession;

@@ -24,11 +24,19 @@ impl Shard {
         self.owns(&Labels::new())
     }
 
+    pub fn is_the_only_one(&self) -> bool {
+        self.0.selects_all()
+    }
+
+    pub fn selector(&self) -> String {
+        self.0.to_string()
+    }
+
     pub fn lease_name(&self) -> String {
         if self.is_default() {
             GROUP.into()
         } else {
-            format!("{}.{GROUP}", names::short_hash(self.0.to_string(), 8))
+            format!("{}.{GROUP}", names::short_hash(self.selector(), 8))
         }
     }
 }
@@ -104,7 +112,9 @@ mod tests {
             ("shard in (a, b),env", true, false),
             ("shard notin (b,c)", true, true),
         ] {
-            let shard: Shard = selector.parse().unwrap();
+            // As another shard reads it from the Lease.
+            let given: Shard = selector.parse().unwrap();
+            let shard: Shard = given.selector().parse().unwrap();
             assert_eq!(
                 (shard.owns(&cluster), shard.is_default()),
                 (owns, is_default),

@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::client::{Connection, Fence, Object, Result};
-use crate::meta::{Key, kinds};
+use crate::meta::{Key, Labels, kinds};
 
 /// By this, commands find the Leases, in whichever namespace the operator runs.
 pub const LABEL: &str = "horizon.c5c3.io/leader";
@@ -24,6 +24,7 @@ const ATTEMPT_DEADLINE: Duration = Duration::from_secs(4);
 pub struct Lease {
     connection: Connection,
     key: Key,
+    annotations: Labels,
     identity: String,
     fence: Fence,
     /// The version that was last seen, and since when.
@@ -41,7 +42,7 @@ enum Leader {
 }
 
 impl Lease {
-    pub fn new(connection: Connection, key: Key, fence: Fence) -> Self {
+    pub fn new(connection: Connection, key: Key, annotations: Labels, fence: Fence) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "horizon-operator".into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         let now = Instant::now();
@@ -49,6 +50,7 @@ impl Lease {
         Self {
             connection,
             key,
+            annotations,
             identity,
             fence,
             seen_version: None,
@@ -159,8 +161,12 @@ impl Lease {
         spec.lease_duration_seconds = Some(LEASE_SECONDS);
         spec.renew_time = Some(now);
 
-        let metadata =
-            json!({"name": self.key.name, "labels": {LABEL: "true"}, "resourceVersion": version});
+        let metadata = json!({
+            "name": self.key.name,
+            "labels": {LABEL: "true"},
+            "annotations": self.annotations,
+            "resourceVersion": version,
+        });
         let lease = json!({"metadata": metadata, "spec": spec});
         let hub = &self.connection;
         match stored {

@@ -44,7 +44,7 @@ rules:
 
 {{ include "horizon.boundRole" (list . $name .Release.Namespace) }}
 rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, patch]}
   {{- if $issues }}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-webhook-tls], verbs: [get, patch]}

@@ -9,7 +9,7 @@ use crate::{
         fleet::{FleetStatus, PendingApproval},
         slips,
     },
-    cli::output,
+    cli::{leaders::Leaders, output},
     controllers::fleet::{Survey, WaveSurvey},
 };
 
@@ -161,7 +161,7 @@ async fn check(
             fleet.key()
         )
     })?;
-    let survey = match fleet.survey().await {
+    let survey = match fleet.survey(&Leaders::default()).await {
         Err(error) if is_forbidden(&error) => None,
         survey => Some(survey?),
     };

@@ -12,7 +12,7 @@ use crate::{
         self,
         fleet::{FleetSpec, FleetStatus},
     },
-    cli::{flags::Registry, lookup, output},
+    cli::{flags::Registry, leaders::Leaders, lookup, output},
     controllers::fleet::{Contents, StoredFleet, StoredRevision, Survey},
     k8s::client::{ApiError, Connection, Object},
     meta::Key,
@@ -88,11 +88,12 @@ impl<'a> Fleet<'a> {
         Ok(all)
     }
 
-    pub async fn survey(&self) -> anyhow::Result<Survey> {
+    pub async fn survey(&self, leaders: &Leaders) -> anyhow::Result<Survey> {
         let (hub, namespace) = (self.hub, &*self.key().namespace);
         let horizons = lookup::list(hub, api::HORIZON, namespace).await?;
-        let listing =
+        let mut listing =
             lookup::listing(hub, namespace, &horizons, &self.registry.clusters_namespace).await?;
+        listing.leases = leaders.leases();
         let contents =
             match lookup::contents(hub, namespace, listing.objects_read_by(&self.stored)).await {
                 // The stored revision stands in for the values that the user may not read.

@@ -18,6 +18,7 @@ use crate::{
     clusters::{
         hub::{Hub, HubOptions},
         left_behind::LeftBehind,
+        shard_leases::{self, ShardLeases},
     },
     controllers::{fleet, horizon, target},
     k8s::{
@@ -27,7 +28,7 @@ use crate::{
         lease::Lease,
         open_files,
     },
-    meta::{Key, kinds},
+    meta::{Key, kinds, labels},
     render,
     telemetry::{logs, metrics::METRICS},
 };
@@ -78,6 +79,10 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
         lease = Some(Lease::new(
             Connection::standalone(config.clone())?,
             key,
+            labels::of([(
+                shard_leases::SELECTOR,
+                args.shard_selector.selector().as_str(),
+            )]),
             fence.clone(),
         ));
     }
@@ -101,7 +106,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
             lease.acquire().await;
         }
         start_on(engine, || {
-            start_controllers(&args, &hub, own_namespace, &leading);
+            start_controllers(&args, &hub, own_namespace.clone(), home, &leading);
         });
         match &mut lease {
             Some(lease) => lease.hold().await,
@@ -147,6 +152,7 @@ fn start_controllers(
     args: &Args,
     hub: &Arc<Hub>,
     operator_namespace: Option<String>,
+    lease_namespace: &str,
     stop: &CancellationToken,
 ) {
     METRICS.leader.set(1);
@@ -168,7 +174,15 @@ fn start_controllers(
     let left_behind = LeftBehind::watch(hub);
     target::start(hub.clone(), horizon::access(), left_behind.clone(), stop);
     if args.shard_selector.is_default() {
-        fleet::start(hub.clone(), events.clone(), args.webhook.is_on(), stop);
+        let has_other_shards = args.leader_elect && !args.shard_selector.is_the_only_one();
+        let shards = has_other_shards.then(|| ShardLeases::follow(&hub.cluster, lease_namespace));
+        fleet::start(
+            hub.clone(),
+            events.clone(),
+            shards,
+            args.webhook.is_on(),
+            stop,
+        );
     }
     horizon::start(hub.clone(), events, left_behind, options, stop);
 }

@@ -10,7 +10,7 @@ use super::{
     targets::Targets,
 };
 use crate::{
-    clusters::hub::Hub,
+    clusters::{hub::Hub, shard_leases::ShardLeases},
     k8s::{cache::Cache, events::Events},
     meta::{Key, Kind, kinds},
 };
@@ -22,6 +22,8 @@ pub struct Context {
     pub revisions: Arc<Cache<StoredRevision>>,
     /// Secrets, and ConfigMaps.
     pub snapshots: [Arc<Cache<Snapshot>>; 2],
+    /// `None` if there is no other shard, or none has a Lease.
+    pub shards: Option<ShardLeases>,
     /// What each fleet's last pass rendered.
     pub targets: DashMap<Key, Targets>,
     /// No pass over the fleet starts before then.

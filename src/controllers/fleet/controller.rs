@@ -15,8 +15,10 @@ use super::{
 };
 use crate::{
     api::{self, horizon::Placement, member::FLEET, pins},
-    clusters::{hub::Hub, labelling::StoredTarget, stored::StoredHorizon},
-    k8s::{Queue, cache::Cache, events::Events, watch::Source},
+    clusters::{
+        hub::Hub, labelling::StoredTarget, shard_leases::ShardLeases, stored::StoredHorizon,
+    },
+    k8s::{Queue, cache::Cache, events::Events, spawn_until, watch::Source},
     meta::{self, Key, kinds},
 };
 
@@ -24,7 +26,13 @@ use crate::{
 const GATHERING: Duration = Duration::from_millis(100);
 const WORKERS: usize = 4;
 
-pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &CancellationToken) {
+pub fn start(
+    hub: Arc<Hub>,
+    events: Events,
+    shards: Option<ShardLeases>,
+    has_webhook: bool,
+    stop: &CancellationToken,
+) {
     let fleets = Cache::new(|object| Some(StoredFleet::of(object)));
     let revisions = Cache::new(StoredRevision::of);
     hub.cluster
@@ -49,6 +57,7 @@ pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &Cancellati
         fleets,
         revisions,
         snapshots,
+        shards,
         targets: DashMap::new(),
         rests_until: DashMap::new(),
         memories: DashMap::new(),
@@ -58,11 +67,11 @@ pub fn start(hub: Arc<Hub>, events: Events, has_webhook: bool, stop: &Cancellati
         has_webhook,
     });
     let queue = Queue::new();
-    subscribe(&context, &queue);
+    subscribe(&context, &queue, stop);
     queue.serve(stop, WORKERS, move |key| pass::run(context.clone(), key));
 }
 
-fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
+fn subscribe(context: &Context, queue: &Arc<Queue<Key>>, stop: &CancellationToken) {
     let waker = queue.clone();
     context
         .fleets
@@ -104,6 +113,15 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>) {
             waker.schedule(key, GATHERING);
         }
     };
+    if let Some(shards) = context.shards.clone() {
+        spawn_until(stop, shards.on_change(wake_all.clone()));
+    }
+    let hub = &context.hub;
+    hub.horizons.subscribe_to_health(wake_all.clone());
+    hub.registry.entries.subscribe_to_health(wake_all.clone());
+    hub.targets.subscribe_to_health(wake_all.clone());
+    context.fleets.subscribe_to_health(wake_all.clone());
+    context.revisions.subscribe_to_health(wake_all.clone());
     let on_registration = wake_all.clone();
     context
         .hub

@@ -20,7 +20,12 @@ use super::{
 };
 use crate::{
     api::{pins, references::Reference},
-    clusters::{labelling::StoredTarget, stored::StoredHorizon, user_objects::Content},
+    clusters::{
+        labelling::StoredTarget,
+        shard_leases::{self, ShardLease},
+        stored::StoredHorizon,
+        user_objects::Content,
+    },
     meta,
 };
 
@@ -32,6 +37,8 @@ pub struct Listing {
     pub horizons: Vec<StoredHorizon>,
     pub revisions: Vec<Arc<StoredRevision>>,
     pub clusters: Vec<StoredTarget>,
+    /// None if the command can't tell which shards run.
+    pub leases: Vec<ShardLease>,
     /// Rendering is most of a command's work, so it is done once.
     targets: RefCell<Targets>,
 }
@@ -46,6 +53,7 @@ impl Listing {
             horizons,
             revisions,
             clusters,
+            leases: Vec::new(),
             targets: RefCell::default(),
         }
     }
@@ -84,7 +92,7 @@ impl Listing {
         let clusters = self
             .clusters
             .iter()
-            .map(|target| Arc::new(cluster(target, &fleet.key.namespace)));
+            .map(|target| Arc::new(cluster(target, &fleet.key.namespace, &self.leases)));
         Ok(Observed {
             members,
             neighbours,
@@ -100,12 +108,14 @@ impl Listing {
 }
 
 /// From the TargetCluster, so that a command needs no access to the registration's credentials.
-fn cluster(target: &StoredTarget, namespace: &str) -> Cluster {
+fn cluster(target: &StoredTarget, namespace: &str, leases: &[ShardLease]) -> Cluster {
     Cluster {
         name: target.meta.name.as_str().into(),
         profile: Arc::new(target.profile()),
         created_at: target.meta.created_at().map_or(0, Timestamp::as_second),
         is_draining: false,
+        without_a_shard: shard_leases::without_a_shard(leases, &target.source_labels())
+            .filter(|_| !leases.is_empty()),
         tenancy: match &target.status.namespaces {
             Some(allowed) if allowed.iter().all(|name| name != namespace) => Tenancy::Forbidden,
             _ => Tenancy::Allowed,

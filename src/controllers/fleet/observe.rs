@@ -26,7 +26,12 @@ use crate::{
         pins,
         reason::Reason,
     },
-    clusters::{hub::Hub, registered::Registered, stored::StoredHorizon},
+    clusters::{
+        hub::Hub,
+        registered::Registered,
+        shard_leases::{self, ShardLease},
+        stored::StoredHorizon,
+    },
     k8s::client::Result,
     meta,
 };
@@ -39,7 +44,11 @@ pub async fn observe<'a>(
     spec: &'a Spec,
     targets: &mut Targets,
 ) -> Result<Observed<'a>> {
-    let mut observed = from_caches(context, fleet, spec);
+    let leases = match &context.shards {
+        Some(shards) => Some(shards.read().await),
+        None => None,
+    };
+    let mut observed = from_caches(context, fleet, spec, leases.as_ref());
     render_ahead(&observed, targets).await;
     let session = context.hub.cluster.session()?;
     let mut originals = Originals::default();
@@ -72,7 +81,12 @@ async fn render_ahead(observed: &Observed<'_>, targets: &mut Targets) {
     }
 }
 
-fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) -> Observed<'a> {
+fn from_caches<'a>(
+    context: &Context,
+    fleet: &'a StoredFleet,
+    spec: &'a Spec,
+    leases: Option<&Result<Vec<ShardLease>>>,
+) -> Observed<'a> {
     let namespace = fleet.key.sibling("");
     let horizons = context.hub.horizons.with_prefix(&namespace);
     let (members, neighbours) = sort_out(horizons.iter().map(|(_, stored)| &**stored), fleet, spec);
@@ -90,7 +104,9 @@ fn from_caches<'a>(context: &Context, fleet: &'a StoredFleet, spec: &'a Spec) ->
         members,
         neighbours,
         clusters: registrations
-            .map(|(_, secret)| Arc::new(cluster(&context.hub, &secret, &fleet.key.namespace)))
+            .map(|(_, secret)| {
+                Arc::new(cluster(&context.hub, &secret, &fleet.key.namespace, leases))
+            })
             .collect(),
         wall_clock: meta::now().as_second(),
         leading_since: context.leading_since,
@@ -158,12 +174,26 @@ pub fn owned(context: &Context, fleet: &StoredFleet) -> Vec<Horizon> {
     owned.map(|(_, stored)| horizon(stored, &[])).collect()
 }
 
-fn cluster(hub: &Hub, secret: &Registered, namespace: &str) -> Cluster {
+fn cluster(
+    hub: &Hub,
+    secret: &Registered,
+    namespace: &str,
+    leases: Option<&Result<Vec<ShardLease>>>,
+) -> Cluster {
+    let labels = &secret.meta.labels;
     Cluster {
         name: secret.meta.name.as_str().into(),
         profile: Arc::new(hub.profile(secret)),
         created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
         is_draining: !hub.takes_new_members(secret),
+        without_a_shard: match leases.filter(|_| !hub.registry.shard.owns(labels)) {
+            None => None,
+            Some(Ok(leases)) => shard_leases::without_a_shard(leases, labels),
+            Some(Err(error)) => Some(Health::unknown(
+                Reason::NotReconciled,
+                format!("the Lease of its shard can't be watched: {error}"),
+            )),
+        },
         tenancy: match &secret.namespaces {
             Some(allowed) if allowed.contains(namespace) => Tenancy::Allowed,
             Some(_) => Tenancy::Forbidden,

@@ -92,6 +92,8 @@ pub struct Cluster {
     pub created_at: Time,
     pub tenancy: Tenancy,
     pub is_draining: bool,
+    /// The health of its member, whatever the status says, if no shard runs for it.
+    pub without_a_shard: Option<Health>,
 }
 
 /// Whether a cluster allows the fleet's namespace.

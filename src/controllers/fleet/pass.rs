@@ -41,10 +41,7 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     context.hub.horizons.synced().await;
     // If these can't be listed, each registration has a copy of what they say.
     let _ = context.hub.targets.listed().await;
-    let mut revisions_listed = context.revisions.listed().await;
-    for cache in &context.snapshots {
-        revisions_listed = revisions_listed.and(cache.listed().await);
-    }
+    let listed = are_caches_current(&context).await;
     let Some(fleet) = context.fleets.get(&key) else {
         context.targets.remove(&key);
         context.rests_until.remove(&key);
@@ -56,18 +53,26 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     {
         return Some(rest);
     }
-    let next = reconcile(&context, &fleet, revisions_listed).await;
+    let next = reconcile(&context, &fleet, listed).await;
     Some(next.unwrap_or_else(|error| {
         tracing::warn!(%error, "trying again");
         jittered(RETRY)
     }))
 }
 
-async fn reconcile(
-    context: &Context,
-    fleet: &StoredFleet,
-    revisions_listed: Result<()>,
-) -> Result<Duration> {
+/// No plan is made from a cache that can't list or watch.
+async fn are_caches_current(context: &Context) -> Result<()> {
+    context.fleets.listed().await?;
+    context.hub.horizons.listed().await?;
+    context.hub.registry.entries.listed().await?;
+    context.revisions.listed().await?;
+    for cache in &context.snapshots {
+        cache.listed().await?;
+    }
+    Ok(())
+}
+
+async fn reconcile(context: &Context, fleet: &StoredFleet, listed: Result<()>) -> Result<Duration> {
     let hub = context.hub.connection()?;
     let (report, next) = if fleet.is_deleting {
         match tear_down(context, &hub, fleet).await? {
@@ -75,7 +80,7 @@ async fn reconcile(
             None => return Ok(RECHECK),
         }
     } else {
-        converge(context, &hub, fleet, revisions_listed).await?
+        converge(context, &hub, fleet, listed).await?
     };
     if report.status != fleet.status {
         let write = hub.set_status(api::FLEET, &fleet.key, &fleet.uid, &report.status);
@@ -116,7 +121,7 @@ async fn converge(
     context: &Context,
     hub: &Connection,
     fleet: &StoredFleet,
-    revisions_listed: Result<()>,
+    listed: Result<()>,
 ) -> Result<(Report, Duration)> {
     if !fleet.has_finalizer(FINALIZER) {
         match apply::add_finalizer(context, hub, fleet).await {
@@ -130,7 +135,7 @@ async fn converge(
             }
         }
     }
-    let rolled = match (&fleet.spec, revisions_listed) {
+    let rolled = match (&fleet.spec, listed) {
         (Err(problem), _) => Ok((status::invalid_spec(fleet, problem, meta::now()), RECHECK)),
         (Ok(_), Err(error)) => Err(error),
         (Ok(spec), Ok(())) => roll(context, hub, fleet, spec).await,

@@ -35,8 +35,9 @@ pub struct Args {
 }
 
 pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<ExitCode> {
-    Leaders::read(fleet.hub).await?.warn();
-    let report = read(&fleet).await?;
+    let leaders = Leaders::read(fleet.hub).await?;
+    leaders.warn();
+    let report = read(&fleet, &leaders).await?;
     if report.members.is_none() && fleet.stored.spec.is_ok() {
         output::note(
             "note: waves and members are shown to those who may list horizons, controllerrevisions and targetclusters",
@@ -64,8 +65,8 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<ExitCode> 
     }))
 }
 
-async fn read(fleet: &Fleet<'_>) -> anyhow::Result<Report> {
-    let survey = match fleet.survey().await {
+async fn read(fleet: &Fleet<'_>, leaders: &Leaders) -> anyhow::Result<Report> {
+    let survey = match fleet.survey(leaders).await {
         // The fleet's own status says why a spec is invalid.
         Err(error) if is_forbidden(&error) || fleet.stored.spec.is_err() => None,
         survey => Some(survey?),
@@ -111,5 +112,5 @@ async fn next(fleet: &mut Fleet<'_>) -> anyhow::Result<Report> {
         sleep(POLL).await;
         fleet.refresh().await?;
     }
-    read(fleet).await
+    read(fleet, &Leaders::read(fleet.hub).await?).await
 }

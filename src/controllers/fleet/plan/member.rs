@@ -28,6 +28,8 @@ pub struct Member<'a> {
     pub horizon: Option<&'a Horizon>,
     /// `None` until it has been created.
     pub health: Option<&'a Health>,
+    /// A shard runs for its cluster, as far as anybody can tell.
+    pub has_shard: bool,
     pub look: Look,
     /// The fleet's revision, rendered for this cluster.
     pub target: Result<Arc<Rendered>, Problem>,
@@ -102,18 +104,20 @@ impl Member<'_> {
         self.health.is_some_and(Health::is_down)
     }
 
-    /// Whether its status is about its current spec. One that is yet to be created has nothing to
-    /// catch up with.
+    /// Whether its status is about its current spec, and is being kept up. One that is yet to be
+    /// created has nothing to catch up with.
     pub fn is_reconciled(&self) -> bool {
-        self.horizon.is_none_or(|horizon| horizon.is_observed)
+        self.horizon
+            .is_none_or(|horizon| horizon.is_observed && self.has_shard)
     }
 
     /// Whether the fleet can change it, and judge it. One that is yet to be created counts as
     /// reachable, as nothing says otherwise.
     pub fn is_within_reach(&self) -> bool {
+        // Without its shard, nobody knows whether its cluster has come back.
         let is_reachable = self
             .horizon
-            .is_none_or(|horizon| !horizon.is_away && !horizon.is_deleting);
+            .is_none_or(|horizon| !(horizon.is_away && self.has_shard || horizon.is_deleting));
         is_reachable && !self.is_held
     }
 

@@ -50,7 +50,7 @@ pub fn of<'a>(
 
     for cluster in &observed.clusters {
         let is_selected = observed.spec.selects(&cluster.profile.labels);
-        let member = match (
+        let mut member = match (
             unmatched.remove(&cluster.name),
             is_selected,
             cluster.tenancy,
@@ -94,6 +94,10 @@ pub fn of<'a>(
             ),
             (horizon, true, _) => selected(observed, cluster, horizon, last_good, targets),
         };
+        if let Some(health) = &cluster.without_a_shard {
+            member.has_shard = false;
+            member.health = member.health.and(Some(health));
+        }
         membership.members.push(member);
     }
     for horizon in unmatched.into_values() {
@@ -154,6 +158,7 @@ fn left_alone<'a>(
         wave: wave.unwrap_or(observed.spec.last_wave()),
         horizon: Some(horizon),
         health: Some(&horizon.health),
+        has_shard: true,
         look: looks::of(observed, horizon),
         target: Err(Problem {
             reason,
@@ -205,6 +210,7 @@ fn selected<'a>(
         wave: observed.spec.wave_of(&cluster.profile.labels),
         horizon,
         health: horizon.map(|horizon| &horizon.health),
+        has_shard: true,
         look: horizon.map_or(Look::None, |horizon| looks::of(observed, horizon)),
         target,
         metadata: metadata.unwrap_or_default(),

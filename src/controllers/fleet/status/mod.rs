@@ -41,8 +41,8 @@ pub fn invalid_spec(fleet: &StoredFleet, problem: &str, now: Timestamp) -> Repor
 
 pub fn revision_error(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> Report {
     let message = format!(
-        "nothing is changed until the fleet's ControllerRevisions, Secrets and ConfigMaps can be \
-         read and written; check the operator's role and the namespace's quota: {error}"
+        "nothing is changed until the fleet's Horizons, ControllerRevisions, Secrets and \
+         ConfigMaps can be watched and written; check the operator's role and the namespace's quota: {error}"
     );
     conclude(
         fleet,

@@ -17,6 +17,7 @@ use crate::{
             membership::Membership,
             removal::{CONFIRM_REMOVAL, Removal},
             waves::{self, Frontier, WaveState},
+            writes::MemberWrite,
         },
         record::ChangeKind,
     },
@@ -127,6 +128,10 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
     let wave = observed.spec.rollout.wave_name(frontier.wave);
     let notes = notes(observed, plan);
     match frontier.state {
+        WaveState::Updating if let Some(why) = unknown_obstacle(plan, frontier) => {
+            let message = format!("wave {wave} waits for {why}{notes}");
+            State::new(Mood::Progressing, Reason::MembersUnknown, message)
+        }
         WaveState::Updating => State::new(
             Mood::Progressing,
             Reason::RollingOut,
@@ -153,6 +158,38 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
         }
         WaveState::Idle => idle(&plan.membership.members, status, &notes),
     }
+}
+
+/// Names the members that are out of sight, if the wave waits for nothing else.
+fn unknown_obstacle(plan: &Plan, frontier: Frontier) -> Option<String> {
+    let members = &plan.membership.members;
+    let is_moving = |member: &Member| {
+        member.has_shard && member.is_trying() && !member.is_overdue && !member.is_healthy()
+    };
+    let is_written = |write: &MemberWrite| {
+        matches!(
+            write,
+            MemberWrite::Create { .. } | MemberWrite::Change { .. }
+        )
+    };
+    if members.iter().any(is_moving) || plan.member_writes.iter().any(is_written) {
+        return None;
+    }
+    let is_obstacle = |member: &&Member| {
+        let is_awaited =
+            member.wave == frontier.wave && (member.is_outdated() || member.is_on_trial());
+        member.is_unknown() && (member.uses_budget() || is_awaited && !member.has_shard)
+    };
+    let obstacles: Vec<_> = members.iter().filter(is_obstacle).collect();
+    let first = obstacles.first()?.trouble()?;
+    Some(format!(
+        "members that it can't see: {}. Bring them back, or pass over them with \
+         `horizon-operator rollout hold`. {}: {}: {}",
+        listed(obstacles.iter().map(|member| member.name.to_string())),
+        first.name,
+        first.reason,
+        first.message
+    ))
 }
 
 fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {

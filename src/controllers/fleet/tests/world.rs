@@ -46,6 +46,7 @@ use crate::{
 };
 
 const RECHECK_SECONDS: i64 = 15;
+const LEASE_SECONDS: i64 = 15;
 const MOST_LOST_IN_A_ROW: u8 = 3;
 
 #[expect(clippy::struct_excessive_bools, reason = "each fault is independent")]
@@ -359,6 +360,7 @@ impl World {
             created_at: self.wall_clock(),
             tenancy: Tenancy::Allowed,
             is_draining: false,
+            without_a_shard: None,
         };
         self.site(&name);
         self.clusters.set(&name, Some(cluster), self.now);
@@ -425,6 +427,7 @@ impl World {
             self.checker.on_restart(model::is_sharded);
         } else {
             self.shard_stopped_at = None;
+            self.leader.next_pass = self.now;
         }
     }
 
@@ -495,6 +498,9 @@ impl World {
             self.members.deliver(now),
             self.clusters.deliver(now),
         ];
+        if self.shard_stopped_at == Some(now - LEASE_SECONDS) {
+            self.leader.next_pass = now;
+        }
         if !self.is_down() && (changes.contains(&true) || now >= self.leader.next_pass) {
             self.run_fleet_controller()?;
             self.check_deleted_snapshots()?;

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
 use super::{
-    Fate, RECHECK_SECONDS, World,
+    Fate, LEASE_SECONDS, RECHECK_SECONDS, World,
     objects::{DecodedSpec, Fleet, Member, originals},
 };
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
         member::FLEET,
         pins::{self, PINS},
     },
+    clusters::shard_leases::without_a_shard,
     controllers::fleet::{
         clock::Time,
         content::Snapshot,
@@ -31,10 +32,13 @@ use crate::{
         stored::StoredFleet,
         survey::Survey,
         targets::Rendered,
-        tests::checker::{View, Violation},
+        tests::{
+            checker::{View, Violation},
+            model,
+        },
     },
     k8s::client::{ApiError, ErrorKind},
-    meta::kinds,
+    meta::{Labels, kinds},
 };
 
 const RETRY_SECONDS: i64 = 2;
@@ -71,7 +75,13 @@ impl World {
 
     fn clusters_as_read(&self) -> Vec<Arc<Cluster>> {
         let mut clusters = self.clusters.cached();
+        let has_lapsed = self
+            .shard_stopped_at
+            .is_some_and(|at| self.now - at >= LEASE_SECONDS);
         for cluster in &mut clusters {
+            if has_lapsed && model::is_sharded(&cluster.name) {
+                Arc::make_mut(cluster).without_a_shard = without_a_shard(&[], &Labels::new());
+            }
             if self.are_target_clusters_hidden {
                 let profile = &mut Arc::make_mut(cluster).profile;
                 Arc::make_mut(profile).labels.remove("env");
