@@ -18,7 +18,11 @@ pub struct Progress {
     pub last_number: i64,
     /// The name of the last revision whose rollout finished.
     pub last_good: Option<String>,
-    /// The waves that have had a member since then.
+    /// The waves whose gates never opened for that revision, each with the last one that they did
+    /// open for, if any.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub withheld: BTreeMap<String, Option<String>>,
+    /// The waves that have had a member since the last finished rollout.
     pub populated_waves: BTreeSet<String>,
     /// The last value of the retry annotation that was acted on.
     pub retry: Option<String>,
@@ -75,6 +79,12 @@ impl Story {
 }
 
 impl Progress {
+    /// The name of the last finished revision that the wave was allowed to run.
+    pub fn last_good_of(&self, wave: Option<&str>) -> Option<&String> {
+        let withheld = wave.and_then(|wave| self.withheld.get(wave));
+        withheld.unwrap_or(&self.last_good).as_ref()
+    }
+
     /// Oldest first. `number` is the revision's.
     pub fn chapters(&self, number: i64) -> Vec<Chapter> {
         let attempt = &self.attempt;
@@ -113,6 +123,9 @@ pub struct Attempt {
     pub approved: BTreeMap<String, BTreeSet<String>>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub skipped_waves: BTreeSet<String>,
+    /// The waves that have had their approval and their window, or need none, when their turn came.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub opened_waves: BTreeSet<String>,
     /// The revision has finished once before, so it needs no soak.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_return: bool,

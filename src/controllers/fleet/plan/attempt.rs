@@ -87,6 +87,11 @@ fn recover(observed: &Observed, progress: &mut Progress, is_first: bool) {
     {
         progress.last_good = Some(last_good.name.clone());
         progress.attempt.finished = is_reported && last_good.name == *revision;
+        // The status doesn't say which gates have opened.
+        let waves = observed.spec.rollout.waves.iter();
+        for wave in waves.filter(|wave| wave.needs_approval() || wave.window.is_some()) {
+            progress.withheld.insert(wave.name.clone(), None);
+        }
     }
     if is_first {
         let records = observed

@@ -99,7 +99,7 @@ pub fn change_of(member: &Member) -> Option<String> {
     let next = Move::forward(member).filter(|next| next.why == Why::Revision)?;
     let joins_with_it = member.horizon.is_none()
         && member
-            .fleet_last_good
+            .wave_last_good
             .as_ref()
             .is_some_and(|good| good.target.is_same_as(&next.to.target));
     (!joins_with_it).then(|| next.to.target.hash.clone())
@@ -137,6 +137,46 @@ fn record(observed: &Observed, verb: Verb, wave: &str, attempt: &mut Attempt) {
     decisions.drain(..decisions.len().saturating_sub(MOST_DECISIONS));
 }
 
+/// Puts on record that a wave whose turn has come may run the revision, or gives the gate that is
+/// closed. An absent member opens none.
+pub fn open(
+    observed: &Observed,
+    wave: usize,
+    attempt: &mut Attempt,
+    pending: &[PendingApproval],
+) -> Result<(), Gate> {
+    let Some(spec) = observed.spec.rollout.waves.get(wave) else {
+        return Ok(());
+    };
+    if pending.iter().any(|approval| approval.wave == spec.name) {
+        return Err(Gate::Approval);
+    }
+    if attempt.opened_waves.contains(&spec.name) {
+        return Ok(());
+    }
+    let mut decisions = attempt.story.decisions.iter();
+    let is_approved = decisions.any(|it| it.verb == Verb::Approved && it.wave == spec.name);
+    if spec.needs_approval() && !is_approved {
+        return Err(Gate::Approval);
+    }
+    if let Some(gate) = closed_window(observed, wave) {
+        return Err(gate);
+    }
+    // A window that opens during a pause is of no use to the wave.
+    if spec.window.is_some() && observed.spec.rollout.is_paused() {
+        return Err(Gate::Window { opens: None });
+    }
+    attempt.opened_waves.insert(spec.name.clone());
+    Ok(())
+}
+
+fn closed_window(observed: &Observed, wave: usize) -> Option<Gate> {
+    let window = observed.spec.window(wave)?;
+    (!window.is_open(observed.wall_clock)).then(|| Gate::Window {
+        opens: window.opening_after(observed.wall_clock),
+    })
+}
+
 /// Takes out the moves that must wait. Gives each wave that has any, with its gate.
 pub fn hold_back(
     observed: &Observed,
@@ -157,15 +197,8 @@ pub fn hold_back(
                 !is_approved(attempt, &wave.name, &next.to.target.hash)
             });
         }
-        if let Some(window) = observed.spec.window(index)
-            && !window.is_open(observed.wall_clock)
-        {
-            close(
-                Gate::Window {
-                    opens: window.opening_after(observed.wall_clock),
-                },
-                &|_| true,
-            );
+        if let Some(gate) = closed_window(observed, index) {
+            close(gate, &|_| true);
         }
     }
     closed

@@ -90,6 +90,7 @@ pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
     }
     let mut needed = BTreeSet::from([&observed.revision.name]);
     needed.extend(&progress.last_good);
+    needed.extend(progress.withheld.values().flatten());
     for record in observed
         .members
         .iter()

@@ -35,8 +35,8 @@ pub struct Member<'a> {
     pub target: Result<Arc<Rendered>, Problem>,
     /// The fleet's `template.metadata`, rendered for this cluster.
     pub metadata: MemberMetadata,
-    /// The fleet's last good revision, rendered for this cluster.
-    pub fleet_last_good: Option<Arc<Rendered>>,
+    /// The last finished revision that its wave was allowed to run, rendered for this cluster.
+    pub wave_last_good: Option<Arc<Rendered>>,
     /// As this pass has brought it up to date. The Horizon has the stored one.
     pub record: Option<Record>,
     /// It has had the whole deadline for its change.

@@ -14,6 +14,7 @@ use crate::{
     api::{fleet::MemberMetadata, member, reason::Reason},
     controllers::fleet::{
         observed::{Cluster, Horizon, Observed, Tenancy},
+        progress::Progress,
         revision::Revision,
         targets::{self, Problem, Recipient, Targets},
     },
@@ -38,9 +39,12 @@ pub struct Membership<'a> {
 
 pub fn of<'a>(
     observed: &'a Observed,
-    last_good: Option<&Arc<Revision>>,
+    progress: &Progress,
     targets: &mut Targets,
 ) -> Membership<'a> {
+    let last_good_by_wave: Vec<_> = (0..=observed.spec.last_wave())
+        .map(|wave| observed.find_revision(progress.last_good_of(observed.spec.wave_name(wave))?))
+        .collect();
     let mut membership = Membership::default();
     let mut unmatched = by_cluster(observed, &mut membership.duplicates);
     let neighbours = observed.neighbours.iter();
@@ -92,7 +96,7 @@ pub fn of<'a>(
                 Reason::NamespaceNotAllowed,
                 "its cluster no longer allows this namespace",
             ),
-            (horizon, true, _) => selected(observed, cluster, horizon, last_good, targets),
+            (horizon, true, _) => selected(observed, cluster, horizon, &last_good_by_wave, targets),
         };
         if let Some(health) = &cluster.without_a_shard {
             member.has_shard = false;
@@ -165,7 +169,7 @@ fn left_alone<'a>(
             message: message.into(),
         }),
         metadata: MemberMetadata::default(),
-        fleet_last_good: None,
+        wave_last_good: None,
         record: record.cloned(),
         is_overdue: false,
         awaited_until: None,
@@ -178,7 +182,7 @@ fn selected<'a>(
     observed: &Observed,
     cluster: &Cluster,
     horizon: Option<&'a Horizon>,
-    last_good: Option<&Arc<Revision>>,
+    last_good_by_wave: &[Option<Arc<Revision>>],
     targets: &mut Targets,
 ) -> Member<'a> {
     let name = match horizon {
@@ -195,10 +199,11 @@ fn selected<'a>(
     } else {
         targets::metadata(&observed.spec.metadata, &recipient)
     };
-    let (target, fleet_last_good) = match &metadata {
+    let wave = observed.spec.wave_of(&cluster.profile.labels);
+    let (target, wave_last_good) = match &metadata {
         Ok(_) => (
             pinning::render(observed, &observed.revision, &recipient, horizon, targets),
-            last_good.and_then(|revision| {
+            last_good_by_wave[wave].as_ref().and_then(|revision| {
                 pinning::render(observed, revision, &recipient, horizon, targets).ok()
             }),
         ),
@@ -207,14 +212,14 @@ fn selected<'a>(
     let mut member = Member {
         name,
         cluster: cluster.name.clone(),
-        wave: observed.spec.wave_of(&cluster.profile.labels),
+        wave,
         horizon,
         health: horizon.map(|horizon| &horizon.health),
         has_shard: true,
         look: horizon.map_or(Look::None, |horizon| looks::of(observed, horizon)),
         target,
         metadata: metadata.unwrap_or_default(),
-        fleet_last_good,
+        wave_last_good,
         record: horizon
             .and_then(|horizon| horizon.history.record())
             .cloned(),

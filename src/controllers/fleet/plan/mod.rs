@@ -66,11 +66,7 @@ pub enum Phase {
 pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let mut timers = Timers::new(&observed.memory, observed.now);
     let mut progress = attempt::resume(observed);
-    let last_good = progress
-        .last_good
-        .as_ref()
-        .and_then(|name| observed.find_revision(name));
-    let mut membership = membership::of(observed, last_good.as_ref(), targets);
+    let mut membership = membership::of(observed, &progress, targets);
     trials::judge(
         observed,
         &mut membership.members,
@@ -86,7 +82,13 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let (phase, mut moves) = if progress.attempt.failure.is_some() {
         after_failure(observed, members, &mut progress, targets)
     } else {
-        roll_out(observed, members, &mut progress, &pending)
+        roll_out(
+            observed,
+            members,
+            &mut progress,
+            &pending,
+            &pending_approvals,
+        )
     };
     let to_look_at = keep_those_that_may_go(observed, &mut moves, &mut timers);
     moves.extend(members.iter().filter_map(joining));
@@ -178,8 +180,9 @@ fn roll_out<'m, 'a>(
     members: &'m [Member<'a>],
     progress: &mut Progress,
     pending: &[Intent],
+    pending_approvals: &[PendingApproval],
 ) -> (Phase, Vec<Move<'m, 'a>>) {
-    let mut frontier = waves::advance(observed, members, progress);
+    let mut frontier = waves::advance(observed, members, progress, pending_approvals);
     let due = members.iter().filter(|member| {
         member.is_outdated() && !member.is_settling() && joining(member).is_none()
     });
@@ -244,10 +247,10 @@ fn after_failure<'m, 'a>(
     )
 }
 
-/// A new member gets the fleet's last good revision at once, whatever the rollout is doing.
+/// A new member gets its wave's last good revision at once, whatever the rollout is doing.
 fn joining<'m, 'a>(member: &'m Member<'a>) -> Option<Move<'m, 'a>> {
     let to = member
-        .fleet_last_good
+        .wave_last_good
         .clone()
         .filter(|_| member.horizon.is_none() && !member.is_held)?;
     Some(Move {

@@ -22,7 +22,7 @@ pub struct Move<'m, 'a> {
 pub enum Why {
     /// The fleet's revision.
     Revision,
-    /// A new member gets the fleet's last good revision.
+    /// A new member gets its wave's last good revision.
     Joining,
     Rollback,
     /// It has been edited by hand, and gets back what the fleet last wrote.

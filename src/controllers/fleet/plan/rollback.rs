@@ -32,7 +32,7 @@ pub fn returns<'m, 'a>(
         };
         let has_failed = failure.targets.contains(&record.target.hash);
         let is_as_last_good = member
-            .fleet_last_good
+            .wave_last_good
             .as_ref()
             .is_some_and(|good| member.was_given(good));
         let is_unproven =
@@ -43,7 +43,7 @@ pub fn returns<'m, 'a>(
                 .last_good
                 .as_ref()
                 .and_then(|good| render(observed, member, good, targets));
-            if let Some(to) = own.or(member.fleet_last_good.clone())
+            if let Some(to) = own.or(member.wave_last_good.clone())
                 && !member.was_given(&to)
             {
                 moves.push(Move {

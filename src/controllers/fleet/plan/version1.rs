@@ -21,7 +21,7 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         return None;
     };
     let last_good = member
-        .fleet_last_good
+        .wave_last_good
         .as_ref()
         .map(|rendered| &rendered.target);
     let latest = member.target.as_ref().ok().map(|rendered| &rendered.target);

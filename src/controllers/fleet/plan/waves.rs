@@ -1,10 +1,16 @@
 //! Which waves have passed, and what the first that has not is waiting for.
 
-use super::{gates::Gate, member::Member};
-use crate::controllers::fleet::{
-    observed::Observed,
-    progress::{Attempt, Progress},
-    record::ChangeKind,
+use super::{
+    gates::{self, Gate},
+    member::Member,
+};
+use crate::{
+    api::fleet::PendingApproval,
+    controllers::fleet::{
+        observed::Observed,
+        progress::{Attempt, Progress},
+        record::ChangeKind,
+    },
 };
 
 /// How far a rollout has come.
@@ -52,57 +58,109 @@ pub fn note_populated(observed: &Observed, members: &[Member], progress: &mut Pr
 }
 
 /// Records the waves that pass, and the rollout's end.
-pub fn advance(observed: &Observed, members: &[Member], progress: &mut Progress) -> Frontier {
-    let spec = observed.spec;
-    if progress.attempt.finished {
-        return after_the_end(observed, members);
+pub fn advance(
+    observed: &Observed,
+    members: &[Member],
+    progress: &mut Progress,
+    pending: &[PendingApproval],
+) -> Frontier {
+    if !progress.attempt.finished {
+        if let Some((wave, state)) = first_to_wait_for(observed, members, progress, pending) {
+            let attempt = &progress.attempt;
+            let revision = &observed.revision.name;
+            let has_proof = attempt.has_proof || members.iter().any(|it| it.has_proved(revision));
+            return Frontier {
+                wave,
+                state,
+                first_goes_alone: wave > 0 && !has_proof && attempt.skipped_waves.is_empty(),
+            };
+        }
+        finish(observed, members, progress);
     }
-    let revision = &observed.revision.name;
+    if progress.attempt.finished {
+        let Progress {
+            withheld, attempt, ..
+        } = progress;
+        withheld.retain(|name, _| {
+            let wave = observed.spec.rollout.wave_named(name);
+            wave.is_some_and(|wave| gates::open(observed, wave, attempt, pending).is_err())
+        });
+    }
+    after_the_end(observed, members)
+}
+
+/// Passes the waves before it. `None` if the rollout has nothing left to wait for.
+fn first_to_wait_for(
+    observed: &Observed,
+    members: &[Member],
+    progress: &mut Progress,
+    pending: &[PendingApproval],
+) -> Option<(usize, WaveState)> {
+    let (spec, attempt) = (observed.spec, &mut progress.attempt);
+    let mut first_passed_over = None;
     for wave in 0..=spec.last_wave() {
         let name = spec.wave_name(wave);
-        if name.is_some_and(|name| has_passed(name, &mut progress.attempt)) {
+        let closed = gates::open(observed, wave, attempt, pending).err();
+        let mut in_wave = members.iter().filter(|member| member.wave == wave);
+        let gated = closed.filter(|_| in_wave.any(|member| gates::change_of(member).is_some()));
+        if name.is_some_and(|name| has_passed(name, attempt)) {
+            first_passed_over = first_passed_over.or(gated.map(|gate| (wave, gate)));
             continue;
         }
         let was_populated = name.is_some_and(|name| progress.populated_waves.contains(name));
         let later = || members.iter().filter(|member| member.wave > wave);
-        let verdict = verdict(members, wave, revision, was_populated);
+        let verdict = verdict(
+            members,
+            wave,
+            &observed.revision.name,
+            was_populated,
+            closed.is_some(),
+        );
         let state = match verdict {
             Verdict::Busy(state) => state,
             Verdict::StoringProof if spec.rollout.soak_seconds(wave) > 0 => WaveState::Soaking,
             Verdict::StoringProof => WaveState::Updating,
+            _ if let Some(gate) = gated => WaveState::Gated(gate),
             Verdict::CannotTry if later().any(Member::is_outdated) => WaveState::Unavailable,
+            Verdict::CannotTry if later().next().is_some() || !attempt.has_proof => WaveState::Idle,
+            Verdict::CannotTry if closed.is_some() => WaveState::Unavailable,
             // Its members take the change late, each on trial.
-            Verdict::CannotTry if later().next().is_none() && progress.attempt.has_proof => break,
-            Verdict::CannotTry => WaveState::Idle,
+            Verdict::CannotTry => break,
             Verdict::Proven | Verdict::NothingToTry => {
-                progress.attempt.has_proof |= verdict == Verdict::Proven;
+                attempt.has_proof |= verdict == Verdict::Proven;
                 // A fleet may be applied before its clusters are registered.
                 if verdict == Verdict::Proven || later().next().is_some() {
-                    progress.attempt.passed_waves.extend(name.map(String::from));
+                    attempt.passed_waves.extend(name.map(String::from));
                 }
                 continue;
             }
         };
-        let has_proof =
-            progress.attempt.has_proof || members.iter().any(|member| member.has_proved(revision));
-        return Frontier {
-            wave,
-            state,
-            first_goes_alone: wave > 0 && !has_proof && progress.attempt.skipped_waves.is_empty(),
-        };
+        return Some((wave, state));
     }
+    // A skip lets the later waves go on, and the rollout still ends only behind every gate.
+    first_passed_over.map(|(wave, gate)| {
+        let state = activity(members, wave).unwrap_or(WaveState::Gated(gate));
+        (wave, state)
+    })
+}
 
+fn finish(observed: &Observed, members: &[Member], progress: &mut Progress) {
     // What no member has ever run is not fit to be given to new members at once.
     let is_known_to_work = |member: &Member| {
         member.is_at_target() && member.record.as_ref().is_some_and(|record| record.proven)
     };
-    if progress.attempt.has_proof || members.iter().any(is_known_to_work) {
-        progress.attempt.finished = true;
-        progress.last_good = Some(revision.clone());
-        progress.populated_waves.clear();
-        note_populated(observed, members, progress);
+    if !progress.attempt.has_proof && !members.iter().any(is_known_to_work) {
+        return;
     }
-    after_the_end(observed, members)
+    // `advance` takes out those whose gates are open.
+    for wave in &observed.spec.rollout.waves {
+        let earlier = progress.last_good_of(Some(&wave.name)).cloned();
+        progress.withheld.insert(wave.name.clone(), earlier);
+    }
+    progress.attempt.finished = true;
+    progress.last_good = Some(observed.revision.name.clone());
+    progress.populated_waves.clear();
+    note_populated(observed, members, progress);
 }
 
 /// A wave that a person has skipped passes here.
@@ -127,15 +185,25 @@ fn after_the_end(observed: &Observed, members: &[Member]) -> Frontier {
     }
 }
 
-fn verdict(members: &[Member], wave: usize, revision: &str, was_populated: bool) -> Verdict {
+fn verdict(
+    members: &[Member],
+    wave: usize,
+    revision: &str,
+    was_populated: bool,
+    is_closed: bool,
+) -> Verdict {
     let in_wave = || members.iter().filter(|member| member.wave == wave);
+    let is_untried = in_wave().any(has_untried_change);
     if let Some(state) = activity(members, wave) {
         Verdict::Busy(state)
     } else if in_wave().any(Member::has_unsaved_proof) {
         Verdict::StoringProof
+    } else if is_closed && is_untried {
+        // A member that has brought its proof from another wave opens no gate for the others.
+        Verdict::CannotTry
     } else if in_wave().any(|member| member.has_proved(revision)) {
         Verdict::Proven
-    } else if in_wave().any(has_untried_change) || was_populated && in_wave().next().is_none() {
+    } else if is_untried || was_populated && in_wave().next().is_none() {
         Verdict::CannotTry
     } else {
         Verdict::NothingToTry
@@ -165,7 +233,7 @@ pub fn has_untried_change(member: &Member) -> bool {
         return true;
     };
     let is_as_last_good = member
-        .fleet_last_good
+        .wave_last_good
         .as_ref()
         .is_some_and(|good| good.target.is_same_as(&target.target));
     let is_settled = member.was_given(target) && member.change().is_none();
