@@ -163,6 +163,7 @@ pub enum Reason {
     Held,
     NotObservedYet,
     NotReconciled,
+    EditedByHand,
     Deleting,
     Refused,
     Unstable,

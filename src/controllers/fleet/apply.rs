@@ -27,9 +27,11 @@ use crate::{
         pins::{self, PINS},
         reason::Reason,
         references::Reference,
+        soak::SOAK,
     },
+    clusters::stored::StoredHorizon,
     k8s::{
-        client::{Connection, ErrorKind, Result},
+        client::{Connection, ErrorKind, Object, Result},
         events::Event,
     },
     meta::{Data, Labels, controller_reference, kinds, labels, names},
@@ -70,7 +72,13 @@ pub async fn write_members(
     let mut outcome = Outcome::default();
     for write in writes {
         match writer.member(write).await {
-            Ok(()) => outcome.events.extend(event(write)),
+            Ok(reply) => {
+                outcome.events.extend(event(write));
+                if let (Some(reply), Some(record)) = (reply, write.record()) {
+                    let written = record.written.sealed(&StoredHorizon::of(&reply));
+                    outcome.replies.push((write.name().into(), written));
+                }
+            }
             // The member has changed since it was read, as its status often does.
             Err(error)
                 if error.kind == ErrorKind::Conflict || error.kind == ErrorKind::NotFound =>
@@ -281,27 +289,11 @@ impl Writer<'_> {
         self.context.revisions.keep(creation).await.map(drop)
     }
 
-    async fn member(&self, write: &MemberWrite<'_>) -> Result<()> {
-        let horizons = &self.context.hub.horizons;
+    /// Gives the reply to a write of the spec.
+    async fn member(&self, write: &MemberWrite<'_>) -> Result<Option<Object>> {
+        let (hub, horizons) = (self.hub, &self.context.hub.horizons);
         let key = self.fleet.key.sibling(write.name());
-        let operations = match write {
-            MemberWrite::Delete(horizon) => {
-                return self
-                    .hub
-                    .delete_unchanged(api::HORIZON, &key, &horizon.resource_version)
-                    .await;
-            }
-            MemberWrite::Release(horizon) => {
-                let patch = json!({"metadata": {
-                    "resourceVersion": horizon.resource_version,
-                    "ownerReferences": null,
-                    "annotations": {PINS: null},
-                }});
-                horizons
-                    .keep(self.hub.merge(api::HORIZON, &key, &patch))
-                    .await?;
-                return Ok(());
-            }
+        match write {
             MemberWrite::Create {
                 name,
                 metadata,
@@ -310,17 +302,9 @@ impl Writer<'_> {
                 ..
             } => {
                 let manifest = self.new_member(name, metadata, &target.spec(), record);
-                horizons
-                    .keep(self.hub.create(api::HORIZON, &key.scope(), &manifest))
-                    .await?;
-                return Ok(());
-            }
-            MemberWrite::Label { horizon, metadata } => {
-                let patch = self.labelling(horizon, metadata);
-                horizons
-                    .keep(self.hub.merge(api::HORIZON, &key, &patch))
-                    .await?;
-                return Ok(());
+                let scope = key.scope();
+                let creation = hub.create(api::HORIZON, &scope, &manifest);
+                return horizons.keep(creation).await.map(Some);
             }
             MemberWrite::Change {
                 horizon,
@@ -329,14 +313,33 @@ impl Writer<'_> {
             } => {
                 let mut operations = self.note(horizon, Some(record));
                 operations.push(set("/spec", target.spec()));
-                operations
+                let change = hub.edit(api::HORIZON, &key, operations);
+                return horizons.keep(change).await.map(Some);
             }
-            MemberWrite::Note { horizon, record } => self.note(horizon, record.as_ref()),
-        };
-        horizons
-            .keep(self.hub.edit(api::HORIZON, &key, operations))
-            .await?;
-        Ok(())
+            MemberWrite::Note { horizon, record } => {
+                let operations = self.note(horizon, record.as_ref());
+                horizons
+                    .keep(hub.edit(api::HORIZON, &key, operations))
+                    .await?;
+            }
+            MemberWrite::Label { horizon, metadata } => {
+                let patch = self.labelling(horizon, metadata);
+                horizons.keep(hub.merge(api::HORIZON, &key, &patch)).await?;
+            }
+            MemberWrite::Release(horizon) => {
+                let patch = json!({"metadata": {
+                    "resourceVersion": horizon.resource_version,
+                    "ownerReferences": null,
+                    "annotations": {PINS: null, SOAK: null},
+                }});
+                horizons.keep(hub.merge(api::HORIZON, &key, &patch)).await?;
+            }
+            MemberWrite::Delete(horizon) => {
+                hub.delete_unchanged(api::HORIZON, &key, &horizon.resource_version)
+                    .await?;
+            }
+        }
+        Ok(None)
     }
 
     fn new_member(

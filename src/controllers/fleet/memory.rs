@@ -3,12 +3,27 @@
 
 use std::collections::HashMap;
 
-use super::clock::Time;
+use super::{
+    clock::Time,
+    record::{History, Written},
+};
 
 #[derive(Clone, Default)]
 pub struct Memory {
     /// Since when each of these has been so, in every pass.
     pub since: HashMap<Timer, Time>,
+    /// By member: its last write as the API server answered it, until the member's record has that.
+    pub replies: HashMap<String, Written>,
+}
+
+impl Memory {
+    /// Whether `reply` may yet be needed for a member with this history.
+    pub fn is_needed(reply: &Written, history: &History) -> bool {
+        history.record().is_none_or(|record| {
+            let stored = &record.written;
+            (stored.count, stored.seal.is_some()) <= (reply.count, false)
+        })
+    }
 }
 
 /// Something that has to last before the fleet acts on it. Each names a member by its UID.

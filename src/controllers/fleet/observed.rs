@@ -6,7 +6,7 @@ use super::{
     clock::Time,
     content::{Originals, Snapshot},
     memory::Memory,
-    record::History,
+    record::{History, Seal},
     revision::{self, Revision, StoredRevision},
     stored::{Spec, StoredFleet},
 };
@@ -105,6 +105,16 @@ pub enum Tenancy {
     Unknown,
 }
 
+impl Horizon {
+    /// Of its spec as it is now.
+    pub fn seal(&self) -> Seal {
+        Seal {
+            uid: self.uid.clone(),
+            spec_hash: self.spec_hash.clone(),
+        }
+    }
+}
+
 impl<'a> Observed<'a> {
     /// With no member, cluster or value yet.
     pub fn new(
@@ -139,6 +149,11 @@ impl<'a> Observed<'a> {
         let reported = self.fleet.status.revision.as_deref();
         self.revision = revision::current(self.spec, &originals, &self.revisions, reported);
         self.originals = originals;
+    }
+
+    pub fn member_named(&self, name: &str) -> Option<&Horizon> {
+        let found = self.members.binary_search_by(|it| (*it.name).cmp(name));
+        Some(&self.members[found.ok()?])
     }
 
     pub fn owns(&self, horizon: &Horizon) -> bool {

@@ -1,5 +1,6 @@
 //! What came of a plan.
 
+use super::record::Written;
 use crate::k8s::{client::ApiError, events::Event};
 
 #[derive(Default)]
@@ -10,6 +11,8 @@ pub struct Outcome {
     pub refused: Vec<Refusal>,
     /// A write failed in passing, so the pass should be tried again.
     pub needs_retry: bool,
+    /// By member: each write of a spec, as the API server answered it.
+    pub replies: Vec<(String, Written)>,
     /// One for each member that was created, changed or removed.
     pub events: Vec<Event>,
 }

@@ -170,7 +170,7 @@ async fn roll(
     let report = status::report(&observed, &plan, &outcome);
     context
         .memories
-        .insert(fleet.key.clone(), plan.memory.clone());
+        .insert(fleet.key.clone(), plan.memory_after(&outcome));
 
     let mut next = if outcome.needs_retry {
         jittered(RETRY)

@@ -11,6 +11,7 @@ use crate::{
         profile::Profile,
         soak::{LOOK, SOAK, SoakRequest},
     },
+    clusters::stored::StoredHorizon,
     k8s::contention::Streak,
     meta::Labels,
 };
@@ -78,8 +79,10 @@ pub struct Written {
     /// Counts the fleet's writes of the spec. One that changes nothing gives no new generation.
     pub count: u64,
     pub at: Time,
-    /// The member's generation after the write or, until it is sealed, the highest that can be.
+    /// The member's generation when it was sealed.
     pub generation: i64,
+    /// It comes from the reply to the write. If that was lost, the write is repeated, as nothing
+    /// else tells a webhook's change from an edit by hand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seal: Option<Seal>,
 }
@@ -113,6 +116,20 @@ pub enum ChangeKind {
     Excused,
     /// To a spec that is known to be good: for a new member, a rollback, or after an edit by hand.
     Settling,
+}
+
+impl Written {
+    /// With the seal of what the API server has stored.
+    pub fn sealed(&self, stored: &StoredHorizon) -> Self {
+        Self {
+            generation: stored.generation,
+            seal: Some(Seal {
+                uid: stored.uid.clone(),
+                spec_hash: stored.spec_hash.clone().unwrap_or_default(),
+            }),
+            ..self.clone()
+        }
+    }
 }
 
 impl Target {

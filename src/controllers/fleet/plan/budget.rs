@@ -21,14 +21,11 @@ pub fn expiry(observed: &Observed, intent: &Intent) -> Time {
 /// The writes whose result is missing from what was observed.
 pub fn pending(observed: &Observed, intents: &[Intent]) -> Vec<Intent> {
     let is_pending = |intent: &&Intent| {
-        let found = observed
-            .members
-            .binary_search_by(|member| (*member.name).cmp(&intent.member));
-        let is_missing = match (found.map(|index| &observed.members[index]), &intent.uid) {
-            (Ok(horizon), Some(uid)) => {
+        let is_missing = match (observed.member_named(&intent.member), &intent.uid) {
+            (Some(horizon), Some(uid)) => {
                 horizon.uid == *uid && horizon.history.writes() <= intent.after_writes
             }
-            (Err(_), None) => true,
+            (None, None) => true,
             _ => false,
         };
         is_missing && observed.now < expiry(observed, intent)

@@ -50,20 +50,21 @@ pub struct Member<'a> {
 }
 
 impl Member<'_> {
-    /// Nobody has edited its spec since the fleet wrote it.
+    /// Its spec is known to be as the fleet wrote it.
     pub fn is_intact(&self) -> bool {
         let (Some(horizon), Some(record)) = (self.horizon, &self.record) else {
             return false;
         };
-        let generation = record.written.generation;
-        match &record.written.seal {
-            // A restore resets the generation, and a new default in the CRD changes the hash.
-            Some(seal) => {
-                seal.spec_hash == horizon.spec_hash
-                    || seal.uid == horizon.uid && generation == horizon.generation
-            }
-            None => horizon.generation <= generation,
-        }
+        // A restore resets the generation, and a new default in the CRD changes the hash.
+        record.written.seal.as_ref().is_some_and(|seal| {
+            seal.spec_hash == horizon.spec_hash
+                || seal.uid == horizon.uid && record.written.generation == horizon.generation
+        })
+    }
+
+    pub fn is_edited(&self) -> bool {
+        let record = self.record.as_ref();
+        record.is_some_and(|record| record.written.seal.is_some()) && !self.is_intact()
     }
 
     /// Whether the fleet last wrote this to it.
@@ -221,6 +222,10 @@ impl Member<'_> {
         match (&self.target, self.cause()) {
             (Err(problem), _) => Some(self.report(problem.reason.as_str(), &problem.message)),
             (Ok(_), Some(cause)) => Some(self.report(&cause.reason, &cause.message)),
+            (Ok(_), None) if self.is_edited() && !self.is_held => Some(self.report(
+                Reason::EditedByHand.as_str(),
+                "somebody has edited its spec; hold its cluster to keep the edit",
+            )),
             (Ok(_), None) => None,
         }
     }

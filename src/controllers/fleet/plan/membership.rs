@@ -265,11 +265,7 @@ enum Holder {
 }
 
 fn holder(observed: &Observed, name: &str) -> Option<Holder> {
-    if observed
-        .members
-        .binary_search_by(|member| (*member.name).cmp(name))
-        .is_ok()
-    {
+    if observed.member_named(name).is_some() {
         return Some(Holder::AnyFleet);
     }
     let index = observed

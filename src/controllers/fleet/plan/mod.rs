@@ -19,7 +19,10 @@ mod version1;
 pub mod waves;
 pub mod writes;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use self::{
     looks::Look,
@@ -34,7 +37,9 @@ use super::{
     clock::Time,
     memory::{Memory, Timers},
     observed::Observed,
+    outcome::Outcome,
     progress::{Intent, Progress},
+    record::Written,
     targets::Targets,
 };
 use crate::api::fleet::PendingApproval;
@@ -45,14 +50,22 @@ pub struct Plan<'a> {
     pub member_writes: Vec<MemberWrite<'a>>,
     /// When time alone may change the plan.
     pub recheck_at: Option<Time>,
-    /// For the next pass.
-    pub memory: Memory,
+    memory: Memory,
     /// The rest is what the status reports.
     pub membership: Membership<'a>,
     pub progress: Progress,
     pub phase: Phase,
     pub removal: Removal<'a>,
     pub pending_approvals: Vec<PendingApproval>,
+}
+
+impl Plan<'_> {
+    /// For the next pass.
+    pub fn memory_after(&self, outcome: &Outcome) -> Memory {
+        let mut memory = self.memory.clone();
+        memory.replies.extend(outcome.replies.iter().cloned());
+        memory
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -138,6 +151,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         recheck_at: timers.recheck_at,
         memory: Memory {
             since: timers.since,
+            replies: replies_to_keep(observed),
         },
         membership,
         progress,
@@ -145,6 +159,15 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         removal,
         pending_approvals,
     }
+}
+
+fn replies_to_keep(observed: &Observed) -> HashMap<String, Written> {
+    let mut replies = observed.memory.replies.clone();
+    replies.retain(|name, reply| {
+        let horizon = observed.member_named(name);
+        horizon.is_some_and(|horizon| Memory::is_needed(reply, &horizon.history))
+    });
+    replies
 }
 
 /// Takes out the moves that must wait, whatever they are for. Gives the members that wait for a
@@ -269,7 +292,10 @@ fn notes<'a>(
     let notes = members.iter().filter_map(|member| {
         let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
         let is_stored = member.record.as_ref() == horizon.history.record();
-        if is_stored && observed.owns(horizon)
+        // Its shard is about to write it, and more to note follows.
+        let can_wait =
+            !horizon.is_observed && horizon.history.record().is_some() && member.has_shard;
+        if (is_stored || can_wait) && observed.owns(horizon)
             || writes.iter().any(|write| write.name() == &*member.name)
         {
             return None;

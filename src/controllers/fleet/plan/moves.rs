@@ -25,7 +25,7 @@ pub enum Why {
     /// A new member gets its wave's last good revision.
     Joining,
     Rollback,
-    /// It has been edited by hand, and gets back what the fleet last wrote.
+    /// It has been edited by hand, or may have been, and gets back what the fleet last wrote.
     Drift,
     /// Only `suspend` is set. That runs nothing new, so it needs no proof.
     Suspension,
@@ -107,8 +107,7 @@ impl<'m, 'a> Move<'m, 'a> {
                 .map_or(0, |record| record.written.count)
                 .saturating_add(1),
             at: observed.now,
-            generation: member.horizon.map_or(0, |horizon| horizon.generation)
-                + i64::from(!self.changes_only_pins()),
+            generation: 0,
             seal: None,
         };
         let change = self.change(observed);
@@ -131,7 +130,11 @@ impl<'m, 'a> Move<'m, 'a> {
             Why::Drift => Record {
                 written,
                 change,
-                restorations: Some(member.restorations().extended(observed.now)),
+                restorations: if member.is_edited() {
+                    Some(member.restorations().extended(observed.now))
+                } else {
+                    old.restorations
+                },
                 ..old
             },
             Why::Rollback => Record {
@@ -155,13 +158,6 @@ impl<'m, 'a> Move<'m, 'a> {
                 Record { last_good, ..fresh }
             }
         }
-    }
-
-    /// Then the generation stays, and a higher one means an edit by hand.
-    fn changes_only_pins(&self) -> bool {
-        let has = self.member.record.as_ref().map(|record| &record.target);
-        self.member.is_intact()
-            && has.is_some_and(|has| has.spec_hash() == self.to.target.spec_hash())
     }
 
     fn change(&self, observed: &Observed) -> Option<Change> {

@@ -8,7 +8,7 @@ use crate::{
         memory::{Timer, Timers},
         observed::{Horizon, Observed},
         progress::{Attempt, Failure},
-        record::{Change, ChangeKind, Record, Seal, Target},
+        record::{Change, ChangeKind, Record, Target, Written},
     },
 };
 
@@ -25,7 +25,7 @@ pub fn judge(
 ) {
     let mut failed = Vec::new();
     for (index, member) in members.iter_mut().enumerate() {
-        seal(member);
+        seal(observed, member);
         let can_fail = member.is_changing(ChangeKind::Trial)
             && member.is_on(&observed.revision.name)
             && !member.awaits_its_fix();
@@ -45,19 +45,26 @@ pub fn judge(
 }
 
 /// Takes note of the spec as the API server stored it, so that a webhook's change is no drift.
-fn seal(member: &mut Member) {
-    let Some(horizon) = member
-        .horizon
-        .filter(|horizon| horizon.is_observed && member.is_intact())
-    else {
+pub fn seal(observed: &Observed, member: &mut Member) {
+    let (Some(horizon), Some(Record { written, .. })) = (member.horizon, &mut member.record) else {
         return;
     };
-    if let Some(Record { written, .. }) = &mut member.record {
+    let reply = observed.memory.replies.get(&*member.name);
+    let is_its_reply = |reply: &&Written| {
+        reply.count == written.count && reply.seal.as_ref().is_some_and(|it| it.uid == horizon.uid)
+    };
+    if let Some(reply) = reply
+        .filter(is_its_reply)
+        .filter(|_| written.seal.is_none())
+    {
+        written.clone_from(reply);
+    }
+    // So that the seal still fits after both a restore and a new default in the CRD.
+    if member.is_intact()
+        && let Some(Record { written, .. }) = &mut member.record
+    {
         written.generation = horizon.generation;
-        written.seal = Some(Seal {
-            uid: horizon.uid.clone(),
-            spec_hash: horizon.spec_hash.clone(),
-        });
+        written.seal = Some(horizon.seal());
     }
 }
 

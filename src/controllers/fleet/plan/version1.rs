@@ -7,7 +7,7 @@ use crate::{
     controllers::fleet::{
         clock::Clock,
         observed::Observed,
-        record::{Change, ChangeKind, History, Record, Target},
+        record::{Change, ChangeKind, History, Record, Target, Written},
     },
     meta::Labels,
 };
@@ -47,7 +47,11 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
     };
     Some(Record {
         target: known.map_or_else(unknown, unpinned),
-        written: written.clone(),
+        written: Written {
+            // A higher generation is an edit by hand.
+            seal: (horizon.generation <= written.generation).then(|| horizon.seal()),
+            ..written.clone()
+        },
         wave: observed.spec.wave_name(member.wave).map(Into::into),
         proven,
         change: (!proven).then_some(trial),

@@ -14,6 +14,7 @@ use crate::{
         fleet::{FleetStatus, MemberMetadata},
         member::FLEET,
         pins::{self, PINS},
+        soak::SOAK,
     },
     clusters::shard_leases::without_a_shard,
     controllers::fleet::{
@@ -115,7 +116,7 @@ impl World {
         if self.is_down() {
             return Ok(());
         }
-        self.leader.memory = plan.memory.clone();
+        self.leader.memory = plan.memory_after(&outcome);
         let needs_retry = outcome.needs_retry || outcome.revision_error.is_some() || !is_reported;
         let has_written = !plan.revision_writes.is_empty() || !plan.member_writes.is_empty();
         let wait = match (has_written, needs_retry) {
@@ -151,11 +152,18 @@ impl World {
             return Ok(outcome);
         }
         for write in &plan.member_writes {
-            if let Some(error) = self.write_member(write, view)? {
-                outcome.needs_retry = true;
-                if error != ErrorKind::Conflict {
+            match (self.write_member(write, view)?, write) {
+                (Some(ErrorKind::Conflict), _) => outcome.needs_retry = true,
+                (Some(_), _) => {
+                    outcome.needs_retry = true;
                     break;
                 }
+                (None, MemberWrite::Create { record, .. } | MemberWrite::Change { record, .. }) => {
+                    let reply = &self.members.truth[write.cluster()].stored;
+                    let written = record.written.sealed(reply);
+                    outcome.replies.push((write.name().into(), written));
+                }
+                (None, _) => {}
             }
         }
         Ok(outcome)
@@ -331,6 +339,7 @@ impl World {
                     let stored = Arc::make_mut(&mut member.stored);
                     stored.controller = None;
                     stored.annotations.remove(PINS);
+                    stored.annotations.remove(SOAK);
                 });
             }
             MemberWrite::Note { record, .. } => {
