@@ -19,7 +19,7 @@ use crate::{
 const RECORD: &str = "horizon.c5c3.io/fleet-record";
 /// What the fleet has set of its `template.metadata`, so that it can remove a key again.
 pub const METADATA: &str = "horizon.c5c3.io/fleet-metadata";
-/// These three are all that format version 1 has. They are kept up, so that it can take over again.
+/// These three are all that format version 1 has. They go with the member's first record.
 const SPEC_HASH: &str = "horizon.c5c3.io/fleet-spec-hash";
 const WRITTEN_AT: &str = "horizon.c5c3.io/fleet-written-at";
 const WRITTEN_GENERATION: &str = "horizon.c5c3.io/fleet-written-generation";
@@ -164,20 +164,19 @@ pub enum History {
 
 impl History {
     pub fn of(annotations: &Labels) -> Self {
-        let Some(hash) = annotations.get(SPEC_HASH) else {
-            return Self::None;
-        };
         let record = annotations
             .get(RECORD)
             .and_then(|json| serde_json::from_str::<Box<Record>>(json).ok());
-        // With another hash, version 1 has written the member since.
-        if let Some(mut record) = record.filter(|record| record.target.spec_hash() == hash) {
+        if let Some(mut record) = record {
             // These are what the member really runs.
             record.target.pins = pins::of(annotations);
             record.soak = SoakRequest::of(annotations);
             record.look = annotations.get(LOOK).cloned();
             return Self::Recorded(record);
         }
+        let Some(hash) = annotations.get(SPEC_HASH) else {
+            return Self::None;
+        };
         let at = annotations
             .get(WRITTEN_AT)
             .and_then(|time| time.parse().ok());
@@ -210,18 +209,14 @@ impl History {
 impl Record {
     /// `None` for one that must not be there.
     pub fn annotations(&self) -> [(&'static str, Option<String>); 7] {
-        let written_at = Timestamp::from_second(self.written.at).unwrap_or_default();
         [
             (RECORD, Some(json!(self).to_string())),
             (PINS, Some(json!(self.target.pins).to_string())),
             (SOAK, self.soak.as_ref().map(|it| json!(it).to_string())),
             (LOOK, self.look.clone()),
-            (SPEC_HASH, Some(self.target.spec_hash().into())),
-            (WRITTEN_AT, Some(written_at.to_string())),
-            (
-                WRITTEN_GENERATION,
-                Some(self.written.generation.to_string()),
-            ),
+            (SPEC_HASH, None),
+            (WRITTEN_AT, None),
+            (WRITTEN_GENERATION, None),
         ]
     }
 }

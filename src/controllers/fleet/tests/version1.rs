@@ -8,7 +8,7 @@ use super::{
     rules::{LONG, new_fleet},
     world::World,
 };
-use crate::controllers::fleet::record::History;
+use crate::{api::member::FLEET, controllers::fleet::record::History, meta::labels};
 
 /// Leaves of the fleet's state only what version 1 stores.
 fn as_version_1(world: &mut World) {
@@ -20,8 +20,18 @@ fn as_version_1(world: &mut World) {
     });
     for cluster in world.members.names() {
         world.update_member(&cluster, |member| {
-            let annotations = &mut Arc::make_mut(&mut member.stored).annotations;
-            annotations.retain(|name, _| !name.ends_with("/fleet-record"));
+            let stored = Arc::make_mut(&mut member.stored);
+            let history = History::of(&stored.annotations);
+            let hash = history.record().unwrap().target.spec_hash();
+            let annotations = &mut stored.annotations;
+            annotations.retain(|name, _| name == FLEET);
+            annotations.extend(labels::of([
+                ("horizon.c5c3.io/fleet-spec-hash", hash),
+                (
+                    "horizon.c5c3.io/fleet-written-generation",
+                    &stored.generation.to_string(),
+                ),
+            ]));
             assert!(matches!(History::of(annotations), History::Version1 { .. }));
         });
     }
