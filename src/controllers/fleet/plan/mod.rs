@@ -103,6 +103,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
             &pending_approvals,
         )
     };
+    put_edits_back(observed, members, &progress, &mut moves, targets);
     let to_look_at = keep_those_that_may_go(observed, &mut moves, &mut timers);
     moves.extend(members.iter().filter_map(joining));
     let moves = budget::within_budget(observed, moves, members, &pending);
@@ -248,11 +249,6 @@ fn after_failure<'m, 'a>(
     if moves.is_empty() && !failure.rolled_back {
         return (Phase::Halted, moves);
     }
-    for member in members {
-        if !member.is_intact() && !moves.iter().any(|next| next.member.name == member.name) {
-            moves.extend(rollback::restoration(observed, member, failure, targets));
-        }
-    }
     moves.retain(|next| next.member.is_within_reach());
     progress.attempt.roll_back();
 
@@ -268,6 +264,36 @@ fn after_failure<'m, 'a>(
         },
         moves,
     )
+}
+
+/// A member that is given nothing else gets back what was last released to it. One that is left
+/// with a failed revision stays as it is, for a person to examine.
+fn put_edits_back<'m, 'a>(
+    observed: &Observed,
+    members: &'m [Member<'a>],
+    progress: &Progress,
+    moves: &mut Vec<Move<'m, 'a>>,
+    targets: &mut Targets,
+) {
+    let failure = progress.attempt.failure.as_ref();
+    let is_rolled_back =
+        failure.is_some_and(|it| it.rolled_back) && observed.spec.rollout.rolls_back();
+    let moving: BTreeSet<_> = moves.iter().map(|next| next.member.name.clone()).collect();
+    for member in members {
+        let Some(record) = member.record.as_ref().filter(|_| !member.is_intact()) else {
+            continue;
+        };
+        let has_failed = failure.is_some_and(|it| it.targets.contains(&record.target.hash));
+        let is_suspect = failure.is_some() && !is_rolled_back && member.change().is_some();
+        let is_examined = member.is_edited() && (has_failed || is_suspect);
+        if member.is_within_reach()
+            && member.target.is_ok()
+            && !is_examined
+            && !moving.contains(&member.name)
+        {
+            moves.extend(rollback::restoration(observed, member, targets));
+        }
+    }
 }
 
 /// A new member gets its wave's last good revision at once, whatever the rollout is doing.

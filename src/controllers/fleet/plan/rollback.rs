@@ -57,17 +57,13 @@ pub fn returns<'m, 'a>(
     moves
 }
 
-/// Undoes an edit by hand of a member that has nowhere to go back to, or no need.
+/// Gives a member back what the fleet last wrote to it.
 pub fn restoration<'m, 'a>(
     observed: &Observed,
     member: &'m Member<'a>,
-    failure: &Failure,
     targets: &mut Targets,
 ) -> Option<Move<'m, 'a>> {
     let target = &member.record.as_ref()?.target;
-    if member.is_intact() || failure.targets.contains(&target.hash) {
-        return None;
-    }
     Some(Move {
         member,
         to: render(observed, member, target, targets)?,
