@@ -19,6 +19,12 @@ pub const FLEET: &str = "horizon.c5c3.io/fleet";
 pub const DETACHED_FROM: &str = "horizon.c5c3.io/detached-from";
 const HASH_DIGITS: usize = 8;
 
+/// `None` if the fleet's name doesn't fit a label.
+pub fn fleet_label(fleet: &str) -> Option<(String, String)> {
+    let fits = label_value_problems(fleet).is_empty();
+    fits.then(|| (FLEET.into(), fleet.into()))
+}
+
 pub fn name(fleet: &str, cluster: &str) -> String {
     let plain = format!("{fleet}-{cluster}");
     if is_service_name(&plain) {

@@ -40,6 +40,12 @@ pub fn parse_path(path: &str) -> Option<(Reference, &str)> {
     Some((Reference::new(kind, name), key))
 }
 
+/// Whether the value's object is among `held`, which are named as Kind/name.
+pub fn is_held_by(held: &[String], path: &str) -> bool {
+    let object = path.rsplit_once('/').map_or(path, |(object, _)| object);
+    held.iter().any(|name| name == object)
+}
+
 /// The objects that hold these values.
 pub fn objects_of<'a>(paths: impl IntoIterator<Item = &'a String>) -> BTreeSet<Reference> {
     let parsed = paths.into_iter().filter_map(|path| parse_path(path));

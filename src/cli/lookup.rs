@@ -6,7 +6,7 @@ use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    api::{self, references::Reference, slips},
+    api::{self, pins, references::Reference, slips},
     clusters::{labelling::StoredTarget, stored::StoredHorizon, user_objects::Content},
     controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
     k8s::client::{Connection, Object},
@@ -92,4 +92,24 @@ pub async fn contents(
     });
     let found: Vec<_> = reads.buffer_unordered(AT_ONCE).try_collect().await?;
     Ok(found.into_iter().flatten().collect())
+}
+
+/// The value that a fleet keeps under this digest. `None` if its snapshot is gone or was edited.
+pub async fn snapshot(
+    hub: &Connection,
+    fleet: &Key,
+    path: &str,
+    digest: &str,
+) -> anyhow::Result<Option<Vec<u8>>> {
+    let Some((Reference { kind, .. }, _)) = pins::parse_path(path) else {
+        return Ok(None);
+    };
+    let key = fleet.sibling(&pins::snapshot_name(&fleet.name, digest));
+    let content = find(hub, kind, &key)
+        .await?
+        .map(|it| Content::of(kind, &it));
+    let value = content.as_ref().and_then(|it| it.data.get(pins::VALUE));
+    Ok(value
+        .filter(|value| pins::digest(path, value) == digest)
+        .map(Into::into))
 }

@@ -73,7 +73,9 @@ impl StoredHorizon {
                 Err(_) => placement_alone(object),
             },
             spec,
-            spec_hash: spec_hash(object),
+            spec_hash: meta
+                .annotation(member::FLEET)
+                .and_then(|_| hash_of_spec(object)),
             status,
         }
     }
@@ -147,8 +149,7 @@ pub fn deletion_policy(object: &Object) -> DeletionPolicy {
     given.unwrap_or(DeletionPolicy::Delete)
 }
 
-fn spec_hash(object: &Object) -> Option<String> {
-    object.meta.annotation(member::FLEET)?;
+pub fn hash_of_spec(object: &Object) -> Option<String> {
     Some(short_hash(object.raw("spec")?, 16))
 }
 

@@ -104,7 +104,7 @@ pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Resul
         let verb = if args.dry_run {
             "Would adopt"
         } else {
-            handover::hand_over(hub, horizon, Some(&args.fleet)).await?;
+            handover::adopt(hub, horizon, fleet).await?;
             "Adopted"
         };
         let outlook = if changes.is_empty() {

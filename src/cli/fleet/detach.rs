@@ -61,7 +61,7 @@ pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Resul
         let verb = if args.dry_run {
             "Would detach"
         } else {
-            handover::hand_over(hub, horizon, None).await?;
+            handover::detach(hub, horizon).await?;
             "Detached"
         };
         output::print(format!(

@@ -15,7 +15,6 @@ use super::{
 use crate::{
     api::{controls::CHANGE_CAUSE, pins, references::Reference},
     cli::{lookup, output},
-    clusters::user_objects::Content,
     controllers::fleet::{Revision, StoredRevision, undo},
     k8s::client::Object,
     meta::{Kind, kinds},
@@ -110,17 +109,15 @@ async fn restorations(
         let Some((object, key)) = pins::parse_path(path) else {
             continue;
         };
-        let snapshot_key = fleet
-            .key()
-            .sibling(&pins::snapshot_name(&fleet.key().name, digest));
-        let snapshot = lookup::find(fleet.hub, object.kind, &snapshot_key).await?;
-        let snapshot = snapshot.map(|snapshot| Content::of(object.kind, &snapshot));
-        let value = snapshot
-            .as_ref()
-            .and_then(|content| content.data.get(pins::VALUE));
-        let value = value
-            .filter(|value| pins::digest(path, value) == *digest)
-            .with_context(|| format!("the earlier value of {path} is lost: {} {snapshot_key} is gone or has been edited", object.kind))?;
+        let value = lookup::snapshot(fleet.hub, fleet.key(), path, digest).await?;
+        let value = value.with_context(|| {
+            let snapshot = pins::snapshot_name(&fleet.key().name, digest);
+            format!(
+                "the earlier value of {path} is lost: {} {} is gone or has been edited",
+                object.kind,
+                fleet.key().sibling(&snapshot)
+            )
+        })?;
 
         let original =
             lookup::get(fleet.hub, object.kind, &fleet.key().sibling(&object.name)).await?;
@@ -133,7 +130,7 @@ async fn restorations(
         let restoration = restorations
             .entry(object)
             .or_insert(Restoration { original, patch });
-        set_value(&mut restoration.patch, kind, key, value);
+        set_value(&mut restoration.patch, kind, key, &value);
     }
     Ok(restorations)
 }

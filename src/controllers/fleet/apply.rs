@@ -1,13 +1,10 @@
 //! Carries a fleet's plan out: the snapshots first, then the revisions, and then the members.
 
-use k8s_openapi::{
-    ByteString,
-    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
-};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde_json::{Value, json};
 
 use super::{
-    content::{Snapshot, TAKEN_BY},
+    content::Snapshot,
     context::Context,
     observed::Horizon,
     outcome::{Outcome, Refusal},
@@ -34,7 +31,7 @@ use crate::{
         client::{Connection, ErrorKind, Object, Result},
         events::Event,
     },
-    meta::{Data, Labels, controller_reference, kinds, labels, names},
+    meta::{Data, Labels, controller_reference, kinds, labels},
 };
 
 pub async fn apply(
@@ -194,19 +191,8 @@ impl Writer<'_> {
         let Some((Reference { kind, .. }, key)) = pins::parse_path(path) else {
             return Ok(());
         };
-        let name = pins::snapshot_name(&self.fleet.key.name, digest);
-        let annotations = labels::of([(TAKEN_BY, &self.fleet.uid)]);
-        let mut metadata =
-            self.metadata(&name, labels::of([(pins::SNAPSHOT, digest)]), annotations);
-        metadata.owner_references = None;
-        let field = if kind == kinds::SECRET {
-            "data"
-        } else {
-            "binaryData"
-        };
-        let value = ByteString(holder.get(key).unwrap_or_default().into());
-        let manifest =
-            json!({"metadata": metadata, "immutable": true, field: {pins::VALUE: value}});
+        let value = holder.get(key).unwrap_or_default();
+        let manifest = Snapshot::manifest(&self.fleet.key, &self.fleet.uid, kind, digest, value);
         let scope = self.fleet.key.scope();
         match self
             .context
@@ -371,7 +357,9 @@ impl Writer<'_> {
     fn labelling(&self, horizon: &Horizon, given: &MemberMetadata) -> Value {
         let earlier = horizon.metadata.clone().unwrap_or_default();
         let mut wanted = given.clone();
-        wanted.labels.extend(self.fleet_label());
+        wanted
+            .labels
+            .extend(member::fleet_label(&self.fleet.key.name));
         wanted
             .annotations
             .insert(METADATA.into(), json!(given).to_string());
@@ -404,7 +392,7 @@ impl Writer<'_> {
 
     /// Of a new member or revision.
     fn metadata(&self, name: &str, mut labels: Labels, mut annotations: Labels) -> ObjectMeta {
-        labels.extend(self.fleet_label());
+        labels.extend(member::fleet_label(&self.fleet.key.name));
         annotations.insert(FLEET.into(), self.fleet.key.name.to_string());
         ObjectMeta {
             name: Some(name.into()),
@@ -413,14 +401,6 @@ impl Writer<'_> {
             owner_references: Some(vec![self.owner()]),
             ..Default::default()
         }
-    }
-
-    /// `None` if the fleet's name doesn't fit a label.
-    fn fleet_label(&self) -> Option<(String, String)> {
-        let name = &self.fleet.key.name;
-        names::label_value_problems(name)
-            .is_empty()
-            .then(|| (FLEET.into(), name.to_string()))
     }
 
     fn owner(&self) -> OwnerReference {

@@ -2,22 +2,23 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::{ByteString, jiff::Timestamp};
+use serde_json::{Value, json};
 
 use super::clock::Time;
 use crate::{
     api::{
-        member::FLEET,
+        member::{self, FLEET},
         pins::{self, Pins},
     },
     clusters::user_objects::Content,
     k8s::client::Object,
-    meta::{Data, Key, Kind},
+    meta::{Data, Key, Kind, kinds, labels},
 };
 
 /// On a snapshot: the UID of the fleet that took it. It has no owner reference, as after a restore
 /// the garbage collector would delete it.
-pub const TAKEN_BY: &str = "horizon.c5c3.io/fleet-uid";
+const TAKEN_BY: &str = "horizon.c5c3.io/fleet-uid";
 
 /// What the hub holds now, by path. A value that is missing has no entry.
 #[derive(Clone, Default)]
@@ -84,6 +85,24 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// The manifest of the one in which a fleet keeps a value.
+    pub fn manifest(fleet: &Key, fleet_uid: &str, kind: Kind, digest: &str, value: &[u8]) -> Value {
+        let mut labels = labels::of([(pins::SNAPSHOT, digest)]);
+        labels.extend(member::fleet_label(&fleet.name));
+        let metadata = json!({
+            "name": pins::snapshot_name(&fleet.name, digest),
+            "labels": labels,
+            "annotations": {FLEET: fleet.name, TAKEN_BY: fleet_uid},
+        });
+        let field = if kind == kinds::SECRET {
+            "data"
+        } else {
+            "binaryData"
+        };
+        let value = ByteString(value.into());
+        json!({"metadata": metadata, "immutable": true, field: {pins::VALUE: value}})
+    }
+
     pub fn of(kind: Kind, Object { meta, .. }: &Object) -> Option<Self> {
         let (fleet, digest) = (meta.annotation(FLEET)?, meta.label(pins::SNAPSHOT)?);
         // Under another name, it is a user's copy of one.

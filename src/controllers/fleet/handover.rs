@@ -2,15 +2,43 @@
 
 use serde_json::{Value, json};
 
-use super::listing::Contents;
+use super::{
+    listing::Contents,
+    record::{Record, Seal},
+};
 use crate::{
     api::{
         self,
         member::{DETACHED_FROM, FLEET},
+        packed::Packed,
         pins::{self, Pins},
     },
-    k8s::client::Meta,
+    clusters::stored::{StoredHorizon, hash_of_spec},
+    k8s::client::{Meta, Object},
 };
+
+/// The paths of the values that the Horizon reads from the hub.
+pub fn values_read_by(horizon: &Object) -> Vec<String> {
+    let stored = StoredHorizon::of(horizon);
+    let mut paths = stored.spec.as_ref().map(pins::paths_of).unwrap_or_default();
+    paths.retain(|path| !pins::is_held_by(&stored.status.held_by_target, path));
+    paths
+}
+
+/// The values that the Horizon runs now: those that a fleet has pinned it to, or else the hub's.
+pub fn running_pins(horizon: &Object, contents: &Contents) -> Pins {
+    let mut pinned = pins::of(&horizon.meta.annotations);
+    for path in values_read_by(horizon) {
+        if let Some((object, key)) = pins::parse_path(&path)
+            && let Some(content) = contents.get(&object).filter(|it| !it.is_immediate)
+            && let Some(value) = content.data.get(key)
+        {
+            let digest = pins::digest(&path, value);
+            pinned.entry(path).or_insert(digest);
+        }
+    }
+    pinned
+}
 
 /// The paths of the values that the hub has changed since they were pinned.
 pub fn outdated_values(pinned: &Pins, contents: &Contents) -> Vec<String> {
@@ -22,9 +50,28 @@ pub fn outdated_values(pinned: &Pins, contents: &Contents) -> Vec<String> {
     outdated.map(|(path, _)| path.clone()).collect()
 }
 
-/// The merge patch that takes a Horizon from any fleet that it has, and gives it to `fleet`, if
-/// that is one.
-pub fn patch(horizon: &Meta, fleet: Option<&str>) -> Value {
+/// The merge patch that gives a Horizon to `fleet`. Its spec and `pins` go on record in the same
+/// write, so that nothing else reaches it before its wave's turn.
+pub fn adoption(horizon: &Object, fleet: &str, pins: Pins) -> Value {
+    let seal = Seal {
+        uid: horizon.meta.uid.clone(),
+        spec_hash: hash_of_spec(horizon).unwrap_or_default(),
+    };
+    let spec = horizon.spec::<Value>().ok().map(|spec| Packed::from(&spec));
+    let record = Record::adopted(seal, horizon.meta.generation, spec, pins);
+    let mut patch = change_of_fleet(&horizon.meta, Some(fleet));
+    for (name, value) in record.annotations() {
+        patch["metadata"]["annotations"][name] = json!(value);
+    }
+    patch
+}
+
+/// The merge patch that takes a Horizon out of its fleet.
+pub fn detachment(horizon: &Object) -> Value {
+    change_of_fleet(&horizon.meta, None)
+}
+
+fn change_of_fleet(horizon: &Meta, fleet: Option<&str>) -> Value {
     // A fleet's record speaks of its own revisions, so the next one starts afresh.
     let records = horizon
         .annotations

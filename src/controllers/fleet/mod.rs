@@ -30,6 +30,7 @@ pub mod undo;
 mod tests;
 
 pub use self::{
+    content::Snapshot,
     controller::start,
     listing::{Contents, Listing},
     progress::{Chapter, Decision, Ending},

@@ -59,6 +59,8 @@ pub struct Horizon {
     pub owner: Option<String>,
     pub spec_hash: String,
     pub history: History,
+    /// What its annotation pins it to.
+    pub pins: Pins,
     /// The values that its spec reads, and that may be pinned.
     pub paths: Vec<String>,
     /// The objects that its cluster holds itself, as Kind/name.

@@ -7,13 +7,14 @@ use serde_json::json;
 use super::clock::{Clock, Time};
 use crate::{
     api::{
+        packed::Packed,
         pins::{self, PINS, Pins},
         profile::Profile,
         soak::{LOOK, SOAK, SoakRequest},
     },
     clusters::stored::StoredHorizon,
     k8s::contention::Streak,
-    meta::Labels,
+    meta::{Labels, names::short_hash},
 };
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";
@@ -23,6 +24,11 @@ pub const METADATA: &str = "horizon.c5c3.io/fleet-metadata";
 const SPEC_HASH: &str = "horizon.c5c3.io/fleet-spec-hash";
 const WRITTEN_AT: &str = "horizon.c5c3.io/fleet-written-at";
 const WRITTEN_GENERATION: &str = "horizon.c5c3.io/fleet-written-generation";
+
+/// Stands for the revision of what a Horizon ran when it came to the fleet.
+const ADOPTED: &str = "adopted";
+/// A record may hold the spec twice, and all of an object's annotations have 256 KiB.
+const MAX_ADOPTED_SPEC_BYTES: usize = 96 * 1024;
 
 /// A revision as rendered for one cluster.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -42,6 +48,9 @@ pub struct Target {
     pub spec: Option<String>,
     #[serde(default, skip_serializing_if = "Pins::is_empty")]
     pub pins: Pins,
+    /// The spec itself, if it is what the Horizon came to the fleet with. No revision holds that.
+    #[serde(rename = "adoptedSpec", skip_serializing_if = "Option::is_none")]
+    pub adopted_spec: Option<Packed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -137,6 +146,10 @@ impl Target {
         self.spec.as_ref().unwrap_or(&self.hash)
     }
 
+    pub fn is_adopted(&self) -> bool {
+        self.revision == ADOPTED
+    }
+
     /// Whether the two are the same to the member.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.spec_hash() == other.spec_hash() && pins::agree(&self.pins, &other.pins)
@@ -168,8 +181,6 @@ impl History {
             .get(RECORD)
             .and_then(|json| serde_json::from_str::<Box<Record>>(json).ok());
         if let Some(mut record) = record {
-            // These are what the member really runs.
-            record.target.pins = pins::of(annotations);
             record.soak = SoakRequest::of(annotations);
             record.look = annotations.get(LOOK).cloned();
             return Self::Recorded(record);
@@ -207,6 +218,36 @@ impl History {
 }
 
 impl Record {
+    /// Of a Horizon that comes to the fleet as it is. It has proved nothing, and takes the fleet's
+    /// revision when its wave's turn comes.
+    pub fn adopted(seal: Seal, generation: i64, spec: Option<Packed>, pins: Pins) -> Self {
+        Self {
+            target: Target {
+                revision: ADOPTED.into(),
+                labels: Labels::new(),
+                values: Labels::new(),
+                hash: short_hash(format!("{ADOPTED}/{}", seal.spec_hash), 16),
+                spec: None,
+                pins,
+                adopted_spec: spec.filter(|spec| spec.json().len() <= MAX_ADOPTED_SPEC_BYTES),
+            },
+            written: Written {
+                count: 0,
+                at: 0,
+                generation,
+                seal: Some(seal),
+            },
+            wave: None,
+            proven: false,
+            change: None,
+            last_good: None,
+            failed: None,
+            restorations: None,
+            soak: None,
+            look: None,
+        }
+    }
+
     /// `None` for one that must not be there.
     pub fn annotations(&self) -> [(&'static str, Option<String>); 7] {
         [

@@ -10,6 +10,7 @@ use crate::{
         defaults, field_error,
         fleet::{Blueprint, MemberMetadata},
         member, offline,
+        packed::Packed,
         pins::{self, Pins},
         placeholders,
         profile::Profile,
@@ -27,9 +28,17 @@ pub struct Rendered {
     hash_unless_suspended: String,
     /// The values that it reads, and that may be pinned.
     pub paths: Arc<[String]>,
-    blueprint: Arc<Blueprint>,
-    member: Arc<str>,
-    cluster: Arc<str>,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Blueprint {
+        blueprint: Arc<Blueprint>,
+        member: Arc<str>,
+        cluster: Arc<str>,
+    },
+    Adopted(Packed),
 }
 
 /// Why a cluster has no target, or why its member is left as it is.
@@ -114,15 +123,18 @@ fn render(
             revision: blueprint.hash.clone(),
             spec: None,
             pins: Pins::new(),
+            adopted_spec: None,
             labels: read.labels,
             values: read.values,
             hash,
         },
         is_suspended: decoded.is_suspended(),
         paths: pins::paths_of(&decoded).into(),
-        blueprint: blueprint.clone(),
-        member: member.clone(),
-        cluster: cluster.clone(),
+        source: Source::Blueprint {
+            blueprint: blueprint.clone(),
+            member: member.clone(),
+            cluster: cluster.clone(),
+        },
     }))
 }
 
@@ -149,6 +161,18 @@ fn hash_of(spec: &Value) -> String {
 }
 
 impl Rendered {
+    /// `None` unless the target holds its own spec.
+    pub fn adopted(target: &Target) -> Option<Self> {
+        let spec = target.adopted_spec.as_ref()?;
+        Some(Self {
+            target: target.clone(),
+            is_suspended: spec.unpack()["suspend"] == true,
+            hash_unless_suspended: target.hash.clone(),
+            paths: Arc::default(),
+            source: Source::Adopted(spec.clone()),
+        })
+    }
+
     pub fn pinned(&self, revision: &str, pins: Pins) -> Self {
         let mut rendered = self.clone();
         let target = &mut rendered.target;
@@ -170,14 +194,17 @@ impl Rendered {
 
     /// With admission's defaults, so that a member looks the same without the webhook.
     pub fn spec(&self) -> Value {
-        // Neither can fail, as both have succeeded on the same input.
-        let spec = member::spec(
-            &self.blueprint,
-            &self.member,
-            &self.cluster,
-            &self.target.profile(),
-        );
-        let mut spec = spec.unwrap_or_default();
+        // Neither rendering nor the defaults can fail, as both have succeeded on the same input.
+        let mut spec = match &self.source {
+            Source::Blueprint {
+                blueprint,
+                member,
+                cluster,
+            } => {
+                member::spec(blueprint, member, cluster, &self.target.profile()).unwrap_or_default()
+            }
+            Source::Adopted(spec) => spec.unpack(),
+        };
         let _ = defaults::apply(&mut spec);
         spec
     }

@@ -15,6 +15,7 @@ use crate::{
     controllers::fleet::{
         observed::{Cluster, Horizon, Observed, Tenancy},
         progress::Progress,
+        record::{History, Record},
         revision::Revision,
         targets::{self, Problem, Recipient, Targets},
     },
@@ -114,7 +115,15 @@ pub fn of<'a>(
         ));
     }
     for member in &mut membership.members {
-        if let (Some(horizon), Some(record)) = (member.horizon, &mut member.record) {
+        let Some(horizon) = member.horizon else {
+            continue;
+        };
+        // Somebody has handed it over without `fleet adopt`.
+        if matches!(horizon.history, History::None) {
+            let (seal, pins) = (horizon.seal(), horizon.pins.clone());
+            member.record = Some(Record::adopted(seal, horizon.generation, None, pins));
+        }
+        if let Some(record) = &mut member.record {
             pinning::complete(observed, horizon, record);
         }
     }

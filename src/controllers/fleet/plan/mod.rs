@@ -317,7 +317,11 @@ fn notes<'a>(
 ) -> Vec<MemberWrite<'a>> {
     let notes = members.iter().filter_map(|member| {
         let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
-        let is_stored = member.record.as_ref() == horizon.history.record();
+        let is_stored = member.record.as_ref() == horizon.history.record()
+            && member
+                .record
+                .as_ref()
+                .is_none_or(|it| it.target.pins == horizon.pins);
         // Its shard is about to write it, and more to note follows.
         let can_wait =
             !horizon.is_observed && horizon.history.record().is_some() && member.has_shard;

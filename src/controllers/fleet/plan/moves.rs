@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::{member::Member, trials, writes::MemberWrite};
+use crate::api::pins;
 use crate::controllers::fleet::{
     clock::{Clock, Time},
     observed::Observed,
     progress::Progress,
-    record::{Change, ChangeKind, Record, Written},
+    record::{Change, ChangeKind, Record, Target, Written},
     targets::Rendered,
 };
 
@@ -150,7 +151,9 @@ impl<'m, 'a> Move<'m, 'a> {
                 // A proof of the revision on trial is nothing to go back to if that revision fails.
                 let is_same_trial =
                     old.target.revision == fresh.target.revision && !progress.attempt.finished;
-                let last_good = if old.proven && !is_same_trial {
+                let last_good = if old.proven && !is_same_trial
+                    || self.replaces_a_working_adoption(&old.target)
+                {
                     Some(old.target)
                 } else {
                     old.last_good
@@ -158,6 +161,15 @@ impl<'m, 'a> Move<'m, 'a> {
                 Record { last_good, ..fresh }
             }
         }
+    }
+
+    /// What an adopted Horizon ran is something to go back to, unless the change is no change.
+    fn replaces_a_working_adoption(&self, old: &Target) -> bool {
+        Rendered::adopted(old).is_some_and(|had| {
+            self.member.is_healthy()
+                && self.member.is_intact()
+                && (had.spec() != self.to.spec() || !pins::agree(&old.pins, &self.to.target.pins))
+        })
     }
 
     fn change(&self, observed: &Observed) -> Option<Change> {

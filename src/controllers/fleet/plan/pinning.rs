@@ -7,7 +7,10 @@ use std::{
 
 use super::writes::{BATCH, MemberWrite, SnapshotWrite};
 use crate::{
-    api::{member, pins::Pins},
+    api::{
+        member,
+        pins::{self, Pins},
+    },
     controllers::fleet::{
         content::Snapshot,
         observed::{Horizon, Observed},
@@ -80,14 +83,17 @@ pub fn render(
 
 /// A member whose cluster holds the object itself never tries the hub's, so it must not prove it.
 fn is_exempt(observed: &Observed, horizon: Option<&Horizon>, path: &str) -> bool {
-    let object = path.rsplit_once('/').map_or(path, |(object, _)| object);
     observed.originals.is_immediate(path)
-        || horizon.is_some_and(|horizon| horizon.held_by_target.iter().any(|held| held == object))
+        || horizon.is_some_and(|horizon| pins::is_held_by(&horizon.held_by_target, path))
 }
 
 /// Pins each value that the member still takes from the original, as after an upgrade. It runs
 /// that value already, so this is no change.
 pub fn complete(observed: &Observed, horizon: &Horizon, record: &mut Record) {
+    // A member that the fleet had let go of has followed the originals meanwhile.
+    if !observed.owns(horizon) {
+        record.target.pins.clone_from(&horizon.pins);
+    }
     let unpinned = horizon
         .paths
         .iter()

@@ -77,6 +77,9 @@ fn render(
     target: &Target,
     targets: &mut Targets,
 ) -> Option<Arc<Rendered>> {
+    if target.is_adopted() {
+        return Rendered::adopted(target).map(Arc::new);
+    }
     let recipient = Recipient {
         member: member.name.clone(),
         cluster: member.cluster.clone(),

@@ -36,6 +36,7 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         hash: hash.clone(),
         spec: None,
         pins: Pins::new(),
+        adopted_spec: None,
     };
 
     let proven = last_good.is_some_and(|target| target.spec_hash() == hash);

@@ -31,7 +31,7 @@ impl World {
         if member.belongs_to(self.fleet())
             && handover::outdated_values(&member.pins(), &contents).is_empty()
         {
-            self.hand_over(cluster, None);
+            self.patch_member(cluster, &handover::detachment(&object(&member.json())));
             self.checker.forget(cluster);
         }
     }
@@ -42,18 +42,24 @@ impl World {
         let Some(member) = self.members.truth.get(cluster) else {
             return;
         };
-        if !member.belongs_to(&fleet) {
-            self.checker
-                .on_adoption(cluster, member.wanted(fleet.wish.content.key));
-            self.hand_over(cluster, Some(&fleet));
+        if member.belongs_to(&fleet) {
+            return;
         }
+        let (horizon, key) = (object(&member.json()), fleet.wish.content.key);
+        self.checker.on_adoption(cluster, member.wanted(key));
+        let pins = handover::running_pins(&horizon, &contents(key));
+        for digest in pins.values() {
+            let mut snapshots = self.snapshots.truth.values();
+            if key_of(digest) == key || snapshots.any(|it| it.digest == *digest) {
+                self.put_snapshot(&fleet.stored, digest);
+            }
+        }
+        self.patch_member(cluster, &handover::adoption(&horizon, fleet.name(), pins));
     }
 
-    fn hand_over(&mut self, cluster: &str, fleet: Option<&Fleet>) {
+    fn patch_member(&mut self, cluster: &str, patch: &Value) {
         self.update_member(cluster, |member| {
-            let json = member.json();
-            let patch = handover::patch(&object(&json).meta, fleet.map(Fleet::name));
-            member.set_json(&merged(json, patch));
+            member.set_json(&merged(member.json(), patch.clone()));
         });
     }
 
