@@ -1,11 +1,12 @@
 //! From a fleet's blueprint to one member's name and spec.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde_json::{Value, json};
 
 use super::{
-    fleet::{Blueprint, MemberMetadata, selects},
+    fleet::{Blueprint, FleetSpec, MemberMetadata, selects},
     placeholders::{self, Variable},
-    profile::Profile,
+    profile::{Profile, ProfileKeys},
 };
 use crate::meta::{
     Labels,
@@ -115,6 +116,35 @@ fn overridden(blueprint: &Blueprint, labels: &Labels) -> Value {
     spec
 }
 
+fn keys_of(selector: &LabelSelector) -> impl Iterator<Item = &String> {
+    let matched = selector.match_labels.iter().flat_map(Labels::keys);
+    let tested = selector.match_expressions.iter().flatten();
+    matched.chain(tested.map(|term| &term.key))
+}
+
+/// The keys that decide any cluster's membership, wave or spec.
+pub fn keys_read(fleet: &FleetSpec) -> ProfileKeys {
+    let mut keys = ProfileKeys::default();
+    let waves = fleet.rollout.waves.iter().map(|it| &it.cluster_selector);
+    let overrides = fleet.overrides.iter().map(|it| &it.cluster_selector);
+    for selector in waves.chain(overrides).chain([&fleet.cluster_selector]) {
+        keys.labels.extend(keys_of(selector).cloned());
+    }
+    let patches = fleet.overrides.iter().map(|entry| entry.patch.unpack());
+    for mut part in patches.chain([fleet.template.spec.clone()]) {
+        // A faulty placeholder is reported when the spec is rendered.
+        let _ = placeholders::substitute(&mut part, &mut |variable| {
+            match variable {
+                Variable::Label(key) => drop(keys.labels.insert(key.into())),
+                Variable::Value(key) => drop(keys.values.insert(key.into())),
+                Variable::Member | Variable::Cluster => {}
+            }
+            Some(String::new())
+        });
+    }
+    keys
+}
+
 /// The part of a cluster's profile that decides its member's spec, in a selector or a placeholder.
 pub fn part_read(blueprint: &Blueprint, profile: &Profile) -> Profile {
     let mut read = Profile::default();
@@ -122,14 +152,7 @@ pub fn part_read(blueprint: &Blueprint, profile: &Profile) -> Profile {
         to.extend(from.get(key).map(|value| (key.into(), value.clone())));
     };
     for entry in &blueprint.overrides {
-        let selector = &entry.cluster_selector;
-        let matched = selector.match_labels.iter().flat_map(Labels::keys);
-        let tested = selector
-            .match_expressions
-            .iter()
-            .flatten()
-            .map(|term| &term.key);
-        for key in matched.chain(tested) {
+        for key in keys_of(&entry.cluster_selector) {
             copy(key, &profile.labels, &mut read.labels);
         }
     }
@@ -149,7 +172,7 @@ pub fn part_read(blueprint: &Blueprint, profile: &Profile) -> Profile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{api::fleet::FleetSpec, fixtures::yaml, meta::labels};
+    use crate::{fixtures::yaml, meta::labels};
 
     #[test]
     fn names_are_valid_and_distinct() {
@@ -188,6 +211,8 @@ overrides:
 "#,
         ))
         .unwrap();
+        let read = json!({"labels": ["example.com/zone", "size"], "values": ["url"]});
+        assert_eq!(json!(keys_read(&fleet)), read);
         let blueprint = fleet.blueprint();
         let profile = Profile {
             labels: labels::of([("size", "small"), ("example.com/zone", "north")]),

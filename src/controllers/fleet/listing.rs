@@ -6,10 +6,9 @@ use std::{
     sync::Arc,
 };
 
-use k8s_openapi::jiff::Timestamp;
-
 use super::{
     content::Originals,
+    memory::Memory,
     observe,
     observed::{Cluster, Observed, Tenancy},
     plan::{self, pinning},
@@ -97,6 +96,10 @@ impl Listing {
             members,
             neighbours,
             clusters: clusters.collect(),
+            memory: Memory {
+                is_of_a_command: true,
+                ..Memory::default()
+            },
             ..Observed::new(
                 fleet,
                 spec,
@@ -112,7 +115,7 @@ fn cluster(target: &StoredTarget, namespace: &str, leases: &[ShardLease]) -> Clu
     Cluster {
         name: target.meta.name.as_str().into(),
         profile: Arc::new(target.profile()),
-        created_at: target.meta.created_at().map_or(0, Timestamp::as_second),
+        unlisted_labels: None,
         is_draining: false,
         without_a_shard: shard_leases::without_a_shard(leases, &target.source_labels())
             .filter(|_| !leases.is_empty()),

@@ -7,6 +7,7 @@ use super::{
     clock::Time,
     record::{History, Written},
 };
+use crate::api::profile::ProfileKeys;
 
 #[derive(Clone, Default)]
 pub struct Memory {
@@ -14,6 +15,9 @@ pub struct Memory {
     pub since: HashMap<Timer, Time>,
     /// By member: its last write as the API server answered it, until the member's record has that.
     pub replies: HashMap<String, Written>,
+    /// A command has no earlier pass to remember. It shows where the waits for labels will end,
+    /// and takes the fleet's latest writes for intact.
+    pub is_of_a_command: bool,
 }
 
 impl Memory {
@@ -31,6 +35,10 @@ impl Memory {
 pub enum Timer {
     /// It was healthy, and is unknown now.
     Unknown(String),
+    /// Its cluster no longer matches.
+    Deselected(String),
+    /// Its cluster has lost these.
+    KeysLost(String, ProfileKeys),
 }
 
 /// The timers of one pass.
@@ -55,6 +63,9 @@ impl<'a> Timers<'a> {
 
     /// Starts the timer, unless it is running.
     pub fn has_lasted(&mut self, timer: Timer, seconds: i64) -> bool {
+        if self.earlier.is_of_a_command {
+            return !matches!(timer, Timer::Unknown(_));
+        }
         let since = *self.earlier.since.get(&timer).unwrap_or(&self.now);
         self.since.insert(timer, since);
         self.has_passed(since.saturating_add(seconds))

@@ -184,7 +184,7 @@ fn cluster(
     Cluster {
         name: secret.meta.name.as_str().into(),
         profile: Arc::new(hub.profile(secret)),
-        created_at: secret.meta.created_at().map_or(0, Timestamp::as_second),
+        unlisted_labels: unlisted_labels(hub, secret),
         is_draining: !hub.takes_new_members(secret),
         without_a_shard: match leases.filter(|_| !hub.registry.shard.owns(labels)) {
             None => None,
@@ -200,6 +200,16 @@ fn cluster(
             None => Tenancy::Unknown,
         },
     }
+}
+
+fn unlisted_labels(hub: &Hub, registered: &Registered) -> Option<String> {
+    if let Some(Err(error)) = hub.targets.health() {
+        return Some(format!(
+            "TargetClusters can't be listed and watched: {error}"
+        ));
+    }
+    let notice = registered.notice.as_ref()?;
+    (notice.reason == Reason::SourceUnavailable).then(|| notice.message.clone())
 }
 
 pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {

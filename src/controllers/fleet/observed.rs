@@ -91,7 +91,8 @@ pub struct Neighbour {
 pub struct Cluster {
     pub name: Arc<str>,
     pub profile: Arc<Profile>,
-    pub created_at: Time,
+    /// Why a source of its labels can't be listed, if one can't. The profile may be wrong then.
+    pub unlisted_labels: Option<String>,
     pub tenancy: Tenancy,
     pub is_draining: bool,
     /// The health of its member, whatever the status says, if no shard runs for it.

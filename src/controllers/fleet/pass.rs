@@ -39,8 +39,6 @@ pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
     // Until these are listed, a missing registration or member means nothing.
     context.hub.registry.entries.synced().await;
     context.hub.horizons.synced().await;
-    // If these can't be listed, each registration has a copy of what they say.
-    let _ = context.hub.targets.listed().await;
     let listed = are_caches_current(&context).await;
     let Some(fleet) = context.fleets.get(&key) else {
         context.targets.remove(&key);
@@ -65,6 +63,12 @@ async fn are_caches_current(context: &Context) -> Result<()> {
     context.fleets.listed().await?;
     context.hub.horizons.listed().await?;
     context.hub.registry.entries.listed().await?;
+    // A lasting failure shows on each member, and rollbacks go on.
+    if let Err(error) = context.hub.targets.listed().await
+        && error.is_transient()
+    {
+        return Err(error);
+    }
     context.revisions.listed().await?;
     for cache in &context.snapshots {
         cache.listed().await?;

@@ -9,7 +9,7 @@ use crate::{
     api::{
         packed::Packed,
         pins::{self, PINS, Pins},
-        profile::Profile,
+        profile::{Profile, ProfileKeys},
         soak::{LOOK, SOAK, SoakRequest},
     },
     clusters::stored::StoredHorizon,
@@ -76,6 +76,9 @@ pub struct Record {
     /// How often the fleet has had to undo an edit of the spec.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restorations: Option<Streak>,
+    /// The keys that its cluster is known to have, by which their loss shows.
+    #[serde(default, skip_serializing_if = "ProfileKeys::is_empty")]
+    pub cluster_keys: ProfileKeys,
     /// What its shard is asked to see. These two have annotations of their own.
     #[serde(skip)]
     pub soak: Option<SoakRequest>,
@@ -243,6 +246,7 @@ impl Record {
             last_good: None,
             failed: None,
             restorations: None,
+            cluster_keys: ProfileKeys::default(),
             soak: None,
             look: None,
         }

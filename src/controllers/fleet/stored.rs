@@ -11,7 +11,9 @@ use crate::{
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
         fleet::{Blueprint, FleetSpec, FleetStatus, MemberMetadata, Rollout},
-        pins, validate,
+        member, pins,
+        profile::ProfileKeys,
+        validate,
         window::Calendar,
     },
     clusters::stored::{deletion_policy, our_annotations},
@@ -45,6 +47,7 @@ pub struct Spec {
     pub blueprint: Arc<Blueprint>,
     /// The values of the hub that are part of its revisions.
     pub shared_paths: BTreeSet<String>,
+    pub keys_read: ProfileKeys,
     pub metadata: MemberMetadata,
     pub rollout: Rollout,
     pub removal: RemovalPolicy,
@@ -101,6 +104,7 @@ impl Spec {
             .clone()
             .map(|wave| wave.window.as_ref()?.calendar("").ok());
         Ok(Self {
+            keys_read: member::keys_read(&spec),
             windows: windows.collect(),
             waves: waves
                 .map(|wave| parse(wave.cluster_selector.clone()))

@@ -232,6 +232,8 @@ fn state(member: &Member, attempt: &Attempt) -> MemberState {
         && !member.change().is_some_and(|change| change.was_healthy);
     if member.is_held {
         MemberState::Held
+    } else if member.awaits_its_labels() {
+        MemberState::Unknown
     } else if member.target.is_err() {
         MemberState::Invalid
     } else if has_failed && !member.is_at_target() {

@@ -1,6 +1,6 @@
 //! Which of the members that may change do so now.
 
-use super::{member::Member, moves::Move, writes::BATCH};
+use super::{member::Member, membership::Membership, moves::Move, writes::BATCH};
 use crate::controllers::fleet::{clock::Time, observed::Observed, progress::Intent};
 
 /// By then a write has either shown in every cache, or been lost. A watch is renewed each minute.
@@ -100,11 +100,13 @@ pub fn first_alone(
 pub fn within_budget<'m, 'a>(
     observed: &Observed,
     mut moves: Vec<Move<'m, 'a>>,
-    members: &[Member],
+    membership: &Membership,
     pending: &[Intent],
 ) -> Vec<Move<'m, 'a>> {
+    let members = &membership.members;
     let in_use = members
         .iter()
+        .chain(&membership.leaving_in_mid_change)
         .filter(|member| member.uses_budget() || has_slot(member, pending))
         .count();
     let budget = observed.spec.max_unavailable(members.len());

@@ -7,6 +7,7 @@ use crate::{
     api::{
         fleet::{FailingMember, MemberMetadata},
         health::{Cause, Health},
+        profile::Profile,
         reason::Reason,
     },
     controllers::fleet::{
@@ -24,6 +25,8 @@ pub struct Member<'a> {
     pub name: Arc<str>,
     pub cluster: Arc<str>,
     pub wave: usize,
+    /// Its cluster's. `None` for one that is left as it is.
+    pub profile: Option<&'a Profile>,
     /// `None` until it has been created.
     pub horizon: Option<&'a Horizon>,
     /// `None` until it has been created.
@@ -120,6 +123,12 @@ impl Member<'_> {
             .horizon
             .is_none_or(|horizon| !(horizon.is_away && self.has_shard || horizon.is_deleting));
         is_reachable && !self.is_held
+    }
+
+    /// Whether nobody knows yet which wave it is in, and what it should run.
+    pub fn awaits_its_labels(&self) -> bool {
+        let reason = self.target.as_ref().err().map(|problem| problem.reason);
+        matches!(reason, Some(Reason::LabelsMissing | Reason::LabelsUnknown)) && !self.is_held
     }
 
     /// Whether it can try the revision.

@@ -8,11 +8,12 @@ use std::{
 use super::{
     looks::{self, Look},
     member::Member,
-    pinning, version1,
+    pinning, relabelling, version1,
 };
 use crate::{
-    api::{fleet::MemberMetadata, member, reason::Reason},
+    api::{deletion::RemovalPolicy, fleet::MemberMetadata, member, reason::Reason},
     controllers::fleet::{
+        memory::Timers,
         observed::{Cluster, Horizon, Observed, Tenancy},
         progress::Progress,
         record::{History, Record},
@@ -21,15 +22,14 @@ use crate::{
     },
 };
 
-/// A registration that is made anew may get its labels one by one.
-const LABELLING_SECONDS: i64 = 60;
-
 #[derive(Default)]
 pub struct Membership<'a> {
     /// In the order of their clusters' names.
     pub members: Vec<Member<'a>>,
     /// Members whose cluster is registered, and no longer matches.
     pub deselected: Vec<&'a Horizon>,
+    /// Those of them that are in mid-change, and so may still use the budget.
+    pub leaving_in_mid_change: Vec<Member<'a>>,
     /// How many clusters match, but don't allow the fleet's namespace.
     pub forbidden: usize,
     /// Horizons that name the fleet, for a cluster that has its member. They are left alone.
@@ -38,10 +38,27 @@ pub struct Membership<'a> {
     pub detached: Vec<Arc<str>>,
 }
 
+impl<'a> Membership<'a> {
+    fn add_deselected(&mut self, observed: &Observed, horizon: &'a Horizon) {
+        self.deselected.push(horizon);
+        let is_kept = observed.spec.removal == RemovalPolicy::Keep && !observed.owns(horizon);
+        if horizon
+            .history
+            .record()
+            .is_some_and(|it| it.change.is_some())
+            && !is_kept
+        {
+            let member = left_alone(observed, horizon, Reason::Deleting, "");
+            self.leaving_in_mid_change.push(member);
+        }
+    }
+}
+
 pub fn of<'a>(
     observed: &'a Observed,
     progress: &Progress,
     targets: &mut Targets,
+    timers: &mut Timers,
 ) -> Membership<'a> {
     let last_good_by_wave: Vec<_> = (0..=observed.spec.last_wave())
         .map(|wave| observed.find_revision(progress.last_good_of(observed.spec.wave_name(wave))?))
@@ -54,50 +71,41 @@ pub fn of<'a>(
         .collect();
 
     for cluster in &observed.clusters {
+        let horizon = unmatched.remove(&cluster.name);
         let is_selected = observed.spec.selects(&cluster.profile.labels);
-        let mut member = match (
-            unmatched.remove(&cluster.name),
-            is_selected,
-            cluster.tenancy,
-        ) {
-            (None, false, _) | (None, true, Tenancy::Unknown) => continue,
-            (None, true, _) if cluster.is_draining => continue,
-            (Some(horizon), false, _) if is_being_labelled(observed, cluster, horizon) => {
-                left_alone(
-                    observed,
-                    horizon,
-                    Reason::NotSelected,
-                    "its registration is new and may lack labels yet",
-                )
+        let leave = |horizon, reason, message: &str| left_alone(observed, horizon, reason, message);
+        let mut member = match (horizon, is_selected, cluster.tenancy) {
+            (Some(horizon), ..) if let Some(why) = &cluster.unlisted_labels => {
+                let message = format!("its cluster's labels are unknown: {why}");
+                leave(horizon, Reason::LabelsUnknown, &message)
             }
+            (None, false, _) | (None, true, Tenancy::Unknown) => continue,
+            (None, true, _) if cluster.is_draining || cluster.unlisted_labels.is_some() => continue,
             (Some(horizon), false, _) if observed.holds(&cluster.name, Some(horizon)) => {
-                left_alone(
-                    observed,
-                    horizon,
-                    Reason::Held,
-                    "its cluster no longer matches; release it, and it is removed",
-                )
+                let message = "its cluster no longer matches; release it, and it is removed";
+                leave(horizon, Reason::Held, message)
             }
             (Some(horizon), false, _) => {
-                membership.deselected.push(horizon);
+                membership.add_deselected(observed, horizon);
                 continue;
             }
             (None, true, _) if detached.contains(&cluster.name) => {
                 membership.detached.push(cluster.name.clone());
                 continue;
             }
-
             (None, true, Tenancy::Forbidden) => {
                 membership.forbidden += 1;
                 continue;
             }
-            (Some(horizon), true, Tenancy::Forbidden) => left_alone(
-                observed,
-                horizon,
-                Reason::NamespaceNotAllowed,
-                "its cluster no longer allows this namespace",
-            ),
-            (horizon, true, _) => selected(observed, cluster, horizon, &last_good_by_wave, targets),
+            (Some(horizon), true, Tenancy::Forbidden) => {
+                let message = "its cluster no longer allows this namespace";
+                leave(horizon, Reason::NamespaceNotAllowed, message)
+            }
+            (horizon, true, _) => {
+                let mut member = selected(observed, cluster, horizon, &last_good_by_wave, targets);
+                await_lost_labels(observed, cluster, &mut member, timers);
+                member
+            }
         };
         if let Some(health) = &cluster.without_a_shard {
             member.has_shard = false;
@@ -115,15 +123,7 @@ pub fn of<'a>(
         ));
     }
     for member in &mut membership.members {
-        let Some(horizon) = member.horizon else {
-            continue;
-        };
-        // Somebody has handed it over without `fleet adopt`.
-        if matches!(horizon.history, History::None) {
-            let (seal, pins) = (horizon.seal(), horizon.pins.clone());
-            member.record = Some(Record::adopted(seal, horizon.generation, None, pins));
-        }
-        if let Some(record) = &mut member.record {
+        if let (Some(horizon), Some(record)) = (member.horizon, &mut member.record) {
             pinning::complete(observed, horizon, record);
         }
     }
@@ -151,9 +151,43 @@ fn by_cluster<'a>(
     members
 }
 
-fn is_being_labelled(observed: &Observed, cluster: &Cluster, horizon: &Horizon) -> bool {
-    cluster.created_at > horizon.created_at
-        && observed.wall_clock - cluster.created_at < LABELLING_SECONDS
+fn await_lost_labels(
+    observed: &Observed,
+    cluster: &Cluster,
+    member: &mut Member,
+    timers: &mut Timers,
+) {
+    let Some(horizon) = member.horizon else {
+        return;
+    };
+    let Some(relabelling) = relabelling::of(observed, horizon, &cluster.profile, timers) else {
+        return;
+    };
+    if let Some(key) = relabelling.awaited {
+        let message =
+            format!("its cluster has just lost the {key}, which has a minute to come back");
+        *member = left_alone(observed, horizon, Reason::LabelsMissing, &message);
+    }
+    if let Some(record) = &mut member.record {
+        record.cluster_keys = relabelling.keys;
+    }
+}
+
+fn record_of(horizon: &Horizon) -> Option<Record> {
+    match &horizon.history {
+        History::Recorded(record) => Some(Record::clone(record)),
+        // Somebody has handed it over without `fleet adopt`.
+        History::None => {
+            let pins = horizon.pins.clone();
+            Some(Record::adopted(
+                horizon.seal(),
+                horizon.generation,
+                None,
+                pins,
+            ))
+        }
+        History::Version1 { .. } => None,
+    }
 }
 
 /// A member that is neither changed nor removed. It stays in the wave that it had.
@@ -169,6 +203,7 @@ fn left_alone<'a>(
         name: horizon.name.clone(),
         cluster: horizon.cluster.clone(),
         wave: wave.unwrap_or(observed.spec.last_wave()),
+        profile: None,
         horizon: Some(horizon),
         health: Some(&horizon.health),
         has_shard: true,
@@ -179,7 +214,7 @@ fn left_alone<'a>(
         }),
         metadata: MemberMetadata::default(),
         wave_last_good: None,
-        record: record.cloned(),
+        record: record_of(horizon),
         is_overdue: false,
         awaited_until: None,
         is_tolerated: false,
@@ -189,7 +224,7 @@ fn left_alone<'a>(
 
 fn selected<'a>(
     observed: &Observed,
-    cluster: &Cluster,
+    cluster: &'a Cluster,
     horizon: Option<&'a Horizon>,
     last_good_by_wave: &[Option<Arc<Revision>>],
     targets: &mut Targets,
@@ -222,6 +257,7 @@ fn selected<'a>(
         name,
         cluster: cluster.name.clone(),
         wave,
+        profile: Some(&cluster.profile),
         horizon,
         health: horizon.map(|horizon| &horizon.health),
         has_shard: true,
@@ -229,9 +265,7 @@ fn selected<'a>(
         target,
         metadata: metadata.unwrap_or_default(),
         wave_last_good,
-        record: horizon
-            .and_then(|horizon| horizon.history.record())
-            .cloned(),
+        record: horizon.and_then(record_of),
         is_overdue: false,
         awaited_until: None,
         is_tolerated: false,

@@ -10,6 +10,7 @@ pub mod member;
 pub mod membership;
 mod moves;
 pub mod pinning;
+mod relabelling;
 pub mod removal;
 mod rollback;
 pub mod teardown;
@@ -79,7 +80,11 @@ pub enum Phase {
 pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let mut timers = Timers::new(&observed.memory, observed.now);
     let mut progress = attempt::resume(observed);
-    let mut membership = membership::of(observed, &progress, targets);
+    let mut membership = membership::of(observed, &progress, targets, &mut timers);
+    for leaving in &mut membership.leaving_in_mid_change {
+        trials::seal(observed, leaving);
+        trials::keep_time(observed, leaving, None);
+    }
     trials::judge(
         observed,
         &mut membership.members,
@@ -87,7 +92,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         &mut timers,
     );
     waves::note_populated(observed, &membership.members, &mut progress);
-    let removal = removal::decide(observed, &membership, &mut progress.removals);
+    let removal = removal::decide(observed, &membership, &mut progress.removals, &mut timers);
 
     let members = &membership.members;
     let pending_approvals = gates::note_decisions(observed, members, &mut progress);
@@ -106,7 +111,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     put_edits_back(observed, members, &progress, &mut moves, targets);
     let to_look_at = keep_those_that_may_go(observed, &mut moves, &mut timers);
     moves.extend(members.iter().filter_map(joining));
-    let moves = budget::within_budget(observed, moves, members, &pending);
+    let moves = budget::within_budget(observed, moves, &membership, &pending);
     if let Phase::Rolling(Frontier {
         state: WaveState::Gated(gate),
         ..
@@ -138,7 +143,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         }
     }
     let members = &membership.members;
-    let notes = notes(observed, members, &member_writes);
+    let notes = notes(observed, &membership, &member_writes);
     member_writes.extend(notes);
     let labels = labels(observed, members, &member_writes);
     member_writes.extend(labels);
@@ -153,6 +158,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         memory: Memory {
             since: timers.since,
             replies: replies_to_keep(observed),
+            is_of_a_command: false,
         },
         membership,
         progress,
@@ -312,29 +318,35 @@ fn joining<'m, 'a>(member: &'m Member<'a>) -> Option<Move<'m, 'a>> {
 /// Stores the records that have changed, and adopts the members of an earlier fleet of this name.
 fn notes<'a>(
     observed: &Observed,
-    members: &[Member<'a>],
+    membership: &Membership<'a>,
     writes: &[MemberWrite],
 ) -> Vec<MemberWrite<'a>> {
-    let notes = members.iter().filter_map(|member| {
-        let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
-        let is_stored = member.record.as_ref() == horizon.history.record()
-            && member
-                .record
-                .as_ref()
-                .is_none_or(|it| it.target.pins == horizon.pins);
-        // Its shard is about to write it, and more to note follows.
-        let can_wait =
-            !horizon.is_observed && horizon.history.record().is_some() && member.has_shard;
-        if (is_stored || can_wait) && observed.owns(horizon)
-            || writes.iter().any(|write| write.name() == &*member.name)
-        {
-            return None;
-        }
-        Some(MemberWrite::Note {
-            horizon,
-            record: member.record.clone(),
-        })
-    });
+    let leaving = membership.leaving_in_mid_change.iter();
+    let leaving = leaving.filter(|member| member.horizon.is_some_and(|it| observed.owns(it)));
+    let notes = membership
+        .members
+        .iter()
+        .chain(leaving)
+        .filter_map(|member| {
+            let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
+            let is_stored = member.record.as_ref() == horizon.history.record()
+                && member
+                    .record
+                    .as_ref()
+                    .is_none_or(|it| it.target.pins == horizon.pins);
+            // Its shard is about to write it, and more to note follows.
+            let can_wait =
+                !horizon.is_observed && horizon.history.record().is_some() && member.has_shard;
+            if (is_stored || can_wait) && observed.owns(horizon)
+                || writes.iter().any(|write| write.name() == &*member.name)
+            {
+                return None;
+            }
+            Some(MemberWrite::Note {
+                horizon,
+                record: member.record.clone(),
+            })
+        });
     notes.take(BATCH).collect()
 }
 

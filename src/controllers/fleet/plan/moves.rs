@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{member::Member, trials, writes::MemberWrite};
-use crate::api::pins;
+use crate::api::{pins, profile::ProfileKeys};
 use crate::controllers::fleet::{
     clock::{Clock, Time},
     observed::Observed,
@@ -121,6 +121,10 @@ impl<'m, 'a> Move<'m, 'a> {
             last_good: None,
             failed: None,
             restorations: None,
+            cluster_keys: match &member.record {
+                Some(record) => record.cluster_keys.clone(),
+                None => member.profile.map(ProfileKeys::of).unwrap_or_default(),
+            },
             soak: None,
             look: None,
         };

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use super::{
     membership::Membership,
+    relabelling::SETTLING_SECONDS,
     writes::{BATCH, MemberWrite},
 };
 use crate::{
     api::deletion::RemovalPolicy,
     controllers::fleet::{
+        memory::{Timer, Timers},
         observed::{Horizon, Observed},
         progress::{Pending, Removals},
     },
@@ -24,6 +26,8 @@ const QUIET_SECONDS: i64 = 60;
 
 pub enum Removal<'a> {
     Proceeds(Vec<&'a Horizon>),
+    /// Their clusters have not been unmatched for long enough yet.
+    Waits(Vec<&'a Horizon>),
     AwaitsConfirmation(Vec<&'a Horizon>),
     /// They stay, and no longer go with the fleet.
     Keeps(Vec<&'a Horizon>),
@@ -44,7 +48,7 @@ impl<'a> Removal<'a> {
                     .map(|horizon| MemberWrite::Release(horizon))
                     .collect()
             }
-            Self::AwaitsConfirmation(_) | Self::Paused => Vec::new(),
+            Self::Waits(_) | Self::AwaitsConfirmation(_) | Self::Paused => Vec::new(),
         }
     }
 }
@@ -53,6 +57,7 @@ pub fn decide<'a>(
     observed: &Observed,
     membership: &Membership<'a>,
     removals: &mut Removals,
+    timers: &mut Timers,
 ) -> Removal<'a> {
     let mut leaving = membership.deselected.clone();
     leaving.retain(|horizon| !horizon.is_deleting);
@@ -60,12 +65,22 @@ pub fn decide<'a>(
         removals.pending = None;
         return Removal::Proceeds(leaving);
     }
+    let keeps = observed.spec.removal == RemovalPolicy::Keep;
+    let mut due = leaving.clone();
+    due.retain(|horizon| {
+        let is_let_go = keeps && !observed.owns(horizon);
+        is_let_go || timers.has_lasted(Timer::Deselected(horizon.uid.clone()), SETTLING_SECONDS)
+    });
     if observed.spec.rollout.is_paused() {
         return Removal::Paused;
     }
-    if observed.spec.removal == RemovalPolicy::Keep {
+    if keeps {
         removals.pending = None;
-        return Removal::Keeps(leaving);
+        return if due.is_empty() {
+            Removal::Waits(leaving)
+        } else {
+            Removal::Keeps(due)
+        };
     }
 
     let ids: BTreeSet<_> = leaving.iter().map(|horizon| id(horizon)).collect();
@@ -104,9 +119,15 @@ pub fn decide<'a>(
     {
         return Removal::AwaitsConfirmation(leaving);
     }
-    removals.recent = burst;
+    if due.is_empty() {
+        return Removal::Waits(leaving);
+    }
+    removals.recent = recent;
+    removals
+        .recent
+        .extend(due.iter().map(|horizon| id(horizon)));
     removals.last_at = observed.now;
-    Removal::Proceeds(leaving)
+    Removal::Proceeds(due)
 }
 
 fn id(horizon: &Horizon) -> String {

@@ -59,8 +59,9 @@ pub fn seal(observed: &Observed, member: &mut Member) {
     {
         written.clone_from(reply);
     }
+    let is_presumed_intact = written.seal.is_none() && observed.memory.is_of_a_command;
     // So that the seal still fits after both a restore and a new default in the CRD.
-    if member.is_intact()
+    if (member.is_intact() || is_presumed_intact)
         && let Some(Record { written, .. }) = &mut member.record
     {
         written.generation = horizon.generation;

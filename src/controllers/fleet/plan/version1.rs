@@ -3,7 +3,7 @@
 
 use super::member::Member;
 use crate::{
-    api::pins::Pins,
+    api::{pins::Pins, profile::ProfileKeys},
     controllers::fleet::{
         clock::Clock,
         observed::Observed,
@@ -59,6 +59,7 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         last_good: last_good.filter(|_| !proven).map(unpinned),
         failed: None,
         restorations: None,
+        cluster_keys: ProfileKeys::default(),
         soak: None,
         look: None,
     })

@@ -120,6 +120,8 @@ fn first_to_wait_for(
             Verdict::Busy(state) => state,
             Verdict::StoringProof if spec.rollout.soak_seconds(wave) > 0 => WaveState::Soaking,
             Verdict::StoringProof => WaveState::Updating,
+            // That member may be of this wave.
+            _ if members.iter().any(Member::awaits_its_labels) => WaveState::Updating,
             _ if let Some(gate) = gated => WaveState::Gated(gate),
             Verdict::CannotTry if later().any(Member::is_outdated) => WaveState::Unavailable,
             Verdict::CannotTry if later().next().is_some() || !attempt.has_proof => WaveState::Idle,

@@ -9,7 +9,7 @@ use crate::{
         slips,
     },
     controllers::fleet::{
-        observed::Observed,
+        observed::{Horizon, Observed},
         outcome::Outcome,
         plan::{
             Phase, Plan,
@@ -127,6 +127,9 @@ fn is_held_by_pause(observed: &Observed, plan: &Plan) -> bool {
 fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetStatus) -> State {
     let wave = observed.spec.rollout.wave_name(frontier.wave);
     let notes = notes(observed, plan);
+    if let Some(state) = waiting_for_labels(plan, frontier) {
+        return state;
+    }
     match frontier.state {
         WaveState::Updating if let Some(why) = unknown_obstacle(plan, frontier) => {
             let message = format!("wave {wave} waits for {why}{notes}");
@@ -158,6 +161,42 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
         }
         WaveState::Idle => idle(&plan.membership.members, status, &notes),
     }
+}
+
+fn waiting_for_labels(plan: &Plan, frontier: Frontier) -> Option<State> {
+    let mut members = plan.membership.members.iter();
+    if let Some(trouble) = members
+        .find(|it| it.awaits_its_labels())
+        .and_then(Member::trouble)
+    {
+        let mood = if trouble.reason == Reason::LabelsUnknown {
+            Mood::Stalled
+        } else {
+            Mood::Progressing
+        };
+        return Some(State::new(
+            mood,
+            Reason::WaitingForLabels,
+            first(&[trouble]),
+        ));
+    }
+    let Removal::Waits(leaving) = &plan.removal else {
+        return None;
+    };
+    (frontier.state == WaveState::Idle).then(|| {
+        State::new(
+            Mood::Progressing,
+            Reason::WaitingForLabels,
+            about_to_leave(leaving),
+        )
+    })
+}
+
+fn about_to_leave(leaving: &[&Horizon]) -> String {
+    let clusters = listed(leaving.iter().map(|horizon| horizon.cluster.to_string()));
+    format!(
+        "these clusters no longer match, and leave the fleet if that lasts a minute: {clusters}"
+    )
 }
 
 /// Names the members that are out of sight, if the wave waits for nothing else.
@@ -320,6 +359,9 @@ fn notes(observed: &Observed, plan: &Plan) -> String {
     if !detached.is_empty() {
         let names = listed(detached.iter().map(ToString::to_string));
         notes.push(format!("; clusters with a detached Horizon: {names}"));
+    }
+    if let Removal::Waits(leaving) = &plan.removal {
+        notes.push(format!("; {}", about_to_leave(leaving)));
     }
     if let Removal::Keeps(kept) = &plan.removal {
         let names = listed(kept.iter().map(|horizon| horizon.name.to_string()));

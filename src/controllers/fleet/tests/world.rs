@@ -250,7 +250,10 @@ impl World {
             }
             Event::RegisterBare(id) => self.register(id, Labels::new()),
             Event::Unregister(id) => self.clusters.set(&name(id), None, now),
-            Event::HideTargetClusters(are_hidden) => self.are_target_clusters_hidden = are_hidden,
+            Event::HideTargetClusters(are_hidden) => {
+                self.are_target_clusters_hidden = are_hidden;
+                self.leader.next_pass = now;
+            }
             Event::Set(id, condition) => self.site(&name(id)).condition = condition,
             Event::SetWatch(id, watch) => self.site(&name(id)).watch = watch,
             Event::Reconnect(id) => self.site(&name(id)).reconnects_at = now + 4,
@@ -357,7 +360,7 @@ impl World {
                 labels,
                 values: Labels::new(),
             }),
-            created_at: self.wall_clock(),
+            unlisted_labels: None,
             tenancy: Tenancy::Allowed,
             is_draining: false,
             without_a_shard: None,

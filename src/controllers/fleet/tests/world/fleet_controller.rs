@@ -84,8 +84,9 @@ impl World {
                 Arc::make_mut(cluster).without_a_shard = without_a_shard(&[], &Labels::new());
             }
             if self.are_target_clusters_hidden {
-                let profile = &mut Arc::make_mut(cluster).profile;
-                Arc::make_mut(profile).labels.remove("env");
+                let cluster = Arc::make_mut(cluster);
+                Arc::make_mut(&mut cluster.profile).labels.remove("env");
+                cluster.unlisted_labels = Some("it is forbidden".into());
             }
         }
         clusters
