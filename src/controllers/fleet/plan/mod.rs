@@ -13,6 +13,7 @@ pub mod pinning;
 mod relabelling;
 pub mod removal;
 mod rollback;
+mod soaks;
 pub mod teardown;
 mod tolerance;
 mod trials;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{member::Member, trials, writes::MemberWrite};
+use super::{member::Member, soaks, writes::MemberWrite};
 use crate::api::{pins, profile::ProfileKeys};
 use crate::controllers::fleet::{
     clock::{Clock, Time},
@@ -73,7 +73,7 @@ impl<'m, 'a> Move<'m, 'a> {
             .as_ref()
             .is_ok_and(|it| it.target.is_same_as(&self.to.target));
         record.look = None;
-        record.soak = trials::soak_request(
+        record.soak = soaks::request(
             observed,
             &progress.attempt,
             &record,

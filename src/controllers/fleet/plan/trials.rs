@@ -1,8 +1,8 @@
 //! What has become of each member's change: a proof, a failure, or neither yet.
 
-use super::{member::Member, tolerance};
+use super::{member::Member, soaks, tolerance};
 use crate::{
-    api::{health::Health, soak::SoakRequest},
+    api::health::Health,
     controllers::fleet::{
         clock::Setting,
         memory::{Timer, Timers},
@@ -99,7 +99,7 @@ fn take_proof(observed: &Observed, member: &mut Member, attempt: &Attempt) {
     let (Some(horizon), Some(record)) = (member.horizon, &mut member.record) else {
         return;
     };
-    record.soak = soak_request(observed, attempt, record, member.wave, is_target);
+    record.soak = soaks::request(observed, attempt, record, member.wave, is_target);
     let has_soaked = record.soak.as_ref().is_none_or(|request| {
         let watched = horizon.soak.as_ref().and_then(|soak| soak.watched_seconds);
         watched >= Some(request.seconds)
@@ -111,31 +111,6 @@ fn take_proof(observed: &Observed, member: &mut Member, attempt: &Attempt) {
             .take_if(|failed| failed.hash == record.target.hash);
         member.is_overdue = false;
     }
-}
-
-/// `None` if the member needs no soak. `is_target` if `record` is of the member's target.
-pub fn soak_request(
-    observed: &Observed,
-    attempt: &Attempt,
-    record: &Record,
-    wave: usize,
-    is_target: bool,
-) -> Option<SoakRequest> {
-    let is_going_back = attempt.is_return && !attempt.finished && is_target;
-    if record.change.is_none() || record.proven || is_going_back {
-        return None;
-    }
-    // Moving a member to another wave never shortens the soak that it has begun.
-    let rollout = &observed.spec.rollout;
-    let first_wave = record.wave.as_ref().and_then(|it| rollout.wave_named(it));
-    let seconds = rollout
-        .soak_seconds(wave)
-        .max(first_wave.map_or(0, |wave| rollout.soak_seconds(wave)));
-    let checks = rollout.required_conditions().into_iter().map(Into::into);
-    Some(SoakRequest {
-        seconds: seconds.try_into().ok().filter(|seconds| *seconds > 0)?,
-        checks: checks.collect(),
-    })
 }
 
 /// Gives whether the member has failed.
