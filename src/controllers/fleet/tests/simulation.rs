@@ -1,6 +1,7 @@
 //! Random histories, each held to the checker's rules and then brought to an end.
 //!
-//! `SEEDS=FROM..TO` chooses the seeds; `just simulate` runs a million.
+//! `SEEDS=FROM..TO` chooses the seeds; `just simulate` runs a million. `TRACE=1` adds to each
+//! failure what happened in each second.
 
 mod ending;
 mod random;
@@ -10,7 +11,7 @@ use std::{collections::BTreeMap, num::NonZero, ops::Range};
 use super::{
     checker::Violation,
     model::{Event, Wish},
-    world::{World, objects::Renderings},
+    world::{Trace, World, objects::Renderings},
 };
 
 const CLUSTERS: usize = 6;
@@ -55,9 +56,10 @@ fn simulate(seeds: Range<u64>) {
         if *count <= MOST_EXAMPLES {
             let shortest = history.shrunk(&violation, &mut renderings);
             let (violation, writes) = shortest.run(&mut renderings).unwrap_err();
+            let trace = shortest.trace();
             let History { wish, events, .. } = shortest;
             // At once, since a million seeds take hours.
-            eprintln!("seed {seed}: {violation}, after {writes:?}\n{wish:?}\n{events:?}");
+            eprintln!("seed {seed}: {violation}, after {writes:?}\n{wish:?}\n{events:?}{trace}");
         }
     }
     assert!(failed.is_empty(), "seeds by violation: {failed:#?}");
@@ -84,11 +86,22 @@ impl History {
     /// Gives the first violation, with the writes that came before it.
     fn run(&self, renderings: &mut Renderings) -> Result<(), (Violation, Vec<String>)> {
         let mut world = World::new(self.wish.clone(), self.seed, std::mem::take(renderings));
-        let result = world
-            .play(&self.events)
-            .and_then(|()| ending::play(&mut world));
+        let result = self.play(&mut world);
         *renderings = world.renderings;
         result.map_err(|violation| (violation, world.log))
+    }
+
+    fn play(&self, world: &mut World) -> Result<(), Violation> {
+        world.play(&self.events)?;
+        ending::play(world)
+    }
+
+    fn trace(&self) -> String {
+        let mut world = World::new(self.wish.clone(), self.seed, Renderings::default());
+        world.trace = std::env::var_os("TRACE").map(|_| Trace::default());
+        assert!(self.play(&mut world).is_err());
+        let lines = world.trace.into_iter().flat_map(|trace| trace.lines);
+        lines.flat_map(|line| ["\n".into(), line]).collect()
     }
 
     /// Drops events for as long as the same kind of violation remains.

@@ -8,12 +8,14 @@ mod fleet_controller;
 pub mod objects;
 mod shard;
 mod site;
+mod trace;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, OnceLock},
 };
 
+pub use self::trace::Trace;
 use self::{
     objects::{DecodedSpec, Fleet, Member, Renderings, key_of},
     shard::Process,
@@ -69,6 +71,8 @@ pub struct World {
     pub events: Vec<String>,
     /// The fleet controller's, of any kind.
     pub writes: usize,
+    /// Each event, and each change of what the fleet or a member reports, if that is wanted.
+    pub trace: Option<Trace>,
     pub checker: Checker,
     pub renderings: Renderings,
     leader: Leader,
@@ -125,6 +129,7 @@ impl World {
             log: Vec::new(),
             events: Vec::new(),
             writes: 0,
+            trace: None,
             checker: Checker::default(),
             renderings,
             leader: Leader::default(),
@@ -169,6 +174,7 @@ impl World {
                     self.tick()?;
                 }
             } else {
+                self.trace_event(event);
                 self.checker.on_event(event);
                 self.happen(event);
             }
@@ -176,7 +182,7 @@ impl World {
         Ok(())
     }
 
-    /// Runs until nothing has been written for a while, and no timer is set.
+    /// Runs until nothing has been written for a while, and no timer or soak is running.
     pub fn settle(&mut self) -> Result<(), Violation> {
         let mut quiet = 0;
         for _ in 0..2000 {
@@ -184,6 +190,7 @@ impl World {
             self.tick()?;
             let is_busy = self.writes != writes
                 || self.leader.has_timer
+                || self.is_any_soaking()
                 || !self.are_caches_current()
                 || self.is_down();
             quiet = if is_busy { 0 } else { quiet + 1 };
@@ -461,6 +468,12 @@ impl World {
         }
     }
 
+    fn is_any_soaking(&self) -> bool {
+        let members = self.members.truth.values();
+        let mut soaks = members.filter_map(|member| member.stored.status.soak.as_ref());
+        soaks.any(|soak| soak.watched_seconds.is_none())
+    }
+
     fn are_caches_current(&self) -> bool {
         self.fleets.is_current()
             && self.revisions.is_current()
@@ -504,6 +517,7 @@ impl World {
         if self.shard_stopped_at == Some(now - LEASE_SECONDS) {
             self.leader.next_pass = now;
         }
+        self.trace_reports();
         if !self.is_down() && (changes.contains(&true) || now >= self.leader.next_pass) {
             self.run_fleet_controller()?;
             self.check_deleted_snapshots()?;
