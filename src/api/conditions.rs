@@ -136,10 +136,6 @@ impl Conditions {
             .is_some_and(|step| step.reason == Reason::TargetClusterUnavailable)
     }
 
-    pub fn has_reason(&self, reason: Reason) -> bool {
-        self.0.iter().any(|condition| condition.reason == reason)
-    }
-
     /// Whether the dashboard has served before, and has no ready pod now.
     pub fn is_down(&self) -> bool {
         self.get(AVAILABLE)

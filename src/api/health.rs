@@ -82,9 +82,7 @@ impl Health {
         if let Some(first) = conditions.failing().chain(failing_checks).next() {
             let has_no_ready_pod = conditions
                 .get(AVAILABLE)
-                .is_some_and(|available| available.status == "False")
-                && !conditions.is_cluster_unavailable()
-                && !conditions.has_reason(Reason::PodsUnknown);
+                .is_some_and(|available| available.status == "False");
             return Self::of_failing(first, has_no_ready_pod);
         }
         match conditions.get(READY).filter(|ready| ready.status == "True") {
@@ -220,11 +218,11 @@ mod tests {
                 "unknown",
             ),
             (
-                "SecretsReady=False/TargetClusterUnavailable Available=False/NotStartedYet",
+                "SecretsReady=False/TargetClusterUnavailable Available=Unknown/NotStartedYet",
                 "unknown",
             ),
             (
-                "DeploymentReady=Unknown/PodsUnknown Available=False/NotStartedYet",
+                "DeploymentReady=Unknown/PodsUnknown Available=Unknown/PodsUnknown",
                 "unknown",
             ),
         ] {

@@ -38,6 +38,17 @@ pub fn finding(
     }
 }
 
+/// Why nobody knows. A status that was lost in a restore says nothing of the pods either.
+pub fn unseen(before: &HorizonStatus) -> Finding {
+    if has_served(before) {
+        let message = "the Deployment can't be read, and its pods may well be serving";
+        Finding::no(Reason::PodsUnknown, message)
+    } else {
+        let message = "the Deployment can't be read, and no pod has been seen ready yet";
+        Finding::no(Reason::NotStartedYet, message)
+    }
+}
+
 pub fn scaled_to_zero(spec: &HorizonSpec, deployment: Option<&Rollout>) -> Option<Finding> {
     let message =
         "the dashboard is scaled to zero; raise spec.deployment.replicas, or wait for your scaler";

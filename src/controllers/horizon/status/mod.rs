@@ -409,15 +409,10 @@ impl Draft<'_> {
                     .extend(availability::event(before, &finding));
                 self.set(AVAILABLE, finding);
             }
-            _ if availability::has_served(before) => {
+            _ => {
                 availability::note_pods(&mut self.status, None);
-                let why = Finding::no(
-                    Reason::PodsUnknown,
-                    "the Deployment can't be read, and its pods may well be serving",
-                );
-                self.set_unknown(AVAILABLE, why);
+                self.set_unknown(AVAILABLE, availability::unseen(before));
             }
-            _ => self.set(AVAILABLE, availability::finding(spec, before, None)),
         }
     }
 

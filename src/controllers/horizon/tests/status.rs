@@ -307,7 +307,7 @@ fn down_is_told_from_starting_changing_and_unknown() {
         ),
         (
             away(Case::new(json!({}))),
-            "False NotStartedYet - - TargetClusterUnavailable",
+            "Unknown NotStartedYet - - TargetClusterUnavailable",
         ),
         (plain(), "True PodsServing 3/3 2026.1 -"),
         (
