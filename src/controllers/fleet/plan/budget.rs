@@ -104,10 +104,11 @@ pub fn within_budget<'m, 'a>(
     pending: &[Intent],
 ) -> Vec<Move<'m, 'a>> {
     let members = &membership.members;
+    let is_counted = |member: &Member| member.uses_budget() || has_slot(member, pending);
     let in_use = members
         .iter()
         .chain(&membership.leaving_in_mid_change)
-        .filter(|member| member.uses_budget() || has_slot(member, pending))
+        .filter(|member| is_counted(member))
         .count();
     let budget = observed.spec.max_unavailable(members.len());
     let mut left = budget.saturating_sub(in_use);
@@ -120,11 +121,11 @@ pub fn within_budget<'m, 'a>(
         )
     });
     moves.retain(|next| {
-        if !next.needs_budget() || next.member.uses_budget() {
+        if !next.needs_budget() {
             return true;
         }
-        // A lost write is sent again, unless a member has returned to the budget meanwhile.
-        if has_slot(next.member, pending) {
+        // It changes again in the place that it has, unless a member has returned to the budget.
+        if is_counted(next.member) {
             return in_use <= budget;
         }
         let is_allowed = left > 0;
