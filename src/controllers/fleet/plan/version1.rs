@@ -40,8 +40,13 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
     };
 
     let proven = last_good.is_some_and(|target| target.spec_hash() == hash);
-    let trial = Change {
-        kind: ChangeKind::Trial,
+    let is_going_back = observed.fleet.status.failed_revision.is_some() && !member.is_healthy();
+    let change = Change {
+        kind: if proven {
+            ChangeKind::Settling
+        } else {
+            ChangeKind::Trial
+        },
         uses_budget: true,
         was_healthy: false,
         clock: Clock::stopped(observed.now),
@@ -55,7 +60,7 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         },
         wave: observed.spec.wave_name(member.wave).map(Into::into),
         proven,
-        change: (!proven).then_some(trial),
+        change: (!proven || is_going_back).then_some(change),
         last_good: last_good.filter(|_| !proven).map(unpinned),
         failed: None,
         restorations: None,
