@@ -176,6 +176,11 @@ impl Member<'_> {
         self.is_changing(ChangeKind::Trial) && !self.is_tolerated
     }
 
+    /// Whether it has taken a change that is not known to be good, and has yet to prove it.
+    pub fn is_unproven(&self) -> bool {
+        self.is_changing(ChangeKind::Trial) || self.is_changing(ChangeKind::Excused)
+    }
+
     pub fn is_changing(&self, kind: ChangeKind) -> bool {
         self.change().is_some_and(|change| change.kind == kind)
     }

@@ -291,7 +291,8 @@ fn put_edits_back<'m, 'a>(
             continue;
         };
         let has_failed = failure.is_some_and(|it| it.targets.contains(&record.target.hash));
-        let is_suspect = failure.is_some() && !is_rolled_back && member.change().is_some();
+        let is_trying_it = member.is_on(&observed.revision.name) && member.is_unproven();
+        let is_suspect = failure.is_some() && !is_rolled_back && is_trying_it;
         let is_examined = member.is_edited() && (has_failed || is_suspect);
         if member.is_within_reach()
             && member.target.is_ok()

@@ -10,7 +10,7 @@ use super::{
 use crate::controllers::fleet::{
     observed::Observed,
     progress::{Failure, Progress},
-    record::{ChangeKind, Target},
+    record::Target,
     revision::Revision,
     targets::{Recipient, Rendered, Targets},
 };
@@ -35,9 +35,8 @@ pub fn returns<'m, 'a>(
             .wave_last_good
             .as_ref()
             .is_some_and(|good| member.was_given(good));
-        let is_unproven =
-            member.is_changing(ChangeKind::Trial) || member.is_changing(ChangeKind::Excused);
-        let is_suspect = !is_as_last_good && (record.target.revision == *revision || is_unproven);
+        let is_suspect =
+            !is_as_last_good && (record.target.revision == *revision || member.is_unproven());
         if has_failed || is_suspect && !has_finished {
             let own = record
                 .last_good
