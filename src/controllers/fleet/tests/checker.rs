@@ -33,6 +33,8 @@ pub struct Checker {
     pub consent: Consent,
     /// By the name of the cluster.
     members: BTreeMap<String, Account>,
+    /// Those that have gone. What one has proved stays true, and a cache may still show it.
+    former_members: BTreeMap<String, Account>,
     revisions: BTreeMap<String, Revision>,
     /// The one that the last pass saw, and whether it had finished before it came.
     revision: String,
@@ -103,11 +105,15 @@ impl Checker {
         self.finished_number = None;
         self.failure = None;
         self.deletions.clear();
+        for account in self.members.values_mut() {
+            account.predates_the_history = true;
+        }
     }
 
     /// The cluster has no member any more.
     pub fn forget(&mut self, cluster: &str) {
-        self.members.remove(cluster);
+        self.former_members
+            .extend(self.members.remove_entry(cluster));
     }
 
     /// What a Horizon runs when it is adopted counts as released to it, and as nothing more.
@@ -255,10 +261,13 @@ impl Checker {
         )
     }
 
-    /// The members that still have an edit by hand, with what they were last given.
-    pub fn edited(&self) -> impl Iterator<Item = (&String, &MemberSpec)> {
+    /// The members that still have an edit by hand, with what they were last given, if the hub
+    /// has any copy of that.
+    pub fn edited(&self, is_stored: impl Fn(&str) -> bool) -> Vec<(&String, &MemberSpec)> {
         let all = self.members.iter();
         all.filter(|(_, it)| it.is_edited && !it.given.spec.is_edited)
+            .filter(|(_, it)| !it.predates_the_history || is_stored(&it.given.revision))
             .map(|(cluster, it)| (cluster, &it.given.spec))
+            .collect()
     }
 }

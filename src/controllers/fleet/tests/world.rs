@@ -531,6 +531,7 @@ impl World {
         let truth = Truth {
             runs: &|spec| site.runs(spec),
             is_serving: site.is_serving(),
+            has_a_ready_pod: site.pods().is_some_and(|pods| pods.ready > 0),
             has_shard: self.has_shard(cluster),
             is_in_sight: is_in_sight && site.watch != Watch::Refused,
             is_connected: self.now >= site.reconnects_at,

@@ -12,6 +12,7 @@ pub struct Truth<'a> {
     pub runs: &'a dyn Fn(&MemberSpec) -> bool,
     /// Its users can log in.
     pub is_serving: bool,
+    pub has_a_ready_pod: bool,
     pub has_shard: bool,
     /// Its shard runs, and its cluster is there and lets the shard read.
     pub is_in_sight: bool,
@@ -51,6 +52,8 @@ pub struct Account {
     /// The fleet has called every member ready since this one was written.
     pub has_settled: bool,
     pub is_edited: bool,
+    /// A restore has lost the fleet's revisions since it was written.
+    pub predates_the_history: bool,
     /// Since when the fleet has been told that its cluster is away.
     pub reported_away_since: Option<Time>,
     pub history: Sightings,
@@ -62,9 +65,8 @@ pub struct Sightings {
     soak: Option<i64>,
     /// When its shard could last see that its users had no dashboard.
     pub down_at: Option<Time>,
-    /// For how long nothing has hidden from its shard that it is down, or that it is healthy.
+    /// For how long nothing has hidden from its shard that it is down.
     pub plainly_down_for: i64,
-    pub plainly_healthy_for: i64,
     /// For how long it has had no shard.
     pub unattended_for: i64,
 }
@@ -89,6 +91,7 @@ impl Account {
             changing_for: None,
             has_settled: false,
             is_edited: false,
+            predates_the_history: false,
             reported_away_since: None,
             history: Sightings::default(),
         }
@@ -101,7 +104,6 @@ impl Account {
 
     pub fn break_soak(&mut self) {
         self.history.soak = None;
-        self.history.plainly_healthy_for = 0;
     }
 
     /// The latest first.
@@ -136,9 +138,8 @@ impl Account {
         }
         let count = |seconds: i64, holds: bool| if holds { seconds + 1 } else { 0 };
         let is_plain = is_visible && !truth.is_watch_deaf;
-        let is_down = !truth.is_serving && !(truth.runs)(&self.given.spec) && !truth.is_edited;
+        let is_down = !truth.has_a_ready_pod && !truth.is_edited;
         seen.plainly_down_for = count(seen.plainly_down_for, is_plain && is_down);
-        seen.plainly_healthy_for = count(seen.plainly_healthy_for, is_plain && is_healthy);
         seen.unattended_for = count(seen.unattended_for, !truth.has_shard);
     }
 }

@@ -26,7 +26,8 @@ impl Checker {
                 has_untried = true;
                 continue;
             };
-            let account = self.members.get(cluster);
+            let former = view.member(cluster).and(self.former_members.get(cluster));
+            let account = self.members.get(cluster).or(former);
             let has_it = account.map(|it| &it.given).filter(|it| it.spec == target);
             // A member that was moved here after its proof had the soak of the wave before.
             let proved =

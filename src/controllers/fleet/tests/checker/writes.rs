@@ -61,7 +61,7 @@ impl Checker {
         if restarts_pods || spec.suspended {
             account.changing_for = takes_it_down.then_some(used);
         }
-        account.has_settled = false;
+        (account.has_settled, account.predates_the_history) = (false, false);
         let labels = view.labels(cluster).into_iter().flatten();
         account.label_keys = labels.map(|(key, _)| key.clone()).collect();
         Ok(())

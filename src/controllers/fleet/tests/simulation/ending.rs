@@ -78,7 +78,8 @@ fn stop_the_faults(world: &mut World) -> Result<(), Violation> {
 
 /// Rule 16. A member that has a failed revision is left for a person to examine.
 fn check_that_edits_are_put_back(world: &World) -> Result<(), Violation> {
-    for (cluster, given) in world.checker.edited() {
+    let is_stored = |name: &str| world.revisions.truth.values().any(|it| it.name == name);
+    for (cluster, given) in world.checker.edited(is_stored) {
         let labels = &world.clusters.truth[cluster].profile.labels;
         let target = world.fleet().wish.content.for_cluster(labels);
         let has_the_revision = target.as_ref() == Some(given);
