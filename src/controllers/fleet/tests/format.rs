@@ -125,3 +125,43 @@ fn a_controller_revision_keeps_its_name() {
     let expected = format!("{}--518af16a-0a1b2c3d4e", "a".repeat(199));
     assert_eq!(name_within(&long, "0a1b2c3d4e"), expected);
 }
+
+#[test]
+fn the_evidence_in_a_record_opens_whole() {
+    assert_opens_whole::<Record>(
+        "
+target: {revision: 0a1b2c3d4e, hash: ab12}
+written: {count: 1, at: 1798000000, generation: 2}
+proven: false
+change:
+  kind: Trial
+  usesBudget: true
+  wasHealthy: true
+  clock: {running: true, since: 1798000001, used: 7, attempt: 1798000000, isOverdue: true}
+lastGood: {revision: adopted, hash: ef56, adoptedSpec: {image: {tag: v1}}}
+clusterKeys: {labels: [env, ring], values: [url]}
+",
+    );
+}
+
+#[test]
+fn gates_open_whole() {
+    assert_opens_whole::<Progress>(
+        "
+lastNumber: 7
+lastGood: 0a1b2c3d4e
+withheld: {asia: null, europe: 5f6a7b8c9d}
+populatedWaves: []
+retry: null
+attempt:
+  started: 1798000000
+  passedWaves: []
+  hasProof: false
+  finished: true
+  failure: null
+  openedWaves: [canary]
+intents: []
+removals: {recent: [], lastAt: 0, pending: null}
+",
+    );
+}

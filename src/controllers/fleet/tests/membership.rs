@@ -93,7 +93,7 @@ fn the_removal_policy_decides_what_becomes_of_a_member_whose_cluster_leaves() {
         (Keep, &[], "c2 released", READY),
         (
             Keep,
-            &[Wait(5), Label(2, "env", "prod")],
+            &[Wait(65), Label(2, "env", "prod")],
             "c2 released",
             READY,
         ),

@@ -3,6 +3,7 @@
 mod checker;
 mod content;
 mod controls;
+mod evidence;
 mod format;
 mod membership;
 mod model;

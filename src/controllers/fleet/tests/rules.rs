@@ -64,18 +64,16 @@ pub fn row<'a>(name: &'a str, events: &'a [Event], writes: &'a str, reason: &'a 
 
 #[track_caller]
 pub fn check(start: impl Fn() -> World, table: &[Row]) {
+    let mut wrong = Vec::new();
     for row in table {
         let mut world = start();
-        if let Err(violation) = world.play(row.events) {
-            panic!("{}: {violation}", row.name);
+        let played = world.play(row.events);
+        let found = (played, world.log.join(", "), world.reason());
+        if found != (Ok(()), row.writes.into(), row.reason) {
+            wrong.push(format!("{}: {found:?}", row.name));
         }
-        assert_eq!(
-            (world.log.join(", ").as_str(), world.reason()),
-            (row.writes, row.reason),
-            "{}",
-            row.name
-        );
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 pub fn one_at_a_time() -> World {
@@ -483,13 +481,13 @@ fn rule_6_nothing_is_blamed_for_what_was_broken_before() {
             row(
                 "broken on its last good",
                 &[Set(2, Broken), Wait(1), Ship("v2"), LONG],
-                "c1 v2, c2 v2, c3 v2",
+                "c1 v2, c3 v2, c2 v2",
                 "MembersNotReady",
             ),
             row(
                 "and still so at the next change",
                 &[Set(2, Broken), Wait(1), Ship("v2"), LONG, Ship("v3"), LONG],
-                "c1 v2, c2 v2, c3 v2, c1 v3, c2 v3, c3 v3",
+                "c1 v2, c3 v2, c2 v2, c1 v3, c3 v3, c2 v3",
                 "MembersNotReady",
             ),
             row(
@@ -588,7 +586,7 @@ fn rule_7_every_change_is_a_trial_and_each_member_goes_back_to_its_own_last_good
             ),
             row(
                 "what it proved of an unfinished revision",
-                &[Ship("v2"), Wait(12), Ship("bad"), LONG],
+                &[Ship("v2"), Wait(11), Ship("bad"), LONG],
                 "c1 v2, c1 bad, c1 v2",
                 ROLLED_BACK,
             ),
@@ -604,9 +602,9 @@ fn rule_8_only_healthy_members_use_the_budget() {
         &[
             row("one", &past_the_canary, "c1 v2, c2 v2", "RollingOut"),
             row(
-                "and an unhealthy one",
+                "and one that is down",
                 &[Set(3, Broken), Wait(1), Ship("v2"), Wait(14)],
-                "c1 v2, c3 v2, c2 v2",
+                "c1 v2, c2 v2, c3 v2",
                 "RollingOut",
             ),
             row(
@@ -885,7 +883,7 @@ fn rule_12_neither_a_kill_nor_a_restore_changes_an_outcome() {
                 Set(4, Broken),
                 LONG,
                 Label(4, "env", "test"),
-                Wait(2),
+                LONG,
                 RestoreWithoutStatus,
                 LONG,
             ],
@@ -923,18 +921,24 @@ fn many_members_leave_only_on_a_confirmation_however_they_are_relabelled() {
             row(
                 "one by one",
                 &[leave(2), Wait(5), leave(3), LONG, LONG],
+                "",
+                WAITS,
+            ),
+            row(
+                "the next soon after a removal",
+                &[leave(2), Wait(65), leave(3), LONG, LONG],
                 "c2 deleted",
                 WAITS,
             ),
             row(
                 "and across a kill",
-                &[leave(2), Wait(5), Kill(1), leave(3), LONG],
+                &[leave(2), Wait(65), Kill(1), leave(3), LONG],
                 "c2 deleted",
                 WAITS,
             ),
             row(
                 "far apart",
-                &[leave(2), LONG, leave(3), LONG],
+                &[leave(2), LONG, LONG, leave(3), LONG],
                 "c2 deleted, c3 deleted",
                 READY,
             ),

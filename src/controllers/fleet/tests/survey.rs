@@ -4,10 +4,11 @@ use super::{
     model::{
         Condition::{Away, Broken},
         Event::{
-            self, Approve, Hold, Override, RequireApproval, RollBackOnFailure, Set, Ship, Skip,
-            Wait,
+            self, Approve, Hold, Override, RequireApproval, RollBackOnFailure, Set, SetWatch, Ship,
+            Skip, Wait,
         },
         Patch::Suspend,
+        Watch::Refused,
     },
     rules::{LONG, one_at_a_time},
 };
@@ -16,7 +17,7 @@ const V2: Event = Ship("v2");
 
 #[test]
 fn each_wave_and_member_has_its_state() {
-    let table: [(&[Event], &str, &str); 11] = [
+    let table: [(&[Event], &str, &str); 13] = [
         (&[], "Passed Empty Passed", "Updated Updated Updated"),
         (
             &[V2, Wait(1)],
@@ -47,6 +48,16 @@ fn each_wave_and_member_has_its_state() {
             &[Set(2, Broken), LONG],
             "Passed Empty Passed",
             "Updated NotReady Updated",
+        ),
+        (
+            &[SetWatch(2, Refused), LONG],
+            "Passed Empty Passed",
+            "Updated Unknown Updated",
+        ),
+        (
+            &[V2, Wait(6), SetWatch(1, Refused), Wait(2)],
+            "InProgress Empty Pending",
+            "Unknown Pending Pending",
         ),
         (
             &[Override(2, Some(Suspend)), LONG],
