@@ -9,10 +9,13 @@ mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::{account::Truth, view::View};
 use self::{
-    account::{Account, Given},
+    account::Account,
     consent::{Change, Consent},
+};
+pub use self::{
+    account::{Given, Truth},
+    view::View,
 };
 use super::model::{self, Content, Event, LABEL_KEYS, MemberSpec, RINGS};
 use crate::{api::fleet::FleetStatus, controllers::fleet::clock::Time};
@@ -263,11 +266,11 @@ impl Checker {
 
     /// The members that still have an edit by hand, with what they were last given, if the hub
     /// has any copy of that.
-    pub fn edited(&self, is_stored: impl Fn(&str) -> bool) -> Vec<(&String, &MemberSpec)> {
+    pub fn edited(&self, is_stored: impl Fn(&str) -> bool) -> Vec<(&String, &Given)> {
         let all = self.members.iter();
         all.filter(|(_, it)| it.is_edited && !it.given.spec.is_edited)
             .filter(|(_, it)| !it.predates_the_history || is_stored(&it.given.revision))
-            .map(|(cluster, it)| (cluster, &it.given.spec))
+            .map(|(cluster, it)| (cluster, &it.given))
             .collect()
     }
 }

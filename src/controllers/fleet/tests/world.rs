@@ -530,6 +530,8 @@ impl World {
         let is_in_sight = self.has_shard(cluster) && !self.is_away(cluster);
         let truth = Truth {
             runs: &|spec| site.runs(spec),
+            has_come_up: site
+                .runs(&self.members.truth[cluster].wanted(self.fleet().wish.content.key)),
             is_serving: site.is_serving(),
             has_a_ready_pod: site.pods().is_some_and(|pods| pods.ready > 0),
             has_shard: self.has_shard(cluster),

@@ -10,6 +10,8 @@ use crate::controllers::fleet::{
 pub struct Truth<'a> {
     /// Whether every pod is ready on this spec.
     pub runs: &'a dyn Fn(&MemberSpec) -> bool,
+    /// The same of what its Horizon says, be that an edit by hand.
+    pub has_come_up: bool,
     /// Its users can log in.
     pub is_serving: bool,
     pub has_a_ready_pod: bool,
@@ -115,14 +117,16 @@ impl Account {
     /// `is_known_away` stops the deadline.
     pub fn on_tick(&mut self, truth: &Truth, now: Time, is_known_away: bool) {
         self.is_edited = truth.is_edited;
+        let may_log_in = truth.is_serving || !truth.is_login_required;
         let is_healthy = (truth.runs)(&self.given.spec)
-            && (truth.is_serving || !truth.is_login_required)
-            && !truth.is_edited;
+            && truth.is_edited == self.given.spec.is_edited
+            && may_log_in;
         if !is_known_away {
             self.given.tried_for += 1;
             self.changing_for = self.changing_for.map(|seconds| seconds + 1);
         }
-        self.changing_for.take_if(|_| is_healthy);
+        self.changing_for
+            .take_if(|_| truth.has_come_up && may_log_in);
 
         let seen = &mut self.history;
         seen.soak = match seen.soak {
