@@ -128,7 +128,7 @@ impl Member<'_> {
     /// Whether nobody knows yet which wave it is in, and what it should run.
     pub fn awaits_its_labels(&self) -> bool {
         let reason = self.target.as_ref().err().map(|problem| problem.reason);
-        matches!(reason, Some(Reason::LabelsMissing | Reason::LabelsUnknown)) && !self.is_held
+        matches!(reason, Some(Reason::LabelsMissing | Reason::LabelsUnknown))
     }
 
     /// Whether it can try the revision.

@@ -397,6 +397,20 @@ fn rule_17_a_lost_label_counts_only_after_a_minute() {
                 LABELS,
             ),
             row(
+                "and the canary is held, and new to the fleet",
+                &[
+                    HideTargetClusters(true),
+                    Rename,
+                    Hold(1, true),
+                    V2,
+                    LONG,
+                    HideTargetClusters(false),
+                    LONG,
+                ],
+                "",
+                "WaveUnavailable",
+            ),
+            row(
                 "and then it can",
                 &[
                     HideTargetClusters(true),
