@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     api::{
         conditions::READY,
-        controls::RETRY,
+        controls::{self, RETRY},
         fleet::{FailingMember, LAST_WAVE},
         reason::Reason,
     },
@@ -40,6 +40,7 @@ pub fn resume(observed: &Observed) -> Progress {
     if !head.is_some_and(|head| head.name == *revision && head.number == progress.last_number) {
         let numbers = observed.revisions.iter().map(|stored| stored.number);
         progress.last_number = numbers
+            .chain(approved_numbers(observed).filter(|_| head.is_none()))
             .fold(progress.last_number, i64::max)
             .saturating_add(1);
         progress.attempt = Attempt {
@@ -75,6 +76,16 @@ pub fn resume(observed: &Observed) -> Progress {
         progress.attempt.story.cause = Some(cause.clone());
     }
     progress
+}
+
+/// After a restore without the revisions, these must not come again: an old token could then fit
+/// another revision.
+fn approved_numbers<'a>(observed: &Observed<'a>) -> impl Iterator<Item = i64> + use<'a> {
+    let annotations = observed.fleet.annotations.iter();
+    annotations
+        .filter(|(name, _)| controls::decided_wave(name).is_some())
+        .filter_map(|(_, token)| token.split_once('-')?.0.parse::<u32>().ok())
+        .map(i64::from)
 }
 
 /// The revision has no progress stored: it is new, or its ControllerRevision was lost, or format

@@ -6,13 +6,13 @@ use super::{
         Event::{
             self, Adopt, Approve, DeleteByHand, Detach, EditByHand, EditKey, HideTargetClusters,
             Hold, Import, Kill, Label, NewPassword, Override, Reconnect, Register, RegisterBare,
-            Rename, RequireApproval, RestoreWithoutStatus, Select, Set, SetWatch, Ship, Skip,
-            StepClock, StopShard, Unlabel, Unregister, Wait, Window,
+            Rename, RequireApproval, RestoreWithoutRevisions, RestoreWithoutStatus, Select, Set,
+            SetWatch, Ship, Skip, StepClock, StopShard, Unlabel, Unregister, Wait, Window,
         },
         Patch::Tag,
         Watch::{Deaf, Refused, Works},
     },
-    rules::{HALTED, LONG, READY, Row, check, one_at_a_time, row},
+    rules::{HALTED, LONG, READY, Row, check, new_fleet, one_at_a_time, row},
     world::World,
 };
 
@@ -291,6 +291,24 @@ fn rule_15_no_gate_is_passed_by_absence() {
             "a cluster joins a wave that had nobody to ask for",
             &with_an_empty_wave,
             "c1 v2, c2 v2, c3 v2, c4 v1",
+            AWAITING,
+        )],
+    );
+    let for_a_cluster_to_come = [
+        RequireApproval(1, true),
+        Register(1, "europe"),
+        Wait(2),
+        Approve(1),
+        Override(2, Some(Tag("bad"))),
+        RestoreWithoutRevisions,
+        LONG,
+    ];
+    check(
+        new_fleet,
+        &[row(
+            "an approval is for a revision that was lost",
+            &for_a_cluster_to_come,
+            "",
             AWAITING,
         )],
     );
