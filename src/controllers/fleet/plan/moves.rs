@@ -190,6 +190,7 @@ impl<'m, 'a> Move<'m, 'a> {
                 return under_way.map(|change| Change {
                     uses_budget,
                     was_healthy: false,
+                    has_left_budget: false,
                     ..change
                 });
             }
@@ -203,6 +204,7 @@ impl<'m, 'a> Move<'m, 'a> {
             kind,
             uses_budget,
             was_healthy: false,
+            has_left_budget: false,
             clock: Clock::stopped(observed.now),
         })
     }

@@ -89,6 +89,10 @@ pub fn keep_time(observed: &Observed, member: &mut Member, attempt: Option<&Atte
         }
         member.is_overdue = change.clock.is_overdue;
     }
+    let uses_budget = member.uses_budget();
+    if let Some(change) = member.record.as_mut().and_then(|it| it.change.as_mut()) {
+        change.has_left_budget |= change.uses_budget && !uses_budget;
+    }
 }
 
 /// A proof is the shard's word that it has watched the whole soak.

@@ -48,6 +48,7 @@ pub enum Event {
     Retry,
     ConfirmRemoval,
     MaxFailures(usize),
+    MaxUnavailable(usize),
     /// These four name a wave by its place in `RINGS`.
     RequireApproval(usize, bool),
     /// It is open in every even minute.

@@ -7,8 +7,8 @@ use super::{
         DEADLINE,
         Event::{
             self, CapReplicas, ConfirmRemoval, DeleteByHand, EditByHand, Kill, KillAfterWrites,
-            Label, Override, Pause, Register, RestoreWithoutRevisions, RestoreWithoutStatus, Retry,
-            RollBackOnFailure, Set, Ship, Unregister, Wait,
+            Label, MaxUnavailable, Override, Pause, Register, RestoreWithoutRevisions,
+            RestoreWithoutStatus, Retry, RollBackOnFailure, Set, Ship, Unregister, Wait,
         },
         Patch::{Suspend, Tag},
         Wish,
@@ -633,6 +633,41 @@ fn rule_8_only_healthy_members_use_the_budget() {
             "two",
             &past_the_canary,
             "c1 v2, c2 v2, c3 v2",
+            "RollingOut",
+        )],
+    );
+}
+
+#[test]
+fn rule_8_a_member_changes_again_only_in_a_place_that_it_has_kept() {
+    check(
+        two_canaries,
+        &[row(
+            "both are stuck, and edited, and the budget shrinks",
+            &[
+                Ship("bad"),
+                Wait(3),
+                MaxUnavailable(1),
+                EditByHand(1),
+                EditByHand(4),
+                Wait(5),
+            ],
+            "c1 bad, c4 bad, c1 bad, c4 bad",
+            "RollingOut",
+        )],
+    );
+    check(
+        two_canaries,
+        &[row(
+            "one has come up, and is edited while the next changes",
+            &[
+                MaxUnavailable(1),
+                Ship("v2"),
+                Wait(5),
+                EditByHand(1),
+                Wait(2),
+            ],
+            "c1 v2, c4 v2",
             "RollingOut",
         )],
     );

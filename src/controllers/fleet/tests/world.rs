@@ -216,6 +216,7 @@ impl World {
             Event::Pause(paused) => self.edit(|wish| wish.paused = paused),
             Event::RollBackOnFailure(rolls_back) => self.edit(|wish| wish.rolls_back = rolls_back),
             Event::MaxFailures(count) => self.edit(|wish| wish.max_failures = count),
+            Event::MaxUnavailable(count) => self.edit(|wish| wish.max_unavailable = count),
             Event::Retry => {
                 let value = self.new_uid();
                 self.annotate(RETRY, value);
