@@ -1,6 +1,11 @@
 //! Which of the members that may change do so now.
 
-use super::{member::Member, membership::Membership, moves::Move, writes::BATCH};
+use super::{
+    member::Member,
+    membership::Membership,
+    moves::{Move, Why},
+    writes::BATCH,
+};
 use crate::controllers::fleet::{clock::Time, observed::Observed, progress::Intent};
 
 /// By then a write has either shown in every cache, or been lost. A watch is renewed each minute.
@@ -42,7 +47,7 @@ pub fn note_intents(observed: &Observed, moves: &[Move], intents: &mut Vec<Inten
     let pending = pending(observed, intents);
     intents.retain(|intent| observed.now < expiry(observed, intent));
     for next in moves {
-        if !next.needs_budget() && !next.tries_revision() {
+        if !next.needs_budget() && !next.tries_revision() && next.why != Why::Rollback {
             continue;
         }
         let (name, horizon) = (&*next.member.name, next.member.horizon);

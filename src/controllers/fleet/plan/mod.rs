@@ -82,6 +82,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let mut timers = Timers::new(&observed.memory, observed.now);
     let mut progress = attempt::resume(observed);
     let mut membership = membership::of(observed, &progress, targets, &mut timers);
+    let pending = budget::pending(observed, &progress.intents);
     for leaving in &mut membership.leaving_in_mid_change {
         trials::seal(observed, leaving);
         trials::keep_time(observed, leaving, None);
@@ -90,6 +91,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         observed,
         &mut membership.members,
         &mut progress.attempt,
+        &pending,
         &mut timers,
     );
     waves::note_populated(observed, &membership.members, &mut progress);
@@ -97,7 +99,6 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
 
     let members = &membership.members;
     let pending_approvals = gates::note_decisions(observed, members, &mut progress);
-    let pending = budget::pending(observed, &progress.intents);
     let (phase, mut moves) = if progress.attempt.failure.is_some() {
         after_failure(observed, members, &mut progress, targets)
     } else {

@@ -7,7 +7,7 @@ use crate::{
         clock::Setting,
         memory::{Timer, Timers},
         observed::{Horizon, Observed},
-        progress::{Attempt, Failure},
+        progress::{Attempt, Failure, Intent},
         record::{Change, ChangeKind, Record, Target, Written},
     },
 };
@@ -21,6 +21,7 @@ pub fn judge(
     observed: &Observed,
     members: &mut [Member],
     attempt: &mut Attempt,
+    pending: &[Intent],
     timers: &mut Timers,
 ) {
     let mut failed = Vec::new();
@@ -31,7 +32,9 @@ pub fn judge(
             && !member.awaits_its_fix();
         keep_time(observed, member, can_fail.then_some(attempt));
         take_proof(observed, member, attempt);
-        if judge_deadline(observed, member, can_fail, timers) {
+        let may_be_rolled_back =
+            attempt.failure.is_some() && pending.iter().any(|intent| intent.member == *member.name);
+        if judge_deadline(observed, member, can_fail, timers) && !may_be_rolled_back {
             failed.push(index);
         }
     }
