@@ -30,15 +30,17 @@ impl Memory {
     }
 }
 
-/// Something that has to last before the fleet acts on it. Each names a member by its UID.
+/// Something that has to last before the fleet acts on it. Each names an object by its UID.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Timer {
-    /// It was healthy, and is unknown now.
+    /// The member was healthy, and is unknown now.
     Unknown(String),
     /// Its cluster no longer matches.
     Deselected(String),
     /// Its cluster has lost these.
     KeysLost(String, ProfileKeys),
+    /// No member needs the revision.
+    Unused(String),
 }
 
 /// The timers of one pass.

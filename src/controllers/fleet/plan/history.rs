@@ -3,7 +3,15 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{attempt, writes::RevisionWrite};
-use crate::controllers::fleet::{observed::Observed, progress::Progress, revision::StoredRevision};
+use crate::controllers::fleet::{
+    memory::{Timer, Timers},
+    observed::Observed,
+    progress::Progress,
+    revision::StoredRevision,
+};
+
+/// A restore, or a cache, may bring the member that needs a revision later than the revision.
+const UNUSED_SECONDS: i64 = 60;
 
 /// With `must_confirm`, the progress is written even if it is unchanged: that fails if the pass
 /// has planned from a stale one.
@@ -79,7 +87,7 @@ fn is_unowned(observed: &Observed, stored: &StoredRevision) -> bool {
 }
 
 /// Deletes those that were replaced, or else the oldest of those that nothing refers to.
-pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
+pub fn trim(observed: &Observed, progress: &Progress, timers: &mut Timers) -> Vec<RevisionWrite> {
     if !observed.replaced_revisions.is_empty() {
         let replaced = observed.replaced_revisions.iter().cloned();
         return replaced.map(RevisionWrite::Delete).collect();
@@ -108,6 +116,7 @@ pub fn trim(observed: &Observed, progress: &Progress) -> Vec<RevisionWrite> {
     unused
         .into_iter()
         .skip(limit)
+        .filter(|stored| timers.has_lasted(Timer::Unused(stored.uid.clone()), UNUSED_SECONDS))
         .cloned()
         .map(RevisionWrite::Delete)
         .collect()

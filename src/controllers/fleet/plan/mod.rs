@@ -134,8 +134,9 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     member_writes.extend(removal.writes(observed));
 
     let mut revision_writes = history::store(observed, &progress, !member_writes.is_empty());
+    let trimming = history::trim(observed, &progress, &mut timers);
     if revision_writes.is_empty() {
-        revision_writes = history::trim(observed, &progress);
+        revision_writes = trimming;
     }
     for member in &mut membership.members {
         if let Some(record) = &mut member.record

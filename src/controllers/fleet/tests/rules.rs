@@ -1016,6 +1016,8 @@ fn the_history_keeps_ten_revisions_besides_those_in_use() {
     ] {
         world.play(&[Ship(tag), Wait(3)]).unwrap();
     }
+    assert_eq!(world.revisions.truth.len(), 14, "for a minute");
+    world.play(&[LONG]).unwrap();
     let mut numbers: Vec<_> = world
         .revisions
         .truth
