@@ -45,7 +45,7 @@ pub struct Faults {
     /// Watches end as if their time was up.
     pub endings: u64,
     pub forgery: Option<Forgery>,
-    /// The paths of the requests that `failing`, `forgery` and `hanging` apply to contain this.
+    /// The paths of the requests that `failing`, `forgery`, `hanging` and `deaf` apply to contain this.
     pub only: &'static str,
 }
 
@@ -221,7 +221,7 @@ impl FaultProxy {
             .take_while(|chunk| std::future::ready(chunk.is_ok()))
             .filter_map(async |chunk| chunk.ok());
         let chunks = if path.contains("watch=true") {
-            self.disturb(chunks.boxed(), faults).boxed()
+            self.disturb(chunks.boxed(), faults, path).boxed()
         } else {
             chunks.boxed()
         };
@@ -235,6 +235,7 @@ impl FaultProxy {
         &self,
         events: futures::stream::BoxStream<'static, Bytes>,
         born: Faults,
+        path: String,
     ) -> impl futures::Stream<Item = Bytes> + use<> {
         let (mut expiry, hearing) = (self.faults.subscribe(), self.faults.subscribe());
         let (
@@ -246,7 +247,9 @@ impl FaultProxy {
                 ..
             },
         ) = (self.faults.subscribe(), born);
-        let hears = move |faults: &Faults| !faults.deaf && faults.deafenings == deafenings;
+        let hears = move |faults: &Faults| {
+            !(faults.deaf && path.contains(faults.only)) && faults.deafenings == deafenings
+        };
         let gone = json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"}});
         let farewell = futures::stream::once(async move {
             (expired.borrow().expiries != expiries).then(|| format!("{gone}\n").into())

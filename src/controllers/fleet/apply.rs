@@ -28,7 +28,7 @@ use crate::{
     },
     clusters::stored::StoredHorizon,
     k8s::{
-        client::{Connection, ErrorKind, Object, Result},
+        client::{ApiError, Collection, Connection, ErrorKind, Object, Result},
         events::Event,
     },
     meta::{Data, Labels, controller_reference, kinds, labels},
@@ -214,6 +214,7 @@ impl Writer<'_> {
                 number,
                 progress,
             } => {
+                self.confirm_that_all_revisions_are_known().await?;
                 let annotations = revision::annotations(&revision.pins, progress.as_ref());
                 let data = revision::data(revision);
                 self.create_revision(&revision.name, 0, *number, annotations, data)
@@ -248,6 +249,26 @@ impl Writer<'_> {
                 self.hub.delete(kind, &stored.key, &stored.uid).await?;
                 cache.forget(&stored.key, |known| known.uid == stored.uid);
             }
+        }
+        Ok(())
+    }
+
+    /// A new revision inherits the progress. After a restore, the cache may have yet to show that.
+    async fn confirm_that_all_revisions_are_known(&self) -> Result<()> {
+        let revisions = Collection {
+            selector: revision::LABEL.into(),
+            metadata_only: true,
+            ..Collection::new(kinds::CONTROLLER_REVISION, self.fleet.key.scope())
+        };
+        let mut is_behind = false;
+        let compare = |Object { meta, .. }| {
+            is_behind |= meta.annotation(FLEET) == Some(&*self.fleet.key.name)
+                && self.context.revisions.get(&meta.key()).is_none();
+        };
+        self.hub.each(&revisions, compare).await?;
+        if is_behind {
+            let message = "the cache of ControllerRevisions is behind";
+            return Err(ApiError::new(ErrorKind::Conflict, message));
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! Revisions and progress live in ControllerRevisions; the status only reports them.
 
-use super::bed::Bed;
-use crate::prelude::*;
+use e2e::fault_proxy::FaultProxy;
+
+use super::{bed::Bed, fleet};
+use crate::{isolation::operator_behind, prelude::*};
 
 #[tokio::test]
 async fn a_fleet_of_818_kib_finishes_and_rolls_back_by_one_revision() {
@@ -92,4 +94,35 @@ async fn nothing_changes_while_a_revision_can_t_be_stored() {
     hub.delete("ResourceQuota", "few").await;
     bed.reaches("AllMembersReady", "").await;
     assert_eq!(bed.tags().await, ["v2"; 4]);
+}
+
+#[tokio::test]
+async fn a_restored_fleet_waits_until_the_cache_shows_its_revisions() {
+    let world = World::new().await;
+    let hub = &world.hub;
+    let proxy = FaultProxy::start(&hub.plane, "").unwrap();
+    let scope = format!("--namespace={}", hub.namespace);
+    let _operator = operator_behind(&world, &proxy, &scope).await;
+    let has_number = |number: u32| move |it: &Value| it["status"]["revisionNumber"] == number;
+    hub.apply(&fleet(json!({}))).await;
+    hub.wait_for("HorizonFleet", "dash", has_number(1)).await;
+    let mut restored = hub.list("ControllerRevision").await.remove(0);
+    hub.kubectl("delete horizonfleet dash", "").ok();
+    hub.wait_until_gone("ControllerRevision", name_of(&restored))
+        .await;
+
+    proxy.set(|faults| (faults.deaf, faults.only) = (true, "/controllerrevisions"));
+    for field in ["resourceVersion", "ownerReferences"] {
+        restored["metadata"][field].take();
+    }
+    hub.try_create(&restored, "").await.ok().unwrap();
+    let requests = proxy.requests();
+    let template = json!({"spec": {"image": {"tag": "v2"}}});
+    hub.apply(&fleet(json!({"template": template}))).await;
+    wait::that("several passes", async || proxy.requests() > requests + 10).await;
+    assert_eq!(hub.names("ControllerRevision").await, [name_of(&restored)]);
+
+    proxy.heal();
+    proxy.set(|faults| faults.expiries += 1);
+    hub.wait_for("HorizonFleet", "dash", has_number(2)).await;
 }

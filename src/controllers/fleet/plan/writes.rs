@@ -30,6 +30,7 @@ pub enum SnapshotWrite {
 
 /// These come next, in order. If one fails, no member is written.
 pub enum RevisionWrite {
+    /// It fails if the fleet has a revision that was not observed.
     Create {
         revision: Arc<Revision>,
         number: i64,

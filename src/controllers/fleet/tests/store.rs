@@ -103,6 +103,11 @@ impl<T> Store<T> {
         self.undelivered.is_empty()
     }
 
+    pub fn knows_all(&self) -> bool {
+        let is_known = |name| self.watched.contains_key(name) || self.replies.contains_key(name);
+        self.truth.keys().all(is_known)
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.truth.keys().cloned().collect()
     }

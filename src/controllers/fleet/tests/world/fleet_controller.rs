@@ -293,7 +293,9 @@ impl World {
             }
         };
         let present = self.revisions.truth.get(&*key.name);
-        if fate == Fate::Lost || present.map(|it| &it.resource_version) != read {
+        let is_behind =
+            matches!(write, RevisionWrite::Create { .. }) && !self.revisions.knows_all();
+        if fate == Fate::Lost || is_behind || present.map(|it| &it.resource_version) != read {
             return Err(ApiError::new(ErrorKind::Conflict, ""));
         }
         self.revisions.set(&key.name, stored, self.now);
