@@ -2009,6 +2009,9 @@ spec:
                 - reason
                 - time
                 type: object
+              lastLook:
+                description: "Of a fleet's member: the value of the annotation horizon.c5c3.io/fleet-look, once the operator has looked at the dashboard for it."
+                type: string
               observedGeneration:
                 description: The generation that the last pass saw, whether or not it succeeded.
                 format: int64
@@ -2026,6 +2029,21 @@ spec:
               reason:
                 description: "Why it is not Ready: the reason of the first step that fails, or NoReadyPod if it is down for no known cause."
                 type: string
+              soak:
+                description: "Of a fleet's member that has a change to prove: its soak, while it is healthy."
+                properties:
+                  since:
+                    description: When the soak began, or last started over.
+                    format: date-time
+                    type: string
+                  watchedSeconds:
+                    description: How long the dashboard was watched to be healthy. Set once the soak has ended.
+                    format: uint32
+                    minimum: 0
+                    type: integer
+                required:
+                - since
+                type: object
               templateVersion:
                 description: The version of the operator's pod template that the Deployment has; 0 is the CobaltCore operator's.
                 format: int32
