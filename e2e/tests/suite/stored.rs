@@ -14,7 +14,10 @@ use e2e::{
     repository,
 };
 
-use crate::{fleet::fleet, prelude::*};
+use crate::{
+    fleet::{fleet, record_of},
+    prelude::*,
+};
 
 const GOLDEN: &str = "e2e/tests/suite/golden/stored-v1.yaml";
 const APPLIED_HASH: &str = "horizon.c5c3.io/applied-hash";
@@ -72,12 +75,6 @@ fn record(object: &Value) -> Value {
                 .collect();
         }
         _ => {}
-    }
-    if let Some(Value::String(time)) =
-        stored.pointer_mut("/annotations/horizon.c5c3.io~1fleet-written-at")
-    {
-        time.parse::<k8s_openapi::jiff::Timestamp>().unwrap();
-        *time = "<time>".into();
     }
     merged(json!({}), stored)
 }
@@ -185,7 +182,13 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
         )
         .unwrap();
     }
-    let golden = documents(&read(&repository(GOLDEN))).remove(0);
+    let mut golden = documents(&read(&repository(GOLDEN))).remove(0);
+    // A member's record takes these over, and knows its target by the same hash.
+    let annotations = &mut golden["records"]["hub Horizon dash-a"]["annotations"];
+    let [hash, ..] = ["spec-hash", "written-at", "written-generation"]
+        .map(|name| annotations[format!("horizon.c5c3.io/fleet-{name}")].take());
+    let member = world.hub.existing("Horizon", "dash-a").await;
+    assert_eq!(record_of(&member)["target"]["spec"], hash);
     let names = |objects: &Value| {
         objects
             .as_object()

@@ -21,6 +21,20 @@ pub fn canary_wave(soak_seconds: u32) -> Value {
     json!([{"name": "canary", "clusterSelector": selector, "soakSeconds": soak_seconds}])
 }
 
+/// The canary, and then all others once a person has approved.
+pub fn gated_waves() -> Value {
+    let main = json!({"name": "main", "clusterSelector": {}, "requireApproval": true});
+    json!([canary_wave(0)[0], main])
+}
+
+pub fn override_for(labels: Value, patch: Value) -> Value {
+    json!([{"clusterSelector": {"matchLabels": labels}, "patch": patch}])
+}
+
+pub fn has_finished(fleet: &Value) -> bool {
+    fleet["status"]["lastGood"]["name"] == fleet["status"]["revision"]
+}
+
 impl Bed {
     pub async fn start(rollout: Value) -> Self {
         let world = World::new().await;
@@ -64,6 +78,13 @@ impl Bed {
         .await
     }
 
+    /// Gives the first of these reasons that the fleet reaches.
+    pub async fn reaches_one_of(&self, reasons: &[&str]) -> String {
+        let reason = |fleet: &Value| text(&condition(fleet, "Ready")["reason"]).to_owned();
+        let is_there = |fleet: &Value| reasons.contains(&reason(fleet).as_str());
+        reason(&self.wait_for(is_there).await)
+    }
+
     pub async fn wait_for(&self, holds: impl Fn(&Value) -> bool) -> Value {
         let is_there = |fleet: &Value| {
             fleet["status"]["observedGeneration"] == fleet["metadata"]["generation"] && holds(fleet)
@@ -102,6 +123,14 @@ impl Bed {
             file.display(),
             self.world.hub.namespace
         ))
+    }
+
+    /// Approves a wave for the revision that the status shows.
+    pub async fn approve(&self, wave: &str) {
+        let fleet = self.world.hub.existing("HorizonFleet", "dash").await;
+        let number = &fleet["status"]["revisionNumber"];
+        self.rollout("approve", &format!("--wave {wave} --revision {number}"))
+            .ok();
     }
 
     /// Waits until `rollout status` says that it has finished.

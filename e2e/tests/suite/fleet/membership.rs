@@ -21,7 +21,7 @@ async fn members_follow_labels_but_never_a_lost_registration_and_a_mass_removal_
     bed.reaches("MemberInvalid", "dash-c1: NotRegistered").await;
     let bare = json!({"metadata": {"labels": {e2e::world::REGISTRATION_LABEL: "true"}}, "data": saved["data"]});
     bed.world.registry.put("Secret", "c1", bare).await;
-    bed.reaches("MemberInvalid", "dash-c1: NotSelected").await;
+    bed.reaches("WaitingForLabels", "no longer match").await;
     bed.label("c1", json!({"env": "prod", "ring": "canary"}))
         .await;
 

@@ -6,9 +6,12 @@ mod content;
 mod controls;
 mod deletion;
 mod diff;
+mod evidence;
+mod gates;
 mod labelling;
 mod membership;
 mod proof;
+mod relabelling;
 mod restore;
 mod revisions;
 mod rollouts;
@@ -22,4 +25,10 @@ use crate::prelude::*;
 pub fn fleet(spec: Value) -> Value {
     let base = json!({"clusterSelector": {"matchLabels": {"env": "prod"}}, "template": {"spec": horizon("", "", json!({}))["spec"]}});
     object("HorizonFleet", "dash", json!({"spec": merged(base, spec)}))
+}
+
+/// What the fleet keeps of a member.
+pub fn record_of(member: &Value) -> Value {
+    let record = &member["metadata"]["annotations"]["horizon.c5c3.io/fleet-record"];
+    serde_json::from_str(text(record)).unwrap()
 }

@@ -1,17 +1,12 @@
 //! A change moves on proof that it works, and only a change takes the blame for a failure.
 
-use super::bed::{Bed, canary_wave};
+use super::{
+    bed::{Bed, canary_wave, has_finished, override_for},
+    record_of,
+};
 use crate::prelude::*;
 
 const OLD: &str = "2026.1";
-
-fn override_for(labels: Value, patch: Value) -> Value {
-    json!([{"clusterSelector": {"matchLabels": labels}, "patch": patch}])
-}
-
-fn has_finished(fleet: &Value) -> bool {
-    fleet["status"]["lastGood"]["name"] == fleet["status"]["revision"]
-}
 
 /// Reports that none of a member's pods is ready, and waits until its Horizon says so.
 async fn take_down(bed: &Bed, target: &Api, member: &str) {
@@ -127,10 +122,9 @@ async fn what_a_policy_changes_in_a_member_is_no_drift() {
     }
     let member = hub.existing("Horizon", "dash-c1").await;
     assert_eq!(member["spec"]["deployment"]["replicas"], 2);
-    let record = text(&member["metadata"]["annotations"]["horizon.c5c3.io/fleet-record"]);
-    let record: Value = serde_json::from_str(record).unwrap();
     assert_eq!(
-        record["written"]["count"], 3,
+        record_of(&member)["written"]["count"],
+        3,
         "its creation, and one for each edit"
     );
 }

@@ -4,7 +4,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     bed::{Bed, canary_wave, column, report},
-    fleet,
+    fleet, record_of,
 };
 use crate::{argo_cd::health, prelude::*};
 
@@ -127,8 +127,7 @@ async fn a_change_is_previewed_approved_timed_and_undone_whenever_the_operator_d
             it["spec"]["image"]["tag"] == "2026.2"
         })
         .await;
-    let written = &europe["metadata"]["annotations"]["horizon.c5c3.io/fleet-written-at"];
-    assert!(text(written).parse::<Timestamp>().unwrap() >= opens);
+    assert!(record_of(&europe)["written"]["at"].as_i64() >= Some(opens.as_second()));
     bed.operator.restart().await;
     bed.finishes();
     assert_eq!(bed.history(), ["c2 2026.2", "c3 2026.2", "c4 2026.2"]);
