@@ -141,8 +141,10 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
             format!("waiting for the members of wave {wave}{notes}"),
         ),
         WaveState::Soaking => {
-            let message =
-                format!("wave {wave} is ready, and must stay so for its soakSeconds{notes}");
+            let unreported = unreported_soak(plan).unwrap_or_default();
+            let message = format!(
+                "wave {wave} is ready, and must stay so for its soakSeconds{unreported}{notes}"
+            );
             State::new(Mood::Progressing, Reason::Soaking, message)
         }
         WaveState::Gated(gate) => State::new(
@@ -161,6 +163,21 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
         }
         WaveState::Idle => idle(&plan.membership.members, status, &notes),
     }
+}
+
+/// An earlier release's CRD drops a member's soak from its status, and an earlier shard writes none.
+fn unreported_soak(plan: &Plan) -> Option<String> {
+    let healthy = plan.membership.members.iter().filter(|it| it.is_healthy());
+    let horizon = healthy
+        .filter_map(|member| member.horizon)
+        .find(|horizon| {
+            let record = horizon.history.record();
+            record.is_some_and(|record| record.soak.is_some()) && horizon.soak.is_none()
+        })?;
+    Some(format!(
+        "; {} reports no soak. If that lasts, apply this release's CRDs and upgrade every shard",
+        horizon.name
+    ))
 }
 
 fn waiting_for_labels(plan: &Plan, frontier: Frontier) -> Option<State> {

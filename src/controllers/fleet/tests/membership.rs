@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{
-    model::Event::{ConfirmRemoval, EditByHand, Label, RestoreWithoutStatus, Wait},
+    model::Event::{ConfirmRemoval, EditByHand, Label, RestoreWithoutStatus, Ship, Wait},
     rules::settled,
     world::World,
 };
@@ -197,5 +197,19 @@ fn a_cluster_that_is_being_drained_gets_no_new_member() {
             Arc::make_mut(&mut observed.clusters[2]).is_draining = is_draining;
         });
         assert_eq!(writes, expected);
+    }
+}
+
+#[test]
+fn a_soak_that_no_status_reports_is_named_with_its_remedy() {
+    let mut world = settled(1);
+    world.play(&[Ship("v2"), Wait(6)]).unwrap();
+    for is_dropped in [false, true] {
+        let (_, status) = pass_after(&world, |observed| {
+            let canary = Arc::make_mut(&mut observed.members[0]);
+            canary.soak.take_if(|_| is_dropped);
+        });
+        let is_named = status.contains("dash-c1 reports no soak");
+        assert_eq!(is_named, is_dropped, "{status}");
     }
 }
