@@ -32,13 +32,13 @@ test-horizon *pytest_args:
 e2e-node:
     cargo demo --pods --check
 
-# Build an earlier release, and let this one take its dashboards and a rollout over
-test-upgrade from="ec63706":
+# Build each earlier release, and let this one take its dashboards and rollouts over
+test-upgrade from="ec63706 cce3ea4":
     cargo run --example upgrade -- {{ from }}
 
 # Simulate fleets under random faults, one history for each seed
 simulate seeds="0..1000000":
-    SEEDS={{ seeds }} cargo test --package horizon-operator --profile simulation --lib every_history
+    SEEDS={{ seeds }} cargo test --package horizon-operator --profile simulation --lib every_history -- --nocapture
 
 # Give each of our parsers mutated inputs for this long
 fuzz seconds="600" seed="1":

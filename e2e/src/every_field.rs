@@ -9,6 +9,7 @@ use crate::{
 };
 
 const FIXTURE: &str = include_str!("../fixtures/every-field.yaml");
+const VERSION_2: &str = include_str!("../fixtures/every-field-v2.yaml");
 
 /// The name of target A's registration.
 pub const CLUSTER: &str = "a";
@@ -51,13 +52,7 @@ pub async fn land(world: &World, patch: &Value) {
         .a
         .put_secret("django", "django", "the target's own key")
         .await;
-    for (name, spec) in fixture["horizons"].as_object().expect("a map of specs") {
-        let spec = crate::merged(spec.clone(), patch.clone());
-        world.land(&format!("hub-{name}"), "", spec.clone()).await;
-        world
-            .land(&format!("target-{name}"), CLUSTER, spec.clone())
-            .await;
-    }
+    land_each(world, &fixture["horizons"], patch).await;
 
     let rotating = [
         (&world.hub, "hub-production"),
@@ -81,6 +76,21 @@ pub async fn land(world: &World, patch: &Value) {
             deployment["metadata"]["generation"] == 2
         })
         .await;
+    }
+}
+
+/// After `land`: the same for the fields that format version 2 adds.
+pub async fn land_those_of_version_2(world: &World) {
+    let credentials = json!({"stringData": {"username": "probe", "password": "its own"}});
+    world.hub.put("Secret", "probe", credentials).await;
+    land_each(world, &documents(VERSION_2)[0], &json!({})).await;
+}
+
+async fn land_each(world: &World, specs: &Value, patch: &Value) {
+    for (name, spec) in specs.as_object().expect("a map of specs") {
+        let spec = crate::merged(spec.clone(), patch.clone());
+        world.land(&format!("hub-{name}"), "", spec.clone()).await;
+        world.land(&format!("target-{name}"), CLUSTER, spec).await;
     }
 }
 

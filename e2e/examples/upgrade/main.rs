@@ -1,39 +1,49 @@
 //! `just test-upgrade`: an earlier release runs dashboards and rollouts, and this one takes over.
 
+mod fleets;
+
 use std::{collections::BTreeSet, path::Path, process::Command};
 
 use anyhow::Result;
 use clap::Parser;
 use e2e::{
-    api::{Api, condition, name_of, object},
+    api::{Api, name_of},
     chart::{RELEASE, helm_as},
     control_plane::ControlPlane,
     documents,
     every_field::{self, CLUSTER},
-    items, merged, operator,
+    items, operator,
     pods::Rollouts,
     process::{Signal, output_of},
     repository, text, tools,
-    world::{World, horizon},
+    world::World,
 };
 use serde_json::{Value, json};
 
 const NAMESPACE: &str = "openstack";
 /// Kubernetes' own types, whose fields are passed on whole.
-const OPAQUE: &str = "additionalEgress affinity namespaceSelector podSelector resources scaleDown \
-    scaleUp strategy tolerations topologySpreadConstraints";
+const OPAQUE: &str = "additionalEgress affinity namespaceSelector podSecurityContext podSelector \
+    resources scaleDown scaleUp securityContext strategy tolerations topologySpreadConstraints";
 
 #[derive(Parser)]
 struct Args {
-    /// The commit of the earlier release
-    from: String,
+    /// The commits of the earlier releases
+    #[arg(required = true)]
+    from: Vec<String>,
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let commit = Args::parse().from;
-    upgrade_the_chart(&commit).await?;
-    let earlier = tools::operator_at(&commit, false)?;
+    for commit in Args::parse().from {
+        println!("From {commit}:");
+        upgrade_the_chart(&commit).await?;
+        upgrade_the_operator(&commit).await?;
+    }
+    Ok(())
+}
+
+async fn upgrade_the_operator(commit: &str) -> Result<()> {
+    let earlier = tools::operator_at(commit, false)?;
     let planes = tokio::try_join!(
         ControlPlane::start("hub"),
         ControlPlane::start("a"),
@@ -45,14 +55,18 @@ async fn main() -> Result<()> {
     world.hub.plane.start_controllers("garbagecollector")?;
     every_field::install_kinds(&world).await;
 
-    println!("The earlier release lands Horizons that use every field, and starts four fleets.");
+    println!("The earlier release lands Horizons that use every field, and starts seven fleets.");
     world.binary = earlier;
     let mut operator = world.operator("").await;
     world.join(CLUSTER, &world.a, "");
     every_field::land(&world, &json!({})).await;
+    let is_version_1 = !json!(earlier_crds).to_string().contains("requireApproval");
+    if !is_version_1 {
+        every_field::land_those_of_version_2(&world).await;
+    }
     assert_every_field_is_used(&world.hub, &earlier_crds[0]).await;
     let rollouts = Rollouts::play(vec![world.b.clone()]);
-    start_fleets(&world, &rollouts).await;
+    let token = fleets::start(&world, &rollouts, is_version_1).await;
     operator.stop(Signal::KILL).await;
     let before = snapshot(&world).await;
     rollouts.take_history();
@@ -69,7 +83,7 @@ async fn main() -> Result<()> {
     );
     println!("None of {} children has changed.", before.len());
 
-    finish_fleets(&world, &rollouts).await;
+    fleets::finish(&world, &rollouts, token).await;
     println!("Each rollout has ended as it would have.");
     Ok(())
 }
@@ -93,7 +107,9 @@ async fn upgrade_the_chart(commit: &str) -> Result<()> {
         ));
         let before = deployment().await;
         for flags in ["--reuse-values", "--reset-then-reuse-values"] {
-            run(&format!("upgrade {RELEASE} CHART {flags}"));
+            run(&format!(
+                "upgrade {RELEASE} CHART {flags} --set image.tag=next"
+            ));
             assert_ne!(deployment().await["spec"], before["spec"]);
             run(&format!("rollback {RELEASE} 1"));
             let after = deployment().await;
@@ -141,108 +157,11 @@ async fn snapshot(world: &World) -> BTreeSet<String> {
     let mut children = every_field::children(&world.hub).await;
     children.extend(every_field::children(&world.a).await);
     children.extend(world.b.contents().await);
+    children.retain(|child| !fleets::is_due_to_change(name_of(child)));
     let lines = children.iter().map(|child| {
         let metadata = &child["metadata"];
         let (uid, version) = (text(&metadata["uid"]), text(&metadata["resourceVersion"]));
         format!("{} {} {uid} {version}", child["kind"], name_of(child))
     });
     lines.collect()
-}
-
-/// Leaves two fleets in mid-rollout, one halted and one rolled back.
-async fn start_fleets(world: &World, rollouts: &Rollouts) {
-    for (cluster, ring) in [("c1", "canary"), ("c2", "main"), ("c3", "main")] {
-        world.join(
-            cluster,
-            &world.b,
-            &format!("--label env=prod --label ring={ring}"),
-        );
-    }
-    let fleets = [
-        ("going", "Halt"),
-        ("failing", "Rollback"),
-        ("halted", "Halt"),
-        ("back", "Rollback"),
-    ];
-    for (name, on_failure) in fleets {
-        let canary =
-            json!({"name": "canary", "clusterSelector": {"matchLabels": {"ring": "canary"}}});
-        let spec = json!({
-            "clusterSelector": {"matchLabels": {"env": "prod"}},
-            "template": {"spec": horizon("", "", json!({}))["spec"]},
-            "rollout": {"waves": [canary], "onFailure": on_failure},
-        });
-        world
-            .hub
-            .apply(&object("HorizonFleet", name, json!({"spec": spec})))
-            .await;
-        reaches(world, name, "AllMembersReady").await;
-    }
-
-    let short_deadline = json!({"rollout": {"progressDeadlineSeconds": 10}});
-    ship(world, "halted", "bad", short_deadline.clone()).await;
-    ship(world, "back", "bad", short_deadline).await;
-    rollouts.hold("going-c2");
-    ship(world, "going", "v2", json!({})).await;
-    let bad_beyond_the_canary = json!({
-        "overrides": [{"clusterSelector": {"matchLabels": {"ring": "main"}}, "patch": {"image": {"tag": "bad"}}}],
-    });
-    ship(world, "failing", "v2", bad_beyond_the_canary).await;
-
-    reaches(world, "halted", "ProgressDeadlineExceeded").await;
-    reaches(world, "back", "RolledBack").await;
-    for name in ["going", "failing"] {
-        world
-            .hub
-            .wait_for("HorizonFleet", name, |fleet| {
-                fleet["status"]["updatedMembers"] == 2
-            })
-            .await;
-        world.hub.lands(&format!("{name}-c2")).await;
-    }
-}
-
-async fn finish_fleets(world: &World, rollouts: &Rollouts) {
-    reaches(world, "halted", "ProgressDeadlineExceeded").await;
-    reaches(world, "back", "RolledBack").await;
-
-    rollouts.release("going-c2");
-    let done = reaches(world, "going", "AllMembersReady").await;
-    assert_eq!(
-        done["status"]["lastGood"]["name"],
-        done["status"]["revision"]
-    );
-    assert_eq!(rollouts.take_history(), ["going-c3 v2"]);
-
-    let deadline = json!({"spec": {"rollout": {"progressDeadlineSeconds": 10}}});
-    world.hub.merge("HorizonFleet", "failing", deadline).await;
-    reaches(world, "failing", "RolledBack").await;
-    assert_eq!(
-        rollouts.take_history(),
-        ["failing-c2 2026.1", "failing-c1 2026.1"]
-    );
-
-    ship(world, "halted", "v3", json!({})).await;
-    reaches(world, "halted", "AllMembersReady").await;
-    assert_eq!(
-        rollouts.take_history(),
-        ["halted-c1 v3", "halted-c2 v3", "halted-c3 v3"]
-    );
-    let back = world.hub.existing("HorizonFleet", "back").await;
-    assert_eq!(condition(&back, "Ready")["reason"], "RolledBack");
-}
-
-async fn ship(world: &World, fleet: &str, tag: &str, more: Value) {
-    let spec = merged(json!({"template": {"spec": {"image": {"tag": tag}}}}), more);
-    world
-        .hub
-        .merge("HorizonFleet", fleet, json!({"spec": spec}))
-        .await;
-}
-
-async fn reaches(world: &World, fleet: &str, reason: &str) -> Value {
-    world
-        .hub
-        .wait_for_condition("HorizonFleet", fleet, "Ready", reason, "")
-        .await
 }
