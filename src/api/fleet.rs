@@ -355,6 +355,21 @@ pub struct FailingMember {
     pub message: String,
 }
 
+impl FailingMember {
+    const MAX_STORED_MESSAGE_BYTES: usize = 300;
+
+    /// As it is stored. Its Horizon has the whole message.
+    pub fn shortened(mut self) -> Self {
+        let end = self
+            .message
+            .floor_char_boundary(Self::MAX_STORED_MESSAGE_BYTES);
+        if end < self.message.len() {
+            self.message.replace_range(end.., "...");
+        }
+        self
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct PendingRemoval {
     /// The value for the annotation horizon.c5c3.io/confirm-removal.

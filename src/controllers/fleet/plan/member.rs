@@ -19,8 +19,6 @@ use crate::{
     k8s::contention::Streak,
 };
 
-const MAX_MESSAGE_BYTES: usize = 300;
-
 pub struct Member<'a> {
     pub name: Arc<str>,
     pub cluster: Arc<str>,
@@ -253,13 +251,14 @@ impl Member<'_> {
 
     /// Why it has given no proof in time.
     pub fn failure(&self) -> FailingMember {
-        match self.cause() {
+        let report = match self.cause() {
             Some(cause) => self.report(&cause.reason, &cause.message),
             None => self.report(
                 Reason::Unstable.as_str(),
                 "it did not stay Ready for its soak",
             ),
-        }
+        };
+        report.shortened()
     }
 
     fn cause(&self) -> Option<&Cause> {
@@ -271,7 +270,7 @@ impl Member<'_> {
             name: self.name.to_string(),
             cluster: self.cluster.to_string(),
             reason: reason.into(),
-            message: message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].into(),
+            message: message.into(),
         }
     }
 }

@@ -244,8 +244,9 @@ fn failing_members(plan: &Plan, outcome: &Outcome) -> Vec<FailingMember> {
             message: "its cluster has another member, so it is left alone; detach or delete it"
                 .into(),
         });
+    let troubles = members.into_iter().filter_map(Member::trouble);
     refused
-        .chain(members.into_iter().filter_map(Member::trouble))
+        .chain(troubles.map(FailingMember::shortened))
         .chain(duplicates)
         .take(MOST_FAILING)
         .collect()

@@ -219,8 +219,12 @@ fn about_to_leave(leaving: &[&Horizon]) -> String {
 /// Names the members that are out of sight, if the wave waits for nothing else.
 fn unknown_obstacle(plan: &Plan, frontier: Frontier) -> Option<String> {
     let members = &plan.membership.members;
+    let is_unseen = |member: &Member| {
+        let health = member.health;
+        health.is_some_and(|health| health.is_unknown() && !health.is_pending())
+    };
     let is_moving = |member: &Member| {
-        member.has_shard && member.is_trying() && !member.is_overdue && !member.is_healthy()
+        member.is_trying() && !member.is_overdue && !member.is_healthy() && !is_unseen(member)
     };
     let is_written = |write: &MemberWrite| {
         matches!(
@@ -233,8 +237,8 @@ fn unknown_obstacle(plan: &Plan, frontier: Frontier) -> Option<String> {
     }
     let is_obstacle = |member: &&Member| {
         let is_awaited =
-            member.wave == frontier.wave && (member.is_outdated() || member.is_on_trial());
-        member.is_unknown() && (member.uses_budget() || is_awaited && !member.has_shard)
+            member.is_outdated() && !member.has_shard || member.is_able() && member.is_on_trial();
+        is_unseen(member) && (member.uses_budget() || is_awaited && member.wave == frontier.wave)
     };
     let obstacles: Vec<_> = members.iter().filter(is_obstacle).collect();
     let first = obstacles.first()?.trouble()?;

@@ -114,7 +114,7 @@ fn rule_13_an_unknown_member_passes_no_wave() {
                 "the canary's watch is refused in its soak",
                 &[V2, Wait(6), SetWatch(1, Refused), Wait(18)],
                 "c1 v2",
-                ROLLING,
+                UNKNOWN,
             ),
             row(
                 "for a whole deadline",
