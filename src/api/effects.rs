@@ -71,7 +71,7 @@ impl Place<'_> {
 
     fn removal(&self) -> &'static str {
         match self.fleet.removal.unwrap_or_default() {
-            RemovalPolicy::Automatic => "is deleted",
+            RemovalPolicy::Automatic => "is deleted after a minute",
             RemovalPolicy::Confirm => "is deleted once you confirm that on the fleet",
             RemovalPolicy::Keep => "is kept, outside the fleet",
         }
@@ -131,7 +131,7 @@ mod tests {
             ),
             (usual, ("prod", "1", ""), true, "is invalid"),
             (usual, ("prod", "1", "no-url"), true, "is invalid"),
-            (usual, ("test", "1", ""), true, "is deleted"),
+            (usual, ("test", "1", ""), true, "is deleted after a minute"),
             (usual, ("test", "1", ""), false, ""),
             (
                 ("test", "1", ""),

@@ -15,7 +15,7 @@ const FORGOTTEN_AFTER: i64 = 600;
 #[serde(rename_all = "camelCase")]
 pub struct Streak {
     count: u32,
-    last_at: i64,
+    pub last_at: i64,
 }
 
 impl Streak {

@@ -141,6 +141,13 @@ fn event(write: &MemberWrite) -> Option<Event> {
     let horizon = || format!("Horizon {}", write.name());
     match write {
         MemberWrite::Create { .. } => Some(Event::normal(Reason::MemberCreated, horizon())),
+        MemberWrite::Change { record, .. } if record.undoes_an_edit() => Some(Event::warning(
+            Reason::EditedByHand,
+            format!(
+                "an edit of {} is put back; hold its cluster to keep one",
+                horizon()
+            ),
+        )),
         MemberWrite::Change { .. } => Some(Event::normal(Reason::MemberUpdated, horizon())),
         MemberWrite::Delete(_) => Some(Event::normal(
             Reason::MemberRemoved,

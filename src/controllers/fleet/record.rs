@@ -255,6 +255,12 @@ impl Record {
         }
     }
 
+    /// Whether the last write has put back what somebody had edited.
+    pub fn undoes_an_edit(&self) -> bool {
+        self.restorations
+            .is_some_and(|streak| streak.last_at == self.written.at)
+    }
+
     /// `None` for one that must not be there.
     pub fn annotations(&self) -> [(&'static str, Option<String>); 7] {
         [

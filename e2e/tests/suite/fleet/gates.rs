@@ -49,6 +49,7 @@ async fn an_edit_by_hand_is_put_back_while_its_wave_waits() {
         .await;
     let is_put_back = |member: &Value| member["spec"]["image"]["tag"] == "2026.1";
     hub.wait_for("Horizon", "dash-c2", is_put_back).await;
+    hub.wait_for_event("dash", "EditedByHand").await;
     bed.reaches("AwaitingApproval", "").await;
 }
 
