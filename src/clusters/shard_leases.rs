@@ -103,7 +103,7 @@ impl ShardLeases {
         let mut before = None;
         loop {
             let leases = self.read().await.ok();
-            let running = leases.map(|all| Vec::from_iter(all.iter().map(|it| it.is_running)));
+            let running = leases.map(|all| all.iter().map(|it| it.is_running).collect::<Vec<_>>());
             if running != before {
                 before = running;
                 listener();

@@ -19,6 +19,7 @@ use crate::{
     k8s::contention::Streak,
 };
 
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 pub struct Member<'a> {
     pub name: Arc<str>,
     pub cluster: Arc<str>,

@@ -278,6 +278,10 @@ fn rule_15_no_gate_is_passed_by_absence() {
             ),
         ],
     );
+}
+
+#[test]
+fn rule_15_a_cluster_joins_with_what_its_wave_was_allowed_to_run() {
     let with_an_empty_wave = [
         RequireApproval(1, true),
         V2,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Checker, Failure, LEASE_LAPSE, REPORT_DELAY, View, Violation, require};
+use super::{Checker, Failure, Given, LEASE_LAPSE, REPORT_DELAY, View, Violation, require};
 use crate::{
     controllers::fleet::{
         progress::{self, Progress},
@@ -37,7 +37,7 @@ impl Checker {
             if is_able && proved.is_none() && has_it.is_none_or(|given| given.is_on_trial) {
                 failures += 1;
                 let has_had_its_time = has_it.is_some()
-                    && account.is_some_and(|it| it.times_given(&target).any(|it| it.is_overdue()));
+                    && account.is_some_and(|it| it.times_given(&target).any(Given::is_overdue));
                 if !has_had_its_time || failures > self.most_failures {
                     return false;
                 }
