@@ -35,6 +35,8 @@ impl Memory {
 pub enum Timer {
     /// The member was healthy, and is unknown now.
     Unknown(String),
+    /// It is in mid-change, and not known to have the spec that the fleet wrote.
+    Drifted(String),
     /// Its cluster no longer matches.
     Deselected(String),
     /// Its cluster has lost these.
@@ -66,7 +68,7 @@ impl<'a> Timers<'a> {
     /// Starts the timer, unless it is running.
     pub fn has_lasted(&mut self, timer: Timer, seconds: i64) -> bool {
         if self.earlier.is_of_a_command {
-            return !matches!(timer, Timer::Unknown(_));
+            return matches!(timer, Timer::Deselected(_) | Timer::KeysLost(..));
         }
         let since = *self.earlier.since.get(&timer).unwrap_or(&self.now);
         self.since.insert(timer, since);

@@ -117,9 +117,6 @@ pub struct Change {
     /// When the member was last known to be healthy or unhealthy on this change, it was healthy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_healthy: bool,
-    /// It has not used the budget for a while, so another member may have taken its place.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub has_left_budget: bool,
     pub clock: Clock,
 }
 

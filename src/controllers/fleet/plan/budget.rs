@@ -126,10 +126,10 @@ pub fn within_budget<'m, 'a>(
         )
     });
     moves.retain(|next| {
-        if !next.needs_budget() || next.member.has_kept_its_place() {
+        if !next.needs_budget() {
             return true;
         }
-        // Its write was lost, or it has returned to the budget, which may be overdrawn by that.
+        // It changes again in the place that it has, unless a member has returned to the budget.
         if is_counted(next.member) {
             return in_use <= budget;
         }

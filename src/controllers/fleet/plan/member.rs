@@ -205,16 +205,9 @@ impl Member<'_> {
         let (Some(horizon), Some(change)) = (self.horizon, self.change()) else {
             return false;
         };
-        let has_come_up = self.is_healthy()
-            || self.is_unknown() && change.was_healthy
-            || self.is_edited() && change.has_left_budget;
+        let has_come_up = self.is_healthy() || self.is_unknown() && change.was_healthy;
         let is_set_aside = self.is_held || horizon.is_suspended || horizon.is_deleting;
         change.uses_budget && !has_come_up && !is_set_aside && !self.is_overdue
-    }
-
-    /// Whether it has used the budget ever since its change.
-    pub fn has_kept_its_place(&self) -> bool {
-        self.uses_budget() && self.change().is_some_and(|change| !change.has_left_budget)
     }
 
     /// Whether it is down for another cause than a change on trial or an edit by hand.

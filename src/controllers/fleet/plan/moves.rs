@@ -190,7 +190,6 @@ impl<'m, 'a> Move<'m, 'a> {
                 return under_way.map(|change| Change {
                     uses_budget,
                     was_healthy: false,
-                    has_left_budget: false,
                     ..change
                 });
             }
@@ -204,7 +203,6 @@ impl<'m, 'a> Move<'m, 'a> {
             kind,
             uses_budget,
             was_healthy: false,
-            has_left_budget: false,
             clock: Clock::stopped(observed.now),
         })
     }

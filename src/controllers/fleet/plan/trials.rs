@@ -92,10 +92,6 @@ pub fn keep_time(observed: &Observed, member: &mut Member, attempt: Option<&Atte
         }
         member.is_overdue = change.clock.is_overdue;
     }
-    let uses_budget = member.uses_budget();
-    if let Some(change) = member.record.as_mut().and_then(|it| it.change.as_mut()) {
-        change.has_left_budget |= change.uses_budget && !uses_budget;
-    }
 }
 
 /// A proof is the shard's word that it has watched the whole soak.
@@ -127,12 +123,19 @@ fn judge_deadline(
     can_fail: bool,
     timers: &mut Timers,
 ) -> bool {
+    let seconds = observed.spec.rollout.deadline_seconds();
+    // Its clock stands still, and its repair may be waiting for the budget that it uses.
+    if let Some(horizon) = member
+        .horizon
+        .filter(|_| !member.is_intact() && member.uses_budget())
+    {
+        member.is_overdue = timers.has_lasted(Timer::Drifted(horizon.uid.clone()), seconds);
+    }
     let change = member.change().filter(|change| change.clock.running);
     let (Some(horizon), Some(health), Some(change)) = (member.horizon, member.health, change)
     else {
         return false;
     };
-    let seconds = observed.spec.rollout.deadline_seconds();
     let mut deadline = change.clock.reaches(seconds);
     timers.recheck_by(deadline.saturating_add(1));
     if can_fail {

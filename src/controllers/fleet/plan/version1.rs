@@ -49,7 +49,6 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         },
         uses_budget: true,
         was_healthy: false,
-        has_left_budget: false,
         clock: Clock::stopped(observed.now),
     };
     Some(Record {

@@ -137,7 +137,6 @@ change:
   kind: Trial
   usesBudget: true
   wasHealthy: true
-  hasLeftBudget: true
   clock: {running: true, since: 1798000001, used: 7, attempt: 1798000000, isOverdue: true}
 lastGood: {revision: adopted, hash: ef56, adoptedSpec: {image: {tag: v1}}}
 clusterKeys: {labels: [env, ring], values: [url]}

@@ -639,7 +639,7 @@ fn rule_8_only_healthy_members_use_the_budget() {
 }
 
 #[test]
-fn rule_8_a_member_changes_again_only_in_a_place_that_it_has_kept() {
+fn rule_8_a_member_changes_again_only_while_the_budget_is_not_overdrawn() {
     check(
         two_canaries,
         &[row(
@@ -650,9 +650,9 @@ fn rule_8_a_member_changes_again_only_in_a_place_that_it_has_kept() {
                 MaxUnavailable(1),
                 EditByHand(1),
                 EditByHand(4),
-                Wait(5),
+                Wait(DEADLINE + 5),
             ],
-            "c1 bad, c4 bad, c1 bad, c4 bad",
+            "c1 bad, c4 bad, c1 bad",
             "RollingOut",
         )],
     );
