@@ -1,5 +1,7 @@
 //! Which of the members that may change do so now.
 
+use std::collections::BTreeSet;
+
 use super::{
     member::Member,
     membership::Membership,
@@ -109,12 +111,15 @@ pub fn within_budget<'m, 'a>(
     pending: &[Intent],
 ) -> Vec<Move<'m, 'a>> {
     let members = &membership.members;
-    let is_counted = |member: &Member| member.uses_budget() || has_slot(member, pending);
-    let in_use = members
-        .iter()
-        .chain(&membership.leaving_in_mid_change)
-        .filter(|member| is_counted(member))
-        .count();
+    let all = members.iter().chain(&membership.leaving_in_mid_change);
+    let changing = all.filter(|member| member.uses_budget());
+    // Such a write counts even if its member is no longer seen to be one.
+    let unseen = pending.iter().filter(|intent| intent.uses_budget);
+    let counted: BTreeSet<&str> = changing
+        .map(|member| &*member.name)
+        .chain(unseen.map(|intent| &*intent.member))
+        .collect();
+    let in_use = counted.len();
     let budget = observed.spec.max_unavailable(members.len());
     let mut left = budget.saturating_sub(in_use);
 
@@ -130,7 +135,7 @@ pub fn within_budget<'m, 'a>(
             return true;
         }
         // It changes again in the place that it has, unless a member has returned to the budget.
-        if is_counted(next.member) {
+        if counted.contains(&*next.member.name) {
             return in_use <= budget;
         }
         let is_allowed = left > 0;
