@@ -40,6 +40,13 @@ pub fn pending(observed: &Observed, intents: &[Intent]) -> Vec<Intent> {
     intents.iter().filter(is_pending).cloned().collect()
 }
 
+pub fn mark_written(members: &mut [Member], pending: &[Intent]) {
+    let names: BTreeSet<&str> = pending.iter().map(|intent| &*intent.member).collect();
+    for member in members {
+        member.is_being_written = names.contains(&*member.name);
+    }
+}
+
 /// Adds this pass's moves. Those that a cache has shown are kept too, as the next leader's cache
 /// may be further behind.
 pub fn note_intents(observed: &Observed, moves: &[Move], intents: &mut Vec<Intent>) {

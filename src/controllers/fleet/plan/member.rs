@@ -41,6 +41,8 @@ pub struct Member<'a> {
     pub wave_last_good: Option<Arc<Rendered>>,
     /// As this pass has brought it up to date. The Horizon has the stored one.
     pub record: Option<Record>,
+    /// A write of its spec has been sent, and what was observed may be from before it.
+    pub is_being_written: bool,
     /// It has had the whole deadline for its change.
     pub is_overdue: bool,
     /// When its soak ends or, while it is not healthy, its deadline.

@@ -83,6 +83,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let mut progress = attempt::resume(observed);
     let mut membership = membership::of(observed, &progress, targets, &mut timers);
     let pending = budget::pending(observed, &progress.intents);
+    budget::mark_written(&mut membership.members, &pending);
     for leaving in &mut membership.leaving_in_mid_change {
         trials::seal(observed, leaving);
         trials::keep_time(observed, leaving, None);
@@ -91,7 +92,6 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         observed,
         &mut membership.members,
         &mut progress.attempt,
-        &pending,
         &mut timers,
     );
     waves::note_populated(observed, &membership.members, &mut progress);

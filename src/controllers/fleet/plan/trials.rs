@@ -7,7 +7,7 @@ use crate::{
         clock::Setting,
         memory::{Timer, Timers},
         observed::{Horizon, Observed},
-        progress::{Attempt, Failure, Intent},
+        progress::{Attempt, Failure},
         record::{Change, ChangeKind, Record, Target, Written},
     },
 };
@@ -21,7 +21,6 @@ pub fn judge(
     observed: &Observed,
     members: &mut [Member],
     attempt: &mut Attempt,
-    pending: &[Intent],
     timers: &mut Timers,
 ) {
     let mut failed = Vec::new();
@@ -32,8 +31,7 @@ pub fn judge(
             && !member.awaits_its_fix();
         keep_time(observed, member, can_fail.then_some(attempt));
         take_proof(observed, member, attempt);
-        let may_be_rolled_back =
-            attempt.failure.is_some() && pending.iter().any(|intent| intent.member == *member.name);
+        let may_be_rolled_back = attempt.failure.is_some() && member.is_being_written;
         if judge_deadline(observed, member, can_fail, timers) && !may_be_rolled_back {
             failed.push(index);
         }

@@ -219,7 +219,7 @@ fn activity(members: &[Member], wave: usize) -> Option<WaveState> {
         let is_on_trial = member.is_able() && member.is_on_trial();
         // One that was broken beforehand is waited for only while it looks mended.
         let may_prove = is_on_trial || member.is_able() && member.is_changing(ChangeKind::Excused);
-        if member.is_outdated() || is_on_trial && !member.is_healthy() {
+        if member.is_outdated() || member.is_being_written || is_on_trial && !member.is_healthy() {
             return Some(WaveState::Updating);
         }
         if may_prove && member.is_healthy() {
