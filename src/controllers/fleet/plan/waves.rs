@@ -131,7 +131,7 @@ fn first_to_wait_for(
             Verdict::Proven | Verdict::NothingToTry => {
                 attempt.has_proof |= verdict == Verdict::Proven;
                 // A fleet may be applied before its clusters are registered.
-                if verdict == Verdict::Proven || later().next().is_some() {
+                if verdict == Verdict::Proven || later().any(|it| it.target.is_ok()) {
                     attempt.passed_waves.extend(name.map(String::from));
                 }
                 continue;
