@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Checker, Failure, Given, LEASE_LAPSE, REPORT_DELAY, View, Violation, require};
+use super::{Checker, Failure, Given, LEASE_LAPSE, MINUTE, REPORT_DELAY, View, Violation, require};
 use crate::{
     controllers::fleet::{
         progress::{self, Progress},
@@ -88,14 +88,25 @@ impl Checker {
             self.populated.clear();
         }
         self.finished_number = finished_number;
-        self.populated
-            .extend(view.selected().map(|(_, labels)| model::wave_of(labels)));
+        let known = view
+            .selected()
+            .filter(|(cluster, _)| self.has_known_labels(view, cluster));
+        let waves: Vec<_> = known.map(|(_, labels)| model::wave_of(labels)).collect();
+        self.populated.extend(waves);
 
         self.is_failed = progress.attempt.failure.is_some();
         match &progress.attempt.failure {
             Some(failure) => self.check_failure(view, failure),
             None => self.check_that_nobody_is_overdue(view),
         }
+    }
+
+    /// Rule 17: until then, a member stays in the wave that it had.
+    fn has_known_labels(&self, view: &View, cluster: &str) -> bool {
+        let mut lost = self.labels_lost_at.iter();
+        let is_awaited =
+            lost.any(|((other, _), at)| other == cluster && self.now - at <= 2 * MINUTE);
+        !view.are_labels_hidden && !is_awaited
     }
 
     /// Rules 1 and 15.

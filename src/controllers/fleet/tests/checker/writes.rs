@@ -79,11 +79,17 @@ impl Checker {
         };
         let mut earlier = account.times_given(spec);
         let has_run = earlier.any(|given| given.longest_soak.is_some() || !given.is_on_trial);
-        if account.given.spec == *spec {
+        // A member may be rolled back to the very spec that it was adopted with.
+        let may_go_back = self.is_failed && view.wish().rolls_back;
+        let ends_its_trial = may_go_back
+            && has_run
+            && account.given.is_on_trial
+            && account.given.longest_soak.is_none();
+        if account.given.spec == *spec && !ends_its_trial {
             Sort::Repair
         } else if spec.suspended && account.given.spec.has_the_pods_of(spec) {
             Sort::Suspension
-        } else if self.is_failed && view.wish().rolls_back && (has_run || is_last_good) {
+        } else if may_go_back && (has_run || is_last_good) {
             Sort::Rollback
         } else {
             Sort::Trial

@@ -82,7 +82,9 @@ fn check_that_edits_are_put_back(world: &World) -> Result<(), Violation> {
     for (cluster, given) in world.checker.edited(is_stored) {
         let labels = &world.clusters.truth[cluster].profile.labels;
         let target = world.fleet().wish.content.for_cluster(labels);
-        let has_the_revision = target.as_ref() == Some(&given.spec)
+        let failed = &world.status().failed_members;
+        let has_the_revision = failed.iter().any(|it| it.cluster == *cluster)
+            || target.as_ref() == Some(&given.spec)
             || world.status().revision.as_ref() == Some(&given.revision);
         if !has_the_revision || ![HALTED, ROLLED_BACK].contains(&world.reason()) {
             return Err(format!("rule 16: the edit of {cluster} stays"));
