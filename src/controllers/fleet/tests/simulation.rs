@@ -5,6 +5,7 @@
 
 mod ending;
 mod random;
+mod rare;
 
 use std::{collections::BTreeMap, num::NonZero, ops::Range};
 

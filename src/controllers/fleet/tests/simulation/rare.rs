@@ -1,0 +1,140 @@
+//! Histories that fewer than one seed in 20,000 draws, so that `cargo test` would miss them.
+
+use super::History;
+use crate::controllers::fleet::tests::{
+    model::{
+        Condition::Degraded,
+        Event::{
+            self, Approve, Detach, EditByHand, HideTargetClusters, Import, KillAfterWrites, Lag,
+            LoseWrites, Override, Register, RegisterBare, Rename, Set, Ship, Unregister, Wait,
+        },
+        Patch::{Suspend, Tag},
+        Wish,
+    },
+    world::objects::Renderings,
+};
+
+/// The seed decides which writes are lost.
+#[track_caller]
+fn assert_keeps_the_rules(seed: u64, wish: Wish, events: &[Event]) {
+    let events = events.into();
+    let history = History { seed, wish, events };
+    assert_eq!(history.run(&mut Renderings::default()), Ok(()));
+}
+
+fn with_logins(max_unavailable: usize) -> Wish {
+    Wish {
+        soaks: [0, 0],
+        requires_login: true,
+        history_limit: 0,
+        max_unavailable,
+        ..Wish::default()
+    }
+}
+
+#[test]
+fn a_write_that_is_unseen_uses_the_budget_after_its_cluster_stops_matching() {
+    let events = [
+        Register(2, "canary"),
+        Register(5, "canary"),
+        Lag([0, 2, 8, 0]),
+        Wait(70),
+        KillAfterWrites(4),
+        Ship("late"),
+        Wait(2),
+        Unregister(2),
+        RegisterBare(2),
+        Wait(2),
+    ];
+    assert_keeps_the_rules(0, with_logins(1), &events);
+}
+
+#[test]
+fn a_revision_outlasts_an_import_whose_members_are_seen_late() {
+    let wish = Wish {
+        approvals: [true, false],
+        ..with_logins(1)
+    };
+    let events = [
+        Register(1, "canary"),
+        Register(4, "europe"),
+        Wait(1),
+        Approve(0),
+        Wait(8),
+        Ship("bad"),
+        Lag([2, 2, 8, 0]),
+        EditByHand(4),
+        Import,
+        Wait(30),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
+}
+
+#[test]
+fn a_wave_that_has_lost_its_canary_holds_after_an_import_whose_revisions_are_seen_late() {
+    let wish = Wish {
+        soaks: [6, 6],
+        ..with_logins(2)
+    };
+    let events = [
+        Register(1, "canary"),
+        Register(2, "main"),
+        Wait(4),
+        Lag([0, 8, 0, 8]),
+        Override(1, Some(Suspend)),
+        Detach(1),
+        Import,
+        Wait(1),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
+}
+
+#[test]
+fn no_wave_passes_for_the_sake_of_an_unregistered_member() {
+    let wish = Wish {
+        soaks: [30, 6],
+        max_unavailable: 2,
+        ..Wish::default()
+    };
+    let events = [
+        Register(2, "canary"),
+        Wait(1),
+        HideTargetClusters(true),
+        Rename,
+        Wait(16),
+        Unregister(2),
+        Wait(16),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
+}
+
+#[test]
+fn a_member_that_is_rolled_back_in_time_is_not_blamed_by_a_stale_cache() {
+    let wish = Wish {
+        approvals: [true, false],
+        rolls_back: true,
+        history_limit: 10,
+        ..with_logins(2)
+    };
+    let events = [
+        Register(1, "europe"),
+        Register(4, "canary"),
+        Register(5, "canary"),
+        Register(6, "canary"),
+        Wait(1),
+        Approve(0),
+        Lag([0, 2, 8, 0]),
+        Wait(30),
+        Ship("v2"),
+        Wait(2),
+        Set(4, Degraded),
+        Unregister(6),
+        Wait(2),
+        Override(5, Some(Tag("bad"))),
+        Wait(30),
+        LoseWrites(2),
+        Approve(0),
+        Wait(70),
+    ];
+    assert_keeps_the_rules(84_589, wish, &events);
+}
