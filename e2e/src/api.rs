@@ -10,6 +10,10 @@ use serde_json::{Value, json};
 
 use crate::{control_plane::ControlPlane, items, text, wait};
 
+/// What the API server asks for with a 429, and how often kubectl obeys.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+const MOST_TRIES: u32 = 10;
+
 /// What a Horizon can own, of the kinds that every cluster serves.
 pub const CHILD_KINDS: [&str; 8] = [
     "ConfigMap",
@@ -212,16 +216,26 @@ impl Api {
         })
     }
 
+    /// A GET, sent again on a 429 as kubectl does: an API server answers so for a moment after a
+    /// CRD has changed.
+    async fn fetch(&self, path: &str) -> Answer {
+        let mut tries = 0;
+        loop {
+            let answer = self.send(Method::GET, path, "json", &Value::Null).await;
+            tries += 1;
+            if answer.code != 429 || tries == MOST_TRIES {
+                return answer;
+            }
+            tokio::time::sleep(RETRY_AFTER).await;
+        }
+    }
+
     pub async fn read(&self, path: &str) -> Result<Value, String> {
-        self.send(Method::GET, path, "json", &Value::Null)
-            .await
-            .ok()
+        self.fetch(path).await.ok()
     }
 
     pub async fn get(&self, kind: &str, name: &str) -> Option<Value> {
-        let answer = self
-            .send(Method::GET, &self.path(kind, name), "json", &Value::Null)
-            .await;
+        let answer = self.fetch(&self.path(kind, name)).await;
         (answer.code != 404).then(|| {
             answer
                 .ok()
