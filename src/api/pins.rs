@@ -3,8 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
-
 use super::{
     defaults,
     fleet::Blueprint,
@@ -68,7 +66,10 @@ pub fn of(annotations: &Labels) -> Pins {
 
 /// A hash of all of them, if there are any.
 pub fn stamp(pins: &Pins) -> Option<String> {
-    (!pins.is_empty()).then(|| short_hash(json!(pins).to_string(), 10))
+    if pins.is_empty() {
+        return None;
+    }
+    Some(short_hash(serde_json::to_vec(pins).ok()?, 10))
 }
 
 /// What has no pin follows the original, so it contradicts no pin.
@@ -122,6 +123,8 @@ pub fn shared_paths(blueprint: &Blueprint) -> BTreeSet<String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::{api::fleet::FleetSpec, fixtures::spec_json};
 

@@ -16,7 +16,7 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
 
 /// The first `digits` hex digits of a SHA-256.
 pub fn short_hash(bytes: impl AsRef<[u8]>, digits: usize) -> String {
-    let mut hash = sha256_hex(bytes);
+    let mut hash = hex::encode(&Sha256::digest(bytes)[..digits.div_ceil(2)]);
     hash.truncate(digits);
     hash
 }
