@@ -15,9 +15,13 @@ use super::{
     world::{Trace, World, objects::Renderings},
 };
 
+/// The program's own allocator. With glibc's, a third of a history's time goes to allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const CLUSTERS: usize = 6;
 /// The renderings are shared by so many seeds, as they take longer than the decisions.
-const SEEDS_PER_CACHE: u64 = 1000;
+const SEEDS_PER_CACHE: u64 = 10_000;
 /// For each thread and each kind of violation.
 const MOST_EXAMPLES: usize = 3;
 

@@ -24,7 +24,7 @@ use self::{
 };
 use super::{
     checker::{Checker, Truth, View, Violation},
-    model::{self, Condition, Event, Watch, Wish},
+    model::{self, Condition, Event, KEY_PATH, Watch, Wish},
     store::Store,
 };
 use crate::{
@@ -209,6 +209,7 @@ impl World {
 
     fn put_member(&mut self, cluster: &str, mut member: Member) {
         Arc::make_mut(&mut member.stored).resource_version = self.members.next_version();
+        member.pinned_key = member.pins().get(KEY_PATH).map(|it| key_of(it));
         member.reading = OnceLock::new();
         self.members.set(cluster, Some(member), self.now);
     }
@@ -333,20 +334,20 @@ impl World {
     }
 
     fn show_the_checker(&mut self, cluster: &str) {
-        let site = &self.sites[cluster];
+        let (site, member) = (&self.sites[cluster], &self.members.truth[cluster]);
+        let wish = &self.fleets.truth["fleet"].wish;
         let is_in_sight = self.has_shard(cluster) && !self.is_away(cluster);
         let truth = Truth {
             runs: &|spec| site.runs(spec),
-            has_come_up: site
-                .runs(&self.members.truth[cluster].wanted(self.fleet().wish.content.key)),
+            has_come_up: site.runs(&member.wanted(wish.content.key)),
             is_serving: site.is_serving(),
             has_a_ready_pod: site.pods().is_some_and(|pods| pods.ready > 0),
             has_shard: self.has_shard(cluster),
             is_in_sight: is_in_sight && site.watch != Watch::Refused,
             is_connected: self.now >= site.reconnects_at,
             is_watch_deaf: site.watch == Watch::Deaf,
-            is_edited: self.members.truth[cluster].spec.model.is_edited,
-            is_login_required: self.fleets.truth["fleet"].wish.requires_login,
+            is_edited: member.spec.model.is_edited,
+            is_login_required: wish.requires_login,
         };
         self.checker.on_tick(cluster, &truth);
     }

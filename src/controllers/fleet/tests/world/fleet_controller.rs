@@ -360,15 +360,16 @@ impl World {
                 };
                 member.set_spec(spec);
                 note(&mut member, Some(record), fleet);
+                self.put_member(cluster, member);
 
                 let key = self.fleet().wish.content.key;
-                let (had, wanted) = (before.map(|it| it.wanted(key)), member.wanted(key));
+                let had = before.map(|it| it.wanted(key));
+                let wanted = self.members.truth[cluster].wanted(key);
                 self.checker
                     .on_write(view, cluster, had.as_ref(), &wanted)?;
                 if had.as_ref() != Some(&wanted) {
                     self.log.push(format!("{cluster} {wanted}"));
                 }
-                self.put_member(cluster, member);
             }
         }
         if fate == Fate::ReplyLost {
@@ -409,6 +410,7 @@ impl World {
             stored: stored.into(),
             spec: spec.clone(),
             was_away: false,
+            pinned_key: None,
             reading: OnceLock::new(),
         };
         if let MemberWrite::Create { metadata, .. } = write {

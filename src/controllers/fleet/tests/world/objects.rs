@@ -65,6 +65,8 @@ pub struct Member {
     pub spec: Arc<DecodedSpec>,
     /// Its cluster was really away when its status was written.
     pub was_away: bool,
+    /// The value that it is pinned to. Like the next, it is renewed when the member is stored.
+    pub pinned_key: Option<&'static str>,
     pub reading: OnceLock<Arc<Horizon>>,
 }
 
@@ -106,7 +108,7 @@ impl Member {
     /// What it is told to run, while the hub's Secret holds `original`.
     pub fn wanted(&self, original: &'static str) -> MemberSpec {
         MemberSpec {
-            key: self.pins().get(KEY_PATH).map_or(original, |it| key_of(it)),
+            key: self.pinned_key.unwrap_or(original),
             ..self.spec.model.clone()
         }
     }

@@ -165,7 +165,7 @@ impl World {
 
     fn end_login_check(&mut self, cluster: &str) {
         let (now, is_password_right) = (self.now, self.is_password_right);
-        let site = self.site(cluster);
+        let site = self.sites.get_mut(cluster).unwrap();
         let result = match (site.is_serving(), is_password_right) {
             (false, _) => Reason::KeystoneUnreachable,
             (true, false) => Reason::CredentialsRefused,
