@@ -35,8 +35,8 @@ impl Memory {
 pub enum Timer {
     /// The member was healthy, and is unknown now.
     Unknown(String),
-    /// It is in mid-change, and not known to have the spec that the fleet wrote.
-    Drifted(String),
+    /// It is in mid-change to the target with this hash, and not known to have that spec.
+    Drifted(String, String),
     /// Its cluster no longer matches.
     Deselected(String),
     /// Its cluster has lost these.

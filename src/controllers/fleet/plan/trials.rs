@@ -123,11 +123,12 @@ fn judge_deadline(
 ) -> bool {
     let seconds = observed.spec.rollout.deadline_seconds();
     // Its clock stands still, and its repair may be waiting for the budget that it uses.
-    if let Some(horizon) = member
-        .horizon
-        .filter(|_| !member.is_intact() && member.uses_budget())
+    if let (Some(horizon), Some(record)) = (member.horizon, &member.record)
+        && !member.is_intact()
+        && member.uses_budget()
     {
-        member.is_overdue = timers.has_lasted(Timer::Drifted(horizon.uid.clone()), seconds);
+        let timer = Timer::Drifted(horizon.uid.clone(), record.target.hash.clone());
+        member.is_overdue = timers.has_lasted(timer, seconds);
     }
     let change = member.change().filter(|change| change.clock.running);
     let (Some(horizon), Some(health), Some(change)) = (member.horizon, member.health, change)
