@@ -191,6 +191,9 @@ pub struct Intent {
     pub uid: Option<String>,
     /// How often the fleet had written the member's spec before.
     pub after_writes: u64,
+    /// The member's generation then. An adoption starts the count of writes over, and not this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after_generation: Option<i64>,
     pub uses_budget: bool,
     pub tries_revision: bool,
     pub at: Time,

@@ -30,7 +30,10 @@ pub fn pending(observed: &Observed, intents: &[Intent]) -> Vec<Intent> {
     let is_pending = |intent: &&Intent| {
         let is_missing = match (observed.member_named(&intent.member), &intent.uid) {
             (Some(horizon), Some(uid)) => {
-                horizon.uid == *uid && horizon.history.writes() <= intent.after_writes
+                let generation = intent.after_generation;
+                horizon.uid == *uid
+                    && horizon.history.writes() <= intent.after_writes
+                    && generation.is_none_or(|generation| horizon.generation <= generation)
             }
             (None, None) => true,
             _ => false,
@@ -65,6 +68,7 @@ pub fn note_intents(observed: &Observed, moves: &[Move], intents: &mut Vec<Inten
             member: name.into(),
             uid: horizon.map(|horizon| horizon.uid.clone()),
             after_writes: horizon.map_or(0, |horizon| horizon.history.writes()),
+            after_generation: horizon.map(|horizon| horizon.generation),
             // If an earlier write has arrived after all, this one is refused.
             uses_budget: next.needs_budget() || has_slot(next.member, &pending),
             tries_revision: next.tries_revision(),

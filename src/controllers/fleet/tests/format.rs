@@ -67,6 +67,7 @@ attempt:
     rolledBack: true
 intents:
   - {member: dash-c2, uid: u-1, afterWrites: 2, usesBudget: true, triesRevision: true, at: 1798000000}
+  - {member: dash-c3, uid: u-2, afterWrites: 2, afterGeneration: 3, usesBudget: true, triesRevision: true, at: 1798000000}
 removals: {recent: [a1], lastAt: 1798000000, pending: {token: t1, members: [b2]}}
 ",
     );

@@ -82,6 +82,7 @@ fn the_progress_fits_an_annotation_and_the_status_stays_small() {
         member: name(0).to_string(),
         uid: Some("u".repeat(36)),
         after_writes: 1,
+        after_generation: Some(1),
         uses_budget: true,
         tries_revision: true,
         at: observed.now,
