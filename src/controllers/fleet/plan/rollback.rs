@@ -84,10 +84,20 @@ fn render(
         cluster: member.cluster.clone(),
         profile: Arc::new(target.profile()),
     };
-    let as_it_was = Revision {
-        name: target.revision.clone(),
-        blueprint: observed.find_revision(&target.revision)?.blueprint.clone(),
-        pins: target.pins.clone(),
+    let mut render_from = |revision: Arc<Revision>| {
+        let as_it_was = Revision {
+            name: target.revision.clone(),
+            blueprint: revision.blueprint.clone(),
+            pins: target.pins.clone(),
+        };
+        pinning::render(observed, &as_it_was, &recipient, member.horizon, targets).ok()
     };
-    pinning::render(observed, &as_it_was, &recipient, member.horizon, targets).ok()
+    if let Some(revision) = observed.find_revision(&target.revision) {
+        return render_from(revision);
+    }
+    // A restore has lost its revision, but another may give this cluster the same spec.
+    let others = observed.revisions.iter();
+    others
+        .filter_map(|stored| render_from(observed.find_revision(&stored.name)?))
+        .find(|rendered| rendered.target.is_same_as(target))
 }

@@ -54,7 +54,7 @@ pub struct Account {
     /// The fleet has called every member ready since this one was written.
     pub has_settled: bool,
     pub is_edited: bool,
-    /// A restore has lost the fleet's revisions since it was written.
+    /// A restore has lost the fleet's revisions since it was given its spec.
     pub predates_the_history: bool,
     /// Since when the fleet has been told that its cluster is away.
     pub reported_away_since: Option<Time>,

@@ -65,14 +65,19 @@ impl Checker {
             && (!wish.has_window(wave) || view.is_window_open)
     }
 
-    /// Whether `spec` is what a finished revision gives, which the cluster's wave was allowed to run.
     pub(super) fn is_last_good(&self, spec: &MemberSpec, labels: &Labels) -> bool {
+        self.last_good_with(spec, labels).is_some()
+    }
+
+    /// A finished revision that gives `spec`, and that the cluster's wave was allowed to run.
+    pub(super) fn last_good_with(&self, spec: &MemberSpec, labels: &Labels) -> Option<&String> {
         let wave = model::wave_of(labels);
-        self.revisions.values().any(|revision| {
+        let (name, _) = self.revisions.iter().find(|(_, revision)| {
             revision.has_finished
                 && revision.allowed.contains(&wave)
                 && revision.content.for_cluster(labels).as_ref() == Some(spec)
-        })
+        })?;
+        Some(name)
     }
 
     pub(super) fn have_passed(&self, view: &View, mut waves: Range<usize>) -> bool {

@@ -57,11 +57,12 @@ impl Checker {
             used = account.given.tried_for * i64::from(!account.has_settled);
         } else {
             account.give(given);
+            account.predates_the_history = false;
         }
         if restarts_pods || spec.suspended {
             account.changing_for = takes_it_down.then_some(used);
         }
-        (account.has_settled, account.predates_the_history) = (false, false);
+        account.has_settled = false;
         let labels = view.labels(cluster).into_iter().flatten();
         account.label_keys = labels.map(|(key, _)| key.clone()).collect();
         Ok(())
@@ -114,6 +115,13 @@ impl Checker {
             (_, Some(resumed), _) => &resumed.revision,
             (Sort::Repair, _, Some(it)) if view.target(cluster).as_ref() != Some(spec) => {
                 &it.given.revision
+            }
+            (Sort::Joining, ..)
+                if view.target(cluster).as_ref() != Some(spec)
+                    && let Some(labels) = view.labels(cluster)
+                    && let Some(last_good) = self.last_good_with(spec, labels) =>
+            {
+                last_good
             }
             _ => &view.revision,
         };
