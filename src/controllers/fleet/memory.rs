@@ -41,7 +41,7 @@ pub enum Timer {
     Deselected(String),
     /// Its cluster has lost these.
     KeysLost(String, ProfileKeys),
-    /// No member needs the revision.
+    /// No member needs the revision or the snapshot.
     Unused(String),
 }
 

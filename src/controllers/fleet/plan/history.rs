@@ -10,8 +10,8 @@ use crate::controllers::fleet::{
     revision::StoredRevision,
 };
 
-/// A restore, or a cache, may bring the member that needs a revision later than the revision.
-const UNUSED_SECONDS: i64 = 60;
+/// A restore, or a cache, may bring a member later than the revision or the snapshot that it needs.
+pub const UNUSED_SECONDS: i64 = 60;
 
 /// With `must_confirm`, the progress is written even if it is unchanged: that fails if the pass
 /// has planned from a stale one.

@@ -152,9 +152,10 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     member_writes.extend(labels);
 
     let is_quiet = revision_writes.is_empty() && member_writes.is_empty() && pending.is_empty();
+    let snapshot_writes = pinning::snapshots(observed, &member_writes, is_quiet, &mut timers);
 
     Plan {
-        snapshot_writes: pinning::snapshots(observed, &member_writes, is_quiet),
+        snapshot_writes,
         revision_writes,
         member_writes,
         recheck_at: timers.recheck_at,

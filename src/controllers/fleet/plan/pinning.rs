@@ -5,7 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use super::writes::{BATCH, MemberWrite, SnapshotWrite};
+use super::{
+    history::UNUSED_SECONDS,
+    writes::{BATCH, MemberWrite, SnapshotWrite},
+};
 use crate::{
     api::{
         member,
@@ -13,6 +16,7 @@ use crate::{
     },
     controllers::fleet::{
         content::Snapshot,
+        memory::{Timer, Timers},
         observed::{Horizon, Observed},
         record::Record,
         revision::Revision,
@@ -117,6 +121,7 @@ pub fn snapshots(
     observed: &Observed,
     writes: &[MemberWrite],
     is_quiet: bool,
+    timers: &mut Timers,
 ) -> Vec<SnapshotWrite> {
     let stored = observed
         .members
@@ -141,8 +146,9 @@ pub fn snapshots(
     let mut snapshot_writes = Vec::new();
     for snapshot in &observed.snapshots {
         if needed.remove(&snapshot.digest).is_none()
-            && is_quiet
             && is_old(observed, snapshot)
+            && timers.has_lasted(Timer::Unused(snapshot.uid.clone()), UNUSED_SECONDS)
+            && is_quiet
             && snapshot_writes.len() < BATCH
         {
             snapshot_writes.push(SnapshotWrite::Delete(snapshot.clone()));

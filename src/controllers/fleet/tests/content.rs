@@ -86,7 +86,7 @@ fn a_snapshot_goes_with_its_revision_but_not_soon_after_a_restore() {
         }
         // The members may yet be rolled back to k2.
         world.edit(|wish| wish.history_limit = 0);
-        world.play(&[LONG]).unwrap();
+        world.play(&[LONG, Wait(60)]).unwrap();
         assert_eq!(world.snapshots.truth.len(), kept);
         world.now += 3600;
         world.play(&[LONG]).unwrap();
