@@ -342,7 +342,8 @@ impl World {
             has_come_up: site.runs(&member.wanted(wish.content.key)),
             is_serving: site.is_serving(),
             has_a_ready_pod: site.pods().is_some_and(|pods| pods.ready > 0),
-            has_shard: self.has_shard(cluster),
+            // The leader's process is the default shard, also before that has reported.
+            has_shard: self.has_shard(cluster) || !model::is_sharded(cluster) && !self.is_down(),
             is_in_sight: is_in_sight && site.watch != Watch::Refused,
             is_connected: self.now >= site.reconnects_at,
             is_watch_deaf: site.watch == Watch::Deaf,
