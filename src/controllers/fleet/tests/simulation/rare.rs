@@ -3,10 +3,11 @@
 use super::History;
 use crate::controllers::fleet::tests::{
     model::{
-        Condition::Degraded,
+        Condition::{Away, Degraded, Flapping},
         Event::{
-            self, Approve, Detach, EditByHand, HideTargetClusters, Import, KillAfterWrites, Lag,
-            LoseWrites, Override, Register, RegisterBare, Rename, Set, Ship, Unregister, Wait,
+            self, Approve, Detach, EditByHand, EditKey, HideTargetClusters, Import,
+            KillAfterWrites, Label, Lag, LoseWrites, Override, Register, RegisterBare, Rename,
+            RestoreWithoutRevisions, Set, Ship, StepClock, Unregister, Wait,
         },
         Patch::{Suspend, Tag},
         Wish,
@@ -137,4 +138,109 @@ fn a_member_that_is_rolled_back_in_time_is_not_blamed_by_a_stale_cache() {
         Wait(70),
     ];
     assert_keeps_the_rules(84_589, wish, &events);
+}
+
+#[test]
+fn a_change_whose_reply_is_lost_has_the_budget_for_a_deadline_of_its_own() {
+    let wish = Wish {
+        requires_login: false,
+        ..with_logins(1)
+    };
+    let events = [
+        Register(1, "canary"),
+        Register(2, "main"),
+        Register(3, "canary"),
+        Register(4, "main"),
+        Register(5, "canary"),
+        Register(6, "canary"),
+        Wait(70),
+        Set(3, Flapping),
+        Wait(106),
+        Set(3, Away),
+        Wait(16),
+        Override(3, Some(Tag("bad"))),
+        Wait(70),
+        LoseWrites(2),
+        Lag([0, 8, 0, 0]),
+        Import,
+        Wait(70),
+        Ship("bad"),
+        Wait(8),
+        Label(1, "zone", "bad"),
+        Wait(30),
+    ];
+    assert_keeps_the_rules(343_421, wish, &events);
+}
+
+#[test]
+fn an_earlier_write_takes_no_budget_when_its_member_is_adopted_again() {
+    let wish = Wish {
+        soaks: [6, 6],
+        windows: [true, false],
+        rolls_back: true,
+        history_limit: 1,
+        max_unavailable: 1,
+        ..Wish::default()
+    };
+    let events = [
+        Register(1, "main"),
+        Register(2, "europe"),
+        Wait(70),
+        Ship("v3"),
+        Wait(16),
+        Detach(1),
+        Ship("bad"),
+        Wait(1),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
+}
+
+#[test]
+fn an_edit_is_put_back_from_any_revision_that_gives_the_same_spec() {
+    let wish = Wish {
+        soaks: [6, 0],
+        approvals: [false, true],
+        windows: [false, true],
+        history_limit: 1,
+        max_unavailable: 1,
+        ..Wish::default()
+    };
+    let events = [
+        Register(5, "europe"),
+        Wait(1),
+        Approve(1),
+        Wait(70),
+        Override(6, Some(Tag("bad"))),
+        EditByHand(5),
+        RestoreWithoutRevisions,
+        Wait(16),
+        Override(5, Some(Tag("v4"))),
+        EditByHand(5),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
+}
+
+#[test]
+fn a_snapshot_outlasts_an_import_and_a_step_of_the_clock() {
+    let wish = Wish {
+        soaks: [30, 6],
+        approvals: [true, true],
+        rolls_back: true,
+        history_limit: 0,
+        max_unavailable: 1,
+        ..Wish::default()
+    };
+    let events = [
+        Register(1, "canary"),
+        Wait(1),
+        Approve(0),
+        Wait(70),
+        EditKey("k2"),
+        RestoreWithoutRevisions,
+        StepClock(3600),
+        Lag([2, 2, 8, 8]),
+        Import,
+        Wait(4),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
 }
