@@ -121,14 +121,20 @@ impl Checker {
 
     /// What a Horizon runs when it is adopted counts as released to it, and as nothing more.
     pub fn on_adoption(&mut self, cluster: &str, spec: MemberSpec) {
+        // An adoption takes back nothing that was seen of the very same spec.
+        let before = self.members.get(cluster);
+        let before = before.or(self.former_members.get(cluster));
+        let was_seen_healthy =
+            before.is_some_and(|it| it.given.spec == spec && it.given.longest_soak.is_some());
         let given = Given {
             spec,
             revision: String::new(),
             wave: 0,
+            has_moved: false,
             is_on_trial: false,
             must_be_excused: false,
             needs_no_soak: false,
-            longest_soak: None,
+            longest_soak: was_seen_healthy.then_some(0),
             tried_for: 0,
         };
         let history = self.members.get(cluster).map(|it| it.history);
@@ -157,6 +163,8 @@ impl Checker {
         for (cluster, account) in &mut self.members {
             let since = account.reported_away_since.or(Some(self.now));
             account.reported_away_since = since.filter(|_| view.is_reported_away(cluster));
+            let wave = view.labels(cluster).map(model::wave_of);
+            account.given.has_moved |= wave.is_some_and(|wave| wave != account.given.wave);
             account.given.needs_no_soak |=
                 self.has_returned && view.target(cluster).as_ref() == Some(&account.given.spec);
         }

@@ -31,6 +31,8 @@ pub struct Given {
     pub spec: MemberSpec,
     pub revision: String,
     pub wave: usize,
+    /// The member has been in another wave since.
+    pub has_moved: bool,
     /// It is untried, and the member may not be excused.
     pub is_on_trial: bool,
     /// The member was plainly down before, through no fault of a revision.

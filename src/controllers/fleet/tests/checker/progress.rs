@@ -173,7 +173,7 @@ impl Checker {
         if self.now - self.disturbed_at < ample {
             return Ok(());
         }
-        let mut overdue = [0; RINGS.len()];
+        let (mut by_wave, mut in_all) = ([0; RINGS.len()], 0);
         for (cluster, labels) in view.selected() {
             let Some(account) = self.members.get(cluster) else {
                 continue;
@@ -188,9 +188,12 @@ impl Checker {
                 && account.history.unattended_for == 0
                 && !view.is_held(cluster)
                 && !view.is_reported_away(cluster);
-            overdue[model::wave_of(labels)] += usize::from(is_overdue);
+            // One that has moved may have been tolerated by the wave that it left.
+            let in_wave = &mut by_wave[model::wave_of(labels)];
+            *in_wave += usize::from(is_overdue && !given.has_moved);
+            in_all += usize::from(is_overdue);
             require(
-                overdue[model::wave_of(labels)] <= self.most_failures,
+                *in_wave <= self.most_failures && in_all <= self.most_failures * RINGS.len(),
                 || format!("rule 4: {cluster} never fails"),
             )?;
         }

@@ -129,6 +129,7 @@ impl Checker {
             spec: spec.clone(),
             revision: revision.clone(),
             wave,
+            has_moved: false,
             is_on_trial: match sort {
                 Sort::Trial => was_on_trial || !self.was_seen_down(cluster),
                 _ => was_on_trial && spec.suspended,
