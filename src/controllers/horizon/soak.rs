@@ -23,6 +23,7 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(30);
 const COUNTED_LATENESS: Duration = Duration::from_secs(1);
 /// A look that is later than this starts the soak over.
 const MOST_LATENESS: Duration = Duration::from_secs(15);
+const FRESH_LOGIN_SECONDS: i64 = 15;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Soak {
@@ -61,10 +62,25 @@ pub struct Findings<'a> {
 
 /// Whether a pass must ask the cluster and the pods, and not its caches.
 pub fn is_look_due(horizon: &StoredHorizon, soak: Option<&Soak>, uptime: Duration) -> bool {
-    let asked = horizon.annotations.get(LOOK);
     let next_look = || soak?.next_look(&SoakRequest::of(&horizon.annotations)?);
+    is_look_asked_for(horizon) || next_look().is_some_and(|due| due <= uptime)
+}
+
+/// Whether the member's fleet is waiting for an answer in `status.lastLook`.
+pub fn is_look_asked_for(horizon: &StoredHorizon) -> bool {
+    let asked = horizon.annotations.get(LOOK);
     asked.is_some() && asked != horizon.status.last_look.as_ref()
-        || next_look().is_some_and(|due| due <= uptime)
+}
+
+/// Whether the status rests on a login that failed too long ago to show that nobody can log in now.
+/// A look then includes another check. A refused password is never tried again early.
+pub fn has_an_old_login_failure(status: &HorizonStatus, now: Timestamp) -> bool {
+    let condition = status.conditions.get(LOGIN_WORKS);
+    condition.is_some_and(|condition| condition.status == "False")
+        && status.last_login_check.as_ref().is_some_and(|last| {
+            let age = now.as_second() - last.time.0.as_second();
+            !last.may_be_a_refusal() && !(0..=FRESH_LOGIN_SECONDS).contains(&age)
+        })
 }
 
 /// The soak after this pass. `None` if none is asked for, or the member is not healthy.

@@ -26,7 +26,7 @@ use crate::{
         live::Live,
         login::{ATTEMPT, Answer, Attempt, CheckJob, CheckPod, JobState},
         observed::{Connected, Existing, Listing, Observed},
-        soak::Soak,
+        soak::{self, Soak},
     },
     k8s::client::ApiError,
     meta::{
@@ -63,14 +63,15 @@ pub fn due_at(last: Option<&LoginResult>, next: &LoginSubject, check: &LoginChec
     last.time.0.as_second() + wait
 }
 
-/// The seconds until the next check may start. A soak's last look includes one.
+/// The seconds until the next check may start. A soak's last look includes one, and so does a look
+/// that a fleet asks for after a failed login.
 pub fn seconds_to_wait(observed: &Observed, next: &LoginSubject, check: &LoginCheck) -> i64 {
-    let last = observed.horizon.status.last_login_check.as_deref();
-    let is_awaited = observed
-        .earlier
-        .soak
-        .as_ref()
-        .is_some_and(Soak::awaits_login);
+    let horizon = observed.horizon;
+    let last = horizon.status.last_login_check.as_deref();
+    let soak = observed.earlier.soak.as_ref();
+    let is_awaited = soak.is_some_and(Soak::awaits_login)
+        || soak::is_look_asked_for(horizon)
+            && soak::has_an_old_login_failure(&horizon.status, observed.now);
     // Then the clock has been set back.
     let is_from_the_future = last.is_some_and(|last| last.time.0 > observed.now);
     if (is_awaited || is_from_the_future) && !last.is_some_and(LoginResult::may_be_a_refusal) {

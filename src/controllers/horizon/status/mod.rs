@@ -431,7 +431,8 @@ impl Draft<'_> {
         };
         let has_looked = cluster.is_some_and(|cluster| cluster.has_looked);
         let asked = horizon.annotations.get(LOOK);
-        if has_looked || asked.is_none() {
+        let awaits_login = soak::has_an_old_login_failure(&self.status, self.observed.now);
+        if has_looked && !awaits_login || asked.is_none() {
             self.status.last_look = asked.cloned();
         } else if cluster.is_some() && asked != self.status.last_look.as_ref() {
             self.recheck_within(NEXT_TRY);

@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use super::case::Case;
 use crate::{
-    api::conditions::{LOGIN_WORKS, READY},
+    api::{
+        conditions::{LOGIN_WORKS, READY},
+        soak::LOOK,
+    },
     k8s::client::{ApiError, ErrorKind},
     meta::kinds,
 };
@@ -100,6 +103,27 @@ fn a_check_starts_for_new_pods_after_an_edit_and_at_the_interval() {
     .enumerate()
     {
         assert_eq!(case.actions(), expected, "case {index}");
+    }
+}
+
+#[test]
+fn a_fleet_s_look_includes_a_new_check_if_a_login_has_failed_a_while_ago() {
+    for (reason, seconds, is_tried_again) in [
+        ("KeystoneUnreachable", 10, false),
+        ("KeystoneUnreachable", 20, true),
+        ("CredentialsRefused", 20, false),
+        ("LoggedIn", 20, false),
+    ] {
+        let asked = later(checked(reason), seconds)
+            .patched(json!({"metadata": {"annotations": {LOOK: "1"}}}))
+            .with(|case| case.has_looked = true);
+        let has_job = asked.actions() == "Create Job";
+        let is_answered = asked.reported(&[]).status().last_look.is_some();
+        assert_eq!(
+            (has_job, is_answered),
+            (is_tried_again, !is_tried_again),
+            "{reason}, {seconds} s ago"
+        );
     }
 }
 

@@ -5,7 +5,7 @@ use crate::controllers::fleet::tests::{
     model::{
         Condition::{Away, Degraded, Flapping},
         Event::{
-            self, Approve, Detach, EditByHand, EditKey, HideTargetClusters, Import,
+            self, Approve, Detach, EditByHand, EditKey, HideTargetClusters, Import, Kill,
             KillAfterWrites, Label, Lag, LoseWrites, Override, Register, RegisterBare, Rename,
             RestoreWithoutRevisions, Set, Ship, StepClock, Unregister, Wait,
         },
@@ -241,6 +241,27 @@ fn a_snapshot_outlasts_an_import_and_a_step_of_the_clock() {
         Lag([2, 2, 8, 8]),
         Import,
         Wait(4),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
+}
+
+#[test]
+fn a_login_that_failed_before_a_restart_frees_no_change_from_the_budget() {
+    let wish = Wish {
+        soaks: [6, 0],
+        rolls_back: true,
+        history_limit: 1,
+        ..with_logins(1)
+    };
+    let events = [
+        Register(1, "canary"),
+        Register(2, "canary"),
+        Wait(1),
+        Set(1, Flapping),
+        Wait(18),
+        Ship("bad"),
+        Kill(60),
+        Wait(70),
     ];
     assert_keeps_the_rules(0, wish, &events);
 }
