@@ -188,4 +188,15 @@ impl<'a> Observed<'a> {
         let blueprint = Blueprint::new(copy.template.clone()?, copy.overrides.clone()?);
         Revision::named(name, blueprint.into(), Pins::new())
     }
+
+    /// Why nobody knows which clusters should have a member, if that is so. An inventory that can't
+    /// be listed concerns only the fleets that select its clusters by the labels that they last had.
+    pub fn unknown_membership(&self) -> Option<&String> {
+        let clusters = || self.clusters.iter();
+        let are_all_unknown = clusters().all(|cluster| cluster.unlisted_labels.is_some());
+        clusters()
+            .filter(|cluster| cluster.tenancy != Tenancy::Forbidden)
+            .filter(|cluster| are_all_unknown || self.spec.selects(&cluster.profile.labels))
+            .find_map(|cluster| cluster.unlisted_labels.as_ref())
+    }
 }

@@ -97,6 +97,8 @@ fn first_to_wait_for(
     pending: &[PendingApproval],
 ) -> Option<(usize, WaveState)> {
     let (spec, attempt) = (observed.spec, &mut progress.attempt);
+    let are_labels_awaited =
+        members.iter().any(Member::awaits_its_labels) || observed.unknown_membership().is_some();
     let mut first_passed_over = None;
     for wave in 0..=spec.last_wave() {
         let name = spec.wave_name(wave);
@@ -120,8 +122,8 @@ fn first_to_wait_for(
             Verdict::Busy(state) => state,
             Verdict::StoringProof if spec.rollout.soak_seconds(wave) > 0 => WaveState::Soaking,
             Verdict::StoringProof => WaveState::Updating,
-            // That member may be of this wave.
-            _ if members.iter().any(Member::awaits_its_labels) => WaveState::Updating,
+            // Such a cluster may be of this wave.
+            _ if are_labels_awaited => WaveState::Updating,
             _ if let Some(gate) = gated => WaveState::Gated(gate),
             Verdict::CannotTry if later().any(Member::is_outdated) => WaveState::Unavailable,
             Verdict::CannotTry if later().next().is_some() || !attempt.has_proof => WaveState::Idle,

@@ -127,7 +127,7 @@ fn is_held_by_pause(observed: &Observed, plan: &Plan) -> bool {
 fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetStatus) -> State {
     let wave = observed.spec.rollout.wave_name(frontier.wave);
     let notes = notes(observed, plan);
-    if let Some(state) = waiting_for_labels(plan, frontier) {
+    if let Some(state) = waiting_for_labels(observed, plan, frontier) {
         return state;
     }
     match frontier.state {
@@ -180,7 +180,7 @@ fn unreported_soak(plan: &Plan) -> Option<String> {
     ))
 }
 
-fn waiting_for_labels(plan: &Plan, frontier: Frontier) -> Option<State> {
+fn waiting_for_labels(observed: &Observed, plan: &Plan, frontier: Frontier) -> Option<State> {
     let mut members = plan.membership.members.iter();
     if let Some(trouble) = members
         .find(|it| it.awaits_its_labels())
@@ -196,6 +196,10 @@ fn waiting_for_labels(plan: &Plan, frontier: Frontier) -> Option<State> {
             Reason::WaitingForLabels,
             first(&[trouble]),
         ));
+    }
+    if let Some(why) = observed.unknown_membership() {
+        let message = format!("it is unknown which clusters match: {why}");
+        return Some(State::new(Mood::Stalled, Reason::WaitingForLabels, message));
     }
     let Removal::Waits(leaving) = &plan.removal else {
         return None;

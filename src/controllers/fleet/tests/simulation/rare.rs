@@ -265,3 +265,28 @@ fn a_login_that_failed_before_a_restart_frees_no_change_from_the_budget() {
     ];
     assert_keeps_the_rules(0, wish, &events);
 }
+
+#[test]
+fn no_rollout_finishes_while_it_is_unknown_which_clusters_match() {
+    let wish = Wish {
+        soaks: [30, 0],
+        approvals: [false, true],
+        windows: [false, true],
+        rolls_back: true,
+        history_limit: 0,
+        max_unavailable: 2,
+        ..Wish::default()
+    };
+    let events = [
+        Register(1, "main"),
+        Register(3, "europe"),
+        Register(4, "canary"),
+        Wait(1),
+        Approve(1),
+        Wait(70),
+        Unregister(4),
+        HideTargetClusters(true),
+        Wait(30),
+    ];
+    assert_keeps_the_rules(0, wish, &events);
+}
