@@ -57,7 +57,8 @@ impl Checker {
             used = account.given.tried_for * i64::from(!account.has_settled);
         } else {
             account.give(given);
-            account.predates_the_history = false;
+            // A rollback may lead to a spec whose revision was lost.
+            account.predates_the_history &= sort == Sort::Rollback;
         }
         if restarts_pods || spec.suspended {
             account.changing_for = takes_it_down.then_some(used);
