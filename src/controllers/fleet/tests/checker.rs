@@ -27,6 +27,8 @@ const MINUTE: i64 = 60;
 const REPORT_DELAY: i64 = 20;
 /// How long nobody can tell a stopped shard from a quiet one.
 const LEASE_LAPSE: i64 = 16;
+/// How long a write that has failed may yet show, and so keeps its place in the budget.
+const UNSEEN_WRITE: i64 = 120;
 /// How long a member counts as down after it was seen to be.
 const FRESH_EVIDENCE: i64 = 30;
 
@@ -60,6 +62,7 @@ pub struct Checker {
     deletions: Vec<Time>,
     /// When anything but a wait last happened.
     disturbed_at: Time,
+    pub has_seen_a_write_fail: bool,
 }
 
 struct Revision {

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Checker, Failure, Given, LEASE_LAPSE, MINUTE, REPORT_DELAY, View, Violation, require};
+use super::{
+    Checker, Failure, Given, LEASE_LAPSE, MINUTE, REPORT_DELAY, UNSEEN_WRITE, View, Violation,
+    require,
+};
 use crate::{
     controllers::fleet::{
         progress::{self, Progress},
@@ -170,7 +173,8 @@ impl Checker {
     /// Rule 4, once all has been calm for so long that no deadline can be running still.
     fn check_that_nobody_is_overdue(&self, view: &View) -> Result<(), Violation> {
         let ample = 2 * DEADLINE + 2 * REPORT_DELAY;
-        if self.now - self.disturbed_at < ample {
+        let wait_for_the_budget = UNSEEN_WRITE * i64::from(self.has_seen_a_write_fail);
+        if self.now - self.disturbed_at < ample + wait_for_the_budget {
             return Ok(());
         }
         let (mut by_wave, mut in_all) = ([0; RINGS.len()], 0);
