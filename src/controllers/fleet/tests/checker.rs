@@ -112,7 +112,9 @@ impl Checker {
         self.failure = None;
         self.deletions.clear();
         for account in self.members.values_mut() {
-            account.predates_the_history = true;
+            for given in account.earlier.iter_mut().chain([&mut account.given]) {
+                given.predates_the_history = true;
+            }
         }
     }
 
@@ -139,6 +141,7 @@ impl Checker {
             needs_no_soak: false,
             longest_soak: was_seen_healthy.then_some(0),
             tried_for: 0,
+            predates_the_history: false,
         };
         let history = self.members.get(cluster).map(|it| it.history);
         let mut account = Account::new(given);
@@ -280,7 +283,7 @@ impl Checker {
     pub fn edited(&self, is_stored: impl Fn(&str) -> bool) -> Vec<(&String, &Given)> {
         let all = self.members.iter();
         all.filter(|(_, it)| it.is_edited && !it.given.spec.is_edited)
-            .filter(|(_, it)| !it.predates_the_history || is_stored(&it.given.revision))
+            .filter(|(_, it)| !it.given.predates_the_history || is_stored(&it.given.revision))
             .map(|(cluster, it)| (cluster, &it.given))
             .collect()
     }

@@ -27,6 +27,7 @@ pub struct Truth<'a> {
 
 /// What the fleet last gave the member.
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 pub struct Given {
     pub spec: MemberSpec,
     pub revision: String,
@@ -43,6 +44,8 @@ pub struct Given {
     pub longest_soak: Option<i64>,
     /// The seconds that the member has had it, but for those in which it was known to be away.
     pub tried_for: i64,
+    /// A restore has lost the fleet's revisions since the member first had it.
+    pub predates_the_history: bool,
 }
 
 pub struct Account {
@@ -56,8 +59,6 @@ pub struct Account {
     /// The fleet has called every member ready since this one was written.
     pub has_settled: bool,
     pub is_edited: bool,
-    /// A restore has lost the fleet's revisions since it was given its spec.
-    pub predates_the_history: bool,
     /// Since when the fleet has been told that its cluster is away.
     pub reported_away_since: Option<Time>,
     pub history: Sightings,
@@ -95,7 +96,6 @@ impl Account {
             changing_for: None,
             has_settled: false,
             is_edited: false,
-            predates_the_history: false,
             reported_away_since: None,
             history: Sightings::default(),
         }

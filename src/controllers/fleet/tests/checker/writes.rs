@@ -57,8 +57,6 @@ impl Checker {
             used = account.given.tried_for * i64::from(!account.has_settled);
         } else {
             account.give(given);
-            // A rollback may lead to a spec whose revision was lost.
-            account.predates_the_history &= sort == Sort::Rollback;
         }
         if restarts_pods || spec.suspended {
             account.changing_for = takes_it_down.then_some(used);
@@ -139,6 +137,7 @@ impl Checker {
             needs_no_soak: self.has_returned,
             longest_soak: resumed.and_then(|given| given.longest_soak),
             tried_for: 0,
+            predates_the_history: resumed.is_some_and(|given| given.predates_the_history),
         }
     }
 
