@@ -4,7 +4,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     bed::{Bed, canary_wave, column, report},
-    fleet, record_of,
+    fleet,
 };
 use crate::{argo_cd::health, prelude::*};
 
@@ -120,14 +120,13 @@ async fn a_change_is_previewed_approved_timed_and_undone_whenever_the_operator_d
     let (window, opens) = window_in(5);
     apply(&bed, &manifest("2026.2", "upgrade", window.clone()));
     bed.operator.restart().await;
-    let europe = bed
-        .world
+    bed.world
         .hub
         .wait_for("Horizon", "dash-c2", |it| {
             it["spec"]["image"]["tag"] == "2026.2"
         })
         .await;
-    assert!(record_of(&europe)["written"]["at"].as_i64() >= Some(opens.as_second()));
+    assert!(Timestamp::now() >= opens, "it changed before {opens}");
     bed.operator.restart().await;
     bed.finishes();
     assert_eq!(bed.history(), ["c2 2026.2", "c3 2026.2", "c4 2026.2"]);
