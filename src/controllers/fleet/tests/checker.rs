@@ -62,7 +62,8 @@ pub struct Checker {
     deletions: Vec<Time>,
     /// When anything but a wait last happened.
     disturbed_at: Time,
-    pub has_seen_a_write_fail: bool,
+    /// Until when the last write that has failed keeps its place in the budget.
+    unseen_write_until: Time,
 }
 
 struct Revision {
@@ -102,6 +103,17 @@ impl Checker {
             if is_affected(cluster) {
                 account.break_soak();
             }
+        }
+    }
+
+    pub fn on_failed_write(&mut self) {
+        self.unseen_write_until = self.unseen_write_until.max(self.now + UNSEEN_WRITE);
+    }
+
+    /// A new leader can't tell how old a failed write is, and counts from its own start.
+    pub fn on_new_leader(&mut self, start: Time) {
+        if self.now <= self.unseen_write_until + REPORT_DELAY {
+            self.unseen_write_until = start + UNSEEN_WRITE;
         }
     }
 

@@ -232,6 +232,7 @@ impl World {
         };
         self.processes.retain(|name, _| model::is_sharded(name));
         self.checker.on_restart(|name| !model::is_sharded(name));
+        self.checker.on_new_leader(self.leader.started);
         self.members.forget_replies();
         self.fleets.list_anew();
         self.revisions.list_anew();

@@ -173,8 +173,10 @@ impl Checker {
     /// Rule 4, once all has been calm for so long that no deadline can be running still.
     fn check_that_nobody_is_overdue(&self, view: &View) -> Result<(), Violation> {
         let ample = 2 * DEADLINE + 2 * REPORT_DELAY;
-        let wait_for_the_budget = UNSEEN_WRITE * i64::from(self.has_seen_a_write_fail);
-        if self.now - self.disturbed_at < ample + wait_for_the_budget {
+        // Rule 8 comes first: a repair may wait for the place that a failed write keeps.
+        let latest = self.disturbed_at + UNSEEN_WRITE;
+        let calm_since = self.unseen_write_until.clamp(self.disturbed_at, latest);
+        if self.now - calm_since < ample {
             return Ok(());
         }
         let (mut by_wave, mut in_all) = ([0; RINGS.len()], 0);

@@ -108,8 +108,9 @@ impl World {
         let plan = plan::plan(&observed, &mut self.renderings.targets);
         self.checker.on_pass(&view)?;
         let outcome = self.carry_out(&plan, &view)?;
-        self.checker.has_seen_a_write_fail |=
-            outcome.needs_retry || outcome.revision_error.is_some();
+        if outcome.needs_retry || outcome.revision_error.is_some() {
+            self.checker.on_failed_write();
+        }
 
         let Report { status, events } = status::report(&observed, &plan, &outcome);
         self.events
