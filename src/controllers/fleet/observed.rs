@@ -195,6 +195,7 @@ impl<'a> Observed<'a> {
         let clusters = || self.clusters.iter();
         let are_all_unknown = clusters().all(|cluster| cluster.unlisted_labels.is_some());
         clusters()
+            .filter(|cluster| cluster.unlisted_labels.is_some())
             .filter(|cluster| cluster.tenancy != Tenancy::Forbidden)
             .filter(|cluster| are_all_unknown || self.spec.selects(&cluster.profile.labels))
             .find_map(|cluster| cluster.unlisted_labels.as_ref())

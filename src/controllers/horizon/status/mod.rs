@@ -434,7 +434,7 @@ impl Draft<'_> {
         let awaits_login = soak::has_an_old_login_failure(&self.status, self.observed.now);
         if has_looked && !awaits_login || asked.is_none() {
             self.status.last_look = asked.cloned();
-        } else if cluster.is_some() && asked != self.status.last_look.as_ref() {
+        } else if cluster.is_some() && soak::is_look_asked_for(horizon) {
             self.recheck_within(NEXT_TRY);
         }
 
