@@ -4,9 +4,19 @@ use kube::CustomResourceExt;
 use serde_json::{Map, Value, json};
 
 use super::{fleet::HorizonFleet, horizon::Horizon, target_cluster::TargetCluster};
-use crate::meta::limits::NAME_CHARS;
+use crate::meta::{labels, limits::NAME_CHARS};
 
 const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
+
+/// Deleting a CRD deletes every object of its kind, so Helm, Argo CD and Flux are each told not to.
+const KEEP: [(&str, &str); 3] = [
+    ("helm.sh/resource-policy", "keep"),
+    (
+        "argocd.argoproj.io/sync-options",
+        "Prune=false,Delete=false",
+    ),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+];
 
 /// Fields of Kubernetes' own types. Their insides lose their long descriptions, which keeps the
 /// CRD small enough for a client-side apply.
@@ -46,6 +56,9 @@ pub fn all() -> Vec<Value> {
             json!({"observedGeneration": -1});
     }
     crds.push(generate::<TargetCluster>());
+    for crd in &mut crds {
+        crd["metadata"]["annotations"] = json!(labels::of(KEEP));
+    }
     crds
 }
 

@@ -261,6 +261,28 @@ async fn the_optional_parts_render_and_a_wrong_value_is_refused() {
 }
 
 #[tokio::test]
+async fn no_gitops_tool_may_prune_the_crds_or_the_registrations() {
+    let [plane, _] = e2e::pool::shared_targets().await;
+    let mut precious = documents(&helm(&plane, &format!("template {RELEASE} CHART")).ok());
+    precious.retain(|it| ["CustomResourceDefinition", "Namespace"].contains(&text(&it["kind"])));
+    precious.extend(e2e::operator::crds());
+    assert_eq!(precious.len(), 7);
+    let marks = json!({
+        "helm.sh/resource-policy": "keep",
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    });
+    for object in &precious {
+        assert_eq!(
+            object["metadata"]["annotations"],
+            marks,
+            "{}",
+            name_of(object)
+        );
+    }
+}
+
+#[tokio::test]
 async fn the_pods_fit_openshift_and_the_host_s_network() {
     let [plane, _] = e2e::pool::shared_targets().await;
     let pod = |flags: &str| {

@@ -9,7 +9,10 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ $name | quote }}
+  # It holds every registration, so no tool may delete it with the release.
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}
 {{- end }}

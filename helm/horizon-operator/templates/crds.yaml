@@ -4,7 +4,6 @@
 {{- range .Files.Get "files/crds.yaml" | trimPrefix "---\n" | splitList "\n---\n" }}
 {{- $crd := fromYaml . }}
 {{- if not (has $crd.metadata.name $foreign) }}
-{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
 ---
 {{ toYaml $crd }}
 {{- end }}
