@@ -68,15 +68,6 @@ async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept
     .await
     .ok()
     .unwrap();
-    home.plane
-        .start_controllers("clusterrole-aggregation")
-        .unwrap();
-    for role in ["view", "edit", "admin"] {
-        home.wait_for("ClusterRole", role, |role| {
-            role["rules"].to_string().contains("horizonfleets")
-        })
-        .await;
-    }
 
     // As an older release would have left it.
     let name = "horizons.horizon.openstack.c5c3.io";
@@ -122,6 +113,34 @@ async fn an_install_on_an_empty_cluster_works_and_its_crds_are_upgraded_and_kept
             .await["spec"],
         crd["spec"]
     );
+}
+
+#[tokio::test]
+async fn a_namespace_s_administrator_may_only_read_horizons_until_given_the_chart_s_role() {
+    let release = Release::install("--set webhook.enabled=false").await;
+    let hub = &release.world.hub;
+    hub.plane
+        .start_controllers("clusterrole-aggregation")
+        .unwrap();
+    hub.bind("RoleBinding", "admin", "tenant").await;
+    let user = json!({"token": hub.account("tenant").await});
+    let kubeconfig = hub.plane.kubeconfig(&hub.plane.url(), user);
+    let tenant = Api::new(hub.plane.clone(), &kubeconfig, &hub.namespace);
+    let manifests = [horizon("dash", "a", json!({})), fleet(json!({}))];
+
+    // By then every rule of ours that is aggregated has reached `admin`.
+    let secret = object("Secret", "any", json!({}));
+    wait::until(async || tenant.try_create(&secret, "dryRun=All").await.ok()).await;
+    wait::until(async || tenant.read(&tenant.path("HorizonFleet", "")).await).await;
+    for manifest in &manifests {
+        assert_eq!(tenant.try_create(manifest, "dryRun=All").await.code, 403);
+    }
+
+    hub.bind("RoleBinding", &format!("{RELEASE}-edit"), "tenant")
+        .await;
+    for manifest in &manifests {
+        wait::until(async || tenant.try_create(manifest, "dryRun=All").await.ok()).await;
+    }
 }
 
 #[tokio::test]

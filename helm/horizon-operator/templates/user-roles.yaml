@@ -1,14 +1,21 @@
-{{- range $role, $rule := dict
-  "view" "resources: [horizons, horizons/scale, horizonfleets, targetclusters], verbs: [get, list, watch]"
-  "edit" "resources: [horizons, horizons/scale, horizonfleets], verbs: [create, update, patch, delete, deletecollection]" }}
----
+{{- $read := "{apiGroups: [horizon.openstack.c5c3.io], resources: [horizons, horizons/scale, horizonfleets, targetclusters], verbs: [get, list, watch]}" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ include "horizon.globalName" $ }}-{{ $role }}
+  name: {{ include "horizon.globalName" . }}-view
   labels:
-    {{- include "horizon.labels" $ | nindent 4 }}
-    rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
+    {{- include "horizon.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-  - {apiGroups: [horizon.openstack.c5c3.io], {{ $rule }}}
-{{- end }}
+  - {{ $read }}
+---
+# It is not part of `edit`, since a Horizon runs pods on the targets. Bind it to whom you trust there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "horizon.globalName" . }}-edit
+  labels:
+    {{- include "horizon.labels" . | nindent 4 }}
+rules:
+  - {{ $read }}
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons, horizons/scale, horizonfleets], verbs: [create, update, patch, delete, deletecollection]}
