@@ -28,6 +28,7 @@ impl Plugin {
             "args": ["-c", SCRIPT, "sh"],
             "env": {"FOLDER": folder},
             "allowedArgs": ["[a-z0-9-]+"],
+            "allowedHosts": [r"127\.0\.0\.1"],
             "timeoutSeconds": 5,
         });
         let file = world

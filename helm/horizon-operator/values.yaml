@@ -28,6 +28,8 @@ clusterSources: []
 credentialPlugins: []
 #  - name: kubelogin
 #    command: /plugins/kubelogin/kubelogin
+#    # The servers that may get its credential, as regular expressions.
+#    allowedHosts: ['.*\.azmk8s\.io']
 #    # Mounted at /plugins/<name>. In its place, `install: {image, command}` copies the program there.
 #    volume: {image: {reference: registry.example.com/kubelogin:0.2}}
 # Use clusters whose server is http://, though credentials and keys then travel in the clear.

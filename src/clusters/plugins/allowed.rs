@@ -39,7 +39,7 @@ pub struct Plugin {
     /// Each argument that a registration adds must match one of these.
     #[serde(default)]
     allowed_args: Vec<Pattern>,
-    /// The hosts that its credentials may be sent to. Empty for any.
+    /// The hosts that its credentials may be sent to.
     #[serde(default)]
     allowed_hosts: Vec<Pattern>,
     #[serde(default = "default_api_version")]
@@ -171,8 +171,10 @@ impl Plugin {
             .into_iter()
             .flatten()
         {
-            if !self.allowed_hosts.is_empty() && !matches(&self.allowed_hosts, host) {
-                return Some(format!("{host} is not among its allowedHosts"));
+            if !matches(&self.allowed_hosts, host) {
+                return Some(format!(
+                    "{host} is not among its allowedHosts, which list the servers that may get its credential"
+                ));
             }
         }
         // Repeating what the administrator has set changes nothing.

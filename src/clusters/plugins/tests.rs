@@ -19,8 +19,9 @@ plugins:
     env: {AWS_REGION: eu-west-1}
     allowedArgs: [aws, --cluster-name, --role-arn, 'arn:aws:iam::1:role/[\w-]+', '[a-z0-9-]+']
     allowedHosts: ['.*\.eks\.invalid']
-  - {name: generous, command: /plugins/generous, allowedArgs: ['.*']}
-  - {name: plain, command: /plugins/plain}
+  - {name: generous, command: /plugins/generous, allowedArgs: ['.*'], allowedHosts: ['.*']}
+  - {name: plain, command: /plugins/plain, allowedHosts: ['.*']}
+  - {name: hostless, command: /plugins/hostless}
 ";
 
 fn call_of(registration: &Registration) -> Result<Call, String> {
@@ -40,6 +41,7 @@ fn a_registration_picks_a_plugin_by_name_and_brings_no_path_or_variable() {
     let variable = |value| json!([{"name": "AWS_REGION", "value": value}]);
     for (exec, refusal) in [
         (json!({"command": "plain"}), None),
+        (json!({"command": "hostless"}), Some("allowedHosts")),
         (
             json!({"command": "/plugins/plain"}),
             Some("not the name of a credential plugin"),

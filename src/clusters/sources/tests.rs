@@ -13,7 +13,7 @@ use crate::{
 };
 
 fn plugins() -> Plugins {
-    Plugins::parse("plugins: [{name: first, command: /first, allowedArgs: ['.*']}, {name: second, command: /second}]").unwrap()
+    Plugins::parse("plugins: [{name: first, command: /first, allowedArgs: ['.*'], allowedHosts: ['.*']}, {name: second, command: /second, allowedHosts: ['.*']}]").unwrap()
 }
 
 fn register(source: &str, mut json: Value) -> Registered {
