@@ -23,7 +23,7 @@ use crate::{
     },
     k8s::{
         client::{ApiError, Connection},
-        credential::unwrap_base64,
+        kubeconfig::{check_addresses, read_as_kubectl},
     },
     meta::{Scope, names},
 };
@@ -93,10 +93,6 @@ pub struct HubAccess {
 
 impl HubAccess {
     pub async fn config(&self) -> anyhow::Result<Config> {
-        let options = KubeConfigOptions {
-            context: self.context.clone(),
-            ..KubeConfigOptions::default()
-        };
         let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
             && std::env::var_os("KUBECONFIG").is_none();
         let kubeconfig = match self.kubeconfig() {
@@ -105,7 +101,7 @@ impl HubAccess {
             }
             read => read?,
         };
-        Config::from_custom_kubeconfig(kubeconfig, &options)
+        client_config(kubeconfig, self.context.clone())
             .await
             .context("can't use the hub's kubeconfig")
     }
@@ -135,7 +131,6 @@ impl HubAccess {
         match &self.kubeconfig {
             Some(path) => read_kubeconfig(path),
             None => Kubeconfig::read()
-                .map(unwrapped)
                 .map_err(without_content)
                 .context("can't read the hub's kubeconfig; pass --kubeconfig or set KUBECONFIG"),
         }
@@ -160,14 +155,23 @@ async fn serves_our_kinds(connection: &Connection) -> Result<bool, ApiError> {
 
 pub fn read_kubeconfig(path: &Path) -> anyhow::Result<Kubeconfig> {
     Kubeconfig::read_from(path)
-        .map(unwrapped)
         .map_err(without_content)
         .with_context(|| format!("can't read the kubeconfig {}", path.display()))
 }
 
-fn unwrapped(mut kubeconfig: Kubeconfig) -> Kubeconfig {
-    unwrap_base64(&mut kubeconfig);
-    kubeconfig
+/// Of this context, or else of the current one.
+pub async fn client_config(
+    mut kubeconfig: Kubeconfig,
+    context: Option<String>,
+) -> anyhow::Result<Config> {
+    read_as_kubectl(&mut kubeconfig);
+    let options = KubeConfigOptions {
+        context: context.filter(|name| !name.is_empty()),
+        ..KubeConfigOptions::default()
+    };
+    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+    check_addresses(&config).map_err(anyhow::Error::msg)?;
+    Ok(config)
 }
 
 /// A parser's error quotes the lines around it, which may hold a token.

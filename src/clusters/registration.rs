@@ -16,7 +16,8 @@ use crate::{
     api::non_empty,
     k8s::{
         client::{ErrorKind, tls},
-        credential::{Validity, unwrap_base64},
+        credential::Validity,
+        kubeconfig::{check_addresses, read_as_kubectl},
     },
     meta::{labels, names::sha256_hex},
 };
@@ -114,8 +115,8 @@ fn refuse_programs_and_files(kubeconfig: &Kubeconfig) -> Result<(), String> {
 }
 
 fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
+    read_as_kubectl(&mut kubeconfig);
     refuse_programs_and_files(&kubeconfig)?;
-    unwrap_base64(&mut kubeconfig);
     let users = kubeconfig.auth_infos.iter_mut();
     for exec in users.filter_map(|entry| entry.auth_info.as_mut()?.exec.as_mut()) {
         // It has kube describe the cluster as a plugin expects it.
@@ -147,22 +148,6 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
         return Err("the certificate-authority-data holds no PEM certificate".into());
     }
     Ok(config)
-}
-
-fn check_addresses(config: &Config) -> Result<(), &'static str> {
-    let has_scheme = |url: &http::Uri, known: &[&str]| {
-        url.scheme_str()
-            .is_some_and(|scheme| known.contains(&scheme))
-    };
-    if !has_scheme(&config.cluster_url, &["https", "http"]) {
-        return Err("the server's URL must start with https://");
-    }
-    if let Some(url) = &config.proxy_url
-        && !has_scheme(url, &["http", "https", "socks5", "socks5h"])
-    {
-        return Err("the proxy-url must start with http://, https:// or socks5://");
-    }
-    Ok(())
 }
 
 /// No request uses a password or a query in the server's URL, and messages show that URL.

@@ -7,36 +7,12 @@ use base64::{
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
 use k8s_openapi::jiff::Timestamp;
-use kube::config::{AuthInfo, Kubeconfig};
+use kube::config::AuthInfo;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 /// Two clocks that differ by less count as one.
 const CLOCK_TOLERANCE_SECONDS: i64 = 60;
-
-/// `base64` wraps its output at 76 columns. kubectl reads that, and kube does not.
-pub fn unwrap_base64(kubeconfig: &mut Kubeconfig) {
-    let joined = |text: &str| text.split_whitespace().collect::<String>();
-    for cluster in kubeconfig
-        .clusters
-        .iter_mut()
-        .filter_map(|entry| entry.cluster.as_mut())
-    {
-        cluster.certificate_authority_data =
-            cluster.certificate_authority_data.as_deref().map(joined);
-    }
-    for user in kubeconfig
-        .auth_infos
-        .iter_mut()
-        .filter_map(|entry| entry.auth_info.as_mut())
-    {
-        user.client_certificate_data = user.client_certificate_data.as_deref().map(joined);
-        user.client_key_data = user
-            .client_key_data
-            .as_ref()
-            .map(|key| joined(key.expose_secret()).into());
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Validity {

@@ -6,6 +6,7 @@ pub mod contention;
 pub mod credential;
 mod crypto;
 pub mod events;
+pub mod kubeconfig;
 mod lane;
 pub mod lease;
 pub mod open_files;

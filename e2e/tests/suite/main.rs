@@ -21,6 +21,7 @@ mod health;
 mod inventories;
 mod isolation;
 mod joining;
+mod kubeconfigs;
 mod leadership;
 mod login;
 mod migration;

@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kube::{
-    Config,
-    config::{Cluster, KubeConfigOptions, Kubeconfig},
-};
+use kube::config::{Cluster, Kubeconfig};
 use serde_json::{Value, json};
 
 use crate::{
@@ -72,11 +69,7 @@ impl Target {
                 known.join(", ")
             )
         })?;
-        let options = KubeConfigOptions {
-            context,
-            ..KubeConfigOptions::default()
-        };
-        let config = Config::from_custom_kubeconfig(kubeconfig, &options)
+        let config = flags::client_config(kubeconfig, context)
             .await
             .context("can't use the target's kubeconfig")?;
         cluster.certificate_authority = None;
