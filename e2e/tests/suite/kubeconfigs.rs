@@ -81,3 +81,19 @@ async fn a_server_without_a_scheme_is_named() {
         assert_contains(&outcome.refusal(), "must start with https://");
     }
 }
+
+#[tokio::test]
+async fn join_stores_no_skipping_of_tls_checks_unless_told_to() {
+    let world = World::new().await;
+    let unchecked = json!({"insecure-skip-tls-verify": true, "certificate-authority-data": null});
+    let kubeconfig = kubeconfig(&world.a, "cluster", unchecked);
+    let file = world.sandbox.write("target.yaml", kubeconfig.to_string());
+    let join = format!("cluster join a --target-kubeconfig {}", file.display());
+    assert_contains(&world.cli(&join).refusal(), "--insecure-skip-tls-verify");
+    assert_eq!(world.registry.get("Secret", "a").await, None);
+
+    world
+        .cli(&format!("{join} --insecure-skip-tls-verify"))
+        .ok();
+    world.registry.existing("Secret", "a").await;
+}

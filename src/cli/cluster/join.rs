@@ -40,6 +40,7 @@ const PROOF_DEADLINE: Duration = Duration::from_secs(15);
 const LEAST_TOKEN_SECONDS: u64 = 600;
 
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 #[command(group = clap::ArgGroup::new("target").args(["target_kubeconfig", "target_context"]).required(true).multiple(true))]
 #[command(
     after_help = "Examples:\n  horizon-operator cluster join edge-1 --target-kubeconfig edge-1.yaml --namespaces openstack --label env=prod\n  horizon-operator cluster join edge-2 --target-context edge-2"
@@ -63,6 +64,9 @@ pub struct Args {
     /// The address at which the hub reaches the cluster, as through a tunnel [default: the kubeconfig's]
     #[arg(long, value_name = "URL", value_parser = server)]
     server: Option<Uri>,
+    /// Register the cluster though its kubeconfig skips TLS checks, so that anyone on the way can read its token and keys
+    #[arg(long)]
+    insecure_skip_tls_verify: bool,
     /// Let the name lead to another cluster than before; its dashboards and their keys move there
     #[arg(long)]
     replace: bool,
@@ -100,9 +104,7 @@ pub async fn run(
         .await?
         .context("give --target-kubeconfig or --target-context")?;
     let own_url: Uri = target.url.parse()?;
-    for url in args.server.iter().chain([&own_url]) {
-        policy.check_server(url).map_err(anyhow::Error::msg)?;
-    }
+    refuse_an_unprotected_way(&args, policy, &target, &own_url)?;
     let existing = registrations::find(hub, &key).await?;
     if !args.force {
         refuse_another_s_name(hub, &key, existing.as_ref()).await?;
@@ -170,6 +172,25 @@ pub async fn run(
         "Joined cluster {} for {scope}, as service account {account}.\n",
         args.name
     ))
+}
+
+/// The token and the dashboards' keys will travel that way.
+fn refuse_an_unprotected_way(
+    args: &Args,
+    policy: &Policy,
+    target: &Target,
+    own_url: &Uri,
+) -> anyhow::Result<()> {
+    for url in args.server.iter().chain([own_url]) {
+        policy.check_server(url).map_err(anyhow::Error::msg)?;
+    }
+    ensure!(
+        args.insecure_skip_tls_verify || target.address["insecure-skip-tls-verify"] != true,
+        "the target's kubeconfig has insecure-skip-tls-verify, so the operator would send its token and the \
+         dashboards' keys to whoever answers at {own_url}. Nothing is changed. Give the kubeconfig the cluster's \
+         CA, which its ConfigMap kube-root-ca.crt holds, or pass --insecure-skip-tls-verify"
+    );
+    Ok(())
 }
 
 async fn refuse_another_s_name(
