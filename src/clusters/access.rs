@@ -1,9 +1,12 @@
 //! What the operator may do on a target: as RBAC manifests, and as a check of a credential.
 
 use futures::future::try_join_all;
-use k8s_openapi::api::{
-    authorization::v1::{ResourceRule, SubjectAccessReviewStatus, SubjectRulesReviewStatus},
-    rbac::v1::PolicyRule,
+use k8s_openapi::{
+    api::{
+        authorization::v1::{ResourceRule, SubjectAccessReviewStatus, SubjectRulesReviewStatus},
+        rbac::v1::PolicyRule,
+    },
+    jiff::SignedDuration,
 };
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -11,7 +14,10 @@ use serde_json::{Value, json};
 
 use super::namespaces::{Namespaces, SCOPES_AT_ONCE};
 use crate::{
-    k8s::client::{ApiError, Connection, Result},
+    k8s::{
+        client::{ApiError, Connection, Meta, Result},
+        credential::Validity,
+    },
     meta::{Key, Kind, Scope, kinds},
 };
 
@@ -21,14 +27,32 @@ pub const NAMESPACE: &str = "horizon-operator-access";
 pub const SERVICE_ACCOUNT: &str = "horizon.c5c3.io/service-account";
 /// On a registration: the lifetime in seconds to ask for.
 pub const TOKEN_SECONDS: &str = "horizon.c5c3.io/token-seconds";
+/// On a registration: set if an administrator has chosen that lifetime.
+pub const TOKEN_SECONDS_CHOSEN: &str = "horizon.c5c3.io/token-seconds-chosen";
 /// On a registration: by how many seconds the cluster's clock is ahead of ours, if it is off.
 pub const CLOCK_LEAD: &str = "horizon.c5c3.io/clock-lead-seconds";
-pub const DEFAULT_TOKEN_SECONDS: u64 = 24 * 3600;
+/// So that a hub may be away, and a backup may be old, for all but one of these days.
+pub const DEFAULT_TOKEN_SECONDS: u64 = 30 * 24 * 3600;
+/// What format versions 1 and 2 stored where nobody had chosen.
+const EARLIER_DEFAULT_TOKEN_SECONDS: u64 = 24 * 3600;
+const LONGEST_TOKEN_USE: SignedDuration = SignedDuration::from_hours(24);
 /// On each object of a grant: the service account's name.
 pub const GRANT_LABEL: &str = "horizon.c5c3.io/grant";
 
 /// A namespace that doesn't exist, so that only cluster-wide grants apply in it.
 const NO_NAMESPACE: &str = "horizon-operator-nowhere";
+
+/// The lifetime that an administrator has chosen for a registration's tokens, if any has.
+pub fn chosen_token_seconds(registration: &Meta) -> Option<u64> {
+    let seconds = registration.annotation(TOKEN_SECONDS)?.parse().ok()?;
+    let is_a_default = [DEFAULT_TOKEN_SECONDS, EARLIER_DEFAULT_TOKEN_SECONDS].contains(&seconds);
+    (!is_a_default || registration.annotation(TOKEN_SECONDS_CHOSEN).is_some()).then_some(seconds)
+}
+
+/// How long a token is used before it is renewed. The rest of its life is for outages.
+pub fn token_use(token: Validity) -> SignedDuration {
+    (token.life() / 3).min(LONGEST_TOKEN_USE)
+}
 
 /// What grants a joined cluster's account the permissions that it lacks. The administrator fills
 /// in FILE.
@@ -358,5 +382,30 @@ pub async fn request_token(
     match answer.status::<Status>() {
         Some(status) => Ok(status.token),
         None => Err(ApiError::no_answer("the answer holds no token")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::meta::labels;
+
+    #[test]
+    fn a_stored_default_is_no_choice() {
+        for (seconds, is_marked, chosen) in [
+            ("86400", false, None),
+            ("2592000", false, None),
+            ("86400", true, Some(86_400)),
+            ("7200", false, Some(7200)),
+            ("soon", true, None),
+        ] {
+            let mut annotations = labels::of([(TOKEN_SECONDS, seconds)]);
+            annotations.extend(is_marked.then(|| (TOKEN_SECONDS_CHOSEN.into(), "true".into())));
+            let registration = Meta {
+                annotations,
+                ..Meta::default()
+            };
+            assert_eq!(chosen_token_seconds(&registration), chosen, "{seconds}");
+        }
     }
 }

@@ -6,7 +6,7 @@ use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::config::AuthInfo;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -77,14 +77,17 @@ impl Validity {
         self.until <= Timestamp::now()
     }
 
-    /// The time until a third of it has passed, which leaves two thirds for outages.
-    pub fn time_to_renewal(self, now: Timestamp) -> Duration {
+    pub fn life(self) -> SignedDuration {
+        self.until.duration_since(self.from)
+    }
+
+    /// The time until it has reached the age at which it is renewed.
+    pub fn time_to_renewal(self, age: SignedDuration, now: Timestamp) -> Duration {
         // Its times say nothing of when it ends by our clock. A renewal measures the difference.
         if self.clock_lead(now).is_some_and(|lead| lead > 0) {
             return Duration::ZERO;
         }
-        let (from, until) = (self.from.as_second(), self.until.as_second());
-        let seconds = from + (until - from) / 3 - now.as_second();
+        let seconds = self.from.as_second() + age.as_secs() - now.as_second();
         Duration::from_secs(seconds.try_into().unwrap_or(0))
     }
 }

@@ -85,7 +85,7 @@ impl Issuer {
         let validity = data.get("tls.crt").and_then(Validity::of_certificate);
         let is_whole = data.get("ca.crt").is_some() && data.get("tls.key").is_some();
         if is_whole
-            && validity.is_some_and(|validity| !validity.time_to_renewal(meta::now()).is_zero())
+            && validity.is_some_and(|it| !it.time_to_renewal(it.life() / 3, meta::now()).is_zero())
         {
             return Ok(data);
         }

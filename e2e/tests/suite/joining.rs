@@ -211,6 +211,41 @@ async fn a_token_is_renewed_after_a_third_of_its_life_and_a_revoked_one_is_repor
 }
 
 #[tokio::test]
+async fn a_token_lasts_30_days_also_after_an_upgrade_unless_its_life_was_chosen() {
+    let world = World::new().await;
+    let now = Timestamp::now().as_second();
+    world.join("new", &world.a, "");
+    for name in ["chosen", "upgraded"] {
+        world.join(name, &world.a, "--token-lifetime 24h");
+        world.join(name, &world.a, "");
+        let account = world.account_on(name).await;
+        let (namespace, account) = account.split_once('/').unwrap();
+        let account = world
+            .a
+            .within(namespace)
+            .existing("ServiceAccount", account)
+            .await;
+        let ageing = json!({"token": world.a.plane.token(&account, now - 600, now + 600)});
+        let kubeconfig = world.a.plane.kubeconfig(&world.a.plane.url(), ageing);
+        let patch = json!({"stringData": {"kubeconfig": kubeconfig.to_string()}});
+        world.registry.merge("Secret", name, patch).await;
+    }
+    // As format version 2 has stored its default.
+    let unchosen =
+        json!({"metadata": {"annotations": {"horizon.c5c3.io/token-seconds-chosen": null}}});
+    world.registry.merge("Secret", "upgraded", unchosen).await;
+
+    let _operator = world.operator("").await;
+    for (name, days) in [("new", 30), ("upgraded", 30), ("chosen", 1)] {
+        let lasts = |report: &Value| {
+            let end = text(&report["status"]["credentialExpiry"]).parse();
+            end.is_ok_and(|end: Timestamp| (end.as_second() - now) / 86_400 == days)
+        };
+        world.registry.wait_for("TargetCluster", name, lasts).await;
+    }
+}
+
+#[tokio::test]
 async fn the_manifests_in_clusters_grant_what_join_does() {
     let world = World::new().await;
     let _operator = world.operator("").await;

@@ -151,7 +151,7 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
     let world = World::named("openstack", [hub, a, b]).await;
     every_field::install_kinds(&world).await;
     let _operator = world.operator("--teardown-timeout=1s").await;
-    world.join(CLUSTER, &world.a, "--label env=prod");
+    world.join(CLUSTER, &world.a, "--label env=prod --token-lifetime 24h");
     every_field::land(&world, &json!({"deployment": {"templateVersion": 1}})).await;
 
     world.hub.apply(&fleet(json!({}))).await;

@@ -50,7 +50,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The cluster source {{ $labels.source }} can't be listed.
-      # A joined cluster's token is renewed with two thirds of its life left.
+      # A joined cluster's token is renewed with at least two thirds of its life left.
       - alert: HorizonClusterCredentialExpiring
         expr: |
           min by (target_cluster) (

@@ -58,9 +58,9 @@ pub struct Args {
     /// A label that fleets can select the cluster by; may be repeated
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = flags::label)]
     labels: Vec<(String, String)>,
-    /// How long each token lasts, at least 10m; the operator renews it after a third of that
-    #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = flags::duration)]
-    token_lifetime: Duration,
+    /// How long each token lasts, at least 10m; it is renewed daily, or after a third of that [default: as chosen before, else 720h]
+    #[arg(long, value_name = "DURATION", value_parser = token_seconds)]
+    token_lifetime: Option<u64>,
     /// The address at which the hub reaches the cluster, as through a tunnel [default: the kubeconfig's]
     #[arg(long, value_name = "URL", value_parser = server)]
     server: Option<Uri>,
@@ -85,17 +85,20 @@ fn server(text: &str) -> Result<Uri, &'static str> {
     url.ok_or("give a URL such as https://tunnels.example.com:16443")
 }
 
+fn token_seconds(text: &str) -> Result<u64, String> {
+    let seconds = flags::duration(text)?.as_secs();
+    if seconds < LEAST_TOKEN_SECONDS {
+        return Err("it must be at least 10m, the least that Kubernetes issues".into());
+    }
+    Ok(seconds)
+}
+
 pub async fn run(
     access: &HubAccess,
     clusters_namespace: &str,
     policy: &Policy,
     args: Args,
 ) -> anyhow::Result<()> {
-    let seconds = args.token_lifetime.as_secs();
-    ensure!(
-        seconds >= LEAST_TOKEN_SECONDS,
-        "--token-lifetime must be at least 10m, the least that Kubernetes issues"
-    );
     let key = Key::new(clusters_namespace, &args.name);
     let hub = &access.connect().await?;
     let target = args
@@ -125,6 +128,13 @@ pub async fn run(
         None => Key::new(access::NAMESPACE, &format!("horizon-operator-{hash}")),
     };
     let grant = target.grant(&account.name, &namespaces).await?;
+    let chosen_before = existing
+        .as_ref()
+        .and_then(|it| access::chosen_token_seconds(&it.meta));
+    let seconds = args
+        .token_lifetime
+        .or(chosen_before)
+        .unwrap_or(access::DEFAULT_TOKEN_SECONDS);
     let token = access::request_token(&target.connection, &account, seconds)
         .await
         .context("can't get a token")?;
@@ -132,7 +142,7 @@ pub async fn run(
     let lead = validity.and_then(|validity| validity.clock_lead(now));
     for oddity in validity
         .iter()
-        .flat_map(|it| oddities(*it, args.token_lifetime, now))
+        .flat_map(|it| oddities(*it, Duration::from_secs(seconds), now))
     {
         output::note(format!("warning: {oddity}"));
     }
@@ -144,7 +154,7 @@ pub async fn run(
 
     let address = address_for_the_hub(&target.address, &own_url, args.server.as_ref());
     let kubeconfig = registration::single_context(&address, &user).to_string();
-    let mut secret = registration_secret(&args, &account, &kubeconfig, lead);
+    let mut secret = registration_secret(&args, &account, &kubeconfig, seconds, lead);
     let list = namespaces.list();
     // In a patch, a null removes the key.
     if list.is_some() || existing.is_some() {
@@ -290,9 +300,9 @@ fn address_for_the_hub(own: &Value, own_url: &Uri, server: Option<&Uri>) -> Valu
 /// How a token that was issued at `now` differs from what was asked for.
 fn oddities(token: Validity, asked: Duration, now: Timestamp) -> Vec<String> {
     let mut oddities = Vec::new();
-    let life = token.until.duration_since(token.from);
+    let life = token.life();
     if life.unsigned_abs() + Duration::from_secs(1) < asked {
-        oddities.push(format!("the cluster caps a token's life at {life:#}, so it must be joined again after it, or the operator, has been away for {:#}", life * 2 / 3));
+        oddities.push(format!("the cluster caps a token's life at {life:#}, so it must be joined again after it, or the operator, has been away for {:#}", life - access::token_use(token)));
     }
     if let Some(lead) = token.clock_lead(now) {
         let (side, span) = (
@@ -308,14 +318,18 @@ fn registration_secret(
     args: &Args,
     account: &Key,
     kubeconfig: &str,
+    token_seconds: u64,
     clock_lead: Option<i64>,
 ) -> Value {
     let mut labels: Labels = args.labels.iter().cloned().collect();
     labels.insert(LABEL.0.into(), LABEL.1.into());
     let mut annotations = json!({
         access::SERVICE_ACCOUNT: account.to_string(),
-        access::TOKEN_SECONDS: args.token_lifetime.as_secs().to_string(),
+        access::TOKEN_SECONDS: token_seconds.to_string(),
     });
+    if args.token_lifetime.is_some() {
+        annotations[access::TOKEN_SECONDS_CHOSEN] = "true".into();
+    }
     if let Some(seconds) = clock_lead {
         annotations[access::CLOCK_LEAD] = seconds.to_string().into();
     }

@@ -100,7 +100,7 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
     match (target, account) {
         (Some(_), Some(_)) => output::print("Its access is revoked.\n"),
         (None, Some(account)) => output::print(format!(
-            "Its token lapses by itself. To revoke the access now, run this on that cluster:\n  kubectl delete \
+            "Its token lapses by itself, by default within 30 days. To revoke the access now, run this on that cluster:\n  kubectl delete \
              serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings -A -l {}={account}\n",
             access::GRANT_LABEL
         )),

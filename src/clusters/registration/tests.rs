@@ -260,7 +260,7 @@ fn a_token_s_life_is_counted_by_our_clock() {
     let now = k8s_openapi::jiff::Timestamp::UNIX_EPOCH;
     let lead = validity(json!({})).clock_lead(now).unwrap();
     let noted = validity(json!({crate::clusters::access::CLOCK_LEAD: lead.to_string()}));
-    assert_eq!(noted.time_to_renewal(now).as_secs(), 1200);
+    assert_eq!(noted.time_to_renewal(noted.life() / 3, now).as_secs(), 1200);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::observe::{Cluster, Observed, Registration};
 use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
     clusters::{
+        access,
         labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
         origin::{HOLDER, NOBODY},
         registered::Standing,
@@ -119,7 +120,8 @@ pub fn renewal_due_in(observed: &Observed, registration: &Registration) -> Optio
     let pause = observed
         .since_renewal
         .map_or(Duration::ZERO, |since| RENEWAL_GAP.saturating_sub(since));
-    Some(validity.time_to_renewal(observed.now).max(pause))
+    let due_in = validity.time_to_renewal(access::token_use(validity), observed.now);
+    Some(due_in.max(pause))
 }
 
 /// What format version 1 made has only the labels of the registration that owned it.

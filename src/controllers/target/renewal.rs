@@ -26,9 +26,6 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
             access::SERVICE_ACCOUNT
         )));
     };
-    let seconds = secret
-        .annotation(access::TOKEN_SECONDS)
-        .and_then(|seconds| seconds.parse().ok());
 
     let (hub, key) = (hub.connection()?, secret.key());
     let Some(stored) = hub.get(kinds::SECRET, &key).await? else {
@@ -41,7 +38,7 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
             "a renewed kubeconfig must have exactly one user".into(),
         ));
     };
-    let seconds = seconds.unwrap_or(access::DEFAULT_TOKEN_SECONDS);
+    let seconds = access::chosen_token_seconds(secret).unwrap_or(access::DEFAULT_TOKEN_SECONDS);
     let token = access::request_token(&session.connection, &account, seconds).await?;
     let lead = Validity::of_token(token.expose_secret())
         .and_then(|validity| validity.clock_lead(meta::now()));

@@ -220,7 +220,7 @@ fn renewal(cluster: &str, outcome: &Outcome) -> Finding {
         ),
         _ => Finding::yes(
             Reason::RenewedOnSchedule,
-            "the token is replaced after a third of its lifetime",
+            "the token is replaced daily, or after a third of a shorter life",
         ),
     }
 }

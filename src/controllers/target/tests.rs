@@ -66,6 +66,13 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
     observed
 }
 
+fn with_a_month_s_token(age: i64) -> Observed {
+    observed(|it| {
+        let validity = it.registration.as_mut().unwrap().validity.as_mut().unwrap();
+        (it.now, validity.until) = (second(age), second(30 * 86_400));
+    })
+}
+
 fn unreachable() -> Cluster {
     Cluster::Unavailable(Finding::no(Reason::Unreachable, ""))
 }
@@ -123,6 +130,8 @@ fn work_is_done_only_when_it_is_due() {
             "review",
         ),
         (observed(|it| it.now = second(100)), "renew"),
+        (with_a_month_s_token(86_399), ""),
+        (with_a_month_s_token(86_400), "renew"),
         (
             observed(|it| {
                 (it.now, it.since_renewal) = (second(100), Some(Duration::from_secs(59)));
