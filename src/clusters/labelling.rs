@@ -26,6 +26,12 @@ pub const REPORTED_VERSION: &str = "horizon.c5c3.io/registration-version";
 pub const LABEL_SOURCES: &str = "horizon.c5c3.io/label-sources";
 /// On a registration: the TargetCluster's `Own`.
 pub const OWN_COPY: &str = "horizon.c5c3.io/target-cluster";
+/// A GitOps tool would take a TargetCluster with one of these for its own, and prune it.
+const TRACKING_LABELS: [&str; 3] = [
+    "app.kubernetes.io/instance",
+    "argocd.argoproj.io/instance",
+    "applyset.kubernetes.io/part-of",
+];
 
 /// A TargetCluster as the hub holds it.
 pub struct StoredTarget {
@@ -42,6 +48,9 @@ pub struct Sources {
     pub registration: Labels,
     /// These are its own, even where the registration has the same.
     pub own: BTreeSet<String>,
+    /// The registration's labels that are not copied. Fleets still see them.
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub tracking: Labels,
 }
 
 /// What users have put on a TargetCluster.
@@ -70,9 +79,17 @@ impl StoredTarget {
     /// As of the operator's last write, which brought the registration's labels here.
     pub fn profile(&self) -> Profile {
         Profile {
-            labels: self.meta.labels.clone(),
+            labels: self.with_tracking(&self.meta.labels),
             values: self.values.clone(),
         }
+    }
+
+    fn with_tracking(&self, labels: &Labels) -> Labels {
+        let tracking = self
+            .sources
+            .iter()
+            .flat_map(|sources| sources.tracking.clone());
+        tracking.chain(labels.clone()).collect()
     }
 
     /// The origin that holds its name. Without a record, only a registration Secret can have made it.
@@ -88,10 +105,8 @@ impl StoredTarget {
 
     /// The holder's labels, as of the operator's last write.
     pub fn source_labels(&self) -> Labels {
-        self.sources
-            .as_ref()
-            .map_or(&self.meta.labels, |sources| &sources.registration)
-            .clone()
+        let sources = self.sources.as_ref();
+        self.with_tracking(sources.map_or(&self.meta.labels, |sources| &sources.registration))
     }
 
     pub fn was_reached(&self) -> bool {
@@ -180,11 +195,19 @@ impl Own {
 
     pub fn sources(&self, registered: &Labels) -> Sources {
         let set = self.labels.iter().filter(|(_, value)| value.is_some());
+        let (registration, tracking) = split_off_tracking(registered);
         Sources {
-            registration: registered.clone(),
+            registration,
             own: set.map(|(key, _)| key.clone()).collect(),
+            tracking,
         }
     }
+}
+
+/// The labels that may be copied to a TargetCluster, and the others.
+pub fn split_off_tracking(labels: &Labels) -> (Labels, Labels) {
+    let all = labels.clone().into_iter();
+    all.partition(|(key, _)| !TRACKING_LABELS.contains(&key.as_str()))
 }
 
 pub fn profile(registration: &Meta, target: Option<&StoredTarget>) -> Profile {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::{
     api::{conditions::Finding, reason::Reason},
     clusters::{
+        labelling,
         namespaces::Namespaces,
         origin::Origin,
         plugins::allowed::Plugins,
@@ -26,12 +27,6 @@ use crate::{
 
 /// An annotation on an inventory's object: whose Horizons may use the cluster, or `*` for all.
 pub const NAMESPACES: &str = "horizon.c5c3.io/namespaces";
-/// A GitOps tool would take a TargetCluster with one of these for its own, and prune it.
-const TRACKING_LABELS: [&str; 3] = [
-    "app.kubernetes.io/instance",
-    "argocd.argoproj.io/instance",
-    "applyset.kubernetes.io/part-of",
-];
 
 pub struct InventoryKind {
     /// As in `--cluster-source`.
@@ -114,8 +109,7 @@ impl Inventory {
             entry.state,
             object.meta.deletion_timestamp.is_some(),
         );
-        let mut labels = object.meta.labels.clone();
-        labels.retain(|key, _| !TRACKING_LABELS.contains(&key.as_str()));
+        let (labels, _) = labelling::split_off_tracking(&object.meta.labels);
         // No annotation is taken over, so that none can have the operator write to the object.
         let meta = Meta {
             name: entry.name,

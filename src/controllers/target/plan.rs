@@ -136,15 +136,13 @@ fn target_write(
     own: Own,
     holder: &str,
 ) -> Option<TargetWrite> {
+    let sources = own.sources(&secret.labels);
     let annotations = labels::of([
         (HOLDER, holder),
         (REPORTED_VERSION, &secret.resource_version),
-        (
-            LABEL_SOURCES,
-            &json!(own.sources(&secret.labels)).to_string(),
-        ),
+        (LABEL_SOURCES, &json!(sources).to_string()),
     ]);
-    let profile = own.over(&secret.labels);
+    let profile = own.over(&sources.registration);
     let Some(stored) = stored else {
         return Some(TargetWrite::Create(json!({
             "apiVersion": api::TARGET_CLUSTER.api_version,

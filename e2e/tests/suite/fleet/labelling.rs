@@ -100,3 +100,36 @@ async fn labels_and_values_outlive_the_registration_and_the_target_cluster() {
         .wait_for("TargetCluster", "a", is_whole)
         .await;
 }
+
+#[tokio::test]
+async fn a_gitops_tool_s_label_leaves_the_target_cluster_and_still_selects_it() {
+    const TRACKING: &str = "app.kubernetes.io/instance";
+    let world = World::new().await;
+    world.join(
+        "a",
+        &world.a,
+        &format!("--label env=prod --label {TRACKING}=clusters"),
+    );
+    // As format version 2 has copied it.
+    let copied = world.registry.existing("Secret", "a").await["metadata"]["labels"].take();
+    let sources = json!({"registration": copied}).to_string();
+    let metadata =
+        json!({"labels": copied, "annotations": {"horizon.c5c3.io/label-sources": sources}});
+    world
+        .registry
+        .put("TargetCluster", "a", json!({"metadata": metadata}))
+        .await;
+
+    let _operator = world.operator("").await;
+    let target = world.cluster_reaches("a", "Ready", "Connected", "").await;
+    let labels = &target["metadata"]["labels"];
+    assert_eq!(
+        json!([labels["env"], labels[TRACKING]]),
+        json!(["prod", null])
+    );
+
+    let selector = json!({"clusterSelector": {"matchLabels": {TRACKING: "clusters"}}});
+    world.hub.apply(&super::fleet(selector)).await;
+    world.hub.lands("dash-a").await;
+    assert_contains(&world.cli("cluster list").ok(), "instance=clusters");
+}
