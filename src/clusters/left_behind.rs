@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -32,6 +33,8 @@ pub struct LeftBehind {
     /// Of the ConfigMap.
     #[serde(skip)]
     pub uid: String,
+    #[serde(skip)]
+    pub created_at: Option<Timestamp>,
 }
 
 impl LeftBehind {
@@ -43,6 +46,7 @@ impl LeftBehind {
             namespace,
             name,
             uid: String::new(),
+            created_at: None,
         }
     }
 
@@ -70,6 +74,7 @@ impl LeftBehind {
         let is_sound = is_dns_label(&record.namespace) && is_subdomain(&record.name);
         is_sound.then(|| Self {
             uid: config_map.meta.uid.clone(),
+            created_at: config_map.meta.created_at(),
             ..record
         })
     }

@@ -235,3 +235,30 @@ async fn the_policy_keep_leaves_the_dashboard_on_the_hub_and_on_a_target() {
         assert_eq!(api.existing("Deployment", name).await, before);
     }
 }
+
+#[tokio::test]
+async fn pruning_a_clone_leaves_its_original_alone() {
+    let world = World::with_own_target().await;
+    let _operator = world.operator("").await;
+    world.join("a", &world.a, "");
+    world
+        .land("kept", "a", json!({"deletionPolicy": "Keep"}))
+        .await;
+    world.hub.kubectl("delete horizon kept", "").ok();
+    let (url, clone) = world.a.plane.fork(&world.a.namespace).await.unwrap();
+    world.join_at("b", &world.a, &url, "");
+    world.cluster_reaches("a", "Ready", "Connected", "").await;
+    world
+        .cluster_reaches("b", "ChildrenClaimed", "UnclaimedChildren", "")
+        .await;
+
+    world
+        .cli(&format!("cluster prune b {}/kept", world.hub.namespace))
+        .ok();
+    wait::that("the record to go", async || {
+        world.registry.names("ConfigMap").await == ["horizon-operator-hub"]
+    })
+    .await;
+    assert_eq!(world.a.inventory().await, children_of("kept"));
+    assert_eq!(clone.inventory().await, [""; 0]);
+}

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use k8s_openapi::jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -73,23 +74,45 @@ async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {
         .await
 }
 
-/// The cluster may be back under any name.
 fn find_cluster(hub: &Hub, record: &LeftBehind) -> Option<Arc<Session>> {
-    hub.registry
-        .entries
-        .all()
-        .into_iter()
-        .find_map(|(Key { name, .. }, _)| {
-            let session = hub
-                .session_for(&Placement::Target(name.clone()), &record.namespace)
-                .ok()?;
-            let has_moved = record
-                .cluster_id()
-                .is_some_and(|id| identity::has_moved(id, &session.cluster_id));
-            let is_same = record.cluster_id() == Some(&session.cluster_id)
-                || *name == record.cluster && !has_moved;
-            is_same.then_some(session)
+    let session_of = |name: &str| {
+        hub.session_for(&Placement::target(name), &record.namespace)
+            .ok()
+    };
+    let registered = hub.registry.entries.all();
+    let clusters: Vec<_> = registered
+        .iter()
+        .map(|(key, registered)| KnownCluster {
+            name: key.name.to_string(),
+            id: session_of(&key.name).map(|session| session.cluster_id.clone()),
+            registered_at: registered.meta.created_at(),
         })
+        .collect();
+    session_of(&holder_of(record, &clusters)?.name)
+}
+
+struct KnownCluster {
+    name: String,
+    /// `None` while it is away.
+    id: Option<String>,
+    registered_at: Option<Timestamp>,
+}
+
+/// The registration that leads to the children. A clone has the id of its original, so the name
+/// counts first, and no other name counts that was there when the record was made.
+fn holder_of<'a>(record: &LeftBehind, clusters: &'a [KnownCluster]) -> Option<&'a KnownCluster> {
+    let has_moved = |cluster: &KnownCluster| match (record.cluster_id(), &cluster.id) {
+        (Some(before), Some(now)) => identity::has_moved(before, now),
+        _ => false,
+    };
+    let is_named = |cluster: &&KnownCluster| cluster.name == record.cluster && !has_moved(cluster);
+    let is_registered_anew = |cluster: &&KnownCluster| {
+        cluster.id.is_some()
+            && cluster.id.as_deref() == record.cluster_id()
+            && cluster.registered_at >= record.created_at
+    };
+    let named = clusters.iter().find(is_named);
+    named.or_else(|| clusters.iter().find(is_registered_anew))
 }
 
 /// Where a later Horizon of the same name runs.
@@ -165,6 +188,34 @@ async fn delete_children(hub: &Hub, session: &Session, horizon: &Key) -> Result<
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_clone_is_never_taken_for_the_cluster_of_a_record() {
+        let at = |second| Timestamp::from_second(second).ok();
+        let mut record = LeftBehind::new(&Key::new("ns", "dash"), "b", Some("twin"));
+        record.created_at = at(5);
+        // Each cluster's name, id and time of registration.
+        for (clusters, expected) in [
+            (vec![("a", "twin", 1), ("b", "twin", 1)], Some("b")),
+            (vec![("a", "twin", 9), ("b", "", 1)], Some("b")),
+            (vec![("a", "twin", 1)], None),
+            (
+                vec![("a", "twin", 1), ("renamed", "twin", 9)],
+                Some("renamed"),
+            ),
+            (vec![("b", "other", 1), ("old-b", "twin", 9)], Some("old-b")),
+            (vec![("c", "other", 9), ("d", "", 9)], None),
+        ] {
+            let known = |&(name, id, second): &(&str, &str, i64)| KnownCluster {
+                name: name.into(),
+                id: (!id.is_empty()).then(|| id.into()),
+                registered_at: at(second),
+            };
+            let known: Vec<_> = clusters.iter().map(known).collect();
+            let found = holder_of(&record, &known).map(|cluster| &*cluster.name);
+            assert_eq!(found, expected, "{clusters:?}");
+        }
+    }
 
     #[test]
     fn children_are_deleted_only_when_no_successor_can_be_using_them() {
