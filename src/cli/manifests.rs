@@ -11,8 +11,15 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use crate::meta::limits::Weight;
+
 const MAX_FILE_MIB: u64 = 32;
 const MAX_NESTING: usize = 100;
+/// Of one file. A decoded value takes many times the room of its text, so its size bounds too little.
+const MAX_VALUES: usize = 4_000_000;
+const MAX_JSON_OBJECTS: usize = 500_000;
+/// Documents, or the items of Lists.
+const MAX_MANIFESTS: usize = 100_000;
 
 pub struct Manifest {
     /// The file, the document and, in a List, the item.
@@ -88,17 +95,20 @@ fn read_from(name: &str, reader: impl Read, max_mib: u64) -> anyhow::Result<Vec<
     let mut manifests = Vec::new();
     for (index, document) in documents(&bytes)?.into_iter().enumerate() {
         let origin = format!("{name}: document {}", index + 1);
-        flatten(origin, document, &mut manifests);
+        flatten(origin, document, &mut manifests)?;
     }
     Ok(manifests)
 }
 
 fn documents(mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
+    let Weight { objects, values } = Weight::of(bytes);
+    ensure!(
+        objects <= MAX_JSON_OBJECTS && values <= MAX_VALUES,
+        "it holds more than the limit of {MAX_JSON_OBJECTS} JSON objects or {MAX_VALUES} values"
+    );
     // JSON objects may simply follow one another, as jq prints them. That is not YAML.
-    if let Ok(objects) = serde_json::Deserializer::from_slice(bytes)
-        .into_iter()
-        .collect()
-    {
+    let stream = serde_json::Deserializer::from_slice(bytes).into_iter();
+    if let Ok(objects) = stream.take(MAX_MANIFESTS + 1).collect() {
         return Ok(objects);
     }
     let options = serde_saphyr::options! {
@@ -106,23 +116,55 @@ fn documents(mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
         with_snippet: false,
         budget: serde_saphyr::budget! {
             max_depth: MAX_NESTING,
-            max_documents: 100_000,
-            max_nodes: 4_000_000,
-            max_events: 8_000_000,
+            max_documents: MAX_MANIFESTS,
+            max_nodes: MAX_VALUES,
+            max_events: 2 * MAX_VALUES,
         },
     };
     Ok(serde_saphyr::read_with_options(&mut bytes, options).collect::<Result<_, _>>()?)
 }
 
-fn flatten(origin: String, mut object: Value, manifests: &mut Vec<Manifest>) {
+fn flatten(origin: String, mut object: Value, manifests: &mut Vec<Manifest>) -> anyhow::Result<()> {
     let is_list = object["kind"]
         .as_str()
         .is_some_and(|kind| kind.ends_with("List"));
     if is_list && let Some(Value::Array(items)) = object.get_mut("items") {
         for (index, item) in items.drain(..).enumerate() {
-            flatten(format!("{origin}, item {}", index + 1), item, manifests);
+            flatten(format!("{origin}, item {}", index + 1), item, manifests)?;
         }
     } else {
+        ensure!(
+            manifests.len() < MAX_MANIFESTS,
+            "it holds more than the limit of {MAX_MANIFESTS} manifests"
+        );
         manifests.push(Manifest { origin, object });
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_of_many_tiny_values_is_refused_though_its_size_is_allowed() {
+        let list = |item: &str, count| format!("[{}0]", item.repeat(count));
+        for (text, limit) in [
+            (list("0,", MAX_VALUES), "values"),
+            (list(r#"{"a":0},"#, MAX_JSON_OBJECTS + 1), "JSON objects"),
+            ("0 ".repeat(MAX_MANIFESTS + 1), "manifests"),
+            (
+                format!(
+                    r#"{{"kind": "List", "items": {}}}"#,
+                    list("0,", MAX_MANIFESTS)
+                ),
+                "manifests",
+            ),
+        ] {
+            let refusal = read_from("file", text.as_bytes(), MAX_FILE_MIB)
+                .err()
+                .expect(limit);
+            assert!(refusal.to_string().contains(limit), "{refusal}");
+        }
     }
 }
