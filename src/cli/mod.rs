@@ -15,6 +15,7 @@ mod manifests;
 mod migrate;
 mod offline;
 mod output;
+mod redaction;
 mod rollout;
 mod run;
 mod status;

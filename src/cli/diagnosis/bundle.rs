@@ -11,12 +11,11 @@ use serde_json::{Value, json};
 use super::{
     describe::{self, Cause},
     pods::{self, Pod},
-    redaction,
     site::{Hub, Place, Site},
 };
 use crate::{
     api,
-    cli::{leaders::Leaders, output},
+    cli::{leaders::Leaders, output, redaction},
     clusters::stored::StoredHorizon,
     k8s::client::Object,
     meta::{Kind, Scope},

@@ -9,6 +9,5 @@ mod events;
 pub mod logs;
 mod page;
 mod pods;
-mod redaction;
 mod remedy;
 pub mod site;
