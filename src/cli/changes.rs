@@ -3,40 +3,15 @@
 use std::{
     collections::BTreeSet,
     fmt::{self, Display},
-    sync::LazyLock,
 };
 
-use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::output;
-use crate::api::spec_patch::SPEC_PATCH;
-
-pub const HIDDEN: &str = "(hidden)";
-/// Below these, users choose the names.
-const FREE_FORM: [&str; 4] = ["extraConfig", "annotations", "podAnnotations", SETTINGS];
-/// The root of the paths of Django's settings.
-pub const SETTINGS: &str = "settings";
-/// Django's error pages hide a setting by most of the same words.
-const SECRET_WORDS: [&str; 11] = [
-    "API",
-    "AUTH",
-    "CREDENTIAL",
-    "DSN",
-    "KEY",
-    "PASS",
-    "PRIVATE",
-    "SALT",
-    "SECRET",
-    "SIGNATURE",
-    "TOKEN",
-];
-const HARMLESS_WORDS: [&str; 2] = ["KEYSTONE", "KEY_PREFIX"];
-
-/// A URL's user and password, or its query.
-static URL_SECRETS: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?<user>://)\S*(?<at>@)|(?<query>\?)\S*=\S*").ok());
+use super::{
+    output,
+    redaction::{HIDDEN, Reader, masked},
+};
 
 /// A side that lacks the field is `null`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -72,8 +47,8 @@ fn compare(path: &mut Vec<String>, old: &Value, new: &Value, changes: &mut Vec<C
     if old_parts.is_empty() && new_parts.is_empty() || is_leaf(old) || is_leaf(new) {
         changes.push(Change {
             path: path.join(".").replace(".[", "["),
-            old: masked(path, old),
-            new: masked(path, new),
+            old: masked(path, old, Reader::Administrator),
+            new: masked(path, new, Reader::Administrator),
         });
         return;
     }
@@ -126,59 +101,12 @@ fn is_leaf(value: &Value) -> bool {
     }
 }
 
-fn masked(path: &[String], value: &Value) -> Value {
-    match value {
-        Value::Null | Value::Bool(_) => value.clone(),
-        _ if is_secret(path) => HIDDEN.into(),
-        Value::Number(_) => value.clone(),
-        Value::String(text) => without_url_secrets(text).into(),
-        Value::Array(items) => {
-            let path = [path, &["[]".into()]].concat();
-            items.iter().map(|item| masked(&path, item)).collect()
-        }
-        Value::Object(fields) => {
-            let field = |(name, value): (&String, _)| {
-                (
-                    name.clone(),
-                    masked(&[path, std::slice::from_ref(name)].concat(), value),
-                )
-            };
-            fields.iter().map(field).collect()
-        }
-    }
-}
-
-pub fn without_url_secrets(text: &str) -> String {
-    match &*URL_SECRETS {
-        Some(pattern) => pattern.replace_all(text, "${user}${query}***${at}").into(),
-        None => HIDDEN.into(),
-    }
-}
-
-fn is_secret(path: &[String]) -> bool {
-    let is_variable =
-        matches!(path, [.., list, _, field] if list == "extraEnv" && field == "value");
-    let mut chosen = path
-        .iter()
-        .skip_while(|name| !FREE_FORM.contains(&name.as_str()));
-    // It may hold a whole extraConfig.
-    let is_patch = path.last().is_some_and(|name| name == SPEC_PATCH);
-    is_variable || is_patch || chosen.any(|name| sounds_secret(name))
-}
-
-fn sounds_secret(name: &str) -> bool {
-    let mut name = name.to_uppercase();
-    for word in HARMLESS_WORDS {
-        name = name.replace(word, "");
-    }
-    SECRET_WORDS.iter().any(|word| name.contains(word))
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::api::spec_patch::SPEC_PATCH;
 
     fn lines(old: &Value, new: &Value) -> String {
         let lines: Vec<_> = between(old, new).iter().map(Change::to_string).collect();
@@ -224,6 +152,11 @@ mod tests {
             json!({"extraConfig": {"DATABASES": {"default": {"password": "hunter2"}}}}),
             json!({"overrides": [{"patch": {"extraConfig": {"API_KEYS": ["hunter2"]}}}]}),
             json!({"settings": {"KEYSTONE_SECRET": {"of": "hunter2"}}}),
+            json!({"template": {"spec": {"horizonConfig": {"chat_token": "hunter2"}}}}),
+            json!({"horizonConfig": {"chat": "xoxb-0hunter2A1b2C3d4E5f6"}}),
+            json!({"extraConfig": {"DB": "host=db password=hunter2"}}),
+            json!({"commonAnnotations": {"vault/token": "hunter2"}}),
+            json!({"spec": {"values": {"mailPassword": "hunter2"}}}),
             json!({"settings": {"NESTED": [[{"token": "hunter2"}]]}}),
             json!({"deployment": {"extraEnv": [{"name": "X", "value": "hunter2"}]}}),
             json!({"deployment": {"podAnnotations": {"vault/token": "hunter2"}}}),

@@ -99,9 +99,8 @@ async fn list(hub: &Hub, kind: Kind, scope: &Scope) -> anyhow::Result<Vec<Object
 }
 
 fn redacted(objects: &[Object]) -> Value {
-    let mut all: Value = objects.iter().map(Object::json).collect();
-    redaction::object(&mut all);
-    all
+    let all = objects.iter().map(Object::json).collect();
+    redaction::masked(&[], &all, redaction::Reader::Outsider)
 }
 
 async fn diagnosis(hub: &Hub, horizon: &StoredHorizon, with_logs: bool) -> Value {

@@ -11,7 +11,7 @@ use crate::{
         references::{self, Reference},
         validate::Validated,
     },
-    cli::changes::{self, SETTINGS},
+    cli::{changes, redaction::SETTINGS},
     clusters::stored::StoredHorizon,
     controllers::fleet,
     meta::Key,

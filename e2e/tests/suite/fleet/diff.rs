@@ -54,7 +54,9 @@ async fn a_diff_names_the_clusters_that_change_and_prints_no_secret() {
     bed.diff(&[&secret(KEY)], "").ok();
     assert_eq!(groups(&bed, &secret("hunter2")), ["c1 c2 c3 c4: Changed!"]);
     let settings = json!({"EMAIL_HOST_PASSWORD": "hunter2", "SITE_BRANDING": "Cloud"});
-    let branded = edited(json!({"template": {"spec": {"extraConfig": settings}}}));
+    let chat = json!({"chat_token": "hunter2"});
+    let branded =
+        edited(json!({"template": {"spec": {"extraConfig": settings, "horizonConfig": chat}}}));
     for flags in ["", "-o json"] {
         let diff = bed.diff(&[&branded, &secret("hunter2")], flags);
         assert_eq!(diff.code, 1, "{}", diff.stderr);
@@ -73,6 +75,16 @@ async fn a_diff_names_the_clusters_that_change_and_prints_no_secret() {
     bed.finishes();
     assert_eq!(pods().await, before);
     bed.diff(&[&scaled], "").ok();
+
+    bed.world.hub.apply(&branded).await;
+    bed.finishes();
+    for flags in ["--revision 3", "-o json"] {
+        let history = bed.rollout("history", flags).ok();
+        assert!(
+            history.contains("chat_token") && !history.contains("hunter2"),
+            "{history}"
+        );
+    }
 }
 
 #[tokio::test]
