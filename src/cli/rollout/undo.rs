@@ -1,5 +1,5 @@
 //! `rollout undo`. A revision is the template, the overrides and the values that they name, so all
-//! three go back.
+//! three go back; a Secret's values only on request.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -25,6 +25,9 @@ pub struct Args {
     /// The revision to go back to [default: the last one before this that finished]
     #[arg(long, value_name = "N")]
     to_revision: Option<i64>,
+    /// Also write that revision's values back into the Secrets, even a key that has been revoked since
+    #[arg(long)]
+    restore_secrets: bool,
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
@@ -50,14 +53,27 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
         })?;
     let (key, entries) = (fleet.key().clone(), history::entries(&revisions));
     let entry = history::numbered(&entries, number)?;
-    let wanted = entry.content.as_ref().with_context(|| {
+    let earlier = entry.content.as_ref().with_context(|| {
         format!(
             "the ControllerRevision of revision {number} has been edited, so its content is unknown"
         )
     })?;
-    if undo::is_same(wanted, &current) {
+    if undo::is_same(earlier, &current) {
         return output::print(format!("Fleet {key} is at revision {number} already.\n"));
     }
+    let keeping_secrets = undo::keeping_secrets(earlier, &current, &revisions);
+    let wanted = if args.restore_secrets {
+        earlier
+    } else {
+        &keeping_secrets
+    };
+    let left = Changes::between(Some(wanted), earlier).lines();
+    ensure!(
+        !undo::is_same(wanted, &current),
+        "nothing is changed, as revision {number} differs only in the values of Secrets:\n{left}Pass \
+         --restore-secrets to write those back, or choose another with --to-revision, from: {}",
+        fleet.command("history")
+    );
     let restorations = restorations(&fleet, wanted, &current)
         .await
         .context("nothing is changed")?;
@@ -86,6 +102,11 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     output::print(format!(
         "Fleet {key} {verb} back to revision {number}, wave by wave:\n{changes}"
     ))?;
+    if !left.is_empty() {
+        output::print(format!(
+            "These Secrets stay as they are, though that revision had other values; --restore-secrets writes those back:\n{left}"
+        ))?;
+    }
     fleet.note_if_paused();
     Ok(())
 }

@@ -187,10 +187,7 @@ pub fn current(
 ) -> Arc<Revision> {
     let blueprint = spec.blueprint.clone();
     let mut pins = originals.pins(&spec.shared_paths);
-    let alike = history.iter().filter(|stored| {
-        stored.name.starts_with(&blueprint.hash) && pins::agree(&stored.pins, &pins)
-    });
-    let name = if let Some(stored) = alike.max_by_key(|stored| stored.number) {
+    let name = if let Some(stored) = stored_alike(&blueprint, &pins, history) {
         pins.extend(stored.pins.clone());
         pins.retain(|path, _| !originals.is_immediate(path));
         stored.name.clone()
@@ -202,6 +199,25 @@ pub fn current(
         blueprint,
         pins,
     })
+}
+
+/// The name that `current` will give a fleet of this content.
+pub fn name_for(blueprint: &Blueprint, pins: &Pins, history: &[Arc<StoredRevision>]) -> String {
+    match stored_alike(blueprint, pins, history) {
+        Some(stored) => stored.name.clone(),
+        None => new_name(&blueprint.hash, pins, history, None),
+    }
+}
+
+fn stored_alike<'a>(
+    blueprint: &Blueprint,
+    pins: &Pins,
+    history: &'a [Arc<StoredRevision>],
+) -> Option<&'a Arc<StoredRevision>> {
+    let alike = history.iter().filter(|stored| {
+        stored.name.starts_with(&blueprint.hash) && pins::agree(&stored.pins, pins)
+    });
+    alike.max_by_key(|stored| stored.number)
 }
 
 fn new_name(

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use super::{
     listing::Contents,
     progress::Ending,
-    revision::{Revision, StoredRevision},
+    revision::{self, Revision, StoredRevision},
 };
-use crate::api::{fleet::Blueprint, pins};
+use crate::{
+    api::{fleet::Blueprint, pins},
+    meta::kinds,
+};
 
 /// What the hub holds now, of which the operator may not have made a revision yet. It has each
 /// value that any stored revision has.
@@ -53,4 +56,25 @@ pub fn values_to_restore<'a>(
     let pins = wanted.pins.iter();
     pins.filter(|(path, digest)| current.pins.get(*path).is_some_and(|now| now != *digest))
         .collect()
+}
+
+/// `wanted`, but with each Secret as it is now: an earlier value may have been replaced because it leaked.
+pub fn keeping_secrets(
+    wanted: &Revision,
+    current: &Revision,
+    history: &[Arc<StoredRevision>],
+) -> Revision {
+    let mut pins = wanted.pins.clone();
+    for (path, digest) in &mut pins {
+        let is_secret =
+            pins::parse_path(path).is_some_and(|(object, _)| object.kind == kinds::SECRET);
+        if is_secret && let Some(now) = current.pins.get(path) {
+            digest.clone_from(now);
+        }
+    }
+    Revision {
+        name: revision::name_for(&wanted.blueprint, &pins, history),
+        blueprint: wanted.blueprint.clone(),
+        pins,
+    }
 }

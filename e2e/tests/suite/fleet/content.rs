@@ -53,7 +53,11 @@ async fn a_bad_key_stops_at_the_canary_and_an_undo_brings_the_old_one_back() {
     bed.reaches("RolledBack", "").await;
     assert_eq!(key_hashes(&bed).await, before);
 
-    let undo = bed.rollout("undo", "").ok();
+    assert_contains(
+        &bed.rollout("undo", "").refusal(),
+        "only in the values of Secrets",
+    );
+    let undo = bed.rollout("undo", "--restore-secrets").ok();
     assert_contains(&undo, "Secret/key/secret-key: another value");
     assert_eq!(
         secret_value(&hub.existing("Secret", "key").await, "secret-key"),
@@ -143,4 +147,30 @@ async fn an_undo_takes_a_file_and_the_template_back_together() {
     let history = report(bed.rollout("history", "-o json"), 0);
     let revisions = items(&history["revisions"]);
     assert_eq!(revisions.last().unwrap()["name"], revisions[1]["name"]);
+}
+
+#[tokio::test]
+async fn an_undo_of_a_bad_image_leaves_a_replaced_key_as_it_is() {
+    let bed = Bed::start(json!({})).await;
+    let (hub, leaked) = (&bed.world.hub, key_hashes(&bed).await);
+    bed.rollout("pause", "").ok();
+    bed.ship("v2").await;
+    hub.put_secret("key", "secret-key", NEW_KEY).await;
+    bed.rollout("resume", "").ok();
+    bed.finishes();
+    let replaced = key_hashes(&bed).await;
+    assert_ne!(replaced, leaked);
+
+    let undo = bed.rollout("undo", "").ok();
+    assert_contains(
+        &undo,
+        "--restore-secrets writes those back:\n  Secret/key/secret-key",
+    );
+    bed.finishes();
+    assert_eq!(
+        secret_value(&hub.existing("Secret", "key").await, "secret-key"),
+        NEW_KEY
+    );
+    assert_eq!(bed.tags().await, ["2026.1"; 4]);
+    assert_eq!(key_hashes(&bed).await, replaced);
 }
