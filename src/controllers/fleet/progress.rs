@@ -79,6 +79,11 @@ impl Story {
 }
 
 impl Progress {
+    /// The revision has finished, and no late change has failed since.
+    pub fn is_over(&self) -> bool {
+        self.attempt.finished && self.attempt.failure.is_none()
+    }
+
     /// The name of the last finished revision that the wave was allowed to run.
     pub fn last_good_of(&self, wave: Option<&str>) -> Option<&String> {
         let withheld = wave.and_then(|wave| self.withheld.get(wave));

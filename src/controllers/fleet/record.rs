@@ -86,6 +86,18 @@ pub struct Record {
     pub look: Option<String>,
 }
 
+impl Record {
+    /// What it runs, and what it may yet be rolled back to. Once the rollout is over, its next
+    /// change would go back to what it has proved.
+    pub fn targets_in_use(&self, is_rollout_over: bool) -> impl Iterator<Item = &Target> {
+        let way_back = self
+            .last_good
+            .iter()
+            .filter(move |_| !(self.proven && is_rollout_over));
+        way_back.chain([&self.target])
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Written {
     /// Counts the fleet's writes of the spec. One that changes nothing gives no new generation.

@@ -174,3 +174,20 @@ async fn an_undo_of_a_bad_image_leaves_a_replaced_key_as_it_is() {
     assert_eq!(bed.tags().await, ["2026.1"; 4]);
     assert_eq!(key_hashes(&bed).await, replaced);
 }
+
+#[tokio::test]
+async fn without_a_history_a_replaced_key_s_snapshot_goes() {
+    let bed = Bed::start(json!({"revisionHistoryLimit": 0})).await;
+    bed.world.hub.put_secret("key", "secret-key", NEW_KEY).await;
+    // The revision goes after a minute, and its snapshot after another.
+    let revisions = async || bed.world.hub.list("ControllerRevision").await;
+    wait::that(
+        "the second revision alone",
+        async || matches!(&revisions().await[..], [only] if only["revision"] == 2),
+    )
+    .await;
+    wait::that("the snapshot to go", async || {
+        snapshots(&bed).await == [NEW_KEY]
+    })
+    .await;
+}

@@ -104,8 +104,8 @@ pub fn trim(observed: &Observed, progress: &Progress, timers: &mut Timers) -> Ve
         .iter()
         .filter_map(|member| member.history.record())
     {
-        needed.insert(&record.target.revision);
-        needed.extend(record.last_good.as_ref().map(|target| &target.revision));
+        let targets = record.targets_in_use(progress.is_over());
+        needed.extend(targets.map(|target| &target.revision));
     }
     let mut unused: Vec<_> = observed
         .revisions

@@ -152,7 +152,8 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     member_writes.extend(labels);
 
     let is_quiet = revision_writes.is_empty() && member_writes.is_empty() && pending.is_empty();
-    let snapshot_writes = pinning::snapshots(observed, &member_writes, is_quiet, &mut timers);
+    let snapshot_writes =
+        pinning::snapshots(observed, &progress, &member_writes, is_quiet, &mut timers);
 
     Plan {
         snapshot_writes,

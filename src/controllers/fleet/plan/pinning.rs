@@ -18,6 +18,7 @@ use crate::{
         content::Snapshot,
         memory::{Timer, Timers},
         observed::{Horizon, Observed},
+        progress::Progress,
         record::Record,
         revision::Revision,
         targets::{Problem, Recipient, Rendered, Targets},
@@ -119,6 +120,7 @@ pub fn complete(observed: &Observed, horizon: &Horizon, record: &mut Record) {
 /// Takes the snapshots that are missing. If nothing else is going on, deletes those that nothing needs.
 pub fn snapshots(
     observed: &Observed,
+    progress: &Progress,
     writes: &[MemberWrite],
     is_quiet: bool,
     timers: &mut Timers,
@@ -129,7 +131,7 @@ pub fn snapshots(
         .filter_map(|horizon| horizon.history.record());
     let records = stored.chain(writes.iter().filter_map(MemberWrite::record));
     let of_members = records
-        .flat_map(|record| record.last_good.iter().chain([&record.target]))
+        .flat_map(|record| record.targets_in_use(progress.is_over()))
         .map(|target| &target.pins);
     let of_revisions = observed
         .revisions
@@ -146,8 +148,8 @@ pub fn snapshots(
     let mut snapshot_writes = Vec::new();
     for snapshot in &observed.snapshots {
         if needed.remove(&snapshot.digest).is_none()
-            && is_old(observed, snapshot)
             && timers.has_lasted(Timer::Unused(snapshot.uid.clone()), UNUSED_SECONDS)
+            && is_old(observed, snapshot)
             && is_quiet
             && snapshot_writes.len() < BATCH
         {

@@ -272,6 +272,10 @@ impl Checker {
         }
     }
 
+    pub fn has_finished(&self) -> bool {
+        self.finished_number.is_some()
+    }
+
     pub fn has_tolerated(&self) -> bool {
         self.most_failures > 0
     }

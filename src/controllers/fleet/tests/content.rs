@@ -75,7 +75,7 @@ fn a_changed_value_rolls_out_like_a_changed_image() {
 
 #[test]
 fn a_snapshot_goes_with_its_revision_but_not_soon_after_a_restore() {
-    for (is_restored, kept) in [(false, 2), (true, 3)] {
+    for (is_restored, kept) in [(false, 1), (true, 3)] {
         let mut world = one_at_a_time();
         world
             .play(&[EditKey("k2"), LONG, EditKey("k3"), LONG])
@@ -84,12 +84,21 @@ fn a_snapshot_goes_with_its_revision_but_not_soon_after_a_restore() {
         if is_restored {
             world.play(&[RestoreWithoutStatus]).unwrap();
         }
-        // The members may yet be rolled back to k2.
         world.edit(|wish| wish.history_limit = 0);
         world.play(&[LONG, Wait(60)]).unwrap();
         assert_eq!(world.snapshots.truth.len(), kept);
         world.now += 3600;
         world.play(&[LONG]).unwrap();
-        assert_eq!(world.snapshots.truth.len(), 2);
+        assert_eq!(world.snapshots.truth.len(), 1);
+    }
+}
+
+#[test]
+fn without_a_history_a_replaced_key_is_kept_only_while_a_member_may_go_back_to_it() {
+    for (key, snapshots) in [("k2", 1), ("bad", 2)] {
+        let mut world = one_at_a_time();
+        world.edit(|wish| wish.history_limit = 0);
+        world.play(&[EditKey(key), LONG, LONG, LONG]).unwrap();
+        assert_eq!(world.snapshots.truth.len(), snapshots, "{key}");
     }
 }

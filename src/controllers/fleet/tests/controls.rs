@@ -477,13 +477,9 @@ fn the_history_keeps_each_ending_and_cause_up_to_its_limit() {
         "1 Finished , 2 Finished new, 3 RolledBack newer, 4 Finished undo"
     );
 
-    // The members may yet be rolled back to revision 2.
     world.edit(|wish| wish.history_limit = 0);
     world.play(&[LONG]).unwrap();
-    assert_eq!(
-        history(&world),
-        "1 Finished , 2 Finished new, 4 Finished undo"
-    );
+    assert_eq!(history(&world), "1 Finished , 4 Finished undo");
 }
 
 fn four_in_the_last_wave() -> World {

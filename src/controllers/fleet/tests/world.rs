@@ -30,7 +30,11 @@ use super::{
 use crate::{
     api::{conditions::READY, fleet::FleetStatus, pins},
     controllers::fleet::{
-        clock::Time, content::Snapshot, memory::Memory, observed::Cluster, record::History,
+        clock::Time,
+        content::Snapshot,
+        memory::Memory,
+        observed::Cluster,
+        record::{History, Record},
         revision::StoredRevision,
     },
 };
@@ -370,7 +374,11 @@ impl World {
         for digest in std::mem::take(&mut self.deleted_snapshots) {
             for member in self.members.truth.values() {
                 let history = History::of(&member.stored.annotations);
-                let good = history.record().and_then(|it| it.last_good.as_ref());
+                let may_go_back = |it: &&Record| !(it.proven && self.checker.has_finished());
+                let good = history
+                    .record()
+                    .filter(may_go_back)
+                    .and_then(|it| it.last_good.as_ref());
                 let needs = |pins: &pins::Pins| pins.values().any(|it| *it == digest);
                 if needs(&member.pins()) || good.is_some_and(|good| needs(&good.pins)) {
                     return Err(format!("the snapshot of {} is deleted", key_of(&digest)));
