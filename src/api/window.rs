@@ -71,6 +71,12 @@ impl Window {
 }
 
 impl Calendar {
+    /// cron opens on the days of the month and also on the weekdays, which reads as where both meet.
+    pub fn has_two_kinds_of_days(&self) -> bool {
+        let pattern = &self.openings.pattern;
+        !pattern.is_dom_wildcard() && !pattern.is_dow_wildcard() && !pattern.matches_dom_and_dow()
+    }
+
     pub fn is_open(&self, now: i64) -> bool {
         self.opening_after(now - self.seconds)
             .is_some_and(|opening| opening <= now)
@@ -127,6 +133,23 @@ mod tests {
                 [false, true, true, false],
                 "{schedule} after {after}"
             );
+        }
+    }
+
+    #[test]
+    fn the_first_tuesday_is_told_from_a_schedule_that_only_looks_like_it() {
+        for (schedule, is_misleading, opens) in [
+            ("0 22 1-7 * 2", true, "2027-03-09T22:00+01"),
+            ("0 22 */2 * TUE", true, "2027-03-09T22:00+01"),
+            ("0 22 * * 2#1", false, "2027-04-06T22:00+02"),
+            ("0 22 1-7 * +2", false, "2027-04-06T22:00+02"),
+            ("0 22 1-7 * *", false, "2027-04-01T22:00+02"),
+            ("0 22 ? * 2", false, "2027-03-09T22:00+01"),
+        ] {
+            let calendar = in_berlin(schedule).calendar("w").unwrap();
+            let opening = calendar.opening_after(seconds("2027-03-08T12:00Z"));
+            let found = (calendar.has_two_kinds_of_days(), opening);
+            assert_eq!(found, (is_misleading, Some(seconds(opens))), "{schedule}");
         }
     }
 

@@ -110,7 +110,7 @@ impl Checked {
         let mut verdict = match kind {
             api::HORIZON => self.admit_horizon(key, &mut spec, &manifest.object["metadata"]),
             api::FLEET => {
-                let mut fleet = offline::fleet::admit(&mut spec);
+                let mut fleet = offline::fleet::admit(&mut spec, None);
                 if let Some(spec) = &fleet.spec {
                     self.admit_members(&key, spec, clusters, &mut fleet.verdict);
                 }

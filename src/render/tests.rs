@@ -474,7 +474,7 @@ fn fuzzed_specs_are_refused_or_else_stay_admitted_and_render() {
     Fuzzer::of_json(seeds).run(1000, |given| {
         let mut stored = given.clone();
         let verdict = if given.get("template").is_some() {
-            offline::fleet::admit(&mut stored).verdict
+            offline::fleet::admit(&mut stored, None).verdict
         } else {
             let admitted = offline::horizon::admit("dash", &mut stored);
             if let Some(spec) = &admitted.spec {

@@ -48,7 +48,11 @@ fn verdict(hub: &Hub, request: &Request) -> Verdict {
         Ok(spec) => spec,
         Err(error) => return error.into(),
     };
-    let mut verdict = offline::fleet::webhook(&spec);
+    let stored = match &request.old {
+        Some(old) => old.spec().ok(),
+        None => request.restores_a_fleet().then(|| spec.clone()),
+    };
+    let mut verdict = offline::fleet::webhook(&spec, stored.as_ref());
     if verdict.errors.is_empty() {
         verdict
             .warnings

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use crate::{
     api::{
         GROUP,
+        deletion::FLEET_FINALIZER,
         field_error::{self, FieldError, Verdict},
     },
     k8s::client::Object,
@@ -51,6 +52,12 @@ impl Request {
         self.old
             .as_ref()
             .is_some_and(|old| old.raw("spec") == self.object.raw("spec"))
+    }
+
+    /// Only a fleet that has been stored before is created with the operator's finalizer.
+    pub fn restores_a_fleet(&self) -> bool {
+        let mut finalizers = self.object.meta.finalizers.iter();
+        self.old.is_none() && finalizers.any(|name| name == FLEET_FINALIZER)
     }
 
     pub fn spec(&self) -> Result<Value, FieldError> {

@@ -210,3 +210,4 @@
 - spec: {deployment: {externalScaling: true}, autoscaling: {maxReplicas: 3, targetCPUUtilization: 80}}
   refused: [spec.deployment.externalScaling]
 - {spec: {deployment: {templateVersion: 99}}, refused: [spec.deployment.templateVersion]}
+- {fleet: {rollout: {waves: [{name: a, clusterSelector: {}, window: {schedule: "0 22 1-7 * 2", durationMinutes: 60}}]}}, refused: [window.schedule, "2#1"]}

@@ -115,3 +115,41 @@ async fn join_and_remove_refuse_another_cluster_and_join_locks_no_horizon_out() 
     world.join("edge", &world.b, "--replace");
     world.b.existing("Deployment", "dash").await;
 }
+
+#[tokio::test]
+async fn a_stored_window_of_two_kinds_of_days_is_warned_of_and_can_be_edited_and_restored() {
+    let mut release = Release::install("--set webhook.enabled=false").await;
+    let hub = release.world.hub.clone();
+    let waves = |schedule: &str| {
+        let window = json!({"schedule": schedule, "durationMinutes": 60});
+        json!({"rollout": {"waves": [{"name": "a", "clusterSelector": {}, "window": window}]}})
+    };
+    hub.apply(&fleet(waves("0 22 1-7 * 2"))).await;
+    release.upgrade("");
+    let _operator = release.replica(RELEASE, "").await;
+    hub.wait_for("HorizonFleet", "dash", |fleet| {
+        text(&condition(fleet, "Ready")["message"]).contains("2#1")
+    })
+    .await;
+
+    let edit = async |spec: Value| {
+        hub.try_merge("HorizonFleet", "dash", json!({"spec": spec}))
+            .await
+    };
+    let paused = edit(json!({"rollout": {"paused": true}})).await;
+    assert_contains(&paused.warnings.concat(), "2#1");
+    paused.ok().unwrap();
+    assert_contains(&edit(waves("0 22 8-14 * 2")).await.ok().unwrap_err(), "2#1");
+
+    let file = release.world.sandbox.folder.join("hub.json");
+    release
+        .world
+        .cli(&format!("hub export -o {}", file.display()))
+        .ok();
+    hub.kubectl("delete horizonfleet dash", "").ok();
+    release
+        .world
+        .cli(&format!("hub import -f {}", file.display()))
+        .ok();
+    hub.existing("HorizonFleet", "dash").await;
+}

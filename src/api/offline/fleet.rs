@@ -21,14 +21,16 @@ const SAMPLE: &str = "placeholder0";
 /// An object holds 1.5 MiB, which the template and the overrides share with the fleet's status.
 const MAX_REVISION_BYTES: usize = 1024 * 1024;
 
-/// Turns `spec` into what would be stored.
-pub fn admit(spec: &mut Value) -> Admitted<FleetSpec> {
+/// Turns `spec` into what would be stored, in place of `stored` if there is one.
+pub fn admit(spec: &mut Value, stored: Option<&FleetSpec>) -> Admitted<FleetSpec> {
     let errors = SCHEMA.normalise(spec);
-    SCHEMA.admit(spec, errors, FleetSpec::from_json, webhook)
+    SCHEMA.admit(spec, errors, FleetSpec::from_json, |spec| {
+        webhook(spec, stored)
+    })
 }
 
 /// The validating webhook's verdict.
-pub fn webhook(spec: &FleetSpec) -> Verdict {
+pub fn webhook(spec: &FleetSpec, stored: Option<&FleetSpec>) -> Verdict {
     if spec.blueprint().bytes > MAX_REVISION_BYTES {
         return FieldError::too_long("spec", MAX_REVISION_BYTES).into();
     }
@@ -40,6 +42,9 @@ pub fn webhook(spec: &FleetSpec) -> Verdict {
         verdict.errors = override_errors(spec);
     }
     verdict.errors.extend(validate::fleet::plannable(spec));
+    let windows = validate::fleet::misleading_windows(spec, stored);
+    verdict.errors.extend(windows.errors);
+    verdict.warnings.extend(windows.warnings);
     for (index, wave) in spec.rollout.waves.iter().enumerate() {
         if let Some(problem) = validate::fleet::wave_name_problem(&wave.name)
             && verdict.errors.is_empty()

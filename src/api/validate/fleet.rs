@@ -7,7 +7,7 @@ use serde_json::json;
 use super::errors::Errors;
 use crate::{
     api::{
-        field_error::FieldError,
+        field_error::{FieldError, Verdict},
         fleet::{FleetSpec, LAST_WAVE, MemberMetadata, Wave},
         placeholders,
     },
@@ -87,6 +87,34 @@ pub fn too_much_work(spec: &FleetSpec) -> Option<FieldError> {
         let detail = format!("the fleet's {values} values times its {} overrides are more than {FLEET_WORK}; use fewer overrides, or move large settings into a Secret", spec.overrides.len());
         FieldError::forbidden("spec.overrides", detail)
     })
+}
+
+/// A schedule that the `stored` fleet has too keeps its meaning, and gets a warning.
+pub fn misleading_windows(spec: &FleetSpec, stored: Option<&FleetSpec>) -> Verdict {
+    const DETAIL: &str = "opens on those days of the month and also on every such weekday; make one of \
+                          the two fields *, and write the first Tuesday of a month as 2#1";
+    let stored_waves = stored.iter().flat_map(|stored| &stored.rollout.waves);
+    let stored: Vec<_> = stored_waves
+        .filter_map(|wave| Some(&wave.window.as_ref()?.schedule))
+        .collect();
+    let mut verdict = Verdict::default();
+    for (index, wave) in spec.rollout.waves.iter().enumerate() {
+        if let Some(window) = &wave.window
+            && window
+                .calendar("")
+                .is_ok_and(|calendar| calendar.has_two_kinds_of_days())
+        {
+            let path = format!("spec.rollout.waves[{index}].window.schedule");
+            if stored.contains(&&window.schedule) {
+                verdict.warnings.push(format!("{path} {DETAIL}"));
+            } else {
+                verdict
+                    .errors
+                    .push(FieldError::invalid(path, &window.schedule, DETAIL));
+            }
+        }
+    }
+    verdict
 }
 
 fn gates(path: &str, wave: &Wave, errors: &mut Errors) {

@@ -120,7 +120,7 @@ fn check(kind: Kind, name: &str, manifest: &mut Manifest) -> anyhow::Result<()> 
 /// Turns `spec` into what would be stored.
 pub fn admit(kind: Kind, name: &str, spec: &mut Value) -> Verdict {
     if kind == api::FLEET {
-        offline::fleet::admit(spec).verdict
+        offline::fleet::admit(spec, None).verdict
     } else {
         offline::horizon::admit(name, spec).verdict
     }

@@ -10,6 +10,7 @@ use super::{
     takeover,
 };
 use crate::{
+    api::deletion::FLEET_FINALIZER,
     cli::{manifests, output},
     clusters::{labelling::StoredTarget, succession::HubIdentity},
     k8s::client::{ApiError, Connection, ErrorKind, Object},
@@ -183,7 +184,11 @@ fn succession(exported: HubIdentity, stored: Option<HubIdentity>) -> anyhow::Res
 }
 
 async fn create(hub: &Connection, item: &Item, is_dry_run: bool) -> Result<(), ApiError> {
-    let (scope, manifest) = (item.object.meta.key().scope(), item.object.json());
+    let (scope, mut manifest) = (item.object.meta.key().scope(), item.object.json());
+    if item.role() == Role::Fleet {
+        // It tells admission that this fleet was stored before, under the rules of its time.
+        manifest["metadata"]["finalizers"] = json!([FLEET_FINALIZER]);
+    }
     let created = if is_dry_run {
         hub.dry_run_create(item.kind, &scope, &manifest).await
     } else {

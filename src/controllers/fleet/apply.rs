@@ -14,11 +14,12 @@ use super::{
     },
     record::{METADATA, Record},
     revision,
-    stored::{FINALIZER, StoredFleet},
+    stored::StoredFleet,
 };
 use crate::{
     api::{
         self,
+        deletion::FLEET_FINALIZER,
         fleet::MemberMetadata,
         member::{self, FLEET},
         pins::{self, PINS},
@@ -112,7 +113,7 @@ pub async fn delete_snapshot(
 
 pub async fn add_finalizer(context: &Context, hub: &Connection, fleet: &StoredFleet) -> Result<()> {
     let mut finalizers = fleet.finalizers.clone();
-    finalizers.push(FINALIZER.into());
+    finalizers.push(FLEET_FINALIZER.into());
     let patch = finalizers_patch(fleet, &finalizers);
     context
         .fleets
@@ -123,7 +124,7 @@ pub async fn add_finalizer(context: &Context, hub: &Connection, fleet: &StoredFl
 
 pub async fn remove_finalizer(hub: &Connection, fleet: &StoredFleet) -> Result<()> {
     let mut others = fleet.finalizers.clone();
-    others.retain(|name| name != FINALIZER);
+    others.retain(|name| name != FLEET_FINALIZER);
     match hub
         .merge(api::FLEET, &fleet.key, &finalizers_patch(fleet, &others))
         .await

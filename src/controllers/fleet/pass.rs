@@ -13,10 +13,10 @@ use super::{
         teardown::{self, Teardown},
     },
     status::{self, Report},
-    stored::{FINALIZER, Spec, StoredFleet},
+    stored::{Spec, StoredFleet},
 };
 use crate::{
-    api,
+    api::{self, deletion::FLEET_FINALIZER},
     k8s::{
         client::{Connection, Result},
         events::Subject,
@@ -102,7 +102,7 @@ async fn tear_down(
     hub: &Connection,
     fleet: &StoredFleet,
 ) -> Result<Option<Report>> {
-    if !fleet.has_finalizer(FINALIZER) {
+    if !fleet.has_finalizer(FLEET_FINALIZER) {
         return Ok(None);
     }
     let owned = observe::owned(context, fleet);
@@ -127,7 +127,7 @@ async fn converge(
     fleet: &StoredFleet,
     listed: Result<()>,
 ) -> Result<(Report, Duration)> {
-    if !fleet.has_finalizer(FINALIZER) {
+    if !fleet.has_finalizer(FLEET_FINALIZER) {
         match apply::add_finalizer(context, hub, fleet).await {
             Ok(()) => {}
             Err(error) if error.is_transient() => return Err(error),

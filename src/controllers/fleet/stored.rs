@@ -21,10 +21,6 @@ use crate::{
     meta::{Key, Labels, bounded},
 };
 
-/// Keeps a fleet until its members have gone or are released. So a member whose fleet is missing
-/// was not meant to be deleted.
-pub const FINALIZER: &str = "horizon.c5c3.io/members";
-
 #[derive(Clone)]
 pub struct StoredFleet {
     pub key: Key,
@@ -52,6 +48,8 @@ pub struct Spec {
     pub rollout: Rollout,
     pub removal: RemovalPolicy,
     pub held: BTreeSet<String>,
+    /// Of what admission would refuse in a new fleet.
+    pub warnings: Vec<String>,
     clusters: Selector,
     waves: Vec<Selector>,
     windows: Vec<Option<Calendar>>,
@@ -105,6 +103,7 @@ impl Spec {
             .map(|wave| wave.window.as_ref()?.calendar("").ok());
         Ok(Self {
             keys_read: member::keys_read(&spec),
+            warnings: validate::fleet::misleading_windows(&spec, Some(&spec)).warnings,
             windows: windows.collect(),
             waves: waves
                 .map(|wave| parse(wave.cluster_selector.clone()))

@@ -140,7 +140,10 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
         waiting: None,
         pending_removal: pending_removal(plan),
     };
-    let state = state::of(observed, plan, outcome, &status);
+    let mut state = state::of(observed, plan, outcome, &status);
+    for warning in &observed.spec.warnings {
+        state.message = bounded(format!("{}; warning: {warning}", state.message));
+    }
     status.waiting = waiting::of(observed, plan, &status, state.reason);
     let empty_waves = empty_wave_events(observed, plan, &status);
     let mut report = conclude(fleet, status, &state, now);
