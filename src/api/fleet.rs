@@ -112,7 +112,7 @@ pub struct Override {
     #[serde(default = "no_patch")]
     #[schemars(schema_with = "any_object")]
     pub patch: Packed,
-    /// Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway. Unlike a null in the patch, this survives a client-side kubectl apply.
+    /// Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(max = 1024), pattern("^/.")))]
     pub remove: Vec<String>,

@@ -12,6 +12,7 @@ pub mod field_error;
 pub mod fleet;
 pub mod health;
 pub mod horizon;
+pub mod last_applied;
 pub mod member;
 pub mod offline;
 pub mod owned_settings;

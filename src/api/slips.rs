@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use json_patch::jsonptr::Token;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-
-use serde_json::Value;
 
 use super::{
     fleet::{FleetSpec, Override, selects},
@@ -66,50 +63,6 @@ pub fn unmatched_overrides(overrides: &[Override], clusters: &[&Labels]) -> Vec<
         )
     });
     warnings.collect()
-}
-
-/// One warning for each null that means something in a Horizon's or a fleet's spec, as given.
-pub fn fragile_nulls(spec: &Value) -> Vec<String> {
-    const DROPPED: &str =
-        "is null, which a client-side `kubectl apply` drops; apply with --server-side";
-    let mut warnings = Vec::new();
-    for (prefix, spec) in [
-        ("spec", spec),
-        ("spec.template.spec", &spec["template"]["spec"]),
-    ] {
-        for block in ["extraConfig", "horizonConfig"] {
-            for pointer in nulls(&spec[block]) {
-                warnings.push(format!("{prefix}.{block}: {pointer} {DROPPED}"));
-            }
-        }
-    }
-    for (index, entry) in spec["overrides"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .enumerate()
-    {
-        for pointer in nulls(&entry["patch"]) {
-            warnings.push(format!(
-                "spec.overrides[{index}].patch: {pointer} {DROPPED}, or list it under `remove`"
-            ));
-        }
-    }
-    warnings
-}
-
-/// The JSON pointer of each field that is null.
-fn nulls(value: &Value) -> Vec<String> {
-    let mut pointers = Vec::new();
-    for (name, field) in value.as_object().into_iter().flatten() {
-        let step = format!("/{}", Token::new(name).encoded().escape_debug());
-        if field.is_null() {
-            pointers.push(step);
-        } else {
-            pointers.extend(nulls(field).iter().map(|rest| format!("{step}{rest}")));
-        }
-    }
-    pointers
 }
 
 fn unmatched(what: &str, selector: &LabelSelector, clusters: &[&Labels]) -> Option<String> {
@@ -182,28 +135,6 @@ mod tests {
         fixtures::{merged, spec, yaml},
         meta::labels,
     };
-
-    #[test]
-    fn a_null_that_kubectl_would_drop_is_named_with_a_way_out() {
-        for (spec, expected) in [
-            ("{gateway: null, extraConfig: {A: [null], B: 0}}", ""),
-            (
-                "{extraConfig: {A: {b: null}}}",
-                "spec.extraConfig: /A/b is null",
-            ),
-            (
-                "{template: {spec: {horizonConfig: {a: null}}}}",
-                "spec.template.spec.horizonConfig: /a is null",
-            ),
-            (
-                "{overrides: [{patch: {}}, {patch: {commonLabels: {a/b: null}}}]}",
-                "spec.overrides[1].patch: /commonLabels/a~1b is null",
-            ),
-        ] {
-            let warnings = fragile_nulls(&crate::fixtures::yaml(spec)).concat();
-            assert_eq!(warnings.split(',').next(), Some(expected));
-        }
-    }
 
     #[test]
     fn a_selector_that_matches_no_cluster_is_named_with_the_nearest_label() {

@@ -106,8 +106,7 @@ impl Checked {
             Value::Null => json!({}),
             given => given.clone(),
         };
-        let nulls = slips::fragile_nulls(&spec);
-        let mut verdict = match kind {
+        let verdict = match kind {
             api::HORIZON => self.admit_horizon(key, &mut spec, &manifest.object["metadata"]),
             api::FLEET => {
                 let mut fleet = offline::fleet::admit(&mut spec, None);
@@ -118,7 +117,6 @@ impl Checked {
             }
             _ => return None,
         };
-        verdict.warnings.extend(nulls);
         Some(verdict.after(errors))
     }
 

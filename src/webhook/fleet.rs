@@ -1,18 +1,23 @@
-//! The validating webhook of a HorizonFleet.
+//! The mutating and the validating webhook of a HorizonFleet.
 
 use std::{
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use serde_json::json;
 use tokio::sync::Semaphore;
 
-use super::review::{Answer, Request};
+use super::{
+    decisions,
+    review::{Answer, Request},
+};
 use crate::{
     api::{
         defaults,
         field_error::{FieldError, Verdict},
         fleet::{FleetSpec, selects},
+        last_applied,
         member::{self, FLEET},
         offline, slips,
     },
@@ -26,6 +31,19 @@ const MOST_CLUSTER_WARNINGS: usize = 10;
 const TIME_FOR_CLUSTERS: Duration = Duration::from_secs(2);
 /// A request waits here and not for a thread, so it is forgotten once its sender has given up.
 static CHECKS: Semaphore = Semaphore::const_new(3);
+
+pub fn mutate(request: &Request) -> Answer {
+    let mut answer = decisions::sign(request);
+    if let Some(applied) = request.applied_spec()
+        && let Ok(given) = request.spec()
+    {
+        let mut restored = given.clone();
+        last_applied::restore_nulls(&mut restored, &applied);
+        let patch = json_patch::diff(&json!({"spec": given}), &json!({"spec": restored}));
+        answer.patch.0.extend(patch.0);
+    }
+    answer
+}
 
 pub async fn validate(hub: Arc<Hub>, request: Request) -> Answer {
     if request.keeps_spec() {

@@ -10,7 +10,7 @@ use crate::{
         defaults,
         field_error::{FieldError, Verdict},
         horizon::HorizonSpec,
-        non_empty,
+        last_applied, non_empty,
         spec_patch::{self, SPEC_PATCH},
         validate,
     },
@@ -23,13 +23,16 @@ use crate::{
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
 
 pub fn mutate(request: &Request) -> Answer {
-    if request.keeps_spec() {
-        return Answer::default();
-    }
     let Ok(given) = request.spec() else {
         return Answer::default();
     };
     let mut defaulted = given.clone();
+    if let Some(applied) = request.applied_spec() {
+        last_applied::restore_nulls(&mut defaulted, &applied);
+    }
+    if request.keeps_spec() && defaulted == given {
+        return Answer::default();
+    }
     match defaults::apply(&mut defaulted) {
         Ok(()) => Answer {
             patch: json_patch::diff(&json!({"spec": given}), &json!({"spec": defaulted})),

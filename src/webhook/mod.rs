@@ -27,15 +27,15 @@ pub fn routes(hub: Arc<Hub>) -> Router {
             fleet::validate(hub, request).await
         })
     };
-    let sign = |body| {
+    let mutate_fleet = |body| {
         review::answer("mutate-fleet", body, async |request| {
-            decisions::sign(&request)
+            fleet::mutate(&request)
         })
     };
     Router::new()
         .route(
             "/mutate-horizon-openstack-c5c3-io-v1alpha1-horizonfleet",
-            post(sign),
+            post(mutate_fleet),
         )
         .route(
             "/mutate-horizon-openstack-c5c3-io-v1alpha1-horizon",

@@ -13,6 +13,7 @@ use crate::{
         GROUP,
         deletion::FLEET_FINALIZER,
         field_error::{self, FieldError, Verdict},
+        last_applied::{self, LAST_APPLIED},
     },
     k8s::client::Object,
     meta::limits,
@@ -36,6 +37,8 @@ struct Envelope {
     old_object: Option<Object>,
     #[serde(default)]
     user_info: UserInfo,
+    #[serde(default)]
+    options: Value,
 }
 
 /// The creation or update of an object that is not being deleted.
@@ -44,6 +47,7 @@ pub struct Request {
     pub old: Option<Object>,
     /// As the API server authenticated them.
     pub user: String,
+    field_manager: String,
 }
 
 impl Request {
@@ -58,6 +62,20 @@ impl Request {
     pub fn restores_a_fleet(&self) -> bool {
         let mut finalizers = self.object.meta.finalizers.iter();
         self.old.is_none() && finalizers.any(|name| name == FLEET_FINALIZER)
+    }
+
+    /// The spec of the manifest, if this request applies one client-side.
+    pub fn applied_spec(&self) -> Option<Value> {
+        let [before, now] = [self.old.as_ref(), Some(&self.object)]
+            .map(|object| object?.meta.annotation(LAST_APPLIED));
+        // An unchanged manifest is applied again when the object has drifted from it.
+        let is_an_applier = self.field_manager.ends_with("client-side-apply")
+            || self.field_manager == "argocd-controller";
+        if self.restores_a_fleet() || before == now && !is_an_applier {
+            return None;
+        }
+        let mut manifest = last_applied::manifest(&self.object.meta.annotations)?;
+        Some(manifest.get_mut("spec")?.take())
     }
 
     pub fn spec(&self) -> Result<Value, FieldError> {
@@ -118,6 +136,10 @@ pub async fn answer(
                 object,
                 old: request.old_object,
                 user: request.user_info.username.unwrap_or_default(),
+                field_manager: request.options["fieldManager"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .into(),
             })
             .await
         }

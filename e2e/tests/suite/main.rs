@@ -26,6 +26,7 @@ mod leadership;
 mod login;
 mod migration;
 mod monitoring;
+mod nulls;
 mod offline;
 mod ownership;
 mod placement;

@@ -291,32 +291,3 @@ async fn a_gateway_api_without_timeouts_still_gets_its_route() {
     operator.passes(3).await;
     assert_eq!(target.plane.writes_of(&account), writes);
 }
-
-#[tokio::test]
-async fn an_override_removes_a_field_through_a_client_side_apply() {
-    let world = World::new().await;
-    let (hub, _operator) = (&world.hub, world.operator("").await);
-    world.join("a", &world.a, "--label env=prod");
-    let entry = json!({"clusterSelector": {}, "remove": ["/extraConfig/A"], "patch": {"extraConfig": {"B": null}}});
-    let fleet = crate::fleet::fleet(
-        json!({"template": {"spec": {"extraConfig": {"A": 1, "B": 2}}}, "overrides": [entry]}),
-    );
-    for command in ["validate", "render"] {
-        let outcome = e2e::operator::cli(&format!("{command} -f -"), fleet.to_string());
-        assert_contains(
-            &outcome.stderr,
-            "spec.overrides[0].patch: /extraConfig/B is null",
-        );
-    }
-    for (flags, left) in [
-        ("", json!({"B": 2})),
-        ("--server-side --force-conflicts", json!({})),
-    ] {
-        hub.kubectl(&format!("apply -f - {flags}"), &fleet.to_string())
-            .ok();
-        hub.wait_for("Horizon", "dash-a", |member| {
-            member["spec"]["extraConfig"] == left
-        })
-        .await;
-    }
-}

@@ -2172,7 +2172,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     remove:
-                      description: Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway. Unlike a null in the patch, this survives a client-side kubectl apply.
+                      description: Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway.
                       items:
                         maxLength: 1024
                         pattern: ^/.
@@ -2466,7 +2466,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         remove:
-                          description: Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway. Unlike a null in the patch, this survives a client-side kubectl apply.
+                          description: Fields to take out of the spec before the patch, each as a JSON pointer such as /gateway.
                           items:
                             maxLength: 1024
                             pattern: ^/.

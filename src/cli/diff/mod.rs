@@ -22,14 +22,12 @@ use super::{
     output::{self, Format},
 };
 use crate::{
-    api::{self, member::FLEET, pins::Pins, references},
+    api::{self, last_applied::LAST_APPLIED, member::FLEET, pins::Pins, references},
     clusters::stored::{StoredHorizon, effective_spec},
     controllers::fleet::StoredFleet,
     k8s::client::{Connection, Object},
     meta::Kind,
 };
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(clap::Args)]
 #[command(

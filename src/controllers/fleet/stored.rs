@@ -11,7 +11,7 @@ use crate::{
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
         fleet::{Blueprint, FleetSpec, FleetStatus, MemberMetadata, Rollout},
-        member, pins,
+        last_applied, member, pins,
         profile::ProfileKeys,
         validate,
         window::Calendar,
@@ -65,6 +65,11 @@ impl StoredFleet {
             Ok(json) => FleetSpec::from_json(&json).map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         };
+        let spec = spec.and_then(|spec| {
+            last_applied::check_overrides(&spec, &object.meta.annotations)
+                .map_err(|error| error.to_string())?;
+            Ok(spec)
+        });
         let mut annotations = object.meta.annotations.clone();
         annotations.retain(|name, _| controls::decided_wave(name).is_some());
         annotations.extend(our_annotations(&object.meta.annotations));
