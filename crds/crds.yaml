@@ -2033,6 +2033,10 @@ spec:
               reason:
                 description: "Why it is not Ready: the reason of the first step that fails, or NoReadyPod if it is down for no known cause."
                 type: string
+              releasedGeneration:
+                description: "With deletionPolicy Keep on the hub: the generation at which no child named the Horizon as its owner."
+                format: int64
+                type: integer
               soak:
                 description: "Of a fleet's member that has a change to prove: its soak, while it is healthy."
                 properties:

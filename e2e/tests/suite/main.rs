@@ -21,6 +21,7 @@ mod health;
 mod inventories;
 mod isolation;
 mod joining;
+mod keeping;
 mod kubeconfigs;
 mod leadership;
 mod login;

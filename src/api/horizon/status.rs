@@ -47,6 +47,9 @@ pub struct HorizonStatus {
     /// The referenced objects, as Kind/name, that the target holds itself. The hub's never stand in for these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_by_target: Vec<String>,
+    /// With deletionPolicy Keep on the hub: the generation at which no child named the Horizon as its owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub released_generation: Option<i64>,
     /// The last login check that ended, whatever pods it ran against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_login_check: Option<Box<LoginResult>>,

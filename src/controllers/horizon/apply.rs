@@ -31,7 +31,7 @@ use crate::{
         client::{ApiError, ErrorKind, Object},
         events::{Event, Subject},
     },
-    meta::{self, Kind, kinds},
+    meta::{self, APPLIED_HASH, Kind, kinds},
     render::labels,
     telemetry::metrics::METRICS,
 };
@@ -141,6 +141,7 @@ impl Writer<'_> {
                 Ok(())
             }
             Action::TakeOver(child, what) => self.take_over(child, *what).await,
+            Action::Release(child) => self.release(child).await,
             Action::Apply(apply) => self.apply(apply).await,
             Action::Delete(children) => self.delete(children).await,
             Action::Prune(unused) => self.prune(unused).await,
@@ -388,6 +389,27 @@ impl Writer<'_> {
             .changes
             .push(format!("took over {kind} {}", key.name));
         // No watch shows a child that lacks our labels.
+        self.context.wake(self.horizon);
+        Ok(())
+    }
+
+    async fn release(&self, Existing { kind, key, live }: &Existing) -> Result<(), Failure> {
+        let connection = &self.session()?.connection;
+        let request = async {
+            let child = connection.get(*kind, key).await?;
+            let mut owners = child.map(|it| it.meta.owner_references).unwrap_or_default();
+            owners.retain(|owner| owner.controller != Some(true));
+            // Without an owner, this annotation shows that a child is ours. CobaltCore's have none.
+            let annotations = json!({APPLIED_HASH: live.applied_hash.as_deref().unwrap_or("none")});
+            let metadata = json!({"resourceVersion": live.resource_version, "ownerReferences": owners, "annotations": annotations});
+            connection
+                .merge(*kind, key, &json!({"metadata": metadata}))
+                .await
+        };
+        self.write(*kind, request)
+            .await
+            .map_err(failed_to(format!("release {kind} {key}")))?;
+        self.note_change("released", *kind, &key.name);
         self.context.wake(self.horizon);
         Ok(())
     }

@@ -133,16 +133,17 @@ async fn connected<'a>(
         return seen;
     }
     let Ok(spec) = &horizon.spec else {
-        // There is nothing to look at, and the status will say why.
+        // The children may have to be released or marked. The status will say why nothing is checked.
+        seen.children = cached_children(watches, horizon).await;
         seen.has_looked = must_look;
         return seen;
     };
 
     if spec.is_suspended() {
-        seen.children = cached_children(watches, horizon, spec).await;
+        seen.children = cached_children(watches, horizon).await;
     } else {
         (seen.children, seen.store, seen.references) = tokio::join!(
-            cached_children(watches, horizon, spec),
+            cached_children(watches, horizon),
             store(watches, &horizon.key, spec),
             referenced(watches, horizon, spec),
         );
@@ -262,11 +263,10 @@ async fn login_pod(
 async fn cached_children(
     watches: ClusterWatches<'_>,
     stored: &StoredHorizon,
-    spec: &HorizonSpec,
 ) -> BTreeMap<Kind, Listing> {
-    let horizon = &stored.key;
-    let may_have_a_job =
-        spec.login_check.is_some() || stored.status.conditions.get(LOGIN_WORKS).is_some();
+    let (horizon, spec) = (&stored.key, stored.spec.as_ref().ok());
+    let may_have_a_job = spec.is_some_and(|spec| spec.login_check.is_some())
+        || stored.status.conditions.get(LOGIN_WORKS).is_some();
     // Every list is started first, so that the pass waits for all of them at once.
     let mut caches = Vec::new();
     for row in CHILD_KINDS {
@@ -274,7 +274,7 @@ async fn cached_children(
             continue;
         }
         let cache = watches.children(row, horizon);
-        if row.is_wanted_by(spec) {
+        if spec.is_some_and(|spec| row.is_wanted_by(spec)) {
             cache.want();
         }
         caches.push((row.kind, cache));

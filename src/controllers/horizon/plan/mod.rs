@@ -7,6 +7,7 @@ pub mod handover;
 pub mod login;
 pub mod pruning;
 mod references;
+mod release;
 pub mod tasks;
 pub mod teardown;
 pub mod template;
@@ -74,6 +75,9 @@ fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: 
             Verdict::Blocked(superseded.finding),
         );
         plan.push(vec![task.doing(Vec::from_iter(superseded.action))]);
+        return;
+    }
+    if !release::add(plan, horizon, cluster) {
         return;
     }
     plan.push(vec![claim::task(horizon, cluster)]);

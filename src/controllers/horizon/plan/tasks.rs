@@ -27,6 +27,8 @@ pub struct Plan {
     pub login: login::Progress,
     /// If the pass got as far as the pods.
     pub template: Option<Choice>,
+    /// No child on the hub names the Horizon as its owner, as its policy asks.
+    pub are_children_released: bool,
 }
 
 impl Plan {
@@ -132,6 +134,8 @@ pub enum Action {
     Announce(Event),
     /// Makes another writer's fields ours.
     TakeOver(Existing, TakeOver),
+    /// Takes the Horizon out of a child's owner references.
+    Release(Existing),
     Apply(Apply),
     /// Each is tried, even if one fails.
     Delete(Vec<Existing>),

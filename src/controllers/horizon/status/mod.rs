@@ -107,6 +107,8 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
             if !has_secrets_ending && horizon.status.conditions.is_cluster_unavailable() {
                 draft.status.conditions.remove(SECRETS_READY);
             }
+            draft.status.released_generation =
+                plan.are_children_released.then_some(horizon.generation);
             draft.note_cluster(cluster, plan, outcome);
             draft.note_rivals(cluster);
             if let Listing::Failed(error) = cluster.listing(kinds::DEPLOYMENT) {

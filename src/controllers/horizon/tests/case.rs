@@ -458,6 +458,7 @@ fn describe(action: &Action) -> String {
         Action::StoreIdentity(_) => "store identity".into(),
         Action::Yield(term) => format!("yield to {term}"),
         Action::Mark(child, _) => format!("mark {}", child.kind),
+        Action::Release(child) => format!("release {}", child.kind),
         Action::Rescue => "rescue".into(),
         Action::RecordLeftBehind(_) => "record left behind".into(),
         Action::Abandon { .. } => "abandon".into(),
