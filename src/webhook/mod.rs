@@ -2,6 +2,7 @@
 
 pub mod certificate;
 mod decisions;
+mod deletion;
 mod fleet;
 mod horizon;
 pub mod issuer;
@@ -12,9 +13,10 @@ use std::sync::Arc;
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::post};
 
-use crate::{clusters::hub::Hub, meta::limits::REVIEW_BYTES};
+use crate::{clusters::hub::Hub, k8s::client::Connection, meta::limits::REVIEW_BYTES};
 
-pub fn routes(hub: Arc<Hub>) -> Router {
+/// `writer` is a connection to the hub that no Lease fences.
+pub fn routes(hub: Arc<Hub>, writer: Connection) -> Router {
     let mutate = |body| review::answer("mutate", body, async |request| horizon::mutate(&request));
     let for_horizons = hub.clone();
     let validate = move |body| {
@@ -32,7 +34,16 @@ pub fn routes(hub: Arc<Hub>) -> Router {
             fleet::mutate(&request)
         })
     };
+    let validate_deletion = move |body| {
+        review::answer("validate-deletion", body, async move |request| {
+            deletion::validate(&writer, &request).await
+        })
+    };
     Router::new()
+        .route(
+            "/validate-horizon-openstack-c5c3-io-v1alpha1-horizon-deletion",
+            post(validate_deletion),
+        )
         .route(
             "/mutate-horizon-openstack-c5c3-io-v1alpha1-horizonfleet",
             post(mutate_fleet),

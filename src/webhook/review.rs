@@ -39,15 +39,20 @@ struct Envelope {
     user_info: UserInfo,
     #[serde(default)]
     options: Value,
+    #[serde(default)]
+    dry_run: bool,
 }
 
-/// The creation or update of an object that is not being deleted.
+/// The creation, update or deletion of an object that is not being deleted yet.
 pub struct Request {
+    /// As it would be stored, or the one that would be deleted.
     pub object: Object,
     pub old: Option<Object>,
     /// As the API server authenticated them.
     pub user: String,
-    field_manager: String,
+    pub is_dry_run: bool,
+    /// Those of the creation, the update or the deletion.
+    options: Value,
 }
 
 impl Request {
@@ -68,14 +73,20 @@ impl Request {
     pub fn applied_spec(&self) -> Option<Value> {
         let [before, now] = [self.old.as_ref(), Some(&self.object)]
             .map(|object| object?.meta.annotation(LAST_APPLIED));
+        let manager = self.options["fieldManager"].as_str().unwrap_or_default();
         // An unchanged manifest is applied again when the object has drifted from it.
-        let is_an_applier = self.field_manager.ends_with("client-side-apply")
-            || self.field_manager == "argocd-controller";
+        let is_an_applier =
+            manager.ends_with("client-side-apply") || manager == "argocd-controller";
         if self.restores_a_fleet() || before == now && !is_an_applier {
             return None;
         }
         let mut manifest = last_applied::manifest(&self.object.meta.annotations)?;
         Some(manifest.get_mut("spec")?.take())
+    }
+
+    /// Whether a deletion leaves the dependents, as `--cascade=orphan` asks.
+    pub fn orphans(&self) -> bool {
+        self.options["propagationPolicy"] == "Orphan" || self.options["orphanDependents"] == true
     }
 
     pub fn spec(&self) -> Result<Value, FieldError> {
@@ -123,9 +134,11 @@ pub async fn answer(
             format!("not an AdmissionReview: {error}"),
         )
     })?;
-    let object = request
-        .object
-        .filter(|object| object.meta.deletion_timestamp.is_none());
+    let (object, old) = match request.object {
+        Some(object) => (Some(object), request.old_object),
+        None => (request.old_object, None),
+    };
+    let object = object.filter(|object| object.meta.deletion_timestamp.is_none());
     let name = object
         .as_ref()
         .map(|object| object.meta.name.clone())
@@ -134,12 +147,10 @@ pub async fn answer(
         Some(object) => {
             decide(Request {
                 object,
-                old: request.old_object,
+                old,
                 user: request.user_info.username.unwrap_or_default(),
-                field_manager: request.options["fieldManager"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .into(),
+                is_dry_run: request.dry_run,
+                options: request.options,
             })
             .await
         }

@@ -50,5 +50,31 @@ webhooks:
       matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
     {{- end }}
   {{- end }}
+  {{- if eq $type "Validating" }}
+  - name: dhorizon.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        namespace: {{ $.Release.Namespace | quote }}
+        name: {{ $name }}-webhook
+        path: /validate-horizon-openstack-c5c3-io-v1alpha1-horizon-deletion
+    rules:
+      - {apiGroups: [horizon.openstack.c5c3.io], apiVersions: [v1alpha1], operations: [DELETE], resources: [horizons], scope: Namespaced}
+    # Only a deletion that is to keep the dashboard, and would lose it as things stand, needs the operator.
+    {{- $keeps := "(oldObject.?spec.?deletionPolicy.orValue('') == 'Keep' || oldObject.metadata.?annotations[?'horizon.c5c3.io/keep-children'].orValue('') == 'true')" }}
+    {{- $orphans := "(request.options.?propagationPolicy.orValue('') == 'Orphan' || request.options.?orphanDependents.orValue(false))" }}
+    matchConditions:
+      - name: dashboard-at-risk
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp) && (oldObject.?spec.?targetClusterRef.hasValue()
+            ? {{ $orphans }} && !{{ $keeps }}
+            : {{ $keeps }} && !{{ $orphans }} && oldObject.?status.?releasedGeneration.orValue(0) != oldObject.metadata.generation)
+    {{- with include "horizon.watchNamespace" $ }}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- end }}

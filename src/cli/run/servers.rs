@@ -66,12 +66,12 @@ pub async fn serve_webhooks(
     if !args.is_on() {
         return Ok(None);
     }
-    let served = Arc::new(Served::default());
+    let (served, writer) = (Arc::new(Served::default()), Connection::standalone(config)?);
     if let (Some(service), Some(configuration)) =
         (&args.webhook_service, &args.webhook_configuration)
     {
         let issuer = Issuer {
-            connection: Connection::standalone(config)?,
+            connection: writer.clone(),
             secret: Key::new(home, &format!("{service}-tls")),
             service: service.clone(),
             configuration: configuration.clone(),
@@ -95,7 +95,7 @@ pub async fn serve_webhooks(
     let acceptor = RustlsAcceptor::new(served.tls()?).acceptor(NoDelayAcceptor);
     let _context = admission.enter();
     let https = axum_server::from_tcp(listener)?.acceptor(acceptor);
-    admission.spawn(https.serve(webhook::routes(hub).into_make_service()));
+    admission.spawn(https.serve(webhook::routes(hub, writer).into_make_service()));
     Ok(Some(served))
 }
 
