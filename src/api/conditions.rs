@@ -131,6 +131,17 @@ impl Conditions {
         self.failing().next()
     }
 
+    /// Whether the last pass stopped because of another hub.
+    pub fn defers_to_another_hub(&self) -> bool {
+        let reasons = [
+            Reason::WaitingForOlderHub,
+            Reason::OlderHubRunning,
+            Reason::SupersededByNewerHub,
+        ];
+        self.get(SECRETS_READY)
+            .is_some_and(|step| reasons.iter().any(|reason| step.reason == *reason))
+    }
+
     pub fn is_cluster_unavailable(&self) -> bool {
         self.get(SECRETS_READY)
             .is_some_and(|step| step.reason == Reason::TargetClusterUnavailable)

@@ -8,9 +8,11 @@ use super::{
 };
 
 /// Reasons that tell of the operator's own trouble, and nothing of the dashboard.
-const NO_VERDICT: [Reason; 24] = [
+const NO_VERDICT: [Reason; 26] = [
     Reason::TargetClusterUnavailable,
     Reason::TargetNamespaceMissing,
+    Reason::WaitingForOlderHub,
+    Reason::OlderHubRunning,
     Reason::SupersededByNewerHub,
     Reason::OwnedByAnotherHub,
     Reason::ObjectNotOwned,

@@ -12,6 +12,8 @@ pub enum Reason {
     Suspended,
     ObjectNotOwned,
     OwnedByAnotherHub,
+    WaitingForOlderHub,
+    OlderHubRunning,
     SupersededByNewerHub,
     TookOver,
     WritersConflict,

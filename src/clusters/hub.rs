@@ -17,7 +17,7 @@ use super::{
     registry::{Registry, RegistryOptions, Unavailable},
     session::{Session, WatchScope},
     stored::StoredHorizon,
-    succession::{self, HubIdentity},
+    succession::{self, HubIdentity, State},
     user_objects::UserObjects,
 };
 use crate::{
@@ -192,6 +192,29 @@ impl Hub {
         self.identity
             .store_first(&self.connection()?, &key, first)
             .await
+    }
+
+    /// Whether it has been restored, and has not taken over.
+    pub fn is_held_back(&self) -> bool {
+        let key = self.registry.key(succession::CONFIG_MAP).ok();
+        let stored = key.and_then(|key| self.identity.stored(&key));
+        stored.is_some_and(|identity| identity.state != State::Active)
+    }
+
+    /// Does nothing if the wait of that term has ended otherwise, as by `hub takeover`.
+    pub async fn end_wait(&self, term: i64, state: State) -> Result<()> {
+        let key = self.registry.key(succession::CONFIG_MAP)?;
+        let ended = |stored: &HubIdentity| {
+            let mut ended = stored.clone();
+            if (stored.term, stored.state) == (term, State::Waiting) {
+                ended.state = state;
+            }
+            ended
+        };
+        self.identity
+            .update(&self.connection()?, &key, ended)
+            .await?;
+        Ok(())
     }
 
     /// Stops this hub from writing to any target, also after a restart.

@@ -89,6 +89,11 @@ impl IdentityStore {
         })
     }
 
+    /// As last seen, without a request.
+    pub(super) fn stored(&self, key: &Key) -> Option<HubIdentity> {
+        self.cache.get(key)?.identity.clone()
+    }
+
     /// Fails if another identity has arrived meanwhile.
     pub(super) async fn store_first(
         &self,

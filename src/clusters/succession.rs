@@ -2,7 +2,7 @@
 //!
 //! A restored hub has the id of the one that it replaces, so that it owns the same children. It
 //! also begins a new term, which it marks those children with. A hub that finds a later term than
-//! its own yields.
+//! its own yields. Before a restored hub acts, it asks whether the older one still runs.
 
 use std::fmt::{self, Display};
 
@@ -27,6 +27,18 @@ pub struct HubIdentity {
     pub superseded_by: i64,
     /// Known only to the hubs of this id, so that no target can pose as a successor.
     pub salt: String,
+    pub state: State,
+}
+
+/// Whether the hub of this term may change the targets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, strum::Display, strum::EnumString)]
+pub enum State {
+    #[default]
+    Active,
+    /// It has been restored, and an older hub may yet object.
+    Waiting,
+    /// An older hub has objected. That lasts until `hub takeover`, even if that hub stops.
+    Passive,
 }
 
 /// A term as a child shows it. Of two that began in one second, the signature picks the later.
@@ -44,6 +56,7 @@ impl HubIdentity {
             term: 0,
             superseded_by: 0,
             salt: salt.into(),
+            state: State::Active,
         }
     }
 
@@ -61,6 +74,9 @@ impl HubIdentity {
             term: number("term"),
             superseded_by: number("supersededBy"),
             salt: data.get("salt").cloned().unwrap_or_default(),
+            state: data
+                .get("state")
+                .map_or(State::Active, |it| it.parse().unwrap_or(State::Passive)),
         })
     }
 
@@ -71,12 +87,14 @@ impl HubIdentity {
             ("term", &self.term.to_string()),
             ("supersededBy", &self.superseded_by.to_string()),
             ("salt", &self.salt),
+            ("state", &self.state.to_string()),
         ])
     }
 
     /// What a stored identity must become on this cluster, before the hub acts on it.
     pub fn settled(&self, cluster: &str, now: Timestamp, new_salt: &str) -> Self {
-        let mut settled = if identity::has_moved(&self.cluster, cluster) {
+        let lacks_a_term = self.state == State::Waiting && self.term == 0;
+        let mut settled = if lacks_a_term || identity::has_moved(&self.cluster, cluster) {
             self.with_new_term(cluster, now)
         } else {
             self.clone()
@@ -93,8 +111,13 @@ impl HubIdentity {
         Self {
             cluster: cluster.into(),
             term: now.as_second().max(latest.saturating_add(1)),
+            state: State::Waiting,
             ..self.clone()
         }
+    }
+
+    pub fn is_in_charge(&self) -> bool {
+        self.state == State::Active && self.superseded_by <= self.term
     }
 
     /// `None` for the first hub, whose children need no mark.
@@ -167,6 +190,7 @@ mod tests {
                 .unwrap()
                 .settled(cluster, now, "salt");
             assert_eq!(settled.term, term, "{stored:?}");
+            assert_eq!(settled.is_in_charge(), term < 1000, "{stored:?}");
             let stored_again = HubIdentity::read(&settled.data()).unwrap();
             assert_eq!(stored_again.settled(cluster, now, "another"), settled);
         }

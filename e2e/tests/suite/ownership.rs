@@ -98,6 +98,7 @@ async fn a_second_hub_reports_the_conflict_and_a_restored_hub_takes_its_children
     restore("Secret").await;
     let flags = [
         "--enable-webhooks=false".into(),
+        "--takeover-wait=2s".into(),
         format!("--namespace={}", hub.namespace),
         format!("--clusters-namespace={}", registry.namespace),
     ];
@@ -311,7 +312,14 @@ async fn two_hubs_that_nothing_tells_apart_both_say_so_and_back_off() {
     let second = World::named(&first.hub.namespace, planes).await;
     let mut operators = Vec::new();
     for (world, tag) in [(&first, "2026.1"), (&second, "2026.2")] {
-        operators.push(world.operator("--hub-id=twin").await);
+        // As a copy of the first hub's etcd has it.
+        let cluster = world.hub.existing("Namespace", "kube-system").await;
+        let identity = json!({"data": {"id": "twin", "cluster": uid(&cluster)}});
+        world
+            .registry
+            .put("ConfigMap", "horizon-operator-hub", identity)
+            .await;
+        operators.push(world.operator("").await);
         world.join("a", &world.a, "");
         world
             .create("dash", "a", json!({"image": {"tag": tag}}))
@@ -338,4 +346,32 @@ async fn two_hubs_that_nothing_tells_apart_both_say_so_and_back_off() {
     .await;
     let deployment = first.a.existing("Deployment", "dash").await;
     assert!(deployment["metadata"]["generation"].as_i64().unwrap() < 40);
+}
+
+#[tokio::test]
+async fn a_hub_that_is_given_a_running_hub_s_id_changes_nothing() {
+    let first = World::new().await;
+    let _first_operator = first.operator("--hub-id=twin").await;
+    first.join("a", &first.a, "");
+    first.land("dash", "a", json!({})).await;
+    let before = first.a.existing("Deployment", "dash").await;
+
+    let other = e2e::pool::LentHub::take().await;
+    let planes = [
+        other.0.clone(),
+        first.a.plane.clone(),
+        first.b.plane.clone(),
+    ];
+    let second = World::named(&first.hub.namespace, planes).await;
+    let _second_operator = second.operator("--hub-id=twin").await;
+    second.join("a", &second.a, "");
+    second
+        .create("dash", "a", json!({"image": {"tag": "2026.2"}}))
+        .await;
+    second
+        .hub
+        .reaches("dash", "Contested", "OlderHubRunning", "")
+        .await;
+    second.hub.kubectl("delete horizon dash", "").ok();
+    assert_eq!(first.a.existing("Deployment", "dash").await, before);
 }

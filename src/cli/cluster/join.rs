@@ -17,6 +17,7 @@ use super::{
 use crate::{
     cli::{
         flags::{self, HubAccess},
+        hub::takeover,
         output,
     },
     clusters::{
@@ -120,6 +121,8 @@ pub async fn run(
         refuse_to_lock_out(hub, secret, &namespaces).await?;
     }
 
+    let is_in_charge =
+        existing.is_none() || takeover::is_in_charge(hub, clusters_namespace).await?;
     let home = ensure_namespace(hub, clusters_namespace, "the hub").await?;
     // Two hubs may join one cluster under one name, and must not share an account.
     let hash = short_hash(format!("{}/{}", home.meta.uid, args.name), 8);
@@ -173,7 +176,10 @@ pub async fn run(
         None => hub.create(kinds::SECRET, &key.scope(), &secret).await,
     };
     written.with_context(|| format!("can't write Secret {key} on the hub"))?;
-    target.revoke(&account.name, &grant).await?;
+    // The hub that this one was restored from has the same account, and may need more by now.
+    if is_in_charge {
+        target.revoke(&account.name, &grant).await?;
+    }
     let scope = match list {
         Some(list) => format!("the namespaces {list}"),
         None => "all namespaces".into(),

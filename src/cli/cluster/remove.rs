@@ -11,6 +11,7 @@ use crate::{
     api::{self, deletion::DeletionPolicy},
     cli::{
         flags::{self, HubAccess},
+        hub::takeover,
         output,
     },
     clusters::{access, registered::Registered, registration::DRAINING, stored::StoredHorizon},
@@ -85,12 +86,16 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
         }
         return output::print(format!("Would remove cluster {name}.\n"));
     }
+    // A restored hub has the very service account of the hub that it was restored from.
+    let is_shared = !takeover::is_in_charge(hub, clusters_namespace).await?;
     if args.drain {
         drain(hub, &key, args.timeout).await?;
     }
 
     let account = registrations::account_of(&secret);
-    if let (Some(target), Some(account)) = (&target, account) {
+    if let (Some(target), Some(account)) = (&target, account)
+        && !is_shared
+    {
         target.revoke(account, &[]).await?;
     }
     hub.delete(kinds::SECRET, &key, &secret.meta.uid)
@@ -98,6 +103,9 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
         .context("can't delete the registration")?;
     output::print(format!("Removed cluster {name}.\n"))?;
     match (target, account) {
+        _ if is_shared => output::print(
+            "Its access stays, as this hub is not the one in charge, and another may use it.\n",
+        ),
         (Some(_), Some(_)) => output::print("Its access is revoked.\n"),
         (None, Some(account)) => output::print(format!(
             "Its token lapses by itself, by default within 30 days. To revoke the access now, run this on that cluster:\n  kubectl delete \

@@ -80,6 +80,12 @@ fn of_dashboard(reason: Reason, subject: &Subject) -> Option<String> {
             "Open the way to the pods' port 8080."
         }
         Reason::Suspended => "Unset spec.suspend.",
+        Reason::WaitingForOlderHub => {
+            "Wait a minute. If it lasts, make one of the clusters reachable."
+        }
+        Reason::OlderHubRunning => {
+            "Nothing, if this is a rehearsal. A takeover gives the dashboards the specs of the backup."
+        }
         _ => return None,
     };
     Some(remedy.into())

@@ -12,7 +12,10 @@ use super::{
 use crate::{
     api::deletion::FLEET_FINALIZER,
     cli::{manifests, output},
-    clusters::{labelling::StoredTarget, succession::HubIdentity},
+    clusters::{
+        labelling::StoredTarget,
+        succession::{HubIdentity, State},
+    },
     k8s::client::{ApiError, Connection, ErrorKind, Object},
     meta,
 };
@@ -39,6 +42,7 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
     let items = read(&args.filename)?;
     let steps = plan(hub, &items, args.keep_existing).await?;
 
+    let begins_a_term = steps.iter().any(|step| matches!(step, Step::BeginTerm(_)));
     let mut refused = 0;
     for (item, step) in items.iter().zip(steps) {
         let done = match step {
@@ -52,7 +56,8 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
             }
             Step::BeginTerm(_) if args.dry_run => "would begin a new term",
             Step::BeginTerm(identity) => {
-                takeover::begin_term(hub, &item.object.meta.key(), &identity).await?;
+                takeover::begin_term(hub, &item.object.meta.key(), &identity, State::Waiting)
+                    .await?;
                 "began a new term"
             }
             Step::Create => match create(hub, item, args.dry_run).await {
@@ -91,7 +96,13 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
     } else {
         "Imported"
     };
-    output::print(format!("{verb} {}.\n", backup::summary(&items)))
+    output::print(format!("{verb} {}.\n", backup::summary(&items)))?;
+    if begins_a_term && !args.dry_run {
+        output::print(
+            "This hub takes the dashboards over in a minute, unless the exported hub still runs.\n",
+        )?;
+    }
+    Ok(())
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<Item>> {

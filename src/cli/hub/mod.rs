@@ -3,7 +3,7 @@
 pub mod backup;
 mod export;
 mod import;
-mod takeover;
+pub mod takeover;
 
 use super::flags::HubAccess;
 
@@ -19,9 +19,9 @@ pub struct Args {
 enum Command {
     /// Save all that another hub needs to take this one's place; the file holds secrets
     Export(export::Args),
-    /// Create what an export holds on this hub, and take its dashboards over; safe to repeat
+    /// Create what an export holds on this hub, and take its dashboards over unless their hub still runs; safe to repeat
     Import(import::Args),
-    /// Make this hub the newest of its id, so that any other stops writing to the dashboards
+    /// Make this hub the newest of its id at once, so that any other stops writing to the dashboards
     Takeover(takeover::Args),
 }
 

@@ -7,7 +7,7 @@ use crate::{
     cli::{flags, output},
     clusters::{
         identity,
-        succession::{CONFIG_MAP, HubIdentity},
+        succession::{CONFIG_MAP, HubIdentity, State},
     },
     k8s::client::{Connection, Object},
     meta::{self, Key, kinds},
@@ -41,7 +41,7 @@ pub async fn run(hub: &Connection, args: Args) -> anyhow::Result<()> {
         (stored, None) => stored
             .with_context(|| format!("there is no ConfigMap {key}; give the hub's id with --id"))?,
     };
-    begin_term(hub, &key, &identity).await?;
+    begin_term(hub, &key, &identity, State::Active).await?;
     output::print(format!(
         "This is now the newest hub of id {}.\n",
         identity.id
@@ -60,19 +60,38 @@ pub fn identity_in(config_map: &Object) -> Option<HubIdentity> {
     HubIdentity::read(&config_map.part("data").ok()?)
 }
 
-/// Stores the identity with a term that is later than any it knows of.
-pub async fn begin_term(hub: &Connection, key: &Key, earlier: &HubIdentity) -> anyhow::Result<()> {
+/// Whether the dashboards, and so the access to their clusters, are this hub's and no other's.
+pub async fn is_in_charge(hub: &Connection, clusters_namespace: &str) -> anyhow::Result<bool> {
+    let Some(stored) = read(hub, &Key::new(clusters_namespace, CONFIG_MAP)).await? else {
+        return Ok(true);
+    };
+    // No operator may have seen yet that it has been restored.
+    Ok(stored.is_in_charge() && !identity::has_moved(&stored.cluster, &cluster_id(hub).await?))
+}
+
+pub async fn cluster_id(hub: &Connection) -> anyhow::Result<String> {
     let cluster = hub
         .get(kinds::NAMESPACE, &Key::cluster_scoped(identity::NAMESPACE))
         .await;
     let cluster = cluster
         .context("can't read the id of the hub's cluster")?
         .context("the hub has no namespace kube-system")?;
+    Ok(cluster.meta.uid)
+}
+
+/// Stores the identity with a term that is later than any it knows of.
+pub async fn begin_term(
+    hub: &Connection,
+    key: &Key,
+    earlier: &HubIdentity,
+    state: State,
+) -> anyhow::Result<()> {
+    let next = earlier.with_new_term(&cluster_id(hub).await?, meta::now());
     let manifest = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": key.name},
-        "data": earlier.with_new_term(&cluster.meta.uid, meta::now()).data(),
+        "data": HubIdentity { state, ..next }.data(),
     });
     let written = hub.apply(kinds::CONFIG_MAP, key, &manifest).await;
     written.with_context(|| format!("can't write ConfigMap {key}"))?;

@@ -70,6 +70,9 @@ pub struct Args {
     /// How long a deletion waits for an unavailable cluster
     #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = flags::duration)]
     pub teardown_timeout: Duration,
+    /// How long a restored hub waits for the older one to show that it still runs
+    #[arg(long, default_value = "1m", value_name = "DURATION", value_parser = flags::duration)]
+    pub takeover_wait: Duration,
 
     /// Where to serve /metrics: host:port, :port, or 0 for nowhere
     #[arg(long, default_value = ":8080", value_name = "ADDRESS", value_parser = flags::bind_address)]

@@ -167,6 +167,7 @@ fn start_controllers(
         workers_per_cluster: args.max_concurrent_reconciles.into(),
         sync_period: args.sync_period,
         teardown_timeout: args.teardown_timeout,
+        takeover_wait: args.takeover_wait,
         in_cluster: std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
     };
     let for_events = hub.clone();

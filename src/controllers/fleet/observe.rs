@@ -187,6 +187,11 @@ fn cluster(
         unlisted_labels: unlisted_labels(hub, secret),
         is_draining: !hub.takes_new_members(secret),
         without_a_shard: match leases.filter(|_| !hub.registry.shard.owns(labels)) {
+            // As for a stopped shard, the rollout waits and no deadline runs.
+            _ if hub.is_held_back() => Some(Health::unknown(
+                Reason::NotReconciled,
+                "this hub has been restored, and has not taken over from the older one",
+            )),
             None => None,
             Some(Ok(leases)) => shard_leases::without_a_shard(leases, labels),
             Some(Err(error)) => Some(Health::unknown(

@@ -11,7 +11,7 @@ use super::{
     context::Context,
     failure::Failure,
     fields::{self, TakeOver},
-    live::{HUB_TERM, Live},
+    live::{HUB_OBJECTION, HUB_SUCCESSOR, HUB_TERM, Live},
     observed::Existing,
     outcome::Outcome,
     ownership::FINALIZER,
@@ -129,7 +129,19 @@ impl Writer<'_> {
                 let yielded = self.context.hub.yield_to(*term).await;
                 yielded.map_err(failed_to("note the newer hub"))
             }
-            Action::Mark(child, mark) => self.mark(child, mark).await,
+            Action::Mark(child, mark) => {
+                self.mark(child, HUB_TERM, mark).await?;
+                self.note(format!(
+                    "took {} {} over from an older hub",
+                    child.kind, child.key.name
+                ));
+                Ok(())
+            }
+            Action::Object(child, mark) => {
+                self.mark(child, HUB_OBJECTION, mark).await?;
+                self.note("told a restored hub that this one still runs".into());
+                Ok(())
+            }
             Action::Rescue => self.rescue().await,
             Action::RecordLeftBehind(record) => {
                 let recorded = record.record(&self.context.hub).await;
@@ -343,23 +355,22 @@ impl Writer<'_> {
         }
     }
 
+    /// Sets this annotation, in place of any question or answer that the child had.
     async fn mark(
         &self,
         Existing { kind, key, live }: &Existing,
+        annotation: &str,
         mark: &Mark,
     ) -> Result<(), Failure> {
-        let annotations = json!({HUB_TERM: mark.to_string()});
+        let mut annotations = json!({HUB_SUCCESSOR: null, HUB_OBJECTION: null});
+        annotations[annotation] = mark.to_string().into();
         let patch = json!({"metadata": {"resourceVersion": live.resource_version, "annotations": annotations}});
         let request = self.session()?.connection.merge(*kind, key, &patch);
         self.write(*kind, request)
             .await
             .map_err(failed_to(format!("mark {kind} {key}")))?;
-        let change = format!("took {kind} {} over from an older hub", key.name);
-        let mut outcome = self.outcome.lock();
-        outcome.changes.push(change);
-        outcome
-            .applied
-            .push((Reference::new(*kind, &key.name), mark.to_string()));
+        let written = (Reference::new(*kind, &key.name), mark.to_string());
+        self.outcome.lock().applied.push(written);
         Ok(())
     }
 
@@ -384,10 +395,7 @@ impl Writer<'_> {
         self.write(*kind, request)
             .await
             .map_err(failed_to(format!("take over {kind} {key}")))?;
-        self.outcome
-            .lock()
-            .changes
-            .push(format!("took over {kind} {}", key.name));
+        self.note(format!("took over {kind} {}", key.name));
         // No watch shows a child that lacks our labels.
         self.context.wake(self.horizon);
         Ok(())
@@ -451,11 +459,12 @@ impl Writer<'_> {
     fn note_change(&self, verb: &str, kind: Kind, name: &str) {
         // The login check's Job comes and goes all day, which is no news.
         if kind != kinds::JOB {
-            self.outcome
-                .lock()
-                .changes
-                .push(format!("{verb} {kind} {name}"));
+            self.note(format!("{verb} {kind} {name}"));
         }
+    }
+
+    fn note(&self, change: String) {
+        self.outcome.lock().changes.push(change);
     }
 
     /// Sends a write, and gives the child as the server stored it.

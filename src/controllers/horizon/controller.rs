@@ -15,7 +15,7 @@ use super::{
     options::Options,
     pass,
     probe::{runner, state::Probes},
-    watches,
+    takeover, watches,
 };
 use crate::{
     api::horizon::Placement,
@@ -72,6 +72,10 @@ pub fn start(
         .user_objects
         .subscribe(move |news| watches::wake_those_that_name(&listener, news));
     garbage_collector::start(context.hub.clone(), left_behind, stop);
+    spawn_until(
+        stop,
+        takeover::run(context.hub.clone(), context.options.takeover_wait),
+    );
     gauges::publish(&context);
     spawn_until(stop, close_idle_queues(context));
 }

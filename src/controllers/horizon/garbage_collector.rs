@@ -15,6 +15,7 @@ use crate::{
     api::{self, horizon::Placement},
     clusters::{
         hub::Hub, identity, left_behind::LeftBehind, session::Session, stored::StoredHorizon,
+        succession::State,
     },
     k8s::{Queue, cache::Cache, client::Result, jittered},
     meta::{Key, kinds},
@@ -56,6 +57,10 @@ async fn run(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, cluster: String) ->
 async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {
     let horizon = record.horizon();
     if !hub.horizons.is_synced() || !hub.scope.contains(&horizon) {
+        return Ok(());
+    }
+    // The record stays, for the time when this hub takes over.
+    if hub.identity().await?.identity.state != State::Active {
         return Ok(());
     }
     let Some(session) = find_cluster(hub, record) else {
@@ -171,7 +176,7 @@ async fn delete_children(hub: &Hub, session: &Session, horizon: &Key) -> Result<
     };
     let mut cluster = Connected::new(&session.cluster_id, owner);
     cluster.children = observe::list_from_server(session, horizon).await;
-    if handover::superseded(&cluster).is_some() {
+    if handover::not_in_charge(&cluster).is_some() {
         return Ok(());
     }
     let mut result = teardown::list_error(&cluster).cloned().map_or(Ok(()), Err);

@@ -19,6 +19,10 @@ use crate::{
 
 /// The term of the hub that last wrote it, unless that is the first of its id.
 pub const HUB_TERM: &str = "horizon.c5c3.io/hub-term";
+/// On a Service: the mark of a restored hub that is about to take over.
+pub const HUB_SUCCESSOR: &str = "horizon.c5c3.io/hub-successor";
+/// The same mark, once a hub that still runs has objected to it.
+pub const HUB_OBJECTION: &str = "horizon.c5c3.io/hub-objection";
 pub const COBALTCORE_MANAGER: &str = "cobaltcore-operator";
 
 pub struct Live {
@@ -56,6 +60,7 @@ pub struct Claim {
     pub labelled: Option<Box<str>>,
     pub hub: Option<Box<str>>,
     pub mark: Option<Box<Mark>>,
+    pub successor: Option<Box<Mark>>,
     pub controller: Option<Controller>,
     pub instance: Option<Box<str>>,
 }
@@ -74,16 +79,19 @@ impl Claim {
         let of_settings = meta
             .label(labels::CONFIG_BASE)
             .and(meta.name.rsplit_once(names::SETTINGS_INFIX));
+        let mark = |annotation| {
+            meta.annotation(annotation)
+                .and_then(Mark::parse)
+                .map(Box::new)
+        };
         Self {
             labelled: meta
                 .label(labels::OWNER_NAME)
                 .filter(|_| is_labelled)
                 .map(Into::into),
             hub: meta.annotation(HUB_ID).map(Into::into),
-            mark: meta
-                .annotation(HUB_TERM)
-                .and_then(Mark::parse)
-                .map(Box::new),
+            mark: mark(HUB_TERM),
+            successor: mark(HUB_SUCCESSOR),
             controller: meta.controller().map(|owner| Controller {
                 is_horizon: owner.kind == api::HORIZON.name
                     && owner.api_version.starts_with(api::GROUP),

@@ -25,6 +25,7 @@ mod rollout;
 mod route;
 mod soak;
 mod status;
+mod takeover;
 mod watches;
 
 #[cfg(test)]

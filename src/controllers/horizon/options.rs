@@ -12,6 +12,7 @@ pub struct Options {
     pub workers_per_cluster: usize,
     pub sync_period: Duration,
     pub teardown_timeout: Duration,
+    pub takeover_wait: Duration,
     /// Whether the hub's Service names resolve.
     pub in_cluster: bool,
 }

@@ -9,11 +9,15 @@ use crate::prelude::*;
 
 /// An empty hub with a garbage collector and a running operator, over the same targets.
 pub async fn new_hub(old: &World) -> (World, Operator) {
+    new_hub_with(old, "--takeover-wait=2s").await
+}
+
+async fn new_hub_with(old: &World, flags: &str) -> (World, Operator) {
     let hub = start_hub(Some("garbagecollector")).await.unwrap();
     let planes = [hub, old.a.plane.clone(), old.b.plane.clone()];
     let world = World::named(&old.hub.namespace, planes).await;
     world.hub.delete("Secret", "key").await;
-    let operator = world.operator("").await;
+    let operator = world.operator(flags).await;
     (world, operator)
 }
 
@@ -81,7 +85,7 @@ async fn an_import_takes_the_dashboards_over_and_the_old_hub_yields() {
     assert!(!read(&file).contains("ownerReferences"));
     bed.operator.stop(Signal::KILL).await;
 
-    let (new, _operator) = new_hub(&bed.world).await;
+    let (new, _operator) = new_hub_with(&bed.world, "").await;
     let import = |flags: &str| new.cli(&format!("hub import -f {} {flags}", file.display()));
     assert_contains(&import("--dry-run").ok(), "dash-c4: would be created");
     new.hub.put_secret("key", "secret-key", "another").await;
@@ -164,4 +168,107 @@ async fn a_hub_that_lost_its_id_takes_it_back_and_the_old_one_can_take_over_agai
         (uid(&after), &after["metadata"]["generation"]),
         (uid(&before), &json!(1))
     );
+}
+
+/// Restores a backup that production has moved on from, and waits until the scratch hub has met the live one.
+async fn rehearse(bed: &Bed, restore: impl Fn(&World)) -> (World, Operator) {
+    bed.ship("2026.2").await;
+    bed.finishes();
+    let (scratch, operator) = new_hub_with(&bed.world, "").await;
+    restore(&scratch);
+    for member in ["dash-c1", "dash-c4"] {
+        scratch
+            .hub
+            .reaches(member, "Contested", "OlderHubRunning", "hub takeover")
+            .await;
+    }
+    (scratch, operator)
+}
+
+fn export(bed: &Bed) -> impl Fn(&World) + use<> {
+    let file = bed.world.sandbox.folder.join("hub.json");
+    bed.world
+        .cli(&format!("hub export -o {}", file.display()))
+        .ok();
+    move |scratch| {
+        scratch
+            .cli(&format!("hub import -f {}", file.display()))
+            .ok();
+    }
+}
+
+#[tokio::test]
+async fn a_rehearsal_beside_the_live_hub_changes_nothing_and_nor_does_tidying_it_up() {
+    let mut bed = Bed::start(json!({})).await;
+    bed.world.land("retired", "c2", json!({})).await;
+    let import = export(&bed);
+    bed.world.hub.kubectl("delete horizon retired", "").ok();
+    let (scratch, mut operator) = rehearse(&bed, import).await;
+    let before = bed.deployments().await;
+    let mut history = bed.history();
+    history.retain(|change| change.starts_with('c'));
+    assert_eq!(
+        history,
+        ["c1 2026.2", "c2 2026.2", "c3 2026.2", "c4 2026.2"]
+    );
+
+    // Neither a pause of the live hub nor a restart of the scratch hub ends the rehearsal.
+    bed.operator.stop(Signal::KILL).await;
+    operator.restart().await;
+    scratch
+        .hub
+        .reaches("retired", "Contested", "OlderHubRunning", "")
+        .await;
+    scratch.hub.kubectl("delete horizonfleets --all", "").ok();
+    scratch.hub.kubectl("delete horizons --all", "").ok();
+    let kubeconfig = scratch.b.plane.admin_kubeconfig();
+    let removed = scratch.cli(&format!(
+        "cluster remove c1 --drain --target-kubeconfig {}",
+        kubeconfig.display()
+    ));
+    assert_contains(&removed.ok(), "Its access stays");
+    assert_eq!(bed.deployments().await, before);
+    assert_eq!(
+        bed.world.a.names("Deployment").await,
+        ["dash-c2", "dash-c4"]
+    );
+
+    bed.operator.respawn();
+    bed.ship("2026.3").await;
+    bed.finishes();
+    assert_eq!(
+        bed.history(),
+        ["c1 2026.3", "c2 2026.3", "c3 2026.3", "c4 2026.3"]
+    );
+}
+
+#[tokio::test]
+async fn a_rehearsal_by_kubectl_changes_nothing_until_the_takeover() {
+    let bed = Bed::start(json!({})).await;
+    let save = |api: &Api, what: &str| api.kubectl(&format!("get {what} -o yaml"), "").ok();
+    let registry = save(&bed.world.registry, "configmaps,targetclusters,secrets");
+    let dashboards = save(
+        &bed.world.hub,
+        "secrets,controllerrevisions,horizons,horizonfleets",
+    );
+    let restore = |scratch: &World| {
+        scratch.registry.kubectl("apply -f -", &registry).ok();
+        scratch.hub.kubectl("apply -f -", &dashboards).ok();
+    };
+    let (scratch, _operator) = rehearse(&bed, restore).await;
+    assert_eq!(
+        bed.history(),
+        ["c1 2026.2", "c2 2026.2", "c3 2026.2", "c4 2026.2"]
+    );
+
+    scratch.cli("hub takeover").ok();
+    bed.world
+        .hub
+        .reaches("dash-c1", "Contested", "SupersededByNewerHub", "")
+        .await;
+    let has_the_backup_s_image = |it: &Value| text(&container(it)["image"]).ends_with("2026.1");
+    bed.world
+        .a
+        .wait_for("Deployment", "dash-c4", has_the_backup_s_image)
+        .await;
 }

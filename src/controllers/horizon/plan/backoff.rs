@@ -43,7 +43,7 @@ fn delayed_child(task: &Task, rewrites: &Rewrites, now: i64) -> Option<Reference
 }
 
 fn is_delayed_mark(action: &Action, rewrites: &Rewrites, now: i64) -> bool {
-    let Action::Mark(child, mark) = action else {
+    let (Action::Mark(child, mark) | Action::Object(child, mark)) = action else {
         return false;
     };
     let child = Reference::new(child.kind, &child.key.name);

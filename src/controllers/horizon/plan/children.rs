@@ -198,7 +198,7 @@ pub fn only_report(horizon: &StoredHorizon, cluster: &Connected) -> Vec<Task> {
         .is_some_and(|route| route.reason != Reason::HTTPRouteNotRequired);
     let mut tasks = Vec::new();
     // The cluster is back, and what else that step said can't be checked without acting.
-    if conditions.is_cluster_unavailable() {
+    if conditions.is_cluster_unavailable() || conditions.defers_to_another_hub() {
         let unchecked = Finding::yes(Reason::SecretsAvailable, "not checked while suspended");
         tasks.push(Task::gate(
             Step::SECRETS,

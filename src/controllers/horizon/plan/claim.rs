@@ -19,7 +19,7 @@ pub fn task(horizon: &StoredHorizon, cluster: &Connected) -> Task {
     if let Some(moved) = Move::of(horizon, cluster) {
         actions.push(Action::RecordLeftBehind(moved.record));
     }
-    actions.extend(handover::announcement(cluster));
+    actions.extend(handover::objection(cluster).or_else(|| handover::announcement(cluster)));
     Task::gate(Step::SECRETS, Purpose::Cluster, Verdict::Silent).doing(actions)
 }
 

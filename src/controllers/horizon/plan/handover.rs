@@ -3,20 +3,52 @@
 use super::tasks::Action;
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    clusters::succession::{self, Mark},
+    clusters::succession::{self, HubIdentity, Mark, State},
     controllers::horizon::observed::Connected,
     meta::kinds,
     render::table::CHILD_KINDS,
 };
 
-/// A newer hub runs the dashboard, so this one changes and deletes none of its children.
-pub struct Superseded {
+/// Another hub runs the dashboard, or may, so this one changes and deletes none of its children.
+pub struct NotInCharge {
     pub finding: Finding,
-    /// Makes the whole hub yield, if it has yet to, and the mark is no forgery.
+    /// Makes that so for the whole hub.
     pub action: Option<Action>,
 }
 
-pub fn superseded(cluster: &Connected) -> Option<Superseded> {
+pub fn not_in_charge(cluster: &Connected) -> Option<NotInCharge> {
+    held_back(cluster).or_else(|| superseded(cluster))
+}
+
+fn held_back(cluster: &Connected) -> Option<NotInCharge> {
+    let hub = cluster.owner.hub.as_ref()?;
+    // A hub stores its id before its first child. So this one was given the id of another, as by --hub-id.
+    let mut children = CHILD_KINDS.iter().flat_map(|row| cluster.owned(row.kind));
+    let has_inherited = !hub.is_stored && children.any(|child| child.live.claim.hub.is_some());
+    let finding = match hub.identity.state {
+        State::Active if !has_inherited => return None,
+        State::Active | State::Waiting => Finding::no(
+            Reason::WaitingForOlderHub,
+            "this hub has been restored, and changes nothing until it has asked on the targets whether the \
+             older hub still runs; that takes a minute, and `horizon-operator hub takeover` ends the wait",
+        ),
+        State::Passive => Finding::no(
+            Reason::OlderHubRunning,
+            "the hub that this one was restored from still runs, so this one changes and deletes nothing \
+             on any target; to replace that hub, run `horizon-operator hub takeover`",
+        ),
+    };
+    let waiting = || HubIdentity {
+        state: State::Waiting,
+        ..hub.identity.clone()
+    };
+    Some(NotInCharge {
+        finding,
+        action: has_inherited.then(|| Action::StoreIdentity(waiting())),
+    })
+}
+
+fn superseded(cluster: &Connected) -> Option<NotInCharge> {
     let hub = &cluster.owner.hub.as_ref()?.identity;
     let children = CHILD_KINDS.iter().flat_map(|row| cluster.owned(row.kind));
     let marks = children.filter_map(|child| child.live.claim.mark.as_deref());
@@ -32,7 +64,7 @@ pub fn superseded(cluster: &Connected) -> Option<Superseded> {
         succession::start_of(term)
     );
     let is_news = |mark: &&Mark| mark.term > hub.superseded_by && hub.is_genuine(mark);
-    Some(Superseded {
+    Some(NotInCharge {
         finding: Finding::no(Reason::SupersededByNewerHub, message),
         action: newest.filter(is_news).map(|mark| Action::Yield(mark.term)),
     })
@@ -44,6 +76,16 @@ pub fn announcement(cluster: &Connected) -> Option<Action> {
     let mut services = cluster.owned(kinds::SERVICE);
     let unmarked = services.find(|service| service.live.claim.mark.as_deref() != Some(&mark))?;
     Some(Action::Mark(unmarked.clone(), mark))
+}
+
+/// Shows a restored hub that this one still runs.
+pub fn objection(cluster: &Connected) -> Option<Action> {
+    let own = cluster.owner.hub.as_ref()?.identity.mark();
+    cluster.owned(kinds::SERVICE).find_map(|service| {
+        let successor = service.live.claim.successor.as_deref()?;
+        (Some(successor) != own.as_ref())
+            .then(|| Action::Object(service.clone(), successor.clone()))
+    })
 }
 
 /// What a hub that is not the first says of each dashboard.

@@ -68,13 +68,13 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
 
 fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: &Options) {
     let horizon = observed.horizon;
-    if let Some(superseded) = handover::superseded(cluster) {
+    if let Some(obstacle) = handover::not_in_charge(cluster) {
         let task = Task::gate(
             Step::SECRETS,
             Purpose::Cluster,
-            Verdict::Blocked(superseded.finding),
+            Verdict::Blocked(obstacle.finding),
         );
-        plan.push(vec![task.doing(Vec::from_iter(superseded.action))]);
+        plan.push(vec![task.doing(Vec::from_iter(obstacle.action))]);
         return;
     }
     if !release::add(plan, horizon, cluster) {

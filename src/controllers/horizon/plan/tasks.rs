@@ -125,6 +125,8 @@ pub enum Action {
     Yield(i64),
     /// Changes nothing of a child but the mark of its hub's term.
     Mark(Existing, Mark),
+    /// Answers the restored hub of this mark, on the Service on which it has asked.
+    Object(Existing, Mark),
     RecordLeftBehind(LeftBehind),
     /// Records children as left behind, and says in an Event which they are.
     Abandon {

@@ -110,10 +110,13 @@ fn clear(observed: &Observed, timeout: Duration) -> Task {
             )));
         }
     };
-    if handover::superseded(cluster).is_some() {
+    if let Some(obstacle) = handover::not_in_charge(cluster) {
+        if obstacle.finding.reason == Reason::WaitingForOlderHub {
+            return task(Verdict::Blocked(obstacle.finding)).doing(Vec::from_iter(obstacle.action));
+        }
         let event = Event::normal(
             Reason::RemoteChildrenKept,
-            "the children stay, as a newer hub runs them",
+            "the children stay, as another hub runs them",
         );
         return task(Verdict::Silent).doing(vec![Action::Announce(event)]);
     }

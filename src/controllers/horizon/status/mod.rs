@@ -298,8 +298,8 @@ impl Draft<'_> {
 
     fn note_rivals(&mut self, cluster: &Connected) {
         let Observed { earlier, now, .. } = self.observed;
-        let newer_hub = handover::superseded(cluster).map(|superseded| superseded.finding);
-        let rival = newer_hub.or_else(|| earlier.rewrites.conflict(now.as_second()));
+        let other_hub = handover::not_in_charge(cluster).map(|obstacle| obstacle.finding);
+        let rival = other_hub.or_else(|| earlier.rewrites.conflict(now.as_second()));
         let contested = rival.map(|finding| Finding {
             holds: true,
             ..finding

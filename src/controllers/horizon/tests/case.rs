@@ -384,6 +384,7 @@ fn options() -> Options {
         workers_per_cluster: 1,
         sync_period: Duration::MAX,
         teardown_timeout: TIMEOUT,
+        takeover_wait: TIMEOUT,
         in_cluster: true,
     }
 }
@@ -459,6 +460,7 @@ fn describe(action: &Action) -> String {
         Action::Yield(term) => format!("yield to {term}"),
         Action::Mark(child, _) => format!("mark {}", child.kind),
         Action::Release(child) => format!("release {}", child.kind),
+        Action::Object(_, mark) => format!("object to {mark}"),
         Action::Rescue => "rescue".into(),
         Action::RecordLeftBehind(_) => "record left behind".into(),
         Action::Abandon { .. } => "abandon".into(),

@@ -7,7 +7,8 @@ use serde_json::json;
 use super::case::Case;
 use crate::{
     api::conditions::CONTESTED,
-    controllers::horizon::live::{HUB_ID, HUB_TERM},
+    clusters::succession::State,
+    controllers::horizon::live::{HUB_SUCCESSOR, HUB_TERM},
     meta::APPLIED_HASH,
     meta::kinds,
 };
@@ -61,10 +62,55 @@ fn the_older_of_two_hubs_writes_nothing_to_the_children() {
 }
 
 #[test]
+fn a_restored_hub_writes_nothing_while_the_older_one_may_run_and_that_one_objects() {
+    let restored = |state| {
+        in_term(7)
+            .with(|case| case.hub.identity.state = state)
+            .without(kinds::DEPLOYMENT)
+    };
+    let own = in_term(7).hub.identity.mark().unwrap().to_string();
+    let asked = |case: Case, mark: &str| {
+        case.tampered(
+            kinds::SERVICE,
+            json!({"metadata": {"annotations": {HUB_SUCCESSOR: mark}}}),
+        )
+    };
+    let given_an_id = || in_term(0).with(|case| case.hub.is_stored = false);
+    for (case, actions, condition) in [
+        (restored(State::Waiting), "", "True WaitingForOlderHub"),
+        (restored(State::Passive), "", "True OlderHubRunning"),
+        (
+            asked(restored(State::Passive), "9-a"),
+            "",
+            "True OlderHubRunning",
+        ),
+        (given_an_id(), "store identity", "True WaitingForOlderHub"),
+        (asked(in_term(0), "9-a"), "object to 9-a", ""),
+        (
+            asked(in_term(0).edited(json!({"suspend": true})), "9-a"),
+            "object to 9-a",
+            "",
+        ),
+        (asked(in_term(7), &own), "mark Service", "False TookOver"),
+    ] {
+        assert_eq!((&*case.actions(), &*contested(&case)), (actions, condition));
+    }
+    for (case, actions) in [
+        (restored(State::Waiting), ""),
+        (given_an_id(), "store identity"),
+        (
+            restored(State::Passive),
+            "announce RemoteChildrenKept | remove finalizer",
+        ),
+    ] {
+        assert_eq!(case.deleted().actions(), actions);
+    }
+}
+
+#[test]
 fn a_hub_stores_its_id_only_before_it_writes_a_child() {
     let unstored = |case: Case| case.with(|case| case.hub.is_stored = false);
-    let another_s = json!({"metadata": {"annotations": {HUB_ID: "another"}}});
-    let restored = in_term(0).tampered(kinds::SECRET, another_s);
+    let restored = in_term(0).with(|case| case.hub.identity.id = "another".into());
     assert_eq!(unstored(restored).actions(), "");
     let first = unstored(Case::new(json!({}))).actions();
     assert!(
