@@ -18,6 +18,7 @@ use self::{
 use super::{
     changes,
     flags::{self, HubAccess, Input, Registry},
+    hub::takeover,
     lookup,
     output::{self, Format},
 };
@@ -101,7 +102,10 @@ async fn in_namespace(
         let mut item = subject.own_changes();
         let read = async |objects| {
             let live = lookup::contents(hub, namespace, objects).await?;
-            anyhow::Ok(Contents::new(live, &wanted.contents))
+            let mut next = live.clone();
+            next.extend(wanted.contents.clone());
+            let hub_id = takeover::cluster_id(hub).await.ok();
+            anyhow::Ok(Contents { live, next, hub_id })
         };
         if let Some(listing) = listing.as_ref().filter(|_| subject.kind == api::FLEET) {
             let (live, next) = (

@@ -37,7 +37,13 @@ pub struct Place {
 #[derive(PartialEq, Serialize)]
 pub struct Difference {
     pub effect: Effect,
-    pub restarts: bool,
+    /// `None` if that is not known, and then the next field says why.
+    pub restarts: Option<bool>,
+    #[serde(
+        rename = "restartsNotCompared",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub restarts_not_compared: Option<&'static str>,
     /// It happens once the member is released.
     #[serde(rename = "held")]
     pub is_held: bool,
@@ -61,7 +67,8 @@ impl Difference {
     pub fn of(effect: Effect) -> Self {
         Self {
             effect,
-            restarts: false,
+            restarts: Some(false),
+            restarts_not_compared: None,
             is_held: false,
             fields: Vec::new(),
             settings: Vec::new(),
@@ -76,7 +83,12 @@ impl Difference {
 
     fn headline(&self) -> String {
         let effect = match self.effect {
-            Effect::Changed if self.restarts => "the dashboard changes, and its pods restart",
+            Effect::Changed if self.restarts.is_none() => {
+                "the dashboard changes, and its pods may restart"
+            }
+            Effect::Changed if self.restarts == Some(true) => {
+                "the dashboard changes, and its pods restart"
+            }
             Effect::Changed => "the dashboard changes, and keeps its pods",
             Effect::Created => "a dashboard is created",
             Effect::Deleted => "the dashboard is deleted",
@@ -171,6 +183,8 @@ impl Group {
                 .iter()
                 .map(|problem| format!("    {problem}")),
         );
+        let unknown = difference.restarts_not_compared;
+        lines.extend(unknown.map(|why| format!("    Its pods are not compared: {why}.")));
         lines
     }
 }

@@ -12,13 +12,13 @@ use super::overlay::overlay;
 use crate::{
     api::{
         conditions::READY,
-        horizon::HorizonSpec,
+        horizon::{HorizonSpec, TEMPLATE_VERSION},
         references,
         validate::{self, Validated},
     },
     cli::changes::{self, Change},
     clusters::stored::StoredHorizon,
-    controllers::horizon::{COBALTCORE_MANAGER, Live, Owner},
+    controllers::horizon::{COBALTCORE_MANAGER, Live, Owner, template},
     k8s::client::Object,
     meta::{Data, Kind, kinds},
     render::{self, Dashboard, pod_template, table},
@@ -156,7 +156,7 @@ impl Forecast {
             return;
         }
         match &deployment {
-            Some(live) => self.foresee_pods(horizon, &dashboard, live, &found),
+            Some(live) => self.foresee_pods(horizon, &mut dashboard, live, &found),
             None => self.pods = Pods::Start,
         }
         if self.pods == Pods::Stay {
@@ -190,28 +190,36 @@ impl Forecast {
     fn foresee_pods(
         &mut self,
         horizon: &StoredHorizon,
-        dashboard: &Dashboard,
+        dashboard: &mut Dashboard,
         deployment: &Live,
         found: &Found,
     ) {
         let Some(rollout) = deployment.rollout() else {
             return;
         };
-        self.restart_reason = match &rollout.inherited {
-            _ if !rollout.has_our_selector => {
-                Some("the Deployment has another selector, so it is made anew")
-            }
-            None => Some("the Deployment doesn't show that the CobaltCore operator made them"),
-            Some(pods) if !found.settings.contains(&*pods.settings) => {
-                Some("the ConfigMap that they mount is gone")
-            }
-            Some(pods) => pods.lag(horizon, dashboard),
-        };
-        self.pods = if self.restart_reason.is_some() {
-            Pods::Restart
+        let has_settings = |name: &str| found.settings.contains(name);
+        let choice = template::choose(dashboard, horizon, Some(rollout), has_settings);
+        if rollout.has_our_selector && dashboard.keeps_inherited_pods() {
+            self.pods = Pods::Stay;
         } else {
-            Pods::Stay
-        };
+            self.pods = Pods::Restart;
+            self.restart_reason = match &rollout.inherited {
+                _ if !rollout.has_our_selector => {
+                    Some("the Deployment has another selector, so it is made anew")
+                }
+                None => Some("the Deployment doesn't show that the CobaltCore operator made them"),
+                Some(pods) if !has_settings(&pods.settings) => {
+                    Some("the ConfigMap that they mount is gone")
+                }
+                Some(pods) => pods
+                    .lag(horizon, dashboard)
+                    .or(Some("the spec names a template version")),
+            };
+        }
+        // The next roll leaves the inherited template.
+        if choice.version == 0 {
+            dashboard.set_template_version(TEMPLATE_VERSION);
+        }
 
         let Some(object) = found.children.get(&kinds::DEPLOYMENT) else {
             return;

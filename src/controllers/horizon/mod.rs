@@ -5,6 +5,7 @@ mod context;
 mod controller;
 mod failure;
 mod fields;
+pub mod foresight;
 mod garbage_collector;
 mod gauges;
 mod inherited;
@@ -41,4 +42,5 @@ pub use self::{
     options::Options,
     ownership::Owner,
     permissions::access,
+    plan::template,
 };

@@ -92,7 +92,7 @@ async fn a_horizon_of_its_own_is_compared_too() {
     let bed = Bed::start(json!({})).await;
     let solo = |spec| horizon("solo", "c1", spec);
     assert_eq!(groups(&bed, &solo(json!({}))), ["c1: Created"]);
-    bed.world.hub.apply(&solo(json!({}))).await;
+    bed.world.land("solo", "c1", json!({})).await;
     bed.diff(&[&solo(json!({}))], "").ok();
     assert_eq!(
         groups(&bed, &solo(json!({"image": {"tag": "v2"}}))),

@@ -31,7 +31,7 @@ use crate::{
         validate::Validated,
     },
     meta::kinds,
-    render::Dashboard,
+    render::{self, Dashboard},
 };
 
 /// How long to wait for a cluster's first connection. The registry normally wakes us sooner.
@@ -44,7 +44,7 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
     let mut plan = Plan::default();
     let verdict = match &observed.cluster {
         Cluster::Connected(cluster) => {
-            converge(&mut plan, observed, cluster, options);
+            converge(&mut plan, observed, cluster, &options.render);
             backoff::hold_back(
                 &mut plan,
                 &observed.earlier.rewrites,
@@ -66,7 +66,12 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
     plan
 }
 
-fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: &Options) {
+pub fn converge(
+    plan: &mut Plan,
+    observed: &Observed,
+    cluster: &Connected,
+    options: &render::Options,
+) {
     let horizon = observed.horizon;
     if let Some(obstacle) = handover::not_in_charge(cluster) {
         let task = Task::gate(
@@ -124,7 +129,7 @@ fn converge(plan: &mut Plan, observed: &Observed, cluster: &Connected, options: 
         }
     };
 
-    let mut dashboard = Dashboard::new(&horizon.key, validated, &options.render);
+    let mut dashboard = Dashboard::new(&horizon.key, validated, options);
     // On the hub, children outlive their Horizon only if they have no owner reference.
     if !ownership::keeps_children(horizon) {
         dashboard.owner_uid = Some(&horizon.uid);
