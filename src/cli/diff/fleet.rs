@@ -15,17 +15,28 @@ use crate::{
     controllers::fleet::{Listing, MemberState, Seat, StoredFleet},
 };
 
-pub fn add_members(
-    item: &mut Item,
-    listing: &Listing,
-    live: Option<&StoredFleet>,
-    next: &StoredFleet,
-    contents: &Contents,
-) {
-    let (Ok(spec), Ok(after)) = (&next.spec, listing.survey(next, &contents.next)) else {
-        return;
+/// A fleet and what surrounds it, before or after the apply.
+pub struct Side<'a> {
+    pub fleet: &'a StoredFleet,
+    pub listing: &'a Listing,
+}
+
+pub fn add_members(item: &mut Item, live: Option<&Side>, next: &Side, contents: &Contents) {
+    let listing = next.listing;
+    let (Ok(spec), Ok(after)) = (&next.fleet.spec, listing.survey(next.fleet, &contents.next))
+    else {
+        return item
+            .not_compared
+            .push("its members, as the operator would find its spec invalid".into());
     };
-    let before = live.and_then(|live| listing.survey(live, &contents.live).ok());
+    let before = live.and_then(|live| live.listing.survey(live.fleet, &contents.live).ok());
+    let was_paused = live.is_some_and(|live| {
+        live.fleet
+            .spec
+            .as_ref()
+            .is_ok_and(|it| it.rollout.is_paused())
+    });
+    let is_resumed = was_paused && !spec.rollout.is_paused();
     let is_new_revision = before
         .as_ref()
         .is_none_or(|before| before.revision != after.revision);
@@ -37,11 +48,14 @@ pub fn add_members(
         .map(|it| (&it.key.name, it))
         .collect();
 
-    let mut behind = 0;
+    let (mut behind, mut has_moves) = (0, !after.leaving.is_empty());
     for seat in &after.seats {
         let was = seats.get(&seat.cluster).copied();
         let hash = |seat: &Seat| Some(seat.target.as_ref()?.target.hash.clone());
-        let is_new_target = is_new_revision || was.is_none_or(|was| hash(was) != hash(seat));
+        let is_new_target = is_new_revision
+            || is_resumed
+            || was.is_none_or(|was| hash(was) != hash(seat) || is_released(was, seat));
+        has_moves |= is_new_target && !seat.is_at_target;
         behind += usize::from(!is_new_target && !seat.is_at_target && seat.target.is_some());
         let running = horizons.get(&seat.name).copied();
         if let Some(difference) = of_member(was, seat, running, is_new_target, contents) {
@@ -76,10 +90,16 @@ pub fn add_members(
             "Members that have yet to take what the hub has already: {behind}."
         ));
     }
-    if spec.rollout.is_paused() && !item.groups.is_empty() {
+    if spec.rollout.is_paused() && has_moves {
         item.notes
             .push("The fleet is paused, so its members wait until it is resumed.".into());
     }
+}
+
+/// Whether the apply lets through a change that the hub has already.
+fn is_released(was: &Seat, seat: &Seat) -> bool {
+    was.state == MemberState::Held && seat.state != MemberState::Held
+        || was.needs_approval && !seat.needs_approval
 }
 
 fn of_member(

@@ -1,6 +1,9 @@
 //! What the manifests of a `diff` ask for.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -8,190 +11,142 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{
-        self,
-        controls::RESTARTED_AT,
-        field_error::{self, Verdict},
-        offline::{self, envelope},
-        references::Reference,
-    },
-    cli::{
-        manifests::{self, Manifest},
-        output,
-    },
-    clusters::user_objects::Content,
-    controllers::fleet::Contents,
-    meta::{Kind, Labels, kinds},
+    api::{self, field_error, offline::envelope},
+    cli::{manifests, output},
+    meta::{Key, Kind, Labels, kinds, limits, portable},
 };
 
-/// In one namespace. Of two manifests of one object the later counts, as with kubectl.
-#[derive(Default)]
+/// Kinds from which a controller makes a Secret, and the field that names it if the manifest's own name doesn't.
+const SECRET_SOURCES: [(&str, &str); 2] = [
+    ("SealedSecret", "/spec/template/metadata/name"),
+    ("ExternalSecret", "/spec/target/name"),
+];
+
 pub struct Wanted {
-    /// The Horizons and the fleets, by kind and name.
-    pub manifests: BTreeMap<(Kind, String), Value>,
-    pub contents: Contents,
+    pub origin: String,
+    /// Or why the input doesn't show what the object will hold.
+    pub manifest: Result<Value, String>,
 }
 
-/// By namespace. With `is_fixed`, a manifest may name no other namespace than `usual`.
-pub fn read(
-    sources: &[PathBuf],
-    usual: &str,
-    is_fixed: bool,
-) -> anyhow::Result<BTreeMap<String, Wanted>> {
-    let mut all = BTreeMap::<_, Wanted>::new();
+/// Of two manifests of one object the later counts, as with kubectl.
+pub type Input = BTreeMap<(Kind, Key), Wanted>;
+
+/// Where the manifests go that name no namespace.
+pub struct Namespaces<'a> {
+    pub usual: &'a str,
+    /// It was given with -n, so a manifest may name no other.
+    pub is_fixed: bool,
+    pub clusters: &'a str,
+}
+
+pub fn read(sources: &[PathBuf], namespaces: &Namespaces) -> anyhow::Result<Input> {
+    let (mut input, mut other_kinds) = (Input::new(), BTreeSet::new());
     for manifest in manifests::read(sources) {
-        let mut manifest = manifest?;
-        let origin = manifest.to_string();
-        let Some(kind) = kind_of(&manifest).with_context(|| origin.clone())? else {
+        let manifest = manifest?;
+        let (origin, object) = (manifest.to_string(), manifest.object);
+        let Some(kind) = kind_of(&object).with_context(|| origin.clone())? else {
+            other_kinds.extend(object["kind"].as_str().map(output::one_line));
             continue;
         };
-        let (key, errors) = envelope::check(&json!({"metadata": manifest.object["metadata"]}));
-        ensure!(
-            errors.is_empty(),
-            "{origin}: {}",
-            field_error::summary(&errors)
-        );
-        let given = manifest.object["metadata"]["namespace"]
-            .as_str()
-            .filter(|name| !name.is_empty());
-        let namespace = given.unwrap_or(usual).to_owned();
-        ensure!(
-            !is_fixed || namespace == usual,
-            "{origin}: its namespace is {namespace}, but -n says {usual}"
-        );
-        json_patch::merge(
-            &mut manifest.object,
-            &json!({"metadata": {"namespace": namespace}}),
-        );
-
-        let wanted = all.entry(namespace).or_default();
-        if [api::HORIZON, api::FLEET].contains(&kind) {
-            check(kind, &key.name, &mut manifest).context(origin)?;
-            wanted
-                .manifests
-                .insert((kind, key.name.to_string()), manifest.object);
-        } else {
-            let content = content(kind, manifest.object).context(origin)?;
-            wanted
-                .contents
-                .insert(Reference::new(kind, &key.name), content);
-        }
+        let key = key_of(kind, &object, namespaces).with_context(|| origin.clone())?;
+        let manifest = match hidden_content(&object) {
+            Some(why) => Err(why),
+            None => Ok(checked(kind, &key, object).with_context(|| origin.clone())?),
+        };
+        input.insert((kind, key), Wanted { origin, manifest });
     }
     ensure!(
-        !all.is_empty(),
-        "the input holds no Horizon, HorizonFleet, Secret or ConfigMap"
+        !input.is_empty(),
+        "the input holds no Horizon, HorizonFleet, TargetCluster, Secret or ConfigMap"
     );
-    Ok(all)
+    if !other_kinds.is_empty() {
+        output::note(format!(
+            "note: these kinds are not compared: {}",
+            Vec::from_iter(other_kinds).join(", ")
+        ));
+    }
+    Ok(input)
 }
 
 /// `None` for a kind that makes no difference here.
-fn kind_of(manifest: &Manifest) -> anyhow::Result<Option<Kind>> {
-    let object = &manifest.object;
+fn kind_of(object: &Value) -> anyhow::Result<Option<Kind>> {
     let ours = envelope::kind_of(object).map_err(|error| anyhow!("{error}"))?;
-    if ours == Some(api::TARGET_CLUSTER) {
-        output::note(format!(
-            "{manifest}: note: it is not compared; `horizon-operator cluster label --dry-run` shows what a cluster's labels do"
-        ));
-        return Ok(None);
-    }
     let mut read = [kinds::SECRET, kinds::CONFIG_MAP].into_iter();
-    Ok(ours.or_else(|| {
-        read.find(|kind| object["kind"] == kind.name && object["apiVersion"] == kind.api_version)
-    }))
+    let read =
+        read.find(|kind| object["kind"] == kind.name && object["apiVersion"] == kind.api_version);
+    Ok(ours
+        .or(read)
+        .or(secret_source(object).map(|_| kinds::SECRET)))
 }
 
-fn check(kind: Kind, name: &str, manifest: &mut Manifest) -> anyhow::Result<()> {
-    let (_, errors) = envelope::check(&manifest.object);
-    let spec = &mut manifest.object["spec"];
-    if spec.is_null() {
-        *spec = json!({});
-    }
-    let verdict = admit(kind, name, spec).after(errors);
-    ensure!(
-        verdict.errors.is_empty(),
-        field_error::summary(&verdict.errors)
-    );
-    for warning in verdict.warnings {
-        output::note(format!("{manifest}: warning: {warning}"));
-    }
-    Ok(())
+fn secret_source(object: &Value) -> Option<(&'static str, &'static str)> {
+    SECRET_SOURCES
+        .into_iter()
+        .find(|(kind, _)| object["kind"] == *kind)
 }
 
-/// Turns `spec` into what would be stored.
-pub fn admit(kind: Kind, name: &str, spec: &mut Value) -> Verdict {
-    if kind == api::FLEET {
-        offline::fleet::admit(spec, None).verdict
+fn key_of(kind: Kind, object: &Value, namespaces: &Namespaces) -> anyhow::Result<Key> {
+    let metadata = &object["metadata"];
+    let of_its_secret = secret_source(object).and_then(|(_, field)| object.pointer(field));
+    let identity = json!({"name": of_its_secret.unwrap_or(&metadata["name"]), "namespace": metadata["namespace"]});
+    let (key, errors) = envelope::check(&json!({"metadata": identity}));
+    ensure!(errors.is_empty(), field_error::summary(&errors));
+
+    let usual = if kind == api::TARGET_CLUSTER {
+        namespaces.clusters
     } else {
-        offline::horizon::admit(name, spec).verdict
+        namespaces.usual
+    };
+    let namespace = metadata["namespace"]
+        .as_str()
+        .filter(|name| !name.is_empty())
+        .unwrap_or(usual);
+    ensure!(
+        !namespaces.is_fixed || [namespaces.usual, namespaces.clusters].contains(&namespace),
+        "its namespace is {namespace}, but -n says {}",
+        namespaces.usual
+    );
+    Ok(Key::new(namespace, &key.name))
+}
+
+fn hidden_content(object: &Value) -> Option<String> {
+    if object.get("sops").is_some() {
+        return Some("its manifest is encrypted by SOPS".into());
     }
+    secret_source(object).map(|(kind, _)| format!("it is made from this input's {kind}"))
+}
+
+fn checked(kind: Kind, key: &Key, object: Value) -> anyhow::Result<Value> {
+    limits::check_weight(object.to_string().as_bytes())?;
+    let errors = if [kinds::SECRET, kinds::CONFIG_MAP].contains(&kind) {
+        check_values(kind, &object)?;
+        envelope::check(&json!({"metadata": object["metadata"]})).1
+    } else {
+        envelope::check(&object).1
+    };
+    ensure!(errors.is_empty(), field_error::summary(&errors));
+    let mut manifest = portable(object);
+    manifest["metadata"]["namespace"] = key.namespace.as_ref().into();
+    Ok(manifest)
 }
 
 /// No error quotes a value.
-fn content(kind: Kind, mut object: Value) -> anyhow::Result<Content> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Values {
-        data: Option<Labels>,
-        binary_data: Option<Labels>,
-        string_data: Option<Labels>,
-    }
-    let Ok(values) = Values::deserialize(&object) else {
+fn check_values(kind: Kind, object: &Value) -> anyhow::Result<()> {
+    let texts = |part| Option::<Labels>::deserialize(&object[part]);
+    let (Ok(data), Ok(binary_data), Ok(_)) =
+        (texts("data"), texts("binaryData"), texts("stringData"))
+    else {
         bail!("one of its values is not text; quote it");
     };
-    let (part, encoded) = if kind == kinds::SECRET {
-        ("data", values.data)
+    let encoded = if kind == kinds::SECRET {
+        data
     } else {
-        ("binaryData", values.binary_data)
+        binary_data
     };
     for (key, value) in encoded.into_iter().flatten() {
         // An API server allows line breaks in base64.
-        let value = value.replace(['\r', '\n'], "");
-        ensure!(
-            BASE64_STANDARD.decode(&value).is_ok(),
-            "the value of {key:?} is not base64"
-        );
-        object[part][key] = value.into();
+        let decoded = BASE64_STANDARD.decode(value.replace(['\r', '\n'], ""));
+        ensure!(decoded.is_ok(), "the value of {key:?} is not base64");
     }
-    for (key, text) in values.string_data.into_iter().flatten() {
-        object["data"][key] = BASE64_STANDARD.encode(text).into();
-    }
-    Ok(Content::of(
-        kind,
-        &serde_json::from_str(&object.to_string())?,
-    ))
-}
-
-/// The object after an apply. That leaves alone what others have added to the metadata, and what
-/// `rollout pause` and `rollout restart` have added to the spec.
-pub fn applied(kind: Kind, live: Option<Value>, manifest: &Value) -> Value {
-    let mut object = live.unwrap_or_else(|| json!({}));
-    let (metadata, mut spec) = (&manifest["metadata"], manifest["spec"].clone());
-    for field in ["name", "namespace", "labels", "annotations"] {
-        if !metadata[field].is_null() {
-            json_patch::merge(&mut object, &json!({"metadata": {field: metadata[field]}}));
-        }
-    }
-    let kept: [&[&str]; 2] = [
-        &["rollout", "paused"],
-        &[
-            "template",
-            "spec",
-            "deployment",
-            "podAnnotations",
-            RESTARTED_AT,
-        ],
-    ];
-    for path in kept.into_iter().filter(|_| kind == api::FLEET) {
-        let at = |spec: &Value| path.iter().fold(spec, |value, name| &value[name]).clone();
-        let (was, is) = (at(&object["spec"]), at(&spec));
-        if is.is_null() && !was.is_null() {
-            let patch = path
-                .iter()
-                .rev()
-                .fold(was, |value, name| json!({*name: value}));
-            json_patch::merge(&mut spec, &patch);
-        }
-    }
-    object["spec"] = spec;
-    object
+    Ok(())
 }

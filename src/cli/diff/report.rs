@@ -1,10 +1,19 @@
 //! What `diff` prints.
 
 use serde::Serialize;
+use serde_json::json;
 
-use crate::cli::{changes::Change, output};
+use super::dry_run::{self, Subject};
+use crate::{
+    api::last_applied::LAST_APPLIED,
+    cli::{
+        changes::{self, Change},
+        output,
+    },
+    k8s::client::Object,
+};
 
-/// A Horizon or a fleet.
+/// A Horizon, a fleet, a TargetCluster or a registration.
 #[derive(Serialize)]
 pub struct Item {
     pub kind: &'static str,
@@ -16,6 +25,9 @@ pub struct Item {
     pub fields: Vec<Change>,
     pub groups: Vec<Group>,
     pub notes: Vec<String>,
+    /// What may change though it isn't shown, and why.
+    #[serde(rename = "notCompared")]
+    pub not_compared: Vec<String>,
 }
 
 /// The clusters that have one and the same difference.
@@ -107,8 +119,35 @@ impl Difference {
 }
 
 impl Item {
+    /// With the changes of its own fields.
+    pub fn of(subject: &Subject) -> Self {
+        let comparable = |object: &Object| {
+            let (meta, mut spec) = (&object.meta, object.spec().unwrap_or_default());
+            // For the same defaults on both sides, with or without the webhook.
+            dry_run::admit(subject.kind, &meta.name, &mut spec, None);
+            let mut annotations = meta.annotations.clone();
+            annotations.remove(LAST_APPLIED);
+            json!({"metadata": {"labels": meta.labels, "annotations": annotations}, "spec": spec})
+        };
+        let changes = |live| changes::between(&comparable(live), &comparable(&subject.next));
+        Self {
+            kind: subject.kind.name,
+            namespace: subject.next.meta.namespace.clone(),
+            name: subject.next.meta.name.clone(),
+            is_new: subject.live.is_none(),
+            fields: subject.live.as_ref().map(changes).unwrap_or_default(),
+            groups: Vec::new(),
+            notes: Vec::new(),
+            not_compared: Vec::from_iter(subject.not_compared.clone()),
+        }
+    }
+
+    /// Or may.
     pub fn differs(&self) -> bool {
-        self.is_new || !self.fields.is_empty() || !self.groups.is_empty()
+        self.is_new
+            || !self.fields.is_empty()
+            || !self.groups.is_empty()
+            || !self.not_compared.is_empty()
     }
 
     pub fn add(&mut self, place: Place, difference: Difference) {
@@ -137,7 +176,11 @@ impl Item {
         )];
         lines.extend(self.fields.iter().map(|change| format!("  {change}")));
         lines.extend(self.groups.iter().flat_map(Group::lines));
-        for note in &self.notes {
+        let not_compared = self
+            .not_compared
+            .iter()
+            .map(|what| format!("Not compared: {what}."));
+        for note in not_compared.chain(self.notes.iter().cloned()) {
             lines.extend([String::new(), format!("  {note}")]);
         }
         lines

@@ -243,6 +243,27 @@ impl Connection {
         self.post(kind, scope, manifest, &params).await
     }
 
+    /// Gives what a merge patch would store or, with a `manager`, its forced server-side apply.
+    pub async fn dry_run_patch(
+        &self,
+        kind: Kind,
+        key: &Key,
+        body: &Value,
+        manager: Option<&str>,
+    ) -> Result<Object> {
+        let (params, patch) = match manager {
+            Some(manager) => (PatchParams::apply(manager).force(), Patch::Apply(body)),
+            None => (PatchParams::default(), Patch::Merge(body)),
+        };
+        let request = requests(kind, &key.scope()).patch(
+            &key.name,
+            &params.dry_run().validation_strict(),
+            &patch,
+        )?;
+        self.call_for_object(request.map(|json| encoding::fit_for_yaml(&json)))
+            .await
+    }
+
     async fn post(
         &self,
         kind: Kind,

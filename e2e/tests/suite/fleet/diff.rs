@@ -99,3 +99,87 @@ async fn a_horizon_of_its_own_is_compared_too() {
         ["c1: Changed!"]
     );
 }
+
+#[tokio::test]
+async fn what_ships_a_change_without_being_one_is_shown() {
+    let bed = Bed::start(json!({})).await;
+    let World { hub, registry, .. } = &bed.world;
+    let keystone =
+        json!({"keystoneEndpoint": "${cluster.values.keystone:-http://keystone:5000/v3}"});
+    let resumed =
+        edited(json!({"template": {"spec": merged(keystone, json!({"image": {"tag": "v2"}}))}}));
+    hub.apply(&merged(
+        resumed.clone(),
+        json!({"spec": {"rollout": {"paused": true}}}),
+    ))
+    .await;
+    bed.reaches("Paused", "").await;
+    assert_eq!(groups(&bed, &resumed), ["c1 c2 c3 c4: Changed!"]);
+
+    // A pause by the command is no part of the manifest, and outlasts its apply.
+    hub.apply(&resumed).await;
+    bed.finishes();
+    bed.rollout("pause", "").ok();
+    assert_contains(&bed.diff(&[&resumed], "").ok(), "is unchanged");
+
+    let cluster = |url: &str| {
+        object(
+            "TargetCluster",
+            "c2",
+            json!({"spec": {"values": {"keystone": url}}}),
+        )
+    };
+    assert_eq!(groups(&bed, &cluster("http://other/v3")), ["c2: Changed!"]);
+    registry.apply(&cluster("http://other/v3")).await;
+    bed.diff(&[&cluster("http://other/v3")], "").ok();
+    let typo = merged(cluster("http://other/v3"), json!({"spec": {"valuez": {}}}));
+    assert_contains(&bed.diff(&[&typo], "").stderr, "valuez");
+}
+
+#[tokio::test]
+async fn what_can_t_be_compared_is_named_and_never_called_unchanged() {
+    let bed = Bed::start(json!({})).await;
+    let World { hub, registry, .. } = &bed.world;
+    let fleet = edited(json!({}));
+    let encrypted = json!({"stringData": {"secret-key": "ENC[AES256_GCM,data:x]"}, "sops": {"version": "3.9.0"}});
+    let sealed = json!({"apiVersion": "bitnami.com/v1alpha1", "kind": "SealedSecret", "metadata": {"name": "key"}});
+    let relabelled =
+        json!({"metadata": {"namespace": registry.namespace, "labels": {"env": "test"}}});
+    for (manifest, cause) in [
+        (object("Secret", "key", encrypted), "encrypted by SOPS"),
+        (sealed, "SealedSecret"),
+        (object("Secret", "c1", relabelled), "this registration"),
+    ] {
+        let diff = bed.diff(&[&manifest], "");
+        assert_eq!(diff.code, 1, "{}", diff.stderr);
+        assert_contains(&diff.stdout, cause);
+        assert!(
+            !diff.stdout.contains("unchanged") && !diff.stdout.contains("restart"),
+            "{}",
+            diff.stdout
+        );
+    }
+
+    let rule = json!({"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]});
+    hub.put("ClusterRole", "reader", json!({"rules": [rule]}))
+        .await;
+    hub.bind("ClusterRoleBinding", "reader", "reader").await;
+    let user = json!({"token": hub.account("reader").await});
+    let kubeconfig = bed.world.sandbox.write(
+        "reader.yaml",
+        hub.plane.kubeconfig(&hub.plane.url(), user).to_string(),
+    );
+    let line = format!(
+        "diff -f - -n {} --clusters-namespace {} --kubeconfig {}",
+        hub.namespace,
+        registry.namespace,
+        kubeconfig.display()
+    );
+    let shipped = edited(json!({"template": {"spec": {"image": {"tag": "v2"}}}}));
+    for (manifest, is_shown) in [(fleet, false), (shipped, true)] {
+        let diff = e2e::operator::cli(&line, manifest.to_string());
+        assert_eq!(diff.code, 1, "{}", diff.stderr);
+        assert_contains(&diff.stdout, "refuses a dry run");
+        assert_eq!(diff.stdout.contains("its pods restart"), is_shown);
+    }
+}

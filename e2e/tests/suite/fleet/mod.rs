@@ -6,6 +6,7 @@ mod content;
 mod controls;
 mod deletion;
 mod diff;
+mod diff_property;
 mod evidence;
 mod gates;
 mod labelling;

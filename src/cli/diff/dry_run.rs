@@ -1,0 +1,163 @@
+//! Asks the API server what applying a manifest would store.
+
+use anyhow::{Context, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{applier::Applier, input::Wanted};
+use crate::{
+    api::{
+        self,
+        field_error::{self, Verdict},
+        last_applied, offline,
+    },
+    cli::output,
+    k8s::client::{Connection, ErrorKind, Object},
+    meta::{Key, Kind},
+};
+
+/// An object as the hub has it, and as it would be.
+pub struct Subject {
+    pub kind: Kind,
+    pub live: Option<Object>,
+    pub next: Object,
+    /// Why `next` may not be what an apply stores.
+    pub not_compared: Option<String>,
+}
+
+impl Subject {
+    pub fn untouched(kind: Kind, live: Object) -> Self {
+        Self {
+            kind,
+            next: live.clone(),
+            live: Some(live),
+            not_compared: None,
+        }
+    }
+}
+
+pub async fn apply(
+    hub: &Connection,
+    kind: Kind,
+    key: &Key,
+    live: Option<Object>,
+    wanted: &Wanted,
+) -> anyhow::Result<Subject> {
+    let manifest = match &wanted.manifest {
+        Ok(manifest) => manifest,
+        Err(why) => {
+            let bare = json!({"metadata": {"name": key.name, "namespace": key.namespace}});
+            let next = live.clone().map_or_else(|| object(&bare), Ok)?;
+            return Ok(Subject {
+                kind,
+                live,
+                next,
+                not_compared: Some(format!("{kind} {key}, as {why}")),
+            });
+        }
+    };
+    check(kind, key, manifest, live.as_ref(), &wanted.origin)
+        .with_context(|| wanted.origin.clone())?;
+    let applier = live.as_ref().map(Applier::of);
+    let answer = match &applier {
+        None => hub.dry_run_create(kind, &key.scope(), manifest).await,
+        Some(Applier {
+            server_side: Some(manager),
+            ..
+        }) => hub.dry_run_patch(kind, key, manifest, Some(manager)).await,
+        Some(client_side) => {
+            hub.dry_run_patch(kind, key, &client_side.merge_patch(manifest), None)
+                .await
+        }
+    };
+    let error = match answer {
+        Ok(next) => {
+            return Ok(Subject {
+                kind,
+                live,
+                next,
+                not_compared: None,
+            });
+        }
+        Err(error) => error,
+    };
+    if [
+        ErrorKind::Invalid,
+        ErrorKind::Immutable,
+        ErrorKind::UnknownField,
+    ]
+    .contains(&error.kind)
+    {
+        bail!("{}: the hub would refuse it: {error}", wanted.origin);
+    }
+    // The caller may only read, the webhook is down, or the namespace is yet to be made.
+    let next = match live.as_ref().zip(applier) {
+        Some((live, applier)) => {
+            let mut next = live.json();
+            json_patch::merge(&mut next, &applier.merge_patch(manifest));
+            if let Some(spec) = next.get_mut("spec") {
+                last_applied::restore_nulls(spec, &manifest["spec"]);
+            }
+            next
+        }
+        None => manifest.clone(),
+    };
+    let not_compared = live.is_some().then(|| {
+        format!("what the hub would make of {kind} {key}, as it refuses a dry run: {error}")
+    });
+    Ok(Subject {
+        kind,
+        live,
+        next: object(&with_string_data_moved(next))?,
+        not_compared,
+    })
+}
+
+fn object(json: &Value) -> serde_json::Result<Object> {
+    serde_json::from_str(&json.to_string())
+}
+
+fn with_string_data_moved(mut secret: Value) -> Value {
+    let texts = secret.get("stringData").and_then(Value::as_object).cloned();
+    for (key, text) in texts.into_iter().flatten() {
+        if let Some(text) = text.as_str() {
+            secret["data"][key] = BASE64_STANDARD.encode(text).into();
+        }
+    }
+    secret
+}
+
+/// Also on a hub without the webhooks, where the operator would find the fault only afterwards.
+fn check(
+    kind: Kind,
+    key: &Key,
+    manifest: &Value,
+    live: Option<&Object>,
+    origin: &str,
+) -> anyhow::Result<()> {
+    let mut spec = manifest
+        .get("spec")
+        .filter(|it| !it.is_null())
+        .cloned()
+        .unwrap_or(json!({}));
+    let verdict = admit(kind, &key.name, &mut spec, live);
+    ensure!(
+        verdict.errors.is_empty(),
+        field_error::summary(&verdict.errors)
+    );
+    for warning in verdict.warnings {
+        output::note(format!("{origin}: warning: {warning}"));
+    }
+    Ok(())
+}
+
+/// Gives `spec` the defaults that the webhooks would.
+pub fn admit(kind: Kind, name: &str, spec: &mut Value, live: Option<&Object>) -> Verdict {
+    match kind {
+        api::FLEET => {
+            offline::fleet::admit(spec, live.and_then(|it| it.spec().ok()).as_ref()).verdict
+        }
+        api::HORIZON => offline::horizon::admit(name, spec).verdict,
+        _ => Verdict::default(),
+    }
+}
