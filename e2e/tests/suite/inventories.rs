@@ -360,17 +360,46 @@ async fn a_restore_brings_back_the_own_labels_of_an_inventory_s_cluster() {
         .await;
     bed.source_is("edge", "Listed", "").await;
     bed.world.cli("cluster label edge ring=canary").ok();
+    bed.world.cli("cluster set edge url=https://edge").ok();
     let file = sandbox.folder.join("hub.json");
     bed.world
         .cli(&format!("hub export -o {}", file.display()))
         .ok();
 
-    // As on a new hub, the operator makes it anew from the inventory alone.
+    // As on a new hub, the operator makes it anew from the inventory, before a restore can.
+    wait::that("the copy", async || {
+        json!(registry.list("ConfigMap").await)
+            .to_string()
+            .contains("https://edge")
+    })
+    .await;
+    let copy = registry.list("ConfigMap").await.remove(0);
+    bed.world.cli("cluster label edge ring-").ok();
+    bed.world.cli("cluster set edge url-").ok();
+    registry.wait_until_gone("ConfigMap", name_of(&copy)).await;
     registry.delete("TargetCluster", "edge").await;
-    assert_eq!(
-        bed.source_is("edge", "Listed", "").await["metadata"]["labels"]["ring"],
-        Value::Null
-    );
+    bed.source_is("edge", "Listed", "").await;
+    let portable = json!({"metadata": {"uid": null, "resourceVersion": null}});
+    registry
+        .try_create(&merged(copy, portable), "")
+        .await
+        .ok()
+        .unwrap();
+    let has_its_own = |it: &Value| {
+        it["metadata"]["labels"]["ring"] == "canary"
+            && it["spec"]["values"]["url"] == "https://edge"
+    };
+    registry
+        .wait_for("TargetCluster", "edge", has_its_own)
+        .await;
+
+    // An export holds the TargetCluster itself.
+    wait::that("the labels to stay away", async || {
+        bed.world.cli("cluster label edge ring-").ok();
+        bed.world.cli("cluster set edge url-").ok();
+        registry.list("ConfigMap").await.is_empty()
+    })
+    .await;
     bed.world
         .cli(&format!("hub import -f {}", file.display()))
         .ok();

@@ -5,8 +5,9 @@ use tokio::time::Instant;
 use super::{
     context::Context,
     observe::Registration,
-    plan::{TargetWrite, Work},
+    plan::{Saving, TargetWrite, Work},
     renewal,
+    saved::Saved,
 };
 use crate::{
     api,
@@ -77,6 +78,17 @@ pub async fn apply(
         && let Err(error) = hub.merge(kinds::SECRET, &key, patch).await
     {
         tracing::warn!(%error, "can't copy the TargetCluster's labels and values to the registration");
+    }
+    let key = Saved::key(&key);
+    match &work.saving {
+        Some(Saving::Apply(manifest)) => drop(
+            context
+                .saved
+                .keep(hub.apply(kinds::CONFIG_MAP, &key, manifest))
+                .await?,
+        ),
+        Some(Saving::Delete { uid }) => hub.delete(kinds::CONFIG_MAP, &key, uid).await?,
+        None => {}
     }
     Ok(outcome)
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use dashmap::DashMap;
 use tokio::time::Instant;
 
+use super::saved::Saved;
 use crate::{
     clusters::{access::Access, hub::Hub, left_behind::LeftBehind, session::Session},
     k8s::{Lane, cache::Cache},
@@ -15,6 +16,7 @@ pub struct Context {
     pub access: Access,
     pub statuses: Lane,
     pub left_behind: Arc<Cache<LeftBehind>>,
+    pub saved: Arc<Cache<Saved>>,
     /// When each cluster's permissions were last reviewed, or this process first saw it.
     pub reviewed_at: DashMap<Arc<str>, Instant>,
     pub renewed_at: DashMap<Arc<str>, Instant>,

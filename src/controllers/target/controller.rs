@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use dashmap::DashMap;
 use tokio_util::sync::CancellationToken;
 
-use super::{context::Context, pass};
+use super::{context::Context, pass, saved::Saved};
 use crate::{
     api::horizon::Placement,
     clusters::{access::Access, hub::Hub, labelling::StoredTarget, left_behind::LeftBehind},
@@ -27,6 +27,7 @@ pub fn start(
         return;
     }
     let context = Arc::new(Context {
+        saved: Saved::watch(&hub),
         hub,
         access,
         statuses: Lane::new(),
@@ -54,6 +55,12 @@ fn wake_at_once(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
     context.left_behind.subscribe(move |change| {
         for record in change.sides() {
             waker.wake(record.cluster.as_str().into());
+        }
+    });
+    let waker = queue.clone();
+    context.saved.subscribe(move |change| {
+        for saved in change.sides() {
+            waker.wake(saved.cluster.as_str().into());
         }
     });
     let waker = queue.clone();

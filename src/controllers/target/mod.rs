@@ -8,6 +8,7 @@ mod observe;
 mod pass;
 mod plan;
 mod renewal;
+mod saved;
 mod status;
 mod unclaimed;
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::context::Context;
+use super::{context::Context, saved::Saved};
 use crate::{
     api::{conditions::Finding, horizon::Placement},
     clusters::{
@@ -27,8 +27,9 @@ pub struct Observed {
     pub now: Timestamp,
     /// `None` once nothing registers it.
     pub registration: Option<Registration>,
-    /// An error if TargetClusters, or what was left behind, can't be listed.
+    /// An error if TargetClusters, or the ConfigMaps beside them, can't be listed.
     pub stored: Result<Option<Arc<StoredTarget>>, ApiError>,
+    pub saved: Option<Arc<Saved>>,
     pub cluster: Cluster,
     pub horizons: i64,
     pub left_behind: Vec<Key>,
@@ -76,7 +77,8 @@ pub async fn observe(
         .targets
         .listed()
         .await
-        .and(context.left_behind.listed().await);
+        .and(context.left_behind.listed().await)
+        .and(context.saved.listed().await);
     let left_behind = context
         .left_behind
         .filter(|record| record.cluster == *key.name);
@@ -92,6 +94,7 @@ pub async fn observe(
             .get(&key.name)
             .map(|secret| registration(&secret, &hub.scope)),
         stored: listed.map(|()| hub.targets.get(key)),
+        saved: context.saved.get(&Saved::key(key)),
         cluster: match session {
             Ok(session) => Cluster::Connected(connected(session)),
             Err(Unavailable::Pending) => Cluster::Pending,

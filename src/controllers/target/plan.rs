@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::observe::{Cluster, Observed, Registration};
+use super::{
+    observe::{Cluster, Observed, Registration},
+    saved::Saved,
+};
 use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
     clusters::{
@@ -44,6 +47,14 @@ pub struct Work {
     pub target: Option<TargetWrite>,
     /// A patch that gives the registration its copy of the TargetCluster's own labels and values.
     pub copy: Option<Value>,
+    /// The same for an inventory's cluster.
+    pub saving: Option<Saving>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Saving {
+    Apply(Value),
+    Delete { uid: String },
 }
 
 /// Gives the TargetCluster the registration's labels.
@@ -84,7 +95,20 @@ pub fn plan(observed: &Observed) -> Plan {
     }
 
     let secret = &registration.meta;
-    let own = Own::of(secret, stored.map(|stored| &**stored));
+    let stored = stored.map(|stored| &**stored);
+    let own = Own::of(secret, stored);
+    // This TargetCluster is not the one that was saved, and has nothing of its own yet.
+    let to_restore = observed
+        .saved
+        .as_ref()
+        .filter(|saved| own.is_empty() && stored.is_none_or(|it| it.meta.uid != saved.target_uid));
+    let (own, saving) = match to_restore {
+        Some(saved) => (saved.own.clone(), None),
+        None => (
+            own.clone(),
+            stored.and_then(|it| saving(observed, registration, it, &own)),
+        ),
+    };
     let is_ours_to_write =
         registration.standing == Standing::Holder && !registration.origin.is_inventory();
     let holder = match registration.standing {
@@ -93,7 +117,7 @@ pub fn plan(observed: &Observed) -> Plan {
         Standing::Newcomer if is_connected || observed.horizons == 0 => {
             Some(registration.origin.clone())
         }
-        Standing::Newcomer | Standing::StandIn => stored.and_then(|stored| stored.holder()),
+        Standing::Newcomer | Standing::StandIn => stored.and_then(StoredTarget::holder),
     };
     let holder = holder.map_or(NOBODY.into(), |origin| origin.to_string());
     let is_current = stored.is_some_and(|stored| {
@@ -110,7 +134,8 @@ pub fn plan(observed: &Observed) -> Plan {
         review_permissions: is_connected && (is_review_due || !is_current),
         // A renewal changes the registration's version, and so brings another pass.
         copy: copy(secret, &own).filter(|_| !renew_token && is_ours_to_write),
-        target: target_write(secret, stored.map(|stored| &stored.meta), own, &holder),
+        target: target_write(secret, stored, own, &holder),
+        saving,
     })
 }
 
@@ -132,7 +157,7 @@ fn has_its_own(stored: &StoredTarget) -> bool {
 
 fn target_write(
     secret: &Meta,
-    stored: Option<&Meta>,
+    stored: Option<&StoredTarget>,
     own: Own,
     holder: &str,
 ) -> Option<TargetWrite> {
@@ -143,7 +168,12 @@ fn target_write(
         (LABEL_SOURCES, &json!(sources).to_string()),
     ]);
     let profile = own.over(&sources.registration);
-    let Some(stored) = stored else {
+    let Some(StoredTarget {
+        meta: stored,
+        values,
+        ..
+    }) = stored
+    else {
         return Some(TargetWrite::Create(json!({
             "apiVersion": api::TARGET_CLUSTER.api_version,
             "kind": api::TARGET_CLUSTER.name,
@@ -154,16 +184,36 @@ fn target_write(
     let is_noted = annotations
         .iter()
         .all(|(name, value)| stored.annotation(name) == Some(value));
-    if is_noted && stored.labels == profile.labels {
+    if is_noted && stored.labels == profile.labels && *values == profile.values {
         return None;
     }
-    Some(TargetWrite::Patch(json!({"metadata": {
+    let mut patch = json!({"metadata": {
         "resourceVersion": stored.resource_version,
         "labels": labels::patch(stored.labels.keys(), &profile.labels),
         "annotations": annotations,
         // Format version 1 had it deleted with the registration.
         "ownerReferences": null,
-    }})))
+    }});
+    if *values != profile.values {
+        patch["spec"] = json!({"values": profile.values});
+    }
+    Some(TargetWrite::Patch(patch))
+}
+
+fn saving(
+    observed: &Observed,
+    registration: &Registration,
+    stored: &StoredTarget,
+    own: &Own,
+) -> Option<Saving> {
+    let (saved, uid) = (observed.saved.as_ref(), &stored.meta.uid);
+    if own.is_empty() || !registration.origin.is_inventory() {
+        return saved.map(|saved| Saving::Delete {
+            uid: saved.uid.clone(),
+        });
+    }
+    let is_saved = saved.is_some_and(|saved| saved.own == *own && saved.target_uid == *uid);
+    (!is_saved).then(|| Saving::Apply(Saved::manifest(&stored.meta.key(), uid, own)))
 }
 
 fn copy(secret: &Meta, own: &Own) -> Option<Value> {

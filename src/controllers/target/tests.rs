@@ -57,6 +57,7 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
             optional_kinds: Vec::new(),
             throttled: Vec::new(),
         }),
+        saved: None,
         horizons: 0,
         left_behind: Vec::new(),
         since_review: Duration::ZERO,
