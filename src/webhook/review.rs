@@ -69,15 +69,18 @@ impl Request {
         self.old.is_none() && finalizers.any(|name| name == FLEET_FINALIZER)
     }
 
-    /// The spec of the manifest, if this request applies one client-side.
+    /// The spec of the manifest, if this request applies one client-side. A restore brings the
+    /// annotation along, but applies nothing.
     pub fn applied_spec(&self) -> Option<Value> {
-        let [before, now] = [self.old.as_ref(), Some(&self.object)]
-            .map(|object| object?.meta.annotation(LAST_APPLIED));
         let manager = self.options["fieldManager"].as_str().unwrap_or_default();
-        // An unchanged manifest is applied again when the object has drifted from it.
         let is_an_applier =
             manager.ends_with("client-side-apply") || manager == "argocd-controller";
-        if self.restores_a_fleet() || before == now && !is_an_applier {
+        let applied = self.object.meta.annotation(LAST_APPLIED);
+        let has_another_manifest = self
+            .old
+            .as_ref()
+            .is_some_and(|old| old.meta.annotation(LAST_APPLIED) != applied);
+        if !is_an_applier && !has_another_manifest {
             return None;
         }
         let mut manifest = last_applied::manifest(&self.object.meta.annotations)?;

@@ -56,6 +56,14 @@ async fn a_null_is_obeyed_through_a_client_side_apply() {
         horizon["spec"]["extraConfig"] = settings.clone();
         assert_eq!(stored("Horizon", &horizon).await["extraConfig"], settings);
     }
+
+    // A restore of what an earlier release had stored changes no setting.
+    let mut backup = hub.existing("Horizon", "dash").await;
+    backup["metadata"] =
+        json!({"name": "restored", "annotations": backup["metadata"]["annotations"]});
+    backup["spec"]["extraConfig"] = json!({"B": [{}]});
+    let restored = hub.try_create(&backup, "").await.ok().unwrap();
+    assert_eq!(restored["spec"]["extraConfig"], json!({"B": [{}]}));
 }
 
 #[tokio::test]
