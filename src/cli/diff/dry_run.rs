@@ -4,7 +4,10 @@ use anyhow::{Context, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{applier::Applier, input::Wanted};
+use super::{
+    applier::Applier,
+    input::{Content, Wanted},
+};
 use crate::{
     api::{
         self,
@@ -12,8 +15,8 @@ use crate::{
         last_applied, offline,
     },
     cli::output,
-    k8s::client::{Connection, ErrorKind, Object},
-    meta::{Key, Kind},
+    k8s::client::{ApiError, Connection, ErrorKind, Object},
+    meta::{Key, Kind, names},
 };
 
 /// An object as the hub has it, and as it would be.
@@ -43,33 +46,27 @@ pub async fn apply(
     live: Option<Object>,
     wanted: &Wanted,
 ) -> anyhow::Result<Subject> {
-    let manifest = match &wanted.manifest {
-        Ok(manifest) => manifest,
-        Err(why) => {
-            let bare = json!({"metadata": {"name": key.name, "namespace": key.namespace}});
-            let next = live.clone().map_or_else(|| object(&bare), Ok)?;
-            return Ok(Subject {
-                kind,
-                live,
-                next,
-                not_compared: Some(format!("{kind} {key}, as {why}")),
-            });
+    let manifest = match &wanted.content {
+        Content::Manifest(manifest) => manifest,
+        Content::Encrypted => return unknown(kind, key, live, "its manifest is encrypted by SOPS"),
+        Content::MadeFrom(source, manifest) => {
+            return match live {
+                Some(live) if is_unchanged(hub, *source, key, manifest).await => {
+                    Ok(Subject::untouched(kind, live))
+                }
+                live => unknown(
+                    kind,
+                    key,
+                    live,
+                    &format!("it is made from this input's {source}, which may change"),
+                ),
+            };
         }
     };
     check(kind, key, manifest, live.as_ref(), &wanted.origin)
         .with_context(|| wanted.origin.clone())?;
     let applier = live.as_ref().map(Applier::of);
-    let answer = match &applier {
-        None => hub.dry_run_create(kind, &key.scope(), manifest).await,
-        Some(Applier {
-            server_side: Some(manager),
-            ..
-        }) => hub.dry_run_patch(kind, key, manifest, Some(manager)).await,
-        Some(client_side) => {
-            hub.dry_run_patch(kind, key, &client_side.merge_patch(manifest), None)
-                .await
-        }
-    };
+    let answer = send(hub, kind, key, applier.as_ref(), manifest).await;
     let error = match answer {
         Ok(next) => {
             return Ok(Subject {
@@ -110,6 +107,53 @@ pub async fn apply(
         live,
         next: object(&with_string_data_moved(next))?,
         not_compared,
+    })
+}
+
+/// Without an applier, the object is new.
+async fn send(
+    hub: &Connection,
+    kind: Kind,
+    key: &Key,
+    applier: Option<&Applier>,
+    manifest: &Value,
+) -> Result<Object, ApiError> {
+    match applier {
+        None => hub.dry_run_create(kind, &key.scope(), manifest).await,
+        Some(Applier {
+            server_side: Some(manager),
+            ..
+        }) => hub.dry_run_patch(kind, key, manifest, Some(manager)).await,
+        Some(client_side) => {
+            hub.dry_run_patch(kind, key, &client_side.merge_patch(manifest), None)
+                .await
+        }
+    }
+}
+
+/// Whether applying the source of `secret` is sure to leave that source's spec as it is.
+async fn is_unchanged(hub: &Connection, kind: Kind, secret: &Key, manifest: &Value) -> bool {
+    let Some(name) = manifest["metadata"]["name"]
+        .as_str()
+        .filter(|name| names::is_subdomain(name))
+    else {
+        return false;
+    };
+    let key = secret.sibling(name);
+    let Ok(Some(live)) = hub.get(kind, &key).await else {
+        return false;
+    };
+    let next = send(hub, kind, &key, Some(&Applier::of(&live)), manifest).await;
+    next.is_ok_and(|next| next.meta.generation == live.meta.generation)
+}
+
+fn unknown(kind: Kind, key: &Key, live: Option<Object>, why: &str) -> anyhow::Result<Subject> {
+    let bare = json!({"metadata": {"name": key.name, "namespace": key.namespace}});
+    Ok(Subject {
+        kind,
+        next: live.clone().map_or_else(|| object(&bare), Ok)?,
+        live,
+        not_compared: Some(format!("{kind} {key}, as {why}")),
     })
 }
 

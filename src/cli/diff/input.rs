@@ -17,15 +17,31 @@ use crate::{
 };
 
 /// Kinds from which a controller makes a Secret, and the field that names it if the manifest's own name doesn't.
-const SECRET_SOURCES: [(&str, &str); 2] = [
-    ("SealedSecret", "/spec/template/metadata/name"),
-    ("ExternalSecret", "/spec/target/name"),
+const SECRET_SOURCES: [(Kind, &str); 2] = [
+    (
+        Kind::new("bitnami.com/v1alpha1", "SealedSecret", "sealedsecrets"),
+        "/spec/template/metadata/name",
+    ),
+    (
+        Kind::new(
+            "external-secrets.io/v1",
+            "ExternalSecret",
+            "externalsecrets",
+        ),
+        "/spec/target/name",
+    ),
 ];
 
 pub struct Wanted {
     pub origin: String,
-    /// Or why the input doesn't show what the object will hold.
-    pub manifest: Result<Value, String>,
+    pub content: Content,
+}
+
+pub enum Content {
+    Manifest(Value),
+    Encrypted,
+    /// Of a Secret: the manifest of one of `SECRET_SOURCES`.
+    MadeFrom(Kind, Value),
 }
 
 /// Of two manifests of one object the later counts, as with kubectl.
@@ -49,11 +65,8 @@ pub fn read(sources: &[PathBuf], namespaces: &Namespaces) -> anyhow::Result<Inpu
             continue;
         };
         let key = key_of(kind, &object, namespaces).with_context(|| origin.clone())?;
-        let manifest = match hidden_content(&object) {
-            Some(why) => Err(why),
-            None => Ok(checked(kind, &key, object).with_context(|| origin.clone())?),
-        };
-        input.insert((kind, key), Wanted { origin, manifest });
+        let content = content(kind, &key, object).with_context(|| origin.clone())?;
+        input.insert((kind, key), Wanted { origin, content });
     }
     ensure!(
         !input.is_empty(),
@@ -79,10 +92,10 @@ fn kind_of(object: &Value) -> anyhow::Result<Option<Kind>> {
         .or(secret_source(object).map(|_| kinds::SECRET)))
 }
 
-fn secret_source(object: &Value) -> Option<(&'static str, &'static str)> {
+fn secret_source(object: &Value) -> Option<(Kind, &'static str)> {
     SECRET_SOURCES
         .into_iter()
-        .find(|(kind, _)| object["kind"] == *kind)
+        .find(|(kind, _)| object["kind"] == kind.name)
 }
 
 fn key_of(kind: Kind, object: &Value, namespaces: &Namespaces) -> anyhow::Result<Key> {
@@ -109,14 +122,11 @@ fn key_of(kind: Kind, object: &Value, namespaces: &Namespaces) -> anyhow::Result
     Ok(Key::new(namespace, &key.name))
 }
 
-fn hidden_content(object: &Value) -> Option<String> {
+fn content(kind: Kind, key: &Key, object: Value) -> anyhow::Result<Content> {
     if object.get("sops").is_some() {
-        return Some("its manifest is encrypted by SOPS".into());
+        return Ok(Content::Encrypted);
     }
-    secret_source(object).map(|(kind, _)| format!("it is made from this input's {kind}"))
-}
-
-fn checked(kind: Kind, key: &Key, object: Value) -> anyhow::Result<Value> {
+    let source = secret_source(&object);
     limits::check_weight(object.to_string().as_bytes())?;
     let errors = if [kinds::SECRET, kinds::CONFIG_MAP].contains(&kind) {
         check_values(kind, &object)?;
@@ -127,7 +137,10 @@ fn checked(kind: Kind, key: &Key, object: Value) -> anyhow::Result<Value> {
     ensure!(errors.is_empty(), field_error::summary(&errors));
     let mut manifest = portable(object);
     manifest["metadata"]["namespace"] = key.namespace.as_ref().into();
-    Ok(manifest)
+    Ok(match source {
+        Some((source, _)) => Content::MadeFrom(source, manifest),
+        None => Content::Manifest(manifest),
+    })
 }
 
 /// No error quotes a value.

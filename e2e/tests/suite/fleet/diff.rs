@@ -183,3 +183,34 @@ async fn what_can_t_be_compared_is_named_and_never_called_unchanged() {
         assert_eq!(diff.stdout.contains("its pods restart"), is_shown);
     }
 }
+
+#[tokio::test]
+async fn a_sealed_secret_is_not_compared_only_when_it_changes() {
+    let world = World::with_own_hub().await;
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let version = json!({"name": "v1alpha1", "served": true, "storage": true, "schema": schema});
+    let names = json!({"kind": "SealedSecret", "plural": "sealedsecrets"});
+    let spec = json!({"group": "bitnami.com", "scope": "Namespaced", "names": names, "versions": [version]});
+    let crd = object(
+        "CustomResourceDefinition",
+        "sealedsecrets.bitnami.com",
+        json!({"spec": spec}),
+    );
+    world.hub.install_crds(&[crd]).await;
+    world.create("dash", "", json!({})).await;
+
+    let sealed = |text: &str| json!({"apiVersion": "bitnami.com/v1alpha1", "kind": "SealedSecret", "metadata": {"name": "key"}, "spec": {"encryptedData": {"secret-key": text}}});
+    world
+        .hub
+        .kubectl("apply -f - --validate=false", &sealed("AgB1").to_string())
+        .ok();
+    for (text, code) in [("AgB1", 0), ("AgB2", 1)] {
+        let file = world.sandbox.write("sealed.json", sealed(text).to_string());
+        let diff = world.cli(&format!(
+            "diff -f {} -n {}",
+            file.display(),
+            world.hub.namespace
+        ));
+        assert_eq!(diff.code, code, "{}{}", diff.stdout, diff.stderr);
+    }
+}
