@@ -19,6 +19,8 @@ use crate::{
     meta::{Key, Kind, names},
 };
 
+const MOST_TRIES: usize = 5;
+
 /// An object as the hub has it, and as it would be.
 pub struct Subject {
     pub kind: Kind,
@@ -65,8 +67,7 @@ pub async fn apply(
     };
     check(kind, key, manifest, live.as_ref(), &wanted.origin)
         .with_context(|| wanted.origin.clone())?;
-    let applier = live.as_ref().map(Applier::of);
-    let answer = send(hub, kind, key, applier.as_ref(), manifest).await;
+    let (live, answer) = send(hub, kind, key, live, manifest).await;
     let error = match answer {
         Ok(next) => {
             return Ok(Subject {
@@ -88,10 +89,10 @@ pub async fn apply(
         bail!("{}: the hub would refuse it: {error}", wanted.origin);
     }
     // The caller may only read, the webhook is down, or the namespace is yet to be made.
-    let next = match live.as_ref().zip(applier) {
-        Some((live, applier)) => {
+    let next = match &live {
+        Some(live) => {
             let mut next = live.json();
-            json_patch::merge(&mut next, &applier.merge_patch(manifest));
+            json_patch::merge(&mut next, &Applier::of(live).merge_patch(manifest));
             if let Some(spec) = next.get_mut("spec") {
                 last_applied::restore_nulls(spec, &manifest["spec"]);
             }
@@ -110,25 +111,44 @@ pub async fn apply(
     })
 }
 
-/// Without an applier, the object is new.
+/// Gives the object that the dry run started from, and its result. A controller may have written to
+/// `live` since it was read, which is no doing of the apply.
 async fn send(
     hub: &Connection,
     kind: Kind,
     key: &Key,
-    applier: Option<&Applier>,
+    live: Option<Object>,
     manifest: &Value,
-) -> Result<Object, ApiError> {
-    match applier {
-        None => hub.dry_run_create(kind, &key.scope(), manifest).await,
-        Some(Applier {
-            server_side: Some(manager),
-            ..
-        }) => hub.dry_run_patch(kind, key, manifest, Some(manager)).await,
-        Some(client_side) => {
-            hub.dry_run_patch(kind, key, &client_side.merge_patch(manifest), None)
-                .await
+) -> (Option<Object>, Result<Object, ApiError>) {
+    let Some(mut live) = live else {
+        return (None, hub.dry_run_create(kind, &key.scope(), manifest).await);
+    };
+    for _ in 0..MOST_TRIES {
+        let applier = Applier::of(&live);
+        let answer = match &applier.server_side {
+            Some(manager) => hub.dry_run_patch(kind, key, manifest, Some(manager)).await,
+            None => {
+                hub.dry_run_patch(kind, key, &applier.merge_patch(manifest), None)
+                    .await
+            }
+        };
+        if !answer
+            .as_ref()
+            .is_ok_and(|next| next.meta.resource_version != live.meta.resource_version)
+        {
+            return (Some(live), answer);
+        }
+        if let Ok(Some(newer)) = hub.get(kind, key).await {
+            live = newer;
         }
     }
+    (
+        Some(live),
+        Err(ApiError::new(
+            ErrorKind::Conflict,
+            "the object keeps changing",
+        )),
+    )
 }
 
 /// Whether applying the source of `secret` is sure to leave that source's spec as it is.
@@ -143,8 +163,9 @@ async fn is_unchanged(hub: &Connection, kind: Kind, secret: &Key, manifest: &Val
     let Ok(Some(live)) = hub.get(kind, &key).await else {
         return false;
     };
-    let next = send(hub, kind, &key, Some(&Applier::of(&live)), manifest).await;
-    next.is_ok_and(|next| next.meta.generation == live.meta.generation)
+    let generation = live.meta.generation;
+    let (_, next) = send(hub, kind, &key, Some(live), manifest).await;
+    next.is_ok_and(|next| next.meta.generation == generation)
 }
 
 fn unknown(kind: Kind, key: &Key, live: Option<Object>, why: &str) -> anyhow::Result<Subject> {
