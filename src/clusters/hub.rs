@@ -27,7 +27,7 @@ use crate::{
     },
     k8s::{
         cache::Cache,
-        client::{Connection, Fence, Result},
+        client::{Connection, Fence, Object, Result},
         spawn_until,
         watch::Source,
     },
@@ -124,6 +124,20 @@ impl Hub {
             identity,
             counts,
         })
+    }
+
+    /// Follows the ConfigMaps beside the registrations that have this label.
+    pub fn watch_records<T: Send + Sync + 'static>(
+        &self,
+        label: &'static str,
+        reduce: fn(&Object) -> Option<T>,
+    ) -> Arc<Cache<T>> {
+        let cache = Cache::new(reduce);
+        if let Some(scope) = self.registry.scope() {
+            let source = Source::new(kinds::CONFIG_MAP, scope).labelled(label);
+            self.cluster.follow(&cache, source);
+        }
+        cache
     }
 
     pub fn horizons_on(&self, placement: &Placement) -> i64 {

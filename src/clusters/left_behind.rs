@@ -11,7 +11,6 @@ use crate::{
     k8s::{
         cache::Cache,
         client::{Connection, Object, Result},
-        watch::Source,
     },
     meta::{
         Key, kinds,
@@ -59,14 +58,7 @@ impl LeftBehind {
     }
 
     pub fn watch(hub: &Hub) -> Arc<Cache<Self>> {
-        let cache = Cache::new(Self::of);
-        if let Some(scope) = hub.registry.scope() {
-            hub.cluster.follow(
-                &cache,
-                Source::new(kinds::CONFIG_MAP, scope).labelled(LABEL),
-            );
-        }
-        cache
+        hub.watch_records(LABEL, Self::of)
     }
 
     fn of(config_map: &Object) -> Option<Self> {

@@ -18,6 +18,7 @@ use crate::{
     clusters::stored::StoredHorizon,
     k8s::client::{ApiError, Result},
     meta::{Data, Key, Kind, Mask, kinds},
+    render::table::CHILD_KINDS,
 };
 
 pub struct Observed<'a> {
@@ -184,6 +185,10 @@ impl<'a> Connected<'a> {
         self.listed(kind)
             .iter()
             .filter(|found| self.owner.owns(&found.live))
+    }
+
+    pub fn all_owned(&self) -> impl Iterator<Item = &Existing> {
+        CHILD_KINDS.iter().flat_map(|row| self.owned(row.kind))
     }
 
     /// Our child of the Horizon's own name.

@@ -12,7 +12,7 @@ use crate::{
         hub::Hub,
         labelling::{OWN_COPY, Own},
     },
-    k8s::{cache::Cache, client::Object, watch::Source},
+    k8s::{cache::Cache, client::Object},
     meta::{Key, Labels, kinds, names::short_hash},
 };
 
@@ -27,14 +27,7 @@ pub struct Saved {
 
 impl Saved {
     pub fn watch(hub: &Hub) -> Arc<Cache<Self>> {
-        let cache = Cache::new(Self::of);
-        if let Some(scope) = hub.registry.scope() {
-            hub.cluster.follow(
-                &cache,
-                Source::new(kinds::CONFIG_MAP, scope).labelled(OWN_COPY),
-            );
-        }
-        cache
+        hub.watch_records(OWN_COPY, Self::of)
     }
 
     fn of(config_map: &Object) -> Option<Self> {

@@ -6,7 +6,6 @@ use crate::{
     clusters::succession::{self, HubIdentity, Mark, State},
     controllers::horizon::observed::Connected,
     meta::kinds,
-    render::table::CHILD_KINDS,
 };
 
 /// Another hub runs the dashboard, or may, so this one changes and deletes none of its children.
@@ -23,7 +22,7 @@ pub fn not_in_charge(cluster: &Connected) -> Option<NotInCharge> {
 fn held_back(cluster: &Connected) -> Option<NotInCharge> {
     let hub = cluster.owner.hub.as_ref()?;
     // A hub stores its id before its first child. So this one was given the id of another, as by --hub-id.
-    let mut children = CHILD_KINDS.iter().flat_map(|row| cluster.owned(row.kind));
+    let mut children = cluster.all_owned();
     let has_inherited = !hub.is_stored && children.any(|child| child.live.claim.hub.is_some());
     let finding = match hub.identity.state {
         State::Active if !has_inherited => return None,
@@ -50,7 +49,7 @@ fn held_back(cluster: &Connected) -> Option<NotInCharge> {
 
 fn superseded(cluster: &Connected) -> Option<NotInCharge> {
     let hub = &cluster.owner.hub.as_ref()?.identity;
-    let children = CHILD_KINDS.iter().flat_map(|row| cluster.owned(row.kind));
+    let children = cluster.all_owned();
     let marks = children.filter_map(|child| child.live.claim.mark.as_deref());
     let newest = marks.max();
     let term = newest.map_or(0, |mark| mark.term).max(hub.superseded_by);

@@ -11,7 +11,6 @@ use crate::{
     api::{conditions::Step, horizon::Placement},
     clusters::stored::StoredHorizon,
     controllers::horizon::{observed::Connected, ownership},
-    render::table::CHILD_KINDS,
 };
 
 /// Gives false if the pass ends here, as its other writes would name versions that are gone.
@@ -19,7 +18,7 @@ pub fn add(plan: &mut Plan, horizon: &StoredHorizon, cluster: &Connected) -> boo
     if horizon.placement != Placement::Hub || !ownership::keeps_children(horizon) {
         return true;
     }
-    let children = CHILD_KINDS.iter().flat_map(|row| cluster.owned(row.kind));
+    let children = cluster.all_owned();
     let dependents = children.filter(|child| child.live.claim.controller.is_some());
     let actions: Vec<_> = dependents.cloned().map(Action::Release).collect();
     if actions.is_empty() {
