@@ -75,6 +75,9 @@ pub fn without_nulls(value: &Value) -> Value {
 
 /// Refuses a fleet that was stored without the webhook, and whose override no longer removes what its manifest does.
 pub fn check_overrides(spec: &FleetSpec, annotations: &Labels) -> Result<(), FieldError> {
+    if spec.overrides.is_empty() {
+        return Ok(());
+    }
     let Some(manifest) = manifest(annotations) else {
         return Ok(());
     };

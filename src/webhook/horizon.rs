@@ -23,11 +23,15 @@ use crate::{
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
 
 pub fn mutate(request: &Request) -> Answer {
+    let applied = request.applied_spec();
+    if request.keeps_spec() && applied.is_none() {
+        return Answer::default();
+    }
     let Ok(given) = request.spec() else {
         return Answer::default();
     };
     let mut defaulted = given.clone();
-    if let Some(applied) = request.applied_spec() {
+    if let Some(applied) = applied {
         last_applied::restore_nulls(&mut defaulted, &applied);
     }
     if request.keeps_spec() && defaulted == given {

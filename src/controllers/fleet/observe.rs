@@ -96,6 +96,7 @@ fn from_caches<'a>(
         .into_iter()
         .map(|(_, stored)| stored);
     let registrations = context.hub.registry.entries.all().into_iter();
+    let is_held_back = context.hub.is_held_back();
     let revisions = revisions
         .filter(|stored| stored.fleet == *fleet.key.name)
         .collect();
@@ -105,7 +106,13 @@ fn from_caches<'a>(
         neighbours,
         clusters: registrations
             .map(|(_, secret)| {
-                Arc::new(cluster(&context.hub, &secret, &fleet.key.namespace, leases))
+                Arc::new(cluster(
+                    &context.hub,
+                    &secret,
+                    &fleet.key.namespace,
+                    leases,
+                    is_held_back,
+                ))
             })
             .collect(),
         wall_clock: meta::now().as_second(),
@@ -179,6 +186,7 @@ fn cluster(
     secret: &Registered,
     namespace: &str,
     leases: Option<&Result<Vec<ShardLease>>>,
+    is_held_back: bool,
 ) -> Cluster {
     let labels = &secret.meta.labels;
     Cluster {
@@ -188,7 +196,7 @@ fn cluster(
         is_draining: !hub.takes_new_members(secret),
         without_a_shard: match leases.filter(|_| !hub.registry.shard.owns(labels)) {
             // As for a stopped shard, the rollout waits and no deadline runs.
-            _ if hub.is_held_back() => Some(Health::unknown(
+            _ if is_held_back => Some(Health::unknown(
                 Reason::NotReconciled,
                 "this hub has been restored, and has not taken over from the older one",
             )),

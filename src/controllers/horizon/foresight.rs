@@ -2,7 +2,11 @@
 //!
 //! It runs the controller's own plan, first for what runs and then for the change, so the two agree.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use k8s_openapi::{apimachinery::pkg::api::resource::Quantity, jiff::Timestamp};
 use serde_json::{Map, Value};
@@ -68,10 +72,11 @@ pub fn restarts(
             .ok_or("the operator would not apply it as things stand")
     };
     let restarts = with_default(None)?;
-    for policy in [before, after]
-        .iter()
+    let sides = [before, after].into_iter();
+    let policies: BTreeSet<_> = sides
         .filter_map(|it| it.spec.image.pull_policy.as_ref())
-    {
+        .collect();
+    for policy in policies {
         if with_default(Some(policy))? != restarts {
             return Err("that depends on the operator's default pull policy");
         }
