@@ -14,24 +14,27 @@ const MAY_IMPORT: [(&str, &[&str]); 10] = [
     ("telemetry", &[]),
     ("api", &["meta"]),
     ("render", &["meta", "api"]),
-    ("k8s", &["meta", "telemetry"]),
-    ("clusters", &["meta", "telemetry", "api", "k8s"]),
-    ("webhook", &["meta", "telemetry", "api", "k8s", "clusters"]),
+    ("client", &["meta", "telemetry"]),
+    ("clusters", &["meta", "telemetry", "api", "client"]),
+    (
+        "webhook",
+        &["meta", "telemetry", "api", "client", "clusters"],
+    ),
     (
         "controllers::fleet",
-        &["meta", "telemetry", "api", "k8s", "clusters"],
+        &["meta", "telemetry", "api", "client", "clusters"],
     ),
     (
         "controllers::target",
-        &["meta", "telemetry", "api", "k8s", "clusters"],
+        &["meta", "telemetry", "api", "client", "clusters"],
     ),
     (
         "controllers::horizon",
-        &["meta", "telemetry", "api", "k8s", "clusters", "render"],
+        &["meta", "telemetry", "api", "client", "clusters", "render"],
     ),
 ];
 
-/// A file's path as a module, such as `k8s::cache`.
+/// A file's path as a module, such as `client::cache`.
 type Module = String;
 
 /// The source of each module, but for tests and the crate's root.

@@ -9,9 +9,9 @@
 
 mod api;
 mod cli;
+mod client;
 mod clusters;
 mod controllers;
-mod k8s;
 mod meta;
 mod render;
 mod telemetry;

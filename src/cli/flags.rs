@@ -15,15 +15,15 @@ use kube::{
 
 use crate::{
     api,
+    client::{
+        ApiError, Connection,
+        config::kubeconfig::{check_addresses, read_as_kubectl},
+    },
     clusters::{
         namespaces::Namespaces,
         plugins::allowed::Plugins,
         policy::Policy,
         sources::{self, inventory::Inventory},
-    },
-    k8s::{
-        client::{ApiError, Connection},
-        kubeconfig::{check_addresses, read_as_kubectl},
     },
     meta::{Scope, names},
 };

@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use crate::{
     api::{self, profile::Profile},
+    client::Meta,
     clusters::{
         namespaces::Namespaces,
         registration::LABEL,
         secret_keys::{self, NAMESPACES_KEY},
     },
-    k8s::client::Meta,
     meta::{Data, Labels, kinds},
 };
 

@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use super::output;
 use crate::{
-    clusters::shard_leases::ShardLease,
-    k8s::{
-        client::{Connection, Object},
+    client::{
+        Connection, Object,
         lease::{self, RENEW_PERIOD},
     },
+    clusters::shard_leases::ShardLease,
     meta::{Scope, kinds},
 };
 

@@ -7,9 +7,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
     api::{self, pins, references::Reference, slips},
+    client::{Connection, Object},
     clusters::{labelling::StoredTarget, stored::StoredHorizon, user_objects::Content},
     controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
-    k8s::client::{Connection, Object},
     meta::{Key, Kind, Scope, kinds},
 };
 

@@ -14,10 +14,7 @@ use serde_json::{Value, json};
 
 use super::namespaces::{Namespaces, SCOPES_AT_ONCE};
 use crate::{
-    k8s::{
-        client::{ApiError, Connection, Meta, Result},
-        credential::Validity,
-    },
+    client::{ApiError, Connection, Meta, Result, config::credential::Validity},
     meta::{Key, Kind, Scope, kinds},
 };
 

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    k8s::client::Meta,
+    client::Meta,
     meta::{Key, Labels},
 };
 

@@ -17,11 +17,13 @@ use super::{
 };
 use crate::{
     api::horizon::Placement,
-    k8s::{
-        cache::Cache,
-        client::{self, ApiError, Connection, ErrorKind, Fence, Traffic},
+    client::{
+        self, ApiError, Connection, ErrorKind, Fence, Traffic,
+        cache::{
+            Cache,
+            watch::{self, Source},
+        },
         jittered, spawn_until,
-        watch::{self, Source},
     },
 };
 

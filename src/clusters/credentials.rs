@@ -7,10 +7,7 @@ use kube::Config;
 use tokio::time::{Instant, sleep_until};
 
 use super::plugins::call::{Call, Failure, Issued};
-use crate::k8s::{
-    Retry,
-    client::{ApiError, ErrorKind, Result},
-};
+use crate::client::{ApiError, ErrorKind, Result, Retry};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A plugin is asked again when a fifth of its credential's life is left, within these bounds.

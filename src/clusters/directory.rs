@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    k8s::{cache::Cache, watch::Source},
+    client::cache::{Cache, watch::Source},
     meta::{Key, Scope, kinds},
     telemetry::metrics::{self, METRICS},
 };

@@ -10,7 +10,7 @@ use tokio::{
     time::sleep,
 };
 
-use crate::k8s::Pace;
+use crate::client::Pace;
 
 const PER_SECOND: u32 = 50;
 const AT_ONCE: usize = 64;

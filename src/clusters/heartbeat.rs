@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::k8s::client::Connection;
+use crate::client::Connection;
 
 const CLOSE_PERIOD: Duration = Duration::from_millis(4500);
 /// Just over the period of a healthy dashboard's probes, which so stand in for heartbeats.

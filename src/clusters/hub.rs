@@ -25,11 +25,10 @@ use crate::{
         self, deletion::DeletionPolicy, horizon::Placement, profile::Profile, reason::Reason,
         slips::Hostnames,
     },
-    k8s::{
-        cache::Cache,
-        client::{Connection, Fence, Object, Result},
+    client::{
+        Connection, Fence, Object, Result,
+        cache::{Cache, watch::Source},
         spawn_until,
-        watch::Source,
     },
     meta::{Scope, kinds},
 };

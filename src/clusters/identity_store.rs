@@ -11,11 +11,7 @@ use super::{
     succession::{CONFIG_MAP, HubIdentity},
 };
 use crate::{
-    k8s::{
-        cache::Cache,
-        client::{ApiError, Connection, ErrorKind, Object, Result},
-        random_hex,
-    },
+    client::{ApiError, Connection, ErrorKind, Object, Result, cache::Cache, random_hex},
     meta::{self, Key, kinds},
 };
 

@@ -13,10 +13,7 @@ use crate::{
         profile::Profile,
         target_cluster::{TargetClusterSpec, TargetClusterStatus},
     },
-    k8s::{
-        cache::Change,
-        client::{Meta, Object},
-    },
+    client::{Meta, Object, cache::Change},
     meta::Labels,
 };
 

@@ -8,10 +8,7 @@ use serde_json::json;
 
 use super::hub::Hub;
 use crate::{
-    k8s::{
-        cache::Cache,
-        client::{Connection, Object, Result},
-    },
+    client::{Connection, Object, Result, cache::Cache},
     meta::{
         Key, kinds,
         names::{is_dns_label, is_subdomain, short_hash},

@@ -3,7 +3,7 @@
 use super::registered::Registered;
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    k8s::client::{ApiError, ErrorKind},
+    client::{ApiError, ErrorKind},
 };
 
 /// The message follows the cluster's name.

@@ -8,7 +8,7 @@ use tokio::sync::watch::Sender;
 
 use super::{registered::Registered, shard::Shard, stored::StoredHorizon};
 use crate::{
-    k8s::cache::{Cache, Change},
+    client::cache::{Cache, Change},
     meta::Key,
 };
 

@@ -12,10 +12,7 @@ use super::{
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    k8s::{
-        client::{Meta, Object},
-        credential::Validity,
-    },
+    client::{Meta, Object, config::credential::Validity},
 };
 
 #[derive(Clone)]

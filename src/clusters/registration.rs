@@ -14,10 +14,13 @@ use serde_json::{Value, json};
 use super::plugins::allowed::Request;
 use crate::{
     api::non_empty,
-    k8s::{
-        client::{ErrorKind, tls},
-        credential::Validity,
-        kubeconfig::{check_addresses, read_as_kubectl},
+    client::{
+        ErrorKind,
+        config::{
+            credential::Validity,
+            kubeconfig::{check_addresses, read_as_kubectl},
+            tls,
+        },
     },
     meta::{labels, names::sha256_hex},
 };

@@ -24,9 +24,9 @@ use super::{
 };
 use crate::{
     api::{conditions::Finding, horizon::Placement, reason::Reason, slips},
-    k8s::{
+    client::{
+        ApiError, ErrorKind,
         cache::{Cache, Change},
-        client::{ApiError, ErrorKind},
     },
     meta::{Key, Scope},
     telemetry::metrics::{self, METRICS, cluster_label},

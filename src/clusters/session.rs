@@ -11,11 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{heartbeat::Watchfulness, identity};
 use crate::{
-    k8s::{
-        client::{ApiError, Connection, ErrorKind, Object, Result},
-        in_step,
-        watches::Watches,
-    },
+    client::{ApiError, Connection, ErrorKind, Object, Result, cache::watches::Watches, in_step},
     meta::{Key, Kind, Scope, kinds},
 };
 

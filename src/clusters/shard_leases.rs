@@ -13,11 +13,10 @@ use crate::{
         health::{Cause, Health},
         reason::Reason,
     },
-    k8s::{
-        cache::Cache,
-        client::{Object, Result},
+    client::{
+        Object, Result,
+        cache::{Cache, watch::Source},
         lease::{self, LEASE_SECONDS},
-        watch::Source,
     },
     meta::{Labels, Scope, kinds},
 };

@@ -12,7 +12,7 @@ use crate::{
         horizon::{HorizonSpec, HorizonStatus, NameRef, Placement},
         member, pins, spec_patch,
     },
-    k8s::client::Object,
+    client::Object,
     meta::{Key, Labels, names::short_hash},
 };
 

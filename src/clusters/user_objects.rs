@@ -12,9 +12,9 @@ use tokio::sync::OnceCell;
 use super::session::Session;
 use crate::{
     api::{horizon::Placement, pins::IMMEDIATE},
-    k8s::{
+    client::{
+        ApiError, Charge, ErrorKind, Object, Result,
         cache::{Cache, Change},
-        client::{ApiError, Charge, ErrorKind, Object, Result},
     },
     meta::{APPLIED_HASH, Data, Key, Kind, kinds},
 };

@@ -1,5 +1,6 @@
 //! Kubernetes' own vocabulary, which both the pure and the I/O modules speak.
 
+pub mod contention;
 mod data;
 mod key;
 pub mod kinds;

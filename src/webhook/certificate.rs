@@ -12,7 +12,7 @@ use rustls::{
     sign::CertifiedKey,
 };
 
-use crate::k8s::crypto_provider;
+use crate::client::crypto_provider;
 
 const FILE_POLL: Duration = Duration::from_secs(1);
 

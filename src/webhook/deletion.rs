@@ -15,8 +15,8 @@ use crate::{
         field_error::FieldError,
         horizon::Placement,
     },
+    client::{Connection, Result},
     clusters::stored::StoredHorizon,
-    k8s::client::{Connection, Result},
     meta::Key,
 };
 

@@ -21,8 +21,8 @@ use crate::{
         member::{self, FLEET},
         offline, slips,
     },
+    client::Meta,
     clusters::hub::Hub,
-    k8s::client::Meta,
     meta::Key,
 };
 

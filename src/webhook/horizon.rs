@@ -14,8 +14,8 @@ use crate::{
         spec_patch::{self, SPEC_PATCH},
         validate,
     },
+    client::{ApiError, Connection},
     clusters::{hub::Hub, registered::Standing, registry::Unavailable, stored::effective_spec},
-    k8s::client::{ApiError, Connection},
     meta::{Key, kinds, names},
 };
 

@@ -20,10 +20,7 @@ use serde_json::{Value, json};
 
 use super::certificate::Served;
 use crate::{
-    k8s::{
-        client::{Connection, Object},
-        credential::Validity,
-    },
+    client::{Connection, Object, config::credential::Validity},
     meta::{self, Data, Key, Kind, kinds},
 };
 

@@ -15,7 +15,7 @@ use crate::{
         field_error::{self, FieldError, Verdict},
         last_applied::{self, LAST_APPLIED},
     },
-    k8s::client::Object,
+    client::Object,
     meta::limits,
     telemetry::metrics::{METRICS, labels},
 };

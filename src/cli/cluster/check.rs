@@ -18,6 +18,7 @@ use crate::{
         flags,
         output::{self, Format},
     },
+    client::{ApiError, Connection, ErrorKind},
     clusters::{
         access, identity,
         labelling::StoredTarget,
@@ -29,7 +30,6 @@ use crate::{
         stored::StoredHorizon,
     },
     controllers::horizon::{self, Check, Proxied},
-    k8s::client::{ApiError, Connection, ErrorKind},
     meta::{Key, Scope, kinds},
     render::exposure,
 };

@@ -20,6 +20,7 @@ use crate::{
         hub::takeover,
         output,
     },
+    client::{Connection, Object, config::credential::Validity},
     clusters::{
         access,
         namespaces::Namespaces,
@@ -29,10 +30,6 @@ use crate::{
         secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY, NAMESPACES_KEY},
     },
     controllers::horizon,
-    k8s::{
-        client::{Connection, Object},
-        credential::Validity,
-    },
     meta::{self, Key, Labels, kinds, names::short_hash},
 };
 

@@ -18,13 +18,13 @@ use crate::{
         leaders::Leaders,
         output::{self, Format},
     },
+    client::{Connection, Object},
     clusters::{
         labelling::{self, StoredTarget},
         namespaces::Namespaces,
         registered::Registered,
         registration::{self, LABEL},
     },
-    k8s::client::{Connection, Object},
     meta::{Labels, Scope, kinds, labels},
 };
 

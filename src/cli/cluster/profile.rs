@@ -15,8 +15,8 @@ use crate::{
         target_cluster::{MAX_VALUE_CHARS, MAX_VALUES},
     },
     cli::{flags, output},
+    client::Connection,
     clusters::labelling::StoredTarget,
-    k8s::client::Connection,
     meta::{Key, Labels, Scope, labels, names},
 };
 

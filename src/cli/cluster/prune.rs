@@ -5,8 +5,8 @@ use anyhow::{Context, ensure};
 use super::registrations;
 use crate::{
     cli::{flags, output},
+    client::Connection,
     clusters::left_behind::LeftBehind,
-    k8s::client::Connection,
     meta::Key,
 };
 

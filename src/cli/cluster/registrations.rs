@@ -4,6 +4,7 @@ use anyhow::{Context, ensure};
 
 use crate::{
     api,
+    client::{ApiError, Connection, Object},
     clusters::{
         access, identity,
         labelling::StoredTarget,
@@ -15,7 +16,6 @@ use crate::{
         sources::{self, feed, inventory::Inventory},
         stored::StoredHorizon,
     },
-    k8s::client::{ApiError, Connection, Object},
     meta::{Key, Scope, kinds, names::is_dns_label},
 };
 

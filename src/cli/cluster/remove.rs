@@ -14,8 +14,8 @@ use crate::{
         hub::takeover,
         output,
     },
+    client::Connection,
     clusters::{access, registered::Registered, registration::DRAINING, stored::StoredHorizon},
-    k8s::client::Connection,
     meta::{Key, kinds},
 };
 

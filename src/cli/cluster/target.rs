@@ -12,13 +12,13 @@ use crate::{
         flags::{self, HubAccess},
         output,
     },
+    client::{Connection, Object},
     clusters::{
         access::{self, GrantObject},
         identity,
         namespaces::Namespaces,
     },
     controllers::horizon,
-    k8s::client::{Connection, Object},
     meta::{Key, Scope, kinds},
 };
 

@@ -16,8 +16,8 @@ use super::{
 use crate::{
     api,
     cli::{leaders::Leaders, output, redaction},
+    client::Object,
     clusters::stored::StoredHorizon,
-    k8s::client::Object,
     meta::{Kind, Scope},
     render::labels,
 };

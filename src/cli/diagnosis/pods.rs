@@ -13,7 +13,7 @@ use kube::api::{Api, LogParams};
 use super::site::Site;
 use crate::{
     cli::output,
-    k8s::client::Object,
+    client::Object,
     meta::{self, Key, Scope, kinds},
     render::labels,
 };

@@ -9,8 +9,8 @@ use crate::{
         flags::{self, HubAccess},
         lookup,
     },
+    client::{ApiError, Connection},
     clusters::{access, policy::Policy, stored::StoredHorizon},
-    k8s::client::{ApiError, Connection},
     meta::{Key, names},
 };
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::last_applied::{self, LAST_APPLIED, without_nulls},
-    k8s::client::{FIELD_MANAGER, Object},
+    client::{FIELD_MANAGER, Object},
     meta::portable,
 };
 

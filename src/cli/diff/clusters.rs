@@ -4,8 +4,8 @@ use super::{dry_run, input::Input, report::Item};
 use crate::{
     api,
     cli::lookup,
+    client::{Connection, Object},
     clusters::{labelling::StoredTarget, registration::LABEL},
-    k8s::client::{Connection, Object},
     meta::kinds,
 };
 

@@ -15,7 +15,7 @@ use crate::{
         last_applied, offline,
     },
     cli::output,
-    k8s::client::{ApiError, Connection, ErrorKind, Object},
+    client::{ApiError, Connection, ErrorKind, Object},
     meta::{Key, Kind, names},
 };
 

@@ -18,12 +18,12 @@ use crate::{
         references::{self, Reference},
     },
     cli::lookup,
+    client::{Connection, Object},
     clusters::{
         stored::{StoredHorizon, effective_spec},
         user_objects::Content,
     },
     controllers::fleet::StoredFleet,
-    k8s::client::{Connection, Object},
     meta::{Key, Kind, kinds},
 };
 

@@ -10,7 +10,7 @@ use crate::{
         changes::{self, Change},
         output,
     },
-    k8s::client::Object,
+    client::Object,
 };
 
 /// A Horizon, a fleet, a TargetCluster or a registration.

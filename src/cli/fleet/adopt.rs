@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use super::handover;
 use crate::{
-    api::spec_patch::SPEC_PATCH,
     api::{
         self,
         effects::{self, Place},
@@ -15,10 +14,11 @@ use crate::{
         horizon::Placement,
         member::FLEET,
         offline,
+        spec_patch::SPEC_PATCH,
     },
     cli::{flags, lookup, output},
+    client::{Connection, Object},
     clusters::{labelling::StoredTarget, stored::StoredHorizon},
-    k8s::client::{Connection, Object},
 };
 
 const EXAMPLES: &str = "\

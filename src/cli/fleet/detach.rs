@@ -9,7 +9,7 @@ use crate::{
         member::{DETACHED_FROM, FLEET},
     },
     cli::{flags, lookup, output},
-    k8s::client::Connection,
+    client::Connection,
 };
 
 #[derive(clap::Args)]

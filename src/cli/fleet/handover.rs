@@ -6,8 +6,8 @@ use serde_json::Value;
 use crate::{
     api::{self, member::FLEET, pins},
     cli::lookup,
+    client::{Connection, ErrorKind, Object},
     controllers::fleet::{Snapshot, handover},
-    k8s::client::{Connection, ErrorKind, Object},
     meta::Kind,
 };
 

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api,
+    client::Object,
     clusters::{left_behind, registered::Registered, registration, succession},
-    k8s::client::Object,
     meta::{Kind, kinds, names, portable},
 };
 

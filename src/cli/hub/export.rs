@@ -13,10 +13,11 @@ use crate::{
         member, references,
     },
     cli::{flags, output},
-    clusters::stored::effective_spec,
-    clusters::{labelling::StoredTarget, left_behind, registration, succession},
+    client::{Connection, Object},
+    clusters::{
+        labelling::StoredTarget, left_behind, registration, stored::effective_spec, succession,
+    },
     controllers::fleet::{REVISION_LABEL, StoredRevision},
-    k8s::client::{Connection, Object},
     meta::{Key, Kind, Scope, kinds, names},
 };
 

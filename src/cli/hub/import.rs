@@ -12,11 +12,11 @@ use super::{
 use crate::{
     api::deletion::FLEET_FINALIZER,
     cli::{manifests, output},
+    client::{ApiError, Connection, ErrorKind, Object},
     clusters::{
         labelling::StoredTarget,
         succession::{HubIdentity, State},
     },
-    k8s::client::{ApiError, Connection, ErrorKind, Object},
     meta,
 };
 

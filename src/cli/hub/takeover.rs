@@ -5,11 +5,11 @@ use serde_json::json;
 
 use crate::{
     cli::{flags, output},
+    client::{Connection, Object},
     clusters::{
         identity,
         succession::{CONFIG_MAP, HubIdentity, State},
     },
-    k8s::client::{Connection, Object},
     meta::{self, Key, kinds},
 };
 

@@ -17,9 +17,9 @@ use crate::{
         validate::{self, Validated},
     },
     cli::changes::{self, Change},
+    client::Object,
     clusters::stored::StoredHorizon,
     controllers::horizon::{COBALTCORE_MANAGER, Live, Owner, template},
-    k8s::client::Object,
     meta::{Data, Kind, kinds},
     render::{self, Dashboard, pod_template, table},
 };

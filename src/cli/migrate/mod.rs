@@ -22,8 +22,8 @@ use crate::{
         horizon::{HorizonSpec, PULL_POLICIES},
         references,
     },
+    client::Connection,
     clusters::stored::StoredHorizon,
-    k8s::client::Connection,
     meta::{Scope, kinds, names},
     render::{self, labels, table::CHILD_KINDS},
 };

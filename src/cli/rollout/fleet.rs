@@ -13,8 +13,8 @@ use crate::{
         fleet::{FleetSpec, FleetStatus},
     },
     cli::{flags::Registry, leaders::Leaders, lookup, output},
+    client::{ApiError, Connection, Object},
     controllers::fleet::{Contents, StoredFleet, StoredRevision, Survey},
-    k8s::client::{ApiError, Connection, Object},
     meta::Key,
 };
 

@@ -15,8 +15,8 @@ use super::{
 use crate::{
     api::{controls::CHANGE_CAUSE, pins, references::Reference},
     cli::{lookup, output},
+    client::Object,
     controllers::fleet::{Revision, StoredRevision, undo},
-    k8s::client::Object,
     meta::{Kind, kinds},
 };
 

@@ -15,19 +15,13 @@ use tokio_util::sync::CancellationToken;
 pub use self::args::Args;
 use crate::{
     api::crds,
+    client::{Connection, Fence, crypto_provider, events::Events, lease::Lease, open_files},
     clusters::{
         hub::{Hub, HubOptions},
         left_behind::LeftBehind,
         shard_leases::{self, ShardLeases},
     },
     controllers::{fleet, horizon, target},
-    k8s::{
-        client::{Connection, Fence},
-        crypto_provider,
-        events::Events,
-        lease::Lease,
-        open_files,
-    },
     meta::{Key, kinds, labels},
     render,
     telemetry::{logs, metrics::METRICS},

@@ -10,8 +10,8 @@ use tokio::{net::TcpListener, runtime::Handle};
 use super::args::{Args, WebhookArgs};
 use crate::{
     cli::flags::{self, BindAddress},
+    client::Connection,
     clusters::{cluster::Link, hub::Hub},
-    k8s::client::Connection,
     meta::Key,
     telemetry,
     webhook::{self, certificate::Served, issuer::Issuer},

@@ -21,10 +21,12 @@ use super::{
 };
 use crate::{
     api::{self, slips},
-    k8s::{
-        cache::Cache,
-        client::{Connection, Object},
-        watch::{self, Source},
+    client::{
+        Connection, Object,
+        cache::{
+            Cache,
+            watch::{self, Source},
+        },
     },
     meta::{Kind, Scope},
 };

@@ -11,8 +11,8 @@ use crate::{
         reason::Reason,
     },
     cli::output,
+    client::Object,
     clusters::stored::StoredHorizon,
-    k8s::client::Object,
 };
 
 #[derive(Serialize)]

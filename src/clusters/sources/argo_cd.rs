@@ -2,8 +2,8 @@
 
 use super::inventory::{Entry, InventoryKind, State};
 use crate::{
+    client::Object,
     clusters::{argo_config, registration::Registration},
-    k8s::client::Object,
     meta::{
         kinds,
         names::{self, MAX_LABEL_BYTES},

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::inventory::{Condition, Entry, InventoryKind, State, first_false};
-use crate::{clusters::namespaces::Namespaces, k8s::client::Object, meta::Kind};
+use crate::{client::Object, clusters::namespaces::Namespaces, meta::Kind};
 
 pub const KIND: InventoryKind = InventoryKind {
     name: "cluster-api",

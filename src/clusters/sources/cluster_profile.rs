@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::inventory::{Condition, Entry, InventoryKind, State, first_false};
 use crate::{
+    client::Object,
     clusters::{
         namespaces::Namespaces,
         plugins::allowed::Plugins,
         registration::{Registration, single_context},
     },
-    k8s::client::Object,
     meta::Kind,
 };
 

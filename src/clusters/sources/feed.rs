@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use super::inventory::{self, Inventory, Kubeconfig};
 use crate::{
-    clusters::{cluster::Cluster, policy::Policy, registered::Registered},
-    k8s::{
-        cache::Cache,
-        client::{ApiError, Connection, Result},
-        watch::Source,
+    client::{
+        ApiError, Connection, Result,
+        cache::{Cache, watch::Source},
     },
+    clusters::{cluster::Cluster, policy::Policy, registered::Registered},
     meta::{Key, Scope, kinds},
 };
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::{
     api::{conditions::Finding, reason::Reason},
+    client::{Meta, Object, cache::watch::Source},
     clusters::{
         labelling,
         namespaces::Namespaces,
@@ -17,10 +18,6 @@ use crate::{
         registered::{Intake, Registered, Standing, invalid},
         registration::Registration,
         secret_keys,
-    },
-    k8s::{
-        client::{Meta, Object},
-        watch::Source,
     },
     meta::{Key, Kind, Scope, names::short_hash},
 };

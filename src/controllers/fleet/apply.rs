@@ -27,11 +27,8 @@ use crate::{
         references::Reference,
         soak::SOAK,
     },
+    client::{ApiError, Collection, Connection, ErrorKind, Object, Result, events::Event},
     clusters::stored::StoredHorizon,
-    k8s::{
-        client::{ApiError, Collection, Connection, ErrorKind, Object, Result},
-        events::Event,
-    },
     meta::{Data, Labels, controller_reference, kinds, labels},
 };
 

@@ -11,8 +11,8 @@ use crate::{
         member::{self, FLEET},
         pins::{self, Pins},
     },
+    client::Object,
     clusters::user_objects::Content,
-    k8s::client::Object,
     meta::{Data, Key, Kind, kinds, labels},
 };
 

@@ -10,8 +10,8 @@ use super::{
     targets::Targets,
 };
 use crate::{
+    client::{cache::Cache, events::Events},
     clusters::{hub::Hub, shard_leases::ShardLeases},
-    k8s::{cache::Cache, events::Events},
     meta::{Key, Kind, kinds},
 };
 

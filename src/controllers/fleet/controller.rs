@@ -15,10 +15,15 @@ use super::{
 };
 use crate::{
     api::{self, horizon::Placement, member::FLEET, pins},
+    client::{
+        Queue,
+        cache::{Cache, watch::Source},
+        events::Events,
+        spawn_until,
+    },
     clusters::{
         hub::Hub, labelling::StoredTarget, shard_leases::ShardLeases, stored::StoredHorizon,
     },
-    k8s::{Queue, cache::Cache, events::Events, spawn_until, watch::Source},
     meta::{self, Key, kinds},
 };
 

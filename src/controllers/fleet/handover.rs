@@ -13,8 +13,8 @@ use crate::{
         packed::Packed,
         pins::{self, Pins},
     },
+    client::{Meta, Object},
     clusters::stored::{StoredHorizon, hash_of_spec},
-    k8s::client::{Meta, Object},
 };
 
 /// The paths of the values that the Horizon reads from the hub.

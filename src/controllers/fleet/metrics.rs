@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::stored::StoredFleet;
 use crate::{
     api::conditions::{READY, STALLED},
-    k8s::cache::Cache,
+    client::cache::Cache,
     meta::Key,
     telemetry::metrics::{METRICS, labels},
 };

@@ -26,13 +26,13 @@ use crate::{
         pins,
         reason::Reason,
     },
+    client::Result,
     clusters::{
         hub::Hub,
         registered::Registered,
         shard_leases::{self, ShardLease},
         stored::StoredHorizon,
     },
-    k8s::client::Result,
     meta,
 };
 

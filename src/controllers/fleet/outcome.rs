@@ -1,7 +1,7 @@
 //! What came of a plan.
 
 use super::record::Written;
-use crate::k8s::{client::ApiError, events::Event};
+use crate::client::{ApiError, events::Event};
 
 #[derive(Default)]
 pub struct Outcome {

@@ -17,11 +17,7 @@ use super::{
 };
 use crate::{
     api::{self, deletion::FLEET_FINALIZER},
-    k8s::{
-        client::{Connection, Result},
-        events::Subject,
-        jittered,
-    },
+    client::{Connection, Result, events::Subject, jittered},
     meta::{self, Key},
 };
 

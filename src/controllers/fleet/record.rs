@@ -13,8 +13,7 @@ use crate::{
         soak::{LOOK, SOAK, SoakRequest},
     },
     clusters::stored::StoredHorizon,
-    k8s::contention::Streak,
-    meta::{Labels, names::short_hash},
+    meta::{Labels, contention::Streak, names::short_hash},
 };
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";

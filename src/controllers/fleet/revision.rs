@@ -17,7 +17,7 @@ use crate::{
         member::FLEET,
         pins::{self, PINS, Pins},
     },
-    k8s::client::Object,
+    client::Object,
     meta::{Key, Labels, labels, names::short_hash},
 };
 

@@ -16,8 +16,8 @@ use crate::{
         validate,
         window::Calendar,
     },
+    client::Object,
     clusters::stored::{deletion_policy, our_annotations},
-    k8s::client::Object,
     meta::{Key, Labels, bounded},
 };
 

@@ -23,13 +23,13 @@ use super::{
 };
 use crate::{
     api::{self, conditions::Step, reason::Reason, references::Reference},
+    client::{
+        ApiError, ErrorKind, Object,
+        cache::Cache,
+        events::{Event, Subject},
+    },
     clusters::{
         left_behind::LeftBehind, session::Session, stored::StoredHorizon, succession::Mark,
-    },
-    k8s::{
-        cache::Cache,
-        client::{ApiError, ErrorKind, Object},
-        events::{Event, Subject},
     },
     meta::{self, APPLIED_HASH, Kind, kinds},
     render::labels,

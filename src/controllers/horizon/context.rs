@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     api::{horizon::Placement, references::Reference},
+    client::{Lane, Queue, Retry, events::Events},
     clusters::{hub::Hub, stored::StoredHorizon},
-    k8s::{Lane, Queue, Retry, events::Events},
     meta::Key,
 };
 

@@ -19,13 +19,13 @@ use super::{
 };
 use crate::{
     api::horizon::Placement,
-    clusters::{hub::Hub, left_behind::LeftBehind, stored::StoredHorizon},
-    k8s::{
+    client::{
         Lane, Queue,
         cache::{Cache, Change},
         events::Events,
         spawn_until,
     },
+    clusters::{hub::Hub, left_behind::LeftBehind, stored::StoredHorizon},
 };
 
 /// A cluster's watches stop between one and two of these after its last Horizon has gone.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::{
     api::reason::Reason,
-    k8s::client::{ApiError, ErrorKind},
+    client::{ApiError, ErrorKind},
 };
 
 #[derive(Clone, Debug)]

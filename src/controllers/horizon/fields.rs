@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use super::live::{COBALTCORE_MANAGER, Live};
-use crate::{k8s::client::FIELD_MANAGER, meta::APPLIED_HASH, render::labels};
+use crate::{client::FIELD_MANAGER, meta::APPLIED_HASH, render::labels};
 
 fn owned(live: &Live) -> Value {
     live.owned_fields

@@ -13,11 +13,11 @@ use super::{
 };
 use crate::{
     api::{self, horizon::Placement},
+    client::{Queue, Result, cache::Cache, jittered},
     clusters::{
         hub::Hub, identity, left_behind::LeftBehind, session::Session, stored::StoredHorizon,
         succession::State,
     },
-    k8s::{Queue, cache::Cache, client::Result, jittered},
     meta::{Key, kinds},
 };
 

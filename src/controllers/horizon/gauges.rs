@@ -10,8 +10,8 @@ use crate::{
         conditions::{CONTESTED, LOGIN_WORKS, READY},
         reason::Reason,
     },
+    client::Queue,
     clusters::stored::StoredHorizon,
-    k8s::Queue,
     meta::Key,
     telemetry::metrics::{METRICS, cluster_label, labels},
 };

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::{
     api::{conditions::DEPLOYMENT_READY, spec_patch::SPEC_PATCH},
+    client::Meta,
     clusters::stored::StoredHorizon,
-    k8s::client::Meta,
     render::{self, Dashboard},
 };
 

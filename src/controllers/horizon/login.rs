@@ -9,7 +9,7 @@ use crate::{
         horizon::{LoginResult, LoginSubject},
         reason::Reason,
     },
-    k8s::client::Object,
+    client::Object,
     render::login_check,
 };
 

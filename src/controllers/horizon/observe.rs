@@ -28,13 +28,13 @@ use crate::{
         pins,
         references::{self, Keys, Reference},
     },
+    client::Result,
     clusters::{
         registry::Unavailable,
         session::Session,
         stored::{StoredHorizon, deletion_policy},
         user_objects,
     },
-    k8s::client::Result,
     meta::{self, Data, Key, Kind, Mask, Scope, kinds},
     render::{labels, names, table::CHILD_KINDS},
 };

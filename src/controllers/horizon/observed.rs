@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     api::references::{Keys, Reference},
+    client::{ApiError, Result},
     clusters::stored::StoredHorizon,
-    k8s::client::{ApiError, Result},
     meta::{Data, Key, Kind, Mask, kinds},
     render::table::CHILD_KINDS,
 };

@@ -19,8 +19,8 @@ use crate::{
         self,
         horizon::{HorizonStatus, Placement},
     },
+    client::{Result, Retry, events::Subject, jittered},
     clusters::stored::StoredHorizon,
-    k8s::{Retry, client::Result, events::Subject, jittered},
     meta::{self, Key},
     telemetry::{
         controller_runtime::PassResult,

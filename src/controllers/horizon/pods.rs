@@ -7,7 +7,7 @@ use k8s_openapi::{
 
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    k8s::client::Object,
+    client::Object,
     render::labels,
 };
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::{conditions::Finding, reason::Reason, references::Reference},
-    k8s::contention::Streak,
+    meta::contention::Streak,
 };
 
 /// Of one Horizon. Each child has the hash of the manifest that we keep applying.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::inherited::{self, Inherited};
 use crate::{
     api::references::Reference,
-    k8s::client::Object,
+    client::Object,
     meta::{kinds, names::short_hash},
     render::{self, labels},
 };

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::rollout::StatusCondition;
-use crate::k8s::client::Object;
+use crate::client::Object;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

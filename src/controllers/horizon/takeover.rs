@@ -12,11 +12,11 @@ use tokio::time::{Instant, sleep};
 use super::live::{HUB_ID, HUB_OBJECTION, HUB_SUCCESSOR};
 use crate::{
     api,
+    client::{Connection, Result},
     clusters::{
         hub::Hub,
         succession::{Mark, State},
     },
-    k8s::client::{Connection, Result},
     meta::{OWNER_KIND, Scope, kinds},
 };
 

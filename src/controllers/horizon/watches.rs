@@ -16,11 +16,11 @@ use crate::{
         horizon::Placement,
         references::{self, Reference},
     },
-    clusters::{session::Session, user_objects::News},
-    k8s::{
+    client::{
+        Object, Result,
         cache::{Cache, Change},
-        client::{Object, Result},
     },
+    clusters::{session::Session, user_objects::News},
     meta::{self, Data, Key, Kind, kinds},
     render::{
         labels, names,

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     api,
+    client::{ErrorKind, Result},
     clusters::{access::Review, session::Session},
-    k8s::client::{ErrorKind, Result},
     meta::kinds,
 };
 

@@ -7,8 +7,8 @@ use tokio::time::Instant;
 
 use super::saved::Saved;
 use crate::{
+    client::{Lane, cache::Cache},
     clusters::{access::Access, hub::Hub, left_behind::LeftBehind, session::Session},
-    k8s::{Lane, cache::Cache},
 };
 
 pub struct Context {

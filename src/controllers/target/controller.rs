@@ -8,8 +8,8 @@ use tokio_util::sync::CancellationToken;
 use super::{context::Context, pass, saved::Saved};
 use crate::{
     api::horizon::Placement,
+    client::{Lane, Pace, Queue, cache::Cache},
     clusters::{access::Access, hub::Hub, labelling::StoredTarget, left_behind::LeftBehind},
-    k8s::{Lane, Pace, Queue, cache::Cache},
 };
 
 /// With the pace on top, a burst of Horizons costs few writes of their count.

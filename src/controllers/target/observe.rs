@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::{context::Context, saved::Saved};
 use crate::{
     api::{conditions::Finding, horizon::Placement},
+    client::{ApiError, Meta, config::credential::Validity},
     clusters::{
         labelling::StoredTarget,
         namespaces::Namespaces,
@@ -15,10 +16,6 @@ use crate::{
         registered::{Registered, Standing},
         registry::Unavailable,
         session::Session,
-    },
-    k8s::{
-        client::{ApiError, Meta},
-        credential::Validity,
     },
     meta::{self, Key, Scope, kinds},
 };

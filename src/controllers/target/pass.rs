@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::{self, horizon::Placement, target_cluster::TargetClusterStatus},
-    k8s::{client::Result, jittered},
+    client::{Result, jittered},
     meta::Key,
 };
 

@@ -10,13 +10,13 @@ use super::{
 };
 use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
+    client::Meta,
     clusters::{
         access,
         labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
         origin::{HOLDER, NOBODY},
         registered::Standing,
     },
-    k8s::client::Meta,
     meta::{Labels, labels},
 };
 

@@ -5,15 +5,12 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use crate::{
+    client::{ApiError, ErrorKind, Meta, Result, config::credential::Validity},
     clusters::{
         access,
         hub::Hub,
         secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY},
         session::Session,
-    },
-    k8s::{
-        client::{ApiError, ErrorKind, Meta, Result},
-        credential::Validity,
     },
     meta::{self, Key, kinds, names},
 };

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
+    client::{Object, cache::Cache},
     clusters::{
         hub::Hub,
         labelling::{OWN_COPY, Own},
     },
-    k8s::{cache::Cache, client::Object},
     meta::{Key, Labels, kinds, names::short_hash},
 };
 

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
+    client::{ApiError, ErrorKind, config::credential::Validity},
     clusters::{
         access::Review,
         labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
@@ -21,10 +22,6 @@ use crate::{
         registered::Standing,
     },
     fixtures::object,
-    k8s::{
-        client::{ApiError, ErrorKind},
-        credential::Validity,
-    },
 };
 
 fn second(count: i64) -> Timestamp {

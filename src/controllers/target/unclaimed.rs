@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     api,
+    client::{Collection, Meta, Object, Result},
     clusters::{namespaces::SCOPES_AT_ONCE, session::Session, stored::StoredHorizon},
-    k8s::client::{Collection, Meta, Object, Result},
     meta::{HUB_ID, Key, OWNER_KIND, OWNER_NAME, Scope, kinds, names},
 };
 

@@ -14,7 +14,7 @@ use crate::{
         leaders::Leaders,
         output::{self, Format},
     },
-    k8s::client::ApiError,
+    client::ApiError,
 };
 
 const POLL: Duration = Duration::from_secs(1);

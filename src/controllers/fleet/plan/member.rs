@@ -16,7 +16,7 @@ use crate::{
         record::{Change, ChangeKind, Record},
         targets::{Problem, Rendered},
     },
-    k8s::contention::Streak,
+    meta::contention::Streak,
 };
 
 #[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]

@@ -18,7 +18,7 @@ use crate::{
         fleet::{FailingMember, FleetStatus, LastGood, PendingRemoval, Wave},
         reason::Reason,
     },
-    k8s::{client::ApiError, events::Event},
+    client::{ApiError, events::Event},
     meta::bounded,
 };
 

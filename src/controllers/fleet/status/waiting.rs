@@ -9,6 +9,7 @@ use crate::{
         fleet::{FleetStatus, Waiting},
         reason::Reason,
     },
+    client::events::Event,
     controllers::fleet::{
         observed::Observed,
         plan::{
@@ -18,7 +19,6 @@ use crate::{
         },
         progress::Decision,
     },
-    k8s::events::Event,
 };
 
 const DAY: i64 = 86_400;

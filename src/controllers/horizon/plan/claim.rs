@@ -6,9 +6,9 @@ use super::{
 };
 use crate::{
     api::{conditions::Step, reason::Reason},
+    client::events::Event,
     clusters::{identity, left_behind::LeftBehind, stored::StoredHorizon},
     controllers::horizon::{observed::Connected, ownership},
-    k8s::events::Event,
 };
 
 pub fn task(horizon: &StoredHorizon, cluster: &Connected) -> Task {

@@ -20,6 +20,7 @@ use crate::{
         reason::Reason,
         references::{Keys, OPTIONAL_LOGIN_KEYS},
     },
+    client::ApiError,
     clusters::{access, stored::StoredHorizon},
     controllers::horizon::{
         failure::Failure,
@@ -28,7 +29,6 @@ use crate::{
         observed::{Connected, Existing, Listing, Observed},
         soak::{self, Soak},
     },
-    k8s::client::ApiError,
     meta::{
         bounded, kinds,
         names::{sha256_hex, short_hash},

@@ -3,12 +3,12 @@
 use super::tasks::{Action, Purpose, Task, Verdict};
 use crate::{
     api::{conditions::Step, references::Reference},
+    client::ApiError,
     controllers::horizon::{
         failure::Failure,
         observed::{Connected, Existing},
         rollout::Rollout,
     },
-    k8s::client::ApiError,
     meta::{Kind, kinds},
     render::{Dashboard, names},
 };

@@ -7,12 +7,12 @@ use serde_json::value::RawValue;
 use super::template::Choice;
 use crate::{
     api::conditions::{Finding, Step},
+    client::events::Event,
     clusters::{
         left_behind::LeftBehind,
         succession::{HubIdentity, Mark},
     },
     controllers::horizon::{failure::Failure, fields::TakeOver, login, observed::Existing},
-    k8s::events::Event,
     meta::{Key, Kind},
 };
 

@@ -13,6 +13,7 @@ use crate::{
         reason::Reason,
         validate::Validated,
     },
+    client::{ApiError, events::Event},
     clusters::{left_behind::LeftBehind, stored::StoredHorizon},
     controllers::horizon::{
         failure::Failure,
@@ -20,7 +21,6 @@ use crate::{
         options::Options,
         ownership,
     },
-    k8s::{client::ApiError, events::Event},
     meta::kinds,
     render::{
         Dashboard, names,

@@ -9,7 +9,7 @@ use http::StatusCode;
 use super::{judge, request::Route, state::Check};
 use crate::{
     api::conditions::Finding,
-    k8s::client::Connection,
+    client::Connection,
     meta::Key,
     render::exposure::{KEYSTONE_CHECK_PATH, LOGIN_PATH, PROBE_HOST, STATIC_PROBE_PATH},
 };

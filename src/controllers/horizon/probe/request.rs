@@ -13,7 +13,7 @@ use hyper_util::{
 use tower::ServiceExt;
 
 use crate::{
-    k8s::client::{Connection, root_cause},
+    client::{Connection, root_cause},
     meta::{Key, kinds},
     render::exposure::{PORT, PROBE_HOST},
 };

@@ -15,9 +15,9 @@ use crate::{
         conditions::{Finding, Step},
         horizon::Placement,
     },
+    client::{Connection, in_step, jittered},
     clusters::stored::StoredHorizon,
     controllers::horizon::context::Context,
-    k8s::{client::Connection, in_step, jittered},
     render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
     telemetry::metrics::METRICS,
 };

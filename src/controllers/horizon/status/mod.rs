@@ -38,7 +38,7 @@ use crate::{
         reason::Reason,
         soak::{LOOK, SoakRequest},
     },
-    k8s::{client::ApiError, events::Event},
+    client::{ApiError, events::Event},
     meta::kinds,
     render::{
         exposure,

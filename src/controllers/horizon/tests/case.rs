@@ -12,6 +12,7 @@ use crate::{
         reason::Reason,
         references::{self, Reference},
     },
+    client::{ApiError, ErrorKind},
     clusters::{identity_store::Current, stored::StoredHorizon, succession::HubIdentity},
     controllers::horizon::{
         failure::Failure,
@@ -33,7 +34,6 @@ use crate::{
         status::{self, Report},
     },
     fixtures::{merged, object, spec_json},
-    k8s::client::{ApiError, ErrorKind},
     meta::{Data, Key, Kind, Scope, kinds},
     render::{self, table::CHILD_KINDS},
 };

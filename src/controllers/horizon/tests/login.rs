@@ -8,7 +8,7 @@ use crate::{
         conditions::{LOGIN_WORKS, READY},
         soak::LOOK,
     },
-    k8s::client::{ApiError, ErrorKind},
+    client::{ApiError, ErrorKind},
     meta::kinds,
 };
 

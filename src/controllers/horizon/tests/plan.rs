@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::case::{Case, HUB_ID, Link, Place, existing};
 use crate::{
     api::API_VERSION,
+    client::{ApiError, ErrorKind},
     clusters::{identity_store::Current, succession::HubIdentity},
     controllers::horizon::{
         live,
@@ -14,7 +15,6 @@ use crate::{
         rollout::Rollout,
     },
     fixtures::object,
-    k8s::client::{ApiError, ErrorKind},
     meta::{APPLIED_HASH, Key, kinds},
     render::labels,
 };

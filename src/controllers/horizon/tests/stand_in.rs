@@ -16,6 +16,7 @@ use crate::{
         horizon::{HorizonStatus, LoginResult, LoginSubject},
         reason::Reason,
     },
+    client::{ApiError, ErrorKind},
     clusters::stored::StoredHorizon,
     controllers::horizon::{
         failure::Failure,
@@ -31,7 +32,6 @@ use crate::{
         rollout::{Counts, Rollout},
         status,
     },
-    k8s::client::{ApiError, ErrorKind},
     meta::kinds,
     render::table::{CHILD_KINDS, Role},
 };

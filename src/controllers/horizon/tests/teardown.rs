@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     api::deletion::KEEP_CHILDREN,
+    client::{ApiError, ErrorKind},
     controllers::horizon::{observed::FleetState, plan::tasks::Purpose},
-    k8s::client::{ApiError, ErrorKind},
     meta::kinds,
 };
 

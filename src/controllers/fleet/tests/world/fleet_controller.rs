@@ -16,6 +16,7 @@ use crate::{
         pins::{self, PINS},
         soak::SOAK,
     },
+    client::{ApiError, ErrorKind},
     clusters::shard_leases::without_a_shard,
     controllers::fleet::{
         clock::Time,
@@ -38,7 +39,6 @@ use crate::{
             model,
         },
     },
-    k8s::client::{ApiError, ErrorKind},
     meta::{Labels, kinds},
 };
 

@@ -12,12 +12,13 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    cache::Cache,
-    client::{ApiError, Connection, Result},
-    task::spawn_until,
+    Cache,
     watch::{self, Source},
 };
-use crate::meta::{Kind, Scope};
+use crate::{
+    client::{ApiError, Connection, Result, task::spawn_until},
+    meta::{Kind, Scope},
+};
 
 const LIST_DEADLINE: Duration = Duration::from_mins(1);
 

@@ -5,7 +5,7 @@
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::client::CONCURRENT_STATUS_WRITES;
+use super::CONCURRENT_STATUS_WRITES;
 
 pub struct Lane(Semaphore);
 

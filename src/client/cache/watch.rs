@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 
-use super::{
-    cache::{Cache, Listing},
-    client::{ApiError, Collection, Connection, ErrorKind, Result, Sighting, Term},
-    retry::{Retry, jittered},
+use super::{Cache, Listing};
+use crate::{
+    client::{
+        ApiError, Collection, Connection, ErrorKind, Result, Sighting, Term,
+        retry::{Retry, jittered},
+    },
+    meta::{Kind, Scope},
 };
-use crate::meta::{Kind, Scope};
 
 /// Watches are renewed this often, which bounds how long a silently dropped one goes unnoticed.
 const CLOSE_WATCH: Duration = Duration::from_mins(1);

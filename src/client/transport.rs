@@ -20,13 +20,13 @@ use tower::{
 };
 
 use super::{
+    config::tls,
     error::{ApiError, Result},
     http2::Download,
     meter::{Meter, Traffic},
     multiplex::Multiplexer,
-    tls,
+    open_files,
 };
-use crate::k8s::open_files;
 
 const AGENT: &str = concat!("horizon-operator/", env!("CARGO_PKG_VERSION"));
 /// Longer than the period of probes, so that a cluster with a dashboard needs none.

@@ -23,6 +23,7 @@ use tower::ServiceExt;
 
 use super::{
     answer::{self, Answer},
+    config::credential,
     encoding,
     error::{ApiError, ErrorKind, Result},
     http2::Download,
@@ -31,10 +32,7 @@ use super::{
     throttle::{is_a_change, resource_of},
     transport::{self, Transport},
 };
-use crate::{
-    k8s::credential,
-    meta::{Key, Kind, Mask, Scope, kinds, limits},
-};
+use crate::meta::{Key, Kind, Mask, Scope, kinds, limits};
 
 pub const FIELD_MANAGER: &str = "horizon-operator";
 

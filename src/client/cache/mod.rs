@@ -1,11 +1,14 @@
 //! What a watch has shown of one collection, each object cut down to what we read of it.
 
+pub mod watch;
+pub mod watches;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::Notify;
 
-use super::client::{Charge, Object, Result};
+use super::{Charge, Object, Result};
 use crate::meta::Key;
 
 pub struct Cache<T> {

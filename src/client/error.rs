@@ -4,7 +4,8 @@ use std::{error::Error, time::Duration};
 
 use kube::core::Status;
 
-use crate::{k8s::open_files::OutOfFiles, meta::Mask};
+use super::open_files::OutOfFiles;
+use crate::meta::Mask;
 
 pub type Result<T> = std::result::Result<T, ApiError>;
 

@@ -9,7 +9,7 @@ use k8s_openapi::{
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::client::{Connection, Fence, Object, Result};
+use super::{Connection, Fence, Object, Result};
 use crate::meta::{Key, Labels, kinds};
 
 /// By this, commands find the Leases, in whichever namespace the operator runs.

@@ -9,11 +9,7 @@ use k8s_openapi::{
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    client::{Connection, Result},
-    pace::Pace,
-    task::spawn_until,
-};
+use super::{Connection, Result, pace::Pace, task::spawn_until};
 use crate::{
     meta::{self, Key, Kind, kinds},
     telemetry::metrics::METRICS,

@@ -1,0 +1,42 @@
+//! What any operator needs: a client, caches, watches, queues, a Lease and Events.
+
+pub mod allowance;
+pub mod answer;
+pub mod cache;
+pub mod collection;
+pub mod config;
+pub mod connection;
+pub mod contact;
+pub mod encoding;
+pub mod error;
+pub mod events;
+pub mod http2;
+mod lane;
+pub mod lease;
+pub mod meter;
+pub mod multiplex;
+pub mod object;
+pub mod open_files;
+mod pace;
+mod queue;
+mod retry;
+mod task;
+pub mod throttle;
+mod tick;
+pub mod transport;
+
+pub use self::{
+    allowance::Charge,
+    collection::{Collection, Sighting, Term},
+    config::crypto::{crypto_provider, random_hex},
+    connection::{CONCURRENT_STATUS_WRITES, Connection, FIELD_MANAGER, Fence},
+    error::{ApiError, ErrorKind, Result, root_cause},
+    lane::Lane,
+    meter::Traffic,
+    object::{Meta, Object},
+    pace::Pace,
+    queue::Queue,
+    retry::{Retry, jittered},
+    task::spawn_until,
+    tick::in_step,
+};
