@@ -15,22 +15,22 @@ const MAY_IMPORT: [(&str, &[&str]); 10] = [
     ("api", &["meta"]),
     ("render", &["meta", "api"]),
     ("client", &["meta", "telemetry"]),
-    ("clusters", &["meta", "telemetry", "api", "client"]),
+    ("registry", &["meta", "telemetry", "api", "client"]),
     (
         "webhook",
-        &["meta", "telemetry", "api", "client", "clusters"],
+        &["meta", "telemetry", "api", "client", "registry"],
     ),
     (
         "controllers::fleet",
-        &["meta", "telemetry", "api", "client", "clusters"],
+        &["meta", "telemetry", "api", "client", "registry"],
     ),
     (
         "controllers::target",
-        &["meta", "telemetry", "api", "client", "clusters"],
+        &["meta", "telemetry", "api", "client", "registry"],
     ),
     (
         "controllers::horizon",
-        &["meta", "telemetry", "api", "client", "clusters", "render"],
+        &["meta", "telemetry", "api", "client", "registry", "render"],
     ),
 ];
 

@@ -10,9 +10,9 @@
 mod api;
 mod cli;
 mod client;
-mod clusters;
 mod controllers;
 mod meta;
+mod registry;
 mod render;
 mod telemetry;
 mod webhook;

@@ -19,13 +19,12 @@ use crate::{
         ApiError, Connection,
         config::kubeconfig::{check_addresses, read_as_kubectl},
     },
-    clusters::{
-        namespaces::Namespaces,
+    meta::{Scope, names},
+    registry::{
         plugins::allowed::Plugins,
-        policy::Policy,
+        registration::{namespaces::Namespaces, policy::Policy},
         sources::{self, inventory::Inventory},
     },
-    meta::{Scope, names},
 };
 
 pub const CLUSTERS_NAMESPACE: &str = "c5c3-clusters";

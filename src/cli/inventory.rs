@@ -9,12 +9,12 @@ use serde_json::Value;
 use crate::{
     api::{self, profile::Profile},
     client::Meta,
-    clusters::{
+    meta::{Data, Labels, kinds},
+    registry::registration::{
+        LABEL,
         namespaces::Namespaces,
-        registration::LABEL,
         secret_keys::{self, NAMESPACES_KEY},
     },
-    meta::{Data, Labels, kinds},
 };
 
 #[derive(Default)]

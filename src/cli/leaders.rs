@@ -12,8 +12,8 @@ use crate::{
         Connection, Object,
         lease::{self, RENEW_PERIOD},
     },
-    clusters::shard_leases::ShardLease,
     meta::{Scope, kinds},
+    registry::shard_leases::ShardLease,
 };
 
 /// A leader renews within this time, and a standby takes a Lease that was released.

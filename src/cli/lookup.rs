@@ -8,9 +8,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::{
     api::{self, pins, references::Reference, slips},
     client::{Connection, Object},
-    clusters::{labelling::StoredTarget, stored::StoredHorizon, user_objects::Content},
     controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
     meta::{Key, Kind, Scope, kinds},
+    registry::{
+        hub::user_objects::Content, registration::labelling::StoredTarget, stored::StoredHorizon,
+    },
 };
 
 const AT_ONCE: usize = 16;

@@ -16,8 +16,8 @@ use crate::{
         horizon::Placement,
     },
     client::{Connection, Result},
-    clusters::stored::StoredHorizon,
     meta::Key,
+    registry::stored::StoredHorizon,
 };
 
 /// Within the API server's ten seconds for a webhook.

@@ -22,8 +22,8 @@ use crate::{
         offline, slips,
     },
     client::Meta,
-    clusters::hub::Hub,
     meta::Key,
+    registry::hub::Hub,
 };
 
 const MOST_CLUSTER_WARNINGS: usize = 10;

@@ -15,8 +15,10 @@ use crate::{
         validate,
     },
     client::{ApiError, Connection},
-    clusters::{hub::Hub, registered::Standing, registry::Unavailable, stored::effective_spec},
     meta::{Key, kinds, names},
+    registry::{
+        clusters::Unavailable, hub::Hub, registration::registered::Standing, stored::effective_spec,
+    },
 };
 
 /// Well within the API server's ten seconds for a webhook.

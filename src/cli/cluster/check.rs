@@ -19,18 +19,20 @@ use crate::{
         output::{self, Format},
     },
     client::{ApiError, Connection, ErrorKind},
-    clusters::{
-        access, identity,
-        labelling::StoredTarget,
-        namespaces::Namespaces,
-        outage::diagnose,
-        policy::Policy,
-        registered::Registered,
-        session::{Session, WatchScope},
-        stored::StoredHorizon,
-    },
     controllers::horizon::{self, Check, Proxied},
     meta::{Key, Scope, kinds},
+    registry::{
+        connection::{
+            outage::diagnose,
+            session::{Session, WatchScope},
+        },
+        identity,
+        registration::{
+            access, labelling::StoredTarget, namespaces::Namespaces, policy::Policy,
+            registered::Registered,
+        },
+        stored::StoredHorizon,
+    },
     render::exposure,
 };
 

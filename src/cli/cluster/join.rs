@@ -21,16 +21,15 @@ use crate::{
         output,
     },
     client::{Connection, Object, config::credential::Validity},
-    clusters::{
-        access,
+    controllers::horizon,
+    meta::{self, Key, Labels, kinds, names::short_hash},
+    registry::registration::{
+        self, DRAINING, LABEL, Registration, access,
         namespaces::Namespaces,
         policy::Policy,
         registered::Registered,
-        registration::{self, DRAINING, LABEL, Registration},
         secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY, NAMESPACES_KEY},
     },
-    controllers::horizon,
-    meta::{self, Key, Labels, kinds, names::short_hash},
 };
 
 /// New RBAC rules take a moment to reach the authorizer.

@@ -19,13 +19,13 @@ use crate::{
         output::{self, Format},
     },
     client::{Connection, Object},
-    clusters::{
+    meta::{Labels, Scope, kinds, labels},
+    registry::registration::{
+        self, LABEL,
         labelling::{self, StoredTarget},
         namespaces::Namespaces,
         registered::Registered,
-        registration::{self, LABEL},
     },
-    meta::{Labels, Scope, kinds, labels},
 };
 
 #[derive(clap::Args)]

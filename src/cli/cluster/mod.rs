@@ -12,15 +12,11 @@ mod target;
 use std::process::ExitCode;
 
 use self::profile::Part;
-use crate::{
-    cli::{
-        flags::{self, HubAccess},
-        output,
-    },
-    clusters::namespaces::Namespaces,
-    controllers::horizon,
-    meta::Scope,
+use super::{
+    flags::{self, HubAccess},
+    output,
 };
+use crate::{controllers::horizon, meta::Scope, registry::registration::namespaces::Namespaces};
 
 #[derive(clap::Args)]
 pub struct Args {

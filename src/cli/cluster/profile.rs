@@ -16,8 +16,8 @@ use crate::{
     },
     cli::{flags, output},
     client::Connection,
-    clusters::labelling::StoredTarget,
     meta::{Key, Labels, Scope, labels, names},
+    registry::registration::labelling::StoredTarget,
 };
 
 #[derive(clap::Args)]

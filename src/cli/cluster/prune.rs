@@ -6,8 +6,8 @@ use super::registrations;
 use crate::{
     cli::{flags, output},
     client::Connection,
-    clusters::left_behind::LeftBehind,
     meta::Key,
+    registry::hub::left_behind::LeftBehind,
 };
 
 #[derive(clap::Args)]

@@ -5,18 +5,16 @@ use anyhow::{Context, ensure};
 use crate::{
     api,
     client::{ApiError, Connection, Object},
-    clusters::{
-        access, identity,
-        labelling::StoredTarget,
-        namespaces::Namespaces,
-        origin::Origin,
-        policy::Policy,
-        registered::Registered,
-        registration::{self, LABEL},
+    meta::{Key, Scope, kinds, names::is_dns_label},
+    registry::{
+        identity,
+        registration::{
+            self, LABEL, access, labelling::StoredTarget, namespaces::Namespaces, origin::Origin,
+            policy::Policy, registered::Registered,
+        },
         sources::{self, feed, inventory::Inventory},
         stored::StoredHorizon,
     },
-    meta::{Key, Scope, kinds, names::is_dns_label},
 };
 
 /// The Secret of this name, if there is one. It must be a registration.

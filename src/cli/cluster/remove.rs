@@ -15,8 +15,11 @@ use crate::{
         output,
     },
     client::Connection,
-    clusters::{access, registered::Registered, registration::DRAINING, stored::StoredHorizon},
     meta::{Key, kinds},
+    registry::{
+        registration::{DRAINING, access, registered::Registered},
+        stored::StoredHorizon,
+    },
 };
 
 const POLL_PERIOD: Duration = Duration::from_secs(1);

@@ -13,13 +13,15 @@ use crate::{
         output,
     },
     client::{Connection, Object},
-    clusters::{
-        access::{self, GrantObject},
-        identity,
-        namespaces::Namespaces,
-    },
     controllers::horizon,
     meta::{Key, Scope, kinds},
+    registry::{
+        identity,
+        registration::{
+            access::{self, GrantObject},
+            namespaces::Namespaces,
+        },
+    },
 };
 
 #[derive(clap::Args)]

@@ -17,8 +17,8 @@ use crate::{
     api,
     cli::{leaders::Leaders, output, redaction},
     client::Object,
-    clusters::stored::StoredHorizon,
     meta::{Kind, Scope},
+    registry::stored::StoredHorizon,
     render::labels,
 };
 

@@ -21,8 +21,8 @@ use crate::{
         reason::Reason,
     },
     cli::{flags, leaders::Leaders, lookup, output},
-    clusters::{labelling::StoredTarget, stored::StoredHorizon},
     meta::{Key, Kind, Scope},
+    registry::{registration::labelling::StoredTarget, stored::StoredHorizon},
 };
 
 #[derive(clap::Args)]

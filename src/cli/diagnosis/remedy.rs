@@ -1,6 +1,6 @@
 //! What to do about a reason, in a sentence. `docs/conditions.md` says more.
 
-use crate::{api::reason::Reason, clusters::access};
+use crate::{api::reason::Reason, registry::registration::access};
 
 /// Fills in the commands of a remedy.
 pub struct Subject<'a> {

@@ -10,8 +10,11 @@ use crate::{
         lookup,
     },
     client::{ApiError, Connection},
-    clusters::{access, policy::Policy, stored::StoredHorizon},
     meta::{Key, names},
+    registry::{
+        registration::{access, policy::Policy},
+        stored::StoredHorizon,
+    },
 };
 
 /// The flags of a command about the objects of one namespace.

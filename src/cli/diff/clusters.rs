@@ -5,8 +5,8 @@ use crate::{
     api,
     cli::lookup,
     client::{Connection, Object},
-    clusters::{labelling::StoredTarget, registration::LABEL},
     meta::kinds,
+    registry::registration::{LABEL, labelling::StoredTarget},
 };
 
 #[derive(Default)]

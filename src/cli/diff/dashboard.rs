@@ -17,12 +17,12 @@ use crate::{
         validate::Validated,
     },
     cli::{changes, redaction::SETTINGS},
-    clusters::{identity, stored::StoredHorizon},
     controllers::{
         fleet,
         horizon::foresight::{self, Sources},
     },
     meta::{Data, Key},
+    registry::{identity, stored::StoredHorizon},
     render::{Dashboard, Options},
 };
 
@@ -153,9 +153,9 @@ fn settings(key: &Key, spec: &HorizonSpec, running: Option<i32>) -> Option<Value
 mod tests {
     use super::*;
     use crate::{
-        clusters::user_objects::Content,
         fixtures::{merged, object, spec_json, yaml},
         meta::kinds,
+        registry::hub::user_objects::Content,
     };
 
     fn key_of(value: &str) -> fleet::Contents {

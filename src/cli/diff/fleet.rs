@@ -11,8 +11,8 @@ use super::{
 use crate::{
     api::deletion::RemovalPolicy,
     cli::changes,
-    clusters::stored::StoredHorizon,
     controllers::fleet::{Listing, MemberState, Seat, StoredFleet},
+    registry::stored::StoredHorizon,
 };
 
 /// A fleet and what surrounds it, before or after the apply.

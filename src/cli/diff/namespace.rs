@@ -19,12 +19,12 @@ use crate::{
     },
     cli::lookup,
     client::{Connection, Object},
-    clusters::{
-        stored::{StoredHorizon, effective_spec},
-        user_objects::Content,
-    },
     controllers::fleet::StoredFleet,
     meta::{Key, Kind, kinds},
+    registry::{
+        hub::user_objects::Content,
+        stored::{StoredHorizon, effective_spec},
+    },
 };
 
 pub struct Comparison<'a> {

@@ -18,7 +18,7 @@ use crate::{
     },
     cli::{flags, lookup, output},
     client::{Connection, Object},
-    clusters::{labelling::StoredTarget, stored::StoredHorizon},
+    registry::{registration::labelling::StoredTarget, stored::StoredHorizon},
 };
 
 const EXAMPLES: &str = "\

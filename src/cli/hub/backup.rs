@@ -9,8 +9,11 @@ use serde_json::{Value, json};
 use crate::{
     api,
     client::Object,
-    clusters::{left_behind, registered::Registered, registration, succession},
     meta::{Kind, kinds, names, portable},
+    registry::{
+        hub::{left_behind, succession},
+        registration::{self, registered::Registered},
+    },
 };
 
 const KINDS: [Kind; 7] = [

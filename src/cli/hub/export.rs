@@ -14,11 +14,13 @@ use crate::{
     },
     cli::{flags, output},
     client::{Connection, Object},
-    clusters::{
-        labelling::StoredTarget, left_behind, registration, stored::effective_spec, succession,
-    },
     controllers::fleet::{REVISION_LABEL, StoredRevision},
     meta::{Key, Kind, Scope, kinds, names},
+    registry::{
+        hub::{left_behind, succession},
+        registration::{self, labelling::StoredTarget},
+        stored::effective_spec,
+    },
 };
 
 #[derive(clap::Args)]

@@ -13,11 +13,11 @@ use crate::{
     api::deletion::FLEET_FINALIZER,
     cli::{manifests, output},
     client::{ApiError, Connection, ErrorKind, Object},
-    clusters::{
-        labelling::StoredTarget,
-        succession::{HubIdentity, State},
-    },
     meta,
+    registry::{
+        hub::succession::{HubIdentity, State},
+        registration::labelling::StoredTarget,
+    },
 };
 
 const MAX_FILE_MIB: u64 = 512;

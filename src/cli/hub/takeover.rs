@@ -6,11 +6,11 @@ use serde_json::json;
 use crate::{
     cli::{flags, output},
     client::{Connection, Object},
-    clusters::{
-        identity,
-        succession::{CONFIG_MAP, HubIdentity, State},
-    },
     meta::{self, Key, kinds},
+    registry::{
+        hub::succession::{CONFIG_MAP, HubIdentity, State},
+        identity,
+    },
 };
 
 #[derive(clap::Args)]

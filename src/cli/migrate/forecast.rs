@@ -18,9 +18,9 @@ use crate::{
     },
     cli::changes::{self, Change},
     client::Object,
-    clusters::stored::StoredHorizon,
     controllers::horizon::{COBALTCORE_MANAGER, Live, Owner, template},
     meta::{Data, Kind, kinds},
+    registry::stored::StoredHorizon,
     render::{self, Dashboard, pod_template, table},
 };
 

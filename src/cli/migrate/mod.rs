@@ -23,8 +23,8 @@ use crate::{
         references,
     },
     client::Connection,
-    clusters::stored::StoredHorizon,
     meta::{Scope, kinds, names},
+    registry::stored::StoredHorizon,
     render::{self, labels, table::CHILD_KINDS},
 };
 

@@ -7,7 +7,7 @@ use super::fleet::Fleet;
 use crate::{
     api::{self, controls::HOLD, member::FLEET, slips},
     cli::{flags, lookup, output},
-    clusters::stored::StoredHorizon,
+    registry::stored::StoredHorizon,
 };
 
 #[derive(clap::Args)]

@@ -11,8 +11,8 @@ use clap::{
 use crate::{
     api::horizon::PULL_POLICIES,
     cli::flags::{self, BindAddress, HubAccess},
-    clusters::{registry::RegistryOptions, shard::Shard, sources::inventory::Inventory},
     meta::Scope,
+    registry::{clusters::RegistryOptions, shard::Shard, sources::inventory::Inventory},
     telemetry::logs,
 };
 

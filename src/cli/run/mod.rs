@@ -16,13 +16,12 @@ pub use self::args::Args;
 use crate::{
     api::crds,
     client::{Connection, Fence, crypto_provider, events::Events, lease::Lease, open_files},
-    clusters::{
-        hub::{Hub, HubOptions},
-        left_behind::LeftBehind,
-        shard_leases::{self, ShardLeases},
-    },
     controllers::{fleet, horizon, target},
     meta::{Key, kinds, labels},
+    registry::{
+        hub::{Hub, HubOptions, left_behind::LeftBehind},
+        shard_leases::{self, ShardLeases},
+    },
     render,
     telemetry::{logs, metrics::METRICS},
 };

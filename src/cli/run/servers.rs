@@ -11,8 +11,8 @@ use super::args::{Args, WebhookArgs};
 use crate::{
     cli::flags::{self, BindAddress},
     client::Connection,
-    clusters::{cluster::Link, hub::Hub},
     meta::Key,
+    registry::{connection::cluster::Link, hub::Hub},
     telemetry,
     webhook::{self, certificate::Served, issuer::Issuer},
 };

@@ -12,7 +12,7 @@ use crate::{
     },
     cli::output,
     client::Object,
-    clusters::stored::StoredHorizon,
+    registry::stored::StoredHorizon,
 };
 
 #[derive(Serialize)]

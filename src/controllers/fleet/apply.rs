@@ -28,8 +28,8 @@ use crate::{
         soak::SOAK,
     },
     client::{ApiError, Collection, Connection, ErrorKind, Object, Result, events::Event},
-    clusters::stored::StoredHorizon,
     meta::{Data, Labels, controller_reference, kinds, labels},
+    registry::stored::StoredHorizon,
 };
 
 pub async fn apply(

@@ -12,8 +12,8 @@ use crate::{
         pins::{self, Pins},
     },
     client::Object,
-    clusters::user_objects::Content,
     meta::{Data, Key, Kind, kinds, labels},
+    registry::hub::user_objects::Content,
 };
 
 /// On a snapshot: the UID of the fleet that took it. It has no owner reference, as after a restore

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     client::{cache::Cache, events::Events},
-    clusters::{hub::Hub, shard_leases::ShardLeases},
     meta::{Key, Kind, kinds},
+    registry::{hub::Hub, shard_leases::ShardLeases},
 };
 
 pub struct Context {

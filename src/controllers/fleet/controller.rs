@@ -21,10 +21,11 @@ use crate::{
         events::Events,
         spawn_until,
     },
-    clusters::{
-        hub::Hub, labelling::StoredTarget, shard_leases::ShardLeases, stored::StoredHorizon,
-    },
     meta::{self, Key, kinds},
+    registry::{
+        hub::Hub, registration::labelling::StoredTarget, shard_leases::ShardLeases,
+        stored::StoredHorizon,
+    },
 };
 
 /// Members change in bursts; one pass sees them together.

@@ -14,7 +14,7 @@ use crate::{
         pins::{self, Pins},
     },
     client::{Meta, Object},
-    clusters::stored::{StoredHorizon, hash_of_spec},
+    registry::stored::{StoredHorizon, hash_of_spec},
 };
 
 /// The paths of the values that the Horizon reads from the hub.

@@ -19,13 +19,13 @@ use super::{
 };
 use crate::{
     api::{pins, references::Reference},
-    clusters::{
-        labelling::StoredTarget,
+    meta,
+    registry::{
+        hub::user_objects::Content,
+        registration::labelling::StoredTarget,
         shard_leases::{self, ShardLease},
         stored::StoredHorizon,
-        user_objects::Content,
     },
-    meta,
 };
 
 /// The Secrets and ConfigMaps of one namespace that have been read.

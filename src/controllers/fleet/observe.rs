@@ -27,13 +27,13 @@ use crate::{
         reason::Reason,
     },
     client::Result,
-    clusters::{
+    meta,
+    registry::{
         hub::Hub,
-        registered::Registered,
+        registration::registered::Registered,
         shard_leases::{self, ShardLease},
         stored::StoredHorizon,
     },
-    meta,
 };
 
 const LONGEST_STRETCH: Duration = Duration::from_millis(5);

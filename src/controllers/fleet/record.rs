@@ -12,8 +12,8 @@ use crate::{
         profile::{Profile, ProfileKeys},
         soak::{LOOK, SOAK, SoakRequest},
     },
-    clusters::stored::StoredHorizon,
     meta::{Labels, contention::Streak, names::short_hash},
+    registry::stored::StoredHorizon,
 };
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";

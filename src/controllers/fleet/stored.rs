@@ -17,8 +17,8 @@ use crate::{
         window::Calendar,
     },
     client::Object,
-    clusters::stored::{deletion_policy, our_annotations},
     meta::{Key, Labels, bounded},
+    registry::stored::{deletion_policy, our_annotations},
 };
 
 #[derive(Clone)]

@@ -28,10 +28,12 @@ use crate::{
         cache::Cache,
         events::{Event, Subject},
     },
-    clusters::{
-        left_behind::LeftBehind, session::Session, stored::StoredHorizon, succession::Mark,
-    },
     meta::{self, APPLIED_HASH, Kind, kinds},
+    registry::{
+        connection::session::Session,
+        hub::{left_behind::LeftBehind, succession::Mark},
+        stored::StoredHorizon,
+    },
     render::labels,
     telemetry::metrics::METRICS,
 };

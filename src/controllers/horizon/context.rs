@@ -15,8 +15,8 @@ use super::{
 use crate::{
     api::{horizon::Placement, references::Reference},
     client::{Lane, Queue, Retry, events::Events},
-    clusters::{hub::Hub, stored::StoredHorizon},
     meta::Key,
+    registry::{hub::Hub, stored::StoredHorizon},
 };
 
 pub struct Context {

@@ -25,7 +25,10 @@ use crate::{
         events::Events,
         spawn_until,
     },
-    clusters::{hub::Hub, left_behind::LeftBehind, stored::StoredHorizon},
+    registry::{
+        hub::{Hub, left_behind::LeftBehind},
+        stored::StoredHorizon,
+    },
 };
 
 /// A cluster's watches stop between one and two of these after its last Horizon has gone.

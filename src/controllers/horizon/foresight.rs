@@ -29,8 +29,8 @@ use crate::{
         quantity::Amount,
         references::{self, Reference},
     },
-    clusters::stored::StoredHorizon,
     meta::{Data, Labels, kinds},
+    registry::stored::StoredHorizon,
     render::{self, INHERITED_TEMPLATE},
 };
 

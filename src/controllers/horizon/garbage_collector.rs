@@ -14,11 +14,13 @@ use super::{
 use crate::{
     api::{self, horizon::Placement},
     client::{Queue, Result, cache::Cache, jittered},
-    clusters::{
-        hub::Hub, identity, left_behind::LeftBehind, session::Session, stored::StoredHorizon,
-        succession::State,
-    },
     meta::{Key, kinds},
+    registry::{
+        connection::session::Session,
+        hub::{Hub, left_behind::LeftBehind, succession::State},
+        identity,
+        stored::StoredHorizon,
+    },
 };
 
 const RETRY: Duration = Duration::from_secs(10);

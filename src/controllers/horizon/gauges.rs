@@ -11,8 +11,8 @@ use crate::{
         reason::Reason,
     },
     client::Queue,
-    clusters::stored::StoredHorizon,
     meta::Key,
+    registry::stored::StoredHorizon,
     telemetry::metrics::{METRICS, cluster_label, labels},
 };
 

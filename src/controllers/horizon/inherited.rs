@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     api::{conditions::DEPLOYMENT_READY, spec_patch::SPEC_PATCH},
     client::Meta,
-    clusters::stored::StoredHorizon,
+    registry::stored::StoredHorizon,
     render::{self, Dashboard},
 };
 

@@ -12,8 +12,8 @@ pub use crate::meta::HUB_ID;
 use crate::{
     api,
     client::{FIELD_MANAGER, Meta, Object},
-    clusters::succession::Mark,
     meta::{APPLIED_HASH, Kind, kinds},
+    registry::hub::succession::Mark,
     render::{labels, names},
 };
 

@@ -29,13 +29,13 @@ use crate::{
         references::{self, Keys, Reference},
     },
     client::Result,
-    clusters::{
-        registry::Unavailable,
-        session::Session,
-        stored::{StoredHorizon, deletion_policy},
-        user_objects,
-    },
     meta::{self, Data, Key, Kind, Mask, Scope, kinds},
+    registry::{
+        clusters::Unavailable,
+        connection::session::Session,
+        hub::user_objects,
+        stored::{StoredHorizon, deletion_policy},
+    },
     render::{labels, names, table::CHILD_KINDS},
 };
 

@@ -16,8 +16,8 @@ use super::{
 use crate::{
     api::references::{Keys, Reference},
     client::{ApiError, Result},
-    clusters::stored::StoredHorizon,
     meta::{Data, Key, Kind, Mask, kinds},
+    registry::stored::StoredHorizon,
     render::table::CHILD_KINDS,
 };
 

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     api::{deletion::DeletionPolicy, reason::Reason},
-    clusters::{identity_store::Current, stored::StoredHorizon},
     meta::{Key, Kind},
+    registry::{hub::identity_store::Current, stored::StoredHorizon},
 };
 
 /// On a Horizon whose children are on a target, where no garbage collector would find them.

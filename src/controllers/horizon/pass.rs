@@ -20,8 +20,8 @@ use crate::{
         horizon::{HorizonStatus, Placement},
     },
     client::{Result, Retry, events::Subject, jittered},
-    clusters::stored::StoredHorizon,
     meta::{self, Key},
+    registry::stored::StoredHorizon,
     telemetry::{
         controller_runtime::PassResult,
         metrics::{METRICS, labels},

@@ -1,8 +1,8 @@
 //! What this controller needs to be allowed on the cluster that runs a dashboard.
 
 use crate::{
-    clusters::access::{Access, Need, Rule},
     meta::kinds,
+    registry::registration::access::{Access, Need, Rule},
     render::table::{CHILD_KINDS, Role},
 };
 

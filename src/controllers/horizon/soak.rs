@@ -14,7 +14,7 @@ use crate::{
         horizon::HorizonStatus,
         soak::{LOOK, SoakRequest, SoakStatus},
     },
-    clusters::stored::StoredHorizon,
+    registry::stored::StoredHorizon,
 };
 
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);

@@ -13,11 +13,11 @@ use super::live::{HUB_ID, HUB_OBJECTION, HUB_SUCCESSOR};
 use crate::{
     api,
     client::{Connection, Result},
-    clusters::{
-        hub::Hub,
+    meta::{OWNER_KIND, Scope, kinds},
+    registry::hub::{
+        Hub,
         succession::{Mark, State},
     },
-    meta::{OWNER_KIND, Scope, kinds},
 };
 
 const ROUNDS_IN_A_WAIT: u32 = 12;

@@ -20,8 +20,8 @@ use crate::{
         Object, Result,
         cache::{Cache, Change},
     },
-    clusters::{session::Session, user_objects::News},
     meta::{self, Data, Key, Kind, kinds},
+    registry::{connection::session::Session, hub::user_objects::News},
     render::{
         labels, names,
         table::{ChildKind, Role},

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     api,
     client::{ErrorKind, Result},
-    clusters::{access::Review, session::Session},
     meta::kinds,
+    registry::{connection::session::Session, registration::access::Review},
 };
 
 /// Each is `None` if the plan did not ask for it.

@@ -8,7 +8,11 @@ use tokio::time::Instant;
 use super::saved::Saved;
 use crate::{
     client::{Lane, cache::Cache},
-    clusters::{access::Access, hub::Hub, left_behind::LeftBehind, session::Session},
+    registry::{
+        connection::session::Session,
+        hub::{Hub, left_behind::LeftBehind},
+        registration::access::Access,
+    },
 };
 
 pub struct Context {

@@ -9,7 +9,10 @@ use super::{context::Context, pass, saved::Saved};
 use crate::{
     api::horizon::Placement,
     client::{Lane, Pace, Queue, cache::Cache},
-    clusters::{access::Access, hub::Hub, labelling::StoredTarget, left_behind::LeftBehind},
+    registry::{
+        hub::{Hub, left_behind::LeftBehind},
+        registration::{access::Access, labelling::StoredTarget},
+    },
 };
 
 /// With the pace on top, a burst of Horizons costs few writes of their count.

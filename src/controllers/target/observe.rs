@@ -9,15 +9,17 @@ use super::{context::Context, saved::Saved};
 use crate::{
     api::{conditions::Finding, horizon::Placement},
     client::{ApiError, Meta, config::credential::Validity},
-    clusters::{
-        labelling::StoredTarget,
-        namespaces::Namespaces,
-        origin::Origin,
-        registered::{Registered, Standing},
-        registry::Unavailable,
-        session::Session,
-    },
     meta::{self, Key, Scope, kinds},
+    registry::{
+        clusters::Unavailable,
+        connection::session::Session,
+        registration::{
+            labelling::StoredTarget,
+            namespaces::Namespaces,
+            origin::Origin,
+            registered::{Registered, Standing},
+        },
+    },
 };
 
 pub struct Observed {

@@ -11,13 +11,13 @@ use super::{
 use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
     client::Meta,
-    clusters::{
+    meta::{Labels, labels},
+    registry::registration::{
         access,
         labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
         origin::{HOLDER, NOBODY},
         registered::Standing,
     },
-    meta::{Labels, labels},
 };
 
 const REVIEW_PERIOD: Duration = Duration::from_mins(10);

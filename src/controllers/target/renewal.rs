@@ -6,13 +6,15 @@ use serde_json::json;
 
 use crate::{
     client::{ApiError, ErrorKind, Meta, Result, config::credential::Validity},
-    clusters::{
-        access,
-        hub::Hub,
-        secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY},
-        session::Session,
-    },
     meta::{self, Key, kinds, names},
+    registry::{
+        connection::session::Session,
+        hub::Hub,
+        registration::{
+            access,
+            secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY},
+        },
+    },
 };
 
 pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {

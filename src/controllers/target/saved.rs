@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use crate::{
     client::{Object, cache::Cache},
-    clusters::{
-        hub::Hub,
-        labelling::{OWN_COPY, Own},
-    },
     meta::{Key, Labels, kinds, names::short_hash},
+    registry::{
+        hub::Hub,
+        registration::labelling::{OWN_COPY, Own},
+    },
 };
 
 pub struct Saved {

@@ -17,11 +17,11 @@ use crate::{
         reason::Reason,
         target_cluster::TargetClusterStatus,
     },
-    clusters::{
+    meta::Key,
+    registry::registration::{
         access::{self, Review},
         registered::Standing,
     },
-    meta::Key,
 };
 
 const MOST_LISTED: usize = 20;

@@ -14,14 +14,14 @@ use super::{
 use crate::{
     api::{conditions::Finding, reason::Reason},
     client::{ApiError, ErrorKind, config::credential::Validity},
-    clusters::{
+    fixtures::object,
+    registry::registration::{
         access::Review,
         labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
         namespaces::Namespaces,
         origin::{HOLDER, Origin},
         registered::Standing,
     },
-    fixtures::object,
 };
 
 fn second(count: i64) -> Timestamp {

@@ -14,8 +14,11 @@ use super::{
 use crate::{
     api,
     client::{Collection, Meta, Object, Result},
-    clusters::{namespaces::SCOPES_AT_ONCE, session::Session, stored::StoredHorizon},
     meta::{HUB_ID, Key, OWNER_KIND, OWNER_NAME, Scope, kinds, names},
+    registry::{
+        connection::session::Session, registration::namespaces::SCOPES_AT_ONCE,
+        stored::StoredHorizon,
+    },
 };
 
 const PERIOD: Duration = Duration::from_mins(10);

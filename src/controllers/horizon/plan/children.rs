@@ -10,12 +10,12 @@ use crate::{
         reason::Reason,
         validate::Scaling,
     },
-    clusters::stored::StoredHorizon,
     controllers::horizon::{
         failure::Failure,
         observed::{Connected, Listing},
     },
     meta::{Kind, kinds},
+    registry::stored::StoredHorizon,
     render::{
         Child, Dashboard,
         table::{CHILD_KINDS, ChildKind, Optional, Phase, Role},

@@ -7,8 +7,8 @@ use super::{
 use crate::{
     api::{conditions::Step, reason::Reason},
     client::events::Event,
-    clusters::{identity, left_behind::LeftBehind, stored::StoredHorizon},
     controllers::horizon::{observed::Connected, ownership},
+    registry::{hub::left_behind::LeftBehind, identity, stored::StoredHorizon},
 };
 
 pub fn task(horizon: &StoredHorizon, cluster: &Connected) -> Task {

@@ -3,9 +3,9 @@
 use super::tasks::Action;
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    clusters::succession::{self, HubIdentity, Mark, State},
     controllers::horizon::observed::Connected,
     meta::kinds,
+    registry::hub::succession::{self, HubIdentity, Mark, State},
 };
 
 /// Another hub runs the dashboard, or may, so this one changes and deletes none of its children.

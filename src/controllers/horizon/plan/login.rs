@@ -21,7 +21,6 @@ use crate::{
         references::{Keys, OPTIONAL_LOGIN_KEYS},
     },
     client::ApiError,
-    clusters::{access, stored::StoredHorizon},
     controllers::horizon::{
         failure::Failure,
         live::Live,
@@ -33,6 +32,7 @@ use crate::{
         bounded, kinds,
         names::{sha256_hex, short_hash},
     },
+    registry::{registration::access, stored::StoredHorizon},
     render::{Child, Dashboard, copies, inputs::Credentials, login_check},
 };
 

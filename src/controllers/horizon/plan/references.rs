@@ -17,7 +17,6 @@ use crate::{
         reason::Reason,
         references::{self, Keys, Reference},
     },
-    clusters::stored::StoredHorizon,
     controllers::horizon::{
         failure::Failure,
         live::Live,
@@ -25,6 +24,7 @@ use crate::{
         rollout::Rollout,
     },
     meta::{Data, kinds, names::sha256_hex},
+    registry::stored::StoredHorizon,
     render::{
         Dashboard, copies,
         key_ring::{self, KeyRing},

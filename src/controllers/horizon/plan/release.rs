@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     api::{conditions::Step, horizon::Placement},
-    clusters::stored::StoredHorizon,
     controllers::horizon::{observed::Connected, ownership},
+    registry::stored::StoredHorizon,
 };
 
 /// Gives false if the pass ends here, as its other writes would name versions that are gone.

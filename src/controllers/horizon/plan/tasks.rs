@@ -8,12 +8,12 @@ use super::template::Choice;
 use crate::{
     api::conditions::{Finding, Step},
     client::events::Event,
-    clusters::{
+    controllers::horizon::{failure::Failure, fields::TakeOver, login, observed::Existing},
+    meta::{Key, Kind},
+    registry::hub::{
         left_behind::LeftBehind,
         succession::{HubIdentity, Mark},
     },
-    controllers::horizon::{failure::Failure, fields::TakeOver, login, observed::Existing},
-    meta::{Key, Kind},
 };
 
 #[derive(Default)]

@@ -14,7 +14,6 @@ use crate::{
         validate::Validated,
     },
     client::{ApiError, events::Event},
-    clusters::{left_behind::LeftBehind, stored::StoredHorizon},
     controllers::horizon::{
         failure::Failure,
         observed::{Cluster, Connected, Existing, FleetState, Listing, Observed},
@@ -22,6 +21,7 @@ use crate::{
         ownership,
     },
     meta::kinds,
+    registry::{hub::left_behind::LeftBehind, stored::StoredHorizon},
     render::{
         Dashboard, names,
         table::{self, CHILD_KINDS},

@@ -8,12 +8,12 @@ use crate::{
         horizon::{EarlierTemplate, TEMPLATE_VERSION},
         references::Reference,
     },
-    clusters::stored::StoredHorizon,
     controllers::horizon::{
         inherited::{self, Inherited},
         rollout::Rollout,
     },
     meta::{kinds, names::short_hash},
+    registry::stored::StoredHorizon,
     render::{Dashboard, pod_template},
 };
 

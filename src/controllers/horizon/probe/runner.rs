@@ -16,8 +16,8 @@ use crate::{
         horizon::Placement,
     },
     client::{Connection, in_step, jittered},
-    clusters::stored::StoredHorizon,
     controllers::horizon::context::Context,
+    registry::stored::StoredHorizon,
     render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
     telemetry::metrics::METRICS,
 };

@@ -5,7 +5,6 @@ use crate::{
         conditions::{DEPLOYMENT_READY, Finding},
         reason::Reason,
     },
-    clusters::stored::StoredHorizon,
     controllers::horizon::{
         live::{Detail, Live},
         observed::{Connected, Pods},
@@ -13,6 +12,7 @@ use crate::{
         rollout::Rollout,
     },
     meta::{Kind, kinds},
+    registry::stored::StoredHorizon,
 };
 
 /// Our child of a kind, as this pass has left it.

@@ -6,12 +6,12 @@ use std::time::Duration;
 use super::availability;
 use crate::{
     api::{conditions::Finding, horizon::HorizonSpec, reason::Reason},
-    clusters::stored::StoredHorizon,
     controllers::horizon::{
         live::Live,
         probe::state::{Check, ProbeState, Probing},
         rollout::Rollout,
     },
+    registry::stored::StoredHorizon,
 };
 
 /// A status waits this long for a first result, which saves it a second write.

@@ -13,7 +13,6 @@ use crate::{
         references::{self, Reference},
     },
     client::{ApiError, ErrorKind},
-    clusters::{identity_store::Current, stored::StoredHorizon, succession::HubIdentity},
     controllers::horizon::{
         failure::Failure,
         live::Live,
@@ -35,6 +34,10 @@ use crate::{
     },
     fixtures::{merged, object, spec_json},
     meta::{Data, Key, Kind, Scope, kinds},
+    registry::{
+        hub::{identity_store::Current, succession::HubIdentity},
+        stored::StoredHorizon,
+    },
     render::{self, table::CHILD_KINDS},
 };
 

@@ -6,7 +6,6 @@ use super::case::{Case, HUB_ID, Link, Place, existing};
 use crate::{
     api::API_VERSION,
     client::{ApiError, ErrorKind},
-    clusters::{identity_store::Current, succession::HubIdentity},
     controllers::horizon::{
         live,
         observed::StoreState,
@@ -16,6 +15,7 @@ use crate::{
     },
     fixtures::object,
     meta::{APPLIED_HASH, Key, kinds},
+    registry::hub::{identity_store::Current, succession::HubIdentity},
     render::labels,
 };
 

@@ -7,10 +7,9 @@ use serde_json::json;
 use super::case::Case;
 use crate::{
     api::conditions::CONTESTED,
-    clusters::succession::State,
     controllers::horizon::live::{HUB_SUCCESSOR, HUB_TERM},
-    meta::APPLIED_HASH,
-    meta::kinds,
+    meta::{APPLIED_HASH, kinds},
+    registry::hub::succession::State,
 };
 
 fn in_term(term: i64) -> Case {

@@ -17,7 +17,6 @@ use crate::{
         reason::Reason,
     },
     client::{ApiError, ErrorKind},
-    clusters::stored::StoredHorizon,
     controllers::horizon::{
         failure::Failure,
         live::{Claim, Detail, Live, OtherWriters},
@@ -33,6 +32,7 @@ use crate::{
         status,
     },
     meta::kinds,
+    registry::stored::StoredHorizon,
     render::table::{CHILD_KINDS, Role},
 };
 

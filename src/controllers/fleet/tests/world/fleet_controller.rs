@@ -17,7 +17,6 @@ use crate::{
         soak::SOAK,
     },
     client::{ApiError, ErrorKind},
-    clusters::shard_leases::without_a_shard,
     controllers::fleet::{
         clock::Time,
         content::Snapshot,
@@ -40,6 +39,7 @@ use crate::{
         },
     },
     meta::{Labels, kinds},
+    registry::shard_leases::without_a_shard,
 };
 
 const RETRY_SECONDS: i64 = 2;

@@ -15,7 +15,6 @@ use crate::{
         member::FLEET,
         pins::{self, Pins},
     },
-    clusters::{stored::StoredHorizon, user_objects::Content},
     controllers::fleet::{
         content::Originals,
         listing::Contents,
@@ -27,6 +26,7 @@ use crate::{
     },
     fixtures::object,
     meta::{Data, Key, Labels, controller_reference},
+    registry::{hub::user_objects::Content, stored::StoredHorizon},
 };
 
 #[derive(Clone)]

@@ -1,7 +1,0 @@
-//! Credential plugins: programs that print a short-lived credential, as for kubectl's `exec`.
-
-pub mod allowed;
-pub mod call;
-
-#[cfg(test)]
-mod tests;

@@ -1,0 +1,275 @@
+//! Stays connected to one cluster, session after session.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::watch::{Receiver, Sender},
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
+
+use super::{
+    gate::{Gate, Turn},
+    notifier::Notifier,
+    session::{Session, WatchScope},
+};
+use crate::{
+    api::horizon::Placement,
+    client::{
+        self, ApiError, Connection, ErrorKind, Fence, Traffic,
+        cache::{
+            Cache,
+            watch::{self, Source},
+        },
+        jittered, spawn_until,
+    },
+    registry::plugins::credentials::Credentials,
+};
+
+/// A cluster may be away this long, as for a restart, before any status says so.
+const GRACE: Duration = Duration::from_secs(4);
+/// Each report rewrites the status of every Horizon there, so one that differs only in its words
+/// waits this long.
+const REWORDING_GAP: Duration = Duration::from_secs(10);
+const AFTER_EXCESS: Duration = Duration::from_secs(20);
+const RECONNECT_PERIOD: Duration = Duration::from_millis(1500);
+
+#[derive(Clone)]
+pub enum Link {
+    /// Nothing is known yet, so nothing should be reported.
+    Connecting,
+    Up(Arc<Session>),
+    Down(ApiError),
+}
+
+/// What all the clusters of one process share.
+#[derive(Clone)]
+pub struct Shared {
+    pub notifier: Notifier,
+    pub fence: Fence,
+    pub stop: CancellationToken,
+    connections: Arc<Gate>,
+    /// Of clusters that are reported as down, which so never hold up the others.
+    retries: Arc<Gate>,
+}
+
+impl Shared {
+    pub fn new(fence: Fence, stop: CancellationToken) -> Self {
+        Self {
+            notifier: Notifier::default(),
+            fence,
+            stop,
+            connections: Arc::new(Gate::new()),
+            retries: Arc::new(Gate::new()),
+        }
+    }
+}
+
+/// A cluster that we stay connected to, until this is dropped.
+pub struct Cluster {
+    link: Receiver<Link>,
+    stop: CancellationToken,
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+impl Cluster {
+    pub fn connect(
+        placement: Placement,
+        credentials: Credentials,
+        watch_scope: WatchScope,
+        shared: &Shared,
+    ) -> Self {
+        let publish = Sender::new(Link::Connecting);
+        let link = publish.subscribe();
+        let stop = shared.stop.child_token();
+        let connector = Connector {
+            traffic: Traffic::new(Some(placement.label()), placement != Placement::Hub),
+            placement,
+            watch_scope,
+            shared: shared.clone(),
+            publish,
+        };
+        spawn_until(&stop, connector.stay_connected(credentials, stop.clone()));
+        Self { link, stop }
+    }
+
+    pub fn link(&self) -> Link {
+        self.link.borrow().clone()
+    }
+
+    pub fn session(&self) -> client::Result<Arc<Session>> {
+        match self.link() {
+            Link::Up(session) => Ok(session),
+            Link::Down(error) => Err(error),
+            Link::Connecting => Err(ApiError::no_answer("not connected yet")),
+        }
+    }
+
+    /// Keeps `cache` in step through every session.
+    pub fn follow<T: Send + Sync + 'static>(&self, cache: &Arc<Cache<T>>, source: Source) {
+        cache.want();
+        spawn_until(&self.stop, follow(self.links(), cache.clone(), source));
+    }
+
+    pub fn links(&self) -> Receiver<Link> {
+        self.link.clone()
+    }
+}
+
+pub async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: Source) {
+    loop {
+        let current = link.borrow_and_update().clone();
+        if let Link::Up(session) = current {
+            let connection = &session.connection;
+            let following = watch::follow(&cache, connection, &source);
+            connection.closed.run_until_cancelled(following).await;
+        }
+        if link.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+struct Connector {
+    placement: Placement,
+    watch_scope: WatchScope,
+    traffic: Arc<Traffic>,
+    shared: Shared,
+    publish: Sender<Link>,
+}
+
+impl Connector {
+    async fn stay_connected(self, mut credentials: Credentials, stop: CancellationToken) {
+        let cluster = self.placement.label();
+        // At the start it counts from the first failure, so that one slow answer changes no status.
+        let mut away_since = None;
+        let mut reported_at = Instant::now();
+        let mut lost_by = None;
+        loop {
+            let turn = Box::pin(self.wait_for_a_turn(lost_by.take())).await;
+            let closed = stop.child_token();
+            let opened = Box::pin(self.open(&mut credentials, closed.clone())).await;
+            drop(turn);
+            match opened {
+                Ok(session) => {
+                    tracing::info!(cluster, version = session.version, "connected");
+                    self.announce(Link::Up(session.clone()));
+                    credentials.accepted();
+                    let span = self.plugin_span(&credentials);
+                    let loss = tokio::select! {
+                        error = session.heartbeat(|| self.notify()) => Some(error),
+                        () = credentials.replaced().instrument(span) => None,
+                        never = self.announce_failing_caches(&session) => match never {},
+                    };
+                    drop(session);
+                    match loss {
+                        Some(error) if error.kind == ErrorKind::Excessive => {
+                            self.shun(error, &closed).await;
+                            continue;
+                        }
+                        Some(error) => {
+                            tracing::warn!(cluster, %error, "lost contact");
+                            lost_by = Some(error);
+                        }
+                        None => tracing::debug!(cluster, "the plugin gave a new credential"),
+                    }
+                    self.announce(Link::Connecting);
+                    away_since = Some(Instant::now());
+                }
+                Err(error) if error.kind == ErrorKind::Excessive => self.shun(error, &closed).await,
+                Err(error) => {
+                    if error.kind == ErrorKind::Unauthorized {
+                        credentials.rejected();
+                    }
+                    let away_for = away_since.get_or_insert_with(Instant::now).elapsed();
+                    if away_for >= GRACE && !self.has_reported(&error, reported_at) {
+                        tracing::warn!(cluster, %error, "unavailable");
+                        self.announce(Link::Down(error));
+                        reported_at = Instant::now();
+                    }
+                    sleep(jittered(RECONNECT_PERIOD)).await;
+                }
+            }
+            closed.cancel();
+        }
+    }
+
+    async fn announce_failing_caches(&self, session: &Session) -> Infallible {
+        loop {
+            session.watches.next_failure().await;
+            self.notify();
+        }
+    }
+
+    /// If the turn is far off, a loss is reported first.
+    async fn wait_for_a_turn(&self, lost_by: Option<ApiError>) -> Option<Turn<'_>> {
+        if self.placement == Placement::Hub {
+            return None;
+        }
+        let is_down = matches!(*self.publish.borrow(), Link::Down(_));
+        if !is_down {
+            let turn = self.shared.connections.turn();
+            let Some(error) = lost_by else {
+                return Some(turn.await);
+            };
+            match timeout(GRACE, turn).await {
+                Ok(turn) => return Some(turn),
+                Err(_) => self.announce(Link::Down(error)),
+            }
+        }
+        Some(self.shared.retries.turn().await)
+    }
+
+    /// It would only send as much again, at every other cluster's cost.
+    async fn shun(&self, error: ApiError, closed: &CancellationToken) {
+        tracing::warn!(cluster = self.placement.label(), %error, "unavailable");
+        self.announce(Link::Down(error));
+        closed.cancel();
+        sleep(jittered(AFTER_EXCESS)).await;
+    }
+
+    async fn open(
+        &self,
+        credentials: &mut Credentials,
+        closed: CancellationToken,
+    ) -> client::Result<Arc<Session>> {
+        let span = self.plugin_span(credentials);
+        let config = credentials.config().instrument(span).await?;
+        let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());
+        let connection = Connection::open(config, self.traffic.clone(), fence, closed)?;
+        Ok(Arc::new(
+            Session::open(connection, &url, self.watch_scope).await?,
+        ))
+    }
+
+    fn plugin_span(&self, credentials: &Credentials) -> Span {
+        if !credentials.has_plugin() {
+            return Span::none();
+        }
+        tracing::info_span!("plugin", cluster = self.placement.label())
+    }
+
+    fn has_reported(&self, error: &ApiError, reported_at: Instant) -> bool {
+        match &*self.publish.borrow() {
+            Link::Down(known) if known.kind == error.kind => {
+                known.is_the_same_news(error) || reported_at.elapsed() < REWORDING_GAP
+            }
+            _ => false,
+        }
+    }
+
+    fn announce(&self, link: Link) {
+        self.publish.send_replace(link);
+        self.notify();
+    }
+
+    fn notify(&self) {
+        self.shared.notifier.notify(&self.placement);
+    }
+}

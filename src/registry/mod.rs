@@ -1,0 +1,12 @@
+//! A registration in, a live cluster out. The hub is one more cluster.
+
+pub mod clusters;
+pub mod connection;
+pub mod hub;
+pub mod identity;
+pub mod plugins;
+pub mod registration;
+pub mod shard;
+pub mod shard_leases;
+pub mod sources;
+pub mod stored;
