@@ -1,35 +1,23 @@
 //! The custom resources, their defaults and their rules. No I/O.
 
 pub mod conditions;
-pub mod controls;
 pub mod crds;
 pub mod defaults;
 pub mod deletion;
 #[cfg(test)]
 mod docs;
-pub mod effects;
 pub mod field_error;
 pub mod fleet;
-pub mod health;
 pub mod horizon;
 pub mod last_applied;
-pub mod member;
 pub mod offline;
-pub mod owned_settings;
 pub mod packed;
-pub mod pins;
-pub mod placeholders;
-pub mod profile;
 pub mod quantity;
 pub mod reason;
 pub mod references;
 mod schema;
-pub mod slips;
-pub mod soak;
-pub mod spec_patch;
 pub mod target_cluster;
 pub mod validate;
-pub mod window;
 
 use crate::meta::Kind;
 

@@ -106,7 +106,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::api::spec_patch::SPEC_PATCH;
+    use crate::api::horizon::spec_patch::SPEC_PATCH;
 
     fn lines(old: &Value, new: &Value) -> String {
         let lines: Vec<_> = between(old, new).iter().map(Change::to_string).collect();

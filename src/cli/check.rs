@@ -15,12 +15,13 @@ use crate::{
     api::{
         self,
         field_error::{FieldError, Verdict},
-        fleet::{FleetSpec, selects},
-        horizon::HorizonSpec,
-        member,
+        fleet::{FleetSpec, member, selects},
+        horizon::{
+            HorizonSpec,
+            spec_patch::{self, SPEC_PATCH},
+        },
         offline::{self, envelope},
-        slips::{self, Hostnames},
-        spec_patch::{self, SPEC_PATCH},
+        validate::likely_mistakes::{self, Hostnames},
     },
     meta::{Key, Labels},
 };
@@ -164,7 +165,7 @@ impl Checked {
             .collect();
         verdict
             .warnings
-            .extend(slips::unmatched_selectors(spec, &labels));
+            .extend(likely_mistakes::unmatched_selectors(spec, &labels));
         let blueprint = spec.blueprint();
         for (name, cluster) in selected {
             let key = fleet.sibling(&member::name(&fleet.name, name));

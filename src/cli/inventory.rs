@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    api::{self, profile::Profile},
+    api::{self, fleet::profile::Profile},
     client::Meta,
     meta::{Data, Labels, kinds},
     registry::registration::{

@@ -6,7 +6,7 @@ use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    api::{self, pins, references::Reference, slips},
+    api::{self, fleet::pins, references::Reference, validate::likely_mistakes},
     client::{Connection, Object},
     controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
     meta::{Key, Kind, Scope, kinds},
@@ -25,7 +25,8 @@ pub async fn list(hub: &Connection, kind: Kind, namespace: &str) -> anyhow::Resu
 pub fn named<'a>(objects: &'a [Object], kind: Kind, name: &str) -> anyhow::Result<&'a Object> {
     let found = objects.iter().find(|object| object.meta.name == name);
     found.with_context(|| {
-        let nearest = slips::did_you_mean(name, objects.iter().map(|object| &object.meta.name));
+        let nearest =
+            likely_mistakes::did_you_mean(name, objects.iter().map(|object| &object.meta.name));
         format!("there is no {kind} {name} in this namespace{nearest}; -n chooses another")
     })
 }

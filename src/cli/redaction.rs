@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::api::spec_patch::SPEC_PATCH;
+use crate::api::horizon::spec_patch::SPEC_PATCH;
 
 pub const HIDDEN: &str = "(hidden)";
 /// The root of the paths of Django's settings.

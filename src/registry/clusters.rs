@@ -26,7 +26,7 @@ use super::{
     stored::StoredHorizon,
 };
 use crate::{
-    api::{conditions::Finding, horizon::Placement, reason::Reason, slips},
+    api::{conditions::Finding, horizon::Placement, reason::Reason, validate::likely_mistakes},
     client::{
         ApiError, ErrorKind,
         cache::{Cache, Change},
@@ -335,7 +335,7 @@ impl Registry {
     }
 
     fn nearest(&self, name: &str) -> String {
-        slips::did_you_mean(
+        likely_mistakes::did_you_mean(
             name,
             self.entries.all().into_iter().map(|(key, _)| key.name),
         )

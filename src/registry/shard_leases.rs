@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use super::{connection::cluster::Cluster, shard::Shard};
 use crate::{
     api::{
-        health::{Cause, Health},
+        fleet::health::{Cause, Health},
         reason::Reason,
     },
     client::{

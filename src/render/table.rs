@@ -4,8 +4,12 @@
 use std::cmp::Reverse;
 
 use super::{
-    child::Child, config_map, dashboard::Dashboard, deployment, disruption_budget, hpa, ingress,
-    login_check, network_policy, route, service, vpa,
+    child::Child,
+    children::{
+        config_map, deployment, disruption_budget, hpa, ingress, login_check, network_policy,
+        route, service, vpa,
+    },
+    dashboard::Dashboard,
 };
 use crate::{
     api::{

@@ -155,7 +155,7 @@ fn the_pull_policy_is_the_spec_s_then_the_flag_s_then_the_reference_s() {
         };
         let (key, spec) = (Key::new("a", "b"), spec(json!({"image": image})));
         let dashboard = Dashboard::new(&key, Validated::new("b", &spec).unwrap(), &options);
-        super::container::render(&dashboard)
+        super::pod::container::render(&dashboard)
             .image_pull_policy
             .unwrap()
     };

@@ -5,10 +5,12 @@ use serde_json::json;
 use super::review::{Answer, Request};
 use crate::{
     api::{
-        controls::{self, SIGNATURES},
         field_error::{FieldError, Verdict},
-        fleet::FleetSpec,
-        slips,
+        fleet::{
+            FleetSpec,
+            controls::{self, SIGNATURES},
+        },
+        validate::likely_mistakes,
     },
     meta::Labels,
 };
@@ -66,8 +68,10 @@ fn unknown_waves(spec: &FleetSpec, before: &Labels, given: &Labels) -> Vec<Field
             && before.get(name) != Some(value)
             && spec.rollout.wave_named(wave).is_none()
         {
-            let nearest =
-                slips::did_you_mean(wave, spec.rollout.waves.iter().map(|wave| &wave.name));
+            let nearest = likely_mistakes::did_you_mean(
+                wave,
+                spec.rollout.waves.iter().map(|wave| &wave.name),
+            );
             let detail = format!("spec.rollout.waves has no wave {wave}{nearest}");
             errors.push(FieldError::forbidden(
                 format!("metadata.annotations[{name}]"),

@@ -16,10 +16,13 @@ use crate::{
     api::{
         defaults,
         field_error::{FieldError, Verdict},
-        fleet::{FleetSpec, selects},
-        last_applied,
-        member::{self, FLEET},
-        offline, slips,
+        fleet::{
+            FleetSpec,
+            member::{self, FLEET},
+            selects,
+        },
+        last_applied, offline,
+        validate::likely_mistakes,
     },
     client::Meta,
     meta::Key,
@@ -112,7 +115,7 @@ fn cluster_problems(hub: &Hub, fleet: &Meta, spec: &FleetSpec) -> Vec<String> {
             Err(error) => Some(error.explain(cluster)),
         }
     });
-    let of_selectors = slips::unmatched_selectors(spec, &labels).into_iter();
+    let of_selectors = likely_mistakes::unmatched_selectors(spec, &labels).into_iter();
     of_selectors
         .chain(of_members)
         .take(MOST_CLUSTER_WARNINGS)

@@ -9,10 +9,11 @@ use crate::{
     api::{
         defaults,
         field_error::{FieldError, Verdict},
-        horizon::HorizonSpec,
-        last_applied, non_empty,
-        spec_patch::{self, SPEC_PATCH},
-        validate,
+        horizon::{
+            HorizonSpec,
+            spec_patch::{self, SPEC_PATCH},
+        },
+        last_applied, non_empty, validate,
     },
     client::{ApiError, Connection},
     meta::{Key, kinds, names},

@@ -5,8 +5,10 @@ mod files;
 mod login;
 mod login_check;
 mod networking;
+pub mod owned_settings;
 mod placement;
 mod settings;
+pub mod spec_patch;
 mod status;
 mod workload;
 

@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::login_check::LoginResult;
-use crate::api::{conditions::Conditions, soak::SoakStatus};
+use crate::api::{conditions::Conditions, fleet::soak::SoakStatus};
 
 /// What the operator last saw.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]

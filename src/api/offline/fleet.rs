@@ -10,8 +10,8 @@ use super::{
 };
 use crate::api::{
     field_error::{FieldError, Verdict},
-    fleet::{FleetSpec, HorizonFleet},
-    placeholders, validate,
+    fleet::{FleetSpec, HorizonFleet, placeholders},
+    validate,
 };
 
 static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::of::<HorizonFleet>);

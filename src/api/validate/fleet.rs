@@ -8,8 +8,7 @@ use super::errors::Errors;
 use crate::{
     api::{
         field_error::{FieldError, Verdict},
-        fleet::{FleetSpec, LAST_WAVE, MemberMetadata, Wave},
-        placeholders,
+        fleet::{FleetSpec, LAST_WAVE, MemberMetadata, Wave, placeholders},
     },
     meta::{
         limits::{FLEET_WORK, Weight},

@@ -2,9 +2,10 @@
 
 mod admission;
 mod errors;
+pub mod extensions;
 pub mod fleet;
+pub mod likely_mistakes;
 mod login;
-mod production;
 mod references;
 mod release;
 mod scaling;

@@ -10,8 +10,9 @@ use crate::{
         field_error::FieldError,
         horizon::{
             EMPTY_LOGGER_NAME, HorizonSpec, LOG_FORMATS, LOG_LEVELS, Logging, ONE_CACHE_SOURCE,
+            owned_settings,
         },
-        non_empty, owned_settings,
+        non_empty,
         packed::Packed,
     },
     meta::names,

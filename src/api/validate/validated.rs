@@ -5,7 +5,7 @@ use std::ops::Deref;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{
-    errors::Errors, login, production, references, scaling, scheduling, settings, workload,
+    errors::Errors, extensions, login, references, scaling, scheduling, settings, workload,
 };
 use crate::{
     api::{
@@ -79,7 +79,7 @@ impl<'a> Validated<'a> {
         scaling::check(spec, &mut errors);
         settings::check(spec, &mut errors);
         login::check(spec, &mut errors);
-        production::check(spec, &mut errors);
+        extensions::check(spec, &mut errors);
         if !errors.0.is_empty() {
             return Err(errors.0);
         }

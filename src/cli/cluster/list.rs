@@ -11,7 +11,7 @@ use crate::{
     api::{
         self,
         conditions::{READY, SOURCE_READY},
-        profile::Profile,
+        fleet::profile::Profile,
         reason::Reason,
     },
     cli::{

@@ -7,12 +7,14 @@ use super::registrations;
 use crate::{
     api::{
         self,
-        effects::Place,
-        fleet::FleetSpec,
-        member::{self, DETACHED_FROM, FLEET},
-        profile::Profile,
-        slips,
+        fleet::{
+            FleetSpec,
+            effects::Place,
+            member::{self, DETACHED_FROM, FLEET},
+            profile::Profile,
+        },
         target_cluster::{MAX_VALUE_CHARS, MAX_VALUES},
+        validate::likely_mistakes,
     },
     cli::{flags, output},
     client::Connection,
@@ -110,7 +112,8 @@ async fn find(hub: &Connection, key: &Key) -> anyhow::Result<StoredTarget> {
         .list(api::TARGET_CLUSTER, &key.scope(), "")
         .await
         .unwrap_or_default();
-    let nearest = slips::did_you_mean(&key.name, all.iter().map(|other| &other.meta.name));
+    let nearest =
+        likely_mistakes::did_you_mean(&key.name, all.iter().map(|other| &other.meta.name));
     bail!(
         "there is no TargetCluster {key}{nearest}; the operator makes one for each registered cluster"
     )
@@ -124,7 +127,7 @@ fn edited(before: &Profile, part: Part, edits: &[Edit]) -> anyhow::Result<Profil
     };
     for Edit { key, value } in edits {
         let Some(value) = value else {
-            let nearest = slips::did_you_mean(key, entries.keys());
+            let nearest = likely_mistakes::did_you_mean(key, entries.keys());
             if entries.remove(key).is_none() {
                 output::note(format!("warning: there is no key {key} to remove{nearest}"));
             }

@@ -11,8 +11,8 @@ use super::report::{Difference, Effect};
 use crate::{
     api::{
         defaults,
+        fleet::pins::{self, Pins},
         horizon::HorizonSpec,
-        pins::{self, Pins},
         references::{self, Reference},
         validate::Validated,
     },

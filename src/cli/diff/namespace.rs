@@ -13,8 +13,7 @@ use super::{
 use crate::{
     api::{
         self,
-        member::FLEET,
-        pins::Pins,
+        fleet::{member::FLEET, pins::Pins},
         references::{self, Reference},
     },
     cli::lookup,

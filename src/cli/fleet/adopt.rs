@@ -9,12 +9,14 @@ use super::handover;
 use crate::{
     api::{
         self,
-        effects::{self, Place},
-        fleet::{FleetSpec, selects},
-        horizon::Placement,
-        member::FLEET,
+        fleet::{
+            FleetSpec,
+            effects::{self, Place},
+            member::FLEET,
+            selects,
+        },
+        horizon::{Placement, spec_patch::SPEC_PATCH},
         offline,
-        spec_patch::SPEC_PATCH,
     },
     cli::{flags, lookup, output},
     client::{Connection, Object},

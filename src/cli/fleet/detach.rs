@@ -6,7 +6,7 @@ use super::handover;
 use crate::{
     api::{
         self,
-        member::{DETACHED_FROM, FLEET},
+        fleet::member::{DETACHED_FROM, FLEET},
     },
     cli::{flags, lookup, output},
     client::Connection,

@@ -4,7 +4,10 @@ use anyhow::Context;
 use serde_json::Value;
 
 use crate::{
-    api::{self, member::FLEET, pins},
+    api::{
+        self,
+        fleet::{member::FLEET, pins},
+    },
     cli::lookup,
     client::{Connection, ErrorKind, Object},
     controllers::fleet::{Snapshot, handover},

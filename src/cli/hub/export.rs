@@ -9,8 +9,8 @@ use super::backup::{self, Item, Role};
 use crate::{
     api::{
         self, defaults,
-        fleet::{FleetSpec, selects},
-        member, references,
+        fleet::{FleetSpec, member, selects},
+        references,
     },
     cli::{flags, output},
     client::{Connection, Object},
@@ -82,7 +82,11 @@ async fn collect(hub: &Connection, clusters_namespace: &str) -> anyhow::Result<V
     for namespace in homes {
         for kind in [kinds::SECRET, kinds::CONFIG_MAP] {
             let listed = hub
-                .list(kind, &Scope::namespace(&namespace), api::pins::SNAPSHOT)
+                .list(
+                    kind,
+                    &Scope::namespace(&namespace),
+                    api::fleet::pins::SNAPSHOT,
+                )
                 .await;
             for object in
                 listed.with_context(|| format!("can't list the snapshots in {namespace}"))?

@@ -5,9 +5,11 @@ use anyhow::{Context, bail, ensure};
 use super::fleet::{Fleet, is_forbidden};
 use crate::{
     api::{
-        controls::{self, Verb},
-        fleet::{FleetStatus, PendingApproval},
-        slips,
+        fleet::{
+            FleetStatus, PendingApproval,
+            controls::{self, Verb},
+        },
+        validate::likely_mistakes,
     },
     cli::{leaders::Leaders, output},
     controllers::fleet::{Survey, WaveSurvey},
@@ -155,7 +157,8 @@ async fn check(
 ) -> anyhow::Result<Option<Survey>> {
     let rollout = fleet.spec()?.rollout;
     rollout.wave_named(wave).with_context(|| {
-        let nearest = slips::did_you_mean(wave, rollout.waves.iter().map(|wave| &wave.name));
+        let nearest =
+            likely_mistakes::did_you_mean(wave, rollout.waves.iter().map(|wave| &wave.name));
         format!(
             "spec.rollout.waves of fleet {} has no wave {wave:?}{nearest}",
             fleet.key()

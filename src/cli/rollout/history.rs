@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::fleet::Fleet;
 use crate::{
-    api::{
+    api::fleet::{
         controls::{RESTARTED_AT, Verb},
         pins::Pins,
     },

@@ -5,7 +5,11 @@ use serde_json::{Value, json};
 
 use super::fleet::Fleet;
 use crate::{
-    api::{self, controls::HOLD, member::FLEET, slips},
+    api::{
+        self,
+        fleet::{controls::HOLD, member::FLEET},
+        validate::likely_mistakes,
+    },
     cli::{flags, lookup, output},
     registry::stored::StoredHorizon,
 };
@@ -86,7 +90,7 @@ fn on<'a>(members: &'a [StoredHorizon], cluster: &str) -> anyhow::Result<&'a Sto
                 .iter()
                 .map(|member| member.placement.label().to_owned())
                 .collect();
-            let nearest = slips::did_you_mean(cluster, &clusters);
+            let nearest = likely_mistakes::did_you_mean(cluster, &clusters);
             format!("the fleet has no member on cluster {cluster}, so nothing is changed{nearest}")
         })
 }

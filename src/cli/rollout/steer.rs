@@ -8,8 +8,10 @@ use super::{fleet::Fleet, gitops};
 use crate::{
     api::{
         conditions::READY,
-        controls::{CHANGE_CAUSE, RESTARTED_AT, RETRY},
-        fleet::FleetStatus,
+        fleet::{
+            FleetStatus,
+            controls::{CHANGE_CAUSE, RESTARTED_AT, RETRY},
+        },
         reason::Reason,
     },
     cli::output,

@@ -13,7 +13,10 @@ use super::{
     history::{self, Changes, Entry},
 };
 use crate::{
-    api::{controls::CHANGE_CAUSE, pins, references::Reference},
+    api::{
+        fleet::{controls::CHANGE_CAUSE, pins},
+        references::Reference,
+    },
     cli::{lookup, output},
     client::Object,
     controllers::fleet::{Revision, StoredRevision, undo},

@@ -20,7 +20,7 @@ use super::{
     output::{self, Format},
 };
 use crate::{
-    api::{self, slips},
+    api::{self, validate::likely_mistakes},
     client::{
         Connection, Object,
         cache::{
@@ -147,7 +147,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         && let known = report.names()
         && !known.contains(name)
     {
-        let hint = slips::did_you_mean(name, &known);
+        let hint = likely_mistakes::did_you_mean(name, &known);
         bail!(
             "no Horizon and no fleet is named {name}{hint}{}",
             place(&view.scope)

@@ -6,8 +6,7 @@ use serde::Serialize;
 use crate::{
     api::{
         conditions::{AVAILABLE, LOGIN_WORKS, READY},
-        fleet::FleetStatus,
-        member,
+        fleet::{FleetStatus, member},
         reason::Reason,
     },
     cli::output,

@@ -20,12 +20,14 @@ use crate::{
     api::{
         self,
         deletion::FLEET_FINALIZER,
-        fleet::MemberMetadata,
-        member::{self, FLEET},
-        pins::{self, PINS},
+        fleet::{
+            MemberMetadata,
+            member::{self, FLEET},
+            pins::{self, PINS},
+            soak::SOAK,
+        },
         reason::Reason,
         references::Reference,
-        soak::SOAK,
     },
     client::{ApiError, Collection, Connection, ErrorKind, Object, Result, events::Event},
     meta::{Data, Labels, controller_reference, kinds, labels},

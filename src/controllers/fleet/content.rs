@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::clock::Time;
 use crate::{
-    api::{
+    api::fleet::{
         member::{self, FLEET},
         pins::{self, Pins},
     },

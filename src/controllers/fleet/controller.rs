@@ -14,7 +14,11 @@ use super::{
     stored::StoredFleet,
 };
 use crate::{
-    api::{self, horizon::Placement, member::FLEET, pins},
+    api::{
+        self,
+        fleet::{member::FLEET, pins},
+        horizon::Placement,
+    },
     client::{
         Queue,
         cache::{Cache, watch::Source},

@@ -9,9 +9,11 @@ use super::{
 use crate::{
     api::{
         self,
-        member::{DETACHED_FROM, FLEET},
+        fleet::{
+            member::{DETACHED_FROM, FLEET},
+            pins::{self, Pins},
+        },
         packed::Packed,
-        pins::{self, Pins},
     },
     client::{Meta, Object},
     registry::stored::{StoredHorizon, hash_of_spec},

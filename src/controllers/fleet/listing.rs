@@ -18,7 +18,7 @@ use super::{
     targets::Targets,
 };
 use crate::{
-    api::{pins, references::Reference},
+    api::{fleet::pins, references::Reference},
     meta,
     registry::{
         hub::user_objects::Content,

@@ -7,7 +7,7 @@ use super::{
     clock::Time,
     record::{History, Written},
 };
-use crate::api::profile::ProfileKeys;
+use crate::api::fleet::profile::ProfileKeys;
 
 #[derive(Clone, Default)]
 pub struct Memory {

@@ -18,12 +18,14 @@ use super::{
 };
 use crate::{
     api::{
-        controls::HOLD,
-        fleet::MemberMetadata,
-        health::Health,
+        fleet::{
+            MemberMetadata,
+            controls::HOLD,
+            health::Health,
+            member::{DETACHED_FROM, FLEET},
+            pins,
+        },
         horizon::{HorizonSpec, Placement},
-        member::{DETACHED_FROM, FLEET},
-        pins,
         reason::Reason,
     },
     client::Result,

@@ -10,12 +10,8 @@ use super::{
     revision::{self, Revision, StoredRevision},
     stored::{Spec, StoredFleet},
 };
-use crate::api::{
-    fleet::{Blueprint, MemberMetadata},
-    health::Health,
-    pins::Pins,
-    profile::Profile,
-    soak::SoakStatus,
+use crate::api::fleet::{
+    Blueprint, MemberMetadata, health::Health, pins::Pins, profile::Profile, soak::SoakStatus,
 };
 
 pub struct Observed<'a> {

@@ -7,10 +7,12 @@ use serde_json::json;
 use super::clock::{Clock, Time};
 use crate::{
     api::{
+        fleet::{
+            pins::{self, PINS, Pins},
+            profile::{Profile, ProfileKeys},
+            soak::{LOOK, SOAK, SoakRequest},
+        },
         packed::Packed,
-        pins::{self, PINS, Pins},
-        profile::{Profile, ProfileKeys},
-        soak::{LOOK, SOAK, SoakRequest},
     },
     meta::{Labels, contention::Streak, names::short_hash},
     registry::stored::StoredHorizon,

@@ -11,9 +11,9 @@ use super::{
     stored::Spec,
 };
 use crate::{
-    api::{
+    api::fleet::{
+        Blueprint, Override, Template,
         controls::CHANGE_CAUSE,
-        fleet::{Blueprint, Override, Template},
         member::FLEET,
         pins::{self, PINS, Pins},
     },

@@ -7,14 +7,16 @@ use kube::core::{Selector, SelectorExt};
 
 use crate::{
     api::{
-        controls::{self, CHANGE_CAUSE},
         deletion::{DeletionPolicy, RemovalPolicy},
         field_error,
-        fleet::{Blueprint, FleetSpec, FleetStatus, MemberMetadata, Rollout},
-        last_applied, member, pins,
-        profile::ProfileKeys,
-        validate,
-        window::Calendar,
+        fleet::{
+            Blueprint, FleetSpec, FleetStatus, MemberMetadata, Rollout,
+            controls::{self, CHANGE_CAUSE},
+            member, pins,
+            profile::ProfileKeys,
+            window::Calendar,
+        },
+        last_applied, validate,
     },
     client::Object,
     meta::{Key, Labels, bounded},

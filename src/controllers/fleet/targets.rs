@@ -8,12 +8,14 @@ use super::record::Target;
 use crate::{
     api::{
         defaults, field_error,
-        fleet::{Blueprint, MemberMetadata},
-        member, offline,
+        fleet::{
+            Blueprint, MemberMetadata, member,
+            pins::{self, Pins},
+            placeholders,
+            profile::Profile,
+        },
+        offline,
         packed::Packed,
-        pins::{self, Pins},
-        placeholders,
-        profile::Profile,
         reason::Reason,
     },
     meta::{bounded, names::short_hash},

@@ -8,7 +8,7 @@ use super::{
     revision::{self, Revision, StoredRevision},
 };
 use crate::{
-    api::{fleet::Blueprint, pins},
+    api::fleet::{Blueprint, pins},
     meta::kinds,
 };
 

@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use crate::{
-    api::{conditions::DEPLOYMENT_READY, spec_patch::SPEC_PATCH},
+    api::{conditions::DEPLOYMENT_READY, horizon::spec_patch::SPEC_PATCH},
     client::Meta,
     registry::stored::StoredHorizon,
     render::{self, Dashboard},

@@ -10,7 +10,7 @@ use crate::{
         reason::Reason,
     },
     client::Object,
-    render::login_check,
+    render::children::login_check,
 };
 
 /// On the Job: its `Attempt`, as JSON.

@@ -10,9 +10,11 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use crate::{
     api::{
         conditions::LOGIN_WORKS,
-        health::Health,
+        fleet::{
+            health::Health,
+            soak::{LOOK, SoakRequest, SoakStatus},
+        },
         horizon::HorizonStatus,
-        soak::{LOOK, SoakRequest, SoakStatus},
     },
     registry::stored::StoredHorizon,
 };

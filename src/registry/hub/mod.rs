@@ -34,8 +34,8 @@ use super::{
 };
 use crate::{
     api::{
-        self, deletion::DeletionPolicy, horizon::Placement, profile::Profile, reason::Reason,
-        slips::Hostnames,
+        self, deletion::DeletionPolicy, fleet::profile::Profile, horizon::Placement,
+        reason::Reason, validate::likely_mistakes::Hostnames,
     },
     client::{
         Connection, Fence, Object, Result,

@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use tokio::sync::OnceCell;
 
 use crate::{
-    api::{horizon::Placement, pins::IMMEDIATE},
+    api::{fleet::pins::IMMEDIATE, horizon::Placement},
     client::{
         ApiError, Charge, ErrorKind, Object, Result,
         cache::{Cache, Change},

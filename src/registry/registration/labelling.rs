@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::origin::{HOLDER, Origin};
 use crate::{
     api::{
-        profile::Profile,
+        fleet::profile::Profile,
         target_cluster::{TargetClusterSpec, TargetClusterStatus},
     },
     client::{Meta, Object, cache::Change},

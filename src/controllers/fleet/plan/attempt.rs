@@ -5,8 +5,10 @@ use std::sync::Arc;
 use crate::{
     api::{
         conditions::READY,
-        controls::{self, RETRY},
-        fleet::{FailingMember, LAST_WAVE},
+        fleet::{
+            FailingMember, LAST_WAVE,
+            controls::{self, RETRY},
+        },
         reason::Reason,
     },
     controllers::fleet::{

@@ -7,9 +7,9 @@ use super::{
     moves::{Move, Why},
 };
 use crate::{
-    api::{
+    api::fleet::{
+        PendingApproval,
         controls::{self, Verb},
-        fleet::PendingApproval,
     },
     controllers::fleet::{
         clock::Time,

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::looks::Look;
 use crate::{
     api::{
-        fleet::{FailingMember, MemberMetadata},
-        health::{Cause, Health},
-        profile::Profile,
+        fleet::{
+            FailingMember, MemberMetadata,
+            health::{Cause, Health},
+            profile::Profile,
+        },
         reason::Reason,
     },
     controllers::fleet::{

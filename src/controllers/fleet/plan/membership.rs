@@ -11,7 +11,11 @@ use super::{
     pinning, relabelling, version1,
 };
 use crate::{
-    api::{deletion::RemovalPolicy, fleet::MemberMetadata, member, reason::Reason},
+    api::{
+        deletion::RemovalPolicy,
+        fleet::{MemberMetadata, member},
+        reason::Reason,
+    },
     controllers::fleet::{
         memory::Timers,
         observed::{Cluster, Horizon, Observed, Tenancy},

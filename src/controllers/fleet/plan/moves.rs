@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::{member::Member, soaks, writes::MemberWrite};
-use crate::api::{pins, profile::ProfileKeys};
-use crate::controllers::fleet::{
-    clock::{Clock, Time},
-    observed::Observed,
-    progress::Progress,
-    record::{Change, ChangeKind, Record, Target, Written},
-    targets::Rendered,
+use crate::{
+    api::fleet::{pins, profile::ProfileKeys},
+    controllers::fleet::{
+        clock::{Clock, Time},
+        observed::Observed,
+        progress::Progress,
+        record::{Change, ChangeKind, Record, Target, Written},
+        targets::Rendered,
+    },
 };
 
 /// A spec that a member should get, if the budget allows.

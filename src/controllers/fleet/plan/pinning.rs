@@ -10,7 +10,7 @@ use super::{
     writes::{BATCH, MemberWrite, SnapshotWrite},
 };
 use crate::{
-    api::{
+    api::fleet::{
         member,
         pins::{self, Pins},
     },

@@ -1,7 +1,7 @@
 //! The soak that a fleet asks a member's shard to watch.
 
 use crate::{
-    api::soak::SoakRequest,
+    api::fleet::soak::SoakRequest,
     controllers::fleet::{observed::Observed, progress::Attempt, record::Record},
 };
 

@@ -2,7 +2,7 @@
 
 use super::{member::Member, soaks, tolerance};
 use crate::{
-    api::health::Health,
+    api::fleet::health::Health,
     controllers::fleet::{
         clock::Setting,
         memory::{Timer, Timers},

@@ -3,7 +3,7 @@
 
 use super::member::Member;
 use crate::{
-    api::{pins::Pins, profile::ProfileKeys},
+    api::fleet::{pins::Pins, profile::ProfileKeys},
     controllers::fleet::{
         clock::Clock,
         observed::Observed,

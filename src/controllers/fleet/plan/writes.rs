@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    api::{fleet::MemberMetadata, pins::Pins},
+    api::fleet::{MemberMetadata, pins::Pins},
     controllers::fleet::{
         content::Snapshot,
         observed::Horizon,

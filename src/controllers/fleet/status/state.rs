@@ -3,10 +3,9 @@
 use super::waiting;
 use crate::{
     api::{
-        controls::RETRY,
-        fleet::{FailingMember, FleetStatus, Wave},
+        fleet::{FailingMember, FleetStatus, Wave, controls::RETRY},
         reason::Reason,
-        slips,
+        validate::likely_mistakes,
     },
     controllers::fleet::{
         observed::{Horizon, Observed},
@@ -402,11 +401,13 @@ fn notes(observed: &Observed, plan: &Plan) -> String {
         .filter(|labels| observed.spec.selects(labels))
         .collect();
     for wave in empty_waves(observed, plan) {
-        let nearest = slips::nearest_label(&wave.cluster_selector, &selected);
+        let nearest = likely_mistakes::nearest_label(&wave.cluster_selector, &selected);
         notes.push(format!("; wave {} matches no cluster{nearest}", wave.name));
     }
     if !selected.is_empty() {
-        for warning in slips::unmatched_overrides(&observed.spec.blueprint.overrides, &selected) {
+        for warning in
+            likely_mistakes::unmatched_overrides(&observed.spec.blueprint.overrides, &selected)
+        {
             notes.push(format!("; {warning}"));
         }
     }

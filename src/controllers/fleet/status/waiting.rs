@@ -5,8 +5,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use crate::{
     api::{
         conditions::READY,
-        controls::Verb,
-        fleet::{FleetStatus, Waiting},
+        fleet::{FleetStatus, Waiting, controls::Verb},
         reason::Reason,
     },
     client::events::Event,

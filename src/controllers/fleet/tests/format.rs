@@ -5,7 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use crate::{
-    api::member::name_within,
+    api::fleet::member::name_within,
     controllers::fleet::{progress::Progress, record::Record},
     fixtures::yaml,
 };

@@ -10,7 +10,7 @@ use super::{
     world::{World, objects::Renderings},
 };
 use crate::{
-    api::{health::Health, reason::Reason},
+    api::{fleet::health::Health, reason::Reason},
     controllers::fleet::{
         observed::{Cluster, Horizon, Observed},
         outcome::Outcome,

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::{
-    model::Event::{self, Override, Register, RollBackOnFailure, Ship, Wait},
-    model::Patch::Tag,
+    model::{
+        Event::{self, Override, Register, RollBackOnFailure, Ship, Wait},
+        Patch::Tag,
+    },
     rules::{LONG, new_fleet},
     world::World,
 };
-use crate::{api::member::FLEET, controllers::fleet::record::History, meta::labels};
+use crate::{api::fleet::member::FLEET, controllers::fleet::record::History, meta::labels};
 
 /// Leaves of the fleet's state only what version 1 stores.
 fn as_version_1(world: &mut World) {

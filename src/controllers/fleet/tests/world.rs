@@ -28,7 +28,10 @@ use super::{
     store::Store,
 };
 use crate::{
-    api::{conditions::READY, fleet::FleetStatus, pins},
+    api::{
+        conditions::READY,
+        fleet::{FleetStatus, pins},
+    },
     controllers::fleet::{
         clock::Time,
         content::Snapshot,

@@ -33,7 +33,11 @@ use crate::{
         names::{sha256_hex, short_hash},
     },
     registry::{registration::access, stored::StoredHorizon},
-    render::{Child, Dashboard, copies, inputs::Credentials, login_check},
+    render::{
+        Child, Dashboard,
+        children::{copies, login_check},
+        inputs::Credentials,
+    },
 };
 
 /// Keystone locks an account after a few bad passwords.

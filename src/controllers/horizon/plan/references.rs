@@ -26,8 +26,9 @@ use crate::{
     meta::{Data, kinds, names::sha256_hex},
     registry::stored::StoredHorizon,
     render::{
-        Dashboard, copies,
-        key_ring::{self, KeyRing},
+        Dashboard,
+        children::copies,
+        pod::key_ring::{self, KeyRing},
     },
 };
 

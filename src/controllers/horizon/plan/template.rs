@@ -117,7 +117,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        api::{references::PULL_SECRET_KEY, spec_patch::SPEC_PATCH, validate::Validated},
+        api::{horizon::spec_patch::SPEC_PATCH, references::PULL_SECRET_KEY, validate::Validated},
         fixtures::{merged, object, spec},
         meta::{Data, Key},
         render::{KEY_HASH, Options, table},

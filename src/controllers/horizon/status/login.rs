@@ -9,7 +9,7 @@ use crate::{
         reason::Reason,
     },
     controllers::horizon::{login::Progress, plan::login, rollout::Rollout},
-    render::login_check::DEADLINE_SECONDS,
+    render::children::login_check::DEADLINE_SECONDS,
 };
 
 pub enum Login {

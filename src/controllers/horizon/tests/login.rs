@@ -6,7 +6,7 @@ use super::case::Case;
 use crate::{
     api::{
         conditions::{LOGIN_WORKS, READY},
-        soak::LOOK,
+        fleet::soak::LOOK,
     },
     client::{ApiError, ErrorKind},
     meta::kinds,

@@ -9,7 +9,7 @@ use super::case::Case;
 use crate::{
     api::{
         conditions::LOGIN_WORKS,
-        soak::{LOOK, SOAK, SoakRequest},
+        fleet::soak::{LOOK, SOAK, SoakRequest},
     },
     controllers::horizon::soak::{self, Findings, Soak},
 };

@@ -10,7 +10,10 @@ use super::{
     objects::{Fleet, Member, contents, key_of},
 };
 use crate::{
-    api::{self, fleet::FleetStatus, member::FLEET, pins},
+    api::{
+        self,
+        fleet::{FleetStatus, member::FLEET, pins},
+    },
     cli::backup::{self, Item, Role},
     controllers::fleet::{
         handover,

@@ -7,7 +7,7 @@ use super::{
     objects::{DecodedSpec, Fleet},
 };
 use crate::{
-    api::{
+    api::fleet::{
         controls::{self, HOLD, RETRY, Verb},
         profile::Profile,
     },

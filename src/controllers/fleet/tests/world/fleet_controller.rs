@@ -10,8 +10,8 @@ use super::{
     objects::{DecodedSpec, Fleet, Member, originals},
 };
 use crate::{
-    api::{
-        fleet::{FleetStatus, MemberMetadata},
+    api::fleet::{
+        FleetStatus, MemberMetadata,
         member::FLEET,
         pins::{self, PINS},
         soak::SOAK,

@@ -11,9 +11,11 @@ use crate::{
     api::{
         self,
         deletion::DeletionPolicy,
-        fleet::FleetStatus,
-        member::FLEET,
-        pins::{self, Pins},
+        fleet::{
+            FleetStatus,
+            member::FLEET,
+            pins::{self, Pins},
+        },
     },
     controllers::fleet::{
         content::Originals,

@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Fate, World, objects::Member};
 use crate::{
-    api::{member::FLEET, pins, reason::Reason},
+    api::{
+        fleet::{member::FLEET, pins},
+        reason::Reason,
+    },
     controllers::{
         fleet::{
             clock::Time,

@@ -1,0 +1,7 @@
+//! The parts of the dashboard's pod template.
+
+pub mod container;
+pub mod environment;
+pub mod files;
+pub mod key_ring;
+pub mod uwsgi;
