@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{defaults, horizon::HorizonSpec},
-    client::Object,
+    meta::Object,
 };
 
 /// A valid spec, with a JSON merge patch applied.

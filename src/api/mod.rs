@@ -1,6 +1,7 @@
 //! The custom resources, their defaults and their rules. No I/O.
 
 pub mod conditions;
+pub mod content;
 pub mod crds;
 pub mod defaults;
 pub mod deletion;

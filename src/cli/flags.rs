@@ -16,10 +16,10 @@ use kube::{
 use crate::{
     api,
     client::{
-        ApiError, Connection,
+        Connection,
         config::kubeconfig::{check_addresses, read_as_kubectl},
     },
-    meta::{Scope, names},
+    meta::{ApiError, Scope, names},
     registry::{
         plugins::allowed::Plugins,
         registration::{namespaces::Namespaces, policy::Policy},

@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use crate::{
     api::{self, fleet::profile::Profile},
-    client::Meta,
-    meta::{Data, Labels, kinds},
+    meta::{Data, Labels, Meta, kinds},
     registry::registration::{
         LABEL,
         namespaces::Namespaces,

@@ -9,10 +9,10 @@ use serde::Serialize;
 use super::output;
 use crate::{
     client::{
-        Connection, Object,
+        Connection,
         lease::{self, RENEW_PERIOD},
     },
-    meta::{Scope, kinds},
+    meta::{Object, Scope, kinds},
     registry::shard_leases::ShardLease,
 };
 

@@ -6,13 +6,14 @@ use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    api::{self, fleet::pins, references::Reference, validate::likely_mistakes},
-    client::{Connection, Object},
-    controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
-    meta::{Key, Kind, Scope, kinds},
-    registry::{
-        hub::user_objects::Content, registration::labelling::StoredTarget, stored::StoredHorizon,
+    api::{
+        self, content::Content, fleet::pins, horizon::stored::StoredHorizon, references::Reference,
+        validate::likely_mistakes,
     },
+    client::Connection,
+    controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
+    meta::{Key, Kind, Object, Scope, kinds},
+    registry::registration::labelling::StoredTarget,
 };
 
 const AT_ONCE: usize = 16;

@@ -8,13 +8,13 @@ use kube::core::Status;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{
+use super::http2::Download;
+use crate::meta::{
+    ApiError, ErrorKind, Result,
     allowance::{Allowance, Charge},
-    error::{ApiError, ErrorKind, Result},
-    http2::Download,
+    limits::{self, ANSWER_BYTES, REFUSAL_BYTES},
     object::Object,
 };
-use crate::meta::limits::{self, ANSWER_BYTES, REFUSAL_BYTES};
 
 /// What an object takes beside its text.
 const OBJECT_OVERHEAD: usize = 256;

@@ -11,11 +11,9 @@ use tokio::time::timeout;
 use super::{
     answer::{self, Event, Lines},
     connection::{AS_METADATA, Connection, DEADLINE, HttpRequest, requests},
-    error::{ApiError, ErrorKind, Result},
     http2::Download,
-    object::Object,
 };
-use crate::meta::{Kind, Scope, limits::LIST_PAGES};
+use crate::meta::{ApiError, ErrorKind, Kind, Result, Scope, limits::LIST_PAGES, object::Object};
 
 /// Small, since even a Secret's metadata can hold all its data, in kubectl's annotation.
 const CACHE_PAGE_SIZE: u32 = 50;

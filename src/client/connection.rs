@@ -25,14 +25,14 @@ use super::{
     answer::{self, Answer},
     config::credential,
     encoding,
-    error::{ApiError, ErrorKind, Result},
     http2::Download,
     meter::Traffic,
-    object::Object,
     throttle::{is_a_change, resource_of},
     transport::{self, Transport},
 };
-use crate::meta::{Key, Kind, Mask, Scope, kinds, limits};
+use crate::meta::{
+    ApiError, ErrorKind, Key, Kind, Mask, Result, Scope, kinds, limits, object::Object,
+};
 
 pub const FIELD_MANAGER: &str = "horizon-operator";
 

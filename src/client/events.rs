@@ -1,6 +1,6 @@
 //! Kubernetes Events.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::{
     api::core::v1::{self as core, EventSource, ObjectReference},
@@ -9,9 +9,9 @@ use k8s_openapi::{
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{Connection, Result, pace::Pace, task::spawn_until};
+use super::{Connection, pace::Pace, task::spawn_until};
 use crate::{
-    meta::{self, Key, Kind, kinds},
+    meta::{self, Event, Key, Kind, Result, event::WARNING, kinds},
     telemetry::metrics::METRICS,
 };
 
@@ -20,32 +20,6 @@ const NORMAL_PER_SECOND: u32 = 5;
 const NORMAL_BACKLOG: usize = 150;
 /// Warnings go one after the other, as fast as the hub takes them.
 const WARNING_BACKLOG: usize = 10_000;
-const WARNING: &str = "Warning";
-
-/// Something that happened. It is plain data until it is given to `Events`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Event {
-    pub type_: &'static str,
-    pub reason: String,
-    pub message: String,
-}
-
-impl Event {
-    pub fn normal(reason: impl Display, message: impl Into<String>) -> Self {
-        Self {
-            type_: "Normal",
-            reason: reason.to_string(),
-            message: meta::bounded(message.into()),
-        }
-    }
-
-    pub fn warning(reason: impl Display, message: impl Into<String>) -> Self {
-        Self {
-            type_: WARNING,
-            ..Self::normal(reason, message)
-        }
-    }
-}
 
 /// The object that an Event is about.
 #[derive(Clone, Copy)]

@@ -9,8 +9,8 @@ use k8s_openapi::{
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{Connection, Fence, Object, Result};
-use crate::meta::{Key, Labels, kinds};
+use super::{Connection, Fence};
+use crate::meta::{Key, Labels, Object, Result, kinds};
 
 /// By this, commands find the Leases, in whichever namespace the operator runs.
 pub const LABEL: &str = "horizon.c5c3.io/leader";

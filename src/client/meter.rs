@@ -13,12 +13,13 @@ use tokio::{sync::Notify, time::Instant};
 use tower::Service;
 
 use super::{
-    allowance::Allowance,
     contact::Contact,
-    error::{self, ApiError},
     throttle::{Throttles, Turn, is_a_change, resource_of},
 };
-use crate::{meta::limits::TARGET_BYTES, telemetry::metrics::RequestSeries};
+use crate::{
+    meta::{self, ApiError, allowance::Allowance, limits::TARGET_BYTES},
+    telemetry::metrics::RequestSeries,
+};
 
 /// What requests have shown of a cluster. It outlives any one connection.
 pub struct Traffic {
@@ -48,7 +49,7 @@ impl Traffic {
     }
 
     /// Waits out a short throttling of the resource, and fails during a long one.
-    pub(super) async fn admit(&self, resource: &str) -> error::Result<()> {
+    pub(super) async fn admit(&self, resource: &str) -> meta::Result<()> {
         let turn = self.throttles.lock().turn(resource, Instant::now());
         match turn {
             Turn::Now => {}

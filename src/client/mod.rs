@@ -1,6 +1,5 @@
 //! What any operator needs: a client, caches, watches, queues, a Lease and Events.
 
-pub mod allowance;
 pub mod answer;
 pub mod cache;
 pub mod collection;
@@ -15,7 +14,6 @@ mod lane;
 pub mod lease;
 pub mod meter;
 pub mod multiplex;
-pub mod object;
 pub mod open_files;
 mod pace;
 mod queue;
@@ -26,14 +24,12 @@ mod tick;
 pub mod transport;
 
 pub use self::{
-    allowance::Charge,
     collection::{Collection, Sighting, Term},
     config::crypto::{crypto_provider, random_hex},
     connection::{CONCURRENT_STATUS_WRITES, Connection, FIELD_MANAGER, Fence},
-    error::{ApiError, ErrorKind, Result, root_cause},
+    error::root_cause,
     lane::Lane,
     meter::Traffic,
-    object::{Meta, Object},
     pace::Pace,
     queue::Queue,
     retry::{Retry, jittered},

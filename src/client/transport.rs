@@ -21,12 +21,12 @@ use tower::{
 
 use super::{
     config::tls,
-    error::{ApiError, Result},
     http2::Download,
     meter::{Meter, Traffic},
     multiplex::Multiplexer,
     open_files,
 };
+use crate::meta::{ApiError, Result};
 
 const AGENT: &str = concat!("horizon-operator/", env!("CARGO_PKG_VERSION"));
 /// Longer than the period of probes, so that a cluster with a dashboard needs none.

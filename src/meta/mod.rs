@@ -1,22 +1,30 @@
 //! Kubernetes' own vocabulary, which both the pure and the I/O modules speak.
 
+pub mod allowance;
 pub mod contention;
 mod data;
+pub mod error;
+pub mod event;
 mod key;
 pub mod kinds;
 pub mod labels;
 pub mod limits;
 mod mask;
 pub mod names;
+pub mod object;
 mod portable;
 mod values;
 
 pub use self::{
+    allowance::Charge,
     data::Data,
+    error::{ApiError, ErrorKind, Result},
+    event::Event,
     key::{Key, Scope},
     kinds::Kind,
     labels::Labels,
     mask::Mask,
+    object::{Meta, Object},
     portable::portable,
     values::{bounded, controller_reference, now},
 };

@@ -23,15 +23,16 @@ use super::{
         feed::Feed,
         inventory::{self, Inventory},
     },
-    stored::StoredHorizon,
 };
 use crate::{
-    api::{conditions::Finding, horizon::Placement, reason::Reason, validate::likely_mistakes},
-    client::{
-        ApiError, ErrorKind,
-        cache::{Cache, Change},
+    api::{
+        conditions::Finding,
+        horizon::{Placement, stored::StoredHorizon},
+        reason::Reason,
+        validate::likely_mistakes,
     },
-    meta::{Key, Scope},
+    client::cache::{Cache, Change},
+    meta::{ApiError, ErrorKind, Key, Scope},
     telemetry::metrics::{self, METRICS, cluster_label},
 };
 

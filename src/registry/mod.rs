@@ -9,4 +9,3 @@ pub mod registration;
 pub mod shard;
 pub mod shard_leases;
 pub mod sources;
-pub mod stored;

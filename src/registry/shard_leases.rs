@@ -14,11 +14,10 @@ use crate::{
         reason::Reason,
     },
     client::{
-        Object, Result,
         cache::{Cache, watch::Source},
         lease::{self, LEASE_SECONDS},
     },
-    meta::{Labels, Scope, kinds},
+    meta::{Labels, Object, Result, Scope, kinds},
 };
 
 /// On a Lease: the `--shard-selector` of its holder.

@@ -13,11 +13,10 @@ use crate::{
         self,
         deletion::{DeletionPolicy, KEEP_CHILDREN},
         field_error::FieldError,
-        horizon::Placement,
+        horizon::{Placement, stored::StoredHorizon},
     },
-    client::{Connection, Result},
-    meta::Key,
-    registry::stored::StoredHorizon,
+    client::Connection,
+    meta::{Key, Result},
 };
 
 /// Within the API server's ten seconds for a webhook.

@@ -24,8 +24,7 @@ use crate::{
         last_applied, offline,
         validate::likely_mistakes,
     },
-    client::Meta,
-    meta::Key,
+    meta::{Key, Meta},
     registry::hub::Hub,
 };
 

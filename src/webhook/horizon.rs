@@ -12,14 +12,13 @@ use crate::{
         horizon::{
             HorizonSpec,
             spec_patch::{self, SPEC_PATCH},
+            stored::effective_spec,
         },
         last_applied, non_empty, validate,
     },
-    client::{ApiError, Connection},
-    meta::{Key, kinds, names},
-    registry::{
-        clusters::Unavailable, hub::Hub, registration::registered::Standing, stored::effective_spec,
-    },
+    client::Connection,
+    meta::{ApiError, Key, kinds, names},
+    registry::{clusters::Unavailable, hub::Hub, registration::registered::Standing},
 };
 
 /// Well within the API server's ten seconds for a webhook.

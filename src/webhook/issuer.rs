@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 
 use super::certificate::Served;
 use crate::{
-    client::{Connection, Object, config::credential::Validity},
-    meta::{self, Data, Key, Kind, kinds},
+    client::{Connection, config::credential::Validity},
+    meta::{self, Data, Key, Kind, Object, kinds},
 };
 
 const LONGEST_ROUND: Duration = Duration::from_secs(10);

@@ -15,8 +15,7 @@ use crate::{
         field_error::{self, FieldError, Verdict},
         last_applied::{self, LAST_APPLIED},
     },
-    client::Object,
-    meta::limits,
+    meta::{Object, limits},
     telemetry::metrics::{METRICS, labels},
 };
 

@@ -10,6 +10,7 @@ mod placement;
 mod settings;
 pub mod spec_patch;
 mod status;
+pub mod stored;
 mod workload;
 
 use std::collections::BTreeMap;

@@ -12,15 +12,16 @@ use super::registrations;
 use crate::{
     api::{
         conditions::{READY, SOURCE_READY},
+        horizon::stored::StoredHorizon,
         reason::Reason,
     },
     cli::{
         flags,
         output::{self, Format},
     },
-    client::{ApiError, Connection, ErrorKind},
+    client::Connection,
     controllers::horizon::{self, Check, Proxied},
-    meta::{Key, Scope, kinds},
+    meta::{ApiError, ErrorKind, Key, Scope, kinds},
     registry::{
         connection::{
             outage::diagnose,
@@ -31,7 +32,6 @@ use crate::{
             access, labelling::StoredTarget, namespaces::Namespaces, policy::Policy,
             registered::Registered,
         },
-        stored::StoredHorizon,
     },
     render::exposure,
 };

@@ -20,9 +20,9 @@ use crate::{
         hub::takeover,
         output,
     },
-    client::{Connection, Object, config::credential::Validity},
+    client::{Connection, config::credential::Validity},
     controllers::horizon,
-    meta::{self, Key, Labels, kinds, names::short_hash},
+    meta::{self, Key, Labels, Object, kinds, names::short_hash},
     registry::registration::{
         self, DRAINING, LABEL, Registration, access,
         namespaces::Namespaces,

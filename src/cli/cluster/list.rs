@@ -18,8 +18,8 @@ use crate::{
         leaders::Leaders,
         output::{self, Format},
     },
-    client::{Connection, Object},
-    meta::{Labels, Scope, kinds, labels},
+    client::Connection,
+    meta::{Labels, Object, Scope, kinds, labels},
     registry::registration::{
         self, LABEL,
         labelling::{self, StoredTarget},

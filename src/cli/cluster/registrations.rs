@@ -3,9 +3,9 @@
 use anyhow::{Context, ensure};
 
 use crate::{
-    api,
-    client::{ApiError, Connection, Object},
-    meta::{Key, Scope, kinds, names::is_dns_label},
+    api::{self, horizon::stored::StoredHorizon},
+    client::Connection,
+    meta::{ApiError, Key, Object, Scope, kinds, names::is_dns_label},
     registry::{
         identity,
         registration::{
@@ -13,7 +13,6 @@ use crate::{
             policy::Policy, registered::Registered,
         },
         sources::{self, feed, inventory::Inventory},
-        stored::StoredHorizon,
     },
 };
 

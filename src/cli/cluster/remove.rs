@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::{registrations, target::TargetAccess};
 use crate::{
-    api::{self, deletion::DeletionPolicy},
+    api::{self, deletion::DeletionPolicy, horizon::stored::StoredHorizon},
     cli::{
         flags::{self, HubAccess},
         hub::takeover,
@@ -16,10 +16,7 @@ use crate::{
     },
     client::Connection,
     meta::{Key, kinds},
-    registry::{
-        registration::{DRAINING, access, registered::Registered},
-        stored::StoredHorizon,
-    },
+    registry::registration::{DRAINING, access, registered::Registered},
 };
 
 const POLL_PERIOD: Duration = Duration::from_secs(1);

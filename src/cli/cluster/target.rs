@@ -12,9 +12,9 @@ use crate::{
         flags::{self, HubAccess},
         output,
     },
-    client::{Connection, Object},
+    client::Connection,
     controllers::horizon,
-    meta::{Key, Scope, kinds},
+    meta::{Key, Object, Scope, kinds},
     registry::{
         identity,
         registration::{

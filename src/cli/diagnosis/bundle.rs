@@ -14,11 +14,9 @@ use super::{
     site::{Hub, Place, Site},
 };
 use crate::{
-    api,
+    api::{self, horizon::stored::StoredHorizon},
     cli::{leaders::Leaders, output, redaction},
-    client::Object,
-    meta::{Kind, Scope},
-    registry::stored::StoredHorizon,
+    meta::{Kind, Object, Scope},
     render::labels,
 };
 

@@ -17,11 +17,12 @@ use crate::{
             SOURCE_READY, TOKEN_RENEWING,
         },
         fleet::{FailingMember, FleetStatus, member},
+        horizon::stored::StoredHorizon,
         reason::Reason,
     },
     cli::{flags, leaders::Leaders, lookup, output},
     meta::{Key, Kind, Scope},
-    registry::{registration::labelling::StoredTarget, stored::StoredHorizon},
+    registry::registration::labelling::StoredTarget,
 };
 
 #[derive(clap::Args)]

@@ -13,8 +13,7 @@ use kube::api::{Api, LogParams};
 use super::site::Site;
 use crate::{
     cli::output,
-    client::Object,
-    meta::{self, Key, Scope, kinds},
+    meta::{self, Key, Object, Scope, kinds},
     render::labels,
 };
 

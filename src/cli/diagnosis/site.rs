@@ -3,18 +3,15 @@
 use anyhow::{anyhow, ensure};
 
 use crate::{
-    api,
+    api::{self, horizon::stored::StoredHorizon},
     cli::{
         cluster::registrations,
         flags::{self, HubAccess},
         lookup,
     },
-    client::{ApiError, Connection},
-    meta::{Key, names},
-    registry::{
-        registration::{access, policy::Policy},
-        stored::StoredHorizon,
-    },
+    client::Connection,
+    meta::{ApiError, Key, names},
+    registry::registration::{access, policy::Policy},
 };
 
 /// The flags of a command about the objects of one namespace.

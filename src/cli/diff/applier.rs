@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::last_applied::{self, LAST_APPLIED, without_nulls},
-    client::{FIELD_MANAGER, Object},
-    meta::portable,
+    client::FIELD_MANAGER,
+    meta::{Object, portable},
 };
 
 /// Helm 3 patches by the manifest of its last release, and leaves no annotation.

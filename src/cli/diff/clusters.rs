@@ -4,8 +4,8 @@ use super::{dry_run, input::Input, report::Item};
 use crate::{
     api,
     cli::lookup,
-    client::{Connection, Object},
-    meta::kinds,
+    client::Connection,
+    meta::{Object, kinds},
     registry::registration::{LABEL, labelling::StoredTarget},
 };
 

@@ -12,7 +12,7 @@ use crate::{
     api::{
         defaults,
         fleet::pins::{self, Pins},
-        horizon::HorizonSpec,
+        horizon::{HorizonSpec, stored::StoredHorizon},
         references::{self, Reference},
         validate::Validated,
     },
@@ -22,7 +22,7 @@ use crate::{
         horizon::foresight::{self, Sources},
     },
     meta::{Data, Key},
-    registry::{identity, stored::StoredHorizon},
+    registry::identity,
     render::{Dashboard, Options},
 };
 
@@ -153,9 +153,9 @@ fn settings(key: &Key, spec: &HorizonSpec, running: Option<i32>) -> Option<Value
 mod tests {
     use super::*;
     use crate::{
+        api::content::Content,
         fixtures::{merged, object, spec_json, yaml},
         meta::kinds,
-        registry::hub::user_objects::Content,
     };
 
     fn key_of(value: &str) -> fleet::Contents {

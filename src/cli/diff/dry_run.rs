@@ -15,8 +15,8 @@ use crate::{
         last_applied, offline,
     },
     cli::output,
-    client::{ApiError, Connection, ErrorKind, Object},
-    meta::{Key, Kind, names},
+    client::Connection,
+    meta::{ApiError, ErrorKind, Key, Kind, Object, names},
 };
 
 const MOST_TRIES: usize = 5;

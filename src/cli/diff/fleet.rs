@@ -9,10 +9,9 @@ use super::{
     report::{Difference, Effect, Item, Place},
 };
 use crate::{
-    api::deletion::RemovalPolicy,
+    api::{deletion::RemovalPolicy, horizon::stored::StoredHorizon},
     cli::changes,
     controllers::fleet::{Listing, MemberState, Seat, StoredFleet},
-    registry::stored::StoredHorizon,
 };
 
 /// A fleet and what surrounds it, before or after the apply.

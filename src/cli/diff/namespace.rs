@@ -13,17 +13,15 @@ use super::{
 use crate::{
     api::{
         self,
+        content::Content,
         fleet::{member::FLEET, pins::Pins},
+        horizon::stored::{StoredHorizon, effective_spec},
         references::{self, Reference},
     },
     cli::lookup,
-    client::{Connection, Object},
+    client::Connection,
     controllers::fleet::StoredFleet,
-    meta::{Key, Kind, kinds},
-    registry::{
-        hub::user_objects::Content,
-        stored::{StoredHorizon, effective_spec},
-    },
+    meta::{Key, Kind, Object, kinds},
 };
 
 pub struct Comparison<'a> {

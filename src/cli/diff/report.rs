@@ -10,7 +10,7 @@ use crate::{
         changes::{self, Change},
         output,
     },
-    client::Object,
+    meta::Object,
 };
 
 /// A Horizon, a fleet, a TargetCluster or a registration.

@@ -15,12 +15,13 @@ use crate::{
             member::FLEET,
             selects,
         },
-        horizon::{Placement, spec_patch::SPEC_PATCH},
+        horizon::{Placement, spec_patch::SPEC_PATCH, stored::StoredHorizon},
         offline,
     },
     cli::{flags, lookup, output},
-    client::{Connection, Object},
-    registry::{registration::labelling::StoredTarget, stored::StoredHorizon},
+    client::Connection,
+    meta::Object,
+    registry::registration::labelling::StoredTarget,
 };
 
 const EXAMPLES: &str = "\

@@ -9,9 +9,9 @@ use crate::{
         fleet::{member::FLEET, pins},
     },
     cli::lookup,
-    client::{Connection, ErrorKind, Object},
+    client::Connection,
     controllers::fleet::{Snapshot, handover},
-    meta::Kind,
+    meta::{ErrorKind, Kind, Object},
 };
 
 /// The values that the hub has changed since the Horizon was pinned to them. Outside its fleet, it

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api,
-    client::Object,
-    meta::{Kind, kinds, names, portable},
+    meta::{Kind, Object, kinds, names, portable},
     registry::{
         hub::{left_behind, succession},
         registration::{self, registered::Registered},

@@ -10,16 +10,16 @@ use crate::{
     api::{
         self, defaults,
         fleet::{FleetSpec, member, selects},
+        horizon::stored::effective_spec,
         references,
     },
     cli::{flags, output},
-    client::{Connection, Object},
+    client::Connection,
     controllers::fleet::{REVISION_LABEL, StoredRevision},
-    meta::{Key, Kind, Scope, kinds, names},
+    meta::{Key, Kind, Object, Scope, kinds, names},
     registry::{
         hub::{left_behind, succession},
         registration::{self, labelling::StoredTarget},
-        stored::effective_spec,
     },
 };
 

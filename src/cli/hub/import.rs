@@ -12,8 +12,8 @@ use super::{
 use crate::{
     api::deletion::FLEET_FINALIZER,
     cli::{manifests, output},
-    client::{ApiError, Connection, ErrorKind, Object},
-    meta,
+    client::Connection,
+    meta::{self, ApiError, ErrorKind, Object},
     registry::{
         hub::succession::{HubIdentity, State},
         registration::labelling::StoredTarget,

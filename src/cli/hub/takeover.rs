@@ -5,8 +5,8 @@ use serde_json::json;
 
 use crate::{
     cli::{flags, output},
-    client::{Connection, Object},
-    meta::{self, Key, kinds},
+    client::Connection,
+    meta::{self, Key, Object, kinds},
     registry::{
         hub::succession::{CONFIG_MAP, HubIdentity, State},
         identity,

@@ -12,15 +12,13 @@ use super::overlay::overlay;
 use crate::{
     api::{
         conditions::READY,
-        horizon::{HorizonSpec, TEMPLATE_VERSION},
+        horizon::{HorizonSpec, TEMPLATE_VERSION, stored::StoredHorizon},
         references,
         validate::{self, Validated},
     },
     cli::changes::{self, Change},
-    client::Object,
     controllers::horizon::{COBALTCORE_MANAGER, Live, Owner, template},
-    meta::{Data, Kind, kinds},
-    registry::stored::StoredHorizon,
+    meta::{Data, Kind, Object, kinds},
     render::{self, Dashboard, pod_template, table},
 };
 

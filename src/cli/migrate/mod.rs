@@ -19,12 +19,11 @@ use super::{
 use crate::{
     api::{
         self,
-        horizon::{HorizonSpec, PULL_POLICIES},
+        horizon::{HorizonSpec, PULL_POLICIES, stored::StoredHorizon},
         references,
     },
     client::Connection,
     meta::{Scope, kinds, names},
-    registry::stored::StoredHorizon,
     render::{self, labels, table::CHILD_KINDS},
 };
 

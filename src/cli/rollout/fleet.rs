@@ -13,9 +13,9 @@ use crate::{
         fleet::{FleetSpec, FleetStatus},
     },
     cli::{flags::Registry, leaders::Leaders, lookup, output},
-    client::{ApiError, Connection, Object},
+    client::Connection,
     controllers::fleet::{Contents, StoredFleet, StoredRevision, Survey},
-    meta::Key,
+    meta::{ApiError, Key, Object},
 };
 
 /// An operator that runs has acted on a write well within this time.

@@ -8,10 +8,10 @@ use crate::{
     api::{
         self,
         fleet::{controls::HOLD, member::FLEET},
+        horizon::stored::StoredHorizon,
         validate::likely_mistakes,
     },
     cli::{flags, lookup, output},
-    registry::stored::StoredHorizon,
 };
 
 #[derive(clap::Args)]

@@ -18,9 +18,8 @@ use crate::{
         references::Reference,
     },
     cli::{lookup, output},
-    client::Object,
     controllers::fleet::{Revision, StoredRevision, undo},
-    meta::{Kind, kinds},
+    meta::{Kind, Object, kinds},
 };
 
 #[derive(clap::Args)]

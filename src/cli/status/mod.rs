@@ -22,13 +22,13 @@ use super::{
 use crate::{
     api::{self, validate::likely_mistakes},
     client::{
-        Connection, Object,
+        Connection,
         cache::{
             Cache,
             watch::{self, Source},
         },
     },
-    meta::{Kind, Scope},
+    meta::{Kind, Object, Scope},
 };
 
 /// Changes that come together are shown together.

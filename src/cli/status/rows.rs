@@ -7,11 +7,11 @@ use crate::{
     api::{
         conditions::{AVAILABLE, LOGIN_WORKS, READY},
         fleet::{FleetStatus, member},
+        horizon::stored::StoredHorizon,
         reason::Reason,
     },
     cli::output,
-    client::Object,
-    registry::stored::StoredHorizon,
+    meta::Object,
 };
 
 #[derive(Serialize)]

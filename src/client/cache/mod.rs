@@ -8,8 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::Notify;
 
-use super::{Charge, Object, Result};
-use crate::meta::Key;
+use crate::meta::{Charge, Key, Object, Result};
 
 pub struct Cache<T> {
     /// Gives `None` for an object that is of no interest.

@@ -8,10 +8,10 @@ use tokio::time::{Instant, sleep};
 use super::{Cache, Listing};
 use crate::{
     client::{
-        ApiError, Collection, Connection, ErrorKind, Result, Sighting, Term,
+        Collection, Connection, Sighting, Term,
         retry::{Retry, jittered},
     },
-    meta::{Kind, Scope},
+    meta::{ApiError, ErrorKind, Kind, Result, Scope},
 };
 
 /// Watches are renewed this often, which bounds how long a silently dropped one goes unnoticed.

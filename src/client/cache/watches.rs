@@ -16,8 +16,8 @@ use super::{
     watch::{self, Source},
 };
 use crate::{
-    client::{ApiError, Connection, Result, task::spawn_until},
-    meta::{Kind, Scope},
+    client::{Connection, task::spawn_until},
+    meta::{ApiError, Kind, Result, Scope},
 };
 
 const LIST_DEADLINE: Duration = Duration::from_mins(1);

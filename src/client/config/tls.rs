@@ -15,7 +15,7 @@ use x509_parser::{
     x509::X509Version,
 };
 
-use crate::client::error::{ApiError, ErrorKind, Result};
+use crate::meta::{ApiError, ErrorKind, Result};
 
 const LEAST_RSA_BITS: usize = 2048;
 const OTHER_KEYS: &str = "P-256, P-384, Ed25519 or RSA of at least 2048 bits";

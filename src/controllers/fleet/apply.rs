@@ -26,12 +26,15 @@ use crate::{
             pins::{self, PINS},
             soak::SOAK,
         },
+        horizon::stored::StoredHorizon,
         reason::Reason,
         references::Reference,
     },
-    client::{ApiError, Collection, Connection, ErrorKind, Object, Result, events::Event},
-    meta::{Data, Labels, controller_reference, kinds, labels},
-    registry::stored::StoredHorizon,
+    client::{Collection, Connection},
+    meta::{
+        ApiError, Data, ErrorKind, Event, Labels, Object, Result, controller_reference, kinds,
+        labels,
+    },
 };
 
 pub async fn apply(

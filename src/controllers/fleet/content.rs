@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 
 use super::clock::Time;
 use crate::{
-    api::fleet::{
-        member::{self, FLEET},
-        pins::{self, Pins},
+    api::{
+        content::Content,
+        fleet::{
+            member::{self, FLEET},
+            pins::{self, Pins},
+        },
     },
-    client::Object,
-    meta::{Data, Key, Kind, kinds, labels},
-    registry::hub::user_objects::Content,
+    meta::{Data, Key, Kind, Object, kinds, labels},
 };
 
 /// On a snapshot: the UID of the fleet that took it. It has no owner reference, as after a restore

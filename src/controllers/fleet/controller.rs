@@ -17,7 +17,7 @@ use crate::{
     api::{
         self,
         fleet::{member::FLEET, pins},
-        horizon::Placement,
+        horizon::{Placement, stored::StoredHorizon},
     },
     client::{
         Queue,
@@ -26,10 +26,7 @@ use crate::{
         spawn_until,
     },
     meta::{self, Key, kinds},
-    registry::{
-        hub::Hub, registration::labelling::StoredTarget, shard_leases::ShardLeases,
-        stored::StoredHorizon,
-    },
+    registry::{hub::Hub, registration::labelling::StoredTarget, shard_leases::ShardLeases},
 };
 
 /// Members change in bursts; one pass sees them together.

@@ -13,10 +13,10 @@ use crate::{
             member::{DETACHED_FROM, FLEET},
             pins::{self, Pins},
         },
+        horizon::stored::{StoredHorizon, hash_of_spec},
         packed::Packed,
     },
-    client::{Meta, Object},
-    registry::stored::{StoredHorizon, hash_of_spec},
+    meta::{Meta, Object},
 };
 
 /// The paths of the values that the Horizon reads from the hub.

@@ -18,13 +18,11 @@ use super::{
     targets::Targets,
 };
 use crate::{
-    api::{fleet::pins, references::Reference},
+    api::{content::Content, fleet::pins, horizon::stored::StoredHorizon, references::Reference},
     meta,
     registry::{
-        hub::user_objects::Content,
         registration::labelling::StoredTarget,
         shard_leases::{self, ShardLease},
-        stored::StoredHorizon,
     },
 };
 

@@ -25,16 +25,14 @@ use crate::{
             member::{DETACHED_FROM, FLEET},
             pins,
         },
-        horizon::{HorizonSpec, Placement},
+        horizon::{HorizonSpec, Placement, stored::StoredHorizon},
         reason::Reason,
     },
-    client::Result,
-    meta,
+    meta::{self, Result},
     registry::{
         hub::Hub,
         registration::registered::Registered,
         shard_leases::{self, ShardLease},
-        stored::StoredHorizon,
     },
 };
 

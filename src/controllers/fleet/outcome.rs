@@ -1,7 +1,7 @@
 //! What came of a plan.
 
 use super::record::Written;
-use crate::client::{ApiError, events::Event};
+use crate::meta::{ApiError, Event};
 
 #[derive(Default)]
 pub struct Outcome {

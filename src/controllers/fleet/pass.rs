@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{
     api::{self, deletion::FLEET_FINALIZER},
-    client::{Connection, Result, events::Subject, jittered},
-    meta::{self, Key},
+    client::{Connection, events::Subject, jittered},
+    meta::{self, Key, Result},
 };
 
 const RETRY: Duration = Duration::from_secs(2);

@@ -12,10 +12,10 @@ use crate::{
             profile::{Profile, ProfileKeys},
             soak::{LOOK, SOAK, SoakRequest},
         },
+        horizon::stored::StoredHorizon,
         packed::Packed,
     },
     meta::{Labels, contention::Streak, names::short_hash},
-    registry::stored::StoredHorizon,
 };
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";

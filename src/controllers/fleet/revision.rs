@@ -17,8 +17,7 @@ use crate::{
         member::FLEET,
         pins::{self, PINS, Pins},
     },
-    client::Object,
-    meta::{Key, Labels, labels, names::short_hash},
+    meta::{Key, Labels, Object, labels, names::short_hash},
 };
 
 /// A label with the revision's name. It tells a fleet's ControllerRevisions from a StatefulSet's.

@@ -16,11 +16,10 @@ use crate::{
             profile::ProfileKeys,
             window::Calendar,
         },
+        horizon::stored::{deletion_policy, our_annotations},
         last_applied, validate,
     },
-    client::Object,
-    meta::{Key, Labels, bounded},
-    registry::stored::{deletion_policy, our_annotations},
+    meta::{Key, Labels, Object, bounded},
 };
 
 #[derive(Clone)]

@@ -22,17 +22,15 @@ use super::{
     rollout::Rollout,
 };
 use crate::{
-    api::{self, conditions::Step, reason::Reason, references::Reference},
-    client::{
-        ApiError, ErrorKind, Object,
-        cache::Cache,
-        events::{Event, Subject},
+    api::{
+        self, conditions::Step, horizon::stored::StoredHorizon, reason::Reason,
+        references::Reference,
     },
-    meta::{self, APPLIED_HASH, Kind, kinds},
+    client::{cache::Cache, events::Subject},
+    meta::{self, APPLIED_HASH, ApiError, ErrorKind, Event, Kind, Object, kinds},
     registry::{
         connection::session::Session,
         hub::{left_behind::LeftBehind, succession::Mark},
-        stored::StoredHorizon,
     },
     render::labels,
     telemetry::metrics::METRICS,

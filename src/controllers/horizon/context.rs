@@ -13,10 +13,13 @@ use super::{
     soak::Soak,
 };
 use crate::{
-    api::{horizon::Placement, references::Reference},
+    api::{
+        horizon::{Placement, stored::StoredHorizon},
+        references::Reference,
+    },
     client::{Lane, Queue, Retry, events::Events},
     meta::Key,
-    registry::{hub::Hub, stored::StoredHorizon},
+    registry::hub::Hub,
 };
 
 pub struct Context {

@@ -18,17 +18,14 @@ use super::{
     takeover, watches,
 };
 use crate::{
-    api::horizon::Placement,
+    api::horizon::{Placement, stored::StoredHorizon},
     client::{
         Lane, Queue,
         cache::{Cache, Change},
         events::Events,
         spawn_until,
     },
-    registry::{
-        hub::{Hub, left_behind::LeftBehind},
-        stored::StoredHorizon,
-    },
+    registry::hub::{Hub, left_behind::LeftBehind},
 };
 
 /// A cluster's watches stop between one and two of these after its last Horizon has gone.

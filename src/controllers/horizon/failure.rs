@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::{
     api::reason::Reason,
-    client::{ApiError, ErrorKind},
+    meta::{ApiError, ErrorKind},
 };
 
 #[derive(Clone, Debug)]

@@ -25,12 +25,11 @@ use crate::{
     api::{
         conditions::{DEPLOYMENT_READY, SECRETS_READY},
         deletion::DeletionPolicy,
-        horizon::{EarlierTemplate, HorizonSpec, HorizonStatus, Placement},
+        horizon::{EarlierTemplate, HorizonSpec, HorizonStatus, Placement, stored::StoredHorizon},
         quantity::Amount,
         references::{self, Reference},
     },
     meta::{Data, Labels, kinds},
-    registry::stored::StoredHorizon,
     render::{self, INHERITED_TEMPLATE},
 };
 

@@ -12,14 +12,16 @@ use super::{
     plan::{handover, teardown},
 };
 use crate::{
-    api::{self, horizon::Placement},
-    client::{Queue, Result, cache::Cache, jittered},
-    meta::{Key, kinds},
+    api::{
+        self,
+        horizon::{Placement, stored::StoredHorizon},
+    },
+    client::{Queue, cache::Cache, jittered},
+    meta::{Key, Result, kinds},
     registry::{
         connection::session::Session,
         hub::{Hub, left_behind::LeftBehind, succession::State},
         identity,
-        stored::StoredHorizon,
     },
 };
 

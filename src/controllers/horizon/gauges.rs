@@ -8,11 +8,11 @@ use super::context::Context;
 use crate::{
     api::{
         conditions::{CONTESTED, LOGIN_WORKS, READY},
+        horizon::stored::StoredHorizon,
         reason::Reason,
     },
     client::Queue,
     meta::Key,
-    registry::stored::StoredHorizon,
     telemetry::metrics::{METRICS, cluster_label, labels},
 };
 

@@ -6,9 +6,11 @@
 use serde_json::Value;
 
 use crate::{
-    api::{conditions::DEPLOYMENT_READY, horizon::spec_patch::SPEC_PATCH},
-    client::Meta,
-    registry::stored::StoredHorizon,
+    api::{
+        conditions::DEPLOYMENT_READY,
+        horizon::{spec_patch::SPEC_PATCH, stored::StoredHorizon},
+    },
+    meta::Meta,
     render::{self, Dashboard},
 };
 

@@ -11,8 +11,8 @@ use super::{login::CheckJob, rollout::Rollout, route::acceptance};
 pub use crate::meta::HUB_ID;
 use crate::{
     api,
-    client::{FIELD_MANAGER, Meta, Object},
-    meta::{APPLIED_HASH, Kind, kinds},
+    client::FIELD_MANAGER,
+    meta::{APPLIED_HASH, Kind, Meta, Object, kinds},
     registry::hub::succession::Mark,
     render::{labels, names},
 };

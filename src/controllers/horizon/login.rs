@@ -9,7 +9,7 @@ use crate::{
         horizon::{LoginResult, LoginSubject},
         reason::Reason,
     },
-    client::Object,
+    meta::Object,
     render::children::login_check,
 };
 

@@ -24,17 +24,14 @@ use crate::{
         conditions::LOGIN_WORKS,
         deletion::DeletionPolicy,
         fleet::{member::FLEET, pins},
-        horizon::{HorizonSpec, Placement},
+        horizon::{
+            HorizonSpec, Placement,
+            stored::{StoredHorizon, deletion_policy},
+        },
         references::{self, Keys, Reference},
     },
-    client::Result,
-    meta::{self, Data, Key, Kind, Mask, Scope, kinds},
-    registry::{
-        clusters::Unavailable,
-        connection::session::Session,
-        hub::user_objects,
-        stored::{StoredHorizon, deletion_policy},
-    },
+    meta::{self, Data, Key, Kind, Mask, Result, Scope, kinds},
+    registry::{clusters::Unavailable, connection::session::Session, hub::user_objects},
     render::{labels, names, table::CHILD_KINDS},
 };
 

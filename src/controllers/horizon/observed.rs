@@ -14,10 +14,11 @@ use super::{
     soak::Soak,
 };
 use crate::{
-    api::references::{Keys, Reference},
-    client::{ApiError, Result},
-    meta::{Data, Key, Kind, Mask, kinds},
-    registry::stored::StoredHorizon,
+    api::{
+        horizon::stored::StoredHorizon,
+        references::{Keys, Reference},
+    },
+    meta::{ApiError, Data, Key, Kind, Mask, Result, kinds},
     render::table::CHILD_KINDS,
 };
 

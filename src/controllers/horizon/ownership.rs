@@ -5,9 +5,9 @@ use super::{
     live::{HUB_ID, Live},
 };
 use crate::{
-    api::{deletion::DeletionPolicy, reason::Reason},
+    api::{deletion::DeletionPolicy, horizon::stored::StoredHorizon, reason::Reason},
     meta::{Key, Kind},
-    registry::{hub::identity_store::Current, stored::StoredHorizon},
+    registry::hub::identity_store::Current,
 };
 
 /// On a Horizon whose children are on a target, where no garbage collector would find them.

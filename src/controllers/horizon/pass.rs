@@ -17,11 +17,10 @@ use super::{
 use crate::{
     api::{
         self,
-        horizon::{HorizonStatus, Placement},
+        horizon::{HorizonStatus, Placement, stored::StoredHorizon},
     },
-    client::{Result, Retry, events::Subject, jittered},
-    meta::{self, Key},
-    registry::stored::StoredHorizon,
+    client::{Retry, events::Subject, jittered},
+    meta::{self, Key, Result},
     telemetry::{
         controller_runtime::PassResult,
         metrics::{METRICS, labels},

@@ -7,7 +7,7 @@ use k8s_openapi::{
 
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    client::Object,
+    meta::Object,
     render::labels,
 };
 

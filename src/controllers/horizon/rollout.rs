@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use super::inherited::{self, Inherited};
 use crate::{
     api::references::Reference,
-    client::Object,
-    meta::{kinds, names::short_hash},
+    meta::{Object, kinds, names::short_hash},
     render::{self, labels},
 };
 

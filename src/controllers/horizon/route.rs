@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::rollout::StatusCondition;
-use crate::client::Object;
+use crate::meta::Object;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -7,16 +7,13 @@ use std::time::Duration;
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
-use crate::{
-    api::{
-        conditions::LOGIN_WORKS,
-        fleet::{
-            health::Health,
-            soak::{LOOK, SoakRequest, SoakStatus},
-        },
-        horizon::HorizonStatus,
+use crate::api::{
+    conditions::LOGIN_WORKS,
+    fleet::{
+        health::Health,
+        soak::{LOOK, SoakRequest, SoakStatus},
     },
-    registry::stored::StoredHorizon,
+    horizon::{HorizonStatus, stored::StoredHorizon},
 };
 
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);

@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep};
 use super::live::{HUB_ID, HUB_OBJECTION, HUB_SUCCESSOR};
 use crate::{
     api,
-    client::{Connection, Result},
-    meta::{OWNER_KIND, Scope, kinds},
+    client::Connection,
+    meta::{OWNER_KIND, Result, Scope, kinds},
     registry::hub::{
         Hub,
         succession::{Mark, State},

@@ -16,11 +16,8 @@ use crate::{
         horizon::Placement,
         references::{self, Reference},
     },
-    client::{
-        Object, Result,
-        cache::{Cache, Change},
-    },
-    meta::{self, Data, Key, Kind, kinds},
+    client::cache::{Cache, Change},
+    meta::{self, Data, Key, Kind, Object, Result, kinds},
     registry::{connection::session::Session, hub::user_objects::News},
     render::{
         labels, names,

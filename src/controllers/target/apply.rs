@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{
     api,
-    client::{ErrorKind, Result},
-    meta::kinds,
+    meta::{ErrorKind, Result, kinds},
     registry::{connection::session::Session, registration::access::Review},
 };
 

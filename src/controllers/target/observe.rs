@@ -8,8 +8,8 @@ use tokio::time::Instant;
 use super::{context::Context, saved::Saved};
 use crate::{
     api::{conditions::Finding, horizon::Placement},
-    client::{ApiError, Meta, config::credential::Validity},
-    meta::{self, Key, Scope, kinds},
+    client::config::credential::Validity,
+    meta::{self, ApiError, Key, Meta, Scope, kinds},
     registry::{
         clusters::Unavailable,
         connection::session::Session,

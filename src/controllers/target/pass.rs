@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     api::{self, horizon::Placement, target_cluster::TargetClusterStatus},
-    client::{Result, jittered},
-    meta::Key,
+    client::jittered,
+    meta::{Key, Result},
 };
 
 const RETRY: Duration = Duration::from_secs(10);

@@ -10,8 +10,7 @@ use super::{
 };
 use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
-    client::Meta,
-    meta::{Labels, labels},
+    meta::{Labels, Meta, labels},
     registry::registration::{
         access,
         labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},

@@ -5,8 +5,8 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use crate::{
-    client::{ApiError, ErrorKind, Meta, Result, config::credential::Validity},
-    meta::{self, Key, kinds, names},
+    client::config::credential::Validity,
+    meta::{self, ApiError, ErrorKind, Key, Meta, Result, kinds, names},
     registry::{
         connection::session::Session,
         hub::Hub,

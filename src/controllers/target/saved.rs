@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
-    client::{Object, cache::Cache},
-    meta::{Key, Labels, kinds, names::short_hash},
+    client::cache::Cache,
+    meta::{Key, Labels, Object, kinds, names::short_hash},
     registry::{
         hub::Hub,
         registration::labelling::{OWN_COPY, Own},

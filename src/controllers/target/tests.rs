@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    client::{ApiError, ErrorKind, config::credential::Validity},
+    client::config::credential::Validity,
     fixtures::object,
+    meta::{ApiError, ErrorKind},
     registry::registration::{
         access::Review,
         labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},

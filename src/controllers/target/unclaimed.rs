@@ -12,13 +12,10 @@ use super::{
     observe::{Observed, Registration},
 };
 use crate::{
-    api,
-    client::{Collection, Meta, Object, Result},
-    meta::{HUB_ID, Key, OWNER_KIND, OWNER_NAME, Scope, kinds, names},
-    registry::{
-        connection::session::Session, registration::namespaces::SCOPES_AT_ONCE,
-        stored::StoredHorizon,
-    },
+    api::{self, horizon::stored::StoredHorizon},
+    client::Collection,
+    meta::{HUB_ID, Key, Meta, OWNER_KIND, OWNER_NAME, Object, Result, Scope, kinds, names},
+    registry::{connection::session::Session, registration::namespaces::SCOPES_AT_ONCE},
 };
 
 const PERIOD: Duration = Duration::from_mins(10);

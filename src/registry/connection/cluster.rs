@@ -17,13 +17,14 @@ use super::{
 use crate::{
     api::horizon::Placement,
     client::{
-        self, ApiError, Connection, ErrorKind, Fence, Traffic,
+        Connection, Fence, Traffic,
         cache::{
             Cache,
             watch::{self, Source},
         },
         jittered, spawn_until,
     },
+    meta::{ApiError, ErrorKind, Result},
     registry::plugins::credentials::Credentials,
 };
 
@@ -103,7 +104,7 @@ impl Cluster {
         self.link.borrow().clone()
     }
 
-    pub fn session(&self) -> client::Result<Arc<Session>> {
+    pub fn session(&self) -> Result<Arc<Session>> {
         match self.link() {
             Link::Up(session) => Ok(session),
             Link::Down(error) => Err(error),
@@ -238,7 +239,7 @@ impl Connector {
         &self,
         credentials: &mut Credentials,
         closed: CancellationToken,
-    ) -> client::Result<Arc<Session>> {
+    ) -> Result<Arc<Session>> {
         let span = self.plugin_span(credentials);
         let config = credentials.config().instrument(span).await?;
         let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());

@@ -2,7 +2,7 @@
 
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    client::{ApiError, ErrorKind},
+    meta::{ApiError, ErrorKind},
     registry::registration::registered::Registered,
 };
 

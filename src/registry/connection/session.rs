@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::heartbeat::Watchfulness;
 use crate::{
-    client::{ApiError, Connection, ErrorKind, Object, Result, cache::watches::Watches, in_step},
-    meta::{Key, Kind, Scope, kinds},
+    client::{Connection, cache::watches::Watches, in_step},
+    meta::{ApiError, ErrorKind, Key, Kind, Object, Result, Scope, kinds},
     registry::identity,
 };
 

@@ -7,8 +7,8 @@ use tokio::sync::Mutex;
 
 use super::succession::{CONFIG_MAP, HubIdentity};
 use crate::{
-    client::{ApiError, Connection, ErrorKind, Object, Result, cache::Cache, random_hex},
-    meta::{self, Key, kinds},
+    client::{Connection, cache::Cache, random_hex},
+    meta::{self, ApiError, ErrorKind, Key, Object, Result, kinds},
     registry::{connection::session::Session, identity},
 };
 

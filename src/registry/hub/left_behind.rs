@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::Hub;
 use crate::{
-    client::{Connection, Object, Result, cache::Cache},
+    client::{Connection, cache::Cache},
     meta::{
-        Key, kinds,
+        Key, Object, Result, kinds,
         names::{is_dns_label, is_subdomain, short_hash},
     },
 };

@@ -30,19 +30,22 @@ use super::{
         labelling::{self, StoredTarget},
         registered::{Intake, Registered},
     },
-    stored::StoredHorizon,
 };
 use crate::{
     api::{
-        self, deletion::DeletionPolicy, fleet::profile::Profile, horizon::Placement,
-        reason::Reason, validate::likely_mistakes::Hostnames,
+        self,
+        deletion::DeletionPolicy,
+        fleet::profile::Profile,
+        horizon::{Placement, stored::StoredHorizon},
+        reason::Reason,
+        validate::likely_mistakes::Hostnames,
     },
     client::{
-        Connection, Fence, Object, Result,
+        Connection, Fence,
         cache::{Cache, watch::Source},
         spawn_until,
     },
-    meta::{Scope, kinds},
+    meta::{Object, Result, Scope, kinds},
 };
 
 pub struct HubOptions {

@@ -7,9 +7,10 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::watch::Sender;
 
 use crate::{
+    api::horizon::stored::StoredHorizon,
     client::cache::{Cache, Change},
     meta::Key,
-    registry::{registration::registered::Registered, shard::Shard, stored::StoredHorizon},
+    registry::{registration::registered::Registered, shard::Shard},
 };
 
 /// Clusters that are relabelled together cost one list.

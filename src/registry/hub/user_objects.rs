@@ -10,12 +10,9 @@ use parking_lot::RwLock;
 use tokio::sync::OnceCell;
 
 use crate::{
-    api::{fleet::pins::IMMEDIATE, horizon::Placement},
-    client::{
-        ApiError, Charge, ErrorKind, Object, Result,
-        cache::{Cache, Change},
-    },
-    meta::{APPLIED_HASH, Data, Key, Kind, kinds},
+    api::{content::Content, horizon::Placement},
+    client::cache::{Cache, Change},
+    meta::{APPLIED_HASH, ApiError, ErrorKind, Key, Kind, Object, Result},
     registry::connection::session::Session,
 };
 
@@ -32,38 +29,6 @@ type Subscriber = Box<dyn Fn(&News) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct UserObjects(Arc<RwLock<Vec<Subscriber>>>);
-
-#[derive(Clone)]
-pub struct Content {
-    pub data: Arc<Data>,
-    /// No fleet may pin it.
-    pub is_immediate: bool,
-    #[expect(dead_code, reason = "it is only held")]
-    pub charge: Option<Arc<Charge>>,
-}
-
-impl Content {
-    pub fn of(kind: Kind, object: &Object) -> Self {
-        const EXPIRING: [&str; 3] = [
-            "kubernetes.io/tls",
-            "kubernetes.io/dockerconfigjson",
-            "kubernetes.io/dockercfg",
-        ];
-        let data = if kind == kinds::SECRET {
-            object.secret_data()
-        } else {
-            object.config_map_data()
-        };
-        Self {
-            data: Arc::new(data),
-            charge: object.charge.clone(),
-            is_immediate: object.meta.annotation(IMMEDIATE.0) == Some(IMMEDIATE.1)
-                || object
-                    .part("type")
-                    .is_ok_and(|type_: &str| EXPIRING.contains(&type_)),
-        }
-    }
-}
 
 struct Entry {
     is_marked: bool,

@@ -7,7 +7,10 @@ use kube::Config;
 use tokio::time::{Instant, sleep_until};
 
 use super::call::{Call, Failure, Issued};
-use crate::client::{ApiError, ErrorKind, Result, Retry};
+use crate::{
+    client::Retry,
+    meta::{ApiError, ErrorKind, Result},
+};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A plugin is asked again when a fifth of its credential's life is left, within these bounds.

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use super::namespaces::{Namespaces, SCOPES_AT_ONCE};
 use crate::{
-    client::{ApiError, Connection, Meta, Result, config::credential::Validity},
-    meta::{Key, Kind, Scope, kinds},
+    client::{Connection, config::credential::Validity},
+    meta::{ApiError, Key, Kind, Meta, Result, Scope, kinds},
 };
 
 /// Holds the service accounts on a target.

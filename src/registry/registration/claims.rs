@@ -8,8 +8,7 @@ use super::{
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    client::Meta,
-    meta::{Key, Labels},
+    meta::{Key, Labels, Meta},
 };
 
 #[derive(Default)]

@@ -13,8 +13,8 @@ use crate::{
         fleet::profile::Profile,
         target_cluster::{TargetClusterSpec, TargetClusterStatus},
     },
-    client::{Meta, Object, cache::Change},
-    meta::Labels,
+    client::cache::Change,
+    meta::{Labels, Meta, Object},
 };
 
 /// On a TargetCluster: the version of the registration that it reports on.

@@ -24,15 +24,12 @@ use serde_json::{Value, json};
 use super::plugins::allowed::Request;
 use crate::{
     api::non_empty,
-    client::{
-        ErrorKind,
-        config::{
-            credential::Validity,
-            kubeconfig::{check_addresses, read_as_kubectl},
-            tls,
-        },
+    client::config::{
+        credential::Validity,
+        kubeconfig::{check_addresses, read_as_kubectl},
+        tls,
     },
-    meta::{labels, names::sha256_hex},
+    meta::{ErrorKind, labels, names::sha256_hex},
 };
 
 pub const LABEL: (&str, &str) = ("sigs.k8s.io/multicluster-runtime-kubeconfig", "true");

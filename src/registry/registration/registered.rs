@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{DRAINING, Registration, access, namespaces::Namespaces, origin::Origin, secret_keys};
 use crate::{
-    api::{conditions::Finding, reason::Reason},
-    client::{Meta, Object, config::credential::Validity},
-    registry::stored::our_annotations,
+    api::{conditions::Finding, horizon::stored::our_annotations, reason::Reason},
+    client::config::credential::Validity,
+    meta::{Meta, Object},
 };
 
 #[derive(Clone)]

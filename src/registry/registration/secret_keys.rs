@@ -3,7 +3,7 @@
 use kube::config::Kubeconfig;
 
 use super::{argo_config, namespaces::Namespaces};
-use crate::{client::Meta, meta::Data};
+use crate::meta::{Data, Meta};
 
 pub const KUBECONFIG_KEY: &str = "kubeconfig";
 pub const NAMESPACES_KEY: &str = "namespaces";

@@ -2,9 +2,8 @@
 
 use super::inventory::{Entry, InventoryKind, State};
 use crate::{
-    client::Object,
     meta::{
-        kinds,
+        Object, kinds,
         names::{self, MAX_LABEL_BYTES},
     },
     registry::registration::{Registration, argo_config},

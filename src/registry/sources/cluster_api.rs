@@ -3,7 +3,10 @@
 use serde::Deserialize;
 
 use super::inventory::{Condition, Entry, InventoryKind, State, first_false};
-use crate::{client::Object, meta::Kind, registry::registration::namespaces::Namespaces};
+use crate::{
+    meta::{Kind, Object},
+    registry::registration::namespaces::Namespaces,
+};
 
 pub const KIND: InventoryKind = InventoryKind {
     name: "cluster-api",

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use super::inventory::{Condition, Entry, InventoryKind, State, first_false};
 use crate::{
-    client::Object,
-    meta::Kind,
+    meta::{Kind, Object},
     registry::{
         plugins::allowed::Plugins,
         registration::{Registration, namespaces::Namespaces, single_context},

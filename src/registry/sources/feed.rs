@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::inventory::{self, Inventory, Kubeconfig};
 use crate::{
     client::{
-        ApiError, Connection, Result,
+        Connection,
         cache::{Cache, watch::Source},
     },
-    meta::{Key, Scope, kinds},
+    meta::{ApiError, Key, Result, Scope, kinds},
     registry::{
         connection::cluster::Cluster,
         registration::{policy::Policy, registered::Registered},

@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    client::{Meta, Object, cache::watch::Source},
-    meta::{Key, Kind, Scope, names::short_hash},
+    client::cache::watch::Source,
+    meta::{Key, Kind, Meta, Object, Scope, names::short_hash},
     registry::{
         plugins::allowed::Plugins,
         registration::{

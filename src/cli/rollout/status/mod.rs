@@ -14,7 +14,7 @@ use crate::{
         leaders::Leaders,
         output::{self, Format},
     },
-    client::ApiError,
+    meta::ApiError,
 };
 
 const POLL: Duration = Duration::from_secs(1);

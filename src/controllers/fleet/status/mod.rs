@@ -18,8 +18,7 @@ use crate::{
         fleet::{FailingMember, FleetStatus, LastGood, PendingRemoval, Wave},
         reason::Reason,
     },
-    client::{ApiError, events::Event},
-    meta::bounded,
+    meta::{ApiError, Event, bounded},
 };
 
 const MOST_FAILING: usize = 10;

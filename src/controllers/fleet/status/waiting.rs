@@ -8,7 +8,6 @@ use crate::{
         fleet::{FleetStatus, Waiting, controls::Verb},
         reason::Reason,
     },
-    client::events::Event,
     controllers::fleet::{
         observed::Observed,
         plan::{
@@ -18,6 +17,7 @@ use crate::{
         },
         progress::Decision,
     },
+    meta::Event,
 };
 
 const DAY: i64 = 86_400;

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     api::{
         conditions::{Finding, ROUTE_READY, Step},
+        horizon::stored::StoredHorizon,
         reason::Reason,
         validate::Scaling,
     },
@@ -15,7 +16,6 @@ use crate::{
         observed::{Connected, Listing},
     },
     meta::{Kind, kinds},
-    registry::stored::StoredHorizon,
     render::{
         Child, Dashboard,
         table::{CHILD_KINDS, ChildKind, Optional, Phase, Role},

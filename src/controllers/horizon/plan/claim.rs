@@ -5,10 +5,10 @@ use super::{
     tasks::{Action, Plan, Purpose, Task, Verdict},
 };
 use crate::{
-    api::{conditions::Step, reason::Reason},
-    client::events::Event,
+    api::{conditions::Step, horizon::stored::StoredHorizon, reason::Reason},
     controllers::horizon::{observed::Connected, ownership},
-    registry::{hub::left_behind::LeftBehind, identity, stored::StoredHorizon},
+    meta::Event,
+    registry::{hub::left_behind::LeftBehind, identity},
 };
 
 pub fn task(horizon: &StoredHorizon, cluster: &Connected) -> Task {

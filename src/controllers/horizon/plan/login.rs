@@ -16,11 +16,10 @@ use super::{
 use crate::{
     api::{
         conditions::{Finding, Step},
-        horizon::{LoginCheck, LoginResult, LoginSubject},
+        horizon::{LoginCheck, LoginResult, LoginSubject, stored::StoredHorizon},
         reason::Reason,
         references::{Keys, OPTIONAL_LOGIN_KEYS},
     },
-    client::ApiError,
     controllers::horizon::{
         failure::Failure,
         live::Live,
@@ -29,10 +28,10 @@ use crate::{
         soak::{self, Soak},
     },
     meta::{
-        bounded, kinds,
+        ApiError, bounded, kinds,
         names::{sha256_hex, short_hash},
     },
-    registry::{registration::access, stored::StoredHorizon},
+    registry::registration::access,
     render::{
         Child, Dashboard,
         children::{copies, login_check},

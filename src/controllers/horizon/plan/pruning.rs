@@ -3,13 +3,12 @@
 use super::tasks::{Action, Purpose, Task, Verdict};
 use crate::{
     api::{conditions::Step, references::Reference},
-    client::ApiError,
     controllers::horizon::{
         failure::Failure,
         observed::{Connected, Existing},
         rollout::Rollout,
     },
-    meta::{Kind, kinds},
+    meta::{ApiError, Kind, kinds},
     render::{Dashboard, names},
 };
 

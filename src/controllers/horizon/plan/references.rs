@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api::{
         conditions::{Finding, Step},
-        horizon::{HorizonSpec, Placement},
+        horizon::{HorizonSpec, Placement, stored::StoredHorizon},
         reason::Reason,
         references::{self, Keys, Reference},
     },
@@ -24,7 +24,6 @@ use crate::{
         rollout::Rollout,
     },
     meta::{Data, kinds, names::sha256_hex},
-    registry::stored::StoredHorizon,
     render::{
         Dashboard,
         children::copies,

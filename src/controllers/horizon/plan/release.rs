@@ -8,9 +8,11 @@ use super::{
     teardown,
 };
 use crate::{
-    api::{conditions::Step, horizon::Placement},
+    api::{
+        conditions::Step,
+        horizon::{Placement, stored::StoredHorizon},
+    },
     controllers::horizon::{observed::Connected, ownership},
-    registry::stored::StoredHorizon,
 };
 
 /// Gives false if the pass ends here, as its other writes would name versions that are gone.

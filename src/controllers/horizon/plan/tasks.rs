@@ -7,9 +7,8 @@ use serde_json::value::RawValue;
 use super::template::Choice;
 use crate::{
     api::conditions::{Finding, Step},
-    client::events::Event,
     controllers::horizon::{failure::Failure, fields::TakeOver, login, observed::Existing},
-    meta::{Key, Kind},
+    meta::{Event, Key, Kind},
     registry::hub::{
         left_behind::LeftBehind,
         succession::{HubIdentity, Mark},

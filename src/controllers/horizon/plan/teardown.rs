@@ -10,18 +10,18 @@ use super::{
 use crate::{
     api::{
         conditions::{DEPLOYMENT_READY, Step},
+        horizon::stored::StoredHorizon,
         reason::Reason,
         validate::Validated,
     },
-    client::{ApiError, events::Event},
     controllers::horizon::{
         failure::Failure,
         observed::{Cluster, Connected, Existing, FleetState, Listing, Observed},
         options::Options,
         ownership,
     },
-    meta::kinds,
-    registry::{hub::left_behind::LeftBehind, stored::StoredHorizon},
+    meta::{ApiError, Event, kinds},
+    registry::hub::left_behind::LeftBehind,
     render::{
         Dashboard, names,
         table::{self, CHILD_KINDS},

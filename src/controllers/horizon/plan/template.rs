@@ -5,7 +5,7 @@
 
 use crate::{
     api::{
-        horizon::{EarlierTemplate, TEMPLATE_VERSION},
+        horizon::{EarlierTemplate, TEMPLATE_VERSION, stored::StoredHorizon},
         references::Reference,
     },
     controllers::horizon::{
@@ -13,7 +13,6 @@ use crate::{
         rollout::Rollout,
     },
     meta::{kinds, names::short_hash},
-    registry::stored::StoredHorizon,
     render::{Dashboard, pod_template},
 };
 

@@ -13,11 +13,10 @@ use super::{
 use crate::{
     api::{
         conditions::{Finding, Step},
-        horizon::Placement,
+        horizon::{Placement, stored::StoredHorizon},
     },
     client::{Connection, in_step, jittered},
     controllers::horizon::context::Context,
-    registry::stored::StoredHorizon,
     render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
     telemetry::metrics::METRICS,
 };

@@ -6,8 +6,8 @@ use crate::{
         horizon::{HorizonSpec, HorizonStatus},
         reason::Reason,
     },
-    client::events::Event,
     controllers::horizon::rollout::Rollout,
+    meta::Event,
 };
 
 /// `deployment` is `None` if the cluster has none of ours.

@@ -3,6 +3,7 @@
 use crate::{
     api::{
         conditions::{DEPLOYMENT_READY, Finding},
+        horizon::stored::StoredHorizon,
         reason::Reason,
     },
     controllers::horizon::{
@@ -12,7 +13,6 @@ use crate::{
         rollout::Rollout,
     },
     meta::{Kind, kinds},
-    registry::stored::StoredHorizon,
 };
 
 /// Our child of a kind, as this pass has left it.

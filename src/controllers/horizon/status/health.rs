@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use super::availability;
 use crate::{
-    api::{conditions::Finding, horizon::HorizonSpec, reason::Reason},
+    api::{
+        conditions::Finding,
+        horizon::{HorizonSpec, stored::StoredHorizon},
+        reason::Reason,
+    },
     controllers::horizon::{
         live::Live,
         probe::state::{Check, ProbeState, Probing},
         rollout::Rollout,
     },
-    registry::stored::StoredHorizon,
 };
 
 /// A status waits this long for a first result, which saves it a second write.

@@ -37,8 +37,7 @@ use crate::{
         horizon::{HorizonSpec, HorizonStatus, TEMPLATE_VERSION, owned_settings},
         reason::Reason,
     },
-    client::{ApiError, events::Event},
-    meta::kinds,
+    meta::{ApiError, Event, kinds},
     render::{
         exposure,
         table::{CHILD_KINDS, Role},

@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 use crate::{
     api::{
         conditions::Finding,
-        horizon::HorizonStatus,
+        horizon::{HorizonStatus, stored::StoredHorizon},
         reason::Reason,
         references::{self, Reference},
     },
-    client::{ApiError, ErrorKind},
     controllers::horizon::{
         failure::Failure,
         live::Live,
@@ -33,11 +32,8 @@ use crate::{
         status::{self, Report},
     },
     fixtures::{merged, object, spec_json},
-    meta::{Data, Key, Kind, Scope, kinds},
-    registry::{
-        hub::{identity_store::Current, succession::HubIdentity},
-        stored::StoredHorizon,
-    },
+    meta::{ApiError, Data, ErrorKind, Key, Kind, Scope, kinds},
+    registry::hub::{identity_store::Current, succession::HubIdentity},
     render::{self, table::CHILD_KINDS},
 };
 

@@ -8,8 +8,7 @@ use crate::{
         conditions::{LOGIN_WORKS, READY},
         fleet::soak::LOOK,
     },
-    client::{ApiError, ErrorKind},
-    meta::kinds,
+    meta::{ApiError, ErrorKind, kinds},
 };
 
 const OTHER_PASSWORD: &[(&str, &str)] = &[("username", "probe"), ("password", "another")];

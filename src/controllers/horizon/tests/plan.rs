@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::case::{Case, HUB_ID, Link, Place, existing};
 use crate::{
     api::API_VERSION,
-    client::{ApiError, ErrorKind},
     controllers::horizon::{
         live,
         observed::StoreState,
@@ -14,7 +13,7 @@ use crate::{
         rollout::Rollout,
     },
     fixtures::object,
-    meta::{APPLIED_HASH, Key, kinds},
+    meta::{APPLIED_HASH, ApiError, ErrorKind, Key, kinds},
     registry::hub::{identity_store::Current, succession::HubIdentity},
     render::labels,
 };

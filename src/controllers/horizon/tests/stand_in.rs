@@ -13,10 +13,9 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use crate::{
     api::{
         conditions::{Finding, Step},
-        horizon::{HorizonStatus, LoginResult, LoginSubject},
+        horizon::{HorizonStatus, LoginResult, LoginSubject, stored::StoredHorizon},
         reason::Reason,
     },
-    client::{ApiError, ErrorKind},
     controllers::horizon::{
         failure::Failure,
         live::{Claim, Detail, Live, OtherWriters},
@@ -31,8 +30,7 @@ use crate::{
         rollout::{Counts, Rollout},
         status,
     },
-    meta::kinds,
-    registry::stored::StoredHorizon,
+    meta::{ApiError, ErrorKind, kinds},
     render::table::{CHILD_KINDS, Role},
 };
 

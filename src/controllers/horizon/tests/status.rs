@@ -8,14 +8,13 @@ use crate::{
         conditions::{AVAILABLE, CONFIG_READY, Finding, READY},
         reason::Reason,
     },
-    client::ErrorKind,
     controllers::horizon::{
         observed::StoreState,
         plan::tasks::Purpose,
         probe::state::{Check, Probing},
         status::Report,
     },
-    meta::kinds,
+    meta::{ErrorKind, kinds},
 };
 
 fn plain() -> Case {

@@ -10,9 +10,8 @@ use super::{
 };
 use crate::{
     api::deletion::KEEP_CHILDREN,
-    client::{ApiError, ErrorKind},
     controllers::horizon::{observed::FleetState, plan::tasks::Purpose},
-    meta::kinds,
+    meta::{ApiError, ErrorKind, kinds},
 };
 
 const DELETE_ALL: &str = "delete PodDisruptionBudget Service Deployment ConfigMap Secret";

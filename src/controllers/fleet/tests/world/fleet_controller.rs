@@ -16,7 +16,6 @@ use crate::{
         pins::{self, PINS},
         soak::SOAK,
     },
-    client::{ApiError, ErrorKind},
     controllers::fleet::{
         clock::Time,
         content::Snapshot,
@@ -38,7 +37,7 @@ use crate::{
             model,
         },
     },
-    meta::{Labels, kinds},
+    meta::{ApiError, ErrorKind, Labels, kinds},
     registry::shard_leases::without_a_shard,
 };
 

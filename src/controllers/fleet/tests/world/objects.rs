@@ -10,12 +10,14 @@ use serde_json::{Value, json};
 use crate::{
     api::{
         self,
+        content::Content,
         deletion::DeletionPolicy,
         fleet::{
             FleetStatus,
             member::FLEET,
             pins::{self, Pins},
         },
+        horizon::stored::StoredHorizon,
     },
     controllers::fleet::{
         content::Originals,
@@ -28,7 +30,6 @@ use crate::{
     },
     fixtures::object,
     meta::{Data, Key, Labels, controller_reference},
-    registry::{hub::user_objects::Content, stored::StoredHorizon},
 };
 
 #[derive(Clone)]

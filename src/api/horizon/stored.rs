@@ -4,16 +4,15 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{HorizonSpec, HorizonStatus, NameRef, Placement, spec_patch};
 use crate::{
     api::{
         self, defaults,
         deletion::{DeletionPolicy, KEEP_CHILDREN},
         field_error::FieldError,
         fleet::{member, pins},
-        horizon::{HorizonSpec, HorizonStatus, NameRef, Placement, spec_patch},
     },
-    client::Object,
-    meta::{Key, Labels, names::short_hash},
+    meta::{Key, Labels, Object, names::short_hash},
 };
 
 #[derive(Clone)]

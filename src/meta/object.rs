@@ -16,8 +16,7 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-use super::allowance::Charge;
-use crate::meta::{Data, Key, limits};
+use super::{Data, Key, allowance::Charge, limits};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -5,8 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use super::error::{ApiError, ErrorKind, Result};
-use crate::meta::limits;
+use super::{ApiError, ErrorKind, Result, limits};
 
 pub struct Allowance {
     most: usize,
