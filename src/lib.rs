@@ -14,6 +14,7 @@ mod controllers;
 mod meta;
 mod registry;
 mod render;
+mod rollout;
 mod telemetry;
 mod webhook;
 

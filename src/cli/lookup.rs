@@ -5,15 +5,16 @@ use std::{collections::BTreeSet, sync::Arc};
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::listing::{Contents, Listing};
 use crate::{
     api::{
         self, content::Content, fleet::pins, horizon::stored::StoredHorizon, references::Reference,
         validate::likely_mistakes,
     },
     client::Connection,
-    controllers::fleet::{Contents, Listing, REVISION_LABEL, StoredRevision, take_replaced},
     meta::{Key, Kind, Object, Scope, kinds},
     registry::registration::labelling::StoredTarget,
+    rollout::stored::revision::{REVISION_LABEL, StoredRevision, take_replaced},
 };
 
 const AT_ONCE: usize = 16;

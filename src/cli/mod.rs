@@ -10,6 +10,7 @@ mod fleet;
 mod hub;
 mod inventory;
 mod leaders;
+pub mod listing;
 mod lookup;
 mod manifests;
 mod migrate;

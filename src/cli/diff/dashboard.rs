@@ -16,11 +16,8 @@ use crate::{
         references::{self, Reference},
         validate::Validated,
     },
-    cli::{changes, redaction::SETTINGS},
-    controllers::{
-        fleet,
-        horizon::foresight::{self, Sources},
-    },
+    cli::{changes, listing, redaction::SETTINGS},
+    controllers::horizon::foresight::{self, Sources},
     meta::{Data, Key},
     registry::identity,
     render::{Dashboard, Options},
@@ -29,8 +26,8 @@ use crate::{
 /// The Secrets and ConfigMaps on the hub, now and after the apply.
 #[derive(Default)]
 pub struct Contents {
-    pub live: fleet::Contents,
-    pub next: fleet::Contents,
+    pub live: listing::Contents,
+    pub next: listing::Contents,
     /// The id of the hub's own cluster, if the caller may read it.
     pub hub_id: Option<String>,
 }
@@ -112,7 +109,7 @@ fn digests(
     horizon: &StoredHorizon,
     spec: &HorizonSpec,
     pins: &Pins,
-    on_hub: &fleet::Contents,
+    on_hub: &listing::Contents,
     may_be_the_hub: bool,
 ) -> Digests {
     let mut all = Digests::new();
@@ -158,7 +155,7 @@ mod tests {
         meta::kinds,
     };
 
-    fn key_of(value: &str) -> fleet::Contents {
+    fn key_of(value: &str) -> listing::Contents {
         let content = Content::of(kinds::SECRET, &object(&json!({"data": {"k": value}})));
         [(Reference::secret("key"), content)].into()
     }

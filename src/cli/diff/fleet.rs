@@ -10,8 +10,11 @@ use super::{
 };
 use crate::{
     api::{deletion::RemovalPolicy, horizon::stored::StoredHorizon},
-    cli::changes,
-    controllers::fleet::{Listing, MemberState, Seat, StoredFleet},
+    cli::{changes, listing::Listing},
+    rollout::{
+        stored::StoredFleet,
+        survey::{MemberState, Seat},
+    },
 };
 
 /// A fleet and what surrounds it, before or after the apply.

@@ -20,8 +20,8 @@ use crate::{
     },
     cli::lookup,
     client::Connection,
-    controllers::fleet::StoredFleet,
     meta::{Key, Kind, Object, kinds},
+    rollout::stored::StoredFleet,
 };
 
 pub struct Comparison<'a> {

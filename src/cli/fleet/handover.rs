@@ -10,8 +10,8 @@ use crate::{
     },
     cli::lookup,
     client::Connection,
-    controllers::fleet::{Snapshot, handover},
     meta::{ErrorKind, Kind, Object},
+    rollout::{content::Snapshot, handover},
 };
 
 /// The values that the hub has changed since the Horizon was pinned to them. Outside its fleet, it

@@ -15,12 +15,12 @@ use crate::{
     },
     cli::{flags, output},
     client::Connection,
-    controllers::fleet::{REVISION_LABEL, StoredRevision},
     meta::{Key, Kind, Object, Scope, kinds, names},
     registry::{
         hub::{left_behind, succession},
         registration::{self, labelling::StoredTarget},
     },
+    rollout::stored::revision::{REVISION_LABEL, StoredRevision},
 };
 
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use crate::{
         validate::likely_mistakes,
     },
     cli::{leaders::Leaders, output},
-    controllers::fleet::{Survey, WaveSurvey},
+    rollout::survey::{Survey, WaveSurvey},
 };
 
 #[derive(clap::Args)]

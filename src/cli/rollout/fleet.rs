@@ -12,10 +12,13 @@ use crate::{
         self,
         fleet::{FleetSpec, FleetStatus},
     },
-    cli::{flags::Registry, leaders::Leaders, lookup, output},
+    cli::{flags::Registry, leaders::Leaders, listing::Contents, lookup, output},
     client::Connection,
-    controllers::fleet::{Contents, StoredFleet, StoredRevision, Survey},
     meta::{ApiError, Key, Object},
+    rollout::{
+        stored::{StoredFleet, revision::StoredRevision},
+        survey::Survey,
+    },
 };
 
 /// An operator that runs has acted on a write well within this time.

@@ -17,7 +17,10 @@ use crate::{
         changes::{self, Change},
         output::{self, Format},
     },
-    controllers::fleet::{Chapter, Decision, Ending, Revision, StoredRevision},
+    rollout::stored::{
+        progress::{Chapter, Decision, Ending},
+        revision::{Revision, StoredRevision},
+    },
 };
 
 const MOST_SUMMARISED: usize = 2;

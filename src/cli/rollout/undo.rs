@@ -18,8 +18,11 @@ use crate::{
         references::Reference,
     },
     cli::{lookup, output},
-    controllers::fleet::{Revision, StoredRevision, undo},
     meta::{Kind, Object, kinds},
+    rollout::{
+        stored::revision::{Revision, StoredRevision},
+        undo,
+    },
 };
 
 #[derive(clap::Args)]

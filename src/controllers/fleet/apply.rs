@@ -3,19 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde_json::{Value, json};
 
-use super::{
-    content::Snapshot,
-    context::Context,
-    observed::Horizon,
-    outcome::{Outcome, Refusal},
-    plan::{
-        Plan,
-        writes::{MemberWrite, RevisionWrite, SnapshotWrite},
-    },
-    record::{METADATA, Record},
-    revision,
-    stored::StoredFleet,
-};
+use super::context::Context;
 use crate::{
     api::{
         self,
@@ -34,6 +22,20 @@ use crate::{
     meta::{
         ApiError, Data, ErrorKind, Event, Labels, Object, Result, controller_reference, kinds,
         labels,
+    },
+    rollout::{
+        content::Snapshot,
+        observed::Horizon,
+        outcome::{Outcome, Refusal},
+        plan::{
+            Plan,
+            writes::{MemberWrite, RevisionWrite, SnapshotWrite},
+        },
+        stored::{
+            StoredFleet,
+            record::{METADATA, Record},
+            revision,
+        },
     },
 };
 
@@ -266,7 +268,7 @@ impl Writer<'_> {
     /// A new revision inherits the progress. After a restore, the cache may have yet to show that.
     async fn confirm_that_all_revisions_are_known(&self) -> Result<()> {
         let revisions = Collection {
-            selector: revision::LABEL.into(),
+            selector: revision::REVISION_LABEL.into(),
             metadata_only: true,
             ..Collection::new(kinds::CONTROLLER_REVISION, self.fleet.key.scope())
         };
@@ -296,7 +298,7 @@ impl Writer<'_> {
             name = format!("{name}-{copy}");
             annotations.insert(revision::COPY.into(), copy.to_string());
         }
-        let labels = labels::of([(revision::LABEL, revision)]);
+        let labels = labels::of([(revision::REVISION_LABEL, revision)]);
         let metadata = self.metadata(&name, labels, annotations);
         let manifest = json!({"metadata": metadata, "revision": number, "data": data});
         let scope = self.fleet.key.scope();

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use tokio::time::Instant;
 
-use super::{
-    clock::Time, content::Snapshot, memory::Memory, revision::StoredRevision, stored::StoredFleet,
-    targets::Targets,
-};
 use crate::{
     client::{cache::Cache, events::Events},
     meta::{Key, Kind, kinds},
     registry::{hub::Hub, shard_leases::ShardLeases},
+    rollout::{
+        clock::Time,
+        content::Snapshot,
+        memory::Memory,
+        stored::{StoredFleet, revision::StoredRevision},
+        targets::Targets,
+    },
 };
 
 pub struct Context {

@@ -6,13 +6,7 @@ use dashmap::DashMap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    content::Snapshot,
-    context::Context,
-    metrics, pass,
-    revision::{self, StoredRevision},
-    stored::StoredFleet,
-};
+use super::{context::Context, metrics, pass};
 use crate::{
     api::{
         self,
@@ -27,6 +21,13 @@ use crate::{
     },
     meta::{self, Key, kinds},
     registry::{hub::Hub, registration::labelling::StoredTarget, shard_leases::ShardLeases},
+    rollout::{
+        content::Snapshot,
+        stored::{
+            StoredFleet,
+            revision::{self, StoredRevision},
+        },
+    },
 };
 
 /// Members change in bursts; one pass sees them together.
@@ -46,7 +47,7 @@ pub fn start(
         .follow(&fleets, Source::new(api::FLEET, hub.scope.clone()));
     let source = Source::new(kinds::CONTROLLER_REVISION, hub.scope.clone());
     hub.cluster
-        .follow(&revisions, source.labelled(revision::LABEL));
+        .follow(&revisions, source.labelled(revision::REVISION_LABEL));
     let snapshots = [
         Cache::new(|object| Snapshot::of(kinds::SECRET, object)),
         Cache::new(|object| Snapshot::of(kinds::CONFIG_MAP, object)),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::stored::StoredFleet;
 use crate::{
     api::conditions::{READY, STALLED},
     client::cache::Cache,
     meta::Key,
+    rollout::stored::StoredFleet,
     telemetry::metrics::{METRICS, labels},
 };
 

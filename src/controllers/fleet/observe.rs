@@ -5,27 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use k8s_openapi::jiff::Timestamp;
-
-use super::{
-    content::{Originals, Snapshot},
-    context::Context,
-    observed::{Cluster, Horizon, Neighbour, Observed, Tenancy},
-    plan::pinning,
-    record::{History, METADATA},
-    stored::{Spec, StoredFleet},
-    targets::Targets,
-};
+use super::context::Context;
 use crate::{
     api::{
-        fleet::{
-            MemberMetadata,
-            controls::HOLD,
-            health::Health,
-            member::{DETACHED_FROM, FLEET},
-            pins,
-        },
-        horizon::{HorizonSpec, Placement, stored::StoredHorizon},
+        fleet::{health::Health, member::FLEET, pins},
+        horizon::Placement,
         reason::Reason,
     },
     meta::{self, Result},
@@ -33,6 +17,14 @@ use crate::{
         hub::Hub,
         registration::registered::Registered,
         shard_leases::{self, ShardLease},
+    },
+    rollout::{
+        content::{Originals, Snapshot},
+        members::{horizon, sort_out},
+        observed::{Cluster, Horizon, Observed, Tenancy},
+        plan::pinning,
+        stored::{Spec, StoredFleet},
+        targets::Targets,
     },
 };
 
@@ -128,34 +120,6 @@ fn from_caches<'a>(
     }
 }
 
-/// Tells the fleet's members from the other Horizons of its namespace.
-pub fn sort_out<'a>(
-    horizons: impl Iterator<Item = &'a StoredHorizon>,
-    fleet: &StoredFleet,
-    spec: &Spec,
-) -> (Vec<Arc<Horizon>>, Vec<Neighbour>) {
-    let required = spec.rollout.required_conditions();
-    let mut members = Vec::new();
-    let mut neighbours = Vec::new();
-    for stored in horizons {
-        match stored.annotations.get(FLEET) {
-            Some(name) if **name == *fleet.key.name => {
-                members.push(Arc::new(horizon(stored, &required)));
-            }
-            other => neighbours.push(Neighbour {
-                name: stored.key.name.clone(),
-                has_fleet: other.is_some(),
-                stands_in_on: stored
-                    .annotations
-                    .get(DETACHED_FROM)
-                    .filter(|name| ***name == *fleet.key.name)
-                    .map(|_| stored.placement.label().into()),
-            }),
-        }
-    }
-    (members, neighbours)
-}
-
 pub fn snapshots(context: &Context, fleet: &StoredFleet) -> Vec<Arc<Snapshot>> {
     let caches = context.snapshots.iter();
     let all = caches.flat_map(|cache| cache.with_prefix(&fleet.key.sibling("")));
@@ -223,47 +187,4 @@ fn unlisted_labels(hub: &Hub, registered: &Registered) -> Option<String> {
     }
     let notice = registered.notice.as_ref()?;
     (notice.reason == Reason::SourceUnavailable).then(|| notice.message.clone())
-}
-
-pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
-    Horizon {
-        name: stored.key.name.clone(),
-        cluster: stored.placement.label().into(),
-        uid: stored.uid.clone(),
-        resource_version: stored.resource_version.clone(),
-        generation: stored.generation,
-        created_at: stored.created_at.map_or(0, Timestamp::as_second),
-        owner: stored.controller.clone(),
-        spec_hash: stored.spec_hash.clone().unwrap_or_default(),
-        history: History::of(&stored.annotations),
-        pins: pins::of(&stored.annotations),
-        paths: stored.spec.as_ref().map(pins::paths_of).unwrap_or_default(),
-        held_by_target: stored.status.held_by_target.clone(),
-        metadata: match stored.annotations.get(METADATA) {
-            Some(json) => serde_json::from_str(json).ok(),
-            None => stored.has_fleet_label.then(MemberMetadata::default),
-        },
-        is_deleting: stored.is_deleting,
-        is_suspended: stored.spec.as_ref().is_ok_and(HorizonSpec::is_suspended),
-        is_held: stored
-            .annotations
-            .get(HOLD)
-            .is_some_and(|value| value == "true"),
-        is_observed: stored.is_observed(),
-        is_away: stored.status.conditions.is_cluster_unavailable(),
-        health: health(stored, required),
-        soak: stored.status.soak.clone(),
-        last_look: stored.status.last_look.clone(),
-    }
-}
-
-fn health(stored: &StoredHorizon, required: &[&str]) -> Health {
-    if stored.is_deleting {
-        Health::unknown(Reason::Deleting, "the Horizon is being deleted")
-    } else if stored.is_observed() {
-        Health::of(&stored.status.conditions, required)
-    } else {
-        let message = "the change has not been acted on yet";
-        Health::unknown(Reason::NotObservedYet, message)
-    }
 }

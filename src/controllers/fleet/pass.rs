@@ -4,21 +4,19 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-use super::{
-    apply,
-    context::Context,
-    observe,
-    plan::{
-        self,
-        teardown::{self, Teardown},
-    },
-    status::{self, Report},
-    stored::{Spec, StoredFleet},
-};
+use super::{apply, context::Context, observe};
 use crate::{
     api::{self, deletion::FLEET_FINALIZER},
     client::{Connection, events::Subject, jittered},
     meta::{self, Key, Result},
+    rollout::{
+        plan::{
+            self,
+            membership::teardown::{self, Teardown},
+        },
+        status::{self, Report},
+        stored::{Spec, StoredFleet},
+    },
 };
 
 const RETRY: Duration = Duration::from_secs(2);

@@ -13,7 +13,7 @@ use crate::{
         output,
         rollout::{fleet::Fleet, steer},
     },
-    controllers::fleet::{MemberState, Seat, Survey, WaveSurvey},
+    rollout::survey::{MemberState, Seat, Survey, WaveSurvey},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

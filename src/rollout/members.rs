@@ -1,0 +1,95 @@
+//! Reads a fleet's members from the stored Horizons of its namespace.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    observed::{Horizon, Neighbour},
+    stored::{
+        Spec, StoredFleet,
+        record::{History, METADATA},
+    },
+};
+use crate::api::{
+    fleet::{
+        MemberMetadata,
+        controls::HOLD,
+        health::Health,
+        member::{DETACHED_FROM, FLEET},
+        pins,
+    },
+    horizon::{HorizonSpec, stored::StoredHorizon},
+    reason::Reason,
+};
+
+/// Tells the fleet's members from the other Horizons of its namespace.
+pub fn sort_out<'a>(
+    horizons: impl Iterator<Item = &'a StoredHorizon>,
+    fleet: &StoredFleet,
+    spec: &Spec,
+) -> (Vec<Arc<Horizon>>, Vec<Neighbour>) {
+    let required = spec.rollout.required_conditions();
+    let mut members = Vec::new();
+    let mut neighbours = Vec::new();
+    for stored in horizons {
+        match stored.annotations.get(FLEET) {
+            Some(name) if **name == *fleet.key.name => {
+                members.push(Arc::new(horizon(stored, &required)));
+            }
+            other => neighbours.push(Neighbour {
+                name: stored.key.name.clone(),
+                has_fleet: other.is_some(),
+                stands_in_on: stored
+                    .annotations
+                    .get(DETACHED_FROM)
+                    .filter(|name| ***name == *fleet.key.name)
+                    .map(|_| stored.placement.label().into()),
+            }),
+        }
+    }
+    (members, neighbours)
+}
+
+pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
+    Horizon {
+        name: stored.key.name.clone(),
+        cluster: stored.placement.label().into(),
+        uid: stored.uid.clone(),
+        resource_version: stored.resource_version.clone(),
+        generation: stored.generation,
+        created_at: stored.created_at.map_or(0, Timestamp::as_second),
+        owner: stored.controller.clone(),
+        spec_hash: stored.spec_hash.clone().unwrap_or_default(),
+        history: History::of(&stored.annotations),
+        pins: pins::of(&stored.annotations),
+        paths: stored.spec.as_ref().map(pins::paths_of).unwrap_or_default(),
+        held_by_target: stored.status.held_by_target.clone(),
+        metadata: match stored.annotations.get(METADATA) {
+            Some(json) => serde_json::from_str(json).ok(),
+            None => stored.has_fleet_label.then(MemberMetadata::default),
+        },
+        is_deleting: stored.is_deleting,
+        is_suspended: stored.spec.as_ref().is_ok_and(HorizonSpec::is_suspended),
+        is_held: stored
+            .annotations
+            .get(HOLD)
+            .is_some_and(|value| value == "true"),
+        is_observed: stored.is_observed(),
+        is_away: stored.status.conditions.is_cluster_unavailable(),
+        health: health(stored, required),
+        soak: stored.status.soak.clone(),
+        last_look: stored.status.last_look.clone(),
+    }
+}
+
+fn health(stored: &StoredHorizon, required: &[&str]) -> Health {
+    if stored.is_deleting {
+        Health::unknown(Reason::Deleting, "the Horizon is being deleted")
+    } else if stored.is_observed() {
+        Health::of(&stored.status.conditions, required)
+    } else {
+        let message = "the change has not been acted on yet";
+        Health::unknown(Reason::NotObservedYet, message)
+    }
+}

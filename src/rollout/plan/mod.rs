@@ -1,0 +1,379 @@
+//! The one decision of a fleet. Pure: the fleet, its members, its clusters and the time go in, and
+//! writes come out.
+
+pub mod attempt;
+pub mod budget;
+pub mod gates;
+mod history;
+pub mod member;
+pub mod membership;
+pub mod pinning;
+mod tolerance;
+mod version1;
+pub mod waves;
+pub mod writes;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use self::{
+    member::{
+        Member,
+        looks::{self, Look},
+        moves::{Move, Why},
+        rollback, trials,
+    },
+    membership::{
+        Membership,
+        removal::{self, Removal},
+    },
+    waves::{Frontier, WaveState},
+    writes::{BATCH, MemberWrite, RevisionWrite, SnapshotWrite},
+};
+use super::{
+    clock::Time,
+    memory::{Memory, Timers},
+    observed::Observed,
+    outcome::Outcome,
+    stored::{
+        progress::{Intent, Progress},
+        record::Written,
+    },
+    targets::Targets,
+};
+use crate::api::fleet::PendingApproval;
+
+pub struct Plan<'a> {
+    pub snapshot_writes: Vec<SnapshotWrite>,
+    pub revision_writes: Vec<RevisionWrite>,
+    pub member_writes: Vec<MemberWrite<'a>>,
+    /// When time alone may change the plan.
+    pub recheck_at: Option<Time>,
+    memory: Memory,
+    /// The rest is what the status reports.
+    pub membership: Membership<'a>,
+    pub progress: Progress,
+    pub phase: Phase,
+    pub removal: Removal<'a>,
+    pub pending_approvals: Vec<PendingApproval>,
+}
+
+impl Plan<'_> {
+    /// For the next pass.
+    pub fn memory_after(&self, outcome: &Outcome) -> Memory {
+        let mut memory = self.memory.clone();
+        memory.replies.extend(outcome.replies.iter().cloned());
+        memory
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Phase {
+    Rolling(Frontier),
+    Halted,
+    RollingBack,
+    RolledBack,
+}
+
+pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
+    let mut timers = Timers::new(&observed.memory, observed.now);
+    let mut progress = attempt::resume(observed);
+    let mut membership = membership::of(observed, &progress, targets, &mut timers);
+    let pending = budget::pending(observed, &progress.intents);
+    budget::mark_written(&mut membership.members, &pending);
+    for leaving in &mut membership.leaving_in_mid_change {
+        trials::seal(observed, leaving);
+        trials::keep_time(observed, leaving, None);
+    }
+    trials::judge(
+        observed,
+        &mut membership.members,
+        &mut progress.attempt,
+        &mut timers,
+    );
+    waves::note_populated(observed, &membership.members, &mut progress);
+    let removal = removal::decide(observed, &membership, &mut progress.removals, &mut timers);
+
+    let members = &membership.members;
+    let pending_approvals = gates::note_decisions(observed, members, &mut progress);
+    let (phase, mut moves) = if progress.attempt.failure.is_some() {
+        after_failure(observed, members, &mut progress, targets)
+    } else {
+        roll_out(
+            observed,
+            members,
+            &mut progress,
+            &pending,
+            &pending_approvals,
+        )
+    };
+    put_edits_back(observed, members, &progress, &mut moves, targets);
+    let to_look_at = keep_those_that_may_go(observed, &mut moves, &mut timers);
+    moves.extend(members.iter().filter_map(joining));
+    let moves = budget::within_budget(observed, moves, &membership, &pending);
+    if let Phase::Rolling(Frontier {
+        state: WaveState::Gated(gate),
+        ..
+    }) = phase
+        && let Some(opens) = gate.opens()
+    {
+        timers.recheck_by(observed.now + (opens - observed.wall_clock));
+    }
+    for intent in &pending {
+        timers.recheck_by(budget::expiry(observed, intent));
+    }
+    budget::note_intents(observed, &moves, &mut progress.intents);
+
+    let mut member_writes: Vec<_> = moves
+        .into_iter()
+        .map(|next| next.write(observed, &progress))
+        .collect();
+    member_writes.extend(removal.writes(observed));
+
+    let mut revision_writes = history::store(observed, &progress, !member_writes.is_empty());
+    let trimming = history::trim(observed, &progress, &mut timers);
+    if revision_writes.is_empty() {
+        revision_writes = trimming;
+    }
+    for member in &mut membership.members {
+        if let Some(record) = &mut member.record
+            && to_look_at.contains(&member.name)
+        {
+            record.look = Some(looks::request(observed));
+        }
+    }
+    let members = &membership.members;
+    let notes = notes(observed, &membership, &member_writes);
+    member_writes.extend(notes);
+    let labels = labels(observed, members, &member_writes);
+    member_writes.extend(labels);
+
+    let is_quiet = revision_writes.is_empty() && member_writes.is_empty() && pending.is_empty();
+    let snapshot_writes =
+        pinning::snapshots(observed, &progress, &member_writes, is_quiet, &mut timers);
+
+    Plan {
+        snapshot_writes,
+        revision_writes,
+        member_writes,
+        recheck_at: timers.recheck_at,
+        memory: Memory {
+            since: timers.since,
+            replies: replies_to_keep(observed),
+            is_of_a_command: false,
+        },
+        membership,
+        progress,
+        phase,
+        removal,
+        pending_approvals,
+    }
+}
+
+fn replies_to_keep(observed: &Observed) -> HashMap<String, Written> {
+    let mut replies = observed.memory.replies.clone();
+    replies.retain(|name, reply| {
+        let horizon = observed.member_named(name);
+        horizon.is_some_and(|horizon| Memory::is_needed(reply, &horizon.history))
+    });
+    replies
+}
+
+/// Takes out the moves that must wait, whatever they are for. Gives the members that wait for a
+/// look which is yet to be asked for.
+fn keep_those_that_may_go(
+    observed: &Observed,
+    moves: &mut Vec<Move>,
+    timers: &mut Timers,
+) -> BTreeSet<Arc<str>> {
+    let mut to_look_at = BTreeSet::new();
+    moves.retain(|next| {
+        let member = next.member;
+        if observed.spec.rollout.is_paused() || !member.is_reconciled() {
+            return false;
+        }
+        if let Some(until) = next.delayed_until(observed.now) {
+            timers.recheck_by(until);
+            return false;
+        }
+        if !member.is_reported_down() || next.to.is_suspended {
+            return true;
+        }
+        if member.look == Look::None {
+            to_look_at.insert(member.name.clone());
+        }
+        member.look == Look::Fresh
+    });
+    to_look_at
+}
+
+fn roll_out<'m, 'a>(
+    observed: &Observed,
+    members: &'m [Member<'a>],
+    progress: &mut Progress,
+    pending: &[Intent],
+    pending_approvals: &[PendingApproval],
+) -> (Phase, Vec<Move<'m, 'a>>) {
+    let mut frontier = waves::advance(observed, members, progress, pending_approvals);
+    let due = members.iter().filter(|member| {
+        member.is_outdated() && !member.is_settling() && joining(member).is_none()
+    });
+    let mut moves: Vec<_> = due.filter_map(Move::forward).collect();
+    moves.retain(|next| next.member.wave <= frontier.wave || next.why == Why::Suspension);
+    let closed = gates::hold_back(observed, &progress.attempt, &mut moves);
+    let is_moving = |member: &Member| {
+        member.wave == frontier.wave
+            && member.is_able()
+            && member.is_at_target()
+            && member.is_on_trial()
+    };
+    if let Some((_, gate)) = closed.iter().find(|(wave, _)| *wave == frontier.wave)
+        && moves.iter().all(|next| next.member.wave != frontier.wave)
+        && !members.iter().any(is_moving)
+    {
+        frontier.state = WaveState::Gated(*gate);
+    }
+    if frontier.first_goes_alone {
+        budget::first_alone(observed, &mut moves, members, pending);
+    }
+    (Phase::Rolling(frontier), moves)
+}
+
+fn after_failure<'m, 'a>(
+    observed: &Observed,
+    members: &'m [Member<'a>],
+    progress: &mut Progress,
+    targets: &mut Targets,
+) -> (Phase, Vec<Move<'m, 'a>>) {
+    let Some(failure) = progress
+        .attempt
+        .failure
+        .as_ref()
+        .filter(|_| observed.spec.rollout.rolls_back())
+    else {
+        return (Phase::Halted, Vec::new());
+    };
+    let mut moves = rollback::returns(observed, members, progress, failure, targets);
+    if moves.is_empty() && !failure.rolled_back {
+        return (Phase::Halted, moves);
+    }
+    moves.retain(|next| next.member.is_within_reach());
+    progress.attempt.roll_back();
+
+    let is_under_way = !moves.is_empty()
+        || members
+            .iter()
+            .any(|member| member.uses_budget() && member.is_within_reach());
+    (
+        if is_under_way {
+            Phase::RollingBack
+        } else {
+            Phase::RolledBack
+        },
+        moves,
+    )
+}
+
+/// A member that is given nothing else gets back what was last released to it. One that is left
+/// with a failed revision stays as it is, for a person to examine.
+fn put_edits_back<'m, 'a>(
+    observed: &Observed,
+    members: &'m [Member<'a>],
+    progress: &Progress,
+    moves: &mut Vec<Move<'m, 'a>>,
+    targets: &mut Targets,
+) {
+    let failure = progress.attempt.failure.as_ref();
+    let is_rolled_back =
+        failure.is_some_and(|it| it.rolled_back) && observed.spec.rollout.rolls_back();
+    let moving: BTreeSet<_> = moves.iter().map(|next| next.member.name.clone()).collect();
+    for member in members {
+        let Some(record) = member.record.as_ref().filter(|_| !member.is_intact()) else {
+            continue;
+        };
+        let has_failed = failure.is_some_and(|it| it.targets.contains(&record.target.hash));
+        let is_trying_it = member.is_on(&observed.revision.name) && member.is_unproven();
+        let is_suspect = failure.is_some() && !is_rolled_back && is_trying_it;
+        let is_examined = member.is_edited() && (has_failed || is_suspect);
+        if member.is_within_reach()
+            && member.target.is_ok()
+            && !is_examined
+            && !moving.contains(&member.name)
+        {
+            moves.extend(rollback::restoration(observed, member, targets));
+        }
+    }
+}
+
+/// A new member gets its wave's last good revision at once, whatever the rollout is doing.
+fn joining<'m, 'a>(member: &'m Member<'a>) -> Option<Move<'m, 'a>> {
+    let to = member
+        .wave_last_good
+        .clone()
+        .filter(|_| member.horizon.is_none() && !member.is_held)?;
+    Some(Move {
+        member,
+        to,
+        why: Why::Joining,
+    })
+}
+
+/// Stores the records that have changed, and adopts the members of an earlier fleet of this name.
+fn notes<'a>(
+    observed: &Observed,
+    membership: &Membership<'a>,
+    writes: &[MemberWrite],
+) -> Vec<MemberWrite<'a>> {
+    let leaving = membership.leaving_in_mid_change.iter();
+    let leaving = leaving.filter(|member| member.horizon.is_some_and(|it| observed.owns(it)));
+    let notes = membership
+        .members
+        .iter()
+        .chain(leaving)
+        .filter_map(|member| {
+            let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
+            let is_stored = member.record.as_ref() == horizon.history.record()
+                && member
+                    .record
+                    .as_ref()
+                    .is_none_or(|it| it.target.pins == horizon.pins);
+            // Its shard is about to write it, and more to note follows.
+            let can_wait =
+                !horizon.is_observed && horizon.history.record().is_some() && member.has_shard;
+            if (is_stored || can_wait) && observed.owns(horizon)
+                || writes.iter().any(|write| write.name() == &*member.name)
+            {
+                return None;
+            }
+            Some(MemberWrite::Note {
+                horizon,
+                record: member.record.clone(),
+            })
+        });
+    notes.take(BATCH).collect()
+}
+
+/// Follows the template, and not the Horizon's own labels, so it never fights another writer.
+fn labels<'a>(
+    observed: &Observed,
+    members: &[Member<'a>],
+    writes: &[MemberWrite],
+) -> Vec<MemberWrite<'a>> {
+    if observed.spec.rollout.is_paused() {
+        return Vec::new();
+    }
+    let labels = members.iter().filter_map(|member| {
+        let horizon = member.horizon.filter(|horizon| !horizon.is_deleting)?;
+        let is_due = member.target.is_ok()
+            && !member.is_held
+            && horizon.metadata.as_ref() != Some(&member.metadata)
+            && writes.iter().all(|write| write.name() != &*member.name);
+        is_due.then(|| MemberWrite::Label {
+            horizon,
+            metadata: member.metadata.clone(),
+        })
+    });
+    labels.take(BATCH).collect()
+}

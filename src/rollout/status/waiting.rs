@@ -1,0 +1,135 @@
+//! What the status says of approvals, skips and windows.
+
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
+
+use crate::{
+    api::{
+        conditions::READY,
+        fleet::{FleetStatus, Waiting, controls::Verb},
+        reason::Reason,
+    },
+    meta::Event,
+    rollout::{
+        observed::Observed,
+        plan::{
+            Phase, Plan, attempt,
+            gates::Gate,
+            waves::{Frontier, WaveState},
+        },
+        stored::progress::Decision,
+    },
+};
+
+const DAY: i64 = 86_400;
+
+fn time(seconds: i64) -> Time {
+    Time(Timestamp::from_second(seconds).unwrap_or_default())
+}
+
+pub fn reason(gate: Gate) -> Reason {
+    match gate {
+        Gate::Approval => Reason::AwaitingApproval,
+        Gate::Window { .. } => Reason::OutsideWindow,
+    }
+}
+
+pub fn message(observed: &Observed, plan: &Plan, wave: &str, gate: Gate) -> String {
+    let fleet = &observed.fleet.key;
+    match gate {
+        Gate::Approval => format!(
+            "wave {wave} waits for an approval; run `horizon-operator rollout approve {} -n {} --wave {wave} --revision {}`",
+            fleet.name, fleet.namespace, plan.progress.last_number
+        ),
+        Gate::Window { opens: Some(opens) } => format!(
+            "wave {wave} waits for its window, which opens at {}",
+            time(opens).0
+        ),
+        Gate::Window { opens: None } => {
+            format!("wave {wave} waits for a window that never opens again")
+        }
+    }
+}
+
+/// `shown` is the reason of the fleet's conditions, in which a pause, say, comes first.
+pub fn of(
+    observed: &Observed,
+    plan: &Plan,
+    status: &FleetStatus,
+    shown: Reason,
+) -> Option<Waiting> {
+    let Phase::Rolling(Frontier {
+        state: WaveState::Gated(gate),
+        ..
+    }) = plan.phase
+    else {
+        return None;
+    };
+    if shown != reason(gate) {
+        return None;
+    }
+    let before = &observed.fleet.status;
+    let is_same_wait = before.revision_number == status.revision_number
+        && before.current_wave == status.current_wave
+        && before
+            .conditions
+            .get(READY)
+            .is_some_and(|ready| ready.reason == shown);
+    let earlier = before.waiting.as_ref().filter(|_| is_same_wait);
+    let since = earlier.map_or(observed.wall_clock, |waiting| waiting.since.0.as_second());
+    // A weekly window is never more than seven days off.
+    let patience = if gate == Gate::Approval { DAY } else { 8 * DAY };
+    Some(Waiting {
+        since: time(since),
+        until: gate.opens().map(time),
+        too_long: observed.wall_clock - since > patience,
+    })
+}
+
+pub fn overdue_event(before: &FleetStatus, status: &FleetStatus) -> Option<Event> {
+    let is_too_long = |status: &FleetStatus| {
+        status
+            .waiting
+            .as_ref()
+            .is_some_and(|waiting| waiting.too_long)
+    };
+    let (since, ready) = (
+        &status.waiting.as_ref()?.since,
+        status.conditions.get(READY)?,
+    );
+    (is_too_long(status) && !is_too_long(before)).then(|| {
+        Event::warning(
+            Reason::WaitingTooLong,
+            format!("since {}, {}", since.0, ready.message),
+        )
+    })
+}
+
+/// For the decisions that this pass has put on record.
+pub fn decision_events(observed: &Observed, plan: &Plan) -> Vec<Event> {
+    let stored = attempt::head(observed).and_then(|head| head.progress.as_ref());
+    let is_new = |decision: &&Decision| {
+        stored.is_none_or(|stored| !stored.attempt.story.decisions.contains(decision))
+    };
+    let event = |Decision { verb, wave, by, .. }: &Decision| {
+        let (reason, done) = match verb {
+            Verb::Approved => (Reason::WaveApproved, "approved"),
+            Verb::Skipped => (Reason::WaveSkipped, "skipped"),
+        };
+        let who = by.as_deref().unwrap_or("somebody");
+        Event::normal(
+            reason,
+            format!(
+                "{who} has {done} wave {wave} for revision {}",
+                plan.progress.last_number
+            ),
+        )
+    };
+    plan.progress
+        .attempt
+        .story
+        .decisions
+        .iter()
+        .filter(is_new)
+        .map(event)
+        .collect()
+}

@@ -1,0 +1,257 @@
+//! Where each wave and member stands, for a person to read. Pure.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
+
+use super::{
+    clock::Time,
+    observed::Observed,
+    plan::{Phase, Plan, gates, member::Member, waves::WaveState},
+    stored::progress::Attempt,
+    targets::Rendered,
+};
+use crate::api::fleet::{FailingMember, MemberMetadata, health::Health};
+
+pub struct Survey {
+    /// The name of the revision that the fleet's spec and the hub's objects make.
+    pub revision: String,
+    /// In order, with the last wave.
+    pub waves: Vec<WaveSurvey>,
+    /// In the order of their waves, and then of their clusters' names.
+    pub seats: Vec<Seat>,
+    /// The clusters that have a member, and no longer match.
+    pub leaving: Vec<Arc<str>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WaveSurvey {
+    pub name: String,
+    pub state: WaveProgress,
+    pub members: usize,
+    pub updated: usize,
+    pub needs_approval: bool,
+    /// Set while its window is closed, and it has members to change.
+    pub window_opens: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+pub enum WaveProgress {
+    Pending,
+    InProgress,
+    Passed,
+    Skipped,
+    Failed,
+    Empty,
+}
+
+/// One cluster's place in the fleet.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Seat {
+    pub cluster: Arc<str>,
+    pub name: Arc<str>,
+    pub wave: String,
+    pub state: MemberState,
+    /// The number of the revision that it runs.
+    pub revision: Option<i64>,
+    /// When its soak ends or, while it is updating, its deadline.
+    pub until: Option<Timestamp>,
+    pub needs_approval: bool,
+    /// Healthy, Unhealthy or Unknown. `None` until the member has been created.
+    pub health: Option<&'static str>,
+    /// When that was first seen.
+    pub health_since: Option<Timestamp>,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    #[serde(skip)]
+    pub is_at_target: bool,
+    /// `None` if the fleet has no valid spec for it.
+    #[serde(skip)]
+    pub target: Option<Arc<Rendered>>,
+    #[serde(skip)]
+    pub metadata: MemberMetadata,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+pub enum MemberState {
+    Pending,
+    Updating,
+    Soaking,
+    Updated,
+    /// It has the revision and is not ready, but no rollout waits for it.
+    NotReady,
+    /// It is not seen to be healthy, nor to be unhealthy.
+    Unknown,
+    Failed,
+    /// It has failed, and has been taken back.
+    RolledBack,
+    Held,
+    Suspended,
+    Unreachable,
+    Invalid,
+}
+
+impl Seat {
+    /// Whether it takes its change once its wave's turn has come.
+    pub fn is_waiting(&self) -> bool {
+        !self.is_at_target && matches!(self.state, MemberState::Pending | MemberState::Unknown)
+    }
+}
+
+impl Survey {
+    pub fn of(observed: &Observed, plan: &Plan) -> Self {
+        let mut members: Vec<_> = plan.membership.members.iter().collect();
+        members.sort_by_key(|member| member.wave);
+        let seats = members.iter().map(|member| seat(observed, plan, member));
+        let leaving = plan.membership.deselected.iter();
+        Self {
+            revision: observed.revision.name.clone(),
+            waves: (0..=observed.spec.last_wave())
+                .map(|index| wave(observed, plan, index))
+                .collect(),
+            seats: seats.collect(),
+            leaving: leaving.map(|horizon| horizon.cluster.clone()).collect(),
+        }
+    }
+}
+
+fn timestamp(time: Time) -> Option<Timestamp> {
+    Timestamp::from_second(time).ok()
+}
+
+fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
+    let name = observed.spec.rollout.wave_name(index).to_owned();
+    let members = || {
+        plan.membership
+            .members
+            .iter()
+            .filter(|member| member.wave == index)
+    };
+    let attempt = &plan.progress.attempt;
+    let is_current = matches!(plan.phase, Phase::Rolling(frontier) if frontier.wave == index && frontier.state != WaveState::Idle);
+    let state = if members().next().is_none() {
+        WaveProgress::Empty
+    } else if attempt
+        .failure
+        .as_ref()
+        .is_some_and(|failure| failure.wave == name)
+    {
+        WaveProgress::Failed
+    } else if is_current {
+        WaveProgress::InProgress
+    } else if attempt.skipped_waves.contains(&name) {
+        WaveProgress::Skipped
+    } else if attempt.finished || attempt.passed_waves.contains(&name) {
+        WaveProgress::Passed
+    } else {
+        WaveProgress::Pending
+    };
+    let has_changes = members().any(|member| gates::change_of(member).is_some());
+    let closed = observed
+        .spec
+        .window(index)
+        .filter(|window| has_changes && !window.is_open(observed.wall_clock));
+    WaveSurvey {
+        state,
+        members: members().count(),
+        updated: members().filter(|member| member.is_at_target()).count(),
+        needs_approval: plan
+            .pending_approvals
+            .iter()
+            .any(|pending| pending.wave == name),
+        window_opens: closed
+            .and_then(|window| timestamp(window.opening_after(observed.wall_clock)?)),
+        name,
+    }
+}
+
+fn seat(observed: &Observed, plan: &Plan, member: &Member) -> Seat {
+    let attempt = &plan.progress.attempt;
+    let wave = observed.spec.rollout.wave_name(member.wave);
+    let state = state(member, attempt);
+    let trouble = failure_of(member, attempt)
+        .cloned()
+        .or_else(|| member.trouble());
+    let (reason, message) = trouble.map(|it| (it.reason, it.message)).unzip();
+    let is_gated = plan
+        .pending_approvals
+        .iter()
+        .any(|pending| pending.wave == wave);
+    let revision = if member.is_at_target() {
+        Some(plan.progress.last_number)
+    } else {
+        let record = member.record.as_ref();
+        record.and_then(|record| Some(observed.stored_revision(&record.target.revision)?.number))
+    };
+    Seat {
+        cluster: member.cluster.clone(),
+        name: member.name.clone(),
+        wave: wave.into(),
+        state,
+        revision,
+        until: member
+            .awaited_until
+            .filter(|_| matches!(state, MemberState::Updating | MemberState::Soaking))
+            .and_then(timestamp),
+        needs_approval: is_gated
+            && gates::change_of(member)
+                .is_some_and(|hash| !gates::is_approved(attempt, wave, &hash)),
+        health: member.health.map(Into::into),
+        health_since: member.health.and_then(Health::since),
+        reason,
+        message,
+        is_at_target: member.is_at_target(),
+        target: member.target.clone().ok(),
+        metadata: member.metadata.clone(),
+    }
+}
+
+/// As it was when it failed.
+fn failure_of<'a>(member: &Member, attempt: &'a Attempt) -> Option<&'a FailingMember> {
+    let failed = attempt.failure.iter().flat_map(|failure| &failure.members);
+    failed
+        .map(|failed| &failed.report)
+        .find(|report| report.name == *member.name)
+}
+
+fn state(member: &Member, attempt: &Attempt) -> MemberState {
+    let has_failed = match (&member.target, &attempt.failure) {
+        (Ok(wanted), Some(failure)) => failure.targets.contains(&wanted.target.hash),
+        _ => false,
+    };
+    let is_changing = member.change().is_some() && !member.is_overdue;
+    // Right after a write, a member is unknown only until its shard and its checks have had a turn.
+    let is_coming_up = is_changing
+        && member.health.is_some_and(Health::is_pending)
+        && !member.change().is_some_and(|change| change.was_healthy);
+    if member.is_held {
+        MemberState::Held
+    } else if member.awaits_its_labels() {
+        MemberState::Unknown
+    } else if member.target.is_err() {
+        MemberState::Invalid
+    } else if has_failed && !member.is_at_target() {
+        MemberState::RolledBack
+    } else if has_failed || member.is_tolerated {
+        MemberState::Failed
+    } else if !member.is_within_reach() {
+        MemberState::Unreachable
+    } else if member.is_unknown() && !is_coming_up {
+        MemberState::Unknown
+    } else if !member.is_at_target() {
+        MemberState::Pending
+    } else if !member.is_able() {
+        MemberState::Suspended
+    } else if member.is_healthy() && member.change().is_some() {
+        MemberState::Soaking
+    } else if member.is_healthy() {
+        MemberState::Updated
+    } else if is_changing {
+        MemberState::Updating
+    } else {
+        MemberState::NotReady
+    }
+}
