@@ -20,8 +20,9 @@ use crate::{
         output::{self, Format},
     },
     client::Connection,
-    controllers::horizon::{self, Check, Proxied},
+    dashboard::permissions,
     meta::{ApiError, ErrorKind, Key, Scope, kinds},
+    probe::{proxied::Proxied, state::Check},
     registry::{
         connection::{
             outage::diagnose,
@@ -277,7 +278,9 @@ impl Subject {
         namespaces: &Namespaces,
         report: &mut Report,
     ) {
-        let review = horizon::access().review_each(connection, namespaces).await;
+        let review = permissions::access()
+            .review_each(connection, namespaces)
+            .await;
         let Some(review) = report.need(
             "permissions",
             review.map_err(|error| format!("the cluster won't say what is allowed: {error}")),

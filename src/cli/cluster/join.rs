@@ -21,7 +21,7 @@ use crate::{
         output,
     },
     client::{Connection, config::credential::Validity},
-    controllers::horizon,
+    dashboard::permissions,
     meta::{self, Key, Labels, Object, kinds, names::short_hash},
     registry::registration::{
         self, DRAINING, LABEL, Registration, access,
@@ -361,7 +361,7 @@ async fn try_access(
     account: &Key,
     namespaces: &Namespaces,
 ) -> anyhow::Result<()> {
-    let review = horizon::access().review(connection, namespaces).await?;
+    let review = permissions::access().review(connection, namespaces).await?;
     ensure!(
         review.missing.is_empty(),
         "it lacks {}",

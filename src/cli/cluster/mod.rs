@@ -16,7 +16,7 @@ use super::{
     flags::{self, HubAccess},
     output,
 };
-use crate::{controllers::horizon, meta::Scope, registry::registration::namespaces::Namespaces};
+use crate::{dashboard::permissions, meta::Scope, registry::registration::namespaces::Namespaces};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -86,7 +86,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Remove(remove) => remove::run(&args.hub, home, remove).await,
         Command::Access { namespaces } => {
             let namespaces = namespaces.unwrap_or(Namespaces::All);
-            let objects = horizon::access().grant("horizon-operator", &namespaces);
+            let objects = permissions::access().grant("horizon-operator", &namespaces);
             let manifests: Vec<_> = objects.into_iter().map(|object| object.manifest).collect();
             output::print(output::yaml(&manifests)?)
         }

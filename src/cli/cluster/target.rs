@@ -13,7 +13,7 @@ use crate::{
         output,
     },
     client::Connection,
-    controllers::horizon,
+    dashboard::permissions,
     meta::{Key, Object, Scope, kinds},
     registry::{
         identity,
@@ -112,7 +112,7 @@ impl Target {
                 ensure_namespace(&self.connection, name, "the target").await?;
             }
         }
-        let granted = horizon::access().grant(account, namespaces);
+        let granted = permissions::access().grant(account, namespaces);
         for GrantObject {
             kind,
             key,

@@ -17,7 +17,7 @@ use crate::{
         validate::Validated,
     },
     cli::{changes, listing, redaction::SETTINGS},
-    controllers::horizon::foresight::{self, Sources},
+    dashboard::foresight::{self, Sources},
     meta::{Data, Key},
     registry::identity,
     render::{Dashboard, Options},

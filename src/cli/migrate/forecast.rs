@@ -17,7 +17,11 @@ use crate::{
         validate::{self, Validated},
     },
     cli::changes::{self, Change},
-    controllers::horizon::{COBALTCORE_MANAGER, Live, Owner, template},
+    dashboard::{
+        live::{COBALTCORE_MANAGER, Live},
+        ownership::Owner,
+        plan::template,
+    },
     meta::{Data, Kind, Object, kinds},
     render::{self, Dashboard, pod_template, table},
 };

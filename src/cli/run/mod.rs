@@ -17,6 +17,7 @@ use crate::{
     api::crds,
     client::{Connection, Fence, crypto_provider, events::Events, lease::Lease, open_files},
     controllers::{fleet, horizon, target},
+    dashboard::{options::Options, permissions},
     meta::{Key, kinds, labels},
     registry::{
         hub::{Hub, HubOptions, left_behind::LeftBehind},
@@ -149,7 +150,7 @@ fn start_controllers(
     stop: &CancellationToken,
 ) {
     METRICS.leader.set(1);
-    let options = horizon::Options {
+    let options = Options {
         render: render::Options {
             default_pull_policy: args.default_image_pull_policy.clone(),
             operator_namespace,
@@ -166,7 +167,12 @@ fn start_controllers(
     let for_events = hub.clone();
     let events = Events::start(EVENT_SOURCE, move || for_events.connection(), stop);
     let left_behind = LeftBehind::watch(hub);
-    target::start(hub.clone(), horizon::access(), left_behind.clone(), stop);
+    target::start(
+        hub.clone(),
+        permissions::access(),
+        left_behind.clone(),
+        stop,
+    );
     if args.shard_selector.is_default() {
         let has_other_shards = args.leader_elect && !args.shard_selector.is_the_only_one();
         let shards = has_other_shards.then(|| ShardLeases::follow(&hub.cluster, lease_namespace));

@@ -7,26 +7,28 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{
-    context::Context,
-    failure::Failure,
-    fields::{self, TakeOver},
-    live::{HUB_OBJECTION, HUB_SUCCESSOR, HUB_TERM, Live},
-    observed::Existing,
-    outcome::Outcome,
-    ownership::FINALIZER,
-    plan::{
-        pruning,
-        tasks::{Action, Apply, Change, Plan, Remedy, Task},
-    },
-    rollout::Rollout,
-};
+use super::context::Context;
 use crate::{
     api::{
         self, conditions::Step, horizon::stored::StoredHorizon, reason::Reason,
         references::Reference,
     },
     client::{cache::Cache, events::Subject},
+    dashboard::{
+        failure::Failure,
+        live::{
+            HUB_OBJECTION, HUB_SUCCESSOR, HUB_TERM, Live,
+            fields::{self, TakeOver},
+            rollout::Rollout,
+        },
+        observed::Existing,
+        outcome::Outcome,
+        ownership::FINALIZER,
+        plan::{
+            pruning,
+            tasks::{Action, Apply, Change, Plan, Remedy, Task},
+        },
+    },
     meta::{self, APPLIED_HASH, ApiError, ErrorKind, Event, Kind, Object, kinds},
     registry::{
         connection::session::Session,

@@ -6,19 +6,15 @@ use dashmap::DashMap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    options::Options,
-    probe::state::{ProbeId, Probes},
-    rewrites::Rewrites,
-    soak::Soak,
-};
 use crate::{
     api::{
         horizon::{Placement, stored::StoredHorizon},
         references::Reference,
     },
     client::{Lane, Queue, Retry, events::Events},
+    dashboard::{options::Options, rewrites::Rewrites, soak::Soak},
     meta::Key,
+    probe::state::{ProbeId, Probes},
     registry::hub::Hub,
 };
 

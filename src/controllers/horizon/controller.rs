@@ -11,11 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     context::{Context, Queues},
-    garbage_collector, gauges,
-    options::Options,
-    pass,
-    probe::{runner, state::Probes},
-    takeover, watches,
+    garbage_collector, gauges, pass, probes, takeover, watches,
 };
 use crate::{
     api::horizon::{Placement, stored::StoredHorizon},
@@ -25,6 +21,8 @@ use crate::{
         events::Events,
         spawn_until,
     },
+    dashboard::options::Options,
+    probe::state::Probes,
     registry::hub::{Hub, left_behind::LeftBehind},
 };
 
@@ -98,7 +96,7 @@ fn open_queues(context: &Weak<Context>, placement: &Placement, stop: &Cancellati
     queues
         .probes
         .serve(&queues.stop, PROBES_PER_CLUSTER, move |probe| {
-            runner::run(context.clone(), probe)
+            probes::run(context.clone(), probe)
         });
     queues
 }

@@ -5,18 +5,18 @@ use std::{sync::Arc, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    observe,
-    observed::Connected,
-    ownership::Owner,
-    plan::{handover, teardown},
-};
+use super::observe;
 use crate::{
     api::{
         self,
         horizon::{Placement, stored::StoredHorizon},
     },
     client::{Queue, cache::Cache, jittered},
+    dashboard::{
+        observed::Connected,
+        ownership::Owner,
+        plan::{handover, teardown},
+    },
     meta::{Key, Result, kinds},
     registry::{
         connection::session::Session,

@@ -4,20 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use futures::future::join_all;
 
-use super::{
-    context::Context,
-    live::Live,
-    login::CheckPod,
-    observed::{
-        Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Pods, Referenced,
-        Store, StoreState, Whereabouts,
-    },
-    ownership::{self, Owner},
-    probe::runner,
-    rollout::Rollout,
-    soak,
-    watches::ClusterWatches,
-};
+use super::{context::Context, probes, watches::ClusterWatches};
 use crate::{
     api::{
         self,
@@ -29,6 +16,15 @@ use crate::{
             stored::{StoredHorizon, deletion_policy},
         },
         references::{self, Keys, Reference},
+    },
+    dashboard::{
+        live::{Live, login::CheckPod, rollout::Rollout},
+        observed::{
+            Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Pods, Referenced,
+            Store, StoreState, Whereabouts,
+        },
+        ownership::{self, Owner},
+        soak,
     },
     meta::{self, Data, Key, Kind, Mask, Result, Scope, kinds},
     registry::{clusters::Unavailable, connection::session::Session, hub::user_objects},
@@ -205,7 +201,7 @@ async fn look(
                     live: Arc::new(Live::of(kind, &object)),
                 });
             }
-            runner::run_all_now(watches.context, &session.connection, horizon).await
+            probes::run_all_now(watches.context, &session.connection, horizon).await
         }
         Err(error) => {
             seen.children.insert(kind, Listing::Failed(error));

@@ -8,11 +8,6 @@ use super::{
     apply,
     context::{Context, Setback},
     observe,
-    observed::Earlier,
-    outcome::Outcome,
-    plan,
-    probe::state::ProbeId,
-    status::{self, Report},
 };
 use crate::{
     api::{
@@ -20,7 +15,14 @@ use crate::{
         horizon::{HorizonStatus, Placement, stored::StoredHorizon},
     },
     client::{Retry, events::Subject, jittered},
+    dashboard::{
+        observed::Earlier,
+        outcome::Outcome,
+        plan,
+        status::{self, Report},
+    },
     meta::{self, Key, Result},
+    probe::state::ProbeId,
     telemetry::{
         controller_runtime::PassResult,
         metrics::{METRICS, labels},

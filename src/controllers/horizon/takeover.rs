@@ -9,10 +9,10 @@ use futures::{StreamExt, stream};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::live::{HUB_ID, HUB_OBJECTION, HUB_SUCCESSOR};
 use crate::{
     api,
     client::Connection,
+    dashboard::live::{HUB_ID, HUB_OBJECTION, HUB_SUCCESSOR},
     meta::{OWNER_KIND, Result, Scope, kinds},
     registry::hub::{
         Hub,

@@ -4,19 +4,17 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{
-    context::{Context, depends_on},
-    live::Live,
-    observed::StoreState,
-    pods::PodProblem,
-    rollout::StatusCondition,
-};
+use super::context::{Context, depends_on};
 use crate::{
     api::{
         horizon::Placement,
         references::{self, Reference},
     },
     client::cache::{Cache, Change},
+    dashboard::{
+        live::{Live, pods::PodProblem, rollout::StatusCondition},
+        observed::StoreState,
+    },
     meta::{self, Data, Key, Kind, Object, Result, kinds},
     registry::{connection::session::Session, hub::user_objects::News},
     render::{

@@ -8,7 +8,7 @@ use crate::{
         fleet::{member::FLEET, pins},
         reason::Reason,
     },
-    controllers::horizon::stand_in::{Job, Link, Pass, Pods, Soak, is_look_due},
+    dashboard::tests::stand_in::{Job, Link, Pass, Pods, Soak, is_look_due},
     rollout::{
         clock::Time,
         tests::{

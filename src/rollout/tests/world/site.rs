@@ -1,7 +1,7 @@
 //! The truth about one cluster: what its pods run, and what their users get.
 
 use crate::{
-    controllers::horizon::stand_in::{Job, Pods, REPLICAS},
+    dashboard::tests::stand_in::{Job, Pods, REPLICAS},
     rollout::{
         clock::Time,
         tests::model::{Condition, MemberSpec, Watch},

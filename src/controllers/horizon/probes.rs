@@ -1,0 +1,117 @@
+//! Runs the probes. They run on their own, spread over time and bounded for each cluster, and wake a
+//! Horizon only when a result changes.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+use super::context::Context;
+use crate::{
+    api::{
+        conditions::{Finding, Step},
+        horizon::{Placement, stored::StoredHorizon},
+    },
+    client::{Connection, in_step, jittered},
+    probe::{
+        judge,
+        proxied::Proxied,
+        request::{Miss, Route},
+        state::{Check, ProbeId, WHILE_HEALTHY},
+    },
+    render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
+    telemetry::metrics::METRICS,
+};
+
+const WHILE_FAILING: Duration = Duration::from_secs(5);
+
+/// Gives the time until the next run.
+pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
+    let Some(horizon) = context.hub.horizons.get(&probe.horizon) else {
+        context.probes.stop_all(&probe.horizon);
+        return None;
+    };
+    let started = context.probes.started(&probe)?;
+    let Ok(session) = context
+        .hub
+        .session_for(&horizon.placement, &horizon.key.namespace)
+    else {
+        return Some(jittered(WHILE_FAILING));
+    };
+    let connection = &session.connection;
+
+    let asked = Instant::now();
+    let finding = ask(&context, connection, &horizon, &probe).await;
+    METRICS.observe_step(Step::HEALTH.name, asked.elapsed());
+    let Some(finding) = finding.filter(|_| !connection.closed.is_cancelled()) else {
+        return Some(jittered(WHILE_FAILING));
+    };
+
+    let period = if finding.holds {
+        WHILE_HEALTHY
+    } else {
+        WHILE_FAILING
+    };
+    if context.probes.record(&probe, started, finding)? {
+        context.wake(&horizon);
+    }
+    Some(in_step(jittered(period)))
+}
+
+/// Runs a Horizon's probes out of turn. Gives whether each has a result.
+pub async fn run_all_now(
+    context: &Context,
+    connection: &Connection,
+    horizon: &StoredHorizon,
+) -> bool {
+    for check in Check::ALL {
+        let probe = ProbeId {
+            horizon: horizon.key.clone(),
+            check,
+        };
+        let Some(started) = context.probes.started(&probe) else {
+            continue;
+        };
+        match ask(context, connection, horizon, &probe).await {
+            Some(finding) => drop(context.probes.record(&probe, started, finding)),
+            None => return false,
+        }
+    }
+    true
+}
+
+async fn ask(
+    context: &Context,
+    connection: &Connection,
+    horizon: &StoredHorizon,
+    probe: &ProbeId,
+) -> Option<Finding> {
+    let scheme = horizon.spec.as_ref().map_or("http", exposure::pod_scheme);
+    let prefix = horizon.path_prefix();
+    // A pod's own certificate is for its public name, which only the proxy doesn't mind.
+    if horizon.placement == Placement::Hub && scheme == "http" {
+        let path = match probe.check {
+            Check::LoginPage => LOGIN_PATH,
+            Check::Keystone => KEYSTONE_CHECK_PATH,
+        };
+        match (
+            Route::direct(&horizon.key)
+                .get(&format!("{prefix}{path}"))
+                .await,
+            probe.check,
+        ) {
+            // Outside its cluster, the operator reaches the hub's Services as it does a target's.
+            (Err(Miss::NoSuchHost), _) if !context.options.in_cluster => {}
+            (answer, Check::LoginPage) => return judge::login_page(answer),
+            (answer, Check::Keystone) => return judge::keystone(answer),
+        }
+    }
+    let proxied = Proxied {
+        connection,
+        scheme,
+        service: &horizon.key,
+        prefix,
+    };
+    proxied
+        .probe(probe.check, context.probes.last(probe).as_ref())
+        .await
+}

@@ -1,0 +1,97 @@
+//! `LoginWorks`: True or False only on a result for the pods that serve now, and else Unknown.
+
+use k8s_openapi::jiff::Timestamp;
+
+use crate::{
+    api::{
+        conditions::Finding,
+        horizon::{LoginCheck, LoginResult, LoginSubject},
+        reason::Reason,
+    },
+    dashboard::{
+        live::{login::Progress, rollout::Rollout},
+        plan::login,
+    },
+    render::children::login_check::DEADLINE_SECONDS,
+};
+
+pub enum Login {
+    Known(Finding),
+    Unknown(Finding),
+}
+
+pub struct Evidence<'a> {
+    pub check: &'a LoginCheck,
+    pub last: Option<&'a LoginResult>,
+    pub progress: &'a Progress,
+    pub rollout: Option<&'a Rollout>,
+    pub generation: i64,
+    pub now: Timestamp,
+}
+
+pub fn judge(evidence: &Evidence) -> Login {
+    let Some(rollout) = evidence.rollout.filter(|it| it.counts.ready_replicas > 0) else {
+        return unknown(Reason::WaitingForPods, "checked once a pod is ready");
+    };
+    let Some(last) = evidence.last else {
+        return waiting(evidence, rollout);
+    };
+    let credentials_hash = evidence.progress.credentials_hash.as_ref();
+    let current = LoginSubject {
+        pods_hash: rollout.pods_hash.to_string(),
+        credentials_hash: credentials_hash
+            .unwrap_or(&last.subject.credentials_hash)
+            .clone(),
+        generation: evidence.generation,
+    };
+    let due_at = login::due_at(Some(last), &current, evidence.check);
+    let is_held = last.may_be_a_refusal() && due_at > evidence.now.as_second();
+    let hold = match Timestamp::from_second(due_at) {
+        Ok(end) if is_held => format!(
+            ". So that the account isn't locked, the next try is at {end}, or when the Secret or \
+             the spec changes"
+        ),
+        _ => String::new(),
+    };
+
+    let is_overdue = evidence.now.as_second() > due_at + 2 * DEADLINE_SECONDS;
+    if last.subject == current && !is_overdue {
+        of_result(last, &hold)
+    } else if is_held {
+        let message = format!("these pods are unchecked; before them, {}", last.message);
+        unknown(Reason::WaitingForCheck, message + &hold)
+    } else {
+        waiting(evidence, rollout)
+    }
+}
+
+fn of_result(result: &LoginResult, hold: &str) -> Login {
+    let reason = result.reason.parse().unwrap_or(Reason::LoginCheckFailed);
+    let message = format!("{}{hold}", result.message);
+    match reason {
+        Reason::LoggedIn => Login::Known(Finding::yes(reason, message)),
+        // These say nothing of the dashboard.
+        Reason::LoginCheckFailed | Reason::ResultLost => unknown(reason, message),
+        _ => Login::Known(Finding::no(reason, message)),
+    }
+}
+
+fn waiting(evidence: &Evidence, rollout: &Rollout) -> Login {
+    if !rollout.serves_only_its_template() {
+        return unknown(
+            Reason::WaitingForPods,
+            "checked once the rollout is complete",
+        );
+    }
+    match &evidence.progress.hindrance {
+        Some(why) => unknown(
+            Reason::WaitingForCheck,
+            format!("the check's pod doesn't start: {why}"),
+        ),
+        None => unknown(Reason::WaitingForCheck, "no check has ended yet"),
+    }
+}
+
+fn unknown(reason: Reason, message: impl Into<String>) -> Login {
+    Login::Unknown(Finding::no(reason, message))
+}
