@@ -8,29 +8,35 @@ use std::{
 use syn::{Attribute, ItemMod, UseTree, visit::Visit};
 use walkdir::WalkDir;
 
-/// What each folder may import, beside itself. `cli` wires all of them together.
-const MAY_IMPORT: [(&str, &[&str]); 10] = [
-    ("meta", &[]),
-    ("telemetry", &[]),
-    ("api", &["meta"]),
-    ("render", &["meta", "api"]),
-    ("client", &["meta", "telemetry"]),
-    ("registry", &["meta", "telemetry", "api", "client"]),
-    (
-        "webhook",
-        &["meta", "telemetry", "api", "client", "registry"],
-    ),
+/// What each folder may import, beside itself and `meta`.
+const MAY_IMPORT: [(&str, &str); 16] = [
+    ("flags", "api client registry"),
+    ("meta", ""),
+    ("telemetry", ""),
+    ("api", ""),
+    ("render", "api"),
+    ("rollout", "api"),
+    ("client", "telemetry"),
+    ("registry", "telemetry api client"),
+    ("probe", "api render client"),
+    ("dashboard", "api render client registry probe"),
+    ("webhook", "telemetry api client registry"),
+    ("controllers::target", "telemetry api client registry"),
     (
         "controllers::fleet",
-        &["meta", "telemetry", "api", "client", "registry"],
-    ),
-    (
-        "controllers::target",
-        &["meta", "telemetry", "api", "client", "registry"],
+        "telemetry api client registry rollout",
     ),
     (
         "controllers::horizon",
-        &["meta", "telemetry", "api", "client", "registry", "render"],
+        "telemetry api render client registry probe dashboard",
+    ),
+    (
+        "operator",
+        "telemetry api render client registry dashboard webhook controllers flags",
+    ),
+    (
+        "cli",
+        "api render rollout client registry probe dashboard operator flags",
     ),
 ];
 
@@ -41,12 +47,20 @@ type Module = String;
 fn sources() -> BTreeMap<Module, String> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut sources = BTreeMap::new();
-    for entry in WalkDir::new(&root).min_depth(2) {
+    for entry in WalkDir::new(&root).min_depth(1) {
         let file = entry.unwrap().into_path();
         let relative = file.strip_prefix(&root).unwrap().to_str().unwrap();
         if let Some(path) = relative.strip_suffix(".rs")
             && !path.contains("tests")
-            && path != "api/docs"
+            && ![
+                "api/docs",
+                "architecture",
+                "fixtures",
+                "fuzz",
+                "lib",
+                "main",
+            ]
+            .contains(&path)
         {
             let module = path.trim_end_matches("/mod").replace('/', "::");
             sources.insert(module, std::fs::read_to_string(&file).unwrap());
@@ -152,15 +166,12 @@ fn each_folder_imports_only_what_it_may() {
             .iter()
             .find(|(folder, _)| is_within(&module, folder))
         else {
-            assert!(
-                is_within(&module, "cli") || module == "controllers",
-                "{module} is on no map"
-            );
+            assert!(module == "controllers", "{module} is on no map");
             continue;
         };
         for other in imported {
-            if !is_within(&other, folder) && !allowed.iter().any(|folder| is_within(&other, folder))
-            {
+            let mut folders = allowed.split(' ').chain([*folder, "meta"]);
+            if !folders.any(|folder| is_within(&other, folder)) {
                 strays.push(format!("{module} imports {other}"));
             }
         }
@@ -190,8 +201,13 @@ fn plans_and_statuses_are_pure() {
     let impure =
         regex::Regex::new(r"\b(async|Connection|Mutex|RwLock|Context)\b|\bnow\(\)").unwrap();
     for (module, source) in sources() {
-        let stage = module.split("::").nth(2);
-        if is_within(&module, "controllers") && matches!(stage, Some("plan" | "status")) {
+        let folders = [
+            "rollout",
+            "dashboard",
+            "controllers::target::plan",
+            "controllers::target::status",
+        ];
+        if folders.iter().any(|folder| is_within(&module, folder)) {
             assert_eq!(
                 impure.find(&source).map(|found| found.as_str()),
                 None,

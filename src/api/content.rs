@@ -1,9 +1,12 @@
 //! The content of a user's Secret or ConfigMap.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use super::fleet::pins::IMMEDIATE;
+use super::{fleet::pins::IMMEDIATE, references::Reference};
 use crate::meta::{Charge, Data, Kind, Object, kinds};
+
+/// The Secrets and ConfigMaps of one namespace that have been read.
+pub type Contents = BTreeMap<Reference, Content>;
 
 #[derive(Clone)]
 pub struct Content {

@@ -1,13 +1,9 @@
 //! What a command has listed in place of the operator's caches, so that it can run the same decision.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
 
 use crate::{
-    api::{content::Content, fleet::pins, horizon::stored::StoredHorizon, references::Reference},
+    api::{content::Contents, fleet::pins, horizon::stored::StoredHorizon, references::Reference},
     meta,
     registry::{
         registration::labelling::StoredTarget,
@@ -24,9 +20,6 @@ use crate::{
         targets::Targets,
     },
 };
-
-/// The Secrets and ConfigMaps of one namespace that have been read.
-pub type Contents = BTreeMap<Reference, Content>;
 
 /// One namespace of the hub, and the clusters. Each list is in the order of names.
 pub struct Listing {

@@ -5,10 +5,14 @@ use std::{collections::BTreeSet, sync::Arc};
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::listing::{Contents, Listing};
+use super::listing::Listing;
 use crate::{
     api::{
-        self, content::Content, fleet::pins, horizon::stored::StoredHorizon, references::Reference,
+        self,
+        content::{Content, Contents},
+        fleet::pins,
+        horizon::stored::StoredHorizon,
+        references::Reference,
         validate::likely_mistakes,
     },
     client::Connection,

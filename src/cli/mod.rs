@@ -1,11 +1,10 @@
-//! Commands, flags and wiring.
+//! The commands, each in a file or a folder of its name.
 
 mod changes;
 mod check;
 mod cluster;
 mod diagnosis;
 mod diff;
-mod flags;
 mod fleet;
 mod hub;
 mod inventory;
@@ -18,7 +17,6 @@ mod offline;
 mod output;
 mod redaction;
 mod rollout;
-mod run;
 mod status;
 
 #[cfg(test)]
@@ -28,7 +26,7 @@ use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::api::crds;
+use crate::{api::crds, operator};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,7 +51,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the operator; this is the default, so its flags work without it
-    Run(Box<run::Args>),
+    Run(Box<operator::Args>),
     /// Print every CRD, as YAML
     Crds,
     /// Check manifests as the API server would, without a cluster; exits 1 if any is invalid
@@ -124,7 +122,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Cluster(args) => return block_on(cluster::run(args)),
         Command::Rollout(args) => return block_on(rollout::run(args)),
         Command::Migrate(args) => return block_on(migrate::run(args)),
-        Command::Run(args) => block_on(run::run(*args)),
+        Command::Run(args) => block_on(operator::run(*args)),
         Command::Crds => output::print(output::yaml(&crds::all())?),
         Command::Validate(args) => offline::validate(&args),
         Command::Render(args) => offline::render(&args),
@@ -158,7 +156,7 @@ fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resu
 mod tests {
     use super::*;
 
-    fn run_args(line: &str) -> Option<run::Args> {
+    fn run_args(line: &str) -> Option<operator::Args> {
         let words = ["horizon-operator"]
             .into_iter()
             .chain(line.split_whitespace());

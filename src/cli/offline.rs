@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::{
     check::{Answer, Checked},
-    flags::{self, Input},
     output,
 };
 use crate::{
     api::{field_error, horizon::PULL_POLICIES, validate::Validated},
+    flags::{self, Input},
     render::{self, Dashboard, table},
 };
 

@@ -5,7 +5,7 @@
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::CONCURRENT_STATUS_WRITES;
+use super::connection::CONCURRENT_STATUS_WRITES;
 
 pub struct Lane(Semaphore);
 

@@ -9,7 +9,7 @@ use k8s_openapi::{
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::{Connection, Fence};
+use super::connection::{Connection, Fence};
 use crate::meta::{Key, Labels, Object, Result, kinds};
 
 /// By this, commands find the Leases, in whichever namespace the operator runs.

@@ -24,9 +24,9 @@ mod tick;
 pub mod transport;
 
 pub use self::{
-    collection::{Collection, Sighting, Term},
+    collection::Collection,
     config::crypto::{crypto_provider, random_hex},
-    connection::{CONCURRENT_STATUS_WRITES, Connection, FIELD_MANAGER, Fence},
+    connection::{Connection, FIELD_MANAGER, Fence},
     error::root_cause,
     lane::Lane,
     meter::Traffic,

@@ -5,7 +5,10 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use super::{ApiError, ErrorKind, Result, limits};
+use super::{
+    error::{ApiError, ErrorKind, Result},
+    limits,
+};
 
 pub struct Allowance {
     most: usize,

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::bounded;
+use super::values::bounded;
 
 pub const WARNING: &str = "Warning";
 

@@ -16,7 +16,7 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-use super::{Data, Key, allowance::Charge, limits};
+use super::{allowance::Charge, data::Data, key::Key, limits};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -6,6 +6,7 @@ use super::stored::record::{Record, Seal};
 use crate::{
     api::{
         self,
+        content::Contents,
         fleet::{
             member::{DETACHED_FROM, FLEET},
             pins::{self, Pins},
@@ -13,7 +14,6 @@ use crate::{
         horizon::stored::{StoredHorizon, hash_of_spec},
         packed::Packed,
     },
-    cli::listing::Contents,
     meta::{Meta, Object},
 };
 

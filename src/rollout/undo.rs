@@ -7,8 +7,10 @@ use super::stored::{
     revision::{self, Revision, StoredRevision},
 };
 use crate::{
-    api::fleet::{Blueprint, pins},
-    cli::listing::Contents,
+    api::{
+        content::Contents,
+        fleet::{Blueprint, pins},
+    },
     meta::kinds,
 };
 

@@ -15,12 +15,10 @@ use crate::{
         horizon::stored::StoredHorizon,
         reason::Reason,
     },
-    cli::{
-        flags,
-        output::{self, Format},
-    },
+    cli::output::{self, Format},
     client::Connection,
     dashboard::permissions,
+    flags,
     meta::{ApiError, ErrorKind, Key, Scope, kinds},
     probe::{proxied::Proxied, state::Check},
     registry::{

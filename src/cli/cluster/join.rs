@@ -15,13 +15,10 @@ use super::{
     target::{Target, TargetAccess, ensure_namespace},
 };
 use crate::{
-    cli::{
-        flags::{self, HubAccess},
-        hub::takeover,
-        output,
-    },
+    cli::{hub::takeover, output},
     client::{Connection, config::credential::Validity},
     dashboard::permissions,
+    flags::{self, HubAccess},
     meta::{self, Key, Labels, Object, kinds, names::short_hash},
     registry::registration::{
         self, DRAINING, LABEL, Registration, access,

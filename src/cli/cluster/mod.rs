@@ -12,11 +12,13 @@ mod target;
 use std::process::ExitCode;
 
 use self::profile::Part;
-use super::{
+use super::output;
+use crate::{
+    dashboard::permissions,
     flags::{self, HubAccess},
-    output,
+    meta::Scope,
+    registry::registration::namespaces::Namespaces,
 };
-use crate::{dashboard::permissions, meta::Scope, registry::registration::namespaces::Namespaces};
 
 #[derive(clap::Args)]
 pub struct Args {

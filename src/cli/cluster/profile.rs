@@ -16,8 +16,9 @@ use crate::{
         target_cluster::{MAX_VALUE_CHARS, MAX_VALUES},
         validate::likely_mistakes,
     },
-    cli::{flags, output},
+    cli::output,
     client::Connection,
+    flags,
     meta::{Key, Labels, Scope, labels, names},
     registry::registration::labelling::StoredTarget,
 };

@@ -4,10 +4,7 @@ use anyhow::{Context, ensure};
 
 use super::registrations;
 use crate::{
-    cli::{flags, output},
-    client::Connection,
-    meta::Key,
-    registry::hub::left_behind::LeftBehind,
+    cli::output, client::Connection, flags, meta::Key, registry::hub::left_behind::LeftBehind,
 };
 
 #[derive(clap::Args)]

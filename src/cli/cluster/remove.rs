@@ -9,12 +9,9 @@ use tokio::time::Instant;
 use super::{registrations, target::TargetAccess};
 use crate::{
     api::{self, deletion::DeletionPolicy, horizon::stored::StoredHorizon},
-    cli::{
-        flags::{self, HubAccess},
-        hub::takeover,
-        output,
-    },
+    cli::{hub::takeover, output},
     client::Connection,
+    flags::{self, HubAccess},
     meta::{Key, kinds},
     registry::registration::{DRAINING, access, registered::Registered},
 };

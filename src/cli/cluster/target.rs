@@ -8,12 +8,10 @@ use kube::config::{Cluster, Kubeconfig};
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{
-        flags::{self, HubAccess},
-        output,
-    },
+    cli::output,
     client::Connection,
     dashboard::permissions,
+    flags::{self, HubAccess},
     meta::{Key, Object, Scope, kinds},
     registry::{
         identity,

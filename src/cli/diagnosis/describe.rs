@@ -20,7 +20,8 @@ use crate::{
         horizon::stored::StoredHorizon,
         reason::Reason,
     },
-    cli::{flags, leaders::Leaders, lookup, output},
+    cli::{leaders::Leaders, lookup, output},
+    flags,
     meta::{Key, Kind, Scope},
     registry::registration::labelling::StoredTarget,
 };

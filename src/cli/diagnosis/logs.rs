@@ -14,10 +14,7 @@ use super::{
     pods::{self, Pod},
     site::{Place, Site},
 };
-use crate::{
-    cli::{flags, output},
-    meta::Key,
-};
+use crate::{cli::output, flags, meta::Key};
 
 /// How often `--follow` looks for pods that are new, or have restarted.
 const LOOK_PERIOD: Duration = Duration::from_secs(2);

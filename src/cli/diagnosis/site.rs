@@ -4,12 +4,9 @@ use anyhow::{anyhow, ensure};
 
 use crate::{
     api::{self, horizon::stored::StoredHorizon},
-    cli::{
-        cluster::registrations,
-        flags::{self, HubAccess},
-        lookup,
-    },
+    cli::{cluster::registrations, lookup},
     client::Connection,
+    flags::{self, HubAccess},
     meta::{ApiError, Key, names},
     registry::registration::{access, policy::Policy},
 };

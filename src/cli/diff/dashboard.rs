@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use super::report::{Difference, Effect};
 use crate::{
     api::{
-        defaults,
+        content, defaults,
         fleet::pins::{self, Pins},
         horizon::{HorizonSpec, stored::StoredHorizon},
         references::{self, Reference},
         validate::Validated,
     },
-    cli::{changes, listing, redaction::SETTINGS},
+    cli::{changes, redaction::SETTINGS},
     dashboard::foresight::{self, Sources},
     meta::{Data, Key},
     registry::identity,
@@ -26,8 +26,8 @@ use crate::{
 /// The Secrets and ConfigMaps on the hub, now and after the apply.
 #[derive(Default)]
 pub struct Contents {
-    pub live: listing::Contents,
-    pub next: listing::Contents,
+    pub live: content::Contents,
+    pub next: content::Contents,
     /// The id of the hub's own cluster, if the caller may read it.
     pub hub_id: Option<String>,
 }
@@ -109,7 +109,7 @@ fn digests(
     horizon: &StoredHorizon,
     spec: &HorizonSpec,
     pins: &Pins,
-    on_hub: &listing::Contents,
+    on_hub: &content::Contents,
     may_be_the_hub: bool,
 ) -> Digests {
     let mut all = Digests::new();
@@ -155,7 +155,7 @@ mod tests {
         meta::kinds,
     };
 
-    fn key_of(value: &str) -> listing::Contents {
+    fn key_of(value: &str) -> content::Contents {
         let content = Content::of(kinds::SECRET, &object(&json!({"data": {"k": value}})));
         [(Reference::secret("key"), content)].into()
     }

@@ -16,11 +16,14 @@ use serde_json::json;
 
 use self::{clusters::Clusters, input::Namespaces, namespace::Comparison, report::Item};
 use super::{
-    flags::{self, HubAccess, Input, Registry},
     hub::takeover,
     output::{self, Format},
 };
-use crate::{api, meta::Scope};
+use crate::{
+    api,
+    flags::{self, HubAccess, Input, Registry},
+    meta::Scope,
+};
 
 #[derive(clap::Args)]
 #[command(

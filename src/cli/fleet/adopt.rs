@@ -18,8 +18,9 @@ use crate::{
         horizon::{Placement, spec_patch::SPEC_PATCH, stored::StoredHorizon},
         offline,
     },
-    cli::{flags, lookup, output},
+    cli::{lookup, output},
     client::Connection,
+    flags,
     meta::Object,
     registry::registration::labelling::StoredTarget,
 };

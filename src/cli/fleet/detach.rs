@@ -8,8 +8,9 @@ use crate::{
         self,
         fleet::member::{DETACHED_FROM, FLEET},
     },
-    cli::{flags, lookup, output},
+    cli::{lookup, output},
     client::Connection,
+    flags,
 };
 
 #[derive(clap::Args)]

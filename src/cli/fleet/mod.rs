@@ -4,7 +4,7 @@ mod adopt;
 mod detach;
 mod handover;
 
-use super::flags::{self, HubAccess};
+use crate::flags::{self, HubAccess};
 
 #[derive(clap::Args)]
 pub struct Args {

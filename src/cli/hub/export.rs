@@ -13,8 +13,9 @@ use crate::{
         horizon::stored::effective_spec,
         references,
     },
-    cli::{flags, output},
+    cli::output,
     client::Connection,
+    flags,
     meta::{Key, Kind, Object, Scope, kinds, names},
     registry::{
         hub::{left_behind, succession},

@@ -5,7 +5,7 @@ mod export;
 mod import;
 pub mod takeover;
 
-use super::flags::HubAccess;
+use crate::flags::HubAccess;
 
 #[derive(clap::Args)]
 pub struct Args {

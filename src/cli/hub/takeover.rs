@@ -4,8 +4,9 @@ use anyhow::Context;
 use serde_json::json;
 
 use crate::{
-    cli::{flags, output},
+    cli::output,
     client::Connection,
+    flags,
     meta::{self, Key, Object, kinds},
     registry::{
         hub::succession::{CONFIG_MAP, HubIdentity, State},

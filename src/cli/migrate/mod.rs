@@ -13,7 +13,6 @@ use serde_json::json;
 use self::forecast::{Forecast, Found, Pods};
 use super::{
     diagnosis::site::{Hub, Place},
-    flags,
     output::{self, Format},
 };
 use crate::{
@@ -23,6 +22,7 @@ use crate::{
         references,
     },
     client::Connection,
+    flags,
     meta::{Scope, kinds, names},
     render::{self, labels, table::CHILD_KINDS},
 };

@@ -10,10 +10,12 @@ use super::gitops;
 use crate::{
     api::{
         self,
+        content::Contents,
         fleet::{FleetSpec, FleetStatus},
     },
-    cli::{flags::Registry, leaders::Leaders, listing::Contents, lookup, output},
+    cli::{leaders::Leaders, lookup, output},
     client::Connection,
+    flags::Registry,
     meta::{ApiError, Key, Object},
     rollout::{
         stored::{StoredFleet, revision::StoredRevision},

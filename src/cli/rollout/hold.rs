@@ -11,7 +11,8 @@ use crate::{
         horizon::stored::StoredHorizon,
         validate::likely_mistakes,
     },
-    cli::{flags, lookup, output},
+    cli::{lookup, output},
+    flags,
 };
 
 #[derive(clap::Args)]

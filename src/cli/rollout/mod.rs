@@ -13,8 +13,10 @@ mod undo;
 use std::process::ExitCode;
 
 use self::fleet::Fleet;
-use super::flags::{self, HubAccess, Registry};
-use crate::meta::Key;
+use crate::{
+    flags::{self, HubAccess, Registry},
+    meta::Key,
+};
 
 const EXAMPLES: &str = "\
 Examples:

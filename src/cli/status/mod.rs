@@ -15,7 +15,6 @@ use self::{
     rows::{FleetRow, HorizonRow},
 };
 use super::{
-    flags::{self, HubAccess},
     leaders::Leaders,
     output::{self, Format},
 };
@@ -28,6 +27,7 @@ use crate::{
             watch::{self, Source},
         },
     },
+    flags::{self, HubAccess},
     meta::{Kind, Object, Scope},
 };
 

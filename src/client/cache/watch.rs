@@ -8,7 +8,8 @@ use tokio::time::{Instant, sleep};
 use super::{Cache, Listing};
 use crate::{
     client::{
-        Collection, Connection, Sighting, Term,
+        collection::{Collection, Sighting, Term},
+        connection::Connection,
         retry::{Retry, jittered},
     },
     meta::{ApiError, ErrorKind, Kind, Result, Scope},

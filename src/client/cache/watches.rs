@@ -16,7 +16,7 @@ use super::{
     watch::{self, Source},
 };
 use crate::{
-    client::{Connection, task::spawn_until},
+    client::{connection::Connection, task::spawn_until},
     meta::{ApiError, Kind, Result, Scope},
 };
 

@@ -10,10 +10,10 @@ use self::report::{Report, Verdict};
 use super::fleet::{Fleet, is_forbidden};
 use crate::{
     cli::{
-        flags,
         leaders::Leaders,
         output::{self, Format},
     },
+    flags,
     meta::ApiError,
 };
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{
         self,
-        content::Content,
+        content::{Content, Contents},
         deletion::DeletionPolicy,
         fleet::{
             FleetStatus,
@@ -19,7 +19,6 @@ use crate::{
         },
         horizon::stored::StoredHorizon,
     },
-    cli::listing::Contents,
     fixtures::object,
     meta::{Data, Key, Labels, controller_reference},
     rollout::{

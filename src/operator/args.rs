@@ -10,7 +10,7 @@ use clap::{
 
 use crate::{
     api::horizon::PULL_POLICIES,
-    cli::flags::{self, BindAddress, HubAccess},
+    flags::{self, BindAddress, HubAccess},
     meta::Scope,
     registry::{clusters::RegistryOptions, shard::Shard, sources::inventory::Inventory},
     telemetry::logs,

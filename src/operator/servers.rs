@@ -9,8 +9,8 @@ use tokio::{net::TcpListener, runtime::Handle};
 
 use super::args::{Args, WebhookArgs};
 use crate::{
-    cli::flags::{self, BindAddress},
     client::Connection,
+    flags::{self, BindAddress},
     meta::Key,
     registry::{connection::cluster::Link, hub::Hub},
     telemetry,

@@ -1,4 +1,4 @@
-//! `run`: how the operator's parts are wired together.
+//! Starts the operator, and wires its parts together.
 
 mod args;
 mod servers;
