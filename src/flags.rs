@@ -8,17 +8,11 @@ use std::{
 
 use anyhow::{Context, ensure};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::APIResourceList, jiff::SignedDuration};
-use kube::{
-    Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::{Config, config::Kubeconfig};
 
 use crate::{
     api,
-    client::{
-        Connection,
-        config::kubeconfig::{check_addresses, read_as_kubectl},
-    },
+    client::{Connection, config::kubeconfig},
     meta::{ApiError, Scope, names},
     registry::{
         plugins::allowed::Plugins,
@@ -91,7 +85,7 @@ pub struct HubAccess {
 }
 
 impl HubAccess {
-    pub async fn config(&self) -> anyhow::Result<Config> {
+    pub fn config(&self) -> anyhow::Result<Config> {
         let is_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
             && std::env::var_os("KUBECONFIG").is_none();
         let kubeconfig = match self.kubeconfig() {
@@ -100,9 +94,7 @@ impl HubAccess {
             }
             read => read?,
         };
-        client_config(kubeconfig, self.context.clone())
-            .await
-            .context("can't use the hub's kubeconfig")
+        client_config(kubeconfig, self.context.clone()).context("can't use the hub's kubeconfig")
     }
 
     pub async fn connect(&self) -> anyhow::Result<Connection> {
@@ -112,7 +104,7 @@ impl HubAccess {
 
     /// Also gives the namespace: the one that was asked for, or else the context's.
     pub async fn connect_in(&self, given: Option<&str>) -> anyhow::Result<(Connection, String)> {
-        let config = self.config().await?;
+        let config = self.config()?;
         let namespace = given.unwrap_or(&config.default_namespace).into();
         let url = config.cluster_url.to_string();
         let hub = Connection::standalone(config)?;
@@ -129,7 +121,7 @@ impl HubAccess {
     pub fn kubeconfig(&self) -> anyhow::Result<Kubeconfig> {
         match &self.kubeconfig {
             Some(path) => read_kubeconfig(path),
-            None => Kubeconfig::read()
+            None => kubeconfig::read_default()
                 .map_err(without_content)
                 .context("can't read the hub's kubeconfig; pass --kubeconfig or set KUBECONFIG"),
         }
@@ -159,18 +151,15 @@ pub fn read_kubeconfig(path: &Path) -> anyhow::Result<Kubeconfig> {
 }
 
 /// Of this context, or else of the current one.
-pub async fn client_config(
+pub fn client_config(
     mut kubeconfig: Kubeconfig,
     context: Option<String>,
 ) -> anyhow::Result<Config> {
-    read_as_kubectl(&mut kubeconfig);
-    let options = KubeConfigOptions {
-        context: context.filter(|name| !name.is_empty()),
-        ..KubeConfigOptions::default()
-    };
-    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
-    check_addresses(&config).map_err(anyhow::Error::msg)?;
-    Ok(config)
+    kubeconfig::read_as_kubectl(&mut kubeconfig);
+    if let Some(name) = context.filter(|name| !name.is_empty()) {
+        kubeconfig.current_context = Some(name);
+    }
+    Ok(kubeconfig::to_config(kubeconfig)?)
 }
 
 /// A parser's error quotes the lines around it, which may hold a token.

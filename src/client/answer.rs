@@ -8,7 +8,7 @@ use kube::core::Status;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::http2::Download;
+use super::transport::Download;
 use crate::meta::{
     ApiError, ErrorKind, Result,
     allowance::{Allowance, Charge},

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use super::{
     answer::{self, Event, Lines},
     connection::{AS_METADATA, Connection, DEADLINE, HttpRequest, requests},
-    http2::Download,
+    transport::Download,
 };
 use crate::meta::{ApiError, ErrorKind, Kind, Result, Scope, limits::LIST_PAGES, object::Object};
 

@@ -25,10 +25,9 @@ use super::{
     answer::{self, Answer},
     config::credential,
     encoding,
-    http2::Download,
     meter::Traffic,
     throttle::{is_a_change, resource_of},
-    transport::{self, Transport},
+    transport::{self, Download, Transport},
 };
 use crate::meta::{
     ApiError, ErrorKind, Key, Kind, Mask, Result, Scope, kinds, limits, object::Object,

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use kube::core::Status;
 
-use super::open_files::OutOfFiles;
+use super::transport::open_files::OutOfFiles;
 use crate::meta::{ApiError, ErrorKind, Mask};
 
 impl ApiError {

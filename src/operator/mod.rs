@@ -15,7 +15,9 @@ use tokio_util::sync::CancellationToken;
 pub use self::args::Args;
 use crate::{
     api::crds,
-    client::{Connection, Fence, crypto_provider, events::Events, lease::Lease, open_files},
+    client::{
+        Connection, Fence, crypto_provider, events::Events, lease::Lease, transport::open_files,
+    },
     controllers::{fleet, horizon, target},
     dashboard::{options::Options, permissions},
     meta::{Key, kinds, labels},
@@ -61,7 +63,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let registry = args.registry()?;
-    let config = args.hub.config().await?;
+    let config = args.hub.config()?;
     apply_crds(&args.crds_to_apply, &config).await?;
     let own_namespace = own_namespace();
     let home = own_namespace.as_ref().unwrap_or(&config.default_namespace);

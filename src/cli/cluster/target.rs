@@ -49,9 +49,7 @@ impl TargetAccess {
             (None, Some(_)) => hub.kubeconfig()?,
             (None, None) => return Ok(None),
         };
-        Ok(Some(
-            Target::open(kubeconfig, self.target_context.clone()).await?,
-        ))
+        Ok(Some(Target::open(kubeconfig, self.target_context.clone()).await?))
     }
 }
 
@@ -70,7 +68,6 @@ impl Target {
             )
         })?;
         let config = flags::client_config(kubeconfig, context)
-            .await
             .context("can't use the target's kubeconfig")?;
         cluster.certificate_authority = None;
         cluster.extensions = None;

@@ -53,7 +53,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     // It serves no TargetClusters yet, so it doesn't pass for a hub.
-    let connection = Connection::standalone(args.place.hub.config().await?)?;
+    let connection = Connection::standalone(args.place.hub.config()?)?;
     let hub = args.place.through(connection, String::new())?;
     let scope = args
         .place

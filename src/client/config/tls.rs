@@ -40,11 +40,6 @@ pub fn settings(config: &Config) -> Result<ClientConfig> {
     }
     match leaf.filter(|leaf| leaf.version == X509Version::V1) {
         None => Ok(config.rustls_client_config()?),
-        Some(_) if config.proxy_url.is_some() => Err(unsupported(
-            "the client certificate is X.509 version 1, which can't be used through a proxy; use a \
-             token, or a version 3 certificate"
-                .into(),
-        )),
         Some(leaf) => with_version_1(config, &chain, &leaf),
     }
 }

@@ -26,7 +26,7 @@ use crate::{
     api::non_empty,
     client::config::{
         credential::Validity,
-        kubeconfig::{check_addresses, read_as_kubectl},
+        kubeconfig::{ConfigError, read_as_kubectl, to_config},
         tls,
     },
     meta::{ErrorKind, labels, names::sha256_hex},
@@ -137,7 +137,21 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
     {
         kubeconfig.current_context = Some(only.name.clone());
     }
-    let mut config = Config::try_from(kubeconfig).map_err(|error| match error {
+    let mut config = to_config(kubeconfig).map_err(|error| match error {
+        ConfigError::Kubeconfig(error) => without_content(&error).into(),
+        other => other.to_string(),
+    })?;
+    config.cluster_url =
+        without_secrets(&config.cluster_url).ok_or("the kubeconfig's server is not a URL")?;
+    check_token(&mut config.auth_info)?;
+    if config.root_cert.as_ref().is_some_and(Vec::is_empty) {
+        return Err("the certificate-authority-data holds no PEM certificate".into());
+    }
+    Ok(config)
+}
+
+fn without_content(error: &KubeconfigError) -> &'static str {
+    match error {
         KubeconfigError::CurrentContextNotSet | KubeconfigError::LoadContext(_) => {
             "the kubeconfig's current-context names none of its contexts"
         }
@@ -147,17 +161,11 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
         KubeconfigError::MissingClusterUrl | KubeconfigError::ParseClusterUrl(_) => {
             "the kubeconfig's server is not a URL"
         }
-        KubeconfigError::ParseProxyUrl(_) => "the kubeconfig's proxy-url is not a URL",
+        KubeconfigError::ParseProxyUrl(_) => {
+            "the kubeconfig's proxy-url, or HTTPS_PROXY, is not a URL"
+        }
         _ => "the certificate-authority-data is not PEM in base64",
-    })?;
-    check_addresses(&config)?;
-    config.cluster_url =
-        without_secrets(&config.cluster_url).ok_or("the kubeconfig's server is not a URL")?;
-    check_token(&mut config.auth_info)?;
-    if config.root_cert.as_ref().is_some_and(Vec::is_empty) {
-        return Err("the certificate-authority-data holds no PEM certificate".into());
     }
-    Ok(config)
 }
 
 /// No request uses a password or a query in the server's URL, and messages show that URL.
