@@ -199,7 +199,7 @@ fn no_files_import_each_other_in_a_ring() {
 #[test]
 fn plans_and_statuses_are_pure() {
     let impure =
-        regex::Regex::new(r"\b(async|Connection|Mutex|RwLock|Context)\b|\bnow\(\)").unwrap();
+        regex::Regex::new(r"\b(async|ClusterClient|Mutex|RwLock|Context)\b|\bnow\(\)").unwrap();
     for (module, source) in sources() {
         let folders = [
             "rollout",

@@ -12,7 +12,7 @@ use kube::{Config, config::Kubeconfig};
 
 use crate::{
     api,
-    client::{Connection, config::kubeconfig},
+    client::{ClusterClient, config::kubeconfig},
     meta::{ApiError, Scope, names},
     registry::{
         plugins::allowed::Plugins,
@@ -97,17 +97,17 @@ impl HubAccess {
         client_config(kubeconfig, self.context.clone()).context("can't use the hub's kubeconfig")
     }
 
-    pub async fn connect(&self) -> anyhow::Result<Connection> {
+    pub async fn connect(&self) -> anyhow::Result<ClusterClient> {
         let (hub, _) = self.connect_in(None).await?;
         Ok(hub)
     }
 
     /// Also gives the namespace: the one that was asked for, or else the context's.
-    pub async fn connect_in(&self, given: Option<&str>) -> anyhow::Result<(Connection, String)> {
+    pub async fn connect_in(&self, given: Option<&str>) -> anyhow::Result<(ClusterClient, String)> {
         let config = self.config()?;
         let namespace = given.unwrap_or(&config.default_namespace).into();
         let url = config.cluster_url.to_string();
-        let hub = Connection::standalone(config)?;
+        let hub = ClusterClient::standalone(config)?;
         let is_hub = serves_our_kinds(&hub).await;
         ensure!(
             is_hub.with_context(|| format!("can't reach the hub at {url}"))?,
@@ -129,9 +129,9 @@ impl HubAccess {
 }
 
 /// The CobaltCore operator has Horizons too, but no TargetClusters.
-async fn serves_our_kinds(connection: &Connection) -> Result<bool, ApiError> {
+async fn serves_our_kinds(client: &ClusterClient) -> Result<bool, ApiError> {
     let path = format!("/apis/{}", api::API_VERSION);
-    match connection
+    match client
         .read::<APIResourceList>(&path, DISCOVERY_DEADLINE)
         .await
     {

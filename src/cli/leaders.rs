@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::output;
 use crate::{
     client::{
-        Connection,
+        ClusterClient,
         lease::{self, RENEW_PERIOD},
     },
     meta::{Object, Scope, kinds},
@@ -64,7 +64,7 @@ impl Leader {
 }
 
 impl Leaders {
-    pub async fn read(hub: &Connection) -> anyhow::Result<Self> {
+    pub async fn read(hub: &ClusterClient) -> anyhow::Result<Self> {
         let list = async || hub.list(kinds::LEASE, &Scope::Cluster, lease::LABEL).await;
         let first = match list().await {
             Err(error) if error.is_forbidden() => return Ok(Self(None)),

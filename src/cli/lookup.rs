@@ -15,7 +15,7 @@ use crate::{
         references::Reference,
         validate::likely_mistakes,
     },
-    client::Connection,
+    client::ClusterClient,
     meta::{Key, Kind, Object, Scope, kinds},
     registry::registration::labelling::StoredTarget,
     rollout::stored::revision::{REVISION_LABEL, StoredRevision, take_replaced},
@@ -23,7 +23,7 @@ use crate::{
 
 const AT_ONCE: usize = 16;
 
-pub async fn list(hub: &Connection, kind: Kind, namespace: &str) -> anyhow::Result<Vec<Object>> {
+pub async fn list(hub: &ClusterClient, kind: Kind, namespace: &str) -> anyhow::Result<Vec<Object>> {
     let listed = hub.list(kind, &Scope::namespace(namespace), "").await;
     listed.with_context(|| format!("can't list the {} in {namespace}", kind.plural))
 }
@@ -37,12 +37,12 @@ pub fn named<'a>(objects: &'a [Object], kind: Kind, name: &str) -> anyhow::Resul
     })
 }
 
-pub async fn find(hub: &Connection, kind: Kind, key: &Key) -> anyhow::Result<Option<Object>> {
+pub async fn find(hub: &ClusterClient, kind: Kind, key: &Key) -> anyhow::Result<Option<Object>> {
     let found = hub.get(kind, key).await;
     found.with_context(|| format!("can't read {kind} {key}"))
 }
 
-pub async fn get(hub: &Connection, kind: Kind, key: &Key) -> anyhow::Result<Object> {
+pub async fn get(hub: &ClusterClient, kind: Kind, key: &Key) -> anyhow::Result<Object> {
     if let Some(object) = find(hub, kind, key).await? {
         return Ok(object);
     }
@@ -53,7 +53,7 @@ pub async fn get(hub: &Connection, kind: Kind, key: &Key) -> anyhow::Result<Obje
 
 /// Of every fleet in the namespace.
 pub async fn revisions(
-    hub: &Connection,
+    hub: &ClusterClient,
     namespace: &str,
 ) -> anyhow::Result<Vec<Arc<StoredRevision>>> {
     let listed = hub
@@ -73,7 +73,7 @@ pub async fn revisions(
 
 /// `horizons` are all those of the namespace.
 pub async fn listing(
-    hub: &Connection,
+    hub: &ClusterClient,
     namespace: &str,
     horizons: &[Object],
     clusters_namespace: &str,
@@ -90,7 +90,7 @@ pub async fn listing(
 
 /// An object that doesn't exist has no entry.
 pub async fn contents(
-    hub: &Connection,
+    hub: &ClusterClient,
     namespace: &str,
     objects: BTreeSet<Reference>,
 ) -> anyhow::Result<Contents> {
@@ -105,7 +105,7 @@ pub async fn contents(
 
 /// The value that a fleet keeps under this digest. `None` if its snapshot is gone or was edited.
 pub async fn snapshot(
-    hub: &Connection,
+    hub: &ClusterClient,
     fleet: &Key,
     path: &str,
     digest: &str,

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{
     answer::{self, Event, Lines},
-    connection::{AS_METADATA, Connection, DEADLINE, HttpRequest, requests},
+    connection::{AS_METADATA, ClusterClient, DEADLINE, HttpRequest, requests},
     transport::Download,
 };
 use crate::meta::{ApiError, ErrorKind, Kind, Result, Scope, limits::LIST_PAGES, object::Object};
@@ -88,7 +88,7 @@ impl Collection {
     }
 }
 
-impl Connection {
+impl ClusterClient {
     pub async fn list(&self, kind: Kind, scope: &Scope, selector: &str) -> Result<Vec<Object>> {
         let collection = Collection {
             selector: selector.into(),

@@ -47,7 +47,7 @@ pub(super) type HttpRequest = http::Request<Vec<u8>>;
 
 /// Every watch holds a clone, so it is only a few pointers.
 #[derive(Clone)]
-pub struct Connection {
+pub struct ClusterClient {
     transport: Arc<Transport>,
     pub traffic: Arc<Traffic>,
     pub closed: CancellationToken,
@@ -79,7 +79,7 @@ impl Fence {
     }
 }
 
-impl Connection {
+impl ClusterClient {
     pub fn open(
         config: Arc<Config>,
         traffic: Arc<Traffic>,
@@ -175,7 +175,7 @@ impl Connection {
     }
 
     /// A JSON merge patch, with the same preconditions.
-    pub async fn merge(&self, kind: Kind, key: &Key, patch: &Value) -> Result<Object> {
+    pub async fn merge_patch(&self, kind: Kind, key: &Key, patch: &Value) -> Result<Object> {
         let params = PatchParams::default();
         self.call_for_object(requests(kind, &key.scope()).patch(
             &key.name,
@@ -186,7 +186,7 @@ impl Connection {
     }
 
     /// Replaces the whole status of the object with this UID.
-    pub async fn set_status(
+    pub async fn patch_status(
         &self,
         kind: Kind,
         key: &Key,
@@ -199,16 +199,21 @@ impl Connection {
             {"op": "add", "path": "/status", "value": status},
         ]);
         let path = format!("{}/{}/status", kind.path(&key.scope()), key.name);
-        self.json_patch(path, &operations).await
+        self.send_json_patch(path, &operations).await
     }
 
     /// A JSON patch.
-    pub async fn edit(&self, kind: Kind, key: &Key, operations: Vec<Value>) -> Result<Object> {
+    pub async fn json_patch(
+        &self,
+        kind: Kind,
+        key: &Key,
+        operations: Vec<Value>,
+    ) -> Result<Object> {
         let path = format!("{}/{}", kind.path(&key.scope()), key.name);
-        self.json_patch(path, &operations.into()).await
+        self.send_json_patch(path, &operations.into()).await
     }
 
-    async fn json_patch(&self, path: String, operations: &Value) -> Result<Object> {
+    async fn send_json_patch(&self, path: String, operations: &Value) -> Result<Object> {
         let request = http::Request::patch(path)
             .header(http::header::CONTENT_TYPE, "application/json-patch+json")
             .body(operations.to_string().into());
@@ -273,7 +278,7 @@ impl Connection {
             .await
     }
 
-    pub async fn create_below(
+    pub async fn create_subresource(
         &self,
         kind: Kind,
         key: &Key,

@@ -9,7 +9,7 @@ use k8s_openapi::{
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{connection::Connection, pace::Pace, task::spawn_until};
+use super::{connection::ClusterClient, pace::Pace, task::spawn_until};
 use crate::{
     meta::{self, Event, Key, Kind, Result, event::WARNING, kinds},
     telemetry::metrics::METRICS,
@@ -32,7 +32,7 @@ pub struct Subject<'a> {
 #[derive(Clone)]
 pub struct Events {
     component: &'static str,
-    connection: Arc<dyn Fn() -> Result<Connection> + Send + Sync>,
+    client: Arc<dyn Fn() -> Result<ClusterClient> + Send + Sync>,
     /// Boxed, as a channel holds room for many items even while it is empty.
     normal: mpsc::Sender<Box<core::Event>>,
     warnings: mpsc::Sender<Box<core::Event>>,
@@ -41,14 +41,14 @@ pub struct Events {
 impl Events {
     pub fn start(
         component: &'static str,
-        connection: impl Fn() -> Result<Connection> + Send + Sync + 'static,
+        client: impl Fn() -> Result<ClusterClient> + Send + Sync + 'static,
         stop: &CancellationToken,
     ) -> Self {
         let (normal, mut waiting_normal) = mpsc::channel(NORMAL_BACKLOG);
         let (warnings, mut waiting_warnings) = mpsc::channel(WARNING_BACKLOG);
         let events = Self {
             component,
-            connection: Arc::new(connection),
+            client: Arc::new(client),
             normal,
             warnings,
         };
@@ -126,9 +126,7 @@ impl Events {
         let namespace = event.metadata.namespace.as_deref().unwrap_or_default();
         let create = async {
             let scope = meta::Scope::namespace(namespace);
-            (self.connection)()?
-                .create(kinds::EVENT, &scope, event)
-                .await
+            (self.client)()?.create(kinds::EVENT, &scope, event).await
         };
         if let Err(error) = create.await {
             METRICS.events_dropped.inc();

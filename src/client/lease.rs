@@ -9,7 +9,7 @@ use k8s_openapi::{
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::connection::{Connection, Fence};
+use super::connection::{ClusterClient, Fence};
 use crate::meta::{Key, Labels, Object, Result, kinds};
 
 /// By this, commands find the Leases, in whichever namespace the operator runs.
@@ -22,7 +22,7 @@ const POLL_PERIOD: Duration = Duration::from_secs(1);
 const ATTEMPT_DEADLINE: Duration = Duration::from_secs(4);
 
 pub struct Lease {
-    connection: Connection,
+    client: ClusterClient,
     key: Key,
     annotations: Labels,
     identity: String,
@@ -42,13 +42,13 @@ enum Leader {
 }
 
 impl Lease {
-    pub fn new(connection: Connection, key: Key, annotations: Labels, fence: Fence) -> Self {
+    pub fn new(client: ClusterClient, key: Key, annotations: Labels, fence: Fence) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "horizon-operator".into());
         let identity = format!("{host}_{:016x}", fastrand::u64(..));
         let now = Instant::now();
         fence.allow_until(now);
         Self {
-            connection,
+            client,
             key,
             annotations,
             identity,
@@ -92,15 +92,15 @@ impl Lease {
     }
 
     async fn vacate(&self) -> Result<()> {
-        if let Some(lease) = self.connection.get(kinds::LEASE, &self.key).await?
+        if let Some(lease) = self.client.get(kinds::LEASE, &self.key).await?
             && self.is_ours(&spec_of(&lease))
         {
             let patch = json!({
                 "metadata": {"resourceVersion": lease.meta.resource_version},
                 "spec": {"holderIdentity": ""},
             });
-            self.connection
-                .merge(kinds::LEASE, &self.key, &patch)
+            self.client
+                .merge_patch(kinds::LEASE, &self.key, &patch)
                 .await?;
         }
         Ok(())
@@ -116,8 +116,8 @@ impl Lease {
             }
             Err(_) => {
                 // An open connection may have gone silent, while a new one would work.
-                if let Ok(fresh) = self.connection.parallel() {
-                    self.connection = fresh;
+                if let Ok(fresh) = self.client.parallel() {
+                    self.client = fresh;
                 }
                 Leader::Unknown
             }
@@ -130,7 +130,7 @@ impl Lease {
     }
 
     async fn take_or_renew(&mut self) -> Result<Leader> {
-        let stored = self.connection.get(kinds::LEASE, &self.key).await?;
+        let stored = self.client.get(kinds::LEASE, &self.key).await?;
         let version = stored
             .as_ref()
             .map(|lease| lease.meta.resource_version.clone());
@@ -168,9 +168,9 @@ impl Lease {
             "resourceVersion": version,
         });
         let lease = json!({"metadata": metadata, "spec": spec});
-        let hub = &self.connection;
+        let hub = &self.client;
         match stored {
-            Some(_) => hub.merge(kinds::LEASE, &self.key, &lease).await?,
+            Some(_) => hub.merge_patch(kinds::LEASE, &self.key, &lease).await?,
             None => hub.create(kinds::LEASE, &self.key.scope(), &lease).await?,
         };
         Ok(Leader::We)

@@ -23,7 +23,7 @@ pub mod transport;
 pub use self::{
     collection::Collection,
     config::crypto::{crypto_provider, random_hex},
-    connection::{Connection, FIELD_MANAGER, Fence},
+    connection::{ClusterClient, FIELD_MANAGER, Fence},
     error::root_cause,
     lane::Lane,
     meter::Traffic,

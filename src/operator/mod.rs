@@ -16,7 +16,7 @@ pub use self::args::Args;
 use crate::{
     api::crds,
     client::{
-        Connection, Fence, crypto_provider, events::Events, lease::Lease, transport::open_files,
+        ClusterClient, Fence, crypto_provider, events::Events, lease::Lease, transport::open_files,
     },
     controllers::{fleet, horizon, target},
     dashboard::{options::Options, permissions},
@@ -73,7 +73,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
     if args.leader_elect {
         let key = Key::new(home, &args.shard_selector.lease_name());
         lease = Some(Lease::new(
-            Connection::standalone(config.clone())?,
+            ClusterClient::standalone(config.clone())?,
             key,
             labels::of([(
                 shard_leases::SELECTOR,
@@ -136,7 +136,7 @@ async fn apply_crds(names: &[String], config: &kube::Config) -> anyhow::Result<(
             .find(|crd| crd["metadata"]["name"] == **name);
         let crd =
             crd.with_context(|| format!("--apply-crd: {name} is none of the operator's CRDs"))?;
-        Connection::standalone(config.clone())?
+        ClusterClient::standalone(config.clone())?
             .apply(kinds::CRD, &Key::cluster_scoped(name), &crd)
             .await
             .with_context(|| format!("can't bring the CRD {name} up to date"))?;
@@ -167,7 +167,7 @@ fn start_controllers(
         in_cluster: std::env::var_os("KUBERNETES_SERVICE_HOST").is_some(),
     };
     let for_events = hub.clone();
-    let events = Events::start(EVENT_SOURCE, move || for_events.connection(), stop);
+    let events = Events::start(EVENT_SOURCE, move || for_events.client(), stop);
     let left_behind = LeftBehind::watch(hub);
     target::start(
         hub.clone(),

@@ -9,7 +9,7 @@ use tokio::{net::TcpListener, runtime::Handle};
 
 use super::args::{Args, WebhookArgs};
 use crate::{
-    client::Connection,
+    client::ClusterClient,
     flags::{self, BindAddress},
     meta::Key,
     registry::{connection::cluster::Link, hub::Hub},
@@ -66,12 +66,15 @@ pub async fn serve_webhooks(
     if !args.is_on() {
         return Ok(None);
     }
-    let (served, writer) = (Arc::new(Served::default()), Connection::standalone(config)?);
+    let (served, writer) = (
+        Arc::new(Served::default()),
+        ClusterClient::standalone(config)?,
+    );
     if let (Some(service), Some(configuration)) =
         (&args.webhook_service, &args.webhook_configuration)
     {
         let issuer = Issuer {
-            connection: writer.clone(),
+            client: writer.clone(),
             secret: Key::new(home, &format!("{service}-tls")),
             service: service.clone(),
             configuration: configuration.clone(),

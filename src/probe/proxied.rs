@@ -9,13 +9,13 @@ use http::StatusCode;
 use super::{judge, request::Route, state::Check};
 use crate::{
     api::conditions::Finding,
-    client::Connection,
+    client::ClusterClient,
     meta::Key,
     render::exposure::{KEYSTONE_CHECK_PATH, LOGIN_PATH, PROBE_HOST, STATIC_PROBE_PATH},
 };
 
 pub struct Proxied<'a> {
-    pub connection: &'a Connection,
+    pub client: &'a ClusterClient,
     pub scheme: &'static str,
     pub service: &'a Key,
     /// The path under which the dashboard serves.
@@ -25,8 +25,8 @@ pub struct Proxied<'a> {
 impl Proxied<'_> {
     /// `last` is what this check found before. `None` if the answer says nothing of the dashboard.
     pub async fn probe(&self, check: Check, last: Option<&Finding>) -> Option<Finding> {
-        let route = Route::proxy(self.connection, self.scheme, self.service);
-        match (check, self.connection.lets_host_through(PROBE_HOST).await?) {
+        let route = Route::proxy(self.client, self.scheme, self.service);
+        match (check, self.client.lets_host_through(PROBE_HOST).await?) {
             (Check::Keystone, true) => {
                 judge::keystone(route.get(&self.path(KEYSTONE_CHECK_PATH)).await)
             }

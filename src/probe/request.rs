@@ -13,7 +13,7 @@ use hyper_util::{
 use tower::ServiceExt;
 
 use crate::{
-    client::{Connection, root_cause},
+    client::{ClusterClient, root_cause},
     meta::{Key, kinds},
     render::exposure::{PORT, PROBE_HOST},
 };
@@ -51,9 +51,9 @@ pub struct Route<'a> {
 
 pub(super) enum Via<'a> {
     Direct,
-    Proxy(&'a Connection),
+    Proxy(&'a ClusterClient),
     /// The same, with the `Host` that a proxy in front of the API server routes by.
-    FrontedProxy(&'a Connection),
+    FrontedProxy(&'a ClusterClient),
 }
 
 impl<'a> Route<'a> {
@@ -65,21 +65,21 @@ impl<'a> Route<'a> {
         }
     }
 
-    pub fn proxy(connection: &'a Connection, scheme: &str, service: &Key) -> Self {
+    pub fn proxy(client: &'a ClusterClient, scheme: &str, service: &Key) -> Self {
         Self {
             root: format!(
                 "{}/{scheme}:{}:{PORT}/proxy",
                 kinds::SERVICE.path(&service.scope()),
                 service.name
             ),
-            via: Via::Proxy(connection),
+            via: Via::Proxy(client),
         }
     }
 
     pub fn with_the_server_s_host(self) -> Self {
         match self.via {
-            Via::Proxy(connection) => Self {
-                via: Via::FrontedProxy(connection),
+            Via::Proxy(client) => Self {
+                via: Via::FrontedProxy(client),
                 ..self
             },
             _ => self,
@@ -137,9 +137,9 @@ impl<'a> Route<'a> {
                     .map_err(|error| direct_failure(&error))?;
                 Ok(with_short_body(response).await)
             }
-            Via::Proxy(connection) | Via::FrontedProxy(connection) => {
+            Via::Proxy(client) | Via::FrontedProxy(client) => {
                 let request = request.extension("probe").body(kube::client::Body::empty());
-                let response = connection
+                let response = client
                     .transport()
                     .oneshot(request.map_err(|_| Miss::Inconclusive)?)
                     .await;

@@ -15,7 +15,7 @@ use crate::{
         field_error::FieldError,
         horizon::{Placement, stored::StoredHorizon},
     },
-    client::Connection,
+    client::ClusterClient,
     meta::{Key, Result},
 };
 
@@ -24,7 +24,7 @@ const DEADLINE: Duration = Duration::from_secs(8);
 const POLL: Duration = Duration::from_millis(100);
 
 /// `hub` may write though this replica is not the leader.
-pub async fn validate(hub: &Connection, request: &Request) -> Answer {
+pub async fn validate(hub: &ClusterClient, request: &Request) -> Answer {
     let horizon = StoredHorizon::of(&request.object);
     let has_policy = horizon.deletion_policy == DeletionPolicy::Keep;
     let prepare = async {
@@ -50,7 +50,7 @@ pub async fn validate(hub: &Connection, request: &Request) -> Answer {
 }
 
 /// Until then, the garbage collector would delete the children.
-async fn await_release(hub: &Connection, key: &Key) -> Result<()> {
+async fn await_release(hub: &ClusterClient, key: &Key) -> Result<()> {
     while let Some(object) = hub.get(api::HORIZON, key).await? {
         let horizon = StoredHorizon::of(&object);
         if horizon.status.released_generation == Some(horizon.generation) {
@@ -62,9 +62,9 @@ async fn await_release(hub: &Connection, key: &Key) -> Result<()> {
 }
 
 /// The garbage collector ends an orphaning at once, and leaves no trace for a leader that was away.
-async fn note_keep(hub: &Connection, horizon: &StoredHorizon) -> Result<()> {
+async fn note_keep(hub: &ClusterClient, horizon: &StoredHorizon) -> Result<()> {
     let patch = json!({"metadata": {"uid": horizon.uid, "annotations": {KEEP_CHILDREN: "true"}}});
-    hub.merge(api::HORIZON, &horizon.key, &patch)
+    hub.merge_patch(api::HORIZON, &horizon.key, &patch)
         .await
         .map(drop)
 }

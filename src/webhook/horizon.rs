@@ -16,7 +16,7 @@ use crate::{
         },
         last_applied, non_empty, validate,
     },
-    client::Connection,
+    client::ClusterClient,
     meta::{ApiError, Key, kinds, names},
     registry::{clusters::Unavailable, hub::Hub, registration::registered::Standing},
 };
@@ -147,20 +147,20 @@ async fn has_priority_class(hub: &Hub, target: Option<&str>, name: &str) -> Resu
     if !names::is_subdomain(name) {
         return Ok(false);
     }
-    let (connection, key) = (connection_to(hub, target)?, Key::cluster_scoped(name));
-    let lookup = connection.get(kinds::PRIORITY_CLASS, &key);
+    let (client, key) = (client_for(hub, target)?, Key::cluster_scoped(name));
+    let lookup = client.get(kinds::PRIORITY_CLASS, &key);
     match tokio::time::timeout(LOOKUP_DEADLINE, lookup).await {
         Ok(found) => Ok(found?.is_some()),
         Err(_) => Err(ApiError::no_answer("no answer in time")),
     }
 }
 
-fn connection_to(hub: &Hub, target: Option<&str>) -> Result<Connection, ApiError> {
+fn client_for(hub: &Hub, target: Option<&str>) -> Result<ClusterClient, ApiError> {
     let Some(target) = target else {
-        return hub.connection();
+        return hub.client();
     };
     match hub.registry.session(target) {
-        Ok(session) => return Ok(session.connection.clone()),
+        Ok(session) => return Ok(session.client.clone()),
         Err(Unavailable::Because { message, .. }) => return Err(ApiError::no_answer(message)),
         Err(Unavailable::Pending) => {}
     }
@@ -171,7 +171,7 @@ fn connection_to(hub: &Hub, target: Option<&str>) -> Result<Connection, ApiError
         && registration.plugin.is_none()
         && hub.registry.policy.admit(registration).is_ok()
     {
-        return Connection::standalone(registration.config.clone());
+        return ClusterClient::standalone(registration.config.clone());
     }
     Err(ApiError::no_answer(
         "its registration has not been read yet",

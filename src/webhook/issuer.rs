@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use super::certificate::Served;
 use crate::{
-    client::{Connection, config::credential::Validity},
+    client::{ClusterClient, config::credential::Validity},
     meta::{self, Data, Key, Kind, Object, kinds},
 };
 
@@ -29,7 +29,7 @@ const WHILE_UNSERVED: Duration = Duration::from_secs(1);
 const MOST_TRUSTED: usize = 8;
 
 pub struct Issuer {
-    pub connection: Connection,
+    pub client: ClusterClient,
     pub secret: Key,
     /// The webhook's Service, in the Secret's namespace.
     pub service: String,
@@ -77,7 +77,7 @@ impl Issuer {
     }
 
     async fn current_pair(&self) -> anyhow::Result<Data> {
-        let stored = self.connection.get(kinds::SECRET, &self.secret).await?;
+        let stored = self.client.get(kinds::SECRET, &self.secret).await?;
         let data = stored.as_ref().map(Object::secret_data).unwrap_or_default();
         let validity = data.get("tls.crt").and_then(Validity::of_certificate);
         let is_whole = data.get("ca.crt").is_some() && data.get("tls.key").is_some();
@@ -92,12 +92,12 @@ impl Issuer {
         let written = match stored {
             Some(stored) => {
                 secret["metadata"]["resourceVersion"] = stored.meta.resource_version.into();
-                self.connection
-                    .merge(kinds::SECRET, &self.secret, &secret)
+                self.client
+                    .merge_patch(kinds::SECRET, &self.secret, &secret)
                     .await?
             }
             None => {
-                self.connection
+                self.client
                     .create(kinds::SECRET, &self.secret.scope(), &secret)
                     .await?
             }
@@ -141,7 +141,7 @@ impl Issuer {
     async fn trust(&self, kind: Kind, authority: &[u8]) -> anyhow::Result<()> {
         let key = Key::cluster_scoped(&self.configuration);
         let stored = self
-            .connection
+            .client
             .get(kind, &key)
             .await?
             .with_context(|| format!("{kind} {key} does not exist"))?;
@@ -159,7 +159,7 @@ impl Issuer {
         if !operations.is_empty() {
             let (path, value) = ("/metadata/resourceVersion", &stored.meta.resource_version);
             operations.push(json!({"op": "replace", "path": path, "value": value}));
-            self.connection.edit(kind, &key, operations).await?;
+            self.client.json_patch(kind, &key, operations).await?;
         }
         Ok(())
     }

@@ -13,10 +13,10 @@ use std::sync::Arc;
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::post};
 
-use crate::{client::Connection, meta::limits::REVIEW_BYTES, registry::hub::Hub};
+use crate::{client::ClusterClient, meta::limits::REVIEW_BYTES, registry::hub::Hub};
 
 /// `writer` is a connection to the hub that no Lease fences.
-pub fn routes(hub: Arc<Hub>, writer: Connection) -> Router {
+pub fn routes(hub: Arc<Hub>, writer: ClusterClient) -> Router {
     let mutate = |body| review::answer("mutate", body, async |request| horizon::mutate(&request));
     let for_horizons = hub.clone();
     let validate = move |body| {

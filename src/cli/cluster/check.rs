@@ -16,7 +16,7 @@ use crate::{
         reason::Reason,
     },
     cli::output::{self, Format},
-    client::Connection,
+    client::ClusterClient,
     dashboard::permissions,
     flags,
     meta::{ApiError, ErrorKind, Key, Scope, kinds},
@@ -101,7 +101,7 @@ struct Subject {
 }
 
 pub async fn run(
-    hub: &Connection,
+    hub: &ClusterClient,
     clusters_namespace: &str,
     policy: &Policy,
     args: Args,
@@ -123,10 +123,10 @@ pub async fn run(
             .unwrap_or(Namespaces::All);
         subject.compare_identity(&session, &mut report);
         subject
-            .try_permissions(&session.connection, &namespaces, &mut report)
+            .try_permissions(&session.client, &namespaces, &mut report)
             .await;
         subject
-            .try_probes(&session.connection, &namespaces, &mut report)
+            .try_probes(&session.client, &namespaces, &mut report)
             .await;
     }
 
@@ -153,11 +153,11 @@ impl Subject {
         report.add("address", Verdict::Ok, reached);
 
         let (url, (verdict, detail)) = (config.cluster_url.to_string(), protection(&config));
-        let connection = report.need(
+        let client = report.need(
             "TLS",
-            Connection::standalone(config).map_err(|error| self.explain(&error)),
+            ClusterClient::standalone(config).map_err(|error| self.explain(&error)),
         )?;
-        let answer = match connection.read::<IgnoredAny>("/version", DEADLINE).await {
+        let answer = match client.read::<IgnoredAny>("/version", DEADLINE).await {
             Err(error) if error.kind == ErrorKind::NoAnswer => Err(format!(
                 "the port is open, but no API server answers ({error}); check what listens there, and the far end of any tunnel or proxy"
             )),
@@ -167,9 +167,9 @@ impl Subject {
         report.need("TLS", answer)?;
         report.add("TLS", verdict, detail);
 
-        let session = Session::open(connection, &url, WatchScope::ClusterWide).await;
+        let session = Session::open(client, &url, WatchScope::ClusterWide).await;
         let session = report.need("login", session.map_err(|error| self.explain(&error)))?;
-        let user = user_name(&session.connection)
+        let user = user_name(&session.client)
             .await
             .map(|name| format!(" as {name}"));
         let until = self
@@ -272,13 +272,11 @@ impl Subject {
 
     async fn try_permissions(
         &self,
-        connection: &Connection,
+        client: &ClusterClient,
         namespaces: &Namespaces,
         report: &mut Report,
     ) {
-        let review = permissions::access()
-            .review_each(connection, namespaces)
-            .await;
+        let review = permissions::access().review_each(client, namespaces).await;
         let Some(review) = report.need(
             "permissions",
             review.map_err(|error| format!("the cluster won't say what is allowed: {error}")),
@@ -307,7 +305,7 @@ impl Subject {
 
     async fn try_probes(
         &self,
-        connection: &Connection,
+        client: &ClusterClient,
         namespaces: &Namespaces,
         report: &mut Report,
     ) {
@@ -331,7 +329,7 @@ impl Subject {
         }
         for (service, scheme, prefix) in &services {
             let proxied = Proxied {
-                connection,
+                client,
                 scheme,
                 service,
                 prefix: prefix.clone(),
@@ -405,8 +403,8 @@ fn protection(config: &Config) -> (Verdict, &'static str) {
     }
 }
 
-async fn user_name(connection: &Connection) -> Option<String> {
-    let review = connection
+async fn user_name(client: &ClusterClient) -> Option<String> {
+    let review = client
         .create(kinds::SELF_REVIEW, &Scope::Cluster, &json!({}))
         .await;
     let status: Value = review.ok()?.status()?;

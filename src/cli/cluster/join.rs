@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     cli::{hub::takeover, output},
-    client::{Connection, config::credential::Validity},
+    client::{ClusterClient, config::credential::Validity},
     dashboard::permissions,
     flags::{self, HubAccess},
     meta::{self, Key, Labels, Object, kinds, names::short_hash},
@@ -97,8 +97,7 @@ pub async fn run(
     let hub = &access.connect().await?;
     let target = args
         .target
-        .open(access)
-        .await?
+        .open(access)?
         .context("give --target-kubeconfig or --target-context")?;
     let own_url: Uri = target.url.parse()?;
     refuse_an_unprotected_way(&args, policy, &target, &own_url)?;
@@ -131,7 +130,7 @@ pub async fn run(
         .token_lifetime
         .or(chosen_before)
         .unwrap_or(access::DEFAULT_TOKEN_SECONDS);
-    let token = access::request_token(&target.connection, &account, seconds)
+    let token = access::request_token(&target.client, &account, seconds)
         .await
         .context("can't get a token")?;
     let (validity, now) = (Validity::of_token(token.expose_secret()), meta::now());
@@ -165,7 +164,7 @@ pub async fn run(
         }
     }
     let written = match existing {
-        Some(_) => hub.merge(kinds::SECRET, &key, &secret).await,
+        Some(_) => hub.merge_patch(kinds::SECRET, &key, &secret).await,
         None => hub.create(kinds::SECRET, &key.scope(), &secret).await,
     };
     written.with_context(|| format!("can't write Secret {key} on the hub"))?;
@@ -203,7 +202,7 @@ fn refuse_an_unprotected_way(
 }
 
 async fn refuse_another_s_name(
-    hub: &Connection,
+    hub: &ClusterClient,
     key: &Key,
     existing: Option<&Object>,
 ) -> anyhow::Result<()> {
@@ -227,7 +226,7 @@ async fn refuse_another_s_name(
 }
 
 async fn refuse_another_cluster(
-    hub: &Connection,
+    hub: &ClusterClient,
     secret: &Object,
     target: &Target,
 ) -> anyhow::Result<()> {
@@ -245,7 +244,7 @@ async fn refuse_another_cluster(
 }
 
 async fn refuse_to_lock_out(
-    hub: &Connection,
+    hub: &ClusterClient,
     secret: &Object,
     wanted: &Namespaces,
 ) -> anyhow::Result<()> {
@@ -342,10 +341,10 @@ fn registration_secret(
 async fn prove(kubeconfig: &str, account: &Key, namespaces: &Namespaces) -> anyhow::Result<()> {
     let registration =
         Registration::of(serde_json::from_str(kubeconfig)?).map_err(anyhow::Error::msg)?;
-    let connection = Connection::standalone(registration.config)?;
+    let client = ClusterClient::standalone(registration.config)?;
     let deadline = Instant::now() + PROOF_DEADLINE;
     loop {
-        let proof = try_access(&connection, account, namespaces).await;
+        let proof = try_access(&client, account, namespaces).await;
         if proof.is_ok() || Instant::now() >= deadline {
             return proof;
         }
@@ -354,17 +353,17 @@ async fn prove(kubeconfig: &str, account: &Key, namespaces: &Namespaces) -> anyh
 }
 
 async fn try_access(
-    connection: &Connection,
+    client: &ClusterClient,
     account: &Key,
     namespaces: &Namespaces,
 ) -> anyhow::Result<()> {
-    let review = permissions::access().review(connection, namespaces).await?;
+    let review = permissions::access().review(client, namespaces).await?;
     ensure!(
         review.missing.is_empty(),
         "it lacks {}",
         review.missing.join("; ")
     );
-    access::request_token(connection, account, LEAST_TOKEN_SECONDS)
+    access::request_token(client, account, LEAST_TOKEN_SECONDS)
         .await
         .context("it can't renew its token")?;
     Ok(())

@@ -18,7 +18,7 @@ use crate::{
         leaders::Leaders,
         output::{self, Format},
     },
-    client::Connection,
+    client::ClusterClient,
     meta::{Labels, Object, Scope, kinds, labels},
     registry::registration::{
         self, LABEL,
@@ -35,7 +35,7 @@ pub struct Args {
     output: Format,
 }
 
-pub async fn run(hub: &Connection, scope: &Scope, args: &Args) -> anyhow::Result<()> {
+pub async fn run(hub: &ClusterClient, scope: &Scope, args: &Args) -> anyhow::Result<()> {
     let targets = hub
         .list(api::TARGET_CLUSTER, scope, "")
         .await

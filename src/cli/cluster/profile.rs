@@ -17,7 +17,7 @@ use crate::{
         validate::likely_mistakes,
     },
     cli::output,
-    client::Connection,
+    client::ClusterClient,
     flags,
     meta::{Key, Labels, Scope, labels, names},
     registry::registration::labelling::StoredTarget,
@@ -65,7 +65,7 @@ fn edit(text: &str) -> Result<Edit, String> {
 }
 
 pub async fn run(
-    hub: &Connection,
+    hub: &ClusterClient,
     clusters_namespace: &str,
     part: Part,
     args: Args,
@@ -90,7 +90,7 @@ pub async fn run(
             "metadata": {"labels": changes(&before.labels, &after.labels)},
             "spec": {"values": changes(&before.values, &after.values)},
         });
-        let written = hub.merge(api::TARGET_CLUSTER, &key, &patch).await;
+        let written = hub.merge_patch(api::TARGET_CLUSTER, &key, &patch).await;
         written.with_context(|| format!("can't change TargetCluster {key}"))?;
     }
     let verb = if args.dry_run {
@@ -105,7 +105,7 @@ pub async fn run(
     output::print(output::table(&["FLEET", "MEMBER", "EFFECT"], effects)?)
 }
 
-async fn find(hub: &Connection, key: &Key) -> anyhow::Result<StoredTarget> {
+async fn find(hub: &ClusterClient, key: &Key) -> anyhow::Result<StoredTarget> {
     if let Some(target) = registrations::target_cluster(hub, key).await? {
         return Ok(target);
     }
@@ -156,7 +156,7 @@ fn edited(before: &Profile, part: Part, edits: &[Edit]) -> anyhow::Result<Profil
 
 /// The rows of the table.
 async fn effects(
-    hub: &Connection,
+    hub: &ClusterClient,
     target: &StoredTarget,
     after: &Profile,
 ) -> anyhow::Result<Vec<Vec<String>>> {

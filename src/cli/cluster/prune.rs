@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 
 use super::registrations;
 use crate::{
-    cli::output, client::Connection, flags, meta::Key, registry::hub::left_behind::LeftBehind,
+    cli::output, client::ClusterClient, flags, meta::Key, registry::hub::left_behind::LeftBehind,
 };
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub async fn run(
-    hub: &Connection,
+    hub: &ClusterClient,
     home: &str,
     Args { name, dashboards }: Args,
 ) -> anyhow::Result<()> {

@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 
 use crate::{
     api::{self, horizon::stored::StoredHorizon},
-    client::Connection,
+    client::ClusterClient,
     meta::{ApiError, Key, Object, Scope, kinds, names::is_dns_label},
     registry::{
         identity,
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The Secret of this name, if there is one. It must be a registration.
-pub async fn find(hub: &Connection, key: &Key) -> anyhow::Result<Option<Object>> {
+pub async fn find(hub: &ClusterClient, key: &Key) -> anyhow::Result<Option<Object>> {
     let secret = hub
         .get(kinds::SECRET, key)
         .await
@@ -34,7 +34,7 @@ pub async fn find(hub: &Connection, key: &Key) -> anyhow::Result<Option<Object>>
 }
 
 /// The inventory's object that holds this name, if one does.
-pub async fn inventory_of(hub: &Connection, key: &Key) -> anyhow::Result<Option<Origin>> {
+pub async fn inventory_of(hub: &ClusterClient, key: &Key) -> anyhow::Result<Option<Origin>> {
     let target = target_cluster(hub, key).await?;
     Ok(target
         .and_then(|target| Origin::parse(&target.status.source?))
@@ -42,7 +42,7 @@ pub async fn inventory_of(hub: &Connection, key: &Key) -> anyhow::Result<Option<
 }
 
 /// What the operator uses for this name, read from where it is.
-pub async fn read(hub: &Connection, key: &Key, policy: &Policy) -> anyhow::Result<Registered> {
+pub async fn read(hub: &ClusterClient, key: &Key, policy: &Policy) -> anyhow::Result<Registered> {
     let (name, target) = (&key.name, report_if_readable(hub, key).await?);
     let origin = target
         .as_ref()
@@ -88,7 +88,7 @@ pub fn account_of(secret: &Object) -> Option<&str> {
 }
 
 /// The id of the cluster that a registration leads to, unless it has never led anywhere.
-pub async fn cluster_id(hub: &Connection, secret: &Object) -> anyhow::Result<Option<String>> {
+pub async fn cluster_id(hub: &ClusterClient, secret: &Object) -> anyhow::Result<Option<String>> {
     let reported = target_cluster(hub, &secret.meta.key()).await?;
     if let Some(id) = reported.and_then(|target| target.status.cluster_id) {
         return Ok(Some(id));
@@ -102,7 +102,10 @@ pub async fn cluster_id(hub: &Connection, secret: &Object) -> anyhow::Result<Opt
     )))
 }
 
-pub async fn target_cluster(hub: &Connection, key: &Key) -> anyhow::Result<Option<StoredTarget>> {
+pub async fn target_cluster(
+    hub: &ClusterClient,
+    key: &Key,
+) -> anyhow::Result<Option<StoredTarget>> {
     let found = hub.get(api::TARGET_CLUSTER, key).await;
     let found = found.with_context(|| format!("can't read TargetCluster {key}"))?;
     Ok(found.as_ref().map(StoredTarget::of))
@@ -110,7 +113,7 @@ pub async fn target_cluster(hub: &Connection, key: &Key) -> anyhow::Result<Optio
 
 /// A registration Secret is of use without its TargetCluster.
 pub async fn report_if_readable(
-    hub: &Connection,
+    hub: &ClusterClient,
     key: &Key,
 ) -> anyhow::Result<Option<StoredTarget>> {
     match target_cluster(hub, key).await {
@@ -120,7 +123,7 @@ pub async fn report_if_readable(
 }
 
 /// The Horizons that run on a cluster.
-pub async fn residents(hub: &Connection, cluster: &str) -> anyhow::Result<Vec<StoredHorizon>> {
+pub async fn residents(hub: &ClusterClient, cluster: &str) -> anyhow::Result<Vec<StoredHorizon>> {
     let horizons = hub.list(api::HORIZON, &Scope::Cluster, "").await;
     let horizons = horizons.context("can't list the hub's Horizons")?;
     let all = horizons.iter().map(StoredHorizon::of);

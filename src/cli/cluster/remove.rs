@@ -10,7 +10,7 @@ use super::{registrations, target::TargetAccess};
 use crate::{
     api::{self, deletion::DeletionPolicy, horizon::stored::StoredHorizon},
     cli::{hub::takeover, output},
-    client::Connection,
+    client::ClusterClient,
     flags::{self, HubAccess},
     meta::{Key, kinds},
     registry::registration::{DRAINING, access, registered::Registered},
@@ -59,7 +59,7 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
         "Secret {key} was not written by `join`, and other operators may use it, so nothing is removed. Take the \
      cluster out of your fleets with `horizon-operator cluster label`, or pass --force to delete the Secret"
     );
-    let target = args.target.open(access).await?;
+    let target = args.target.open(access)?;
     if let Some(target) = &target
         && let Some(id) = registrations::cluster_id(hub, &secret).await?
     {
@@ -115,9 +115,9 @@ pub async fn run(access: &HubAccess, clusters_namespace: &str, args: Args) -> an
     }
 }
 
-async fn drain(hub: &Connection, registration: &Key, timeout: Duration) -> anyhow::Result<()> {
+async fn drain(hub: &ClusterClient, registration: &Key, timeout: Duration) -> anyhow::Result<()> {
     let mark = json!({"metadata": {"annotations": {DRAINING: "true"}}});
-    let marked = hub.merge(kinds::SECRET, registration, &mark).await;
+    let marked = hub.merge_patch(kinds::SECRET, registration, &mark).await;
     marked.context("can't mark the registration as draining")?;
 
     let deadline = Instant::now() + timeout;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::output,
-    client::Connection,
+    client::ClusterClient,
     dashboard::permissions,
     flags::{self, HubAccess},
     meta::{Key, Object, Scope, kinds},
@@ -35,7 +35,7 @@ pub struct TargetAccess {
 
 /// A target, as its administrator reaches it.
 pub struct Target {
-    pub connection: Connection,
+    pub client: ClusterClient,
     /// A kubeconfig's `cluster`, self-contained.
     pub address: Value,
     pub url: String,
@@ -43,18 +43,18 @@ pub struct Target {
 
 impl TargetAccess {
     /// `None` if neither flag is given.
-    pub async fn open(&self, hub: &HubAccess) -> anyhow::Result<Option<Target>> {
+    pub fn open(&self, hub: &HubAccess) -> anyhow::Result<Option<Target>> {
         let kubeconfig = match (&self.target_kubeconfig, &self.target_context) {
             (Some(path), _) => flags::read_kubeconfig(path)?,
             (None, Some(_)) => hub.kubeconfig()?,
             (None, None) => return Ok(None),
         };
-        Ok(Some(Target::open(kubeconfig, self.target_context.clone()).await?))
+        Ok(Some(Target::open(kubeconfig, self.target_context.clone())?))
     }
 }
 
 impl Target {
-    async fn open(kubeconfig: Kubeconfig, context: Option<String>) -> anyhow::Result<Self> {
+    fn open(kubeconfig: Kubeconfig, context: Option<String>) -> anyhow::Result<Self> {
         let context = context.or(kubeconfig.current_context.clone());
         let mut cluster = cluster_of(&kubeconfig, context.as_deref()).with_context(|| {
             let known: Vec<_> = kubeconfig
@@ -80,7 +80,7 @@ impl Target {
         });
         Ok(Self {
             url: config.cluster_url.to_string(),
-            connection: Connection::standalone(config)?,
+            client: ClusterClient::standalone(config)?,
             address: json!(cluster),
         })
     }
@@ -91,7 +91,7 @@ impl Target {
             return Ok(id == identity::from_url(&self.url));
         }
         let key = Key::cluster_scoped(identity::NAMESPACE);
-        let namespace = self.connection.get(kinds::NAMESPACE, &key).await;
+        let namespace = self.client.get(kinds::NAMESPACE, &key).await;
         let namespace =
             namespace.with_context(|| format!("can't read namespace {key} on the target"))?;
         Ok(namespace.is_some_and(|namespace| namespace.meta.uid == id))
@@ -104,7 +104,7 @@ impl Target {
     ) -> anyhow::Result<Vec<GrantObject>> {
         if let Namespaces::Only(names) = namespaces {
             for name in names {
-                ensure_namespace(&self.connection, name, "the target").await?;
+                ensure_namespace(&self.client, name, "the target").await?;
             }
         }
         let granted = permissions::access().grant(account, namespaces);
@@ -114,7 +114,7 @@ impl Target {
             manifest,
         } in &granted
         {
-            let applied = self.connection.apply(*kind, key, manifest).await;
+            let applied = self.client.apply(*kind, key, manifest).await;
             applied.with_context(|| format!("can't apply {kind} {key} on the target"))?;
         }
         Ok(granted)
@@ -131,7 +131,7 @@ impl Target {
             kinds::SERVICE_ACCOUNT,
         ] {
             let objects = self
-                .connection
+                .client
                 .list(kind, &Scope::Cluster, &selector)
                 .await
                 .with_context(|| format!("can't list the target's {}", kind.plural))?;
@@ -140,7 +140,7 @@ impl Target {
                 if kept.iter().any(|kept| kept.kind == kind && kept.key == key) {
                     continue;
                 }
-                self.connection
+                self.client
                     .delete(kind, &key, &object.meta.uid)
                     .await
                     .with_context(|| format!("can't delete {kind} {key}"))?;
@@ -162,11 +162,11 @@ fn cluster_of(kubeconfig: &Kubeconfig, context: Option<&str>) -> Option<Cluster>
 }
 
 pub async fn ensure_namespace(
-    connection: &Connection,
+    client: &ClusterClient,
     name: &str,
     cluster: &str,
 ) -> anyhow::Result<Object> {
-    let found = connection
+    let found = client
         .get(kinds::NAMESPACE, &Key::cluster_scoped(name))
         .await;
     if let Some(namespace) =
@@ -175,7 +175,7 @@ pub async fn ensure_namespace(
         return Ok(namespace);
     }
     output::note(format!("Creating namespace {name} on {cluster}."));
-    let created = connection
+    let created = client
         .create(
             kinds::NAMESPACE,
             &Scope::Cluster,

@@ -59,8 +59,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "about": {
             "created": Timestamp::now(),
             "version": env!("CARGO_PKG_VERSION"),
-            "kubernetes": part(hub.connection.read::<Value>("/version", DEADLINE).await.map_err(Into::into)),
-            "leaders": part(Leaders::read(&hub.connection).await),
+            "kubernetes": part(hub.client.read::<Value>("/version", DEADLINE).await.map_err(Into::into)),
+            "leaders": part(Leaders::read(&hub.client).await),
         },
         "diagnoses": described.collect::<Vec<_>>().await,
         "fleets": part(list(&hub, api::FLEET, &scope).await.map(|all| redacted(&all))),
@@ -92,7 +92,7 @@ fn part(content: anyhow::Result<impl serde::Serialize>) -> Value {
 }
 
 async fn list(hub: &Hub, kind: Kind, scope: &Scope) -> anyhow::Result<Vec<Object>> {
-    let listed = hub.connection.list(kind, scope, "").await;
+    let listed = hub.client.list(kind, scope, "").await;
     listed.with_context(|| format!("can't list the hub's {}", kind.plural))
 }
 

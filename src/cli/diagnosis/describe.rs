@@ -62,7 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         What::Cluster => cluster(&hub, &args.name).await?,
     };
     output::print(page.0)?;
-    Leaders::read(&hub.connection).await?.warn();
+    Leaders::read(&hub.client).await?.warn();
     Ok(())
 }
 
@@ -167,7 +167,7 @@ fn rows(events: &[Event]) -> Vec<Vec<String>> {
 }
 
 async fn fleet(hub: &Hub, key: &Key) -> anyhow::Result<Page> {
-    let fleet = lookup::get(&hub.connection, api::FLEET, key).await?;
+    let fleet = lookup::get(&hub.client, api::FLEET, key).await?;
     let status: FleetStatus = fleet.status().unwrap_or_default();
     let is_observed = status.observed_generation == Some(fleet.meta.generation);
     let cause = match status.conditions.get(READY).filter(|_| is_observed) {
@@ -212,7 +212,7 @@ async fn fleet(hub: &Hub, key: &Key) -> anyhow::Result<Page> {
         .or(status.failed_members.first());
     if let Some(first) = first
         && let Ok(Some(member)) =
-            lookup::find(&hub.connection, api::HORIZON, &key.sibling(&first.name)).await
+            lookup::find(&hub.client, api::HORIZON, &key.sibling(&first.name)).await
     {
         page.gap();
         page.line("Member", &first.name);
@@ -240,7 +240,7 @@ fn add_members(page: &mut Page, title: &str, members: &[FailingMember]) {
 
 async fn cluster(hub: &Hub, name: &str) -> anyhow::Result<Page> {
     let key = Key::new(&hub.clusters_namespace, name);
-    let Some(found) = lookup::find(&hub.connection, api::TARGET_CLUSTER, &key).await? else {
+    let Some(found) = lookup::find(&hub.client, api::TARGET_CLUSTER, &key).await? else {
         anyhow::bail!(
             "there is no TargetCluster {key}; `horizon-operator cluster list` names them"
         );
@@ -274,7 +274,7 @@ async fn cluster(hub: &Hub, name: &str) -> anyhow::Result<Page> {
             .map_or("all namespaces".into(), |all| all.join(", ")),
     );
 
-    let horizons = hub.connection.list(api::HORIZON, &Scope::Cluster, "").await;
+    let horizons = hub.client.list(api::HORIZON, &Scope::Cluster, "").await;
     let mut residents: Vec<_> = horizons.iter().flatten().map(StoredHorizon::of).collect();
     residents.retain(|horizon| horizon.placement.target_name() == Some(name));
     let rows = horizons.map(|_| residents.iter().map(resident).collect());

@@ -27,7 +27,7 @@ pub async fn recent(
     scope: &Scope,
     is_wanted: impl Fn(&Event) -> bool,
 ) -> anyhow::Result<Vec<Event>> {
-    let listed = site.connection.list(kinds::EVENT, scope, "").await;
+    let listed = site.client.list(kinds::EVENT, scope, "").await;
     let listed = listed.map_err(|error| site.failure("list the Events", &error))?;
     let all = listed.iter().map(|it| v1::Event::deserialize(it.json()));
     let mut events: Vec<_> = all.flatten().map(Event::of).filter(is_wanted).collect();

@@ -37,7 +37,7 @@ pub async fn of_dashboard(site: &Site, horizon: &Key) -> anyhow::Result<Vec<Pod>
 }
 
 pub async fn list(site: &Site, scope: &Scope, selector: &str) -> anyhow::Result<Vec<Pod>> {
-    let listed = site.connection.list(kinds::POD, scope, selector).await;
+    let listed = site.client.list(kinds::POD, scope, selector).await;
     let listed = listed.map_err(|error| site.failure("list the pods", &error))?;
     Ok(listed.iter().map(Pod::of).collect())
 }
@@ -112,7 +112,7 @@ impl Pod {
         mut take: impl FnMut(&str) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         params.container.clone_from(&self.container_name);
-        let client = kube::Client::new(site.connection.transport(), "");
+        let client = kube::Client::new(site.client.transport(), "");
         let pods = Api::<v1::Pod>::namespaced(client, &self.key.namespace);
         let action = format!("read the log of pod {}", self.key.name);
         let opened = tokio::time::timeout(OPEN_DEADLINE, pods.log_stream(&self.key.name, &params));

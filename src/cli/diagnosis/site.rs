@@ -5,7 +5,7 @@ use anyhow::{anyhow, ensure};
 use crate::{
     api::{self, horizon::stored::StoredHorizon},
     cli::{cluster::registrations, lookup},
-    client::Connection,
+    client::ClusterClient,
     flags::{self, HubAccess},
     meta::{ApiError, Key, names},
     registry::registration::{access, policy::Policy},
@@ -26,7 +26,7 @@ pub struct Place {
 }
 
 pub struct Hub {
-    pub connection: Connection,
+    pub client: ClusterClient,
     pub namespace: String,
     pub clusters_namespace: String,
     policy: Policy,
@@ -34,20 +34,20 @@ pub struct Hub {
 
 /// The cluster that runs a dashboard.
 pub struct Site {
-    pub connection: Connection,
+    pub client: ClusterClient,
     /// `None` for the hub.
     pub cluster: Option<String>,
 }
 
 impl Place {
     pub async fn open(&self) -> anyhow::Result<Hub> {
-        let (connection, namespace) = self.hub.connect_in(self.namespace.as_deref()).await?;
-        self.through(connection, namespace)
+        let (client, namespace) = self.hub.connect_in(self.namespace.as_deref()).await?;
+        self.through(client, namespace)
     }
 
-    pub fn through(&self, connection: Connection, namespace: String) -> anyhow::Result<Hub> {
+    pub fn through(&self, client: ClusterClient, namespace: String) -> anyhow::Result<Hub> {
         Ok(Hub {
-            connection,
+            client,
             namespace,
             clusters_namespace: self.registry.clusters_namespace.clone(),
             policy: self.trust.policy()?,
@@ -61,13 +61,13 @@ impl Hub {
     }
 
     pub async fn horizon(&self, name: &str) -> anyhow::Result<StoredHorizon> {
-        let found = lookup::get(&self.connection, api::HORIZON, &self.key(name)).await?;
+        let found = lookup::get(&self.client, api::HORIZON, &self.key(name)).await?;
         Ok(StoredHorizon::of(&found))
     }
 
     pub fn itself(&self) -> Site {
         Site {
-            connection: self.connection.clone(),
+            client: self.client.clone(),
             cluster: None,
         }
     }
@@ -81,7 +81,7 @@ impl Hub {
             "its cluster has no valid name"
         );
         let key = Key::new(&self.clusters_namespace, cluster);
-        let registered = registrations::read(&self.connection, &key, &self.policy).await?;
+        let registered = registrations::read(&self.client, &key, &self.policy).await?;
         let registration = registered
             .registration
             .map_err(|why| anyhow!(why.message))?;
@@ -96,7 +96,7 @@ impl Hub {
             "cluster {cluster} is not registered for the namespace {namespace}"
         );
         Ok(Site {
-            connection: Connection::standalone(credentials.config().await?)?,
+            client: ClusterClient::standalone(credentials.config().await?)?,
             cluster: Some(cluster.into()),
         })
     }

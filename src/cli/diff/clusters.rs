@@ -4,7 +4,7 @@ use super::{dry_run, input::Input, report::Item};
 use crate::{
     api,
     cli::lookup,
-    client::Connection,
+    client::ClusterClient,
     meta::{Object, kinds},
     registry::registration::{LABEL, labelling::StoredTarget},
 };
@@ -18,7 +18,7 @@ pub struct Clusters {
 
 impl Clusters {
     pub async fn compare(
-        hub: &Connection,
+        hub: &ClusterClient,
         input: &Input,
         clusters_namespace: &str,
     ) -> anyhow::Result<Self> {

@@ -15,7 +15,7 @@ use crate::{
         last_applied, offline,
     },
     cli::output,
-    client::Connection,
+    client::ClusterClient,
     meta::{ApiError, ErrorKind, Key, Kind, Object, names},
 };
 
@@ -42,7 +42,7 @@ impl Subject {
 }
 
 pub async fn apply(
-    hub: &Connection,
+    hub: &ClusterClient,
     kind: Kind,
     key: &Key,
     live: Option<Object>,
@@ -114,7 +114,7 @@ pub async fn apply(
 /// Gives the object that the dry run started from, and its result. A controller may have written to
 /// `live` since it was read, which is no doing of the apply.
 async fn send(
-    hub: &Connection,
+    hub: &ClusterClient,
     kind: Kind,
     key: &Key,
     live: Option<Object>,
@@ -152,7 +152,7 @@ async fn send(
 }
 
 /// Whether applying the source of `secret` is sure to leave that source's spec as it is.
-async fn is_unchanged(hub: &Connection, kind: Kind, secret: &Key, manifest: &Value) -> bool {
+async fn is_unchanged(hub: &ClusterClient, kind: Kind, secret: &Key, manifest: &Value) -> bool {
     let Some(name) = manifest["metadata"]["name"]
         .as_str()
         .filter(|name| names::is_subdomain(name))

@@ -19,13 +19,13 @@ use crate::{
         references::{self, Reference},
     },
     cli::lookup,
-    client::Connection,
+    client::ClusterClient,
     meta::{Key, Kind, Object, kinds},
     rollout::stored::StoredFleet,
 };
 
 pub struct Comparison<'a> {
-    pub hub: &'a Connection,
+    pub hub: &'a ClusterClient,
     pub input: &'a Input,
     pub clusters: &'a Clusters,
     pub clusters_namespace: &'a str,

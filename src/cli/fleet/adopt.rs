@@ -19,7 +19,7 @@ use crate::{
         offline,
     },
     cli::{lookup, output},
-    client::Connection,
+    client::ClusterClient,
     flags,
     meta::Object,
     registry::registration::labelling::StoredTarget,
@@ -63,7 +63,7 @@ struct Adoption<'a> {
     members: BTreeMap<Placement, String>,
 }
 
-pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Result<()> {
+pub async fn run(hub: &ClusterClient, namespace: &str, args: Args) -> anyhow::Result<()> {
     let fleets = lookup::list(hub, api::FLEET, namespace).await?;
     let fleet = lookup::named(&fleets, api::FLEET, &args.fleet)?;
     ensure!(

@@ -9,7 +9,7 @@ use crate::{
         fleet::member::{DETACHED_FROM, FLEET},
     },
     cli::{lookup, output},
-    client::Connection,
+    client::ClusterClient,
     flags,
 };
 
@@ -32,7 +32,7 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub async fn run(hub: &Connection, namespace: &str, args: Args) -> anyhow::Result<()> {
+pub async fn run(hub: &ClusterClient, namespace: &str, args: Args) -> anyhow::Result<()> {
     let (fleet, all) = (
         args.fleet.as_str(),
         lookup::list(hub, api::HORIZON, namespace).await?,

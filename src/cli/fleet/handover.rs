@@ -9,14 +9,14 @@ use crate::{
         fleet::{member::FLEET, pins},
     },
     cli::lookup,
-    client::Connection,
+    client::ClusterClient,
     meta::{ErrorKind, Kind, Object},
     rollout::{content::Snapshot, handover},
 };
 
 /// The values that the hub has changed since the Horizon was pinned to them. Outside its fleet, it
 /// takes them at once.
-pub async fn outdated_values(hub: &Connection, horizon: &Object) -> anyhow::Result<Vec<String>> {
+pub async fn outdated_values(hub: &ClusterClient, horizon: &Object) -> anyhow::Result<Vec<String>> {
     let pinned = pins::of(&horizon.meta.annotations);
     let objects = pins::objects_of(pinned.keys());
     let contents = lookup::contents(hub, &horizon.meta.namespace, objects).await?;
@@ -24,7 +24,7 @@ pub async fn outdated_values(hub: &Connection, horizon: &Object) -> anyhow::Resu
 }
 
 /// Gives a Horizon to `fleet`, pinned to the values that it runs.
-pub async fn adopt(hub: &Connection, horizon: &Object, fleet: &Object) -> anyhow::Result<()> {
+pub async fn adopt(hub: &ClusterClient, horizon: &Object, fleet: &Object) -> anyhow::Result<()> {
     let objects = pins::objects_of(&handover::values_read_by(horizon));
     let contents = lookup::contents(hub, &horizon.meta.namespace, objects).await?;
     let pins = handover::running_pins(horizon, &contents);
@@ -50,12 +50,12 @@ pub async fn adopt(hub: &Connection, horizon: &Object, fleet: &Object) -> anyhow
     write(hub, horizon, &patch).await
 }
 
-pub async fn detach(hub: &Connection, horizon: &Object) -> anyhow::Result<()> {
+pub async fn detach(hub: &ClusterClient, horizon: &Object) -> anyhow::Result<()> {
     write(hub, horizon, &handover::detachment(horizon)).await
 }
 
 async fn take_snapshot(
-    hub: &Connection,
+    hub: &ClusterClient,
     fleet: &Object,
     kind: Kind,
     digest: &str,
@@ -70,9 +70,9 @@ async fn take_snapshot(
     }
 }
 
-async fn write(hub: &Connection, horizon: &Object, patch: &Value) -> anyhow::Result<()> {
+async fn write(hub: &ClusterClient, horizon: &Object, patch: &Value) -> anyhow::Result<()> {
     let key = horizon.meta.key();
-    let written = hub.merge(api::HORIZON, &key, patch).await;
+    let written = hub.merge_patch(api::HORIZON, &key, patch).await;
     written.with_context(|| format!("can't change Horizon {key}"))?;
     Ok(())
 }

@@ -14,7 +14,7 @@ use crate::{
         references,
     },
     cli::output,
-    client::Connection,
+    client::ClusterClient,
     flags,
     meta::{Key, Kind, Object, Scope, kinds, names},
     registry::{
@@ -36,7 +36,7 @@ pub struct Args {
     registry: flags::Registry,
 }
 
-pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
+pub async fn run(hub: &ClusterClient, args: &Args) -> anyhow::Result<()> {
     let items = collect(hub, &args.registry.clusters_namespace).await?;
     let objects: Value = items.iter().map(|item| item.object.json()).collect();
     let text = format!(
@@ -57,7 +57,7 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn collect(hub: &Connection, clusters_namespace: &str) -> anyhow::Result<Vec<Item>> {
+async fn collect(hub: &ClusterClient, clusters_namespace: &str) -> anyhow::Result<Vec<Item>> {
     let home = Scope::namespace(clusters_namespace);
     let mut items = Vec::new();
     // Members before revisions, so that no member names a revision that the export lacks.

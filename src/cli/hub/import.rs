@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::deletion::FLEET_FINALIZER,
     cli::{manifests, output},
-    client::Connection,
+    client::ClusterClient,
     meta::{self, ApiError, ErrorKind, Object},
     registry::{
         hub::succession::{HubIdentity, State},
@@ -38,7 +38,7 @@ pub struct Args {
     keep_existing: bool,
 }
 
-pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
+pub async fn run(hub: &ClusterClient, args: &Args) -> anyhow::Result<()> {
     let items = read(&args.filename)?;
     let steps = plan(hub, &items, args.keep_existing).await?;
 
@@ -49,7 +49,9 @@ pub async fn run(hub: &Connection, args: &Args) -> anyhow::Result<()> {
             Step::Keep => "kept",
             Step::Complete(_) if args.dry_run => "would get its labels and values",
             Step::Complete(patch) => {
-                let patched = hub.merge(item.kind, &item.object.meta.key(), &patch).await;
+                let patched = hub
+                    .merge_patch(item.kind, &item.object.meta.key(), &patch)
+                    .await;
                 patched
                     .with_context(|| format!("stopped at {item}; repeat the import to carry on"))?;
                 "got its labels and values"
@@ -127,7 +129,11 @@ enum Step {
 }
 
 /// One step for each item. Whatever stands against the import shows before its first write.
-async fn plan(hub: &Connection, items: &[Item], keep_existing: bool) -> anyhow::Result<Vec<Step>> {
+async fn plan(
+    hub: &ClusterClient,
+    items: &[Item],
+    keep_existing: bool,
+) -> anyhow::Result<Vec<Step>> {
     let (mut steps, mut conflicts) = (Vec::new(), Vec::new());
     for item in items {
         let existing = hub.get(item.kind, &item.object.meta.key()).await;
@@ -194,7 +200,7 @@ fn succession(exported: HubIdentity, stored: Option<HubIdentity>) -> anyhow::Res
     }))
 }
 
-async fn create(hub: &Connection, item: &Item, is_dry_run: bool) -> Result<(), ApiError> {
+async fn create(hub: &ClusterClient, item: &Item, is_dry_run: bool) -> Result<(), ApiError> {
     let (scope, mut manifest) = (item.object.meta.key().scope(), item.object.json());
     if item.role() == Role::Fleet {
         // It tells admission that this fleet was stored before, under the rules of its time.

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{
     cli::output,
-    client::Connection,
+    client::ClusterClient,
     flags,
     meta::{self, Key, Object, kinds},
     registry::{
@@ -26,7 +26,7 @@ pub struct Args {
     registry: flags::Registry,
 }
 
-pub async fn run(hub: &Connection, args: Args) -> anyhow::Result<()> {
+pub async fn run(hub: &ClusterClient, args: Args) -> anyhow::Result<()> {
     let key = Key::new(&args.registry.clusters_namespace, CONFIG_MAP);
     let identity = match (read(hub, &key).await?, args.id) {
         (Some(stored), Some(id)) => {
@@ -49,7 +49,7 @@ pub async fn run(hub: &Connection, args: Args) -> anyhow::Result<()> {
     ))
 }
 
-pub async fn read(hub: &Connection, key: &Key) -> anyhow::Result<Option<HubIdentity>> {
+pub async fn read(hub: &ClusterClient, key: &Key) -> anyhow::Result<Option<HubIdentity>> {
     let stored = hub
         .get(kinds::CONFIG_MAP, key)
         .await
@@ -62,7 +62,7 @@ pub fn identity_in(config_map: &Object) -> Option<HubIdentity> {
 }
 
 /// Whether the dashboards, and so the access to their clusters, are this hub's and no other's.
-pub async fn is_in_charge(hub: &Connection, clusters_namespace: &str) -> anyhow::Result<bool> {
+pub async fn is_in_charge(hub: &ClusterClient, clusters_namespace: &str) -> anyhow::Result<bool> {
     let Some(stored) = read(hub, &Key::new(clusters_namespace, CONFIG_MAP)).await? else {
         return Ok(true);
     };
@@ -70,7 +70,7 @@ pub async fn is_in_charge(hub: &Connection, clusters_namespace: &str) -> anyhow:
     Ok(stored.is_in_charge() && !identity::has_moved(&stored.cluster, &cluster_id(hub).await?))
 }
 
-pub async fn cluster_id(hub: &Connection) -> anyhow::Result<String> {
+pub async fn cluster_id(hub: &ClusterClient) -> anyhow::Result<String> {
     let cluster = hub
         .get(kinds::NAMESPACE, &Key::cluster_scoped(identity::NAMESPACE))
         .await;
@@ -82,7 +82,7 @@ pub async fn cluster_id(hub: &Connection) -> anyhow::Result<String> {
 
 /// Stores the identity with a term that is later than any it knows of.
 pub async fn begin_term(
-    hub: &Connection,
+    hub: &ClusterClient,
     key: &Key,
     earlier: &HubIdentity,
     state: State,

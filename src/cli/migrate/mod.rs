@@ -21,7 +21,7 @@ use crate::{
         horizon::{HorizonSpec, PULL_POLICIES, stored::StoredHorizon},
         references,
     },
-    client::Connection,
+    client::ClusterClient,
     flags,
     meta::{Scope, kinds, names},
     render::{self, labels, table::CHILD_KINDS},
@@ -53,14 +53,14 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     // It serves no TargetClusters yet, so it doesn't pass for a hub.
-    let connection = Connection::standalone(args.place.hub.config()?)?;
-    let hub = args.place.through(connection, String::new())?;
+    let client = ClusterClient::standalone(args.place.hub.config()?)?;
+    let hub = args.place.through(client, String::new())?;
     let scope = args
         .place
         .namespace
         .as_deref()
         .map_or(Scope::Cluster, Scope::namespace);
-    let horizons = hub.connection.list(api::HORIZON, &scope, "").await;
+    let horizons = hub.client.list(api::HORIZON, &scope, "").await;
     let horizons = horizons.context("can't list the Horizons; check --kubeconfig and --context")?;
 
     let options = render::Options {
@@ -93,14 +93,14 @@ async fn look(hub: &Hub, horizon: &StoredHorizon, spec: &HorizonSpec) -> anyhow:
     let (site, key) = (hub.site_of(horizon).await?, &horizon.key);
     let mut found = Found::default();
     for row in CHILD_KINDS.iter().filter(|row| row.is_wanted_by(spec)) {
-        let child = site.connection.get(row.kind, key).await;
+        let child = site.client.get(row.kind, key).await;
         let child =
             child.map_err(|error| site.failure(&format!("read {} {key}", row.kind), &error))?;
         found.children.extend(child.map(|child| (row.kind, child)));
     }
     let scope = key.scope();
     let settings = site
-        .connection
+        .client
         .list(kinds::CONFIG_MAP, &scope, labels::CONFIG_BASE)
         .await;
     let settings = settings.map_err(|error| site.failure("list the ConfigMaps", &error))?;
@@ -112,7 +112,7 @@ async fn look(hub: &Hub, horizon: &StoredHorizon, spec: &HorizonSpec) -> anyhow:
         "its key's Secret has no valid name"
     );
     let secret = site
-        .connection
+        .client
         .get(kinds::SECRET, &key.sibling(&entry.object.name))
         .await;
     let secret = secret.map_err(|error| site.failure(&format!("read {}", entry.object), &error))?;

@@ -14,7 +14,7 @@ use crate::{
         fleet::{FleetSpec, FleetStatus},
     },
     cli::{leaders::Leaders, lookup, output},
-    client::Connection,
+    client::ClusterClient,
     flags::Registry,
     meta::{ApiError, Key, Object},
     rollout::{
@@ -28,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(100);
 
 pub struct Fleet<'a> {
-    pub hub: &'a Connection,
+    pub hub: &'a ClusterClient,
     registry: &'a Registry,
     /// As it was last read or written.
     pub object: Object,
@@ -37,7 +37,7 @@ pub struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub async fn open(
-        hub: &'a Connection,
+        hub: &'a ClusterClient,
         key: Key,
         registry: &'a Registry,
     ) -> anyhow::Result<Self> {
@@ -141,7 +141,11 @@ impl<'a> Fleet<'a> {
         ];
         let patch = json_patch::diff(&self.object.json(), wanted);
         operations.extend(patch.iter().map(|operation| json!(operation)));
-        match self.hub.edit(api::FLEET, self.key(), operations).await {
+        match self
+            .hub
+            .json_patch(api::FLEET, self.key(), operations)
+            .await
+        {
             Ok(written) => self.take(written),
             Err(error) => {
                 let generation = self.stored.generation;

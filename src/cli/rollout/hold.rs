@@ -98,7 +98,10 @@ fn on<'a>(members: &'a [StoredHorizon], cluster: &str) -> anyhow::Result<&'a Sto
 
 async fn annotate(fleet: &Fleet<'_>, member: &StoredHorizon, value: Value) -> anyhow::Result<()> {
     let patch = json!({"metadata": {"uid": member.uid, "annotations": {HOLD: value}}});
-    let written = fleet.hub.merge(api::HORIZON, &member.key, &patch).await;
+    let written = fleet
+        .hub
+        .merge_patch(api::HORIZON, &member.key, &patch)
+        .await;
     written.with_context(|| format!("can't change Horizon {}", member.key))?;
     Ok(())
 }

@@ -198,7 +198,7 @@ async fn go_back(
         for (object, Restoration { original, patch }) in restorations {
             let written = fleet
                 .hub
-                .merge(object.kind, &original.meta.key(), patch)
+                .merge_patch(object.kind, &original.meta.key(), patch)
                 .await;
             written.with_context(|| format!("can't change {object}"))?;
         }

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     api::{self, validate::likely_mistakes},
     client::{
-        Connection,
+        ClusterClient,
         cache::{
             Cache,
             watch::{self, Source},
@@ -77,7 +77,7 @@ pub struct Args {
 
 /// The hub's Horizons and fleets, kept current.
 struct View {
-    hub: Connection,
+    hub: ClusterClient,
     scope: Scope,
     horizons: Arc<Cache<HorizonRow>>,
     fleets: Arc<Cache<FleetRow>>,

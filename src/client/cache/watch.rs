@@ -9,7 +9,7 @@ use super::{Cache, Listing};
 use crate::{
     client::{
         collection::{Collection, Sighting, Term},
-        connection::Connection,
+        connection::ClusterClient,
         retry::{Retry, jittered},
     },
     meta::{ApiError, ErrorKind, Kind, Result, Scope},
@@ -46,7 +46,7 @@ impl Source {
     }
 
     /// The kind in the first of its versions that the server has, or else in its own.
-    pub async fn served_kind(&self, connection: &Connection) -> Kind {
+    pub async fn served_kind(&self, client: &ClusterClient) -> Kind {
         let Collection {
             kind: own, scope, ..
         } = &self.collection;
@@ -59,7 +59,7 @@ impl Source {
                 ..*own
             };
             let path = format!("{}?limit=1", kind.path(scope));
-            match connection.read::<IgnoredAny>(&path, VERSION_DEADLINE).await {
+            match client.read::<IgnoredAny>(&path, VERSION_DEADLINE).await {
                 Err(error) if error.is_not_found() => {}
                 _ => return kind,
             }
@@ -69,17 +69,14 @@ impl Source {
 }
 
 /// Never returns.
-pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Source) {
+pub async fn follow<T>(cache: &Cache<T>, client: &ClusterClient, source: &Source) {
     let mut retry = Retry::up_to(LONGEST_PAUSE);
     let mut refusals = Refusals::default();
     loop {
-        connection
-            .traffic
-            .wait_for(source.collection.kind.plural)
-            .await;
+        client.traffic.wait_for(source.collection.kind.plural).await;
         let started = Instant::now();
         // Boxed, so that a watch that is not running takes no room.
-        let Err(error) = Box::pin(list_and_watch(cache, connection, source, &mut refusals)).await
+        let Err(error) = Box::pin(list_and_watch(cache, client, source, &mut refusals)).await
         else {
             cache.wanted().await;
             continue;
@@ -88,7 +85,7 @@ pub async fn follow<T>(cache: &Cache<T>, connection: &Connection, source: &Sourc
             cache.wanted().await;
         }
         if error.suggests_outage() {
-            connection.traffic.suspect.notify_one();
+            client.traffic.suspect.notify_one();
         }
         if started.elapsed() > LONGEST_PAUSE {
             retry.reset();
@@ -117,13 +114,13 @@ impl Refusals {
 
 fn report_failure<T>(
     cache: &Cache<T>,
-    connection: &Connection,
+    client: &ClusterClient,
     collection: &Collection,
     verb: &str,
     error: &ApiError,
 ) {
     if cache.set_health(Err(error.clone())) && cache.is_wanted() {
-        let (cluster, kind) = (connection.traffic.cluster(), collection.kind.name);
+        let (cluster, kind) = (client.traffic.cluster(), collection.kind.name);
         tracing::warn!(cluster, kind, scope = ?collection.scope, %error, "can't {verb}");
     }
 }
@@ -131,20 +128,20 @@ fn report_failure<T>(
 /// Ends without an error only if there is nothing to watch yet.
 async fn list_and_watch<T>(
     cache: &Cache<T>,
-    connection: &Connection,
+    client: &ClusterClient,
     source: &Source,
     refusals: &mut Refusals,
 ) -> Result<()> {
-    let kind = Box::pin(source.served_kind(connection)).await;
+    let kind = Box::pin(source.served_kind(client)).await;
     let collection = Collection {
         kind,
         ..source.collection.clone()
     };
     let mut listing = Listing::new();
     let listed =
-        Box::pin(connection.each(&collection, |object| cache.add_to(&mut listing, &object))).await;
-    let version = listed
-        .inspect_err(|error| report_failure(cache, connection, &collection, "list", error))?;
+        Box::pin(client.each(&collection, |object| cache.add_to(&mut listing, &object))).await;
+    let version =
+        listed.inspect_err(|error| report_failure(cache, client, &collection, "list", error))?;
     let is_idle = listing.is_empty() && !cache.is_wanted();
     cache.replace(listing);
     cache.set_health(
@@ -157,18 +154,18 @@ async fn list_and_watch<T>(
     if is_idle {
         return Ok(());
     }
-    watch(cache, connection, &collection, version, refusals).await
+    watch(cache, client, &collection, version, refusals).await
 }
 
 /// Ends with the cause for a new list.
 async fn watch<T>(
     cache: &Cache<T>,
-    connection: &Connection,
+    client: &ClusterClient,
     collection: &Collection,
     mut version: String,
     refusals: &mut Refusals,
 ) -> Result<()> {
-    let relist_period = connection.traffic.contact.upkeep_period(RELIST_PERIOD);
+    let relist_period = client.traffic.contact.upkeep_period(RELIST_PERIOD);
     let relist_at = Instant::now() + jittered(relist_period);
     let mut retry = Retry::up_to(LONGEST_PAUSE);
     while Instant::now() < relist_at {
@@ -183,13 +180,13 @@ async fn watch<T>(
             Sighting::Applied(object) => cache.on_applied(&object),
             Sighting::Deleted(object) => cache.on_deleted(&object),
         };
-        let term = next_term(connection);
-        if let Err(error) = connection.watch(collection, &mut version, term, take).await {
+        let term = next_term(client);
+        if let Err(error) = client.watch(collection, &mut version, term, take).await {
             if !was_opened && error.kind != ErrorKind::Expired {
                 refusals.add(&error);
             }
             if let Some(cause) = &refusals.cause {
-                report_failure(cache, connection, collection, "watch", cause);
+                report_failure(cache, client, collection, "watch", cause);
             }
             return Err(error);
         }
@@ -202,7 +199,7 @@ async fn watch<T>(
         // A server takes a watch from a version that it has yet to reach, and stays silent.
         let was_cut_short = lasted < term.length / 2;
         if was_cut_short || version == before {
-            Box::pin(check_for_a_restore(connection, collection, &version)).await?;
+            Box::pin(check_for_a_restore(client, collection, &version)).await?;
         }
     }
     Err(ApiError::new(
@@ -211,8 +208,8 @@ async fn watch<T>(
     ))
 }
 
-fn next_term(connection: &Connection) -> Term {
-    let contact = &connection.traffic.contact;
+fn next_term(client: &ClusterClient) -> Term {
+    let contact = &client.traffic.contact;
     let is_close = contact.is_watched_closely();
     Term {
         length: if is_close {
@@ -226,18 +223,18 @@ fn next_term(connection: &Connection) -> Term {
 }
 
 async fn check_for_a_restore(
-    connection: &Connection,
+    client: &ClusterClient,
     collection: &Collection,
     ours: &str,
 ) -> Result<()> {
-    let theirs = connection.version_of(collection).await?.unwrap_or_default();
+    let theirs = client.version_of(collection).await?.unwrap_or_default();
     match (ours.parse::<u64>(), theirs.parse::<u64>()) {
         (Ok(ours), Ok(theirs)) if theirs < ours => {
             let message =
                 format!("it has gone back from version {ours} to {theirs}, as after a restore");
             let error = ApiError::new(ErrorKind::Expired, message);
             // Its other caches are as stale, also those that are not being watched.
-            connection.end_session(error.clone());
+            client.end_session(error.clone());
             Err(error)
         }
         _ => Ok(()),

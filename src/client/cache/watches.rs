@@ -16,14 +16,14 @@ use super::{
     watch::{self, Source},
 };
 use crate::{
-    client::{connection::Connection, task::spawn_until},
+    client::{connection::ClusterClient, task::spawn_until},
     meta::{ApiError, Kind, Result, Scope},
 };
 
 const LIST_DEADLINE: Duration = Duration::from_mins(1);
 
 pub struct Watches {
-    connection: Connection,
+    client: ClusterClient,
     running: Mutex<Option<Running>>,
     /// Of a cache that had been listed, and has begun to fail.
     failures: Arc<Notify>,
@@ -32,7 +32,7 @@ pub struct Watches {
 struct Running {
     stop: CancellationToken,
     /// A server allows about 100 watches on a network connection, so each scope has its own.
-    connections: HashMap<Scope, Connection>,
+    clients: HashMap<Scope, ClusterClient>,
     caches: HashMap<CacheId, Arc<dyn Any + Send + Sync>>,
 }
 
@@ -55,9 +55,9 @@ impl CacheId {
 }
 
 impl Watches {
-    pub fn new(connection: Connection) -> Self {
+    pub fn new(client: ClusterClient) -> Self {
         Self {
-            connection,
+            client,
             running: Mutex::new(None),
             failures: Arc::default(),
         }
@@ -86,8 +86,8 @@ impl Watches {
     ) -> Arc<Cache<T>> {
         let mut running = self.running.lock();
         let running = running.get_or_insert_with(|| Running {
-            stop: self.connection.closed.child_token(),
-            connections: HashMap::from([(scope.clone(), self.connection.clone())]),
+            stop: self.client.closed.child_token(),
+            clients: HashMap::from([(scope.clone(), self.client.clone())]),
             caches: HashMap::new(),
         });
         if let Some(cache) = running.get(kind, scope) {
@@ -103,13 +103,13 @@ impl Watches {
                 failures.notify_one();
             }
         });
-        let connection = running.connections.entry(scope.clone()).or_insert_with(|| {
-            let parallel = self.connection.parallel();
-            parallel.unwrap_or_else(|_| self.connection.clone())
+        let client = running.clients.entry(scope.clone()).or_insert_with(|| {
+            let parallel = self.client.parallel();
+            parallel.unwrap_or_else(|_| self.client.clone())
         });
-        let (followed, connection) = (cache.clone(), connection.clone());
+        let (followed, client) = (cache.clone(), client.clone());
         spawn_until(&running.stop, async move {
-            watch::follow(&followed, &connection, &source).await;
+            watch::follow(&followed, &client, &source).await;
         });
         running
             .caches
@@ -123,7 +123,7 @@ impl Watches {
             return health;
         }
         let listed = tokio::time::timeout(LIST_DEADLINE, cache.listed());
-        match Box::pin(self.connection.closed.run_until_cancelled(listed)).await {
+        match Box::pin(self.client.closed.run_until_cancelled(listed)).await {
             Some(Ok(health)) => health,
             _ => Err(ApiError::no_answer("the list did not finish")),
         }

@@ -18,7 +18,7 @@ use crate::{
         reason::Reason,
         references::Reference,
     },
-    client::{Collection, Connection},
+    client::{ClusterClient, Collection},
     meta::{
         ApiError, Data, ErrorKind, Event, Labels, Object, Result, controller_reference, kinds,
         labels,
@@ -41,7 +41,7 @@ use crate::{
 
 pub async fn apply(
     context: &Context,
-    hub: &Connection,
+    hub: &ClusterClient,
     fleet: &StoredFleet,
     plan: &Plan<'_>,
 ) -> Outcome {
@@ -62,7 +62,7 @@ pub async fn apply(
 
 pub async fn write_members(
     context: &Context,
-    hub: &Connection,
+    hub: &ClusterClient,
     fleet: &StoredFleet,
     writes: &[MemberWrite<'_>],
 ) -> Outcome {
@@ -104,7 +104,7 @@ pub async fn write_members(
 
 pub async fn delete_snapshot(
     context: &Context,
-    hub: &Connection,
+    hub: &ClusterClient,
     snapshot: &Snapshot,
 ) -> Result<()> {
     hub.delete(snapshot.kind, &snapshot.key, &snapshot.uid)
@@ -115,22 +115,26 @@ pub async fn delete_snapshot(
     Ok(())
 }
 
-pub async fn add_finalizer(context: &Context, hub: &Connection, fleet: &StoredFleet) -> Result<()> {
+pub async fn add_finalizer(
+    context: &Context,
+    hub: &ClusterClient,
+    fleet: &StoredFleet,
+) -> Result<()> {
     let mut finalizers = fleet.finalizers.clone();
     finalizers.push(FLEET_FINALIZER.into());
     let patch = finalizers_patch(fleet, &finalizers);
     context
         .fleets
-        .keep(hub.merge(api::FLEET, &fleet.key, &patch))
+        .keep(hub.merge_patch(api::FLEET, &fleet.key, &patch))
         .await?;
     Ok(())
 }
 
-pub async fn remove_finalizer(hub: &Connection, fleet: &StoredFleet) -> Result<()> {
+pub async fn remove_finalizer(hub: &ClusterClient, fleet: &StoredFleet) -> Result<()> {
     let mut others = fleet.finalizers.clone();
     others.retain(|name| name != FLEET_FINALIZER);
     match hub
-        .merge(api::FLEET, &fleet.key, &finalizers_patch(fleet, &others))
+        .merge_patch(api::FLEET, &fleet.key, &finalizers_patch(fleet, &others))
         .await
     {
         Err(error) if !error.is_not_found() => Err(error),
@@ -168,7 +172,7 @@ fn event(write: &MemberWrite) -> Option<Event> {
 
 struct Writer<'a> {
     context: &'a Context,
-    hub: &'a Connection,
+    hub: &'a ClusterClient,
     fleet: &'a StoredFleet,
 }
 
@@ -245,7 +249,10 @@ impl Writer<'_> {
                     "ownerReferences": [self.owner()],
                 });
                 let patch = json!({"metadata": metadata, "revision": number});
-                match cache.keep(self.hub.merge(kind, &stored.key, &patch)).await {
+                match cache
+                    .keep(self.hub.merge_patch(kind, &stored.key, &patch))
+                    .await
+                {
                     // Its data has other bytes than the server would give it, so nobody can patch
                     // it. Only one creation of its copy succeeds, which stands in for the
                     // precondition.
@@ -332,18 +339,20 @@ impl Writer<'_> {
             } => {
                 let mut operations = self.note(horizon, Some(record));
                 operations.push(set("/spec", target.spec()));
-                let change = hub.edit(api::HORIZON, &key, operations);
+                let change = hub.json_patch(api::HORIZON, &key, operations);
                 return horizons.keep(change).await.map(Some);
             }
             MemberWrite::Note { horizon, record } => {
                 let operations = self.note(horizon, record.as_ref());
                 horizons
-                    .keep(hub.edit(api::HORIZON, &key, operations))
+                    .keep(hub.json_patch(api::HORIZON, &key, operations))
                     .await?;
             }
             MemberWrite::Label { horizon, metadata } => {
                 let patch = self.labelling(horizon, metadata);
-                horizons.keep(hub.merge(api::HORIZON, &key, &patch)).await?;
+                horizons
+                    .keep(hub.merge_patch(api::HORIZON, &key, &patch))
+                    .await?;
             }
             MemberWrite::Release(horizon) => {
                 let patch = json!({"metadata": {
@@ -351,7 +360,9 @@ impl Writer<'_> {
                     "ownerReferences": null,
                     "annotations": {PINS: null, SOAK: null},
                 }});
-                horizons.keep(hub.merge(api::HORIZON, &key, &patch)).await?;
+                horizons
+                    .keep(hub.merge_patch(api::HORIZON, &key, &patch))
+                    .await?;
             }
             MemberWrite::Delete(horizon) => {
                 hub.delete_unchanged(api::HORIZON, &key, &horizon.resource_version)

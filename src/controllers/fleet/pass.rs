@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::{apply, context::Context, observe};
 use crate::{
     api::{self, deletion::FLEET_FINALIZER},
-    client::{Connection, events::Subject, jittered},
+    client::{ClusterClient, events::Subject, jittered},
     meta::{self, Key, Result},
     rollout::{
         plan::{
@@ -71,7 +71,7 @@ async fn are_caches_current(context: &Context) -> Result<()> {
 }
 
 async fn reconcile(context: &Context, fleet: &StoredFleet, listed: Result<()>) -> Result<Duration> {
-    let hub = context.hub.connection()?;
+    let hub = context.hub.client()?;
     let (report, next) = if fleet.is_deleting {
         match tear_down(context, &hub, fleet).await? {
             Some(report) => (report, jittered(RETRY)),
@@ -81,7 +81,7 @@ async fn reconcile(context: &Context, fleet: &StoredFleet, listed: Result<()>) -
         converge(context, &hub, fleet, listed).await?
     };
     if report.status != fleet.status {
-        let write = hub.set_status(api::FLEET, &fleet.key, &fleet.uid, &report.status);
+        let write = hub.patch_status(api::FLEET, &fleet.key, &fleet.uid, &report.status);
         context.fleets.keep(write).await?;
     }
     for event in report.events {
@@ -93,7 +93,7 @@ async fn reconcile(context: &Context, fleet: &StoredFleet, listed: Result<()>) -
 /// Gives `None` once nothing is left to do.
 async fn tear_down(
     context: &Context,
-    hub: &Connection,
+    hub: &ClusterClient,
     fleet: &StoredFleet,
 ) -> Result<Option<Report>> {
     if !fleet.has_finalizer(FLEET_FINALIZER) {
@@ -117,7 +117,7 @@ async fn tear_down(
 
 async fn converge(
     context: &Context,
-    hub: &Connection,
+    hub: &ClusterClient,
     fleet: &StoredFleet,
     listed: Result<()>,
 ) -> Result<(Report, Duration)> {
@@ -148,7 +148,7 @@ async fn converge(
 
 async fn roll(
     context: &Context,
-    hub: &Connection,
+    hub: &ClusterClient,
     fleet: &StoredFleet,
     spec: &Spec,
 ) -> Result<(Report, Duration)> {

@@ -74,7 +74,7 @@ pub async fn apply(
     durations.publish();
     let session_ended = writer
         .session
-        .is_some_and(|session| session.connection.closed.is_cancelled());
+        .is_some_and(|session| session.client.closed.is_cancelled());
     Outcome {
         results,
         session_ended,
@@ -193,7 +193,7 @@ impl Writer<'_> {
         let hub = self
             .context
             .hub
-            .connection()
+            .client()
             .map_err(failed_to("reach the hub"))?;
         let stored = hub
             .get(api::HORIZON, key)
@@ -227,9 +227,9 @@ impl Writer<'_> {
         let hub = &self.context.hub;
         let version = &self.horizon.resource_version;
         let patch = json!({"metadata": {"resourceVersion": version, "finalizers": finalizers}});
-        let connection = hub.connection()?;
+        let client = hub.client()?;
         hub.horizons
-            .keep(connection.merge(api::HORIZON, &self.horizon.key, &patch))
+            .keep(client.merge_patch(api::HORIZON, &self.horizon.key, &patch))
             .await?;
         Ok(())
     }
@@ -307,12 +307,12 @@ impl Writer<'_> {
     }
 
     async fn send(&self, apply: &Apply) -> Result<Result<Arc<Live>, ApiError>, Failure> {
-        let (connection, kind, key) = (&self.session()?.connection, apply.kind, &apply.key);
+        let (client, kind, key) = (&self.session()?.client, apply.kind, &apply.key);
         let request = async |manifest| {
             if Live::reads_status(kind) {
-                connection.apply(kind, key, manifest).await
+                client.apply(kind, key, manifest).await
             } else {
-                connection.apply_for_metadata(kind, key, manifest).await
+                client.apply_for_metadata(kind, key, manifest).await
             }
         };
         let answer = self.write(kind, request(&apply.manifest)).await;
@@ -345,7 +345,7 @@ impl Writer<'_> {
         manifest["metadata"]["resourceVersion"].take();
         match self
             .session()?
-            .connection
+            .client
             .dry_run_create(*kind, &key.scope(), &manifest)
             .await
         {
@@ -367,7 +367,7 @@ impl Writer<'_> {
         let mut annotations = json!({HUB_SUCCESSOR: null, HUB_OBJECTION: null});
         annotations[annotation] = mark.to_string().into();
         let patch = json!({"metadata": {"resourceVersion": live.resource_version, "annotations": annotations}});
-        let request = self.session()?.connection.merge(*kind, key, &patch);
+        let request = self.session()?.client.merge_patch(*kind, key, &patch);
         self.write(*kind, request)
             .await
             .map_err(failed_to(format!("mark {kind} {key}")))?;
@@ -381,17 +381,17 @@ impl Writer<'_> {
         Existing { kind, key, live }: &Existing,
         what: TakeOver,
     ) -> Result<(), Failure> {
-        let connection = &self.session()?.connection;
+        let client = &self.session()?.client;
         let request = async {
-            let object = connection
+            let object = client
                 .get(*kind, key)
                 .await?
                 .map(|object| json!({"apiVersion": kind.api_version, "metadata": object.part::<Value>("metadata").unwrap_or_default()}));
             let managed_fields = fields::take_over(&object.unwrap_or_default(), what);
             let metadata =
                 json!({"resourceVersion": live.resource_version, "managedFields": managed_fields});
-            connection
-                .merge(*kind, key, &json!({"metadata": metadata}))
+            client
+                .merge_patch(*kind, key, &json!({"metadata": metadata}))
                 .await
         };
         self.write(*kind, request)
@@ -404,16 +404,16 @@ impl Writer<'_> {
     }
 
     async fn release(&self, Existing { kind, key, live }: &Existing) -> Result<(), Failure> {
-        let connection = &self.session()?.connection;
+        let client = &self.session()?.client;
         let request = async {
-            let child = connection.get(*kind, key).await?;
+            let child = client.get(*kind, key).await?;
             let mut owners = child.map(|it| it.meta.owner_references).unwrap_or_default();
             owners.retain(|owner| owner.controller != Some(true));
             // Without an owner, this annotation shows that a child is ours. CobaltCore's have none.
             let annotations = json!({APPLIED_HASH: live.applied_hash.as_deref().unwrap_or("none")});
             let metadata = json!({"resourceVersion": live.resource_version, "ownerReferences": owners, "annotations": annotations});
-            connection
-                .merge(*kind, key, &json!({"metadata": metadata}))
+            client
+                .merge_patch(*kind, key, &json!({"metadata": metadata}))
                 .await
         };
         self.write(*kind, request)
@@ -425,10 +425,10 @@ impl Writer<'_> {
     }
 
     async fn delete(&self, children: &[Existing]) -> Result<(), Failure> {
-        let connection = &self.session()?.connection;
+        let client = &self.session()?.client;
         let mut first_failure = None;
         for Existing { kind, key, live } in children {
-            if let Err(error) = connection.delete(*kind, key, &live.uid).await {
+            if let Err(error) = client.delete(*kind, key, &live.uid).await {
                 first_failure
                     .get_or_insert(Failure::of_request(format!("delete {kind} {key}"), &error));
                 continue;
@@ -446,7 +446,7 @@ impl Writer<'_> {
         let selector = meta::labels::query(&labels::selector(&key.name));
         let replica_sets = self
             .session()?
-            .connection
+            .client
             .list(kinds::REPLICA_SET, &key.scope(), &selector)
             .await;
         let replica_sets = replica_sets.map(|sets| sets.iter().map(Rollout::of).collect());

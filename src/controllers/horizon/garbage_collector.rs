@@ -78,7 +78,7 @@ async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {
             tracing::info!(%horizon, cluster = record.cluster, "deleted the children that were left behind");
         }
     }
-    hub.connection()?
+    hub.client()?
         .delete(kinds::CONFIG_MAP, key, &record.uid)
         .await
 }
@@ -136,7 +136,7 @@ enum Successor {
 
 /// Read from the server, since such a Horizon may have just taken the children back.
 async fn successor(hub: &Hub, horizon: &Key) -> Result<Successor> {
-    let Some(object) = hub.connection()?.get(api::HORIZON, horizon).await? else {
+    let Some(object) = hub.client()?.get(api::HORIZON, horizon).await? else {
         return Ok(Successor::NoneOnAnyTarget);
     };
     let successor = StoredHorizon::of(&object);
@@ -186,7 +186,7 @@ async fn delete_children(hub: &Hub, session: &Session, horizon: &Key) -> Result<
     let mut result = teardown::list_error(&cluster).cloned().map_or(Ok(()), Err);
     for child in teardown::children(&cluster) {
         let deleted = session
-            .connection
+            .client
             .delete(child.kind, &child.key, &child.live.uid)
             .await;
         result = result.and(deleted);

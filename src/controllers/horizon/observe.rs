@@ -82,7 +82,7 @@ async fn fleet_state(context: &Context, horizon: &StoredHorizon, name: &str) -> 
     if !meta::names::is_subdomain(name) {
         return Ok(FleetState::Missing);
     }
-    let (hub, key) = (context.hub.connection()?, horizon.key.sibling(name));
+    let (hub, key) = (context.hub.client()?, horizon.key.sibling(name));
     let fleet = Box::pin(hub.get(api::FLEET, &key)).await?;
     Ok(
         match fleet.filter(|fleet| horizon.controller.as_ref() == Some(&fleet.meta.uid)) {
@@ -183,7 +183,7 @@ async fn look(
         // The status will say that the pods are unknown, which is an answer too.
         return true;
     };
-    match session.connection.get(kind, key).await {
+    match session.client.get(kind, key).await {
         Ok(fetched) => {
             cached.retain(|found| found.key != *key);
             if let Some(object) = fetched {
@@ -201,7 +201,7 @@ async fn look(
                     live: Arc::new(Live::of(kind, &object)),
                 });
             }
-            probes::run_all_now(watches.context, &session.connection, horizon).await
+            probes::run_all_now(watches.context, &session.client, horizon).await
         }
         Err(error) => {
             seen.children.insert(kind, Listing::Failed(error));
@@ -211,7 +211,7 @@ async fn look(
 }
 
 fn mask(session: &Session, seen: &Connected) -> Mask {
-    let mut mask = session.connection.mask();
+    let mut mask = session.client.mask();
     for named in seen.references.iter().chain(&seen.login_credentials) {
         if let Ok(Whereabouts::Local(data) | Whereabouts::OnlyOnHub(data)) = &named.whereabouts
             && named.object.kind == kinds::SECRET
@@ -241,7 +241,7 @@ async fn login_pod(
     };
     let selector = meta::labels::query(&labels::login_check(&horizon.key.name));
     let pods = session
-        .connection
+        .client
         .list(kinds::POD, &horizon.key.scope(), &selector)
         .await?;
     let of_job = pods.iter().find(|pod| {
@@ -305,7 +305,7 @@ async fn read_if_uncached(session: &Session, seen: &mut Connected<'_>, name: &Re
     let Some(Listing::Listed(objects)) = seen.children.get_mut(&kind) else {
         return;
     };
-    match Box::pin(session.connection.get(kind, &key)).await {
+    match Box::pin(session.client.get(kind, &key)).await {
         Ok(Some(object)) => objects.push(Existing {
             kind,
             key,
@@ -325,7 +325,7 @@ pub async fn list_from_server(session: &Session, horizon: &Key) -> BTreeMap<Kind
         meta::labels::query(&labels::owner(horizon)),
     );
     let list = async |kind: Kind| {
-        let objects = match session.connection.list(kind, &scope, &selector).await {
+        let objects = match session.client.list(kind, &scope, &selector).await {
             Ok(objects) => objects,
             Err(error) => return (kind, Listing::Failed(error)),
         };

@@ -220,9 +220,9 @@ async fn write_status(
     } else {
         &context.other_statuses
     };
-    let connection = context.hub.connection()?;
+    let client = context.hub.client()?;
     let _turn = lane.turn().await;
-    let write = connection.set_status(api::HORIZON, &horizon.key, &horizon.uid, status);
+    let write = client.patch_status(api::HORIZON, &horizon.key, &horizon.uid, status);
     context.hub.horizons.keep(write).await?;
     Ok(())
 }

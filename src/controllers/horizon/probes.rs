@@ -11,7 +11,7 @@ use crate::{
         conditions::{Finding, Step},
         horizon::{Placement, stored::StoredHorizon},
     },
-    client::{Connection, in_step, jittered},
+    client::{ClusterClient, in_step, jittered},
     probe::{
         judge,
         proxied::Proxied,
@@ -37,12 +37,12 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     else {
         return Some(jittered(WHILE_FAILING));
     };
-    let connection = &session.connection;
+    let client = &session.client;
 
     let asked = Instant::now();
-    let finding = ask(&context, connection, &horizon, &probe).await;
+    let finding = ask(&context, client, &horizon, &probe).await;
     METRICS.observe_step(Step::HEALTH.name, asked.elapsed());
-    let Some(finding) = finding.filter(|_| !connection.closed.is_cancelled()) else {
+    let Some(finding) = finding.filter(|_| !client.closed.is_cancelled()) else {
         return Some(jittered(WHILE_FAILING));
     };
 
@@ -60,7 +60,7 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
 /// Runs a Horizon's probes out of turn. Gives whether each has a result.
 pub async fn run_all_now(
     context: &Context,
-    connection: &Connection,
+    client: &ClusterClient,
     horizon: &StoredHorizon,
 ) -> bool {
     for check in Check::ALL {
@@ -71,7 +71,7 @@ pub async fn run_all_now(
         let Some(started) = context.probes.started(&probe) else {
             continue;
         };
-        match ask(context, connection, horizon, &probe).await {
+        match ask(context, client, horizon, &probe).await {
             Some(finding) => drop(context.probes.record(&probe, started, finding)),
             None => return false,
         }
@@ -81,7 +81,7 @@ pub async fn run_all_now(
 
 async fn ask(
     context: &Context,
-    connection: &Connection,
+    client: &ClusterClient,
     horizon: &StoredHorizon,
     probe: &ProbeId,
 ) -> Option<Finding> {
@@ -106,7 +106,7 @@ async fn ask(
         }
     }
     let proxied = Proxied {
-        connection,
+        client,
         scheme,
         service: &horizon.key,
         prefix,

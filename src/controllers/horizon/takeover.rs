@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     api,
-    client::Connection,
+    client::ClusterClient,
     dashboard::live::{HUB_ID, HUB_OBJECTION, HUB_SUCCESSOR},
     meta::{OWNER_KIND, Result, Scope, kinds},
     registry::hub::{
@@ -118,7 +118,7 @@ async fn ask_cluster(
     };
     let mut greatest = None;
     for scope in scopes {
-        match ask_in(&session.connection, &scope, id, mark).await {
+        match ask_in(&session.client, &scope, id, mark).await {
             Ok(reply) => greatest = greatest.max(Some(reply)),
             Err(error) => tracing::debug!(%error, cluster = &*name, "can't ask for an older hub"),
         }
@@ -127,9 +127,9 @@ async fn ask_cluster(
 }
 
 /// It asks on every dashboard of this id, since the older hub may have others by now than the backup has.
-async fn ask_in(connection: &Connection, scope: &Scope, id: &str, mark: &Mark) -> Result<Reply> {
+async fn ask_in(client: &ClusterClient, scope: &Scope, id: &str, mark: &Mark) -> Result<Reply> {
     let selector = format!("{OWNER_KIND}={}", api::HORIZON.name);
-    let mut services = connection.list(kinds::SERVICE, scope, &selector).await?;
+    let mut services = client.list(kinds::SERVICE, scope, &selector).await?;
     services.retain(|service| service.meta.annotation(HUB_ID) == Some(id));
     let mut reply = Reply::NoDashboard;
     for service in services {
@@ -140,8 +140,8 @@ async fn ask_in(connection: &Connection, scope: &Scope, id: &str, mark: &Mark) -
         }
         if mark_in(HUB_SUCCESSOR).as_ref() != Some(mark) {
             let patch = json!({"metadata": {"annotations": {HUB_SUCCESSOR: mark.to_string()}}});
-            connection
-                .merge(kinds::SERVICE, &service.meta.key(), &patch)
+            client
+                .merge_patch(kinds::SERVICE, &service.meta.key(), &patch)
                 .await?;
         }
         reply = Reply::Silence;

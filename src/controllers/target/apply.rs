@@ -44,7 +44,7 @@ pub async fn apply(
         if work.review_permissions {
             match context
                 .access
-                .review(&session.connection, &registration.namespaces)
+                .review(&session.client, &registration.namespaces)
                 .await
             {
                 // The rest of the report doesn't wait for it.
@@ -59,7 +59,7 @@ pub async fn apply(
             }
         }
     }
-    let (hub, key) = (context.hub.connection()?, registration.meta.key());
+    let (hub, key) = (context.hub.client()?, registration.meta.key());
     if let Some(write) = &work.target {
         let request = async {
             match write {
@@ -67,14 +67,16 @@ pub async fn apply(
                     hub.create(api::TARGET_CLUSTER, &key.scope(), manifest)
                         .await
                 }
-                TargetWrite::Patch(patch) => hub.merge(api::TARGET_CLUSTER, &key, patch).await,
+                TargetWrite::Patch(patch) => {
+                    hub.merge_patch(api::TARGET_CLUSTER, &key, patch).await
+                }
             }
         };
         outcome.uid = Some(context.hub.targets.keep(request).await?.meta.uid);
     }
     // The status doesn't depend on the copy, and the next pass tries again.
     if let Some(patch) = &work.copy
-        && let Err(error) = hub.merge(kinds::SECRET, &key, patch).await
+        && let Err(error) = hub.merge_patch(kinds::SECRET, &key, patch).await
     {
         tracing::warn!(%error, "can't copy the TargetCluster's labels and values to the registration");
     }

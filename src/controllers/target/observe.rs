@@ -136,7 +136,7 @@ fn connected(session: &Session) -> Connected {
     Connected {
         id: session.cluster_id.clone(),
         version: session.version.clone(),
-        throttled: session.connection.traffic.throttled(),
+        throttled: session.client.traffic.throttled(),
         optional_kinds: served.map(|kind| kind.name.into()).collect(),
     }
 }

@@ -47,7 +47,7 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     let (work, registration) = match (plan::plan(&observed), &observed.registration) {
         (Plan::Report(work), Some(registration)) => (work, registration),
         (Plan::Delete { version }, _) => {
-            hub.connection()?
+            hub.client()?
                 .delete_unchanged(api::TARGET_CLUSTER, &key, &version)
                 .await?;
             return Ok(None);
@@ -76,7 +76,7 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     let is_sound = status.conditions.0.iter().all(|it| it.status == "True");
     let period = match session
         .as_ref()
-        .map(|session| &session.connection.traffic.contact)
+        .map(|session| &session.client.traffic.contact)
     {
         Ok(contact) if is_sound && !contact.is_watched_closely() => {
             contact.upkeep_period(SETTLED_PERIOD)
@@ -100,9 +100,9 @@ async fn publish(
     if let Some(uid) = written.or(stored.as_ref().map(|stored| &stored.meta.uid))
         && stored.as_ref().is_none_or(|stored| stored.status != status)
     {
-        let connection = context.hub.connection()?;
+        let client = context.hub.client()?;
         let _turn = context.statuses.turn().await;
-        let write = connection.set_status(api::TARGET_CLUSTER, key, uid, status);
+        let write = client.patch_status(api::TARGET_CLUSTER, key, uid, status);
         context.hub.targets.keep(write).await?;
     }
     Ok(())

@@ -26,7 +26,7 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
         )));
     };
 
-    let (hub, key) = (hub.connection()?, secret.key());
+    let (hub, key) = (hub.client()?, secret.key());
     let Some(stored) = hub.get(kinds::SECRET, &key).await? else {
         return Ok(());
     };
@@ -38,7 +38,7 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
         ));
     };
     let seconds = access::chosen_token_seconds(secret).unwrap_or(access::DEFAULT_TOKEN_SECONDS);
-    let token = access::request_token(&session.connection, &account, seconds).await?;
+    let token = access::request_token(&session.client, &account, seconds).await?;
     let lead = Validity::of_token(token.expose_secret())
         .and_then(|validity| validity.clock_lead(meta::now()));
     user.auth_info.get_or_insert_default().token = Some(token);
@@ -48,7 +48,7 @@ pub async fn renew(hub: &Hub, secret: &Meta, session: &Session) -> Result<()> {
         "metadata": {"resourceVersion": secret.resource_version, "annotations": {access::CLOCK_LEAD: lead.map(|it| it.to_string())}},
         "data": {secret.annotation(CHOSEN_KEY).unwrap_or(KUBECONFIG_KEY): BASE64_STANDARD.encode(json!(kubeconfig).to_string())},
     });
-    hub.merge(kinds::SECRET, &key, &patch).await?;
+    hub.merge_patch(kinds::SECRET, &key, &patch).await?;
     tracing::info!("renewed the token");
     Ok(())
 }

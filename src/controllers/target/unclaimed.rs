@@ -60,7 +60,7 @@ pub async fn find(
 }
 
 async fn from_the_hub(context: &Context, key: &Key) -> Result<Option<Arc<StoredHorizon>>> {
-    let object = context.hub.connection()?.get(api::HORIZON, key).await?;
+    let object = context.hub.client()?.get(api::HORIZON, key).await?;
     Ok(object.map(|object| Arc::new(StoredHorizon::of(&object))))
 }
 
@@ -72,7 +72,7 @@ fn is_due(context: &Context, name: &str, observed: &Observed, session: &Arc<Sess
 
     let has_any =
         matches!(&observed.stored, Ok(Some(stored)) if !stored.status.unclaimed.is_empty());
-    let period = session.connection.traffic.contact.upkeep_period(PERIOD);
+    let period = session.client.traffic.contact.upkeep_period(PERIOD);
     has_any || !last.session.ptr_eq(&Arc::downgrade(session)) || last.at.elapsed() >= period
 }
 
@@ -105,11 +105,7 @@ async fn dashboards(
         let take = |child: Object| {
             found.extend(owner(&child.meta, &hub_id).map(|key| (key, child.charge)));
         };
-        session
-            .connection
-            .each(&children, take)
-            .await
-            .map(|_| found)
+        session.client.each(&children, take).await.map(|_| found)
     };
     let mut found = Vec::new();
     for scopes in registration.namespaces.scopes().chunks(SCOPES_AT_ONCE) {

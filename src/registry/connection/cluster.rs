@@ -17,7 +17,7 @@ use super::{
 use crate::{
     api::horizon::Placement,
     client::{
-        Connection, Fence, Traffic,
+        ClusterClient, Fence, Traffic,
         cache::{
             Cache,
             watch::{self, Source},
@@ -127,9 +127,9 @@ pub async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: S
     loop {
         let current = link.borrow_and_update().clone();
         if let Link::Up(session) = current {
-            let connection = &session.connection;
-            let following = watch::follow(&cache, connection, &source);
-            connection.closed.run_until_cancelled(following).await;
+            let client = &session.client;
+            let following = watch::follow(&cache, client, &source);
+            client.closed.run_until_cancelled(following).await;
         }
         if link.changed().await.is_err() {
             return;
@@ -243,9 +243,9 @@ impl Connector {
         let span = self.plugin_span(credentials);
         let config = credentials.config().instrument(span).await?;
         let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());
-        let connection = Connection::open(config, self.traffic.clone(), fence, closed)?;
+        let client = ClusterClient::open(config, self.traffic.clone(), fence, closed)?;
         Ok(Arc::new(
-            Session::open(connection, &url, self.watch_scope).await?,
+            Session::open(client, &url, self.watch_scope).await?,
         ))
     }
 

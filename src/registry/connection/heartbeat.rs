@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::client::Connection;
+use crate::client::ClusterClient;
 
 const CLOSE_PERIOD: Duration = Duration::from_millis(4500);
 /// Just over the period of a healthy dashboard's probes, which so stand in for heartbeats.
@@ -20,9 +20,9 @@ pub enum Watchfulness {
 }
 
 impl Watchfulness {
-    pub fn of(connection: &Connection) -> Self {
-        let contact = &connection.traffic.contact;
-        if !contact.is_hub() && !connection.is_of_the_leader() {
+    pub fn of(client: &ClusterClient) -> Self {
+        let contact = &client.traffic.contact;
+        if !contact.is_hub() && !client.is_of_the_leader() {
             Self::Standby
         } else if contact.is_watched_closely() {
             Self::Close

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::heartbeat::Watchfulness;
 use crate::{
-    client::{Connection, cache::watches::Watches, in_step},
+    client::{ClusterClient, cache::watches::Watches, in_step},
     meta::{ApiError, ErrorKind, Key, Kind, Object, Result, Scope, kinds},
     registry::identity,
 };
@@ -34,7 +34,7 @@ pub enum WatchScope {
 }
 
 pub struct Session {
-    pub connection: Connection,
+    pub client: ClusterClient,
     pub cluster_id: String,
     pub version: String,
     pub watches: Watches,
@@ -44,10 +44,10 @@ pub struct Session {
 }
 
 impl Session {
-    pub async fn open(connection: Connection, url: &str, watch_scope: WatchScope) -> Result<Self> {
-        let served = served_apis(&connection, CONNECT_DEADLINE).await?;
-        let version: Info = connection.read("/version", CONNECT_DEADLINE).await?;
-        let kube_system: Result<Object> = connection
+    pub async fn open(client: ClusterClient, url: &str, watch_scope: WatchScope) -> Result<Self> {
+        let served = served_apis(&client, CONNECT_DEADLINE).await?;
+        let version: Info = client.read("/version", CONNECT_DEADLINE).await?;
+        let kube_system: Result<Object> = client
             .read("/api/v1/namespaces/kube-system", CONNECT_DEADLINE)
             .await;
         let cluster_id = match kube_system {
@@ -55,12 +55,12 @@ impl Session {
             Err(error) if error.is_forbidden() => identity::from_url(url),
             Err(error) => return Err(error),
         };
-        connection.traffic.contact.note_a_change();
-        let mask = connection.mask();
+        client.traffic.contact.note_a_change();
+        let mask = client.mask();
         let short = |text: &str| mask.quote(text).chars().take(MOST_ID_CHARS).collect();
         Ok(Self {
-            watches: Watches::new(connection.clone()),
-            connection,
+            watches: Watches::new(client.clone()),
+            client,
             cluster_id: short(&cluster_id),
             version: short(&version.git_version),
             served: RwLock::new(served),
@@ -81,10 +81,10 @@ impl Session {
     }
 
     async fn wait_for_the_next_heartbeat(&self) {
-        let (last, traffic) = (Instant::now(), &self.connection.traffic);
+        let (last, traffic) = (Instant::now(), &self.client.traffic);
         loop {
-            let due_in = Watchfulness::of(&self.connection)
-                .due_in(last.elapsed(), traffic.contact.silence());
+            let due_in =
+                Watchfulness::of(&self.client).due_in(last.elapsed(), traffic.contact.silence());
             if due_in.is_zero() {
                 return;
             }
@@ -107,10 +107,10 @@ impl Session {
             if refusals == 0 {
                 self.wait_for_the_next_heartbeat().await;
             }
-            if let Some(error) = self.connection.fatal_error() {
+            if let Some(error) = self.client.fatal_error() {
                 return error;
             }
-            match Box::pin(served_apis(&self.connection, HEARTBEAT_DEADLINE)).await {
+            match Box::pin(served_apis(&self.client, HEARTBEAT_DEADLINE)).await {
                 Ok(served) => {
                     refusals = 0;
                     if std::mem::replace(&mut *self.served.write(), served.clone()) != served {
@@ -127,11 +127,8 @@ impl Session {
     }
 }
 
-async fn served_apis(
-    connection: &Connection,
-    deadline: Duration,
-) -> Result<BTreeSet<&'static str>> {
-    let list: APIGroupList = connection.read("/apis", deadline).await?;
+async fn served_apis(client: &ClusterClient, deadline: Duration) -> Result<BTreeSet<&'static str>> {
+    let list: APIGroupList = client.read("/apis", deadline).await?;
     let is_listed = |api: &&str| {
         list.groups
             .iter()

@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 
 use super::succession::{CONFIG_MAP, HubIdentity};
 use crate::{
-    client::{Connection, cache::Cache, random_hex},
+    client::{ClusterClient, cache::Cache, random_hex},
     meta::{self, ApiError, ErrorKind, Key, Object, Result, kinds},
     registry::{connection::session::Session, identity},
 };
@@ -60,7 +60,7 @@ impl IdentityStore {
         }
         let cluster = &hub.cluster_id;
         let stored = self
-            .update(&hub.connection, key, |stored| {
+            .update(&hub.client, key, |stored| {
                 stored.settled(cluster, meta::now(), &self.new_salt)
             })
             .await?;
@@ -90,7 +90,7 @@ impl IdentityStore {
     /// Fails if another identity has arrived meanwhile.
     pub(super) async fn store_first(
         &self,
-        hub: &Connection,
+        hub: &ClusterClient,
         key: &Key,
         first: &HubIdentity,
     ) -> Result<()> {
@@ -112,7 +112,7 @@ impl IdentityStore {
     /// Gives the identity as it is stored afterwards, if there is one.
     pub(super) async fn update(
         &self,
-        hub: &Connection,
+        hub: &ClusterClient,
         key: &Key,
         change: impl FnOnce(&HubIdentity) -> HubIdentity,
     ) -> Result<Option<HubIdentity>> {
@@ -129,7 +129,11 @@ impl IdentityStore {
         let after = change(before);
         if after != *before {
             let patch = json!({"metadata": {"resourceVersion": stored.resource_version}, "data": after.data()});
-            Box::pin(self.cache.keep(hub.merge(kinds::CONFIG_MAP, key, &patch))).await?;
+            Box::pin(
+                self.cache
+                    .keep(hub.merge_patch(kinds::CONFIG_MAP, key, &patch)),
+            )
+            .await?;
         }
         Ok(Some(after))
     }

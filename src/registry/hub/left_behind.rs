@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Hub;
 use crate::{
-    client::{Connection, cache::Cache},
+    client::{ClusterClient, cache::Cache},
     meta::{
         Key, Object, Result, kinds,
         names::{is_dns_label, is_subdomain, short_hash},
@@ -69,11 +69,11 @@ impl LeftBehind {
     }
 
     pub async fn record(&self, hub: &Hub) -> Result<()> {
-        self.record_in(&hub.connection()?, &hub.registry.key("")?.namespace)
+        self.record_in(&hub.client()?, &hub.registry.key("")?.namespace)
             .await
     }
 
-    pub async fn record_in(&self, hub: &Connection, clusters_namespace: &str) -> Result<()> {
+    pub async fn record_in(&self, hub: &ClusterClient, clusters_namespace: &str) -> Result<()> {
         let name = format!("left-behind-{}", short_hash(json!(self).to_string(), 16));
         let manifest = json!({
             "apiVersion": "v1",

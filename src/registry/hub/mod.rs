@@ -41,7 +41,7 @@ use crate::{
         validate::likely_mistakes::Hostnames,
     },
     client::{
-        Connection, Fence,
+        ClusterClient, Fence,
         cache::{Cache, watch::Source},
         spawn_until,
     },
@@ -187,8 +187,8 @@ impl Hub {
         hostnames
     }
 
-    pub fn connection(&self) -> Result<Connection> {
-        Ok(self.cluster.session()?.connection.clone())
+    pub fn client(&self) -> Result<ClusterClient> {
+        Ok(self.cluster.session()?.client.clone())
     }
 
     /// The session of a cluster, if Horizons of `namespace` may use it.
@@ -218,7 +218,7 @@ impl Hub {
     pub async fn store_identity(&self, first: &HubIdentity) -> Result<()> {
         let key = self.registry.key(succession::CONFIG_MAP)?;
         self.identity
-            .store_first(&self.connection()?, &key, first)
+            .store_first(&self.client()?, &key, first)
             .await
     }
 
@@ -239,9 +239,7 @@ impl Hub {
             }
             ended
         };
-        self.identity
-            .update(&self.connection()?, &key, ended)
-            .await?;
+        self.identity.update(&self.client()?, &key, ended).await?;
         Ok(())
     }
 
@@ -252,9 +250,7 @@ impl Hub {
             superseded_by: stored.superseded_by.max(term),
             ..stored.clone()
         };
-        self.identity
-            .update(&self.connection()?, &key, yielded)
-            .await?;
+        self.identity.update(&self.client()?, &key, yielded).await?;
         Ok(())
     }
 }

@@ -104,6 +104,6 @@ impl UserObjects {
 
 /// From the server, past the cache.
 pub async fn fetch(session: &Session, kind: Kind, key: &Key) -> Result<Option<Content>> {
-    let object = Box::pin(session.connection.get(kind, key)).await?;
+    let object = Box::pin(session.client.get(kind, key)).await?;
     Ok(object.map(|object| Content::of(kind, &object)))
 }

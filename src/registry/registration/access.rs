@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::namespaces::{Namespaces, SCOPES_AT_ONCE};
 use crate::{
-    client::{Connection, config::credential::Validity},
+    client::{ClusterClient, config::credential::Validity},
     meta::{ApiError, Key, Kind, Meta, Result, Scope, kinds},
 };
 
@@ -139,14 +139,14 @@ impl Rule {
             .collect()
     }
 
-    async fn is_allowed(&self, connection: &Connection, scope: &Scope, verb: &str) -> Result<bool> {
+    async fn is_allowed(&self, client: &ClusterClient, scope: &Scope, verb: &str) -> Result<bool> {
         let namespace = match scope {
             Scope::Cluster => "",
             Scope::Namespace(name) => name,
         };
         let attributes = json!({"namespace": namespace, "verb": verb, "group": self.kind.group(), "resource": self.kind.plural, "subresource": self.subresource, "name": self.only_name});
         let request = json!({"spec": {"resourceAttributes": attributes}});
-        let answer = connection
+        let answer = client
             .create(kinds::ACCESS_REVIEW, &Scope::Cluster, &request)
             .await?;
         Ok(answer
@@ -234,11 +234,11 @@ impl Access {
     }
 
     /// Asks the cluster what of this the connection's own credential may do.
-    pub async fn review(&self, connection: &Connection, namespaces: &Namespaces) -> Result<Review> {
+    pub async fn review(&self, client: &ClusterClient, namespaces: &Namespaces) -> Result<Review> {
         let mut review = Review::default();
         for batch in self.rules_by_scope(namespaces).chunks(SCOPES_AT_ONCE) {
             let answers =
-                try_join_all(batch.iter().map(|(scope, _)| granted_in(connection, scope))).await?;
+                try_join_all(batch.iter().map(|(scope, _)| granted_in(client, scope))).await?;
             for ((scope, rules), granted) in batch.iter().zip(&answers) {
                 review.add_listed(rules, scope, granted);
             }
@@ -249,7 +249,7 @@ impl Access {
     /// The same with a request for each verb, which also a cloud's own authorizer answers.
     pub async fn review_each(
         &self,
-        connection: &Connection,
+        client: &ClusterClient,
         namespaces: &Namespaces,
     ) -> Result<Review> {
         let mut review = Review::default();
@@ -258,7 +258,7 @@ impl Access {
                 let answers = try_join_all(
                     rule.verbs
                         .iter()
-                        .map(|verb| rule.is_allowed(connection, &scope, verb)),
+                        .map(|verb| rule.is_allowed(client, &scope, verb)),
                 )
                 .await?;
                 let denied = rule
@@ -314,13 +314,13 @@ impl Review {
     }
 }
 
-async fn granted_in(connection: &Connection, scope: &Scope) -> Result<SubjectRulesReviewStatus> {
+async fn granted_in(client: &ClusterClient, scope: &Scope) -> Result<SubjectRulesReviewStatus> {
     let namespace = match scope {
         Scope::Cluster => NO_NAMESPACE,
         Scope::Namespace(name) => name,
     };
     let request = json!({"spec": {"namespace": namespace}});
-    let answer = connection
+    let answer = client
         .create(kinds::RULES_REVIEW, &Scope::Cluster, &request)
         .await?;
     Ok(answer.status().unwrap_or_default())
@@ -364,7 +364,7 @@ fn object(kind: Kind, key: Key, mut manifest: Value) -> GrantObject {
 }
 
 pub async fn request_token(
-    connection: &Connection,
+    client: &ClusterClient,
     account: &Key,
     seconds: u64,
 ) -> Result<SecretString> {
@@ -373,8 +373,8 @@ pub async fn request_token(
         token: SecretString,
     }
     let request = json!({"spec": {"expirationSeconds": seconds}});
-    let answer = connection
-        .create_below(kinds::SERVICE_ACCOUNT, account, "token", &request)
+    let answer = client
+        .create_subresource(kinds::SERVICE_ACCOUNT, account, "token", &request)
         .await?;
     match answer.status::<Status>() {
         Some(status) => Ok(status.token),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::inventory::{self, Inventory, Kubeconfig};
 use crate::{
     client::{
-        Connection,
+        ClusterClient,
         cache::{Cache, watch::Source},
     },
     meta::{ApiError, Key, Result, Scope, kinds},
@@ -108,7 +108,7 @@ impl Feed {
 }
 
 pub async fn fetch(
-    hub: &Connection,
+    hub: &ClusterClient,
     inventory: &Inventory,
     object: &Key,
     policy: &Policy,
