@@ -101,7 +101,9 @@ fn read_from(name: &str, reader: impl Read, max_mib: u64) -> anyhow::Result<Vec<
 }
 
 fn documents(mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
-    let Weight { objects, values } = Weight::of(bytes);
+    let Weight {
+        objects, values, ..
+    } = Weight::of(bytes);
     ensure!(
         objects <= MAX_JSON_OBJECTS && values <= MAX_VALUES,
         "it holds more than the limit of {MAX_JSON_OBJECTS} JSON objects or {MAX_VALUES} values"

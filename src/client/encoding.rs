@@ -3,22 +3,22 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::{Serializer, ser::Formatter};
+use serde_json::{Serializer, ser::Formatter, value::RawValue};
 
 /// The bytes that Go's encoder gives. The API server keeps a ControllerRevision's `data` as it was
 /// sent, encodes it anew at each patch, and refuses the patch if the bytes then differ.
-pub fn as_the_server_encodes(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+pub fn as_the_server_encodes(value: &impl Serialize) -> serde_json::Result<Box<RawValue>> {
     let mut json = Vec::new();
     value.serialize(&mut Serializer::with_formatter(&mut json, GoNumbers))?;
-    Ok(escaped(&json, |character| {
+    escaped(&json, |character| {
         matches!(character, '&' | '<' | '>' | '\u{2028}' | '\u{2029}')
-    }))
+    })
 }
 
 /// The API server parses the body of an apply as YAML, which refuses some characters that JSON
 /// allows, and takes others for line breaks.
-pub fn fit_for_yaml(json: &[u8]) -> Vec<u8> {
-    escaped(json, |character| {
+pub fn fit_for_yaml(value: &impl Serialize) -> serde_json::Result<Box<RawValue>> {
+    escaped(&serde_json::to_vec(value)?, |character| {
         matches!(
             character,
             '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
@@ -27,7 +27,7 @@ pub fn fit_for_yaml(json: &[u8]) -> Vec<u8> {
 }
 
 /// JSON has such characters only inside its strings.
-fn escaped(json: &[u8], needs_escape: impl Fn(char) -> bool) -> Vec<u8> {
+fn escaped(json: &[u8], needs_escape: impl Fn(char) -> bool) -> serde_json::Result<Box<RawValue>> {
     let mut text = String::with_capacity(json.len());
     for character in String::from_utf8_lossy(json).chars() {
         if needs_escape(character) {
@@ -36,7 +36,7 @@ fn escaped(json: &[u8], needs_escape: impl Fn(char) -> bool) -> Vec<u8> {
             text.push(character);
         }
     }
-    text.into_bytes()
+    RawValue::from_string(text)
 }
 
 struct GoNumbers;
@@ -70,14 +70,14 @@ mod tests {
             (json!([1e-6, 1e-7]), "[0.000001,1e-7]"),
             (json!([1e20, -1.5e21]), "[100000000000000000000,-1.5e+21]"),
         ] {
-            assert_eq!(as_the_server_encodes(&value).unwrap(), expected.as_bytes());
+            assert_eq!(as_the_server_encodes(&value).unwrap().get(), expected);
         }
     }
 
     #[test]
     fn what_yaml_would_refuse_or_fold_is_escaped() {
-        let json = json!("\u{7f}\u{85}\u{2029}\u{ffff}&😀").to_string();
+        let json = json!("\u{7f}\u{85}\u{2029}\u{ffff}&😀");
         let expected = r#""\u007f\u0085\u2029\uffff&😀""#;
-        assert_eq!(fit_for_yaml(json.as_bytes()), expected.as_bytes());
+        assert_eq!(fit_for_yaml(&json).unwrap().get(), expected);
     }
 }

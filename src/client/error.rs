@@ -5,37 +5,26 @@ use std::error::Error;
 use kube::core::Status;
 
 use super::transport::open_files::OutOfFiles;
-use crate::meta::{ApiError, ErrorKind, Mask};
+use crate::meta::{ApiError, ErrorKind};
 
 impl ApiError {
     pub(super) fn no_api_server() -> Self {
         Self::no_answer("the answer is not what a Kubernetes API server gives")
     }
-
-    pub(super) fn of_status(status: Status) -> Self {
-        match kind_of(&status) {
-            ErrorKind::Throttled => Self::throttled(),
-            kind => Self::new(kind, status.message),
-        }
-    }
-
-    /// A gateway's page may quote the request's headers, so it is only described.
-    pub(super) fn of_page(code: http::StatusCode) -> Self {
-        let message = format!("the answer is {code}, with a page that is no Kubernetes Status");
-        Self::of_status(Status::failure(&message, "").with_code(code.as_u16()))
-    }
-
-    pub(super) fn quoted(self, mask: &Mask) -> Self {
-        Self::new(self.kind, mask.quote(&self.message))
-    }
 }
 
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
+        if let Some(from_a_layer) = caused_by::<Self>(&error) {
+            return from_a_layer.clone();
+        }
         match error {
-            kube::Error::Api(status) => Self::of_status(*status),
-            // Its text can quote the response, which may be a Secret.
-            kube::Error::SerdeError(_) => Self::no_api_server(),
+            kube::Error::Api(status) => match kind_of(&status) {
+                ErrorKind::Throttled => Self::throttled(),
+                kind => Self::new(kind, status.message),
+            },
+            kube::Error::BuildRequest(error) => Self::new(ErrorKind::Invalid, error.to_string()),
+            kube::Error::SerdeError(_) | kube::Error::FromUtf8(_) => Self::no_api_server(),
             other if caused_by::<OutOfFiles>(&other).is_some() => {
                 Self::new(ErrorKind::OutOfFiles, root_cause(&other))
             }
@@ -44,9 +33,10 @@ impl From<kube::Error> for ApiError {
     }
 }
 
-impl From<kube::core::request::Error> for ApiError {
-    fn from(error: kube::core::request::Error) -> Self {
-        Self::new(ErrorKind::Invalid, error.to_string())
+/// A parser's own error could quote the answer, which may be a Secret.
+impl From<serde_json::Error> for ApiError {
+    fn from(_: serde_json::Error) -> Self {
+        Self::no_api_server()
     }
 }
 
@@ -95,7 +85,7 @@ fn tls_failure(error: &kube::Error) -> Option<ApiError> {
     }
 }
 
-fn caused_by<'a, T: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a T> {
+pub fn caused_by<'a, T: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a T> {
     if let Some(cause) = error.downcast_ref() {
         return Some(cause);
     }

@@ -9,7 +9,7 @@ use k8s_openapi::{
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{connection::ClusterClient, pace::Pace, task::spawn_until};
+use super::{cluster_client::ClusterClient, pace::Pace, task::spawn_until};
 use crate::{
     meta::{self, Event, Key, Kind, Result, event::WARNING, kinds},
     telemetry::metrics::METRICS,

@@ -9,7 +9,7 @@ use k8s_openapi::{
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::connection::{ClusterClient, Fence};
+use super::{cluster_client::ClusterClient, state::Fence};
 use crate::meta::{Key, Labels, Object, Result, kinds};
 
 /// By this, commands find the Leases, in whichever namespace the operator runs.
@@ -116,7 +116,7 @@ impl Lease {
             }
             Err(_) => {
                 // An open connection may have gone silent, while a new one would work.
-                if let Ok(fresh) = self.client.parallel() {
+                if let Ok(fresh) = ClusterClient::standalone(self.client.state.config.clone()) {
                     self.client = fresh;
                 }
                 Leader::Unknown

@@ -1,35 +1,35 @@
-//! What any operator needs: a client, caches, watches, queues, a Lease and Events.
+//! From a kubeconfig to a `kube::Client`, and what any operator builds on one: caches, a Lease and
+//! Events. It knows nothing of Horizon.
 
-pub mod answer;
 pub mod cache;
-pub mod collection;
+mod cluster_client;
 pub mod config;
-pub mod connection;
-pub mod contact;
-pub mod encoding;
-pub mod error;
+mod encoding;
+mod error;
 pub mod events;
-mod lane;
+mod layers;
 pub mod lease;
-pub mod meter;
+mod list_watch;
 mod pace;
 mod queue;
+mod raw_object;
 mod retry;
+mod state;
 mod task;
-pub mod throttle;
+mod throttles;
 mod tick;
 pub mod transport;
 
 pub use self::{
-    collection::Collection,
+    cluster_client::ClusterClient,
     config::crypto::{crypto_provider, random_hex},
-    connection::{ClusterClient, FIELD_MANAGER, Fence},
     error::root_cause,
-    lane::Lane,
-    meter::Traffic,
+    layers::PROBE,
+    list_watch::ListWatch,
     pace::Pace,
     queue::Queue,
     retry::{Retry, jittered},
+    state::{CONCURRENT_STATUS_WRITES, ClientState, ClusterState, Fence},
     task::spawn_until,
     tick::in_step,
 };

@@ -46,8 +46,8 @@ impl Allowance {
 }
 
 impl Charge {
-    pub fn add(&mut self, bytes: usize) -> Result<()> {
-        let mut more = self.allowance.charge(bytes)?;
+    pub fn raise_to(&mut self, bytes: usize) -> Result<()> {
+        let mut more = self.allowance.charge(bytes.saturating_sub(self.bytes))?;
         self.bytes += std::mem::take(&mut more.bytes);
         Ok(())
     }
@@ -67,8 +67,8 @@ mod tests {
     fn what_is_dropped_or_refused_goes_back() {
         let allowance = Allowance::new(10);
         let mut first = allowance.charge(4).unwrap();
-        first.add(4).unwrap();
-        assert!(first.add(3).is_err() && allowance.charge(3).is_err());
+        first.raise_to(8).unwrap();
+        assert!(first.raise_to(11).is_err() && allowance.charge(3).is_err());
         assert!(allowance.charge(2).is_ok());
         drop(first);
         assert!(allowance.charge(10).is_ok());

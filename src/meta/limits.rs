@@ -6,7 +6,9 @@ const MIB: usize = 1024 * KIB;
 /// One answer of an API server, or one event of a watch. An object is at most 1.5 MiB in etcd.
 pub const ANSWER_BYTES: usize = 8 * MIB;
 pub const REFUSAL_BYTES: usize = MIB;
-pub const LIST_PAGES: usize = 10_000;
+/// Of the same, from a target. No object that fits into etcd has as many.
+pub const ANSWER_VALUES: usize = 1_000_000;
+pub const LIST_MINUTES: u64 = 10;
 /// All that is held of one target's answers at a time: being read, and in its caches.
 pub const TARGET_BYTES: usize = 128 * MIB;
 /// A condition's or an Event's message, and so any text of a server's.
@@ -31,24 +33,31 @@ pub struct Weight {
     pub objects: usize,
     /// To within one for each empty list or object.
     pub values: usize,
+    in_text: bool,
+    is_escaped: bool,
 }
 
 impl Weight {
     pub fn of(json: &[u8]) -> Self {
-        let (mut weight, mut in_text, mut is_escaped) = (Self::default(), false, false);
+        let mut weight = Self::default();
+        weight.add(json);
+        weight
+    }
+
+    /// `json` is the next part of the text.
+    pub fn add(&mut self, json: &[u8]) {
         for byte in json {
             match byte {
-                _ if is_escaped => is_escaped = false,
-                b'\\' => is_escaped = true,
-                b'"' => in_text = !in_text,
-                b'{' | b'[' | b',' if !in_text => {
-                    weight.objects += usize::from(*byte == b'{');
-                    weight.values += 1;
+                _ if self.is_escaped => self.is_escaped = false,
+                b'\\' => self.is_escaped = true,
+                b'"' => self.in_text = !self.in_text,
+                b'{' | b'[' | b',' if !self.in_text => {
+                    self.objects += usize::from(*byte == b'{');
+                    self.values += 1;
                 }
                 _ => {}
             }
         }
-        weight
     }
 }
 
@@ -87,11 +96,8 @@ mod tests {
             (r#"{"a": [1, {"b": 2}]}"#, 2, 4),
             (r#"["{,[\"{", "\\", {}]"#, 1, 4),
         ] {
-            assert_eq!(
-                Weight::of(json.as_bytes()),
-                Weight { objects, values },
-                "{json}"
-            );
+            let weight = Weight::of(json.as_bytes());
+            assert_eq!((weight.objects, weight.values), (objects, values), "{json}");
         }
     }
 
@@ -110,7 +116,8 @@ mod tests {
         ]
         .map(size);
         let counts = [
-            LIST_PAGES,
+            ANSWER_VALUES,
+            LIST_MINUTES.try_into().unwrap(),
             FLEET_WORK,
             NAME_CHARS,
             JSON_OBJECTS,

@@ -29,6 +29,7 @@ pub use self::{
     values::{bounded, controller_reference, now},
 };
 
+pub const FIELD_MANAGER: &str = "horizon-operator";
 /// The hash of the manifest that was last applied. It shows when a field must be removed.
 pub const APPLIED_HASH: &str = "horizon.c5c3.io/applied-hash";
 /// The labels that name a child's Horizon on a target, and the annotation that names its hub.

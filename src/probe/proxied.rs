@@ -6,12 +6,12 @@
 
 use http::StatusCode;
 
-use super::{judge, request::Route, state::Check};
+use super::{host_check::lets_host_through, judge, request::Route, state::Check};
 use crate::{
     api::conditions::Finding,
     client::ClusterClient,
     meta::Key,
-    render::exposure::{KEYSTONE_CHECK_PATH, LOGIN_PATH, PROBE_HOST, STATIC_PROBE_PATH},
+    render::exposure::{KEYSTONE_CHECK_PATH, LOGIN_PATH, STATIC_PROBE_PATH},
 };
 
 pub struct Proxied<'a> {
@@ -26,7 +26,7 @@ impl Proxied<'_> {
     /// `last` is what this check found before. `None` if the answer says nothing of the dashboard.
     pub async fn probe(&self, check: Check, last: Option<&Finding>) -> Option<Finding> {
         let route = Route::proxy(self.client, self.scheme, self.service);
-        match (check, self.client.lets_host_through(PROBE_HOST).await?) {
+        match (check, lets_host_through(self.client).await?) {
             (Check::Keystone, true) => {
                 judge::keystone(route.get(&self.path(KEYSTONE_CHECK_PATH)).await)
             }

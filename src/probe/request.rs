@@ -10,10 +10,8 @@ use hyper_util::{
     rt::TokioExecutor,
 };
 
-use tower::ServiceExt;
-
 use crate::{
-    client::{ClusterClient, root_cause},
+    client::{ClusterClient, PROBE, root_cause},
     meta::{Key, kinds},
     render::exposure::{PORT, PROBE_HOST},
 };
@@ -138,10 +136,10 @@ impl<'a> Route<'a> {
                 Ok(with_short_body(response).await)
             }
             Via::Proxy(client) | Via::FrontedProxy(client) => {
-                let request = request.extension("probe").body(kube::client::Body::empty());
+                let request = request.extension(PROBE).body(kube::client::Body::empty());
                 let response = client
-                    .transport()
-                    .oneshot(request.map_err(|_| Miss::Inconclusive)?)
+                    .kube
+                    .send(request.map_err(|_| Miss::Inconclusive)?)
                     .await;
                 let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
                 match proxy_failure(&response) {

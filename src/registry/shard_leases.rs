@@ -14,7 +14,8 @@ use crate::{
         reason::Reason,
     },
     client::{
-        cache::{Cache, watch::Source},
+        ListWatch,
+        cache::Cache,
         lease::{self, LEASE_SECONDS},
     },
     meta::{Labels, Object, Result, Scope, kinds},
@@ -81,7 +82,7 @@ impl ShardLeases {
             let lease = ShardLease::of(lease, was_renewed, Timestamp::now());
             Some((lease, Instant::now()))
         });
-        let source = Source::new(kinds::LEASE, Scope::namespace(namespace));
+        let source = ListWatch::new(kinds::LEASE, Scope::namespace(namespace));
         hub.follow(&cache, source.labelled(lease::LABEL));
         Self(cache)
     }

@@ -1,7 +1,5 @@
 //! Pods: their state, their last exit and their logs.
 
-use std::time::Duration;
-
 use anyhow::Context;
 use futures::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use k8s_openapi::{
@@ -17,7 +15,6 @@ use crate::{
     render::labels,
 };
 
-const OPEN_DEADLINE: Duration = Duration::from_secs(30);
 /// A longer line comes in parts.
 const MOST_LINE_BYTES: u64 = 1 << 20;
 
@@ -112,11 +109,9 @@ impl Pod {
         mut take: impl FnMut(&str) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         params.container.clone_from(&self.container_name);
-        let client = kube::Client::new(site.client.transport(), "");
-        let pods = Api::<v1::Pod>::namespaced(client, &self.key.namespace);
+        let pods = Api::<v1::Pod>::namespaced(site.client.kube.clone(), &self.key.namespace);
         let action = format!("read the log of pod {}", self.key.name);
-        let opened = tokio::time::timeout(OPEN_DEADLINE, pods.log_stream(&self.key.name, &params));
-        let opened = opened.await.with_context(|| format!("can't {action}"))?;
+        let opened = pods.log_stream(&self.key.name, &params).await;
         let mut log = Box::pin(opened.map_err(|error| site.failure(&action, &error.into()))?);
         let broke_off = || format!("the log of pod {} broke off", self.key.name);
         while let Some(line) = next_line(&mut log).await.with_context(broke_off)? {

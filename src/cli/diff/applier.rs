@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::last_applied::{self, LAST_APPLIED, without_nulls},
-    client::FIELD_MANAGER,
-    meta::{Object, portable},
+    meta::{FIELD_MANAGER, Object, portable},
 };
 
 /// Helm 3 patches by the manifest of its last release, and leaves no annotation.

@@ -21,11 +21,8 @@ use super::{
 use crate::{
     api::{self, validate::likely_mistakes},
     client::{
-        ClusterClient,
-        cache::{
-            Cache,
-            watch::{self, Source},
-        },
+        ClusterClient, ListWatch,
+        cache::{Cache, reflector},
     },
     flags::{self, HubAccess},
     meta::{Kind, Object, Scope},
@@ -115,8 +112,8 @@ impl View {
         cache.want();
         cache.subscribe(move |_| changed.notify_one());
         let (followed, hub) = (cache.clone(), self.hub.clone());
-        let source = Source::new(kind, self.scope.clone()).labelled(selector);
-        tokio::spawn(async move { watch::follow(&followed, &hub, &source).await });
+        let source = ListWatch::new(kind, self.scope.clone()).labelled(selector);
+        tokio::spawn(async move { reflector::run(&followed, &hub, &source).await });
         cache
             .listed()
             .await

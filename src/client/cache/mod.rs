@@ -1,6 +1,6 @@
 //! What a watch has shown of one collection, each object cut down to what we read of it.
 
-pub mod watch;
+pub mod reflector;
 pub mod watches;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -23,9 +23,9 @@ pub struct Cache<T> {
 type Reducer<T> = Box<dyn Fn(&Object) -> Option<T> + Send + Sync>;
 type Listener<T> = Box<dyn Fn(&Change<T>) + Send + Sync>;
 /// Boxed, as a node has room for eleven, and most caches hold one.
-pub(super) type Listing<T> = BTreeMap<Box<Key>, Box<Entry<T>>>;
+type Listing<T> = BTreeMap<Box<Key>, Box<Entry<T>>>;
 
-pub(super) struct Entry<T> {
+struct Entry<T> {
     version: u64,
     object: Arc<T>,
     _charge: Option<Arc<Charge>>,
@@ -99,11 +99,11 @@ impl<T> Cache<T> {
         self.news.notify_waiters();
     }
 
-    pub(super) fn is_wanted(&self) -> bool {
+    fn is_wanted(&self) -> bool {
         self.state.lock().is_wanted
     }
 
-    pub(super) async fn wanted(&self) {
+    async fn wanted(&self) {
         self.wait_for(|state| state.is_wanted.then_some(())).await;
     }
 
@@ -223,13 +223,13 @@ impl<T> Cache<T> {
         }
     }
 
-    pub(super) fn on_applied(&self, object: &Object) {
+    fn on_applied(&self, object: &Object) {
         let mut state = self.state.lock();
         state.seen = state.seen.max(object.meta.version());
         self.store(state, object);
     }
 
-    pub(super) fn on_deleted(&self, object: &Object) {
+    fn on_deleted(&self, object: &Object) {
         let (key, version) = (object.meta.key(), object.meta.version());
         let mut state = self.state.lock();
         state.seen = state.seen.max(version);
@@ -282,7 +282,8 @@ impl<T> Cache<T> {
         })
     }
 
-    pub(super) fn add_to(&self, listing: &mut Listing<T>, object: &Object) {
+    /// For `replace`. An object that has not changed is not reduced again.
+    fn listed_entry(&self, object: &Object) -> Option<(Box<Key>, Box<Entry<T>>)> {
         let (key, version) = (object.meta.key(), object.meta.version());
         let unchanged = match self.state.lock().objects.get(&key) {
             Some(known) if known.version == version => Some(Entry {
@@ -292,9 +293,14 @@ impl<T> Cache<T> {
             }),
             _ => None,
         };
-        if let Some(entry) = unchanged.or_else(|| self.entry_of(object)) {
-            listing.insert(key.into(), entry.into());
-        }
+        Some((
+            key.into(),
+            unchanged.or_else(|| self.entry_of(object))?.into(),
+        ))
+    }
+
+    fn version(&self) -> u64 {
+        self.state.lock().seen
     }
 
     /// For a collection that is turned off: it counts as listed, and stays empty.
@@ -303,7 +309,7 @@ impl<T> Cache<T> {
     }
 
     /// A list says nothing of what vanished meanwhile, so the two sets are compared.
-    pub(super) fn replace(&self, listing: Listing<T>) {
+    fn replace(&self, listing: Listing<T>) {
         let mut state = self.state.lock();
         let initial = state.lists == 0;
         let mut before = std::mem::take(&mut state.objects);
@@ -343,7 +349,7 @@ impl<T> Cache<T> {
     }
 
     /// Gives whether the health has changed.
-    pub(super) fn set_health(&self, health: Result<()>) -> bool {
+    fn set_health(&self, health: Result<()>) -> bool {
         let has_changed = self.state.lock().health.replace(health.clone()) != Some(health);
         self.news.notify_waiters();
         if has_changed {
@@ -373,11 +379,12 @@ mod tests {
     }
 
     fn listed(cache: &Cache<u64>, objects: &[Object]) {
-        let mut listing = Listing::new();
-        for object in objects {
-            cache.add_to(&mut listing, object);
-        }
-        cache.replace(listing);
+        cache.replace(
+            objects
+                .iter()
+                .filter_map(|it| cache.listed_entry(it))
+                .collect(),
+        );
     }
 
     fn versions() -> Arc<Cache<u64>> {

@@ -11,12 +11,9 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Cache,
-    watch::{self, Source},
-};
+use super::{Cache, reflector};
 use crate::{
-    client::{connection::ClusterClient, task::spawn_until},
+    client::{cluster_client::ClusterClient, list_watch::ListWatch, task::spawn_until},
     meta::{ApiError, Kind, Result, Scope},
 };
 
@@ -31,8 +28,6 @@ pub struct Watches {
 
 struct Running {
     stop: CancellationToken,
-    /// A server allows about 100 watches on a network connection, so each scope has its own.
-    clients: HashMap<Scope, ClusterClient>,
     caches: HashMap<CacheId, Arc<dyn Any + Send + Sync>>,
 }
 
@@ -82,19 +77,18 @@ impl Watches {
         &self,
         kind: Kind,
         scope: &Scope,
-        prepare: impl FnOnce(&mut Source) -> Arc<Cache<T>>,
+        prepare: impl FnOnce(&mut ListWatch) -> Arc<Cache<T>>,
     ) -> Arc<Cache<T>> {
         let mut running = self.running.lock();
         let running = running.get_or_insert_with(|| Running {
-            stop: self.client.closed.child_token(),
-            clients: HashMap::from([(scope.clone(), self.client.clone())]),
+            stop: self.client.state.closed.child_token(),
             caches: HashMap::new(),
         });
         if let Some(cache) = running.get(kind, scope) {
             return cache;
         }
 
-        let mut source = Source::new(kind, scope.clone());
+        let mut source = ListWatch::new(kind, scope.clone());
         let cache = prepare(&mut source);
         let (watched, failures) = (Arc::downgrade(&cache), self.failures.clone());
         cache.subscribe_to_health(move || {
@@ -103,13 +97,9 @@ impl Watches {
                 failures.notify_one();
             }
         });
-        let client = running.clients.entry(scope.clone()).or_insert_with(|| {
-            let parallel = self.client.parallel();
-            parallel.unwrap_or_else(|_| self.client.clone())
-        });
-        let (followed, client) = (cache.clone(), client.clone());
+        let (followed, client) = (cache.clone(), self.client.clone());
         spawn_until(&running.stop, async move {
-            watch::follow(&followed, &client, &source).await;
+            reflector::run(&followed, &client, &source).await;
         });
         running
             .caches
@@ -123,7 +113,7 @@ impl Watches {
             return health;
         }
         let listed = tokio::time::timeout(LIST_DEADLINE, cache.listed());
-        match Box::pin(self.client.closed.run_until_cancelled(listed)).await {
+        match Box::pin(self.client.state.closed.run_until_cancelled(listed)).await {
             Some(Ok(health)) => health,
             _ => Err(ApiError::no_answer("the list did not finish")),
         }

@@ -69,10 +69,10 @@ impl Pool {
         }
     }
 
-    pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Body>, BoxError> {
+    pub async fn send(&self, request: Request<Full<Bytes>>) -> Result<Response<Body>, BoxError> {
         let mut attempt = 1;
         loop {
-            let request = request.clone().map(Full::new);
+            let request = request.clone();
             let stream = match self.free_sender().await? {
                 Sender::Http2(stream) => stream,
                 Sender::Http1(client) => {

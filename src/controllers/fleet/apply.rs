@@ -18,7 +18,7 @@ use crate::{
         reason::Reason,
         references::Reference,
     },
-    client::{ClusterClient, Collection},
+    client::{ClusterClient, ListWatch},
     meta::{
         ApiError, Data, ErrorKind, Event, Labels, Object, Result, controller_reference, kinds,
         labels,
@@ -274,18 +274,14 @@ impl Writer<'_> {
 
     /// A new revision inherits the progress. After a restore, the cache may have yet to show that.
     async fn confirm_that_all_revisions_are_known(&self) -> Result<()> {
-        let revisions = Collection {
-            selector: revision::REVISION_LABEL.into(),
-            metadata_only: true,
-            ..Collection::new(kinds::CONTROLLER_REVISION, self.fleet.key.scope())
+        let revisions = ListWatch::new(kinds::CONTROLLER_REVISION, self.fleet.key.scope());
+        let revisions = revisions.labelled(revision::REVISION_LABEL).metadata_only();
+        let if_unknown = |Object { meta, .. }| {
+            let is_ours = meta.annotation(FLEET) == Some(&*self.fleet.key.name);
+            (is_ours && self.context.revisions.get(&meta.key()).is_none()).then_some(())
         };
-        let mut is_behind = false;
-        let compare = |Object { meta, .. }| {
-            is_behind |= meta.annotation(FLEET) == Some(&*self.fleet.key.name)
-                && self.context.revisions.get(&meta.key()).is_none();
-        };
-        self.hub.each(&revisions, compare).await?;
-        if is_behind {
+        let (unknown, _) = self.hub.list_and_watch(&revisions, if_unknown).await?;
+        if !unknown.is_empty() {
             let message = "the cache of ControllerRevisions is behind";
             return Err(ApiError::new(ErrorKind::Conflict, message));
         }

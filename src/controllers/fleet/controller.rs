@@ -13,12 +13,7 @@ use crate::{
         fleet::{member::FLEET, pins},
         horizon::{Placement, stored::StoredHorizon},
     },
-    client::{
-        Queue,
-        cache::{Cache, watch::Source},
-        events::Events,
-        spawn_until,
-    },
+    client::{ListWatch, Queue, cache::Cache, events::Events, spawn_until},
     meta::{self, Key, kinds},
     registry::{hub::Hub, registration::labelling::StoredTarget, shard_leases::ShardLeases},
     rollout::{
@@ -44,8 +39,8 @@ pub fn start(
     let fleets = Cache::new(|object| Some(StoredFleet::of(object)));
     let revisions = Cache::new(StoredRevision::of);
     hub.cluster
-        .follow(&fleets, Source::new(api::FLEET, hub.scope.clone()));
-    let source = Source::new(kinds::CONTROLLER_REVISION, hub.scope.clone());
+        .follow(&fleets, ListWatch::new(api::FLEET, hub.scope.clone()));
+    let source = ListWatch::new(kinds::CONTROLLER_REVISION, hub.scope.clone());
     hub.cluster
         .follow(&revisions, source.labelled(revision::REVISION_LABEL));
     let snapshots = [
@@ -53,9 +48,8 @@ pub fn start(
         Cache::new(|object| Snapshot::of(kinds::CONFIG_MAP, object)),
     ];
     for (cache, kind) in snapshots.iter().zip([kinds::SECRET, kinds::CONFIG_MAP]) {
-        let mut source = Source::new(kind, hub.scope.clone()).labelled(pins::SNAPSHOT);
-        source.collection.metadata_only = true;
-        hub.cluster.follow(cache, source);
+        let source = ListWatch::new(kind, hub.scope.clone()).labelled(pins::SNAPSHOT);
+        hub.cluster.follow(cache, source.metadata_only());
     }
     metrics::publish(&fleets);
 

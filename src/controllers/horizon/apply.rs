@@ -74,7 +74,7 @@ pub async fn apply(
     durations.publish();
     let session_ended = writer
         .session
-        .is_some_and(|session| session.client.closed.is_cancelled());
+        .is_some_and(|session| session.client.state.closed.is_cancelled());
     Outcome {
         results,
         session_ended,

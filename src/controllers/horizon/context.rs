@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -11,7 +12,7 @@ use crate::{
         horizon::{Placement, stored::StoredHorizon},
         references::Reference,
     },
-    client::{Lane, Queue, Retry, events::Events},
+    client::{Queue, Retry, events::Events},
     dashboard::{options::Options, rewrites::Rewrites, soak::Soak},
     meta::Key,
     probe::state::{ProbeId, Probes},
@@ -23,9 +24,10 @@ pub struct Context {
     pub events: Events,
     pub options: Options,
     pub probes: Probes,
-    /// For statuses that say that a cluster has gone, or is back.
-    pub outage_statuses: Lane,
-    pub other_statuses: Lane,
+    /// The statuses that say that a cluster has gone, or is back, may all change at once. They
+    /// wait apart from the others, and so hold none of those up.
+    pub outage_statuses: Semaphore,
+    pub other_statuses: Semaphore,
     /// Only of Horizons whose last pass did not finish.
     pub setbacks: DashMap<Key, Setback>,
     /// Only of Horizons that have had any of late.

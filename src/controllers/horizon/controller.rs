@@ -6,6 +6,7 @@ use std::{
 };
 
 use dashmap::DashMap;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +17,7 @@ use super::{
 use crate::{
     api::horizon::{Placement, stored::StoredHorizon},
     client::{
-        Lane, Queue,
+        CONCURRENT_STATUS_WRITES, Queue,
         cache::{Cache, Change},
         events::Events,
         spawn_until,
@@ -44,8 +45,8 @@ pub fn start(
             events,
             options,
             probes: Probes::default(),
-            outage_statuses: Lane::new(),
-            other_statuses: Lane::new(),
+            outage_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
+            other_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
             setbacks: DashMap::new(),
             rewrites: DashMap::new(),
             soaks: DashMap::new(),

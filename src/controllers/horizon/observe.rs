@@ -211,7 +211,7 @@ async fn look(
 }
 
 fn mask(session: &Session, seen: &Connected) -> Mask {
-    let mut mask = session.client.mask();
+    let mut mask = session.client.state.mask();
     for named in seen.references.iter().chain(&seen.login_credentials) {
         if let Ok(Whereabouts::Local(data) | Whereabouts::OnlyOnHub(data)) = &named.whereabouts
             && named.object.kind == kinds::SECRET

@@ -215,13 +215,13 @@ async fn write_status(
 ) -> Result<()> {
     let is_about_an_outage = status.conditions.is_cluster_unavailable()
         || horizon.status.conditions.is_cluster_unavailable();
-    let lane = if is_about_an_outage {
+    let semaphore = if is_about_an_outage {
         &context.outage_statuses
     } else {
         &context.other_statuses
     };
     let client = context.hub.client()?;
-    let _turn = lane.turn().await;
+    let _permit = semaphore.acquire().await;
     let write = client.patch_status(api::HORIZON, &horizon.key, &horizon.uid, status);
     context.hub.horizons.keep(write).await?;
     Ok(())

@@ -42,7 +42,7 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     let asked = Instant::now();
     let finding = ask(&context, client, &horizon, &probe).await;
     METRICS.observe_step(Step::HEALTH.name, asked.elapsed());
-    let Some(finding) = finding.filter(|_| !client.closed.is_cancelled()) else {
+    let Some(finding) = finding.filter(|_| !client.state.closed.is_cancelled()) else {
         return Some(jittered(WHILE_FAILING));
     };
 

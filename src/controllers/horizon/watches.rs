@@ -38,8 +38,8 @@ impl ClusterWatches<'_> {
         self.session
             .watches
             .get_or_start(row.kind, &scope, |source| {
-                source.collection.metadata_only = !Live::reads_status(row.kind);
-                source.collection.selector = if row.kind == kinds::CONFIG_MAP {
+                source.metadata_only = !Live::reads_status(row.kind);
+                source.selector = if row.kind == kinds::CONFIG_MAP {
                     labels::CONFIG_BASE.into()
                 } else {
                     managed_by_us()
@@ -69,7 +69,7 @@ impl ClusterWatches<'_> {
         self.session
             .watches
             .get_or_start(kinds::POD, &scope, |source| {
-                source.collection.selector = managed_by_us();
+                source.selector = managed_by_us();
                 self.wanted_cache(PodProblem::of, |context, cluster, change| {
                     if change.old != change.new {
                         for pod in change.sides() {

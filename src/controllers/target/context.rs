@@ -3,11 +3,12 @@
 use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
+use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::saved::Saved;
 use crate::{
-    client::{Lane, cache::Cache},
+    client::cache::Cache,
     registry::{
         connection::session::Session,
         hub::{Hub, left_behind::LeftBehind},
@@ -18,7 +19,8 @@ use crate::{
 pub struct Context {
     pub hub: Arc<Hub>,
     pub access: Access,
-    pub statuses: Lane,
+    /// Lets only a few of these wait among the hub's status writes, so that they hold up no others.
+    pub statuses: Semaphore,
     pub left_behind: Arc<Cache<LeftBehind>>,
     pub saved: Arc<Cache<Saved>>,
     /// When each cluster's permissions were last reviewed, or this process first saw it.

@@ -3,12 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{context::Context, pass, saved::Saved};
 use crate::{
     api::horizon::Placement,
-    client::{Lane, Pace, Queue, cache::Cache},
+    client::{CONCURRENT_STATUS_WRITES, Pace, Queue, cache::Cache},
     registry::{
         hub::{Hub, left_behind::LeftBehind},
         registration::{access::Access, labelling::StoredTarget},
@@ -33,7 +34,7 @@ pub fn start(
         saved: Saved::watch(&hub),
         hub,
         access,
-        statuses: Lane::new(),
+        statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
         left_behind,
         reviewed_at: DashMap::new(),
         renewed_at: DashMap::new(),

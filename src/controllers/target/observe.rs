@@ -136,7 +136,13 @@ fn connected(session: &Session) -> Connected {
     Connected {
         id: session.cluster_id.clone(),
         version: session.version.clone(),
-        throttled: session.client.traffic.throttled(),
+        throttled: session
+            .client
+            .state
+            .cluster
+            .throttles
+            .lock()
+            .lasting(Instant::now()),
         optional_kinds: served.map(|kind| kind.name.into()).collect(),
     }
 }

@@ -74,14 +74,11 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
         status::note_unclaimed(&mut status, name, &found, observed.now);
     }
     let is_sound = status.conditions.0.iter().all(|it| it.status == "True");
-    let period = match session
-        .as_ref()
-        .map(|session| &session.client.traffic.contact)
-    {
-        Ok(contact) if is_sound && !contact.is_watched_closely() => {
-            contact.upkeep_period(SETTLED_PERIOD)
-        }
-        _ => REVIEW_PERIOD_WHEN_LACKING,
+    let is_settled = session.is_ok_and(|session| session.client.state.is_settled());
+    let period = if is_sound && is_settled {
+        SETTLED_PERIOD
+    } else {
+        REVIEW_PERIOD_WHEN_LACKING
     };
     publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
     let renewal = status::next_renewal(&observed, registration, &outcome);
@@ -101,7 +98,7 @@ async fn publish(
         && stored.as_ref().is_none_or(|stored| stored.status != status)
     {
         let client = context.hub.client()?;
-        let _turn = context.statuses.turn().await;
+        let _permit = context.statuses.acquire().await;
         let write = client.patch_status(api::TARGET_CLUSTER, key, uid, status);
         context.hub.targets.keep(write).await?;
     }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::{self, horizon::stored::StoredHorizon},
-    client::Collection,
+    client::ListWatch,
     meta::{HUB_ID, Key, Meta, OWNER_KIND, OWNER_NAME, Object, Result, Scope, kinds, names},
     registry::{connection::session::Session, registration::namespaces::SCOPES_AT_ONCE},
 };
@@ -72,8 +72,7 @@ fn is_due(context: &Context, name: &str, observed: &Observed, session: &Arc<Sess
 
     let has_any =
         matches!(&observed.stored, Ok(Some(stored)) if !stored.status.unclaimed.is_empty());
-    let period = session.client.traffic.contact.upkeep_period(PERIOD);
-    has_any || !last.session.ptr_eq(&Arc::downgrade(session)) || last.at.elapsed() >= period
+    has_any || !last.session.ptr_eq(&Arc::downgrade(session)) || last.at.elapsed() >= PERIOD
 }
 
 /// One cluster may be registered under two names.
@@ -96,16 +95,13 @@ async fn dashboards(
 ) -> Result<BTreeSet<Key>> {
     let hub_id = context.hub.identity().await?.identity.id;
     let list = async |kind, scope: Scope| {
-        let children = Collection {
-            selector: format!("{OWNER_KIND}={}", api::HORIZON.name),
-            metadata_only: true,
-            ..Collection::new(kind, scope)
-        };
-        let mut found = Vec::new();
-        let take = |child: Object| {
-            found.extend(owner(&child.meta, &hub_id).map(|key| (key, child.charge)));
-        };
-        session.client.each(&children, take).await.map(|_| found)
+        let selector = format!("{OWNER_KIND}={}", api::HORIZON.name);
+        let children = ListWatch::new(kind, scope)
+            .labelled(selector)
+            .metadata_only();
+        let keep = |child: Object| Some((owner(&child.meta, &hub_id)?, child.charge));
+        let listed = session.client.list_and_watch(&children, keep).await;
+        listed.map(|(found, _)| found)
     };
     let mut found = Vec::new();
     for scopes in registration.namespaces.scopes().chunks(SCOPES_AT_ONCE) {

@@ -6,7 +6,10 @@
 use serde_json::{Value, json};
 
 use super::{COBALTCORE_MANAGER, Live};
-use crate::{client::FIELD_MANAGER, meta::APPLIED_HASH, render::labels};
+use crate::{
+    meta::{APPLIED_HASH, FIELD_MANAGER},
+    render::labels,
+};
 
 fn owned(live: &Live) -> Value {
     live.owned_fields

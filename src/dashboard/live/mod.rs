@@ -18,8 +18,7 @@ use self::{login::CheckJob, rollout::Rollout, route::acceptance};
 pub use crate::meta::HUB_ID;
 use crate::{
     api,
-    client::FIELD_MANAGER,
-    meta::{APPLIED_HASH, Kind, Meta, Object, kinds},
+    meta::{APPLIED_HASH, FIELD_MANAGER, Kind, Meta, Object, kinds},
     registry::hub::succession::Mark,
     render::{labels, names},
 };

@@ -17,11 +17,8 @@ use super::{
 use crate::{
     api::horizon::Placement,
     client::{
-        ClusterClient, Fence, Traffic,
-        cache::{
-            Cache,
-            watch::{self, Source},
-        },
+        ClientState, ClusterClient, ClusterState, Fence, ListWatch,
+        cache::{Cache, reflector},
         jittered, spawn_until,
     },
     meta::{ApiError, ErrorKind, Result},
@@ -90,7 +87,7 @@ impl Cluster {
         let link = publish.subscribe();
         let stop = shared.stop.child_token();
         let connector = Connector {
-            traffic: Traffic::new(Some(placement.label()), placement != Placement::Hub),
+            state: ClusterState::new(Some(placement.label()), placement != Placement::Hub),
             placement,
             watch_scope,
             shared: shared.clone(),
@@ -113,7 +110,7 @@ impl Cluster {
     }
 
     /// Keeps `cache` in step through every session.
-    pub fn follow<T: Send + Sync + 'static>(&self, cache: &Arc<Cache<T>>, source: Source) {
+    pub fn follow<T: Send + Sync + 'static>(&self, cache: &Arc<Cache<T>>, source: ListWatch) {
         cache.want();
         spawn_until(&self.stop, follow(self.links(), cache.clone(), source));
     }
@@ -123,13 +120,13 @@ impl Cluster {
     }
 }
 
-pub async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: Source) {
+pub async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: ListWatch) {
     loop {
         let current = link.borrow_and_update().clone();
         if let Link::Up(session) = current {
             let client = &session.client;
-            let following = watch::follow(&cache, client, &source);
-            client.closed.run_until_cancelled(following).await;
+            let following = reflector::run(&cache, client, &source);
+            client.state.closed.run_until_cancelled(following).await;
         }
         if link.changed().await.is_err() {
             return;
@@ -140,7 +137,7 @@ pub async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: S
 struct Connector {
     placement: Placement,
     watch_scope: WatchScope,
-    traffic: Arc<Traffic>,
+    state: Arc<ClusterState>,
     shared: Shared,
     publish: Sender<Link>,
 }
@@ -165,7 +162,7 @@ impl Connector {
                     let span = self.plugin_span(&credentials);
                     let loss = tokio::select! {
                         error = session.heartbeat(|| self.notify()) => Some(error),
-                        () = credentials.replaced().instrument(span) => None,
+                        () = credentials.renew_token_of(&session.client).instrument(span) => None,
                         never = self.announce_failing_caches(&session) => match never {},
                     };
                     drop(session);
@@ -178,7 +175,7 @@ impl Connector {
                             tracing::warn!(cluster, %error, "lost contact");
                             lost_by = Some(error);
                         }
-                        None => tracing::debug!(cluster, "the plugin gave a new credential"),
+                        None => tracing::debug!(cluster, "the plugin gave a new certificate"),
                     }
                     self.announce(Link::Connecting);
                     away_since = Some(Instant::now());
@@ -243,7 +240,8 @@ impl Connector {
         let span = self.plugin_span(credentials);
         let config = credentials.config().instrument(span).await?;
         let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());
-        let client = ClusterClient::open(config, self.traffic.clone(), fence, closed)?;
+        let client =
+            ClusterClient::new(ClientState::new(self.state.clone(), config, fence, closed))?;
         Ok(Arc::new(
             Session::open(client, &url, self.watch_scope).await?,
         ))

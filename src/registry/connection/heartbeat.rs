@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::client::ClusterClient;
+use crate::client::ClientState;
 
 const CLOSE_PERIOD: Duration = Duration::from_millis(4500);
 /// Just over the period of a healthy dashboard's probes, which so stand in for heartbeats.
@@ -15,21 +15,18 @@ const STANDBY_PERIOD: Duration = Duration::from_secs(75);
 #[derive(Clone, Copy, Debug)]
 pub enum Watchfulness {
     Close,
-    Settled { period: Duration },
+    Settled,
     Standby,
 }
 
 impl Watchfulness {
-    pub fn of(client: &ClusterClient) -> Self {
-        let contact = &client.traffic.contact;
-        if !contact.is_hub() && !client.is_of_the_leader() {
+    pub fn of(client: &ClientState) -> Self {
+        if client.cluster.is_target && !client.fence.allows_writes() {
             Self::Standby
-        } else if contact.is_watched_closely() {
-            Self::Close
+        } else if client.is_settled() {
+            Self::Settled
         } else {
-            Self::Settled {
-                period: contact.upkeep_period(SETTLED_PERIOD),
-            }
+            Self::Close
         }
     }
 
@@ -38,9 +35,9 @@ impl Watchfulness {
         match self {
             Self::Close => CLOSE_PERIOD.saturating_sub(since_heartbeat),
             Self::Standby => STANDBY_PERIOD.saturating_sub(since_heartbeat),
-            Self::Settled { period } => LONGEST_SILENCE
+            Self::Settled => LONGEST_SILENCE
                 .saturating_sub(silence.min(since_heartbeat))
-                .min(period.saturating_sub(since_heartbeat)),
+                .min(SETTLED_PERIOD.saturating_sub(since_heartbeat)),
         }
     }
 }
@@ -54,16 +51,13 @@ mod tests {
 
     #[test]
     fn other_answers_put_off_only_a_settled_cluster_s_heartbeat_and_not_for_good() {
-        let settled = Settled {
-            period: SETTLED_PERIOD,
-        };
         for (watchfulness, since_heartbeat, silence, expected) in [
             (Close, 5, 0, 0),
-            (settled, 5, 5, 30),
-            (settled, 60, 1, 34),
-            (settled, 60, 35, 0),
-            (settled, 110, 0, 10),
-            (settled, 1, 500, 34),
+            (Settled, 5, 5, 30),
+            (Settled, 60, 1, 34),
+            (Settled, 60, 35, 0),
+            (Settled, 110, 0, 10),
+            (Settled, 1, 500, 34),
             (Standby, 60, 60, 15),
         ] {
             let due_in = watchfulness.due_in(

@@ -55,8 +55,7 @@ impl Session {
             Err(error) if error.is_forbidden() => identity::from_url(url),
             Err(error) => return Err(error),
         };
-        client.traffic.contact.note_a_change();
-        let mask = client.mask();
+        let mask = client.state.mask();
         let short = |text: &str| mask.quote(text).chars().take(MOST_ID_CHARS).collect();
         Ok(Self {
             watches: Watches::new(client.clone()),
@@ -81,16 +80,16 @@ impl Session {
     }
 
     async fn wait_for_the_next_heartbeat(&self) {
-        let (last, traffic) = (Instant::now(), &self.client.traffic);
+        let (last, state) = (Instant::now(), &self.client.state);
         loop {
             let due_in =
-                Watchfulness::of(&self.client).due_in(last.elapsed(), traffic.contact.silence());
+                Watchfulness::of(state).due_in(last.elapsed(), state.last_success.lock().elapsed());
             if due_in.is_zero() {
                 return;
             }
             // The jitter lets clusters that were connected together drift apart.
             let nap = due_in.min(LONGEST_NAP) + HEARTBEAT_GAP.mul_f64(fastrand::f64());
-            if timeout(in_step(nap), traffic.suspect.notified())
+            if timeout(in_step(nap), state.heartbeat_now.notified())
                 .await
                 .is_ok()
             {
@@ -107,8 +106,8 @@ impl Session {
             if refusals == 0 {
                 self.wait_for_the_next_heartbeat().await;
             }
-            if let Some(error) = self.client.fatal_error() {
-                return error;
+            if let Some(error) = self.client.state.fatal_error.get() {
+                return error.clone();
             }
             match Box::pin(served_apis(&self.client, HEARTBEAT_DEADLINE)).await {
                 Ok(served) => {

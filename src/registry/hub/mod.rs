@@ -40,11 +40,7 @@ use crate::{
         reason::Reason,
         validate::likely_mistakes::Hostnames,
     },
-    client::{
-        ClusterClient, Fence,
-        cache::{Cache, watch::Source},
-        spawn_until,
-    },
+    client::{ClusterClient, Fence, ListWatch, cache::Cache, spawn_until},
     meta::{Object, Result, Scope, kinds},
 };
 
@@ -98,7 +94,7 @@ impl Hub {
         let (links, followed, source) = (
             cluster.links(),
             horizons.clone(),
-            Source::new(api::HORIZON, options.scope.clone()),
+            ListWatch::new(api::HORIZON, options.scope.clone()),
         );
         let follow = move || cluster::follow(links.clone(), followed.clone(), source.clone());
         spawn_until(
@@ -109,12 +105,12 @@ impl Hub {
         let targets = Cache::new(|object| Some(StoredTarget::of(object)));
         if let Some(namespace) = &options.registry.namespace {
             let scope = Scope::namespace(namespace);
-            cluster.follow(&targets, Source::new(api::TARGET_CLUSTER, scope.clone()));
+            cluster.follow(&targets, ListWatch::new(api::TARGET_CLUSTER, scope.clone()));
             let notifier = shared.notifier.clone();
             identity
                 .cache
                 .subscribe(move |_| notifier.notify(&Placement::Hub));
-            cluster.follow(&identity.cache, Source::new(kinds::CONFIG_MAP, scope));
+            cluster.follow(&identity.cache, ListWatch::new(kinds::CONFIG_MAP, scope));
         } else {
             targets.leave_empty();
         }
@@ -148,7 +144,7 @@ impl Hub {
     ) -> Arc<Cache<T>> {
         let cache = Cache::new(reduce);
         if let Some(scope) = self.registry.scope() {
-            let source = Source::new(kinds::CONFIG_MAP, scope).labelled(label);
+            let source = ListWatch::new(kinds::CONFIG_MAP, scope).labelled(label);
             self.cluster.follow(&cache, source);
         }
         cache

@@ -50,9 +50,8 @@ impl UserObjects {
     ) -> Result<Option<Content>> {
         let scope = session.scope_around(key);
         let cache = session.watches.get_or_start(kind, &scope, |source| {
-            source.collection.metadata_only = true;
-            source.collection.kept =
-                Some(|Object { meta, .. }| meta.namespace.len() + meta.name.len());
+            source.metadata_only = true;
+            source.kept = Some(|Object { meta, .. }| meta.namespace.len() + meta.name.len());
             self.cache(cluster.clone(), kind)
         });
         session.watches.listed(&cache).await?;

@@ -169,12 +169,6 @@ impl Issued {
         self.expiration_timestamp.as_ref().map(|time| time.0)
     }
 
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        let [ours, theirs] =
-            [self, other].map(|it| it.token.as_ref().map(ExposeSecret::expose_secret));
-        ours == theirs && self.client_certificate_data == other.client_certificate_data
-    }
-
     pub fn put_into(&self, user: &mut AuthInfo) {
         user.token.clone_from(&self.token);
         if let (Some(certificate), Some(key)) =

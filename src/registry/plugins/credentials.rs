@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
-use kube::Config;
+use kube::{Config, config::AuthInfo};
 use tokio::time::{Instant, sleep_until};
 
 use super::call::{Call, Failure, Issued};
 use crate::{
-    client::Retry,
+    client::{ClusterClient, Retry},
     meta::{ApiError, ErrorKind, Result},
 };
 
@@ -74,16 +74,26 @@ impl Credentials {
         Some(&self.plugin.as_ref()?.failure.as_ref()?.complaint)
     }
 
-    /// Returns when the plugin has given another credential; without a plugin, never.
-    pub async fn replaced(&mut self) {
+    /// Keeps the client's token fresh. Returns only when the plugin has given another client
+    /// certificate, which takes a new connection.
+    pub async fn renew_token_of(&mut self, client: &ClusterClient) {
         let Some(plugin) = &mut self.plugin else {
             return std::future::pending().await;
         };
         loop {
             sleep_until(plugin.next_run).await;
-            if Box::pin(plugin.run()).await {
+            Box::pin(plugin.run()).await;
+            let mut user = AuthInfo::default();
+            if let Some(issued) = &plugin.issued {
+                issued.put_into(&mut user);
+            }
+            if user.client_certificate_data.is_some()
+                && user.client_certificate_data
+                    != client.state.config.auth_info.client_certificate_data
+            {
                 return;
             }
+            *client.state.renewed_token.lock() = user.token;
         }
     }
 
@@ -104,18 +114,13 @@ impl Credentials {
 }
 
 impl Plugin {
-    /// Gives whether there is another credential now. After a failure the last one stays in use.
-    async fn run(&mut self) -> bool {
+    /// After a failure the last credential stays in use.
+    async fn run(&mut self) {
         match self.call.run().await {
             Ok(issued) => {
                 self.next_run = Instant::now() + time_in_use(issued.expiry(), Timestamp::now());
                 self.failure = None;
-                let is_new = self
-                    .issued
-                    .as_ref()
-                    .is_none_or(|last| !last.is_same_as(&issued));
                 self.issued = Some(issued);
-                is_new
             }
             Err(failure) => {
                 if self
@@ -127,7 +132,6 @@ impl Plugin {
                 }
                 self.next_run = Instant::now() + self.pauses.next_delay();
                 self.failure = Some(failure);
-                false
             }
         }
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::feed::Feed;
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    client::cache::{Cache, watch::Source},
+    client::{ListWatch, cache::Cache},
     meta::{Key, Scope, kinds},
     registry::{
         connection::cluster::Cluster,
@@ -72,7 +72,7 @@ impl Directory {
         }
         hub.follow(
             &directory.secrets,
-            Source::new(kinds::SECRET, Scope::namespace(namespace))
+            ListWatch::new(kinds::SECRET, Scope::namespace(namespace))
                 .labelled(registration::selector()),
         );
         directory.clone().publish_gauge();

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use super::inventory::{self, Inventory, Kubeconfig};
 use crate::{
-    client::{
-        ClusterClient,
-        cache::{Cache, watch::Source},
-    },
+    client::{ClusterClient, ListWatch, cache::Cache},
     meta::{ApiError, Key, Result, Scope, kinds},
     registry::{
         connection::cluster::Cluster,
@@ -66,7 +63,7 @@ impl Feed {
             });
             hub.follow(
                 &self.kubeconfigs,
-                Source::new(kinds::SECRET, Scope::namespace(&self.inventory.namespace)),
+                ListWatch::new(kinds::SECRET, Scope::namespace(&self.inventory.namespace)),
             );
         } else {
             self.kubeconfigs.leave_empty();
@@ -113,7 +110,7 @@ pub async fn fetch(
     object: &Key,
     policy: &Policy,
 ) -> Result<Option<Registered>> {
-    let kind = inventory.source().served_kind(hub).await;
+    let kind = inventory.source().as_served_by(hub).await.kind;
     let Some(found) = hub.get(kind, object).await? else {
         return Ok(None);
     };

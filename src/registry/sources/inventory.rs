@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::{
     api::{conditions::Finding, reason::Reason},
-    client::cache::watch::Source,
+    client::ListWatch,
     meta::{Key, Kind, Meta, Object, Scope, names::short_hash},
     registry::{
         plugins::allowed::Plugins,
@@ -66,12 +66,10 @@ pub struct Inventory {
 pub type Kubeconfig = Result<Arc<Registration>, String>;
 
 impl Inventory {
-    pub fn source(&self) -> Source {
-        let source = Source::new(self.kind.objects, Scope::namespace(&self.namespace));
-        Source {
-            other_versions: self.kind.other_versions,
-            ..source.labelled(self.kind.selector)
-        }
+    pub fn source(&self) -> ListWatch {
+        let mut source = ListWatch::new(self.kind.objects, Scope::namespace(&self.namespace));
+        source.other_versions = self.kind.other_versions;
+        source.labelled(self.kind.selector)
     }
 
     pub fn holds(&self, origin: &Origin) -> bool {
