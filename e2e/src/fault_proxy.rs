@@ -1,4 +1,5 @@
-//! A TLS proxy in front of one API server, which can be told to misbehave.
+//! A TLS proxy in front of one API server, which can be told to misbehave. It speaks HTTP/2, as an
+//! API server does.
 
 use std::{
     convert::Infallible,
@@ -10,10 +11,10 @@ use std::{
 
 use anyhow::Result;
 use futures::StreamExt;
-use http::{Request, Response};
+use http::{Request, Response, Version, header::HOST};
 use http_body_util::{BodyExt, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::body::{Bytes, Frame, Incoming};
-use hyper_util::rt::TokioIo;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::{
@@ -53,7 +54,8 @@ pub struct Faults {
 pub struct FaultProxy {
     pub url: String,
     faults: Arc<watch::Sender<Faults>>,
-    requests: Arc<AtomicUsize>,
+    paths: Arc<Mutex<Vec<String>>>,
+    http1_requests: Arc<AtomicUsize>,
     hung: Arc<AtomicUsize>,
     upstream: Arc<Mutex<kube::Client>>,
     prefix: &'static str,
@@ -77,7 +79,8 @@ impl FaultProxy {
         let proxy = Self {
             url: format!("https://{}{prefix}", listener.local_addr()?),
             faults: Arc::new(watch::Sender::new(Faults::default())),
-            requests: Arc::default(),
+            paths: Arc::default(),
+            http1_requests: Arc::default(),
             hung: Arc::default(),
             upstream: Arc::new(Mutex::new(api::client(
                 &plane.kubeconfig(&plane.url(), json!({})),
@@ -86,7 +89,7 @@ impl FaultProxy {
         };
         let (listener, tls, server) = (
             TcpListener::from_std(listener)?,
-            plane.serving.acceptor()?,
+            plane.serving.http2_acceptor()?,
             proxy.clone(),
         );
         tokio::spawn(async move {
@@ -122,7 +125,18 @@ impl FaultProxy {
     }
 
     pub fn requests(&self) -> usize {
-        self.requests.load(Ordering::SeqCst)
+        self.paths.lock().len()
+    }
+
+    /// The path and the query of each request so far that has all of `parts`.
+    pub fn requests_with(&self, parts: &[&str]) -> Vec<String> {
+        let mut paths = self.paths.lock().clone();
+        paths.retain(|path| parts.iter().all(|part| path.contains(part)));
+        paths
+    }
+
+    pub fn http1_requests(&self) -> usize {
+        self.http1_requests.load(Ordering::SeqCst)
     }
 
     pub fn hung_requests(&self) -> usize {
@@ -136,10 +150,11 @@ impl FaultProxy {
             (client.into_split(), tokio::io::split(near));
         let born = self.faults.borrow().half_openings;
         let server = async {
-            let service = hyper::service::service_fn(|request| self.forward(request));
-            hyper::server::conn::http1::Builder::new()
+            let service = hyper::service::service_fn(|request| self.clone().forward(request));
+            hyper_util::server::conn::auto::Builder::new(TokioExecutor::new())
                 .serve_connection(TokioIo::new(tls.accept(far).await?), service)
-                .await?;
+                .await
+                .map_err(anyhow::Error::from_boxed)?;
             anyhow::Ok(())
         };
         let answers = async { tokio::join!(server, self.pump(from_server, to_client, born)).1 };
@@ -181,17 +196,23 @@ impl FaultProxy {
         }
     }
 
-    async fn forward(&self, request: Request<Incoming>) -> Result<Response<Body>> {
-        self.requests.fetch_add(1, Ordering::SeqCst);
+    async fn forward(self, request: Request<Incoming>) -> Result<Response<Body>> {
         let (mut head, body) = request.into_parts();
-        let Some(path) = head
+        self.http1_requests
+            .fetch_add((head.version != Version::HTTP_2).into(), Ordering::SeqCst);
+        if let Some(host) = head.uri.authority() {
+            head.headers.insert(HOST, host.as_str().parse()?);
+        }
+        head.version = Version::HTTP_11;
+        let path = head
             .uri
-            .to_string()
-            .strip_prefix(self.prefix)
-            .map(String::from)
-        else {
+            .path_and_query()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let Some(path) = path.strip_prefix(self.prefix).map(String::from) else {
             return refusal(404, 1);
         };
+        self.paths.lock().push(path.clone());
         let faults = self.faults.borrow().clone();
         if let Some((code, _)) = faults
             .failing

@@ -88,6 +88,13 @@ impl Authority {
 }
 
 impl Pair {
+    /// It offers HTTP/2 too.
+    pub fn http2_acceptor(&self) -> Result<tokio_rustls::TlsAcceptor> {
+        let mut settings = rustls::ServerConfig::clone(self.acceptor()?.config());
+        settings.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        Ok(Arc::new(settings).into())
+    }
+
     #[allow(
         deprecated,
         reason = "ring is the one provider that kube links by default"
