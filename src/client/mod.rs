@@ -4,6 +4,7 @@
 pub mod cache;
 mod cluster_client;
 pub mod config;
+pub mod controller;
 mod encoding;
 mod error;
 pub mod events;
@@ -11,7 +12,6 @@ mod layers;
 pub mod lease;
 mod list_watch;
 mod pace;
-mod queue;
 mod raw_object;
 mod retry;
 mod state;
@@ -27,7 +27,6 @@ pub use self::{
     layers::PROBE,
     list_watch::ListWatch,
     pace::Pace,
-    queue::Queue,
     retry::{Retry, jittered},
     state::{CONCURRENT_STATUS_WRITES, ClientState, ClusterState, Fence},
     task::spawn_until,

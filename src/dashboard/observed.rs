@@ -54,11 +54,13 @@ pub enum FleetState {
 }
 
 /// What this process remembers of the passes before.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Earlier {
     /// How many in a row have failed.
     pub failures: u32,
     pub deleting_for: Duration,
+    /// Children that could not be created, because something that the caches don't show has their
+    /// name. Those objects are now read from the server.
     pub taken_names: Vec<Reference>,
     pub rewrites: Rewrites,
     pub soak: Option<Soak>,

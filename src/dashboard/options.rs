@@ -9,7 +9,7 @@ pub struct Options {
     /// Whose Horizons the operator serves.
     pub scope: Scope,
     pub default_secret_store: Option<String>,
-    pub workers_per_cluster: usize,
+    pub workers_per_cluster: u16,
     pub sync_period: Duration,
     pub teardown_timeout: Duration,
     pub takeover_wait: Duration,

@@ -21,10 +21,6 @@ impl Rewrites {
         self.0.retain(|_, (_, streak)| !streak.is_over(now));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Another manifest is a real change, and has no streak.
     pub fn streak(&self, child: &Reference, hash: &str) -> Streak {
         match self.0.get(child) {

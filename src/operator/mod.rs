@@ -160,7 +160,7 @@ fn start_controllers(
         scope: args.namespace.clone(),
         default_secret_store: Some(args.default_secret_store.clone())
             .filter(|name| !name.is_empty()),
-        workers_per_cluster: args.max_concurrent_reconciles.into(),
+        workers_per_cluster: args.max_concurrent_reconciles,
         sync_period: args.sync_period,
         teardown_timeout: args.teardown_timeout,
         takeover_wait: args.takeover_wait,
@@ -186,7 +186,7 @@ fn start_controllers(
             stop,
         );
     }
-    horizon::start(hub.clone(), events, left_behind, options, stop);
+    horizon::start(hub, events, left_behind, options, stop);
 }
 
 fn own_namespace() -> Option<String> {

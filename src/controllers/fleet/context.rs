@@ -45,6 +45,12 @@ impl Context {
         self.leading_since + self.started.elapsed().as_secs().cast_signed()
     }
 
+    pub fn forget(&self, fleet: &Key) {
+        self.targets.remove(fleet);
+        self.rests_until.remove(fleet);
+        self.memories.remove(fleet);
+    }
+
     pub fn snapshots_of(&self, kind: Kind) -> &Cache<Snapshot> {
         let [secrets, config_maps] = &self.snapshots;
         if kind == kinds::SECRET {

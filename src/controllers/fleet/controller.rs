@@ -1,20 +1,30 @@
 //! Starts the controller, and decides what wakes a fleet.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use dashmap::DashMap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{context::Context, metrics, pass};
+use super::{
+    context::Context,
+    metrics,
+    reconcile::{are_caches_current, error_policy, reconcile},
+};
 use crate::{
     api::{
         self,
         fleet::{member::FLEET, pins},
         horizon::{Placement, stored::StoredHorizon},
     },
-    client::{ListWatch, Queue, cache::Cache, events::Events, spawn_until},
-    meta::{self, Key, kinds},
+    client::{
+        ListWatch,
+        cache::Cache,
+        controller::{Controller, store_of},
+        events::Events,
+        spawn_until,
+    },
+    meta::{self, kinds},
     registry::{hub::Hub, registration::labelling::StoredTarget, shard_leases::ShardLeases},
     rollout::{
         content::Snapshot,
@@ -25,9 +35,7 @@ use crate::{
     },
 };
 
-/// Members change in bursts; one pass sees them together.
-const GATHERING: Duration = Duration::from_millis(100);
-const WORKERS: usize = 4;
+const WORKERS: u16 = 4;
 
 pub fn start(
     hub: Arc<Hub>,
@@ -68,26 +76,43 @@ pub fn start(
         leader: format!("{:08x}", fastrand::u32(..)).into(),
         has_webhook,
     });
-    let queue = Queue::new();
-    subscribe(&context, &queue, stop);
-    queue.serve(stop, WORKERS, move |key| pass::run(context.clone(), key));
+    spawn_until(stop, run(context, stop.clone()));
 }
 
-fn subscribe(context: &Context, queue: &Arc<Queue<Key>>, stop: &CancellationToken) {
-    let waker = queue.clone();
+async fn run(context: Arc<Context>, stop: CancellationToken) {
+    // Until these are listed, a missing registration or member means nothing.
+    context.hub.registry.entries.synced().await;
+    context.hub.horizons.synced().await;
+    let _ = are_caches_current(&context).await;
+    let store = store_of(&context.fleets);
+    let controller = Controller::start(
+        store,
+        WORKERS,
+        reconcile,
+        error_policy,
+        context.clone(),
+        &stop,
+    );
+    trigger_the_fleet_concerned(&context, &controller);
+    trigger_all_fleets(&context, controller, &stop);
+}
+
+fn trigger_the_fleet_concerned(context: &Arc<Context>, controller: &Controller) {
+    let (fleets, listener) = (controller.clone(), context.clone());
     context
         .fleets
         .subscribe(move |change| match (&change.old, &change.new) {
             (Some(old), Some(new)) if !needs_a_pass(old, new) => {}
-            _ => waker.wake(change.key.clone()),
+            (_, Some(_)) => fleets.trigger(change.key.clone()),
+            (_, None) => listener.forget(&change.key),
         });
-    let waker = queue.clone();
+    let fleets = controller.clone();
     context.revisions.subscribe(move |change| {
         for revision in change.sides() {
-            waker.schedule(change.key.sibling(&revision.fleet), GATHERING);
+            fleets.trigger(change.key.sibling(&revision.fleet));
         }
     });
-    let waker = queue.clone();
+    let fleets = controller.clone();
     context.hub.horizons.subscribe(move |change| {
         if let (Some(old), Some(new)) = (&change.old, &change.new)
             && is_a_repeated_login(old, new)
@@ -98,41 +123,41 @@ fn subscribe(context: &Context, queue: &Arc<Queue<Key>>, stop: &CancellationToke
             .sides()
             .filter_map(|horizon| horizon.annotations.get(FLEET))
         {
-            waker.schedule(change.key.sibling(fleet), GATHERING);
+            fleets.trigger(change.key.sibling(fleet));
         }
     });
-    let (waker, fleets) = (queue.clone(), context.fleets.clone());
+    let (fleets, stored) = (controller.clone(), context.fleets.clone());
     context.hub.user_objects.subscribe(move |news| {
         if *news.cluster == Placement::Hub && !news.may_be_a_child {
-            for (key, _) in fleets.with_prefix(&news.key.sibling("")) {
-                waker.schedule(key, GATHERING);
+            for (key, _) in stored.with_prefix(&news.key.sibling("")) {
+                fleets.trigger(key);
             }
         }
     });
-    let (waker, fleets) = (queue.clone(), context.fleets.clone());
-    let wake_all = move || {
+}
+
+fn trigger_all_fleets(context: &Context, controller: Controller, stop: &CancellationToken) {
+    let (hub, fleets) = (&context.hub, context.fleets.clone());
+    let trigger_all = move || {
         for (key, _) in fleets.all() {
-            waker.schedule(key, GATHERING);
+            controller.trigger(key);
         }
     };
     if let Some(shards) = context.shards.clone() {
-        spawn_until(stop, shards.on_change(wake_all.clone()));
+        spawn_until(stop, shards.on_change(trigger_all.clone()));
     }
-    let hub = &context.hub;
-    hub.horizons.subscribe_to_health(wake_all.clone());
-    hub.registry.entries.subscribe_to_health(wake_all.clone());
-    hub.targets.subscribe_to_health(wake_all.clone());
-    context.fleets.subscribe_to_health(wake_all.clone());
-    context.revisions.subscribe_to_health(wake_all.clone());
-    let on_registration = wake_all.clone();
-    context
-        .hub
-        .registry
+    hub.horizons.subscribe_to_health(trigger_all.clone());
+    hub.registry
         .entries
-        .subscribe(move |_| on_registration());
-    context.hub.targets.subscribe(move |change| {
+        .subscribe_to_health(trigger_all.clone());
+    hub.targets.subscribe_to_health(trigger_all.clone());
+    context.fleets.subscribe_to_health(trigger_all.clone());
+    context.revisions.subscribe_to_health(trigger_all.clone());
+    let on_registration = trigger_all.clone();
+    hub.registry.entries.subscribe(move |_| on_registration());
+    hub.targets.subscribe(move |change| {
         if StoredTarget::has_changed(change) {
-            wake_all();
+            trigger_all();
         }
     });
 }

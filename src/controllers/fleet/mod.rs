@@ -5,6 +5,6 @@ mod context;
 mod controller;
 mod metrics;
 mod observe;
-mod pass;
+pub mod reconcile;
 
 pub use self::controller::start;

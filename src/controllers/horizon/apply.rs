@@ -399,7 +399,7 @@ impl Writer<'_> {
             .map_err(failed_to(format!("take over {kind} {key}")))?;
         self.note(format!("took over {kind} {}", key.name));
         // No watch shows a child that lacks our labels.
-        self.context.wake(self.horizon);
+        self.context.trigger(self.horizon);
         Ok(())
     }
 
@@ -420,7 +420,7 @@ impl Writer<'_> {
             .await
             .map_err(failed_to(format!("release {kind} {key}")))?;
         self.note_change("released", *kind, &key.name);
-        self.context.wake(self.horizon);
+        self.context.trigger(self.horizon);
         Ok(())
     }
 

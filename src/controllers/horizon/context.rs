@@ -1,21 +1,17 @@
-//! What the passes and the probes of all Horizons share.
+//! What the reconciles and the probes of all Horizons share.
 
 use std::sync::Arc;
 
 use dashmap::DashMap;
-use tokio::sync::Semaphore;
-use tokio::time::Instant;
+use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    api::{
-        horizon::{Placement, stored::StoredHorizon},
-        references::Reference,
-    },
-    client::{Queue, Retry, events::Events},
-    dashboard::{options::Options, rewrites::Rewrites, soak::Soak},
+    api::horizon::{Placement, stored::StoredHorizon},
+    client::{Retry, controller::Controller, events::Events},
+    dashboard::{observed::Earlier, options::Options},
     meta::Key,
-    probe::state::{ProbeId, Probes},
+    probe::state::Probes,
     registry::hub::Hub,
 };
 
@@ -28,58 +24,50 @@ pub struct Context {
     /// wait apart from the others, and so hold none of those up.
     pub outage_statuses: Semaphore,
     pub other_statuses: Semaphore,
-    /// Only of Horizons whose last pass did not finish.
-    pub setbacks: DashMap<Key, Setback>,
-    /// Only of Horizons that have had any of late.
-    pub rewrites: DashMap<Key, Rewrites>,
-    /// Only of fleets' members that are in one.
-    pub soaks: DashMap<Key, Soak>,
+    pub memories: DashMap<Key, Memory>,
     pub started: Instant,
-    pub queues: DashMap<Placement, Arc<Queues>>,
-    /// Starts a cluster's queues and their workers.
-    pub open_queues: Box<dyn Fn(&Placement) -> Queues + Send + Sync>,
+    /// Of each cluster that has a Horizon.
+    pub workers: DashMap<Placement, Workers>,
 }
 
-/// Each cluster has queues and workers of its own, so it fails alone.
-pub struct Queues {
-    pub passes: Arc<Queue<Key>>,
-    pub probes: Arc<Queue<ProbeId>>,
+/// Each cluster has a controller of its own, so it fails alone.
+pub struct Workers {
+    pub controller: Controller,
+    pub probe_permits: Arc<Semaphore>,
     pub stop: CancellationToken,
 }
 
-/// What a pass that did not finish leaves for the next. Losing it costs only time.
-pub struct Setback {
-    pub retry: Retry,
+/// What one reconcile of a Horizon leaves for the next. Losing it costs only time.
+#[derive(Default)]
+pub struct Memory {
+    pub earlier: Earlier,
+    /// While reconciles fail.
+    pub retry: Option<Box<Retry>>,
     /// When this process first tried to tear the Horizon down.
     pub deleting_since: Option<Instant>,
-    /// Children that could not be created, because something that the caches don't show has their
-    /// name. The next pass reads those objects from the server.
-    pub taken_names: Vec<Reference>,
 }
 
 impl Context {
-    pub fn queues(&self, placement: &Placement) -> Arc<Queues> {
-        let entry = self.queues.entry(placement.clone());
-        entry
-            .or_insert_with(|| Arc::new((self.open_queues)(placement)))
-            .clone()
+    pub fn trigger(&self, horizon: &StoredHorizon) {
+        if let Some(workers) = self.workers.get(&horizon.placement) {
+            workers.controller.trigger(horizon.key.clone());
+        }
     }
 
-    pub fn wake(&self, horizon: &StoredHorizon) {
-        self.queues(&horizon.placement)
-            .passes
-            .wake(horizon.key.clone());
-    }
-
-    /// Wakes the Horizons that depend on a cluster.
-    pub fn wake_all_on(&self, cluster: &Placement) {
+    /// Triggers the Horizons that depend on a cluster.
+    pub fn trigger_all_on(&self, cluster: &Placement) {
         for (_, horizon) in self
             .hub
             .horizons
             .filter(|horizon| depends_on(horizon, cluster))
         {
-            self.wake(&horizon);
+            self.trigger(&horizon);
         }
+    }
+
+    pub fn forget(&self, horizon: &Key) {
+        self.memories.remove(horizon);
+        self.probes.stop_all(horizon);
     }
 }
 

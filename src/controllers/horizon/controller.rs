@@ -1,24 +1,24 @@
-//! Starts the controller, and decides what wakes a Horizon.
+//! Starts a controller for each cluster, and decides what triggers a Horizon's reconcile.
 
-use std::{
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
-use tokio::sync::Semaphore;
-use tokio::time::Instant;
+use kube::runtime::controller::Action;
+use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    context::{Context, Queues},
-    garbage_collector, gauges, pass, probes, takeover, watches,
+    context::{Context, Workers},
+    garbage_collector, gauges,
+    reconcile::{error_policy, reconcile},
+    takeover, watches,
 };
 use crate::{
     api::horizon::{Placement, stored::StoredHorizon},
     client::{
-        CONCURRENT_STATUS_WRITES, Queue,
-        cache::{Cache, Change},
+        CONCURRENT_STATUS_WRITES,
+        cache::Cache,
+        controller::{Controller, Store, store_of},
         events::Events,
         spawn_until,
     },
@@ -32,91 +32,92 @@ const IDLE_CHECK: Duration = Duration::from_secs(30);
 const PROBES_PER_CLUSTER: usize = 8;
 
 pub fn start(
-    hub: Arc<Hub>,
+    hub: &Arc<Hub>,
     events: Events,
     left_behind: Arc<Cache<LeftBehind>>,
     options: Options,
     stop: &CancellationToken,
 ) {
-    let context = Arc::new_cyclic(|this: &Weak<Context>| {
-        let (this, stop) = (this.clone(), stop.clone());
-        Context {
-            hub,
-            events,
-            options,
-            probes: Probes::default(),
-            outage_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
-            other_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
-            setbacks: DashMap::new(),
-            rewrites: DashMap::new(),
-            soaks: DashMap::new(),
-            started: Instant::now(),
-            queues: DashMap::new(),
-            open_queues: Box::new(move |placement| open_queues(&this, placement, &stop)),
-        }
+    garbage_collector::start(hub.clone(), left_behind, stop);
+    spawn_until(stop, takeover::run(hub.clone(), options.takeover_wait));
+    let context = Arc::new(Context {
+        hub: hub.clone(),
+        events,
+        options,
+        probes: Probes::default(),
+        outage_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
+        other_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
+        memories: DashMap::new(),
+        started: Instant::now(),
+        workers: DashMap::new(),
     });
+    watch_horizons(context.clone(), stop.clone());
     let listener = context.clone();
-    context
-        .hub
-        .notifier
-        .subscribe(move |cluster| listener.wake_all_on(cluster));
+    hub.notifier
+        .subscribe(move |cluster| listener.trigger_all_on(cluster));
     let listener = context.clone();
-    context
-        .hub
-        .horizons
-        .subscribe(move |change| on_change(&listener, change));
-    let listener = context.clone();
-    context
-        .hub
-        .user_objects
+    hub.user_objects
         .subscribe(move |news| watches::wake_those_that_name(&listener, news));
-    garbage_collector::start(context.hub.clone(), left_behind, stop);
-    spawn_until(
-        stop,
-        takeover::run(context.hub.clone(), context.options.takeover_wait),
-    );
-    gauges::publish(&context);
-    spawn_until(stop, close_idle_queues(context));
-}
-
-fn open_queues(context: &Weak<Context>, placement: &Placement, stop: &CancellationToken) -> Queues {
-    let queues = Queues {
-        passes: Queue::new(),
-        probes: Queue::new(),
-        stop: stop.child_token(),
-    };
-    // Only the context calls this, so it is still there.
-    let Some(context) = context.upgrade() else {
-        return queues;
-    };
-    let workers = context.options.workers_per_cluster;
-    let (for_passes, placement) = (context.clone(), placement.clone());
-    queues.passes.serve(&queues.stop, workers, move |key| {
-        pass::run(for_passes.clone(), placement.clone(), key)
+    // Until the registrations' first list has ended, no Horizon on a target is known to be ours.
+    let (listener, registrations) = (context.clone(), hub.registry.entries.clone());
+    spawn_until(stop, async move {
+        let _ = registrations.listed().await;
+        listener.trigger_all_on(&Placement::Hub);
     });
-    queues
-        .probes
-        .serve(&queues.stop, PROBES_PER_CLUSTER, move |probe| {
-            probes::run(context.clone(), probe)
-        });
-    queues
+    gauges::publish(&context);
+    spawn_until(stop, stop_idle_workers(context));
 }
 
-fn on_change(context: &Context, change: &Change<StoredHorizon>) {
-    match (&change.old, &change.new) {
+fn watch_horizons(context: Arc<Context>, stop: CancellationToken) {
+    let horizons = context.hub.horizons.clone();
+    let store = store_of(&horizons);
+    horizons.subscribe(move |change| match (&change.old, &change.new) {
         (Some(old), Some(new)) if old.uid == new.uid => {
             if needs_a_pass(old, new) {
-                context.wake(new);
+                context.trigger(new);
             }
         }
-        (old, new) => {
-            if let Some(gone) = old {
-                forget(context, gone);
-            }
+        (_, new) => {
+            context.forget(&change.key);
             if let Some(created) = new {
-                context.wake(created);
+                let entry = context.workers.entry(created.placement.clone());
+                entry.or_insert_with(|| start_workers(&context, &store, &created.placement, &stop));
+                context.trigger(created);
             }
         }
+    });
+}
+
+fn start_workers(
+    context: &Arc<Context>,
+    store: &Store<StoredHorizon>,
+    cluster: &Placement,
+    stop: &CancellationToken,
+) -> Workers {
+    let (cluster, stop) = (cluster.clone(), stop.child_token());
+    let if_on_this_cluster = move |horizon: Arc<StoredHorizon>, context| {
+        // A requeue may outlive its Horizon, whose name another cluster's has taken.
+        let is_here = horizon.placement == cluster;
+        async move {
+            if is_here {
+                reconcile(horizon, context).await
+            } else {
+                Ok(Action::await_change())
+            }
+        }
+    };
+    let workers = context.options.workers_per_cluster;
+    Workers {
+        controller: Controller::start(
+            store.clone(),
+            workers,
+            if_on_this_cluster,
+            error_policy,
+            context.clone(),
+            &stop,
+        ),
+        probe_permits: Arc::new(Semaphore::new(PROBES_PER_CLUSTER)),
+        stop,
     }
 }
 
@@ -131,31 +132,21 @@ fn needs_a_pass(old: &StoredHorizon, new: &StoredHorizon) -> bool {
         || old.status != new.status && new.status.observed_generation < Some(1)
 }
 
-fn forget(context: &Context, horizon: &StoredHorizon) {
-    context.setbacks.remove(&horizon.key);
-    context.rewrites.remove(&horizon.key);
-    context.soaks.remove(&horizon.key);
-    context.probes.stop_all(&horizon.key);
-    if let Some(queues) = context.queues.get(&horizon.placement) {
-        queues.passes.forget(&horizon.key);
-    }
-}
-
-async fn close_idle_queues(context: Arc<Context>) {
+async fn stop_idle_workers(context: Arc<Context>) {
     let hub = &context.hub;
     let is_unused = |cluster: &Placement| hub.horizons_on(cluster) == 0;
     let mut idle = Vec::new();
     loop {
         tokio::time::sleep(IDLE_CHECK).await;
         for cluster in &idle {
-            // Checked under the map's lock, so a Horizon that arrives now gets new queues.
-            let Some((_, queues)) = context
-                .queues
+            // Checked under the map's lock, so a Horizon that arrives now gets new workers.
+            let Some((_, workers)) = context
+                .workers
                 .remove_if(cluster, |cluster, _| is_unused(cluster))
             else {
                 continue;
             };
-            queues.stop.cancel();
+            workers.stop.cancel();
             if let Placement::Target(name) = cluster
                 && let Ok(session) = hub.registry.session(name)
             {
@@ -163,7 +154,7 @@ async fn close_idle_queues(context: Arc<Context>) {
             }
         }
         idle = context
-            .queues
+            .workers
             .iter()
             .map(|entry| entry.key().clone())
             .filter(is_unused)

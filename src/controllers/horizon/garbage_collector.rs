@@ -1,8 +1,9 @@
 //! Deletes the children that were left behind, once their cluster is back.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
+use kube::runtime::controller::Action;
 use tokio_util::sync::CancellationToken;
 
 use super::observe;
@@ -11,7 +12,11 @@ use crate::{
         self,
         horizon::{Placement, stored::StoredHorizon},
     },
-    client::{Queue, cache::Cache, jittered},
+    client::{
+        cache::Cache,
+        controller::{Controller, UNLIMITED, store_of},
+        jittered,
+    },
     dashboard::{
         observed::Connected,
         ownership::Owner,
@@ -27,35 +32,53 @@ use crate::{
 
 const RETRY: Duration = Duration::from_secs(10);
 
+struct Context {
+    hub: Arc<Hub>,
+    records: Arc<Cache<LeftBehind>>,
+}
+
 pub fn start(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, stop: &CancellationToken) {
-    let queue = Queue::new();
-    let waker = queue.clone();
-    records.subscribe(move |change| {
-        for record in change.sides() {
-            waker.wake(record.cluster.clone());
+    // The names of the clusters that have a record.
+    let clusters = Cache::derived();
+    let context = Arc::new(Context { hub, records });
+    let error_policy = |_: &_, never: &Infallible, _: &_| match *never {};
+    let controller = Controller::start(
+        store_of(&clusters),
+        UNLIMITED,
+        reconcile,
+        error_policy,
+        context.clone(),
+        stop,
+    );
+
+    let (listener, all) = (controller.clone(), clusters.clone());
+    context.hub.notifier.subscribe(move |_| {
+        for (key, _) in all.all() {
+            listener.trigger(key);
         }
     });
-    let (waker, all) = (queue.clone(), records.clone());
-    hub.notifier.subscribe(move |_| {
-        for (_, record) in all.all() {
-            waker.wake(record.cluster.clone());
+    let records = context.records.clone();
+    context.records.subscribe(move |change| {
+        for name in change.sides().map(|record| &record.cluster) {
+            let has_records = !records.filter(|other| other.cluster == *name).is_empty();
+            clusters.put(Key::cluster_scoped(name), has_records.then(|| name.clone()));
+            controller.trigger(Key::cluster_scoped(name));
         }
-    });
-    queue.serve_each(stop, move |cluster| {
-        run(hub.clone(), records.clone(), cluster)
     });
 }
 
-/// It repeats until the cluster's records have been deleted.
-#[tracing::instrument(name = "pass", skip_all, fields(cluster = cluster))]
-async fn run(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, cluster: String) -> Option<Duration> {
-    let records = records.filter(|record| record.cluster == cluster);
-    for (key, record) in &records {
-        if let Err(error) = collect(&hub, key, record).await {
+/// Repeats until the cluster's records have been deleted.
+#[tracing::instrument(name = "pass", skip_all, fields(cluster = *cluster))]
+async fn reconcile(
+    cluster: Arc<String>,
+    context: Arc<Context>,
+) -> std::result::Result<Action, Infallible> {
+    for (key, record) in context.records.filter(|record| record.cluster == *cluster) {
+        if let Err(error) = collect(&context.hub, &key, &record).await {
             tracing::warn!(record = %key, %error, "can't delete what was left behind");
         }
     }
-    (!records.is_empty()).then(|| jittered(RETRY))
+    Ok(Action::requeue(jittered(RETRY)))
 }
 
 async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {

@@ -11,8 +11,7 @@ use crate::{
         horizon::stored::StoredHorizon,
         reason::Reason,
     },
-    client::Queue,
-    meta::Key,
+    client::controller::Controller,
     telemetry::metrics::{METRICS, cluster_label, labels},
 };
 
@@ -40,13 +39,13 @@ pub fn publish(context: &Arc<Context>) {
         context,
         "cluster_queue_depth",
         "Horizons that wait for a worker",
-        Queue::depth,
+        Controller::waiting,
     );
     publish_queue_gauge(
         context,
         "cluster_active_workers",
         "Horizons that a worker is on",
-        Queue::running,
+        Controller::running,
     );
 }
 
@@ -130,18 +129,18 @@ fn publish_queue_gauge(
     context: &Arc<Context>,
     name: &str,
     help: &str,
-    read: fn(&Queue<Key>) -> usize,
+    read: fn(&Controller) -> usize,
 ) {
     let context = context.clone();
     METRICS.gauge(name, help, move || {
         let ours = context
-            .queues
+            .workers
             .iter()
             .filter(|entry| context.hub.registry.is_ours(entry.key()));
         ours.map(|entry| {
             (
                 labels([cluster_label(entry.key().label())]),
-                read(&entry.passes) as f64,
+                read(&entry.controller) as f64,
             )
         })
         .collect()

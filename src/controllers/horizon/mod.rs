@@ -6,8 +6,8 @@ mod controller;
 mod garbage_collector;
 mod gauges;
 mod observe;
-mod pass;
 mod probes;
+pub mod reconcile;
 mod takeover;
 mod watches;
 

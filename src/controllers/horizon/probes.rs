@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::context::Context;
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         conditions::{Finding, Step},
         horizon::{Placement, stored::StoredHorizon},
     },
-    client::{ClusterClient, in_step, jittered},
+    client::{ClusterClient, in_step, jittered, spawn_until},
     probe::{
         judge,
         proxied::Proxied,
@@ -24,13 +24,35 @@ use crate::{
 
 const WHILE_FAILING: Duration = Duration::from_secs(5);
 
+/// Repeats the probe until it is stopped, or started anew.
+pub fn start(context: &Arc<Context>, horizon: &StoredHorizon, probe: ProbeId, mut delay: Duration) {
+    let (Some(workers), Some(started)) = (
+        context.workers.get(&horizon.placement),
+        context.probes.started(&probe),
+    ) else {
+        return;
+    };
+    let (context, permits) = (context.clone(), workers.probe_permits.clone());
+    spawn_until(&workers.stop, async move {
+        loop {
+            sleep(delay).await;
+            let _permit = permits.acquire().await;
+            // Boxed, so that a probe that waits holds no room for its request.
+            match Box::pin(run(&context, &probe, started)).await {
+                Some(next) => delay = next,
+                None => return,
+            }
+        }
+    });
+}
+
 /// Gives the time until the next run.
-pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
+async fn run(context: &Context, probe: &ProbeId, started: Instant) -> Option<Duration> {
     let Some(horizon) = context.hub.horizons.get(&probe.horizon) else {
         context.probes.stop_all(&probe.horizon);
         return None;
     };
-    let started = context.probes.started(&probe)?;
+    context.probes.started(probe).filter(|it| *it == started)?;
     let Ok(session) = context
         .hub
         .session_for(&horizon.placement, &horizon.key.namespace)
@@ -40,7 +62,7 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     let client = &session.client;
 
     let asked = Instant::now();
-    let finding = ask(&context, client, &horizon, &probe).await;
+    let finding = ask(context, client, &horizon, probe).await;
     METRICS.observe_step(Step::HEALTH.name, asked.elapsed());
     let Some(finding) = finding.filter(|_| !client.state.closed.is_cancelled()) else {
         return Some(jittered(WHILE_FAILING));
@@ -51,8 +73,8 @@ pub async fn run(context: Arc<Context>, probe: ProbeId) -> Option<Duration> {
     } else {
         WHILE_FAILING
     };
-    if context.probes.record(&probe, started, finding)? {
-        context.wake(&horizon);
+    if context.probes.record(probe, started, finding)? {
+        context.trigger(&horizon);
     }
     Some(in_step(jittered(period)))
 }

@@ -87,7 +87,7 @@ impl ClusterWatches<'_> {
                 |store| Some(store_state(store)),
                 |context, cluster, change| {
                     if !change.initial && change.old != change.new {
-                        context.wake_all_on(cluster);
+                        context.trigger_all_on(cluster);
                     }
                 },
             )
@@ -139,7 +139,7 @@ fn wake(context: &Context, cluster: &Placement, horizon: &Key) {
     if let Some(horizon) = context.hub.horizons.get(horizon)
         && horizon.placement == *cluster
     {
-        context.wake(&horizon);
+        context.trigger(&horizon);
     }
 }
 
@@ -160,7 +160,7 @@ pub fn wake_those_that_name(context: &Context, news: &News) {
             && (references::named_by(spec).any(|named| named == object)
                 || horizon.is_pinned_to(&key.name))
         {
-            context.wake(&horizon);
+            context.trigger(&horizon);
         }
     }
 }

@@ -29,6 +29,14 @@ pub struct Context {
     pub searches: DashMap<Arc<str>, Search>,
 }
 
+impl Context {
+    pub fn forget(&self, cluster: &str) {
+        self.reviewed_at.remove(cluster);
+        self.renewed_at.remove(cluster);
+        self.searches.remove(cluster);
+    }
+}
+
 /// When a cluster was last searched for unclaimed dashboards.
 pub struct Search {
     pub session: Weak<Session>,

@@ -2,14 +2,23 @@
 
 use std::{sync::Arc, time::Duration};
 
-use dashmap::DashMap;
+use dashmap::{DashMap, DashSet};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{context::Context, pass, saved::Saved};
+use super::{
+    context::Context,
+    reconcile::{error_policy, reconcile},
+    saved::Saved,
+};
 use crate::{
-    api::horizon::Placement,
-    client::{CONCURRENT_STATUS_WRITES, Pace, Queue, cache::Cache},
+    client::{
+        CONCURRENT_STATUS_WRITES, Pace,
+        cache::Cache,
+        controller::{Controller, UNLIMITED, store_of},
+        spawn_until,
+    },
+    meta::Key,
     registry::{
         hub::{Hub, left_behind::LeftBehind},
         registration::{access::Access, labelling::StoredTarget},
@@ -41,49 +50,99 @@ pub fn start(
         searches: DashMap::new(),
     });
 
-    let queue = Queue::new();
-    wake_at_once(&context, &queue);
-    wake_in_turn(&context, &queue);
-    search_where_horizons_vanish(&context);
-    queue.serve_each(stop, move |name| pass::run(context.clone(), name));
+    spawn_until(stop, run(context, stop.clone()));
 }
 
-fn wake_at_once(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
-    let waker = queue.clone();
-    context.hub.notifier.subscribe(move |cluster| {
-        if let Placement::Target(name) = cluster {
-            waker.wake(name.clone());
+async fn run(context: Arc<Context>, stop: CancellationToken) {
+    context.hub.registry.entries.synced().await;
+    context.hub.horizons.synced().await;
+    let store = store_of(&cluster_names(&context));
+    let controller = Controller::start(
+        store,
+        UNLIMITED,
+        reconcile,
+        error_policy,
+        context.clone(),
+        &stop,
+    );
+    trigger_at_once(&context, &controller);
+    trigger_at_a_pace(&context, controller);
+    search_where_horizons_vanish(&context);
+}
+
+/// Each name that has a registration, a TargetCluster, or both.
+fn cluster_names(context: &Arc<Context>) -> Arc<Cache<Key>> {
+    let names = Cache::derived();
+    let (updated, listener) = (names.clone(), context.clone());
+    let update = move |key: &Key| {
+        let hub = &listener.hub;
+        let exists = hub.registry.entries.get(key).is_some() || hub.targets.get(key).is_some();
+        let name = Key::cluster_scoped(&key.name);
+        updated.put(name.clone(), exists.then_some(name));
+        if !exists {
+            listener.forget(&key.name);
         }
-    });
-    let waker = queue.clone();
-    context.left_behind.subscribe(move |change| {
-        for record in change.sides() {
-            waker.wake(record.cluster.as_str().into());
-        }
-    });
-    let waker = queue.clone();
-    context.saved.subscribe(move |change| {
-        for saved in change.sides() {
-            waker.wake(saved.cluster.as_str().into());
-        }
-    });
-    let waker = queue.clone();
+    };
+    let on_target = update.clone();
+    context
+        .hub
+        .targets
+        .subscribe(move |change| on_target(&change.key));
+    context
+        .hub
+        .registry
+        .entries
+        .subscribe(move |change| update(&change.key));
+    names
+}
+
+fn trigger_at_once(context: &Context, controller: &Controller) {
+    let controller = controller.clone();
+    let trigger = move |name: &str| controller.trigger(Key::cluster_scoped(name));
+    let on_cluster = trigger.clone();
+    context
+        .hub
+        .notifier
+        .subscribe(move |cluster| cluster.target_name().into_iter().for_each(&on_cluster));
+    let on_record = trigger.clone();
+    context
+        .left_behind
+        .subscribe(move |change| change.sides().for_each(|it| on_record(&it.cluster)));
+    let on_saved = trigger.clone();
+    context
+        .saved
+        .subscribe(move |change| change.sides().for_each(|it| on_saved(&it.cluster)));
+    let on_registration = trigger.clone();
+    context
+        .hub
+        .registry
+        .entries
+        .subscribe(move |change| on_registration(&change.key.name));
     context.hub.targets.subscribe(move |change| {
         if StoredTarget::has_changed(change) {
-            waker.wake(change.key.name.clone());
+            trigger(&change.key.name);
         }
     });
-    for (key, _) in context.hub.registry.entries.all() {
-        queue.wake(key.name);
-    }
 }
 
-fn wake_in_turn(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
-    let (queue, pace) = (
-        queue.clone(),
-        Arc::new(Pace::new(COUNTS_PER_SECOND, LONGEST_COUNT_WAIT)),
-    );
-    let schedule = move |name: &Arc<str>| queue.schedule(name.clone(), COUNT_DELAY + pace.book());
+fn trigger_at_a_pace(context: &Context, controller: Controller) {
+    let pace = Arc::new(Pace::new(COUNTS_PER_SECOND, LONGEST_COUNT_WAIT));
+    let scheduled = Arc::new(DashSet::new());
+    let schedule = move |name: &str| {
+        let key = Key::cluster_scoped(name);
+        if scheduled.insert(key.clone()) {
+            let (delay, scheduled, controller) = (
+                COUNT_DELAY + pace.book(),
+                scheduled.clone(),
+                controller.clone(),
+            );
+            tokio::spawn(async move {
+                tokio::time::sleep(delay).await;
+                scheduled.remove(&key);
+                controller.trigger(key);
+            });
+        }
+    };
     let on_target = schedule.clone();
     context
         .hub
@@ -91,13 +150,8 @@ fn wake_in_turn(context: &Context, queue: &Arc<Queue<Arc<str>>>) {
         .subscribe(move |change| on_target(&change.key.name));
     context.hub.horizons.subscribe(move |change| {
         let is_edit = matches!((&change.old, &change.new), (Some(old), Some(new)) if old.placement == new.placement);
-        if is_edit {
-            return;
-        }
-        for horizon in change.sides() {
-            if let Placement::Target(name) = &horizon.placement {
-                schedule(name);
-            }
+        if !is_edit {
+            change.sides().filter_map(|horizon| horizon.placement.target_name()).for_each(&schedule);
         }
     });
 }

@@ -2,13 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
+use kube::runtime::controller::Action;
 use tokio::time::Instant;
 
 use super::{apply, context::Context, observe};
 use crate::{
     api::{self, deletion::FLEET_FINALIZER},
     client::{ClusterClient, events::Subject, jittered},
-    meta::{self, Key, Result},
+    meta::{self, ApiError, Result},
     rollout::{
         plan::{
             self,
@@ -22,38 +23,35 @@ use crate::{
 const RETRY: Duration = Duration::from_secs(2);
 /// For what no watch announces, such as a name that has come free.
 const RECHECK: Duration = Duration::from_secs(15);
+/// Members change in bursts, which one pass then sees together. kube's own debounce starts anew at
+/// each trigger, so a steady stream of changes would put the pass off for good.
+const LEAST_REST: Duration = Duration::from_millis(100);
 /// A pass looks at every cluster, so with more of them passes are rarer, and see more changes at
 /// once. So a fleet's share of the thread stays about the same at any size.
 const REST_PER_CLUSTER: Duration = Duration::from_micros(500);
 const RECHECK_PER_CLUSTER: Duration = Duration::from_millis(15);
 
-/// Gives the time until the next pass.
-#[tracing::instrument(name = "pass", skip_all, fields(fleet = %key))]
-pub async fn run(context: Arc<Context>, key: Key) -> Option<Duration> {
-    // Until these are listed, a missing registration or member means nothing.
-    context.hub.registry.entries.synced().await;
-    context.hub.horizons.synced().await;
-    let listed = are_caches_current(&context).await;
-    let Some(fleet) = context.fleets.get(&key) else {
-        context.targets.remove(&key);
-        context.rests_until.remove(&key);
-        context.memories.remove(&key);
-        return None;
-    };
-    if let Some(until) = context.rests_until.get(&key)
+#[tracing::instrument(name = "pass", skip_all, fields(fleet = %fleet.key))]
+pub async fn reconcile(fleet: Arc<StoredFleet>, context: Arc<Context>) -> Result<Action> {
+    if let Some(until) = context.rests_until.get(&fleet.key)
         && let Some(rest) = until.checked_duration_since(Instant::now())
     {
-        return Some(rest);
+        return Ok(Action::requeue(rest));
     }
-    let next = reconcile(&context, &fleet, listed).await;
-    Some(next.unwrap_or_else(|error| {
-        tracing::warn!(%error, "trying again");
-        jittered(RETRY)
-    }))
+    let next = converge_or_tear_down(&context, &fleet).await;
+    if context.fleets.get(&fleet.key).is_none() {
+        context.forget(&fleet.key);
+    }
+    next.map(Action::requeue)
+}
+
+pub fn error_policy(fleet: &StoredFleet, error: &ApiError, _: &Context) -> Action {
+    tracing::warn!(fleet = %fleet.key, %error, "trying again");
+    Action::requeue(jittered(RETRY))
 }
 
 /// No plan is made from a cache that can't list or watch.
-async fn are_caches_current(context: &Context) -> Result<()> {
+pub async fn are_caches_current(context: &Context) -> Result<()> {
     context.fleets.listed().await?;
     context.hub.horizons.listed().await?;
     context.hub.registry.entries.listed().await?;
@@ -70,7 +68,10 @@ async fn are_caches_current(context: &Context) -> Result<()> {
     Ok(())
 }
 
-async fn reconcile(context: &Context, fleet: &StoredFleet, listed: Result<()>) -> Result<Duration> {
+async fn converge_or_tear_down(context: &Context, fleet: &StoredFleet) -> Result<Duration> {
+    context
+        .rests_until
+        .insert(fleet.key.clone(), Instant::now() + LEAST_REST);
     let hub = context.hub.client()?;
     let (report, next) = if fleet.is_deleting {
         match tear_down(context, &hub, fleet).await? {
@@ -78,7 +79,7 @@ async fn reconcile(context: &Context, fleet: &StoredFleet, listed: Result<()>) -
             None => return Ok(RECHECK),
         }
     } else {
-        converge(context, &hub, fleet, listed).await?
+        converge(context, &hub, fleet).await?
     };
     if report.status != fleet.status {
         let write = hub.patch_status(api::FLEET, &fleet.key, &fleet.uid, &report.status);
@@ -119,7 +120,6 @@ async fn converge(
     context: &Context,
     hub: &ClusterClient,
     fleet: &StoredFleet,
-    listed: Result<()>,
 ) -> Result<(Report, Duration)> {
     if !fleet.has_finalizer(FLEET_FINALIZER) {
         match apply::add_finalizer(context, hub, fleet).await {
@@ -133,7 +133,7 @@ async fn converge(
             }
         }
     }
-    let rolled = match (&fleet.spec, listed) {
+    let rolled = match (&fleet.spec, are_caches_current(context).await) {
         (Err(problem), _) => Ok((status::invalid_spec(fleet, problem, meta::now()), RECHECK)),
         (Ok(_), Err(error)) => Err(error),
         (Ok(spec), Ok(())) => roll(context, hub, fleet, spec).await,
@@ -160,7 +160,7 @@ async fn roll(
     let clusters = u32::try_from(observed.clusters.len()).unwrap_or(u32::MAX);
     context.rests_until.insert(
         fleet.key.clone(),
-        Instant::now() + REST_PER_CLUSTER * clusters,
+        Instant::now() + LEAST_REST.max(REST_PER_CLUSTER * clusters),
     );
     let plan = plan::plan(&observed, &mut targets);
     context.targets.insert(fleet.key.clone(), targets);

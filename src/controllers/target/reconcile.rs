@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use kube::runtime::controller::Action;
+
 use super::{
     apply,
     context::Context,
@@ -12,37 +14,24 @@ use super::{
 use crate::{
     api::{self, horizon::Placement, target_cluster::TargetClusterStatus},
     client::jittered,
-    meta::{Key, Result},
+    meta::{ApiError, Key, Result},
 };
 
 const RETRY: Duration = Duration::from_secs(10);
 const SETTLED_PERIOD: Duration = Duration::from_mins(2);
 
-/// Gives the time until the next pass.
-#[tracing::instrument(name = "pass", skip_all, fields(cluster = &*name))]
-pub async fn run(context: Arc<Context>, name: Arc<str>) -> Option<Duration> {
-    let hub = &context.hub;
-    hub.registry.entries.synced().await;
-    hub.horizons.synced().await;
-    if !hub.registry.is_ours(&Placement::Target(name.clone())) {
-        return None;
+#[tracing::instrument(name = "pass", skip_all, fields(cluster = &*cluster.name))]
+pub async fn reconcile(cluster: Arc<Key>, context: Arc<Context>) -> Result<Action> {
+    let (hub, context, name) = (&context.hub, &*context, &*cluster.name);
+    if !hub.registry.is_ours(&Placement::target(name)) {
+        return Ok(Action::await_change());
     }
     hub.own_horizons.complete().await;
-    reconcile(&context, &name).await.unwrap_or_else(|error| {
-        tracing::warn!(%error, "trying again");
-        Some(jittered(RETRY))
-    })
-}
-
-async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
-    let hub = &context.hub;
     let key = hub.registry.key(name)?;
     let session = hub.registry.session(name);
     let observed = observe::observe(context, &key, &session).await;
     if observed.registration.is_none() {
-        context.reviewed_at.remove(name);
-        context.renewed_at.remove(name);
-        context.searches.remove(name);
+        context.forget(name);
     }
     let (work, registration) = match (plan::plan(&observed), &observed.registration) {
         (Plan::Report(work), Some(registration)) => (work, registration),
@@ -50,7 +39,7 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
             hub.client()?
                 .delete_unchanged(api::TARGET_CLUSTER, &key, &version)
                 .await?;
-            return Ok(None);
+            return Ok(Action::await_change());
         }
         (Plan::ReportUnregistered, _) => {
             publish(
@@ -61,9 +50,9 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
                 status::unregistered(&observed),
             )
             .await?;
-            return Ok(None);
+            return Ok(Action::await_change());
         }
-        _ => return Ok(None),
+        _ => return Ok(Action::await_change()),
     };
     let outcome = apply::apply(context, registration, session.as_deref().ok(), &work).await?;
 
@@ -82,7 +71,14 @@ async fn reconcile(context: &Context, name: &str) -> Result<Option<Duration>> {
     };
     publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
     let renewal = status::next_renewal(&observed, registration, &outcome);
-    Ok(Some(jittered(period).min(renewal.unwrap_or(Duration::MAX))))
+    Ok(Action::requeue(
+        jittered(period).min(renewal.unwrap_or(Duration::MAX)),
+    ))
+}
+
+pub fn error_policy(cluster: &Key, error: &ApiError, _: &Context) -> Action {
+    tracing::warn!(%cluster, %error, "trying again");
+    Action::requeue(jittered(RETRY))
 }
 
 /// `written` is the TargetCluster's UID, if this pass has written it.
