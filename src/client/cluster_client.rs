@@ -259,7 +259,10 @@ impl ClusterClient {
 
     /// Disconnects a target that has exceeded a limit, which frees all that is held of it.
     pub(super) fn failure(&self, error: impl Into<ApiError>) -> ApiError {
-        let error = error.into();
+        let mut error = error.into();
+        if error.kind == ErrorKind::AnswerTooLarge {
+            error.kind = ErrorKind::Excessive;
+        }
         if error.kind == ErrorKind::Excessive && self.state.cluster.is_target {
             self.state.disconnect(error.clone());
         }

@@ -112,7 +112,7 @@ impl ClusterClient {
                     Ok(Some(Event::Init)) => items.clear(),
                     Ok(_) => return Ok((items, events)),
                     // One tenant's large objects must not make the collection unreadable.
-                    Err(error) if error.kind == ErrorKind::Excessive && page_size > 1 => {
+                    Err(error) if error.kind == ErrorKind::AnswerTooLarge && page_size > 1 => {
                         page_size = page_size.div_ceil(4);
                         events = self.watcher(source, page_size);
                     }

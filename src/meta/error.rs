@@ -39,6 +39,8 @@ pub enum ErrorKind {
     /// The server's schema lacks a field of the manifest.
     UnknownField,
     ServerError,
+    /// One answer is past its limit, which a smaller page of a list may not be.
+    AnswerTooLarge,
     /// The server has sent more than `meta::limits` allow.
     Excessive,
     /// The operator may open no more connections.
@@ -94,6 +96,7 @@ impl ApiError {
             ErrorKind::NoAnswer
                 | ErrorKind::Untrusted
                 | ErrorKind::UnsupportedTls
+                | ErrorKind::AnswerTooLarge
                 | ErrorKind::Excessive
                 | ErrorKind::OutOfFiles
         )

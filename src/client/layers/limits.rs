@@ -78,7 +78,7 @@ impl Meter {
 }
 
 fn too_large(how: std::fmt::Arguments) -> ApiError {
-    ApiError::new(ErrorKind::Excessive, format!("one answer {how}"))
+    ApiError::new(ErrorKind::AnswerTooLarge, format!("one answer {how}"))
 }
 
 #[cfg(test)]
