@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    live::{Live, login::CheckPod, pods::PodProblem},
+    live::{Live, login::CheckPod, pods::PodProblem, rollout::Rollout},
     ownership::Owner,
     rewrites::Rewrites,
     soak::Soak,
@@ -34,6 +34,19 @@ pub struct Observed<'a> {
 }
 
 impl Observed<'_> {
+    /// The earlier applies whose versions are still those of a child, for all that is known.
+    pub fn still_applied(&self) -> Vec<Applied> {
+        let mut applied = self.earlier.applied.clone();
+        if let Cluster::Connected(cluster) = &self.cluster {
+            let versions: Vec<_> = cluster
+                .all_owned()
+                .map(|it| &it.live.resource_version)
+                .collect();
+            applied.retain(|it| versions.contains(&&it.resource_version));
+        }
+        applied
+    }
+
     /// For a message that may hold the cluster's words, such as those in a pod's status.
     pub fn quote(&self, message: &str) -> String {
         match &self.cluster {
@@ -62,8 +75,17 @@ pub struct Earlier {
     /// Children that could not be created, because something that the caches don't show has their
     /// name. Those objects are now read from the server.
     pub taken_names: Vec<Reference>,
+    pub applied: Vec<Applied>,
     pub rewrites: Rewrites,
     pub soak: Option<Soak>,
+}
+
+/// The server has answered a manifest of this hash with this version of a child. Applying it again
+/// would change nothing, even if a webhook has dropped some of its fields.
+#[derive(Clone)]
+pub struct Applied {
+    pub hash: Box<str>,
+    pub resource_version: Box<str>,
 }
 
 pub enum Cluster<'a> {
@@ -88,6 +110,9 @@ pub struct Connected<'a> {
     pub references: Vec<Referenced>,
     /// The content of the key ring that the Deployment has now.
     pub key_ring: Option<Result<Arc<Data>>>,
+    /// The Deployment's. They are read only if there may be something to prune.
+    pub replica_sets: Option<Result<Vec<Rollout>>>,
+    pub applied: Vec<Applied>,
     pub pods: Pods,
     pub probes: BTreeMap<Check, ProbeState>,
     /// The Deployment and the probes' results were asked for in this pass, past any cache.
@@ -159,6 +184,8 @@ impl<'a> Connected<'a> {
             store: None,
             references: Vec::new(),
             key_ring: None,
+            replica_sets: None,
+            applied: Vec::new(),
             pods: Pods::default(),
             probes: BTreeMap::new(),
             has_looked: false,

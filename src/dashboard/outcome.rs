@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{failure::Failure, live::Live};
+use super::{failure::Failure, live::Live, observed::Applied};
 use crate::{api::references::Reference, meta::Kind};
 
 #[derive(Default)]
@@ -13,6 +13,7 @@ pub struct Outcome {
     pub written: BTreeMap<Kind, Arc<Live>>,
     /// Each child that was applied, with the hash of its manifest.
     pub applied: Vec<(Reference, String)>,
+    pub versions: Vec<Applied>,
     /// Each write to a child, in words.
     pub changes: Vec<String>,
     /// Children that could not be created, as something has their name.

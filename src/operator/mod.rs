@@ -16,7 +16,8 @@ pub use self::args::Args;
 use crate::{
     api::crds,
     client::{
-        ClusterClient, Fence, crypto_provider, events::Events, lease::Lease, transport::open_files,
+        ClusterClient, Fence, crypto_provider, events::Events, lease::Lease, spawn_until,
+        transport::open_files,
     },
     controllers::{fleet, horizon, target},
     dashboard::{options::Options, permissions},
@@ -168,6 +169,7 @@ fn start_controllers(
     };
     let for_events = hub.clone();
     let events = Events::start(EVENT_SOURCE, move || for_events.client(), stop);
+    spawn_until(stop, hub.clone().settle_identity());
     let left_behind = LeftBehind::watch(hub);
     target::start(
         hub.clone(),

@@ -19,22 +19,17 @@ use crate::{
         live::{
             HUB_OBJECTION, HUB_SUCCESSOR, HUB_TERM, Live,
             fields::{self, TakeOver},
-            rollout::Rollout,
         },
-        observed::Existing,
+        observed::{Applied, Existing},
         outcome::Outcome,
         ownership::FINALIZER,
-        plan::{
-            pruning,
-            tasks::{Action, Apply, Change, Plan, Remedy, Task},
-        },
+        plan::tasks::{Action, Apply, Change, Plan, Remedy, Task},
     },
     meta::{self, APPLIED_HASH, ApiError, ErrorKind, Event, Kind, Object, kinds},
     registry::{
         connection::session::Session,
         hub::{left_behind::LeftBehind, succession::Mark},
     },
-    render::labels,
     telemetry::metrics::METRICS,
 };
 
@@ -158,7 +153,6 @@ impl Writer<'_> {
             Action::Release(child) => self.release(child).await,
             Action::Apply(apply) => self.apply(apply).await,
             Action::Delete(children) => self.delete(children).await,
-            Action::Prune(unused) => self.prune(unused).await,
         }
     }
 
@@ -266,7 +260,6 @@ impl Writer<'_> {
         let Apply { kind, key, .. } = apply;
         let error = match self.send(apply).await? {
             Ok(live) => {
-                let _ = live.result_of.set(apply.hash.clone());
                 let verb = match apply.change {
                     Change::Create => "created",
                     Change::Update => "updated",
@@ -274,6 +267,10 @@ impl Writer<'_> {
                 };
                 self.note_change(verb, *kind, &key.name);
                 let mut outcome = self.outcome.lock();
+                outcome.versions.push(Applied {
+                    hash: apply.hash.as_str().into(),
+                    resource_version: live.resource_version.clone(),
+                });
                 outcome.written.insert(*kind, live);
                 outcome
                     .applied
@@ -439,23 +436,6 @@ impl Writer<'_> {
             self.note_change("deleted", *kind, &key.name);
         }
         first_failure.map_or(Ok(()), Err)
-    }
-
-    async fn prune(&self, unused: &[Existing]) -> Result<(), Failure> {
-        let key = &self.horizon.key;
-        let selector = meta::labels::query(&labels::selector(&key.name));
-        let replica_sets = self
-            .session()?
-            .client
-            .list(kinds::REPLICA_SET, &key.scope(), &selector)
-            .await;
-        let replica_sets = replica_sets.map(|sets| sets.iter().map(Rollout::of).collect());
-        let deployment = self
-            .cache(kinds::DEPLOYMENT)
-            .and_then(|cache| cache.get(key));
-        let deployment = deployment.as_deref().and_then(Live::rollout);
-        self.delete(&pruning::unmounted(unused, deployment, replica_sets)?)
-            .await
     }
 
     fn note_change(&self, verb: &str, kind: Kind, name: &str) {

@@ -24,9 +24,10 @@ use crate::{
             Store, StoreState, Whereabouts,
         },
         ownership::{self, Owner},
+        plan::pruning,
         soak,
     },
-    meta::{self, Data, Key, Kind, Mask, Result, Scope, kinds},
+    meta::{self, Data, ErrorKind, Key, Kind, Mask, Result, Scope, kinds},
     registry::{clusters::Unavailable, connection::session::Session, hub::user_objects},
     render::{labels, names, table::CHILD_KINDS},
 };
@@ -51,6 +52,7 @@ pub async fn observe<'a>(
                     let seen = connected(watches, horizon, owner, &earlier, must_look).await;
                     Cluster::Connected(Box::new(seen))
                 }
+                Err(error) if error.kind == ErrorKind::Conflict => Cluster::Pending,
                 Err(error) => Cluster::NoHubId(error),
             }
         }
@@ -118,6 +120,7 @@ async fn connected<'a>(
     must_look: bool,
 ) -> Connected<'a> {
     let mut seen = Connected::new(&watches.session.cluster_id, owner);
+    seen.applied.clone_from(&earlier.applied);
     if horizon.is_deleting {
         if ownership::has_finalizer(horizon) && !ownership::keeps_children(horizon) {
             seen.children = list_from_server(watches.session, &horizon.key).await;
@@ -153,6 +156,9 @@ async fn connected<'a>(
                 whereabouts,
             });
             seen.login_pod = Box::pin(login_pod(watches.session, horizon, &seen)).await;
+        }
+        if pruning::may_have_unused(&seen) {
+            seen.replica_sets = Some(replica_sets(watches.session, &horizon.key).await);
         }
     }
 
@@ -225,6 +231,15 @@ fn mask(session: &Session, seen: &Connected) -> Mask {
         mask.add_all(ring);
     }
     mask
+}
+
+async fn replica_sets(session: &Session, horizon: &Key) -> Result<Vec<Rollout>> {
+    let selector = meta::labels::query(&labels::selector(&horizon.name));
+    let listed = session
+        .client
+        .list(kinds::REPLICA_SET, &horizon.scope(), &selector)
+        .await;
+    Ok(listed?.iter().map(Rollout::of).collect())
 }
 
 /// It is read from the server, so that it is no older than what the cache shows of its Job.

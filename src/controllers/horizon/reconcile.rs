@@ -13,7 +13,7 @@ use crate::{
     },
     client::{Retry, events::Subject, jittered},
     dashboard::{
-        observed::Earlier,
+        observed::{Applied, Earlier},
         outcome::Outcome,
         plan,
         status::{self, Report},
@@ -53,10 +53,18 @@ pub async fn reconcile(
     let plan = plan::plan(&observed, &context.options);
     let outcome = apply::apply(&context, &horizon, session.ok(), &plan, started).await;
     let report = status::report(&observed, &plan, &outcome);
+    let still_applied = observed.still_applied();
     drop((observed, plan));
     let is_finished = publish(&context, &horizon, &report).await && !report.has_failed;
 
-    remember(&context, &horizon, outcome, &report, is_finished);
+    remember(
+        &context,
+        &horizon,
+        still_applied,
+        outcome,
+        &report,
+        is_finished,
+    );
     let result = match report.recheck {
         _ if !is_finished => PassResult::Error,
         Some(_) => PassResult::RequeueAfter,
@@ -100,6 +108,7 @@ fn recall(context: &Context, horizon: &StoredHorizon) -> Earlier {
 fn remember(
     context: &Context,
     horizon: &StoredHorizon,
+    still_applied: Vec<Applied>,
     outcome: Outcome,
     report: &Report,
     is_finished: bool,
@@ -115,6 +124,7 @@ fn remember(
         memory.earlier.taken_names.clear();
     }
     let (earlier, now) = (&mut memory.earlier, meta::now().as_second());
+    earlier.applied = [still_applied, outcome.versions].concat();
     earlier.soak.clone_from(&report.soak);
     earlier.rewrites.forget_old(now);
     if horizon.is_observed() {

@@ -4,7 +4,7 @@ use tokio::time::Instant;
 
 use super::{
     context::Context,
-    observe::Registration,
+    observed::Registration,
     plan::{Saving, TargetWrite, Work},
     renewal,
     saved::Saved,

@@ -5,6 +5,7 @@ mod apply;
 mod context;
 mod controller;
 mod observe;
+mod observed;
 mod plan;
 pub mod reconcile;
 mod renewal;

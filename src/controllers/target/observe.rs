@@ -1,70 +1,25 @@
-//! Reads what the hub and the session know of one registration. It makes no request.
+//! Reads what the hub and the session know of one registration. Its only requests are those of the search
+//! for unclaimed dashboards.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::{context::Context, saved::Saved};
+use super::{
+    context::Context,
+    observed::{Cluster, Connected, Observed, Registration},
+    saved::Saved,
+    unclaimed,
+};
 use crate::{
     api::{conditions::Finding, horizon::Placement},
-    client::config::credential::Validity,
-    meta::{self, ApiError, Key, Meta, Scope, kinds},
+    meta::{self, Key, Scope, kinds},
     registry::{
         clusters::Unavailable,
         connection::session::Session,
-        registration::{
-            labelling::StoredTarget,
-            namespaces::Namespaces,
-            origin::Origin,
-            registered::{Registered, Standing},
-        },
+        registration::{namespaces::Namespaces, registered::Registered},
     },
 };
-
-pub struct Observed {
-    pub now: Timestamp,
-    /// `None` once nothing registers it.
-    pub registration: Option<Registration>,
-    /// An error if TargetClusters, or the ConfigMaps beside them, can't be listed.
-    pub stored: Result<Option<Arc<StoredTarget>>, ApiError>,
-    pub saved: Option<Arc<Saved>>,
-    pub cluster: Cluster,
-    pub horizons: i64,
-    pub left_behind: Vec<Key>,
-    pub since_review: Duration,
-    /// `None` if this process has not renewed its token.
-    pub since_renewal: Option<Duration>,
-}
-
-pub struct Registration {
-    pub meta: Meta,
-    pub origin: Origin,
-    pub standing: Standing,
-    pub notice: Option<Finding>,
-    pub validity: Option<Validity>,
-    /// Whether `cluster join` made the token, so that it is ours to renew.
-    pub is_joined: bool,
-    /// Where the operator needs its permissions.
-    pub namespaces: Namespaces,
-    /// The tenancy boundary, if it has one.
-    pub allowed: Option<Vec<String>>,
-}
-
-pub enum Cluster {
-    /// Nothing is known yet, so nothing should be reported.
-    Pending,
-    Unavailable(Finding),
-    Connected(Connected),
-}
-
-pub struct Connected {
-    pub id: String,
-    pub version: String,
-    pub optional_kinds: Vec<String>,
-    /// The resources that it keeps answering with 429.
-    pub throttled: Vec<String>,
-}
 
 pub async fn observe(
     context: &Context,
@@ -86,7 +41,8 @@ pub async fn observe(
         .reviewed_at
         .entry(key.name.clone())
         .or_insert_with(Instant::now);
-    Observed {
+    let mut observed = Observed {
+        unclaimed: None,
         now: meta::now(),
         registration: hub
             .registry
@@ -108,7 +64,11 @@ pub async fn observe(
             .collect(),
         since_review: reviewed_at.elapsed(),
         since_renewal: context.renewed_at.get(&key.name).map(|at| at.elapsed()),
+    };
+    if let (Some(registration), Ok(session)) = (&observed.registration, session) {
+        observed.unclaimed = unclaimed::find(context, &observed, registration, session).await;
     }
+    observed
 }
 
 fn registration(secret: &Registered, served: &Scope) -> Registration {

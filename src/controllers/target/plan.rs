@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{
-    observe::{Cluster, Observed, Registration},
+    observed::{Cluster, Observed, Registration},
     saved::Saved,
 };
 use crate::{

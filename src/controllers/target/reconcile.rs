@@ -3,13 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use kube::runtime::controller::Action;
+use tokio::time::Instant;
 
 use super::{
     apply,
-    context::Context,
-    observe::{self, Observed},
+    context::{Context, Search},
+    observe,
+    observed::Observed,
     plan::{self, Plan, REVIEW_PERIOD_WHEN_LACKING},
-    status, unclaimed,
+    status,
 };
 use crate::{
     api::{self, horizon::Placement, target_cluster::TargetClusterStatus},
@@ -56,20 +58,24 @@ pub async fn reconcile(cluster: Arc<Key>, context: Arc<Context>) -> Result<Actio
     };
     let outcome = apply::apply(context, registration, session.as_deref().ok(), &work).await?;
 
-    let mut status = status::status(&observed, registration, &outcome);
-    if let Ok(session) = &session
-        && let Some(found) = unclaimed::find(context, &observed, registration, session).await
-    {
-        status::note_unclaimed(&mut status, name, &found, observed.now);
-    }
+    let status = status::status(&observed, registration, &outcome);
     let is_sound = status.conditions.0.iter().all(|it| it.status == "True");
-    let is_settled = session.is_ok_and(|session| session.client.state.is_settled());
+    let is_settled = session
+        .as_ref()
+        .is_ok_and(|session| session.client.state.is_settled());
     let period = if is_sound && is_settled {
         SETTLED_PERIOD
     } else {
         REVIEW_PERIOD_WHEN_LACKING
     };
     publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
+    if let (Ok(session), Some(_)) = (&session, &observed.unclaimed) {
+        let search = Search {
+            session: Arc::downgrade(session),
+            at: Instant::now(),
+        };
+        context.searches.insert(key.name.clone(), search);
+    }
     let renewal = status::next_renewal(&observed, registration, &outcome);
     Ok(Action::requeue(
         jittered(period).min(renewal.unwrap_or(Duration::MAX)),

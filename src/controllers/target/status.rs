@@ -6,7 +6,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 use super::{
     apply::Outcome,
-    observe::{Cluster, Observed, Registration},
+    observed::{Cluster, Observed, Registration},
     plan,
 };
 use crate::{
@@ -118,15 +118,13 @@ pub fn status(
     } else {
         status.conditions.remove(TOKEN_RENEWING);
     }
+    if let Some(found) = &observed.unclaimed {
+        note_unclaimed(&mut status, name, found, now);
+    }
     status
 }
 
-pub fn note_unclaimed(
-    status: &mut TargetClusterStatus,
-    cluster: &str,
-    found: &[Key],
-    now: Timestamp,
-) {
+fn note_unclaimed(status: &mut TargetClusterStatus, cluster: &str, found: &[Key], now: Timestamp) {
     status.unclaimed = found
         .iter()
         .take(MOST_LISTED)

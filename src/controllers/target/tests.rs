@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     apply::Outcome,
-    observe::{Cluster, Connected, Observed, Registration},
+    observed::{Cluster, Connected, Observed, Registration},
     plan::{Plan, TargetWrite, Work, plan},
     status::status,
 };
@@ -35,6 +35,7 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
     let stored = json!({"metadata": {"uid": "uid", "annotations": {HOLDER: "secret/ns/edge", REPORTED_VERSION: "1", LABEL_SOURCES: r#"{"own":[],"registration":{}}"#}}, "status": {"conditions": [granted]}});
     let mut observed = Observed {
         now: second(1),
+        unclaimed: None,
         registration: Some(Registration {
             meta: object(&json!({"metadata": {"name": "edge", "resourceVersion": "1"}})).meta,
             origin: Origin::parse("secret/ns/edge").unwrap(),

@@ -5,11 +5,10 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use futures::future::try_join_all;
-use tokio::time::Instant;
 
 use super::{
-    context::{Context, Search},
-    observe::{Observed, Registration},
+    context::Context,
+    observed::{Observed, Registration},
 };
 use crate::{
     api::{self, horizon::stored::StoredHorizon},
@@ -36,11 +35,6 @@ pub async fn find(
     let found = found
         .inspect_err(|error| tracing::debug!(%error, "can't look for unclaimed dashboards"))
         .ok()?;
-    let search = Search {
-        session: Arc::downgrade(session),
-        at: Instant::now(),
-    };
-    context.searches.insert(name.clone(), search);
     let mut unclaimed = Vec::new();
     for key in found {
         if context.hub.scope.contains(&key) && !observed.left_behind.contains(&key) {

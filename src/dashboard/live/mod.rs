@@ -7,8 +7,6 @@ pub mod pods;
 pub mod rollout;
 pub mod route;
 
-use std::sync::OnceLock;
-
 use internment::ArcIntern;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use serde::Deserialize;
@@ -42,8 +40,6 @@ pub struct Live {
     /// most of a child's size, and the same for most children of a kind.
     pub owned_fields: Option<ArcIntern<str>>,
     pub other_writers: OtherWriters,
-    /// The hash of a manifest whose apply gave this very version, so that another can't help.
-    pub result_of: OnceLock<String>,
     pub detail: Detail,
 }
 
@@ -202,7 +198,6 @@ impl Live {
                             .any(|entry| entry.is_restorer() || entry.has_string_data())
                 }),
             },
-            result_of: OnceLock::new(),
             detail: Detail::None,
         }
     }

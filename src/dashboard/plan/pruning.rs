@@ -5,8 +5,8 @@ use crate::{
     api::{conditions::Step, references::Reference},
     dashboard::{
         failure::Failure,
-        live::rollout::Rollout,
-        observed::{Connected, Existing},
+        live::{Live, rollout::Rollout},
+        observed::{Connected, Existing, Whereabouts},
     },
     meta::{ApiError, Kind, kinds},
     render::{Dashboard, names},
@@ -43,13 +43,41 @@ pub fn task(dashboard: &Dashboard, cluster: &Connected) -> Option<Task> {
                 .filter(|copy| !in_use.contains(&&*copy.key.name)),
         );
     }
-    if unused.is_empty() {
-        return None;
-    }
-    Some(
-        Task::gate(Step::CONFIG, Purpose::Pruning, Verdict::Silent)
-            .doing(vec![Action::Prune(unused)]),
-    )
+    let replica_sets = cluster
+        .replica_sets
+        .as_ref()
+        .filter(|_| !unused.is_empty())?;
+    let deployment = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let task = |verdict| Task::gate(Step::CONFIG, Purpose::Pruning, verdict);
+    Some(match unmounted(&unused, deployment, replica_sets) {
+        Ok(unmounted) => task(Verdict::Silent).doing(vec![Action::Delete(unmounted)]),
+        Err(failure) => task(Verdict::Failed(failure)),
+    })
+}
+
+/// Whether more is left of what the Deployment doesn't mount than is always kept.
+pub fn may_have_unused(cluster: &Connected) -> bool {
+    let deployment = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let count = |kind, prefix: &str| {
+        let owned = owned_with_prefix(cluster, kind, prefix).into_iter();
+        owned
+            .filter(|found| !deployment.is_some_and(|pods| mounts(pods, found)))
+            .count()
+    };
+    let name = &cluster.owner.key.name;
+    let copies =
+        [kinds::SECRET, kinds::CONFIG_MAP].map(|kind| count(kind, &names::copy_prefix(name)));
+    // Only the login check's Job mounts the copy of its credentials.
+    let login = cluster.login_credentials.as_ref();
+    let is_login_copied =
+        login.is_some_and(|it| matches!(it.whereabouts, Ok(Whereabouts::OnlyOnHub(_))));
+    copies.iter().sum::<usize>() > usize::from(is_login_copied)
+        || count(kinds::CONFIG_MAP, &names::settings_prefix(name)) > KEPT_BESIDE_CURRENT
+}
+
+fn mounts(pods: &Rollout, found: &Existing) -> bool {
+    pods.mounts
+        .contains(&Reference::new(found.kind, &found.key.name))
 }
 
 fn owned_with_prefix(cluster: &Connected, kind: Kind, prefix: &str) -> Vec<Existing> {
@@ -64,15 +92,15 @@ fn owned_with_prefix(cluster: &Connected, kind: Kind, prefix: &str) -> Vec<Exist
 pub fn unmounted(
     unused: &[Existing],
     deployment: Option<&Rollout>,
-    replica_sets: Result<Vec<Rollout>, ApiError>,
+    replica_sets: &Result<Vec<Rollout>, ApiError>,
 ) -> Result<Vec<Existing>, Failure> {
     let replica_sets = match replica_sets {
-        Ok(replica_sets) => replica_sets,
+        Ok(replica_sets) => &replica_sets[..],
         Err(error) if !error.is_forbidden() => {
-            return Err(Failure::of_request("list the ReplicaSets", &error));
+            return Err(Failure::of_request("list the ReplicaSets", error));
         }
         // Without sight of them, only a finished rollout shows that the old ones are empty.
-        Err(_) if deployment.is_some_and(Rollout::is_complete) => Vec::new(),
+        Err(_) if deployment.is_some_and(Rollout::is_complete) => &[],
         Err(_) => return Ok(Vec::new()),
     };
     let templates: Vec<_> = replica_sets
@@ -80,13 +108,10 @@ pub fn unmounted(
         .filter(|set| set.is_live())
         .chain(deployment)
         .collect();
-    let is_mounted = |found: &Existing| {
-        let object = Reference::new(found.kind, &found.key.name);
-        templates.iter().any(|pods| pods.mounts.contains(&object))
-    };
+    let is_mounted = |found| templates.iter().any(|pods| mounts(pods, found));
     Ok(unused
         .iter()
-        .filter(|found| !is_mounted(found))
+        .filter(|found| !is_mounted(*found))
         .cloned()
         .collect())
 }

@@ -144,8 +144,6 @@ pub enum Action {
     Apply(Apply),
     /// Each is tried, even if one fails.
     Delete(Vec<Existing>),
-    /// Deletes those of these that no pod mounts once the other writes are done.
-    Prune(Vec<Existing>),
 }
 
 pub struct Apply {

@@ -10,7 +10,7 @@ use crate::{
             HUB_ID, HUB_TERM, Live,
             fields::{self, TakeOver},
         },
-        observed::{Connected, Existing, Listing},
+        observed::{Applied, Connected, Existing, Listing},
     },
     meta::{APPLIED_HASH, kinds, names::short_hash},
     render::{Child, INHERITED_TEMPLATE},
@@ -131,7 +131,7 @@ fn apply(
         manifest["metadata"]["annotations"][HUB_ID] = hub_id.into();
     }
 
-    let Some(change) = change(&manifest, &hash, live) else {
+    let Some(change) = change(&manifest, &hash, live, &cluster.applied) else {
         return Ok(None);
     };
     let metadata = &mut manifest["metadata"];
@@ -188,11 +188,19 @@ fn count_under_hpa(manifest: &mut Value, live: Option<&Live>) -> Option<Value> {
     }
 }
 
-fn change(manifest: &Value, hash: &str, live: Option<&Live>) -> Option<Change> {
+fn change(
+    manifest: &Value,
+    hash: &str,
+    live: Option<&Live>,
+    applied: &[Applied],
+) -> Option<Change> {
     let Some(live) = live else {
         return Some(Change::Create);
     };
-    if live.result_of.get().is_some_and(|applied| applied == hash) {
+    if applied
+        .iter()
+        .any(|it| *it.hash == *hash && it.resource_version == live.resource_version)
+    {
         None
     } else if live.applied_hash.as_deref() != Some(hash) {
         Some(Change::Update)

@@ -23,7 +23,7 @@ use crate::{
         outcome::Outcome,
         ownership::{FINALIZER, Owner},
         plan::{
-            self,
+            self, pruning,
             tasks::{Action, Plan, Purpose, Remedy},
         },
         rewrites::Rewrites,
@@ -236,8 +236,13 @@ impl Case {
     pub fn actions(&self) -> String {
         let plan = self.plan();
         let stages = plan.stages.iter().map(|stage| {
-            let actions = stage.iter().flat_map(|task| &task.actions);
-            actions.map(describe).collect::<Vec<_>>().join(", ")
+            let actions = stage.iter().flat_map(|task| {
+                task.actions.iter().map(|action| match task.purpose {
+                    Purpose::Pruning => describe(action).replace("delete", "prune"),
+                    _ => describe(action),
+                })
+            });
+            actions.collect::<Vec<_>>().join(", ")
         });
         stages
             .filter(|stage| !stage.is_empty())
@@ -277,6 +282,7 @@ impl Case {
             now: Timestamp::from_second(self.now).unwrap(),
             uptime: Duration::ZERO,
             earlier: Earlier {
+                applied: Vec::new(),
                 failures: self.failures,
                 deleting_for: self.deleting_for,
                 taken_names: Vec::new(),
@@ -338,6 +344,7 @@ impl Case {
                 whereabouts: Ok(whereabouts),
             });
         }
+        cluster.replica_sets = pruning::may_have_unused(&cluster).then(|| Ok(Vec::new()));
         cluster.login_pod = self
             .login_pod
             .clone()
@@ -465,7 +472,6 @@ fn describe(action: &Action) -> String {
         Action::Announce(event) => format!("announce {}", event.reason),
         Action::TakeOver(child, _) => format!("take over {}", child.kind),
         Action::Delete(children) => format!("delete {}", kinds(children)),
-        Action::Prune(children) => format!("prune {}", kinds(children)),
         Action::Apply(apply) => {
             let remedy = match apply.if_invalid {
                 Some(Remedy::Recreate(_)) => " or recreate",

@@ -146,7 +146,12 @@ fn only_what_differs_is_written() {
         (
             "the target gains its own key",
             plain().with(|case| case.place = Place::Target),
-            "Update Deployment | prune Secret",
+            "Update Deployment",
+        ),
+        (
+            "the Deployment no longer mounts the copy",
+            plain().with(|case| case.place = Place::Target).applied(),
+            "prune Secret",
         ),
     ]);
 }
@@ -342,7 +347,7 @@ fn the_three_newest_old_settings_are_kept() {
             .applied();
     }
     let plan = case.plan();
-    let Some([Action::Prune(pruned)]) = plan.tasks().last().map(|task| &task.actions[..]) else {
+    let Some([Action::Delete(pruned)]) = plan.tasks().last().map(|task| &task.actions[..]) else {
         panic!("{}", case.actions())
     };
     assert_eq!(
@@ -377,7 +382,7 @@ fn what_pods_may_still_mount_is_not_pruned() {
         (mounting("new", 1), refused(ErrorKind::Forbidden), Some(1)),
         (mounting("new", 1), refused(ErrorKind::ServerError), None),
     ] {
-        let unmounted = pruning::unmounted(&old, Some(&deployment), replica_sets);
+        let unmounted = pruning::unmounted(&old, Some(&deployment), &replica_sets);
         assert_eq!(unmounted.ok().map(|unmounted| unmounted.len()), deleted);
     }
 }

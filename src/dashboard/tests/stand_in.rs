@@ -3,10 +3,7 @@
 //! The status is the real one. Only the plan is cut short, since rendering the children would take
 //! most of a simulation's time; the test below holds it to the real plan.
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
@@ -294,7 +291,6 @@ fn child(horizon: &str, detail: Detail) -> Live {
             include_cobaltcore: false,
             obscure_ours: false,
         },
-        result_of: OnceLock::new(),
         detail,
     }
 }

@@ -21,6 +21,7 @@ pub struct IdentityStore {
     spare_id: String,
     /// Every pass may find the same thing to write.
     turn: Mutex<()>,
+    settling_error: parking_lot::Mutex<Option<ApiError>>,
 }
 
 pub(super) struct Stored {
@@ -51,19 +52,37 @@ impl IdentityStore {
             new_salt: random_hex(),
             spare_id: random_hex(),
             turn: Mutex::new(()),
+            settling_error: parking_lot::Mutex::default(),
         }
     }
 
+    /// Brings a stored identity up to date with the cluster that it is on, as after a restore.
+    pub(super) async fn settle(&self, hub: &Session, key: &Key) -> Result<()> {
+        let result = self
+            .update(&hub.client, key, |stored| self.settled(stored, hub))
+            .await;
+        *self.settling_error.lock() = result.clone().err();
+        result
+    }
+
+    fn settled(&self, stored: &HubIdentity, hub: &Session) -> HubIdentity {
+        stored.settled(&hub.cluster_id, meta::now(), &self.new_salt)
+    }
+
+    /// Fails with a conflict until the stored identity has been settled.
     pub(super) async fn current(&self, hub: &Session, key: &Key) -> Result<Current> {
         if !self.cache.is_synced() {
             self.cache.listed().await?;
         }
         let cluster = &hub.cluster_id;
-        let stored = self
-            .update(&hub.client, key, |stored| {
-                stored.settled(cluster, meta::now(), &self.new_salt)
-            })
-            .await?;
+        let stored = self.read(key)?.map(|(_, identity)| identity);
+        if stored
+            .as_ref()
+            .is_some_and(|it| *it != self.settled(it, hub))
+        {
+            let under_way = || ApiError::new(ErrorKind::Conflict, "the hub's id is being updated");
+            return Err(self.settling_error.lock().clone().unwrap_or_else(under_way));
+        }
         let is_stored = stored.is_some();
         // Hubs that can't read their cluster's id may share an in-cluster URL.
         let first_id = if identity::is_unique(cluster) {
@@ -109,32 +128,39 @@ impl IdentityStore {
         Ok(())
     }
 
-    /// Gives the identity as it is stored afterwards, if there is one.
+    /// Does nothing if none is stored.
     pub(super) async fn update(
         &self,
         hub: &ClusterClient,
         key: &Key,
         change: impl FnOnce(&HubIdentity) -> HubIdentity,
-    ) -> Result<Option<HubIdentity>> {
+    ) -> Result<()> {
         let _turn = self.turn.lock().await;
+        let Some((version, before)) = self.read(key)? else {
+            return Ok(());
+        };
+        let after = change(&before);
+        if after != before {
+            let patch = json!({"metadata": {"resourceVersion": version}, "data": after.data()});
+            self.cache
+                .keep(hub.merge_patch(kinds::CONFIG_MAP, key, &patch))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// With the ConfigMap's resourceVersion.
+    fn read(&self, key: &Key) -> Result<Option<(String, HubIdentity)>> {
         let Some(stored) = self.cache.get(key) else {
             return Ok(None);
         };
-        let Some(before) = &stored.identity else {
-            return Err(ApiError::new(
+        let lacks_the_id = || {
+            ApiError::new(
                 ErrorKind::Invalid,
                 format!("ConfigMap {key} lacks the key id"),
-            ));
-        };
-        let after = change(before);
-        if after != *before {
-            let patch = json!({"metadata": {"resourceVersion": stored.resource_version}, "data": after.data()});
-            Box::pin(
-                self.cache
-                    .keep(hub.merge_patch(kinds::CONFIG_MAP, key, &patch)),
             )
-            .await?;
-        }
-        Ok(Some(after))
+        };
+        let identity = stored.identity.clone().ok_or_else(lacks_the_id)?;
+        Ok(Some((stored.resource_version.clone(), identity)))
     }
 }

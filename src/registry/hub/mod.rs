@@ -6,10 +6,11 @@ pub mod own_horizons;
 pub mod succession;
 pub mod user_objects;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use dashmap::{DashMap, DashSet};
 use kube::Config;
+use tokio::{sync::Notify, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::{
@@ -43,6 +44,8 @@ use crate::{
     client::{ClusterClient, Fence, ListWatch, cache::Cache, spawn_until},
     meta::{Object, Result, Scope, kinds},
 };
+
+const SETTLING_RETRY: Duration = Duration::from_secs(2);
 
 pub struct HubOptions {
     /// Whose Horizons and fleets to serve.
@@ -211,6 +214,28 @@ impl Hub {
         self.identity.current(&*self.cluster.session()?, &key).await
     }
 
+    /// Keeps the stored identity up to date with the hub's cluster. Never returns.
+    pub async fn settle_identity(self: Arc<Self>) {
+        let Ok(key) = self.registry.key(succession::CONFIG_MAP) else {
+            return;
+        };
+        let changed = Arc::new(Notify::new());
+        let listener = changed.clone();
+        self.notifier.subscribe(move |cluster| {
+            if *cluster == Placement::Hub {
+                listener.notify_one();
+            }
+        });
+        loop {
+            match self.cluster.session() {
+                Ok(session) if self.identity.settle(&session, &key).await.is_err() => {
+                    sleep(SETTLING_RETRY).await;
+                }
+                _ => changed.notified().await,
+            }
+        }
+    }
+
     pub async fn store_identity(&self, first: &HubIdentity) -> Result<()> {
         let key = self.registry.key(succession::CONFIG_MAP)?;
         self.identity
@@ -235,8 +260,7 @@ impl Hub {
             }
             ended
         };
-        self.identity.update(&self.client()?, &key, ended).await?;
-        Ok(())
+        self.identity.update(&self.client()?, &key, ended).await
     }
 
     /// Stops this hub from writing to any target, also after a restart.
@@ -246,8 +270,7 @@ impl Hub {
             superseded_by: stored.superseded_by.max(term),
             ..stored.clone()
         };
-        self.identity.update(&self.client()?, &key, yielded).await?;
-        Ok(())
+        self.identity.update(&self.client()?, &key, yielded).await
     }
 }
 
