@@ -167,7 +167,7 @@ impl Subject {
         report.need("TLS", answer)?;
         report.add("TLS", verdict, detail);
 
-        let session = Session::open(client, &url, WatchScope::ClusterWide).await;
+        let session = Session::open(client, None, &url, WatchScope::ClusterWide).await;
         let session = report.need("login", session.map_err(|error| self.explain(&error)))?;
         let user = user_name(&session.client)
             .await

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 use super::{
-    gate::{Gate, Turn},
+    gate::Gate,
     notifier::Notifier,
     session::{Session, WatchScope},
 };
@@ -150,10 +150,9 @@ impl Connector {
         let mut reported_at = Instant::now();
         let mut lost_by = None;
         loop {
-            let turn = Box::pin(self.wait_for_a_turn(lost_by.take())).await;
+            let gate = self.wait_at_the_gate(lost_by.take()).await;
             let closed = stop.child_token();
-            let opened = Box::pin(self.open(&mut credentials, closed.clone())).await;
-            drop(turn);
+            let opened = Box::pin(self.open(&mut credentials, gate, closed.clone())).await;
             match opened {
                 Ok(session) => {
                     tracing::info!(cluster, version = session.version, "connected");
@@ -205,26 +204,29 @@ impl Connector {
         }
     }
 
-    /// If the turn is far off, a loss is reported first.
-    async fn wait_for_a_turn(&self, lost_by: Option<ApiError>) -> Option<Turn<'_>> {
+    /// Gives the gate that the cluster has passed; the hub has none. If the wait is long, a loss is
+    /// reported first.
+    async fn wait_at_the_gate(&self, lost_by: Option<ApiError>) -> Option<&Gate> {
         if self.placement == Placement::Hub {
             return None;
         }
         let is_down = matches!(*self.publish.borrow(), Link::Down(_));
         if !is_down {
-            let turn = self.shared.connections.turn();
+            let gate = &*self.shared.connections;
             let Some(error) = lost_by else {
-                return Some(turn.await);
+                gate.wait().await;
+                return Some(gate);
             };
-            match timeout(GRACE, turn).await {
-                Ok(turn) => return Some(turn),
-                Err(_) => self.announce(Link::Down(error)),
+            if timeout(GRACE, gate.wait()).await.is_ok() {
+                return Some(gate);
             }
+            self.announce(Link::Down(error));
         }
-        Some(self.shared.retries.turn().await)
+        self.shared.retries.wait().await;
+        Some(&self.shared.retries)
     }
 
-    /// It would only send as much again, at every other cluster's cost.
+    /// For a cluster that has exceeded a size limit. An immediate retry would fetch the same answer.
     async fn shun(&self, error: ApiError, closed: &CancellationToken) {
         tracing::warn!(cluster = self.placement.label(), %error, "unavailable");
         self.announce(Link::Down(error));
@@ -235,6 +237,7 @@ impl Connector {
     async fn open(
         &self,
         credentials: &mut Credentials,
+        gate: Option<&Gate>,
         closed: CancellationToken,
     ) -> Result<Arc<Session>> {
         let span = self.plugin_span(credentials);
@@ -243,7 +246,7 @@ impl Connector {
         let client =
             ClusterClient::new(ClientState::new(self.state.clone(), config, fence, closed))?;
         Ok(Arc::new(
-            Session::open(client, &url, self.watch_scope).await?,
+            Session::open(client, gate, &url, self.watch_scope).await?,
         ))
     }
 

@@ -1,12 +1,13 @@
-//! Turns to open a session with a target.
+//! Limits how fast sessions with targets are opened.
 //!
 //! Each is followed by a dozen lists. A fixed rate alone would still be too much for a pod that is
-//! short of CPU, and healthy clusters would miss their deadlines. So the next waits for one to end.
+//! short of CPU, and healthy clusters would miss their deadlines. So only so many are opened at once.
+//! A cluster counts among those only from its first answer, since a silent one costs no CPU.
 
 use std::time::Duration;
 
 use tokio::{
-    sync::{Semaphore, SemaphorePermit},
+    sync::{Mutex, Semaphore, SemaphorePermit},
     time::sleep,
 };
 
@@ -14,32 +15,35 @@ use crate::client::Pace;
 
 const PER_SECOND: u32 = 50;
 const AT_ONCE: usize = 64;
-/// `AT_ONCE` keeps the waits for the pace far shorter.
-const LONGEST_WAIT: Duration = Duration::from_mins(1);
+/// Only one cluster waits for the pace at a time.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Gate {
-    places: Semaphore,
+    /// Held by the one cluster that is next, so that only it queues with those that have answered.
+    next: Mutex<()>,
+    opening: Semaphore,
     pace: Pace,
-}
-
-/// It ends when this is dropped.
-pub struct Turn<'a> {
-    _place: Option<SemaphorePermit<'a>>,
 }
 
 impl Gate {
     pub fn new() -> Self {
         Self {
-            places: Semaphore::new(AT_ONCE),
+            next: Mutex::new(()),
+            opening: Semaphore::new(AT_ONCE),
             pace: Pace::new(PER_SECOND, LONGEST_WAIT),
         }
     }
 
-    pub async fn turn(&self) -> Turn<'_> {
-        // It fails only for a semaphore that was closed.
-        let place = self.places.acquire().await.ok();
+    /// Waits until a cluster may be sent its first request.
+    pub async fn wait(&self) {
+        let _next = self.next.lock().await;
+        drop(self.permit().await);
         sleep(self.pace.book()).await;
-        Turn { _place: place }
+    }
+
+    /// For the rest of the opening. `None` only if the semaphore were closed.
+    pub async fn permit(&self) -> Option<SemaphorePermit<'_>> {
+        self.opening.acquire().await.ok()
     }
 }
 
@@ -51,12 +55,12 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn with_every_place_taken_the_next_turn_comes_when_one_ends() {
+    async fn with_every_permit_taken_the_next_cluster_waits_until_one_is_free() {
         let gate = Gate::new();
-        let mut turns = join_all((0..AT_ONCE).map(|_| gate.turn())).await;
+        let mut permits = join_all((0..AT_ONCE).map(|_| gate.permit())).await;
         let ten_gaps = Duration::from_secs(10) / PER_SECOND;
-        assert!(timeout(ten_gaps, gate.turn()).await.is_err());
-        turns.pop();
-        assert!(timeout(LONGEST_WAIT, gate.turn()).await.is_ok());
+        assert!(timeout(ten_gaps, gate.wait()).await.is_err());
+        permits.pop();
+        assert!(timeout(Duration::from_mins(1), gate.wait()).await.is_ok());
     }
 }

@@ -5,11 +5,12 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use futures::future::OptionFuture;
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::APIGroupList, version::Info};
 use parking_lot::RwLock;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::heartbeat::Watchfulness;
+use super::{gate::Gate, heartbeat::Watchfulness};
 use crate::{
     client::{ClusterClient, cache::watches::Watches, in_step},
     meta::{ApiError, ErrorKind, Key, Kind, Object, Result, Scope, kinds},
@@ -44,8 +45,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub async fn open(client: ClusterClient, url: &str, watch_scope: WatchScope) -> Result<Self> {
+    pub async fn open(
+        client: ClusterClient,
+        gate: Option<&Gate>,
+        url: &str,
+        watch_scope: WatchScope,
+    ) -> Result<Self> {
         let served = served_apis(&client, CONNECT_DEADLINE).await?;
+        let _permit = OptionFuture::from(gate.map(Gate::permit)).await;
         let version: Info = client.read("/version", CONNECT_DEADLINE).await?;
         let kube_system: Result<Object> = client
             .read("/api/v1/namespaces/kube-system", CONNECT_DEADLINE)
