@@ -20,9 +20,12 @@ use crate::meta::limits::{self, PLUGIN_OUTPUT_BYTES};
 const MOST_COMPLAINT_CHARS: usize = 300;
 
 /// A cloud's plugin takes tens of MiB, so a restart must not start one for every cluster at once.
-static TURNS: Semaphore = Semaphore::const_new(4);
-/// One that takes longer gives its turn up, so that it holds no other cluster back.
-const TURN: Duration = Duration::from_secs(1);
+static STARTING: Semaphore = Semaphore::const_new(4);
+/// A plugin that takes longer is probably waiting, and lets the next one start.
+const START_TIME: Duration = Duration::from_secs(1);
+static RUNNING: Semaphore = Semaphore::const_new(16);
+/// Runs that follow a failure, which so leave most of `RUNNING` to the other clusters.
+static RETRYING: Semaphore = Semaphore::const_new(4);
 
 pub struct Call {
     pub name: String,
@@ -63,17 +66,24 @@ impl Drop for ProcessGroup {
 }
 
 impl Call {
+    /// `run`, for a plugin that has failed the last time.
+    pub async fn retry(&self) -> Result<Issued, Failure> {
+        let _retrying = RETRYING.acquire().await;
+        self.run().await
+    }
+
     pub async fn run(&self) -> Result<Issued, Failure> {
-        let turn = TURNS.acquire().await;
-        let give_turn_up = async move {
-            sleep(TURN).await;
-            drop(turn);
+        let _running = RUNNING.acquire().await;
+        let starting = STARTING.acquire().await;
+        let let_the_next_start = async move {
+            sleep(START_TIME).await;
+            drop(starting);
             std::future::pending().await
         };
         let mut stderr = Vec::new();
         let ending = tokio::select! {
             ending = timeout(self.deadline, self.output(&mut stderr)) => ending,
-            never = give_turn_up => never,
+            never = let_the_next_start => never,
         };
         let output = ending.unwrap_or_else(|_| {
             Err(format!(

@@ -116,7 +116,11 @@ impl Credentials {
 impl Plugin {
     /// After a failure the last credential stays in use.
     async fn run(&mut self) {
-        match self.call.run().await {
+        let result = match self.failure {
+            Some(_) => self.call.retry().await,
+            None => self.call.run().await,
+        };
+        match result {
             Ok(issued) => {
                 self.next_run = Instant::now() + time_in_use(issued.expiry(), Timestamp::now());
                 self.failure = None;
