@@ -39,6 +39,9 @@ pub struct Plugin {
     /// Each argument that a registration adds must match one of these.
     #[serde(default)]
     allowed_args: Vec<Pattern>,
+    /// The names of the variables that a registration may set.
+    #[serde(default)]
+    allowed_env: Vec<String>,
     /// The hosts that its credentials may be sent to.
     #[serde(default)]
     allowed_hosts: Vec<Pattern>,
@@ -131,6 +134,7 @@ impl Plugins {
             ));
         }
         let mut environment = plugin.env.clone();
+        environment.extend(request.environment.clone());
         let spec = json!({"interactive": false, "cluster": request.cluster});
         let info =
             json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec});
@@ -177,13 +181,19 @@ impl Plugin {
                 ));
             }
         }
-        // Repeating what the administrator has set changes nothing.
-        if request
-            .environment
-            .iter()
-            .any(|(name, value)| self.env.get(name) != Some(value))
-        {
-            return Some("the registration sets a variable that the plugin's env doesn't have, with that value".into());
+        for (name, value) in &request.environment {
+            // Repeating what the administrator has set changes nothing.
+            if self.env.get(name) == Some(value) {
+                continue;
+            }
+            if !self.allowed_env.contains(name) {
+                return Some(
+                    "the registration sets a variable that is not among its allowedEnv".into(),
+                );
+            }
+            if looks_like_a_path(value) {
+                return Some(format!("the variable {name} is a path"));
+            }
         }
         if request.arguments.len() > MOST_ARGUMENTS {
             return Some(format!("it is given more than {MOST_ARGUMENTS} arguments"));

@@ -17,6 +17,7 @@ plugins:
     allowedArgs: [aws, --cluster-name, --role-arn, 'arn:aws:iam::1:role/[\w-]+', '[a-z0-9-]+']
     allowedHosts: ['.*\.eks\.invalid']
   - {name: generous, command: /plugins/generous, allowedArgs: ['.*'], allowedHosts: ['.*']}
+  - {name: azure, command: /plugins/azure, allowedEnv: [AZURE_CLIENT_ID], allowedHosts: ['.*']}
   - {name: plain, command: /plugins/plain, allowedHosts: ['.*']}
   - {name: hostless, command: /plugins/hostless}
 ";
@@ -173,5 +174,33 @@ async fn a_plugin_that_misbehaves_is_named_and_its_output_is_not_quoted() {
             (failure.message, &*failure.complaint),
             (format!("plugin sh {message}"), complaint)
         );
+    }
+}
+
+#[test]
+fn argo_cd_s_config_and_the_allowed_variables_reach_the_plugin() {
+    let call = |exec: Value| {
+        let config = json!({"execProviderConfig": exec}).to_string();
+        let data = Data::from_iter([("server", "https://a.invalid"), ("config", &config)]);
+        call_of(&Registration::of(argo_config::kubeconfig(&data).unwrap()).unwrap())
+    };
+    let exec = json!({"command": "azure", "config": {"clusterName": "edge"}, "env": {"AZURE_CLIENT_ID": "1234"}});
+    let environment = call(exec).unwrap().environment;
+    assert_eq!(environment["AZURE_CLIENT_ID"], "1234");
+    let info: Value = serde_json::from_str(&environment["KUBERNETES_EXEC_INFO"]).unwrap();
+    assert_eq!(
+        info["spec"]["cluster"]["config"],
+        json!({"clusterName": "edge"})
+    );
+
+    for (env, refusal) in [
+        (json!({"LD_PRELOAD": "x.so"}), "not among its allowedEnv"),
+        (
+            json!({"AZURE_CLIENT_ID": "/var/run/token"}),
+            "AZURE_CLIENT_ID is a path",
+        ),
+    ] {
+        let problem = call(json!({"command": "azure", "env": env})).err().unwrap();
+        assert!(problem.contains(refusal), "{problem}");
     }
 }

@@ -41,13 +41,18 @@ pub fn kubeconfig(data: &Data) -> Result<Kubeconfig, String> {
             .ok_or(MALFORMED)?,
     };
     let tls = field(&config, "tlsClientConfig");
-    let cluster = json!({
+    let mut cluster = json!({
         "server": server(data),
         "proxy-url": field(&config, "proxyUrl"),
         "insecure-skip-tls-verify": field(tls, "insecure"),
         "tls-server-name": field(tls, "serverName"),
         "certificate-authority-data": field(tls, "caData"),
     });
+    let for_the_plugin = field(field(&config, "execProviderConfig"), "config");
+    if !for_the_plugin.is_null() {
+        cluster["extensions"] =
+            json!([{"name": "client.authentication.k8s.io/exec", "extension": for_the_plugin}]);
+    }
     let mut user = login(&config);
     user["client-certificate-data"] = field(tls, "certData").clone();
     user["client-key-data"] = field(tls, "keyData").clone();
