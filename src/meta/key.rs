@@ -61,6 +61,14 @@ impl Scope {
         Self::Namespace(name.into())
     }
 
+    /// That of its namespace.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Cluster => None,
+            Self::Namespace(name) => Some(name),
+        }
+    }
+
     pub fn contains(&self, key: &Key) -> bool {
         match self {
             Self::Cluster => true,

@@ -139,19 +139,23 @@ impl Rule {
             .collect()
     }
 
-    async fn is_allowed(&self, client: &ClusterClient, scope: &Scope, verb: &str) -> Result<bool> {
-        let namespace = match scope {
-            Scope::Cluster => "",
-            Scope::Namespace(name) => name,
+    /// Those of `verbs` that the server denies, by a request for each.
+    async fn denied(
+        &self,
+        client: &ClusterClient,
+        scope: &Scope,
+        verbs: &[&'static str],
+    ) -> Result<Vec<&'static str>> {
+        let ask = |verb| {
+            let attributes = json!({"verb": verb, "group": self.kind.group(), "resource": self.kind.plural, "subresource": self.subresource, "name": self.only_name});
+            is_allowed(client, scope, attributes)
         };
-        let attributes = json!({"namespace": namespace, "verb": verb, "group": self.kind.group(), "resource": self.kind.plural, "subresource": self.subresource, "name": self.only_name});
-        let request = json!({"spec": {"resourceAttributes": attributes}});
-        let answer = client
-            .create(kinds::ACCESS_REVIEW, &Scope::Cluster, &request)
-            .await?;
-        Ok(answer
-            .status::<SubjectAccessReviewStatus>()
-            .is_some_and(|status| status.allowed))
+        let answers = try_join_all(verbs.iter().map(ask)).await?;
+        let denied = verbs
+            .iter()
+            .zip(answers)
+            .filter(|(_, is_allowed)| !is_allowed);
+        Ok(denied.map(|(verb, _)| *verb).collect())
     }
 
     fn is_covered_by(&self, grant: &ResourceRule, verb: &str) -> bool {
@@ -237,16 +241,19 @@ impl Access {
     pub async fn review(&self, client: &ClusterClient, namespaces: &Namespaces) -> Result<Review> {
         let mut review = Review::default();
         for batch in self.rules_by_scope(namespaces).chunks(SCOPES_AT_ONCE) {
-            let answers =
-                try_join_all(batch.iter().map(|(scope, _)| granted_in(client, scope))).await?;
-            for ((scope, rules), granted) in batch.iter().zip(&answers) {
-                review.add_listed(rules, scope, granted);
+            let reviews = batch
+                .iter()
+                .map(|(scope, rules)| missing_in(client, scope, rules));
+            for ((scope, rules), missing) in batch.iter().zip(try_join_all(reviews).await?) {
+                for (rule, verbs) in rules.iter().zip(missing) {
+                    review.add(rule, scope, &verbs);
+                }
             }
         }
         Ok(review)
     }
 
-    /// The same with a request for each verb, which also a cloud's own authorizer answers.
+    /// The same with a request for each verb, which also shows an authorizer that overrules RBAC.
     pub async fn review_each(
         &self,
         client: &ClusterClient,
@@ -255,22 +262,10 @@ impl Access {
         let mut review = Review::default();
         for (scope, rules) in self.rules_by_scope(namespaces) {
             for rule in rules {
-                let answers = try_join_all(
-                    rule.verbs
-                        .iter()
-                        .map(|verb| rule.is_allowed(client, &scope, verb)),
-                )
-                .await?;
-                let denied = rule
-                    .verbs
-                    .iter()
-                    .zip(answers)
-                    .filter(|(_, is_allowed)| !is_allowed);
                 review.add(
                     rule,
                     &scope,
-                    &denied.map(|(verb, _)| *verb).collect::<Vec<_>>(),
-                    true,
+                    &rule.denied(client, &scope, rule.verbs).await?,
                 );
             }
         }
@@ -279,19 +274,7 @@ impl Access {
 }
 
 impl Review {
-    fn add_listed(&mut self, rules: &[Rule], scope: &Scope, granted: &SubjectRulesReviewStatus) {
-        for rule in rules {
-            // An authorizer other than RBAC may grant what it can't list.
-            self.add(
-                rule,
-                scope,
-                &rule.missing_verbs(&granted.resource_rules),
-                !granted.incomplete,
-            );
-        }
-    }
-
-    fn add(&mut self, rule: &Rule, scope: &Scope, missing_verbs: &[&str], is_certain: bool) {
+    fn add(&mut self, rule: &Rule, scope: &Scope, missing_verbs: &[&str]) {
         if missing_verbs.is_empty() {
             return;
         }
@@ -302,28 +285,59 @@ impl Review {
         let purpose = match rule.need {
             Need::For(feature) => feature,
             Need::Essential => {
-                self.blocks |= is_certain;
+                self.blocks = true;
                 "every dashboard"
             }
         };
-        self.missing.push(format!(
-            "{} {} {place}, for {purpose}",
-            missing_verbs.join("/"),
-            rule.resource()
-        ));
+        let (verbs, resource) = (missing_verbs.join("/"), rule.resource());
+        self.missing
+            .push(format!("{verbs} {resource} {place}, for {purpose}"));
     }
 }
 
-async fn granted_in(client: &ClusterClient, scope: &Scope) -> Result<SubjectRulesReviewStatus> {
-    let namespace = match scope {
-        Scope::Cluster => NO_NAMESPACE,
-        Scope::Namespace(name) => name,
-    };
-    let request = json!({"spec": {"namespace": namespace}});
+/// The verbs that are missing for each rule.
+async fn missing_in(
+    client: &ClusterClient,
+    scope: &Scope,
+    rules: &[Rule],
+) -> Result<Vec<Vec<&'static str>>> {
+    let request = json!({"spec": {"namespace": scope.name().unwrap_or(NO_NAMESPACE)}});
     let answer = client
         .create(kinds::RULES_REVIEW, &Scope::Cluster, &request)
         .await?;
-    Ok(answer.status().unwrap_or_default())
+    let granted: SubjectRulesReviewStatus = answer.status().unwrap_or_default();
+    let unlisted = rules
+        .iter()
+        .map(|rule| rule.missing_verbs(&granted.resource_rules));
+    let mut missing: Vec<_> = unlisted.collect();
+    if !granted.incomplete || missing.iter().all(Vec::is_empty) {
+        return Ok(missing);
+    }
+    // A cloud's own authorizer grants what it can't list. For an administrator one question will do.
+    if is_allowed(
+        client,
+        scope,
+        json!({"verb": "*", "group": "*", "resource": "*"}),
+    )
+    .await?
+    {
+        return Ok(Vec::new());
+    }
+    for (rule, verbs) in rules.iter().zip(&mut missing) {
+        *verbs = rule.denied(client, scope, verbs).await?;
+    }
+    Ok(missing)
+}
+
+async fn is_allowed(client: &ClusterClient, scope: &Scope, mut attributes: Value) -> Result<bool> {
+    attributes["namespace"] = scope.name().into();
+    let request = json!({"spec": {"resourceAttributes": attributes}});
+    let answer = client
+        .create(kinds::ACCESS_REVIEW, &Scope::Cluster, &request)
+        .await?;
+    Ok(answer
+        .status::<SubjectAccessReviewStatus>()
+        .is_some_and(|status| status.allowed))
 }
 
 fn bound_role(account: &str, purpose: &str, scope: &Scope, rules: &[Rule]) -> [GrantObject; 2] {
