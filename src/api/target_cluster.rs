@@ -73,6 +73,9 @@ pub struct TargetClusterStatus {
     /// The namespaces whose Horizons may use the cluster. Absent if all may.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespaces: Option<Vec<String>>,
+    /// Fleets give the cluster no new member, as it is being drained or its inventory says that it is not ready.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unschedulable: bool,
     /// The number of Horizons that name this cluster.
     #[serde(default)]
     pub horizons: i64,

@@ -106,7 +106,7 @@ fn cluster(target: &StoredTarget, namespace: &str, leases: &[ShardLease]) -> Clu
         name: target.meta.name.as_str().into(),
         profile: Arc::new(target.profile()),
         unlisted_labels: None,
-        is_draining: false,
+        is_unschedulable: target.status.unschedulable,
         without_a_shard: shard_leases::without_a_shard(leases, &target.source_labels())
             .filter(|_| !leases.is_empty()),
         tenancy: match &target.status.namespaces {

@@ -92,7 +92,7 @@ pub struct Cluster {
     /// Why a source of its labels can't be listed, if one can't. The profile may be wrong then.
     pub unlisted_labels: Option<String>,
     pub tenancy: Tenancy,
-    pub is_draining: bool,
+    pub is_unschedulable: bool,
     /// The health of its member, whatever the status says, if no shard runs for it.
     pub without_a_shard: Option<Health>,
 }

@@ -157,7 +157,7 @@ fn cluster(
         name: secret.meta.name.as_str().into(),
         profile: Arc::new(hub.profile(secret)),
         unlisted_labels: unlisted_labels(hub, secret),
-        is_draining: !hub.takes_new_members(secret),
+        is_unschedulable: !hub.takes_new_members(secret),
         without_a_shard: match leases.filter(|_| !hub.registry.shard.owns(labels)) {
             // As for a stopped shard, the rollout waits and no deadline runs.
             _ if is_held_back => Some(Health::unknown(

@@ -81,6 +81,7 @@ fn registration(secret: &Registered, served: &Scope) -> Registration {
         meta: secret.meta.clone(),
         origin: secret.origin.clone(),
         standing: secret.standing,
+        intake: secret.intake,
         notice: secret.notice.clone(),
         validity: secret.validity(),
         is_joined: secret.is_joined(),

@@ -10,7 +10,10 @@ use crate::{
     client::config::credential::Validity,
     meta::{ApiError, Key, Meta},
     registry::registration::{
-        labelling::StoredTarget, namespaces::Namespaces, origin::Origin, registered::Standing,
+        labelling::StoredTarget,
+        namespaces::Namespaces,
+        origin::Origin,
+        registered::{Intake, Standing},
     },
 };
 
@@ -35,6 +38,7 @@ pub struct Registration {
     pub meta: Meta,
     pub origin: Origin,
     pub standing: Standing,
+    pub intake: Intake,
     pub notice: Option<Finding>,
     pub validity: Option<Validity>,
     /// Whether `cluster join` made the token, so that it is ours to renew.

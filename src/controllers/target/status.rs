@@ -47,6 +47,9 @@ pub fn status(
     if registration.standing != Standing::StandIn {
         status.namespaces.clone_from(&registration.allowed);
     }
+    let was_reached =
+        status.cluster_id.is_some() || matches!(observed.cluster, Cluster::Connected(_));
+    status.unschedulable = !registration.intake.takes_new_members(was_reached);
     status.source = Some(registration.origin.to_string());
     status.credential_expiry = registration.validity.map(|validity| Time(validity.until));
 

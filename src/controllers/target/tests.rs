@@ -21,7 +21,7 @@ use crate::{
         labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
         namespaces::Namespaces,
         origin::{HOLDER, Origin},
-        registered::Standing,
+        registered::{Intake, Standing},
     },
 };
 
@@ -40,6 +40,7 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
             meta: object(&json!({"metadata": {"name": "edge", "resourceVersion": "1"}})).meta,
             origin: Origin::parse("secret/ns/edge").unwrap(),
             standing: Standing::Holder,
+            intake: Intake::Open,
             notice: None,
             validity: Some(Validity {
                 from: second(0),

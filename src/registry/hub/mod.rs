@@ -29,7 +29,7 @@ use super::{
     plugins::credentials::Credentials,
     registration::{
         labelling::{self, StoredTarget},
-        registered::{Intake, Registered},
+        registered::Registered,
     },
 };
 use crate::{
@@ -165,14 +165,10 @@ impl Hub {
     }
 
     pub fn takes_new_members(&self, registered: &Registered) -> bool {
-        match registered.intake {
-            Intake::Open => true,
-            Intake::OnceReached => self
-                .targets
-                .get(&registered.meta.key())
-                .is_some_and(|target| target.was_reached()),
-            Intake::Closed => false,
-        }
+        let target = self.targets.get(&registered.meta.key());
+        registered
+            .intake
+            .takes_new_members(target.is_some_and(|it| it.was_reached()))
     }
 
     /// Of those Horizons that `counts` picks.

@@ -42,6 +42,16 @@ pub enum Standing {
     StandIn,
 }
 
+impl Intake {
+    pub fn takes_new_members(self, was_reached: bool) -> bool {
+        match self {
+            Self::Open => true,
+            Self::OnceReached => was_reached,
+            Self::Closed => false,
+        }
+    }
+}
+
 impl Registered {
     /// From a registration Secret.
     pub fn of(secret: &Object) -> Self {

@@ -191,10 +191,10 @@ fn a_horizon_that_is_handed_over_is_labelled() {
 
 #[test]
 fn a_cluster_that_is_being_drained_gets_no_new_member() {
-    for (is_draining, expected) in [(true, ""), (false, "create dash-c3")] {
+    for (is_unschedulable, expected) in [(true, ""), (false, "create dash-c3")] {
         let (writes, _) = pass_after(&settled(1), |observed| {
             observed.members.pop();
-            Arc::make_mut(&mut observed.clusters[2]).is_draining = is_draining;
+            Arc::make_mut(&mut observed.clusters[2]).is_unschedulable = is_unschedulable;
         });
         assert_eq!(writes, expected);
     }

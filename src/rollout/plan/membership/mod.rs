@@ -92,7 +92,9 @@ pub fn of<'a>(
                 leave(horizon, Reason::LabelsUnknown, &message)
             }
             (None, false, _) | (None, true, Tenancy::Unknown) => continue,
-            (None, true, _) if cluster.is_draining || cluster.unlisted_labels.is_some() => continue,
+            (None, true, _) if cluster.is_unschedulable || cluster.unlisted_labels.is_some() => {
+                continue;
+            }
             (Some(horizon), false, _) if observed.holds(&cluster.name, Some(horizon)) => {
                 let message = "its cluster no longer matches; release it, and it is removed";
                 leave(horizon, Reason::Held, message)

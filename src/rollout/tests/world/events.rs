@@ -188,7 +188,7 @@ impl World {
             }),
             unlisted_labels: None,
             tenancy: Tenancy::Allowed,
-            is_draining: false,
+            is_unschedulable: false,
             without_a_shard: None,
         };
         self.site(&name);
