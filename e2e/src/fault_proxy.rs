@@ -57,6 +57,9 @@ pub struct FaultProxy {
     paths: Arc<Mutex<Vec<String>>>,
     http1_requests: Arc<AtomicUsize>,
     hung: Arc<AtomicUsize>,
+    /// Each request that hangs holds a clone of the inner one.
+    hanging_now: Arc<Mutex<Arc<()>>>,
+    most_hung: Arc<AtomicUsize>,
     upstream: Arc<Mutex<kube::Client>>,
     prefix: &'static str,
 }
@@ -82,6 +85,8 @@ impl FaultProxy {
             paths: Arc::default(),
             http1_requests: Arc::default(),
             hung: Arc::default(),
+            hanging_now: Arc::default(),
+            most_hung: Arc::default(),
             upstream: Arc::new(Mutex::new(api::client(
                 &plane.kubeconfig(&plane.url(), json!({})),
             ))),
@@ -137,6 +142,10 @@ impl FaultProxy {
 
     pub fn http1_requests(&self) -> usize {
         self.http1_requests.load(Ordering::SeqCst)
+    }
+
+    pub fn most_hung_at_once(&self) -> usize {
+        self.most_hung.load(Ordering::SeqCst)
     }
 
     pub fn hung_requests(&self) -> usize {
@@ -222,6 +231,9 @@ impl FaultProxy {
         }
         if faults.hanging && path.contains(faults.only) {
             self.hung.fetch_add(1, Ordering::SeqCst);
+            let hanging = self.hanging_now.lock().clone();
+            self.most_hung
+                .fetch_max(Arc::strong_count(&hanging) - 1, Ordering::SeqCst);
             self.faults
                 .subscribe()
                 .wait_for(|faults| !faults.hanging)

@@ -27,6 +27,8 @@ pub enum Forgery {
     EchoingPage,
     /// A webhook's refusal that quotes the request's headers and its body.
     EchoingStatus,
+    /// The rules review of a cluster whose authorizer is a webhook.
+    IncompleteRules,
 }
 
 impl Forgery {
@@ -35,6 +37,7 @@ impl Forgery {
         match self {
             Self::EndlessEvent => query.contains("watch=true"),
             Self::EndlessPages => query.contains("limit="),
+            Self::IncompleteRules => request.uri().path().ends_with("rulesreviews"),
             Self::EchoingStatus => request.method() == Method::PATCH,
             Self::EndlessAnswer | Self::HugePage | Self::EchoingPage => true,
         }
@@ -46,6 +49,14 @@ impl Forgery {
         let (code, body) = match self {
             Self::EndlessAnswer | Self::EndlessEvent => (200, filler(ENDLESS_MIB)),
             Self::EndlessPages => (200, whole(page())),
+            Self::IncompleteRules => {
+                let status =
+                    json!({"incomplete": true, "resourceRules": [], "nonResourceRules": []});
+                (
+                    201,
+                    whole(json!({"metadata": {}, "status": status}).to_string()),
+                )
+            }
             Self::HugePage => (502, filler(200)),
             Self::EchoingPage => (
                 502,

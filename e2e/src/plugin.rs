@@ -62,6 +62,19 @@ impl Plugin {
         .expect("a writable folder");
     }
 
+    /// How many of its processes there are now.
+    pub fn processes(&self) -> usize {
+        let marker = format!("FOLDER={}\0", self.folder.display());
+        let is_a_run = |process: &PathBuf| {
+            process::read(&process.join("cmdline")).starts_with("/bin/sh")
+                && process::read(&process.join("environ")).contains(&marker)
+                && fs::read_link(process.join("cwd")).is_ok_and(|it| it == self.folder)
+                && is_a_group_leader(process)
+        };
+        let all = fs::read_dir("/proc").expect("Linux").flatten();
+        all.map(|entry| entry.path()).filter(is_a_run).count()
+    }
+
     /// What it was told at each run.
     pub fn runs(&self, account: &str) -> Vec<Value> {
         let runs = process::read(&self.folder.join(format!("{account}.runs")));
@@ -69,4 +82,11 @@ impl Plugin {
             .filter_map(|line| serde_json::from_str(line).ok())
             .collect()
     }
+}
+
+/// A shell's fork looks like the shell until it has started its program.
+fn is_a_group_leader(process: &std::path::Path) -> bool {
+    let stat = process::read(&process.join("stat"));
+    let fields: Vec<_> = stat.split(' ').collect();
+    fields.len() > 4 && fields[0] == fields[4]
 }

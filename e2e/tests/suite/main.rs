@@ -13,6 +13,7 @@ mod chaos;
 mod chart;
 mod checking;
 mod children;
+mod client;
 mod diagnosis;
 mod faults;
 mod fleet;

@@ -83,3 +83,53 @@ async fn plugins_that_hang_stall_only_their_own_clusters() {
         .cluster_reaches("hung-0", "Ready", "Connected", "")
         .await;
 }
+
+#[tokio::test]
+async fn a_renewed_token_changes_nothing_but_the_header() {
+    let world = World::new().await;
+    let plugin = Plugin::install(&world);
+    let operator = world.operator(&plugin.flag).await;
+    let [first, second] = [
+        world.a.admin_account("first").await,
+        world.a.admin_account("second").await,
+    ];
+    plugin.issue("cloud", json!({"token": first}), 25);
+    register(&world, "cloud").await;
+    world.land("dash", "cloud", json!({})).await;
+
+    plugin.issue("cloud", json!({"token": second}), 3600);
+    let requests = || {
+        world
+            .a
+            .plane
+            .requests_of(&format!("{}/second", world.a.namespace))
+    };
+    wait::that("the new token", async || !requests().is_empty()).await;
+    world.a.delete("Service", "dash").await;
+    world.a.existing("Service", "dash").await;
+    wait::that("the repair", async || {
+        requests().iter().any(|it| it["verb"] == "patch")
+    })
+    .await;
+    assert!(requests().iter().all(|it| it["verb"] != "list"));
+    let log = operator.process.log();
+    assert_eq!(log.matches(r#""connected","cluster":"cloud""#).count(), 1);
+}
+
+#[tokio::test]
+async fn at_most_sixteen_plugins_run_however_many_hang() {
+    let world = World::new().await;
+    let plugin = Plugin::install(&world);
+    let names: Vec<_> = (0..40).map(|number| format!("hung-{number}")).collect();
+    for name in &names {
+        register(&world, name).await;
+    }
+    let _operator = world.operator(&plugin.flag).await;
+    let mut most = 0;
+    wait::that("each to have been started", async || {
+        most = most.max(plugin.processes());
+        names.iter().all(|name| !plugin.runs(name).is_empty())
+    })
+    .await;
+    assert!((5..=16).contains(&most), "{most} ran at once");
+}

@@ -214,3 +214,23 @@ async fn a_sealed_secret_is_not_compared_only_when_it_changes() {
         assert_eq!(diff.code, code, "{}{}", diff.stdout, diff.stderr);
     }
 }
+
+#[tokio::test]
+async fn no_member_is_foreseen_on_a_cluster_that_is_being_drained() {
+    let bed = Bed::start(json!({})).await;
+    let registry = &bed.world.registry;
+    let draining = json!({"metadata": {"annotations": {"horizon.c5c3.io/draining": "true"}}});
+    registry.merge("Secret", "c4", draining).await;
+    registry
+        .wait_for("TargetCluster", "c4", |it| {
+            it["status"]["unschedulable"] == true
+        })
+        .await;
+    bed.world.hub.delete("Horizon", "dash-c4").await;
+    bed.world.hub.wait_until_gone("Horizon", "dash-c4").await;
+
+    let other = merged(edited(json!({})), json!({"metadata": {"name": "other"}}));
+    assert_eq!(groups(&bed, &other), ["c1 c2 c3: Created"]);
+    let status = bed.rollout("status", "").stdout;
+    assert!(status.contains("c3") && !status.contains("c4"), "{status}");
+}
