@@ -740,7 +740,7 @@ spec:
                           pattern: ^[A-Za-z_][A-Za-z0-9_]*$
                           type: string
                         value:
-                          description: Its value, taken literally.
+                          description: The variable's value, taken literally.
                           type: string
                         valueFrom:
                           description: Where its value is.
@@ -1167,7 +1167,7 @@ spec:
                 items:
                   properties:
                     from:
-                      description: Its content.
+                      description: The file's content.
                       properties:
                         key:
                           description: The key in it.
@@ -1696,7 +1696,7 @@ spec:
                 items:
                   properties:
                     keystoneEndpoint:
-                      description: Its Keystone's URL, as the pods reach it.
+                      description: The region's Keystone's URL, as the pods reach it.
                       type: string
                     name:
                       description: What the login page shows.
@@ -1952,10 +1952,10 @@ spec:
                 description: The earlier pod template that is kept, or that a rollback returns to until the newest has been Ready.
                 properties:
                   hash:
-                    description: It is kept for as long as the spec gives this hash at that version.
+                    description: The template is kept for as long as the spec gives this hash at that version.
                     type: string
                   version:
-                    description: Its version.
+                    description: The template's version.
                     format: int32
                     type: integer
                 required:
@@ -2017,11 +2017,11 @@ spec:
                 description: "Of a fleet's member: the value of the annotation horizon.c5c3.io/fleet-look, once the operator has looked at the dashboard for it."
                 type: string
               observedGeneration:
-                description: The generation that the last pass saw, whether or not it succeeded.
+                description: The generation that the last reconcile saw, whether or not it succeeded.
                 format: int64
                 type: integer
               observedPins:
-                description: "Of a fleet's member: a hash of the pinned Secret and ConfigMap values that the last pass saw."
+                description: "Of a fleet's member: a hash of the pinned Secret and ConfigMap values that the last reconcile saw."
                 type: string
               pods:
                 description: Those two as ready/desired, for tables.
@@ -2242,7 +2242,7 @@ spec:
                     items:
                       properties:
                         clusterSelector:
-                          description: Its clusters.
+                          description: The wave's clusters.
                           properties:
                             matchExpressions:
                               items:
@@ -2271,7 +2271,7 @@ spec:
                           minLength: 1
                           type: string
                         requireApproval:
-                          description: Its members take a change only once a person has approved it. A rollback needs no approval.
+                          description: The wave's members take a change only once a person has approved it. A rollback needs no approval.
                           type: boolean
                         soakSeconds:
                           description: "How long its members must stay Ready before the next wave starts. Default: 0."
@@ -2279,7 +2279,7 @@ spec:
                           minimum: 0
                           type: integer
                         window:
-                          description: Its members start to take a change only at these times. A rollback doesn't wait for them.
+                          description: The wave's members start to take a change only at these times. A rollback doesn't wait for them.
                           properties:
                             durationMinutes:
                               description: How long it stays open, up to a week.
@@ -2379,7 +2379,7 @@ spec:
                 items:
                   properties:
                     cluster:
-                      description: Its cluster.
+                      description: The member's cluster.
                       type: string
                     message:
                       description: What is wrong.
@@ -2389,7 +2389,7 @@ spec:
                       maxLength: 253
                       type: string
                     reason:
-                      description: Its first failing reason.
+                      description: The member's first failing reason.
                       type: string
                   required:
                   - cluster
@@ -2406,7 +2406,7 @@ spec:
                 items:
                   properties:
                     cluster:
-                      description: Its cluster.
+                      description: The member's cluster.
                       type: string
                     message:
                       description: What is wrong.
@@ -2416,7 +2416,7 @@ spec:
                       maxLength: 253
                       type: string
                     reason:
-                      description: Its first failing reason.
+                      description: The member's first failing reason.
                       type: string
                   required:
                   - cluster
@@ -2495,7 +2495,7 @@ spec:
                 - name
                 type: object
               observedGeneration:
-                description: The generation that the last pass saw.
+                description: The generation that the last reconcile saw.
                 format: int64
                 type: integer
               passedWaves:
@@ -2546,7 +2546,7 @@ spec:
                 description: A hash of the template, the overrides, and the values of the hub's Secrets and ConfigMaps that they name.
                 type: string
               revisionNumber:
-                description: Its number in the fleet's history. A revision that returns gets a new one.
+                description: The revision's number in the fleet's history. A revision that returns gets a new one.
                 format: int64
                 type: integer
               updatedMembers:
@@ -2561,7 +2561,7 @@ spec:
                     format: date-time
                     type: string
                   tooLong:
-                    description: It has waited a day for an approval, or eight days for a window.
+                    description: The wave has waited a day for an approval, or eight days for a window.
                     type: boolean
                   until:
                     description: When the window opens.
@@ -2720,6 +2720,9 @@ spec:
                 items:
                   type: string
                 type: array
+              unschedulable:
+                description: Fleets give the cluster no new member, as it is being drained or its inventory says that it is not ready.
+                type: boolean
             type: object
         type: object
     served: true

@@ -55,7 +55,7 @@ pub const PARTS_OF_READY: [&str; 8] = [
 /// A part of a pass over a Horizon. Each reports in one condition.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {
-    /// Its `sub_reconciler` in the metrics.
+    /// The step's `sub_reconciler` in the metrics.
     pub name: &'static str,
     pub condition: &'static str,
     /// The condition's reason when a request fails.

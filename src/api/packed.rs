@@ -15,7 +15,7 @@ impl Packed {
     }
 
     pub fn unpack(&self) -> Value {
-        // It was decoded once before.
+        // The text was decoded once before.
         serde_json::from_str(&self.0).unwrap_or_default()
     }
 }

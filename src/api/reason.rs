@@ -18,7 +18,7 @@ pub enum Reason {
     TookOver,
     WritersConflict,
 
-    // Its cluster, and the objects that it names.
+    // The Horizon's cluster, and the objects that it names.
     SecretsAvailable,
     SecretsError,
     TargetClusterUnavailable,
@@ -29,14 +29,14 @@ pub enum Reason {
     WaitingForReference,
     TeardownRefused,
 
-    // Its settings.
+    // The Horizon's settings.
     ConfigRendered,
     ConfigError,
     PruningFailed,
     NoOwnedKeysOverridden,
     OwnedKeysOverridden,
 
-    // Its pods.
+    // The Horizon's pods.
     DeploymentReady,
     DeploymentError,
     WaitingForDeployment,
@@ -52,7 +52,7 @@ pub enum Reason {
     ScaledToZero,
     PodsUnknown,
 
-    // Its optional children.
+    // The Horizon's optional children.
     HTTPRouteAccepted,
     HTTPRouteNotAccepted,
     RouteTimeoutDropped,
@@ -74,7 +74,7 @@ pub enum Reason {
     NetworkPolicyError,
     CapabilityProbeFailed,
 
-    // Its probes.
+    // The Horizon's probes.
     APIHealthy,
     APIUnhealthy,
     EndpointNotReady,
@@ -88,7 +88,7 @@ pub enum Reason {
     NotKeystone,
     WaitingForPods,
 
-    // Its login check, which gives some of the probes' reasons too.
+    // The Horizon's login check, which gives some of the probes' reasons too.
     LoggedIn,
     NoLoginForm,
     WrongDomain,

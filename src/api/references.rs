@@ -9,7 +9,7 @@ use super::horizon::{HorizonSpec, SourceRef};
 use crate::meta::{Data, Kind, kinds};
 
 pub const PULL_SECRET_KEY: &str = ".dockerconfigjson";
-/// Its place in a Secret of the older type `kubernetes.io/dockercfg`.
+/// The credential's place in a Secret of the older type `kubernetes.io/dockercfg`.
 pub const OLD_PULL_SECRET_KEY: &str = ".dockercfg";
 pub const TLS_KEYS: [&str; 2] = ["tls.crt", "tls.key"];
 pub const OPTIONAL_LOGIN_KEYS: [&str; 2] = ["domain", "region"];

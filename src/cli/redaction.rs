@@ -108,7 +108,7 @@ fn chosen_names(path: &[String]) -> &[String] {
 fn is_never_shown(path: &[String]) -> bool {
     let is_variable =
         matches!(path, [.., list, _, field] if list == "extraEnv" && field == "value");
-    // It may hold a whole extraConfig.
+    // The spec patch may hold a whole extraConfig.
     let is_patch = path.last().is_some_and(|name| name == SPEC_PATCH);
     is_variable || is_patch
 }

@@ -69,7 +69,8 @@ impl Events {
         events
     }
 
-    /// For an Event that says what a status says too. It may be late, or dropped in a flood of its type.
+    /// For an Event that says what a status says too. It may be late, or dropped in a flood of its
+    /// type.
     pub fn post(&self, subject: Subject<'_>, event: Event) {
         let backlog = if event.type_ == WARNING {
             &self.warnings

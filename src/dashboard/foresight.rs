@@ -100,7 +100,8 @@ fn changes_the_template(
     after: &Sources,
     options: &render::Options,
 ) -> Option<bool> {
-    // Any other template may stand in for the CobaltCore operator's, since it is only ever kept or replaced.
+    // Any other template may stand in for the CobaltCore operator's, since it is only ever kept or
+    // replaced.
     let mut at_its_version = before.spec.clone();
     at_its_version.deployment.template_version = Some(version.max(1));
     let first = Sources {

@@ -27,7 +27,7 @@ pub struct Observed<'a> {
     pub uptime: Duration,
     pub earlier: Earlier,
     pub cluster: Cluster<'a>,
-    /// Its cluster is registered, and is known to allow its namespace.
+    /// The Horizon's cluster is registered, and is known to allow its namespace.
     pub is_welcome: bool,
     /// Of a fleet's member that is being deleted.
     pub fleet: Option<Result<FleetState>>,
@@ -60,7 +60,7 @@ impl Observed<'_> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum FleetState {
     Present,
-    /// It is being deleted, and its policy is to keep its members.
+    /// The fleet is being deleted, and its policy is to keep its members.
     LeavingItsMembers,
     /// None has that UID, as after a restore.
     Missing,
@@ -147,7 +147,7 @@ pub enum StoreState {
     NotReady(String),
     Missing,
     NotServed,
-    /// It is cluster-scoped, and the operator is confined to a namespace.
+    /// The store is cluster-scoped, and the operator is confined to a namespace.
     OutOfScope,
     Unreadable(ApiError),
 }

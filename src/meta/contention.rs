@@ -36,7 +36,7 @@ impl Streak {
         now >= self.ends_at()
     }
 
-    /// It comes before any delay, so that the side which is ahead reports it too.
+    /// The conflict comes before any delay, so that the side which is ahead reports it too.
     pub fn is_conflict(self, now: i64) -> bool {
         self.count >= REPORTED_FROM && !self.is_over(now)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use secrecy::{ExposeSecret, SecretSlice};
 
-/// It can't be printed, and its memory is wiped when it is dropped.
+/// The data can't be printed, and its memory is wiped when it is dropped.
 #[derive(Default)]
 pub struct Data(BTreeMap<String, SecretSlice<u8>>);
 

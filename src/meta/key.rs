@@ -61,7 +61,7 @@ impl Scope {
         Self::Namespace(name.into())
     }
 
-    /// That of its namespace.
+    /// The namespace's name.
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::Cluster => None,

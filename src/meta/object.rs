@@ -92,7 +92,8 @@ impl Object {
         self.part("spec")
     }
 
-    /// Without any part that nests too deeply to decode. It has no limit, so it is for the hub's objects.
+    /// Without any part that nests too deeply to decode. It has no limit, so it is for the hub's
+    /// objects.
     pub fn json(&self) -> Value {
         let decoded = |part: &RawValue| serde_json::from_str::<Value>(part.get()).ok();
         self.parts

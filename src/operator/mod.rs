@@ -37,7 +37,7 @@ const EVENT_SOURCE: &str = "horizon-controller";
 /// Admission has a thread of its own too. One more, the engine, does the rest: its work is mostly
 /// waiting, and more threads would cost more CPU.
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    // It fails only if there is a default already.
+    // The installation fails only if there is a default already.
     let _ = crypto_provider().install_default();
     let engine = one_thread().build()?;
     let admission = one_thread().build()?;

@@ -13,7 +13,7 @@ use crate::{
 
 const DEADLINE: Duration = Duration::from_secs(5);
 
-/// It is found out once for each client. `None` if that can't be told now.
+/// The answer is found out once for each client. `None` if that can't be told now.
 pub async fn lets_host_through(client: &ClusterClient) -> Option<bool> {
     let find_out = || async { Box::pin(ask_server(&client.state)).await.ok_or(()) };
     let known = client.state.lets_host_through.get_or_try_init(find_out);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::meta::Kind;
 
-/// It has no `Debug` output, as it may be a Secret.
+/// The type has no `Debug` output, as it may be a Secret.
 pub struct Child {
     pub kind: Kind,
     pub name: String,

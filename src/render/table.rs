@@ -41,7 +41,7 @@ pub enum Phase {
     AfterPods,
     /// These lead to the Service, so they wait until its name is ours.
     Traffic,
-    /// It looks at the result of all the others.
+    /// The check looks at the result of all the others.
     Check,
 }
 
@@ -52,7 +52,7 @@ pub enum Role {
     /// `copies` and `key_ring` render them.
     Copies,
     Optional(Optional),
-    /// It comes and goes with each run of the check.
+    /// The Job comes and goes with each run of the check.
     LoginCheck,
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// to lead, and a monotonic one from there. So setting the wall clock ends no deadline or wait.
 pub type Time = i64;
 
-/// It stands still while the member can't try its change.
+/// The clock stands still while the member can't try its change.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Clock {
@@ -18,7 +18,7 @@ pub struct Clock {
     /// The start of the attempt that it counts for. Another attempt gets the whole deadline.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempt: Option<Time>,
-    /// It has run for the whole deadline.
+    /// The clock has run for the whole deadline.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_overdue: bool,
 }

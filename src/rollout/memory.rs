@@ -35,11 +35,11 @@ impl Memory {
 pub enum Timer {
     /// The member was healthy, and is unknown now.
     Unknown(String),
-    /// It is in mid-change to the target with this hash, and not known to have that spec.
+    /// The member is in mid-change to the target with this hash, and not known to have that spec.
     Drifted(String, String),
-    /// Its cluster no longer matches.
+    /// The member's cluster no longer matches.
     Deselected(String),
-    /// Its cluster has lost these.
+    /// The member's cluster has lost these.
     KeysLost(String, ProfileKeys),
     /// No member needs the revision or the snapshot.
     Unused(String),

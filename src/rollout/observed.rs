@@ -69,9 +69,9 @@ pub struct Horizon {
     pub is_suspended: bool,
     /// By its own annotation.
     pub is_held: bool,
-    /// Its status is about its current spec and pins.
+    /// The member's status is about its current spec and pins.
     pub is_observed: bool,
-    /// Its cluster is unavailable.
+    /// The member's cluster is unavailable.
     pub is_away: bool,
     pub health: Health,
     pub soak: Option<SoakStatus>,
@@ -81,7 +81,7 @@ pub struct Horizon {
 pub struct Neighbour {
     pub name: Arc<str>,
     pub has_fleet: bool,
-    /// Its cluster, if it has been detached from this fleet.
+    /// The Horizon's cluster, if it has been detached from this fleet.
     pub stands_in_on: Option<Arc<str>>,
 }
 
@@ -102,7 +102,7 @@ pub struct Cluster {
 pub enum Tenancy {
     Allowed,
     Forbidden,
-    /// Its registration can't be read.
+    /// The cluster's registration can't be read.
     Unknown,
 }
 

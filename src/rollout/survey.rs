@@ -81,12 +81,12 @@ pub enum MemberState {
     Updating,
     Soaking,
     Updated,
-    /// It has the revision and is not ready, but no rollout waits for it.
+    /// The member has the revision and is not ready, but no rollout waits for it.
     NotReady,
-    /// It is not seen to be healthy, nor to be unhealthy.
+    /// The member is not seen to be healthy, nor to be unhealthy.
     Unknown,
     Failed,
-    /// It has failed, and has been taken back.
+    /// The member has failed, and has been taken back.
     RolledBack,
     Held,
     Suspended,

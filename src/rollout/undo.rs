@@ -60,7 +60,8 @@ pub fn values_to_restore<'a>(
         .collect()
 }
 
-/// `wanted`, but with each Secret as it is now: an earlier value may have been replaced because it leaked.
+/// `wanted`, but with each Secret as it is now: an earlier value may have been replaced because it
+/// leaked.
 pub fn keeping_secrets(
     wanted: &Revision,
     current: &Revision,

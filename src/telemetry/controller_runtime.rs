@@ -7,7 +7,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-/// Its own, so that a quantile is sound across the swap.
+/// The same as in controller-runtime, so that a quantile is sound across the swap.
 const BUCKETS: [f64; 40] = [
     0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9,
     1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 15.0, 20.0,
@@ -18,7 +18,7 @@ const BUCKETS: [f64; 40] = [
 pub enum PassResult {
     Success,
     Error,
-    /// It asked for another pass, ahead of the periodic one.
+    /// The reconcile asked for another pass, ahead of the periodic one.
     RequeueAfter,
 }
 

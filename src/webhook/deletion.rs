@@ -1,4 +1,5 @@
-//! The webhook that lets a Horizon be deleted only once its dashboard is sure to stay, where that was asked for.
+//! The webhook that lets a Horizon be deleted only once its dashboard is sure to stay, where that was
+//! asked for.
 //!
 //! The chart sends it only those deletions, so that any other goes through while the operator is down.
 

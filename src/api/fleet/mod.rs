@@ -135,7 +135,7 @@ fn no_patch() -> Packed {
 impl Override {
     pub fn apply_to(&self, spec: &mut Value) {
         for path in self.remove.iter().filter_map(|path| path.parse().ok()) {
-            // It fails if the field is not there, as may be so on some clusters.
+            // The removal fails if the field is not there, as may be so on some clusters.
             let _ = json_patch::patch(spec, &[PatchOperation::Remove(RemoveOperation { path })]);
         }
         json_patch::merge(spec, &self.patch.unpack());
@@ -250,14 +250,14 @@ pub struct Wave {
     /// What the status calls it.
     #[schemars(length(min = 1, max = 63))]
     pub name: String,
-    /// Its clusters.
+    /// The wave's clusters.
     pub cluster_selector: LabelSelector,
     /// How long its members must stay Ready before the next wave starts. Default: 0.
     #[schemars(range(min = 0))]
     pub soak_seconds: Option<i32>,
-    /// Its members take a change only once a person has approved it. A rollback needs no approval.
+    /// The wave's members take a change only once a person has approved it. A rollback needs no approval.
     pub require_approval: Option<bool>,
-    /// Its members start to take a change only at these times. A rollback doesn't wait for them.
+    /// The wave's members start to take a change only at these times. A rollback doesn't wait for them.
     pub window: Option<Window>,
 }
 
@@ -314,7 +314,7 @@ pub struct FleetStatus {
     pub current_wave: Option<String>,
     /// A hash of the template, the overrides, and the values of the hub's Secrets and ConfigMaps that they name.
     pub revision: Option<String>,
-    /// Its number in the fleet's history. A revision that returns gets a new one.
+    /// The revision's number in the fleet's history. A revision that returns gets a new one.
     pub revision_number: Option<i64>,
     /// The waves that this revision has passed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -357,9 +357,9 @@ pub struct LastGood {
 pub struct FailingMember {
     /// The Horizon's name.
     pub name: String,
-    /// Its cluster.
+    /// The member's cluster.
     pub cluster: String,
-    /// Its first failing reason.
+    /// The member's first failing reason.
     pub reason: String,
     /// What is wrong.
     pub message: String,
@@ -405,6 +405,6 @@ pub struct Waiting {
     pub since: Time,
     /// When the window opens.
     pub until: Option<Time>,
-    /// It has waited a day for an approval, or eight days for a window.
+    /// The wave has waited a day for an approval, or eight days for a window.
     pub too_long: bool,
 }

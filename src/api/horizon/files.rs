@@ -58,7 +58,7 @@ pub struct Variable {
     /// The variable's name.
     #[schemars(pattern(r"^[A-Za-z_][A-Za-z0-9_]*$"))]
     pub name: String,
-    /// Its value, taken literally.
+    /// The variable's value, taken literally.
     pub value: Option<String>,
     /// Where its value is.
     pub value_from: Option<SourceRef>,
@@ -77,7 +77,7 @@ pub struct PolicyFile {
 pub struct ExtraFile {
     /// The file's absolute path in the container.
     pub path: String,
-    /// Its content.
+    /// The file's content.
     pub from: SourceRef,
 }
 

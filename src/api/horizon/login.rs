@@ -111,7 +111,7 @@ pub struct Region {
     /// What the login page shows.
     #[schemars(length(min = 1, max = 128))]
     pub name: String,
-    /// Its Keystone's URL, as the pods reach it.
+    /// The region's Keystone's URL, as the pods reach it.
     pub keystone_endpoint: String,
 }
 

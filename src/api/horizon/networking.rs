@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::files::TlsSecret;
 use crate::{api::schema::rule, meta::names::SUBDOMAIN_PATTERN};
 
-/// It goes into URLs, uWSGI's options and settings as it is.
+/// The prefix goes into URLs, uWSGI's options and settings as it is.
 pub const PATH_PREFIX_PATTERN: &str = r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$";
 pub const NO_INGRESS_SOURCE: &str = "at least one ingress source must be specified";
 

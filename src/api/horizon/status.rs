@@ -63,9 +63,9 @@ pub struct HorizonStatus {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct EarlierTemplate {
-    /// Its version.
+    /// The template's version.
     pub version: i32,
-    /// It is kept for as long as the spec gives this hash at that version.
+    /// The template is kept for as long as the spec gives this hash at that version.
     pub hash: String,
 }
 

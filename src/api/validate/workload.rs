@@ -15,7 +15,7 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     if non_empty(&image.tag).is_some() == non_empty(&image.digest).is_some() {
         errors.push(FieldError::invalid("spec.image", "object", TAG_OR_DIGEST));
     }
-    // It may be an HPA's lower bound, which can't be 0.
+    // The count may be an HPA's lower bound, which can't be 0.
     let fewest = i64::from(
         spec.autoscaling
             .as_ref()

@@ -54,7 +54,7 @@ impl Event {
         }
     }
 
-    /// It goes by names, as the pod that an Event is about may be gone.
+    /// The match goes by names, as the pod that an Event is about may be gone.
     pub fn is_about_children_of(&self, horizon: &str) -> bool {
         let job = names::login_check(horizon);
         let generated_parts = |stem: &str| {

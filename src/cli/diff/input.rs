@@ -16,7 +16,8 @@ use crate::{
     meta::{Key, Kind, Labels, kinds, limits, portable},
 };
 
-/// Kinds from which a controller makes a Secret, and the field that names it if the manifest's own name doesn't.
+/// Kinds from which a controller makes a Secret, and the field that names it if the manifest's own
+/// name doesn't.
 const SECRET_SOURCES: [(Kind, &str); 2] = [
     (
         Kind::new("bitnami.com/v1alpha1", "SealedSecret", "sealedsecrets"),
@@ -50,7 +51,7 @@ pub type Input = BTreeMap<(Kind, Key), Wanted>;
 /// Where the manifests go that name no namespace.
 pub struct Namespaces<'a> {
     pub usual: &'a str,
-    /// It was given with -n, so a manifest may name no other.
+    /// The namespace was given with -n, so a manifest may name no other.
     pub is_fixed: bool,
     pub clusters: &'a str,
 }

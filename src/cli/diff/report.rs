@@ -21,7 +21,7 @@ pub struct Item {
     pub name: String,
     #[serde(rename = "new")]
     pub is_new: bool,
-    /// Its own.
+    /// The object's own fields.
     pub fields: Vec<Change>,
     pub groups: Vec<Group>,
     pub notes: Vec<String>,
@@ -56,7 +56,7 @@ pub struct Difference {
         skip_serializing_if = "Option::is_none"
     )]
     pub restarts_not_compared: Option<&'static str>,
-    /// It happens once the member is released.
+    /// The change happens once the member is released.
     #[serde(rename = "held")]
     pub is_held: bool,
     pub fields: Vec<Change>,

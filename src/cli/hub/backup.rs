@@ -65,7 +65,7 @@ impl Item {
             .find(is_its)
             .context("no export holds such an object")?;
         let object: Object = serde_json::from_str(&portable(json).to_string())?;
-        // They go into URLs.
+        // The names go into URLs.
         let has_namespace = kind == kinds::NAMESPACE || names::is_dns_label(&object.meta.namespace);
         ensure!(
             has_namespace && names::is_subdomain(&object.meta.name),

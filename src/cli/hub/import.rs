@@ -203,7 +203,7 @@ fn succession(exported: HubIdentity, stored: Option<HubIdentity>) -> anyhow::Res
 async fn create(hub: &ClusterClient, item: &Item, is_dry_run: bool) -> Result<(), ApiError> {
     let (scope, mut manifest) = (item.object.meta.key().scope(), item.object.json());
     if item.role() == Role::Fleet {
-        // It tells admission that this fleet was stored before, under the rules of its time.
+        // The finalizer tells admission that this fleet was stored before, under the rules of its time.
         manifest["metadata"]["finalizers"] = json!([FLEET_FINALIZER]);
     }
     let created = if is_dry_run {

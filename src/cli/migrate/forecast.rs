@@ -252,7 +252,7 @@ impl Forecast {
 
     fn foresee_children(&mut self, dashboard: &Dashboard, found: &Found) {
         for mut child in table::children(dashboard) {
-            // They come and go with the pods.
+            // The ConfigMaps and Jobs come and go with the pods.
             if [kinds::CONFIG_MAP, kinds::JOB].contains(&child.kind) {
                 continue;
             }

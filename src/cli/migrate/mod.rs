@@ -52,7 +52,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    // It serves no TargetClusters yet, so it doesn't pass for a hub.
+    // The cluster serves no TargetClusters yet, so it doesn't pass for a hub.
     let client = ClusterClient::standalone(args.place.hub.config()?)?;
     let hub = args.place.through(client, String::new())?;
     let scope = args

@@ -83,7 +83,8 @@ impl Validity {
 
     /// The time until it has reached the age at which it is renewed.
     pub fn time_to_renewal(self, age: SignedDuration, now: Timestamp) -> Duration {
-        // Its times say nothing of when it ends by our clock. A renewal measures the difference.
+        // The credential's times say nothing of when it ends by our clock. A renewal measures the
+        // difference.
         if self.clock_lead(now).is_some_and(|lead| lead > 0) {
             return Duration::ZERO;
         }

@@ -8,7 +8,8 @@ use rustls::{NamedGroup, crypto::CryptoProvider};
 )]
 pub fn crypto_provider() -> CryptoProvider {
     let mut provider = rustls::crypto::ring::default_provider();
-    // Its first choice is P-384, which it computes slowly, and a probe often needs a handshake.
+    // The provider's first choice is P-384, which it computes slowly, and a probe often needs a
+    // handshake.
     provider
         .kx_groups
         .sort_by_key(|group| group.name() != NamedGroup::X25519);

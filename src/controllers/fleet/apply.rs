@@ -253,8 +253,8 @@ impl Writer<'_> {
                     .keep(self.hub.merge_patch(kind, &stored.key, &patch))
                     .await
                 {
-                    // Its data has other bytes than the server would give it, so nobody can patch
-                    // it. Only one creation of its copy succeeds, which stands in for the
+                    // The revision's data has other bytes than the server would give it, so nobody
+                    // can patch it. Only one creation of its copy succeeds, which stands in for the
                     // precondition.
                     Err(error) if error.kind == ErrorKind::Immutable => {
                         let (copy, data) = (stored.copy.saturating_add(1), stored.data.value());

@@ -153,7 +153,7 @@ enum Successor {
     On {
         cluster_id: String,
     },
-    /// It is being deleted, or has not reached its cluster yet.
+    /// The successor is being deleted, or has not reached its cluster yet.
     Unsettled,
 }
 

@@ -242,7 +242,7 @@ async fn replica_sets(session: &Session, horizon: &Key) -> Result<Vec<Rollout>> 
     Ok(listed?.iter().map(Rollout::of).collect())
 }
 
-/// It is read from the server, so that it is no older than what the cache shows of its Job.
+/// The pod is read from the server, so that it is no older than what the cache shows of its Job.
 async fn login_pod(
     session: &Session,
     horizon: &StoredHorizon,
@@ -485,7 +485,7 @@ async fn key_ring(
     if let Some(data) = watches.data(kinds::SECRET, &key).await? {
         return Ok(Some(data));
     }
-    // It may be too new for the watch to have shown it.
+    // The key ring may be too new for the watch to have shown it.
     let fetched = user_objects::fetch(watches.session, kinds::SECRET, &key).await?;
     Ok(fetched.map(|content| content.data))
 }

@@ -126,7 +126,8 @@ async fn ask_cluster(
     Some((name, greatest?))
 }
 
-/// It asks on every dashboard of this id, since the older hub may have others by now than the backup has.
+/// The hub asks on every dashboard of this id, since the older hub may have others by now than the
+/// backup has.
 async fn ask_in(client: &ClusterClient, scope: &Scope, id: &str, mark: &Mark) -> Result<Reply> {
     let selector = format!("{OWNER_KIND}={}", api::HORIZON.name);
     let mut services = client.list(kinds::SERVICE, scope, &selector).await?;

@@ -1,5 +1,5 @@
-//! Reads what the hub and the session know of one registration. Its only requests are those of the search
-//! for unclaimed dashboards.
+//! Reads what the hub and the session know of one registration. Its only requests are those of the
+//! search for unclaimed dashboards.
 
 use std::sync::Arc;
 

@@ -32,15 +32,15 @@ pub enum Plan {
     Delete {
         version: String,
     },
-    /// It stays for its own labels and values, which the next registration gets, or to remember
-    /// which inventory its Horizons ran on.
+    /// The TargetCluster stays for its own labels and values, which the next registration gets, or to
+    /// remember which inventory its Horizons ran on.
     ReportUnregistered,
     Report(Work),
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Work {
-    /// It comes before anything else can fail: an expired token can't renew itself.
+    /// The renewal comes before anything else can fail: an expired token can't renew itself.
     pub renew_token: bool,
     pub review_permissions: bool,
     pub target: Option<TargetWrite>,

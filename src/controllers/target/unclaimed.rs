@@ -38,7 +38,8 @@ pub async fn find(
     let mut unclaimed = Vec::new();
     for key in found {
         if context.hub.scope.contains(&key) && !observed.left_behind.contains(&key) {
-            // One cluster may be registered with two shards. The count bounds what a target can cost the hub.
+            // One cluster may be registered with two shards. The count bounds what a target can cost
+            // the hub.
             let may_be_another_s =
                 !context.hub.registry.shard.is_default() && unclaimed.len() < MOST_LOOKUPS;
             let horizon = match context.hub.horizons.get(&key) {
@@ -113,7 +114,7 @@ async fn dashboards(
 fn owner(child: &Meta, hub_id: &str) -> Option<Key> {
     let name = child.label(OWNER_NAME)?;
     let is_ours = child.annotation(HUB_ID) == Some(hub_id) && child.deletion_timestamp.is_none();
-    // They go into a command that an administrator will paste.
+    // The names go into a command that an administrator will paste.
     let is_sound = names::is_dns_label(&child.namespace) && names::is_dns_label(name);
     (is_ours && is_sound).then(|| Key::new(&child.namespace, name))
 }

@@ -49,7 +49,7 @@ pub struct Attempt {
 pub struct Progress {
     /// Of the credentials that a check would get now.
     pub credentials_hash: Option<String>,
-    /// It is not in the status yet.
+    /// The result is not in the status yet.
     pub new_result: Option<LoginResult>,
     /// What keeps the running check's pod from starting.
     pub hindrance: Option<String>,
@@ -101,7 +101,7 @@ pub struct Answer {
 }
 
 impl CheckPod {
-    /// It goes by the container, as a mesh's sidecar may keep the pod and the Job running.
+    /// The result goes by the container, as a mesh's sidecar may keep the pod and the Job running.
     pub fn of(pod: &Object) -> Self {
         let status: PodStatus = pod.status().unwrap_or_default();
         let mut containers = status.container_statuses.iter().flatten();

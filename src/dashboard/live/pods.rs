@@ -18,7 +18,7 @@ const APP_NOT_LOADED: i32 = 22;
 pub struct PodProblem {
     pub horizon: String,
     pub created: Option<Timestamp>,
-    /// Its words stay the same from one attempt of the kubelet to the next.
+    /// The finding's words stay the same from one attempt of the kubelet to the next.
     pub finding: Finding,
 }
 

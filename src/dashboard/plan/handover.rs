@@ -21,7 +21,8 @@ pub fn not_in_charge(cluster: &Connected) -> Option<NotInCharge> {
 
 fn held_back(cluster: &Connected) -> Option<NotInCharge> {
     let hub = cluster.owner.hub.as_ref()?;
-    // A hub stores its id before its first child. So this one was given the id of another, as by --hub-id.
+    // A hub stores its id before its first child. So this one was given the id of another, as by
+    // --hub-id.
     let mut children = cluster.all_owned();
     let has_inherited = !hub.is_stored && children.any(|child| child.live.claim.hub.is_some());
     let finding = match hub.identity.state {

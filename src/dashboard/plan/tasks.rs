@@ -61,7 +61,7 @@ pub struct Task {
     pub purpose: Purpose,
     /// In order, until one fails.
     pub actions: Vec<Action>,
-    /// It stands if every action succeeds.
+    /// The condition stands if every action succeeds.
     pub verdict: Verdict,
     /// The later stages run only if this task succeeds.
     pub is_gate: bool,
@@ -102,7 +102,7 @@ pub enum Verdict {
     /// The task adds nothing to its step's condition.
     Silent,
     Found(Finding),
-    /// It needs an administrator. A watch will show the remedy, so nothing is retried.
+    /// The step needs an administrator. A watch will show the remedy, so nothing is retried.
     Blocked(Finding),
     Failed(Failure),
     /// The condition follows from the child's own status, after any write.

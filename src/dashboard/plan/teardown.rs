@@ -84,7 +84,7 @@ fn rescue(observed: &Observed, timeout: Duration) -> Option<Task> {
             "read its fleet",
             error,
         )))),
-        // It goes in a moment, and only then does ours free the name.
+        // The other finalizer goes in a moment, and only then does ours free the name.
         Ok(_) if horizon.finalizers.iter().any(|name| name == FOREGROUND) => {
             Some(task(Verdict::NotYet))
         }

@@ -135,7 +135,7 @@ fn apply(
         return Ok(None);
     };
     let metadata = &mut manifest["metadata"];
-    // It is no cause for a write by itself, as it would give a Deployment a new generation.
+    // The mark is no cause for a write by itself, as it would give a Deployment a new generation.
     if let Some(mark) = cluster
         .owner
         .hub

@@ -21,12 +21,12 @@ const QUIET_FAILURES: u32 = 3;
 
 pub enum Ending {
     Found(Finding),
-    /// It needs an administrator.
+    /// The step needs an administrator.
     Blocked(Finding),
     Failed(Finding),
     /// Something that the dashboard doesn't depend on is tried again, and the finding stands.
     RetriedAside(Finding),
-    /// It is tried again before any status shows it.
+    /// The step is tried again before any status shows it.
     Retried,
     NotYet,
 }

@@ -33,7 +33,7 @@ pub(super) struct Stored {
 #[derive(Clone)]
 pub struct Current {
     pub identity: HubIdentity,
-    /// It is stored only with the hub's first child. Until then, a restore can still bring an
+    /// The identity is stored only with the hub's first child. Until then, a restore can still bring an
     /// earlier hub's, whatever its order.
     pub is_stored: bool,
 }

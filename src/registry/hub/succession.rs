@@ -37,7 +37,7 @@ pub struct HubIdentity {
 pub enum State {
     #[default]
     Active,
-    /// It has been restored, and an older hub may yet object.
+    /// The hub has been restored, and an older hub may yet object.
     Waiting,
     /// An older hub has objected. That lasts until `hub takeover`, even if that hub stops.
     Passive,

@@ -21,7 +21,7 @@ pub struct News<'a> {
     pub cluster: &'a Placement,
     pub kind: Kind,
     pub key: &'a Key,
-    /// It is new, and has the operator's mark.
+    /// The object is new, and has the operator's mark.
     pub may_be_a_child: bool,
 }
 

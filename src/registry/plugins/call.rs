@@ -119,7 +119,7 @@ impl Call {
             .wait()
             .await
             .map_err(|error| format!("was lost: {error}"))?;
-        // Its id may now be given to another process.
+        // The plugin's id may now be given to another process.
         group.0 = None;
         if status.success() {
             Ok(stdout)

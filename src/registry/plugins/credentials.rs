@@ -103,7 +103,7 @@ impl Credentials {
         }
     }
 
-    /// It may have been revoked before its time.
+    /// The credential may have been revoked before its time.
     pub fn rejected(&mut self) {
         if let Some(plugin) = &mut self.plugin
             && plugin.issued.take().is_some()

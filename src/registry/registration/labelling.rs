@@ -21,7 +21,8 @@ use crate::{
 pub const REPORTED_VERSION: &str = "horizon.c5c3.io/registration-version";
 /// On a TargetCluster: its `Sources`.
 pub const LABEL_SOURCES: &str = "horizon.c5c3.io/label-sources";
-/// On a registration: the TargetCluster's `Own`. Also the label of the ConfigMap that holds it for an inventory.
+/// On a registration: the TargetCluster's `Own`. Also the label of the ConfigMap that holds it for an
+/// inventory.
 pub const OWN_COPY: &str = "horizon.c5c3.io/target-cluster";
 /// A GitOps tool would take a TargetCluster with one of these for its own, and prune it.
 const TRACKING_LABELS: [&str; 3] = [

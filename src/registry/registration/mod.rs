@@ -129,7 +129,7 @@ fn client_config(mut kubeconfig: Kubeconfig) -> Result<Config, String> {
     refuse_programs_and_files(&kubeconfig)?;
     let users = kubeconfig.auth_infos.iter_mut();
     for exec in users.filter_map(|entry| entry.auth_info.as_mut()?.exec.as_mut()) {
-        // It has kube describe the cluster as a plugin expects it.
+        // The flag has kube describe the cluster as a plugin expects it.
         exec.provide_cluster_info = true;
     }
     if let [only] = &kubeconfig.contexts[..]

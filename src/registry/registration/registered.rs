@@ -27,18 +27,18 @@ pub struct Registered {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Intake {
     Open,
-    /// It may still be being built, and would hold a fleet up.
+    /// The cluster may still be being built, and would hold a fleet up.
     OnceReached,
     Closed,
 }
 
-/// Its right to its name.
+/// The registration's right to its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Standing {
     Holder,
-    /// It gets the name unless that would move a dashboard.
+    /// The registration gets the name unless that would move a dashboard.
     Newcomer,
-    /// It only keeps the name's place, and leads nowhere.
+    /// The entry only keeps the name's place, and leads nowhere.
     StandIn,
 }
 

@@ -26,7 +26,7 @@ pub const KIND: InventoryKind = InventoryKind {
     read,
 };
 
-/// Its sibling `additional-envs` is never read.
+/// The extension's sibling `additional-envs` is never read.
 const ARGUMENTS: &str = "clusterprofiles.multicluster.x-k8s.io/exec/additional-args";
 
 #[derive(Default, Deserialize)]

@@ -28,7 +28,7 @@ pub struct Directory {
     secrets: Arc<Cache<Registered>>,
     feeds: Vec<Feed>,
     targets: Arc<Cache<StoredTarget>>,
-    /// Its health is that of the registration Secrets.
+    /// The cache's health is that of the registration Secrets.
     entries: Arc<Cache<Registered>>,
     /// Held while entries are brought up to date, so that an older view never wins.
     updating: Mutex<()>,

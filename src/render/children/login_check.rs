@@ -72,7 +72,7 @@ pub fn render(dashboard: &Dashboard) -> Option<Child> {
     Some(Child::new(kinds::JOB, &job))
 }
 
-/// It may run wherever the dashboard's pods may.
+/// The check may run wherever the dashboard's pods may.
 fn pod(dashboard: &Dashboard, check: &LoginCheck) -> PodSpec {
     let theirs = deployment::pod(dashboard);
     let ca_path = files::path(Purpose::CaBundle);

@@ -39,7 +39,7 @@ pub fn command(spec: &Validated) -> Vec<String> {
             &address(spec, ""),
             "--endif",
         ]);
-        // It sizes a table by the limit on open files, which some runtimes set to 2^30.
+        // The server sizes a table by the limit on open files, which some runtimes set to 2^30.
         add(&["--max-fd", "16384"]);
     } else {
         add(&[&listen, &address(spec, "")]);

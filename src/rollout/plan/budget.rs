@@ -147,7 +147,8 @@ pub fn within_budget<'m, 'a>(
         if !next.needs_budget() {
             return true;
         }
-        // It changes again in the place that it has, unless a member has returned to the budget.
+        // The member changes again in the place that it has, unless a member has returned to the
+        // budget.
         if counted.contains(&*next.member.name) {
             return in_use <= budget;
         }

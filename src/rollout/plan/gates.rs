@@ -25,7 +25,7 @@ const MOST_DECISIONS: usize = 40;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Gate {
     Approval,
-    /// It opens then, by the wall clock.
+    /// The window opens then, by the wall clock.
     Window {
         opens: Option<Time>,
     },

@@ -339,7 +339,7 @@ fn notes<'a>(
                     .record
                     .as_ref()
                     .is_none_or(|it| it.target.pins == horizon.pins);
-            // Its shard is about to write it, and more to note follows.
+            // The member's shard is about to write it, and more to note follows.
             let can_wait =
                 !horizon.is_observed && horizon.history.record().is_some() && member.has_shard;
             if (is_stored || can_wait) && observed.owns(horizon)

@@ -130,7 +130,7 @@ fn first_to_wait_for(
             Verdict::CannotTry if later().any(Member::is_outdated) => WaveState::Unavailable,
             Verdict::CannotTry if later().next().is_some() || !attempt.has_proof => WaveState::Idle,
             Verdict::CannotTry if closed.is_some() => WaveState::Unavailable,
-            // Its members take the change late, each on trial.
+            // The wave's members take the change late, each on trial.
             Verdict::CannotTry => break,
             Verdict::Proven | Verdict::NothingToTry => {
                 attempt.has_proof |= verdict == Verdict::Proven;

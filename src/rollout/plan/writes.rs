@@ -32,13 +32,13 @@ pub enum SnapshotWrite {
 
 /// These come next, in order. If one fails, no member is written.
 pub enum RevisionWrite {
-    /// It fails if the fleet has a revision that was not observed.
+    /// The creation fails if the fleet has a revision that was not observed.
     Create {
         revision: Arc<Revision>,
         number: i64,
         progress: Option<Progress>,
     },
-    /// It also makes the fleet the owner. It fails if the object has changed since it was read.
+    /// The update also makes the fleet the owner. It fails if the object has changed since it was read.
     /// An object that the API server can't patch is replaced by a copy.
     Update {
         stored: Arc<StoredRevision>,

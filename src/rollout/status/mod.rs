@@ -29,7 +29,7 @@ const MAX_COPY_BYTES: usize = 32 * 1024;
 
 pub struct Report {
     pub status: FleetStatus,
-    /// They are sent once the status is written, so that none repeats.
+    /// The Events are sent once the status is written, so that none repeats.
     pub events: Vec<Event>,
 }
 

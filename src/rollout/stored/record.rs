@@ -106,7 +106,7 @@ pub struct Written {
     pub at: Time,
     /// The member's generation when it was sealed.
     pub generation: i64,
-    /// It comes from the reply to the write. If that was lost, the write is repeated, as nothing
+    /// The seal comes from the reply to the write. If that was lost, the write is repeated, as nothing
     /// else tells a webhook's change from an edit by hand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seal: Option<Seal>,
@@ -135,7 +135,7 @@ pub struct Change {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum ChangeKind {
-    /// It fails the rollout unless it gives proof in time.
+    /// The change fails the rollout unless it gives proof in time.
     Trial,
     /// The member was seen to be down beforehand. It can give proof, but it can't fail.
     Excused,
@@ -182,7 +182,7 @@ impl Target {
 /// What a Horizon's annotations say of the fleet's writes to it.
 #[derive(Clone, Debug)]
 pub enum History {
-    /// It was handed to the fleet, which has yet to write it.
+    /// The Horizon was handed to the fleet, which has yet to write it.
     None,
     Version1 {
         hash: String,

@@ -66,7 +66,7 @@ pub struct StoredRevision {
     pub data: LazyBlueprint,
 }
 
-/// It is parsed on first use, as most of a history is never read.
+/// The blueprint is parsed on first use, as most of a history is never read.
 #[derive(Clone)]
 pub struct LazyBlueprint {
     json: Option<Box<RawValue>>,
@@ -105,7 +105,7 @@ impl StoredRevision {
         })
     }
 
-    /// Its lines in the fleet's history, oldest first.
+    /// The revision's lines in the fleet's history, oldest first.
     pub fn chapters(&self) -> Vec<Chapter> {
         match &self.progress {
             Some(progress) => progress.chapters(self.number),

@@ -32,7 +32,7 @@ pub struct Member<'a> {
     pub name: Arc<str>,
     pub cluster: Arc<str>,
     pub wave: usize,
-    /// Its cluster's. `None` for one that is left as it is.
+    /// Of the member's cluster. `None` for one that is left as it is.
     pub profile: Option<&'a Profile>,
     /// `None` until it has been created.
     pub horizon: Option<&'a Horizon>,
@@ -51,18 +51,18 @@ pub struct Member<'a> {
     pub record: Option<Record>,
     /// A write of its spec has been sent, and what was observed may be from before it.
     pub is_being_written: bool,
-    /// It has had the whole deadline for its change.
+    /// The member has had the whole deadline for its change.
     pub is_overdue: bool,
     /// When its soak ends or, while it is not healthy, its deadline.
     pub awaited_until: Option<Time>,
-    /// It has failed, within `maxFailures`.
+    /// The member has failed, within `maxFailures`.
     pub is_tolerated: bool,
     /// A person has said that it stays as it is.
     pub is_held: bool,
 }
 
 impl Member<'_> {
-    /// Its spec is known to be as the fleet wrote it.
+    /// The member's spec is known to be as the fleet wrote it.
     pub fn is_intact(&self) -> bool {
         let (Some(horizon), Some(record)) = (self.horizon, &self.record) else {
             return false;

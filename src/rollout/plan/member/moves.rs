@@ -31,7 +31,7 @@ pub enum Why {
     /// A new member gets its wave's last good revision.
     Joining,
     Rollback,
-    /// It has been edited by hand, or may have been, and gets back what the fleet last wrote.
+    /// The member has been edited by hand, or may have been, and gets back what the fleet last wrote.
     Drift,
     /// Only `suspend` is set. That runs nothing new, so it needs no proof.
     Suspension,

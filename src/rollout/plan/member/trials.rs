@@ -125,7 +125,7 @@ fn judge_deadline(
     timers: &mut Timers,
 ) -> bool {
     let seconds = observed.spec.rollout.deadline_seconds();
-    // Its clock stands still, and its repair may be waiting for the budget that it uses.
+    // The member's clock stands still, and its repair may be waiting for the budget that it uses.
     if let (Some(horizon), Some(record)) = (member.horizon, &member.record)
         && !member.is_intact()
         && member.uses_budget()

@@ -26,7 +26,7 @@ pub enum Removal<'a> {
     /// Their clusters have not been unmatched for long enough yet.
     Waits(Vec<&'a Horizon>),
     AwaitsConfirmation(Vec<&'a Horizon>),
-    /// They stay, and no longer go with the fleet.
+    /// The members stay, and no longer go with the fleet.
     Keeps(Vec<&'a Horizon>),
     Paused,
 }
