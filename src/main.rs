@@ -1,4 +1,4 @@
-/// A pass makes thousands of small allocations; glibc's allocator takes a fifth of the CPU.
+/// A reconcile makes thousands of small allocations; glibc's allocator takes a fifth of the CPU.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -40,7 +40,7 @@ pub const SOURCE_READY: &str = "SourceReady";
 pub const CHILDREN_CLAIMED: &str = "ChildrenClaimed";
 pub const TOKEN_RENEWING: &str = "TokenRenewing";
 
-/// What `Ready` is made of, in the order of a pass.
+/// What `Ready` is made of, in the order of a reconcile.
 pub const PARTS_OF_READY: [&str; 8] = [
     SECRETS_READY,
     CONFIG_READY,
@@ -52,7 +52,7 @@ pub const PARTS_OF_READY: [&str; 8] = [
     NETWORK_POLICY_READY,
 ];
 
-/// A part of a pass over a Horizon. Each reports in one condition.
+/// A part of a reconcile of a Horizon. Each reports in one condition.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {
     /// The step's `sub_reconciler` in the metrics.
@@ -118,7 +118,7 @@ impl Conditions {
             .is_some_and(|condition| condition.status == "True")
     }
 
-    /// A Horizon's steps that fail, in the order of a pass.
+    /// A Horizon's steps that fail, in the order of a reconcile.
     pub fn failing(&self) -> impl Iterator<Item = &Condition> {
         let parts = PARTS_OF_READY
             .iter()
@@ -131,7 +131,7 @@ impl Conditions {
         self.failing().next()
     }
 
-    /// Whether the last pass stopped because of another hub.
+    /// Whether the last reconcile stopped because of another hub.
     pub fn defers_to_another_hub(&self) -> bool {
         let reasons = [
             Reason::WaitingForOlderHub,

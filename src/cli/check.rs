@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    inventory::{self, Cluster},
+    inventory::{self, InputCluster},
     manifests::{self, Manifest},
     output,
 };
@@ -96,7 +96,7 @@ impl Checked {
     fn admit(
         &mut self,
         manifest: &Manifest,
-        clusters: &BTreeMap<String, Cluster>,
+        clusters: &BTreeMap<String, InputCluster>,
     ) -> Option<Verdict> {
         let kind = match envelope::kind_of(&manifest.object) {
             Ok(kind) => kind?,
@@ -146,7 +146,7 @@ impl Checked {
         &mut self,
         fleet: &Key,
         spec: &FleetSpec,
-        clusters: &BTreeMap<String, Cluster>,
+        clusters: &BTreeMap<String, InputCluster>,
         verdict: &mut Verdict,
     ) {
         let selected: Vec<_> = clusters

@@ -17,13 +17,13 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Cluster {
+pub struct InputCluster {
     pub profile: Profile,
     /// `None` if nothing says which.
     namespaces: Option<Result<Namespaces, String>>,
 }
 
-impl Cluster {
+impl InputCluster {
     pub fn admits(&self, namespace: &str) -> bool {
         self.namespaces.as_ref().is_none_or(|read| {
             read.as_ref()
@@ -33,7 +33,7 @@ impl Cluster {
 }
 
 /// By name. A registration Secret and a TargetCluster of one name are one cluster.
-pub fn clusters(objects: &[&Value]) -> BTreeMap<String, Cluster> {
+pub fn clusters(objects: &[&Value]) -> BTreeMap<String, InputCluster> {
     let texts = |map: &Value| Labels::deserialize(map).unwrap_or_default();
     let is_registration = |object: &Value| {
         object["kind"] == kinds::SECRET.name && object["metadata"]["labels"][LABEL.0] == LABEL.1
@@ -43,7 +43,7 @@ pub fn clusters(objects: &[&Value]) -> BTreeMap<String, Cluster> {
         .iter()
         .filter(|object| object["kind"] == api::TARGET_CLUSTER.name);
 
-    let mut clusters = BTreeMap::<String, Cluster>::new();
+    let mut clusters = BTreeMap::<String, InputCluster>::new();
     for object in registrations.chain(targets) {
         let Some(name) = object["metadata"]["name"].as_str() else {
             continue;

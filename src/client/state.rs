@@ -110,7 +110,7 @@ impl ClientState {
         }
     }
 
-    /// Whether nobody is likely to be waiting for news of the cluster. The hub never is settled.
+    /// Whether nobody is likely to be waiting for a change on the cluster. The hub never is settled.
     pub fn is_settled(&self) -> bool {
         self.cluster.is_target && self.last_write.lock().elapsed() >= SETTLING
     }

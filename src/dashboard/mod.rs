@@ -2,7 +2,6 @@
 //! and the commands both use it.
 
 pub mod failure;
-pub mod foresight;
 pub mod live;
 pub mod observed;
 pub mod options;
@@ -10,6 +9,7 @@ pub mod outcome;
 pub mod ownership;
 pub mod permissions;
 pub mod plan;
+pub mod restarts;
 pub mod rewrites;
 pub mod soak;
 pub mod status;

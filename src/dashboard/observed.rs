@@ -26,9 +26,9 @@ pub struct Observed<'a> {
     /// The controller's, on a monotonic clock, from before anything was read.
     pub uptime: Duration,
     pub earlier: Earlier,
-    pub cluster: Cluster<'a>,
+    pub cluster: ClusterView<'a>,
     /// The Horizon's cluster is registered, and is known to allow its namespace.
-    pub is_welcome: bool,
+    pub is_namespace_allowed: bool,
     /// Of a fleet's member that is being deleted.
     pub fleet: Option<Result<FleetState>>,
 }
@@ -37,7 +37,7 @@ impl Observed<'_> {
     /// The earlier applies whose versions are still those of a child, for all that is known.
     pub fn still_applied(&self) -> Vec<Applied> {
         let mut applied = self.earlier.applied.clone();
-        if let Cluster::Connected(cluster) = &self.cluster {
+        if let ClusterView::Connected(cluster) = &self.cluster {
             let versions: Vec<_> = cluster
                 .all_owned()
                 .map(|it| &it.live.resource_version)
@@ -50,7 +50,7 @@ impl Observed<'_> {
     /// For a message that may hold the cluster's words, such as those in a pod's status.
     pub fn quote(&self, message: &str) -> String {
         match &self.cluster {
-            Cluster::Connected(cluster) => cluster.mask.quote(message),
+            ClusterView::Connected(cluster) => cluster.mask.quote(message),
             _ => message.into(),
         }
     }
@@ -66,7 +66,7 @@ pub enum FleetState {
     Missing,
 }
 
-/// What this process remembers of the passes before.
+/// What this process remembers of the reconciles before.
 #[derive(Clone, Default)]
 pub struct Earlier {
     /// How many in a row have failed.
@@ -88,7 +88,7 @@ pub struct Applied {
     pub resource_version: Box<str>,
 }
 
-pub enum Cluster<'a> {
+pub enum ClusterView<'a> {
     /// Nothing is known yet, so nothing should be reported.
     Pending,
     Unavailable(String),
@@ -115,7 +115,7 @@ pub struct Connected<'a> {
     pub applied: Vec<Applied>,
     pub pods: Pods,
     pub probes: BTreeMap<Check, ProbeState>,
-    /// The Deployment and the probes' results were asked for in this pass, past any cache.
+    /// The Deployment and the probes' results were asked for in this reconcile, past any cache.
     pub has_looked: bool,
     pub login_credentials: Option<Referenced>,
     /// Of a login check whose result is not in the status yet.
@@ -155,10 +155,10 @@ pub enum StoreState {
 pub struct Referenced {
     pub object: Reference,
     pub keys: Keys,
-    pub whereabouts: Result<Whereabouts>,
+    pub location: Result<Location>,
 }
 
-pub enum Whereabouts {
+pub enum Location {
     /// On the cluster that runs the dashboard, which may be the hub.
     Local(Arc<Data>),
     OnlyOnHub(Arc<Data>),
@@ -220,7 +220,7 @@ impl<'a> Connected<'a> {
     }
 
     /// Our child of the Horizon's own name.
-    pub fn namesake(&self, kind: Kind) -> Option<&Live> {
+    pub fn main_child(&self, kind: Kind) -> Option<&Live> {
         let found = self
             .owned(kind)
             .find(|found| found.key == *self.owner.key)?;

@@ -43,13 +43,13 @@ struct Subject {
     generation: i64,
     pins: Option<String>,
     checks: Vec<String>,
-    /// By this, the Deployment tells of an outage that no pass has seen.
+    /// By this, the Deployment tells of an outage that no reconcile has seen.
     available_since: Option<Box<str>>,
 }
 
-/// What one pass has found.
+/// What one reconcile has found.
 pub struct Findings<'a> {
-    /// `None` if the pass has no status to write, as while it reconnects.
+    /// `None` if the reconcile has no status to write, as while it reconnects.
     pub status: Option<&'a HorizonStatus>,
     pub has_looked: bool,
     pub available_since: Option<&'a str>,
@@ -59,7 +59,7 @@ pub struct Findings<'a> {
     pub now: Timestamp,
 }
 
-/// Whether a pass must ask the cluster and the pods, and not its caches.
+/// Whether a reconcile must ask the cluster and the pods, and not its caches.
 pub fn is_look_due(horizon: &StoredHorizon, soak: Option<&Soak>, uptime: Duration) -> bool {
     let next_look = || soak?.next_look(&SoakRequest::of(&horizon.annotations)?);
     is_look_asked_for(horizon) || next_look().is_some_and(|due| due <= uptime)
@@ -82,7 +82,7 @@ pub fn has_an_old_login_failure(status: &HorizonStatus, now: Timestamp) -> bool 
         })
 }
 
-/// The soak after this pass. `None` if none is asked for, or the member is not healthy.
+/// The soak after this reconcile. `None` if none is asked for, or the member is not healthy.
 pub fn advance(
     horizon: &StoredHorizon,
     request: &SoakRequest,

@@ -73,8 +73,8 @@ impl ApiError {
         )
     }
 
-    /// Silence is the same news however long a request has waited.
-    pub fn is_the_same_news(&self, other: &Self) -> bool {
+    /// Silence is the same cause, however long a request has waited.
+    pub fn has_the_same_cause(&self, other: &Self) -> bool {
         self == other || self.is_timeout() && other.is_timeout()
     }
 
@@ -125,7 +125,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn another_deadline_is_no_news_but_another_cause_is() {
+    fn timeouts_of_any_length_have_the_same_cause() {
         let silence = |seconds| ApiError::timeout(Duration::from_secs(seconds));
         let refused = ApiError::no_answer("connection refused");
         for (known, new, is_the_same) in [
@@ -134,7 +134,11 @@ mod tests {
             (silence(8), refused.clone(), false),
             (refused, silence(5), false),
         ] {
-            assert_eq!(known.is_the_same_news(&new), is_the_same, "{known}; {new}");
+            assert_eq!(
+                known.has_the_same_cause(&new),
+                is_the_same,
+                "{known}; {new}"
+            );
         }
     }
 }

@@ -34,15 +34,15 @@ const SERVICE_ACCOUNT_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/servicea
 const EVENT_SOURCE: &str = "horizon-controller";
 
 /// The calling thread keeps the Lease and does nothing else, so no work can delay a renewal.
-/// Admission has a thread of its own too. One more, the engine, does the rest: its work is mostly
+/// Admission has a thread of its own too. One more, the reconciling thread, does the rest: its work is mostly
 /// waiting, and more threads would cost more CPU.
 pub async fn run(args: Args) -> anyhow::Result<()> {
     // The installation fails only if there is a default already.
     let _ = crypto_provider().install_default();
-    let engine = one_thread().build()?;
+    let reconciling = one_thread().build()?;
     let admission = one_thread().build()?;
-    let outcome = operate(args, engine.handle(), admission.handle()).await;
-    engine.shutdown_background();
+    let outcome = operate(args, reconciling.handle(), admission.handle()).await;
+    reconciling.shutdown_background();
     admission.shutdown_background();
     outcome
 }
@@ -58,7 +58,7 @@ fn start_on<T>(runtime: &Handle, start: impl FnOnce() -> T) -> T {
     start()
 }
 
-async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Result<()> {
+async fn operate(args: Args, reconciling: &Handle, admission: &Handle) -> anyhow::Result<()> {
     logs::init(args.logs.format(), args.logs.level());
     open_files::raise_limit();
     let mut terminate = signal(SignalKind::terminate())?;
@@ -88,13 +88,13 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
         id: args.hub_id.clone(),
         registry,
     };
-    let hub = start_on(engine, || {
+    let hub = start_on(reconciling, || {
         Hub::connect(config.clone(), options, fence, CancellationToken::new())
     });
     let certificate =
         servers::serve_webhooks(&args.webhook, hub.clone(), config.clone(), home, admission)
             .await?;
-    servers::serve_telemetry(&args, hub.clone(), certificate, engine).await?;
+    servers::serve_telemetry(&args, hub.clone(), certificate, reconciling).await?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
 
     let leading = CancellationToken::new();
@@ -102,7 +102,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
         if let Some(lease) = &mut lease {
             lease.acquire().await;
         }
-        start_on(engine, || {
+        start_on(reconciling, || {
             start_controllers(&args, &hub, own_namespace.clone(), home, &leading);
         });
         match &mut lease {
@@ -115,7 +115,7 @@ async fn operate(args: Args, engine: &Handle, admission: &Handle) -> anyhow::Res
         _ = terminate.recv() => false,
         _ = interrupt.recv() => false,
     };
-    // Any pass may be cut off at any point: the next leader carries on.
+    // Any reconcile may be cut off at any point: the next leader carries on.
     leading.cancel();
     METRICS.leader.set(0);
     if was_deposed {

@@ -12,25 +12,25 @@ use crate::{
     client::ClusterClient,
     flags::{self, BindAddress},
     meta::Key,
-    registry::{connection::cluster::Link, hub::Hub},
+    registry::{connection::cluster::ConnectionState, hub::Hub},
     telemetry,
     webhook::{self, certificate::Served, issuer::Issuer},
 };
 
-/// On the engine, so that a liveness probe shows if that hangs.
+/// On the reconciling thread, so that a liveness probe shows if that hangs.
 pub async fn serve_telemetry(
     args: &Args,
     hub: Arc<Hub>,
     certificate: Option<Arc<Served>>,
-    engine: &Handle,
+    reconciling: &Handle,
 ) -> anyhow::Result<()> {
     let health = telemetry::http::health(move || readiness(&hub, certificate.as_deref()));
     if let Some(listener) = listen("--metrics-bind-address", &args.metrics_bind_address).await? {
-        engine.spawn(axum::serve(listener, telemetry::http::metrics()).into_future());
+        reconciling.spawn(axum::serve(listener, telemetry::http::metrics()).into_future());
     }
     let address = &args.health_probe_bind_address;
     if let Some(listener) = listen("--health-probe-bind-address", address).await? {
-        engine.spawn(axum::serve(listener, health).into_future());
+        reconciling.spawn(axum::serve(listener, health).into_future());
     }
     Ok(())
 }
@@ -38,8 +38,8 @@ pub async fn serve_telemetry(
 /// Depends on no target and not on leadership: every replica serves the webhook.
 fn readiness(hub: &Hub, certificate: Option<&Served>) -> Result<(), String> {
     if !hub.horizons.is_synced() {
-        return Err(match (hub.cluster.link(), hub.horizons.health()) {
-            (Link::Down(error), _) => format!("can't reach the hub: {error}"),
+        return Err(match (hub.cluster.state(), hub.horizons.health()) {
+            (ConnectionState::Down(error), _) => format!("can't reach the hub: {error}"),
             (_, Some(Err(error))) => {
                 format!("can't list Horizons ({error}); are the CRDs installed?")
             }

@@ -3,12 +3,12 @@
 use http::{Response, StatusCode, header::LOCATION};
 use hyper::body::Bytes;
 
-use super::request::Miss;
+use super::request::ProbeError;
 use crate::api::{conditions::Finding, reason::Reason};
 
 const PODS_ANSWER: &str = "the pods answer; only the kubelet asks for their login page, as a proxy in front of the API server sets the Host header";
 
-pub fn login_page(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
+pub fn login_page(answer: Result<Response<Bytes>, ProbeError>) -> Option<Finding> {
     if answer.as_ref().is_ok_and(leads_to_single_sign_on) {
         return Some(Finding::yes(
             Reason::APIHealthy,
@@ -23,27 +23,27 @@ pub fn login_page(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
             Reason::APIUnhealthy,
             format!("the login page answers HTTP {status}; see the pods' logs"),
         ),
-        Err(Miss::NoSuchHost) => Finding::no(
+        Err(ProbeError::NoSuchHost) => Finding::no(
             Reason::EndpointNotReady,
             "the Service's name doesn't resolve; check the cluster's DNS",
         ),
-        Err(Miss::NoEndpoints) => Finding::no(
+        Err(ProbeError::NoEndpoints) => Finding::no(
             Reason::EndpointNotReady,
             "the Service has no ready endpoint yet",
         ),
-        Err(Miss::Timeout) => Finding::no(
+        Err(ProbeError::Timeout) => Finding::no(
             Reason::HealthCheckTimeout,
             "the login page gave no answer within 10 s; check the pods and the network to them",
         ),
-        Err(Miss::Connection(cause)) => Finding::no(
+        Err(ProbeError::Connection(cause)) => Finding::no(
             Reason::ConnectionFailed,
             format!("can't connect to the pods ({cause}); check them and the network to them"),
         ),
-        Err(Miss::ProxyRefused(why)) => Finding::no(
+        Err(ProbeError::ProxyRefused(why)) => Finding::no(
             Reason::HealthCheckFailed,
             format!("the API server refuses the probe ({why}); grant get on services/proxy"),
         ),
-        Err(Miss::Inconclusive) => return None,
+        Err(ProbeError::Inconclusive) => return None,
     })
 }
 
@@ -58,7 +58,7 @@ fn leads_to_single_sign_on(response: &Response<Bytes>) -> bool {
 }
 
 /// A 400 comes from Django, for an image that lacks the file.
-pub fn static_file(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
+pub fn static_file(answer: Result<Response<Bytes>, ProbeError>) -> Option<Finding> {
     match answer.as_ref().map(Response::status) {
         Ok(status) if status.is_success() || status == StatusCode::BAD_REQUEST => {
             Some(Finding::yes(Reason::APIHealthy, PODS_ANSWER))
@@ -72,7 +72,7 @@ pub fn is_of_a_static_file(finding: &Finding) -> bool {
 }
 
 /// The words are those of `render/snippets/keystone_check.py`.
-pub fn keystone(answer: Result<Response<Bytes>, Miss>) -> Option<Finding> {
+pub fn keystone(answer: Result<Response<Bytes>, ProbeError>) -> Option<Finding> {
     Some(match answer.as_ref().map(|response| &response.body()[..]) {
         Ok(b"ok") => Finding::yes(Reason::KeystoneAnswers, "a pod reaches Keystone"),
         Ok(b"untrusted") => Finding::no(

@@ -31,7 +31,7 @@ static DIRECT: LazyLock<Client<HttpConnector, Empty<Bytes>>> = LazyLock::new(|| 
 
 /// Why no page came.
 #[derive(Debug, PartialEq)]
-pub enum Miss {
+pub enum ProbeError {
     NoSuchHost,
     NoEndpoints,
     Timeout,
@@ -84,7 +84,7 @@ impl<'a> Route<'a> {
         }
     }
 
-    pub async fn get(&self, path: &str) -> Result<Response<Bytes>, Miss> {
+    pub async fn get(&self, path: &str) -> Result<Response<Bytes>, ProbeError> {
         let follow = async {
             let mut response = self.request(path).await?;
             for _ in 0..MAX_REDIRECTS {
@@ -97,7 +97,7 @@ impl<'a> Route<'a> {
         };
         tokio::time::timeout(DEADLINE, follow)
             .await
-            .unwrap_or(Err(Miss::Timeout))
+            .unwrap_or(Err(ProbeError::Timeout))
     }
 
     /// Where a redirect leads, if within this dashboard. A pod must not steer our credential.
@@ -121,14 +121,16 @@ impl<'a> Route<'a> {
         (is_same_host && is_plain).then(|| path.into())
     }
 
-    async fn request(&self, path: &str) -> Result<Response<Bytes>, Miss> {
+    async fn request(&self, path: &str) -> Result<Response<Bytes>, ProbeError> {
         let mut request = Request::get(format!("{}{path}", self.root));
         if !matches!(self.via, Via::FrontedProxy(_)) {
             request = request.header(header::HOST, PROBE_HOST);
         }
         match self.via {
             Via::Direct => {
-                let request = request.body(Empty::new()).map_err(|_| Miss::Inconclusive)?;
+                let request = request
+                    .body(Empty::new())
+                    .map_err(|_| ProbeError::Inconclusive)?;
                 let response = DIRECT
                     .request(request)
                     .await
@@ -139,9 +141,10 @@ impl<'a> Route<'a> {
                 let request = request.extension(PROBE).body(kube::client::Body::empty());
                 let response = client
                     .kube
-                    .send(request.map_err(|_| Miss::Inconclusive)?)
+                    .send(request.map_err(|_| ProbeError::Inconclusive)?)
                     .await;
-                let response = with_short_body(response.map_err(|_| Miss::Inconclusive)?).await;
+                let response =
+                    with_short_body(response.map_err(|_| ProbeError::Inconclusive)?).await;
                 match proxy_failure(&response) {
                     Some(miss) => Err(miss),
                     None => Ok(response),
@@ -152,12 +155,12 @@ impl<'a> Route<'a> {
 }
 
 /// The resolver's error has no kind of its own, only its text.
-fn direct_failure(error: &legacy::Error) -> Miss {
+fn direct_failure(error: &legacy::Error) -> ProbeError {
     let cause = root_cause(error);
     if cause.contains("lookup address") {
-        Miss::NoSuchHost
+        ProbeError::NoSuchHost
     } else {
-        Miss::Connection(cause)
+        ProbeError::Connection(cause)
     }
 }
 
@@ -178,25 +181,25 @@ where
 }
 
 /// The API server's own answers are Status objects; the dashboard's are not.
-fn proxy_failure(response: &Response<Bytes>) -> Option<Miss> {
+fn proxy_failure(response: &Response<Bytes>) -> Option<ProbeError> {
     if response.status() == http::StatusCode::TOO_MANY_REQUESTS
         && response
             .headers()
             .contains_key("x-kubernetes-pf-flowschema-uid")
     {
-        return Some(Miss::Inconclusive);
+        return Some(ProbeError::Inconclusive);
     }
     let status = serde_json::from_slice::<serde_json::Value>(response.body())
         .ok()
         .filter(|body| body["kind"] == "Status")?;
     let message = status["message"].as_str().unwrap_or_default();
     Some(match response.status().as_u16() {
-        403 => Miss::ProxyRefused(message.into()),
-        code if code == 404 || message.contains("no endpoints") => Miss::NoEndpoints,
+        403 => ProbeError::ProxyRefused(message.into()),
+        code if code == 404 || message.contains("no endpoints") => ProbeError::NoEndpoints,
         // The rest of the message names a pod's address, which would change the status each time.
         _ if message.contains("trying to reach service") => {
-            Miss::Connection(message.rsplit(": ").next().unwrap_or_default().into())
+            ProbeError::Connection(message.rsplit(": ").next().unwrap_or_default().into())
         }
-        _ => Miss::Inconclusive,
+        _ => ProbeError::Inconclusive,
     })
 }

@@ -44,7 +44,7 @@ pub enum Probing {
     InTurn,
 }
 
-/// A running probe, as a pass sees it.
+/// A running probe, as a reconcile sees it.
 pub enum ProbeState {
     WaitingForTurn,
     /// So long ago, with no answer yet.

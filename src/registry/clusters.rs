@@ -6,7 +6,7 @@ use dashmap::DashMap;
 
 use super::{
     connection::{
-        cluster::{Cluster, Link, Shared},
+        cluster::{ClusterConnection, ConnectionState, Shared},
         outage::diagnose,
         session::{Session, WatchScope},
     },
@@ -15,7 +15,7 @@ use super::{
         labelling::StoredTarget,
         namespaces::Namespaces,
         policy::Policy,
-        registered::{Registered, Standing, invalid},
+        registered::{NameClaim, Registered, invalid},
     },
     shard::Shard,
     sources::{
@@ -76,7 +76,7 @@ struct Connected {
     fingerprint: Option<String>,
     namespaces: Option<Namespaces>,
     /// Or why the registration is unusable.
-    cluster: Result<Cluster, Finding>,
+    cluster: Result<ClusterConnection, Finding>,
 }
 
 impl Connected {
@@ -88,7 +88,7 @@ impl Connected {
 
 impl Registry {
     pub fn start(
-        hub: &Cluster,
+        hub: &ClusterConnection,
         options: RegistryOptions,
         entries: Arc<Cache<Registered>>,
         targets: Arc<Cache<StoredTarget>>,
@@ -176,7 +176,10 @@ impl Registry {
 
     /// Keeps the connection that there is, unless the credential or the namespaces have changed.
     fn connect(&self, name: &Arc<str>, registered: &Registered) {
-        if self.link(name, registered).is_some_and(|link| link.is_ok()) {
+        if self
+            .state(name, registered)
+            .is_some_and(|state| state.is_ok())
+        {
             return;
         }
         let watch_scope = match registered.namespaces {
@@ -200,14 +203,18 @@ impl Registry {
             fingerprint: registered.fingerprint().cloned(),
             namespaces: registered.namespaces.clone(),
             cluster: credentials.map(|credentials| {
-                Cluster::connect(placement, credentials, watch_scope, &self.shared)
+                ClusterConnection::connect(placement, credentials, watch_scope, &self.shared)
             }),
         };
         self.clusters.insert(name.clone(), connected);
     }
 
     /// `None` if this process has not taken the registration up.
-    fn link(&self, name: &str, registered: &Registered) -> Option<Result<Link, Finding>> {
+    fn state(
+        &self,
+        name: &str,
+        registered: &Registered,
+    ) -> Option<Result<ConnectionState, Finding>> {
         let known = self
             .clusters
             .get(name)
@@ -216,7 +223,7 @@ impl Registry {
             known
                 .cluster
                 .as_ref()
-                .map(Cluster::link)
+                .map(ClusterConnection::state)
                 .map_err(Finding::clone),
         )
     }
@@ -290,15 +297,21 @@ impl Registry {
             message: format!("cluster {name} is not usable; {}", why.message),
         };
         registered.registration.clone().map_err(unusable)?;
-        match self.link(name, &registered).transpose().map_err(unusable)? {
-            Some(Link::Up(session)) if registered.standing == Standing::Holder => Ok(session),
-            Some(Link::Up(session)) if self.horizons.is_synced() => {
+        match self
+            .state(name, &registered)
+            .transpose()
+            .map_err(unusable)?
+        {
+            Some(ConnectionState::Up(session)) if registered.name_claim == NameClaim::Holder => {
+                Ok(session)
+            }
+            Some(ConnectionState::Up(session)) if self.horizons.is_synced() => {
                 match self.resident_elsewhere(name, &session) {
                     Some(horizon) => Err(unusable(claims::refusal_to_move(&registered, &horizon))),
                     None => Ok(session),
                 }
             }
-            Some(Link::Down(error)) => {
+            Some(ConnectionState::Down(error)) => {
                 let Finding {
                     reason, message, ..
                 } = diagnose(&error, &registered);

@@ -7,7 +7,7 @@ use dashmap::DashSet;
 use k8s_openapi::{api::coordination::v1::LeaseSpec, jiff::Timestamp};
 use tokio::time::{Instant, sleep};
 
-use super::{connection::cluster::Cluster, shard::Shard};
+use super::{connection::cluster::ClusterConnection, shard::Shard};
 use crate::{
     api::{
         fleet::health::{Cause, Health},
@@ -75,7 +75,7 @@ pub fn without_a_shard(leases: &[ShardLease], labels: &Labels) -> Option<Health>
 pub struct ShardLeases(Arc<Cache<(ShardLease, Instant)>>);
 
 impl ShardLeases {
-    pub fn follow(hub: &Cluster, namespace: &str) -> Self {
+    pub fn follow(hub: &ClusterConnection, namespace: &str) -> Self {
         let known = DashSet::new();
         let cache = Cache::new(move |lease| {
             let was_renewed = !known.insert(lease.meta.uid.clone());

@@ -23,7 +23,7 @@ pub struct Clock {
     pub is_overdue: bool,
 }
 
-/// What a pass sets a clock by.
+/// What a reconcile sets a clock by.
 #[derive(Clone, Copy)]
 pub struct Setting {
     pub now: Time,

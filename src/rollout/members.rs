@@ -8,7 +8,7 @@ use super::{
     observed::{Horizon, Neighbour},
     stored::{
         Spec, StoredFleet,
-        record::{History, METADATA},
+        record::{METADATA, WriteHistory},
     },
 };
 use crate::api::{
@@ -61,7 +61,7 @@ pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
         created_at: stored.created_at.map_or(0, Timestamp::as_second),
         owner: stored.controller.clone(),
         spec_hash: stored.spec_hash.clone().unwrap_or_default(),
-        history: History::of(&stored.annotations),
+        history: WriteHistory::of(&stored.annotations),
         pins: pins::of(&stored.annotations),
         paths: stored.spec.as_ref().map(pins::paths_of).unwrap_or_default(),
         held_by_target: stored.status.held_by_target.clone(),

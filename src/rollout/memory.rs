@@ -1,28 +1,28 @@
-//! What a leader remembers from one pass over a fleet to the next. Losing it only makes a wait
+//! What a leader remembers from one reconcile of a fleet to the next. Losing it only makes a wait
 //! longer, or repeats a write.
 
 use std::collections::HashMap;
 
 use super::{
     clock::Time,
-    stored::record::{History, Written},
+    stored::record::{WriteHistory, Written},
 };
 use crate::api::fleet::profile::ProfileKeys;
 
 #[derive(Clone, Default)]
 pub struct Memory {
-    /// Since when each of these has been so, in every pass.
+    /// Since when each of these has been so, in every reconcile.
     pub since: HashMap<Timer, Time>,
     /// By member: its last write as the API server answered it, until the member's record has that.
     pub replies: HashMap<String, Written>,
-    /// A command has no earlier pass to remember. It shows where the waits for labels will end,
+    /// A command has no earlier reconcile to remember. It shows where the waits for labels will end,
     /// and takes the fleet's latest writes for intact.
     pub is_of_a_command: bool,
 }
 
 impl Memory {
     /// Whether `reply` may yet be needed for a member with this history.
-    pub fn is_needed(reply: &Written, history: &History) -> bool {
+    pub fn is_needed(reply: &Written, history: &WriteHistory) -> bool {
         history.record().is_none_or(|record| {
             let stored = &record.written;
             (stored.count, stored.seal.is_some()) <= (reply.count, false)
@@ -45,11 +45,11 @@ pub enum Timer {
     Unused(String),
 }
 
-/// The timers of one pass.
+/// The timers of one reconcile.
 pub struct Timers<'a> {
     earlier: &'a Memory,
     now: Time,
-    /// Those that this pass has asked about. The others are forgotten.
+    /// Those that this reconcile has asked about. The others are forgotten.
     pub since: HashMap<Timer, Time>,
     /// When time alone may next change the plan.
     pub recheck_at: Option<Time>,

@@ -8,7 +8,7 @@ use super::{
     memory::Memory,
     stored::{
         Spec, StoredFleet,
-        record::{History, Seal},
+        record::{Seal, WriteHistory},
         revision::{self, Revision, StoredRevision},
     },
 };
@@ -56,7 +56,7 @@ pub struct Horizon {
     /// The UID of its controller.
     pub owner: Option<String>,
     pub spec_hash: String,
-    pub history: History,
+    pub history: WriteHistory,
     /// What its annotation pins it to.
     pub pins: Pins,
     /// The values that its spec reads, and that may be pinned.

@@ -9,7 +9,7 @@ pub struct Outcome {
     pub revision_error: Option<ApiError>,
     /// Writes that the API server will go on refusing.
     pub refused: Vec<Refusal>,
-    /// A write failed in passing, so the pass should be tried again.
+    /// A write failed in passing, so the reconcile should be tried again.
     pub needs_retry: bool,
     /// By member: each write of a spec, as the API server answered it.
     pub replies: Vec<(String, Written)>,

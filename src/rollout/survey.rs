@@ -20,7 +20,7 @@ pub struct Survey {
     /// In order, with the last wave.
     pub waves: Vec<WaveSurvey>,
     /// In the order of their waves, and then of their clusters' names.
-    pub seats: Vec<Seat>,
+    pub members: Vec<MemberSurvey>,
     /// The clusters that have a member, and no longer match.
     pub leaving: Vec<Arc<str>>,
 }
@@ -47,10 +47,10 @@ pub enum WaveProgress {
     Empty,
 }
 
-/// One cluster's place in the fleet.
+/// A cluster's member, or the one that it is yet to get.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Seat {
+pub struct MemberSurvey {
     pub cluster: Arc<str>,
     pub name: Arc<str>,
     pub wave: String,
@@ -94,7 +94,7 @@ pub enum MemberState {
     Invalid,
 }
 
-impl Seat {
+impl MemberSurvey {
     /// Whether it takes its change once its wave's turn has come.
     pub fn is_waiting(&self) -> bool {
         !self.is_at_target && matches!(self.state, MemberState::Pending | MemberState::Unknown)
@@ -105,14 +105,16 @@ impl Survey {
     pub fn of(observed: &Observed, plan: &Plan) -> Self {
         let mut members: Vec<_> = plan.membership.members.iter().collect();
         members.sort_by_key(|member| member.wave);
-        let seats = members.iter().map(|member| seat(observed, plan, member));
         let leaving = plan.membership.deselected.iter();
         Self {
             revision: observed.revision.name.clone(),
             waves: (0..=observed.spec.last_wave())
                 .map(|index| wave(observed, plan, index))
                 .collect(),
-            seats: seats.collect(),
+            members: members
+                .iter()
+                .map(|it| member_survey(observed, plan, it))
+                .collect(),
             leaving: leaving.map(|horizon| horizon.cluster.clone()).collect(),
         }
     }
@@ -131,7 +133,7 @@ fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
             .filter(|member| member.wave == index)
     };
     let attempt = &plan.progress.attempt;
-    let is_current = matches!(plan.phase, Phase::Rolling(frontier) if frontier.wave == index && frontier.state != WaveState::Idle);
+    let is_current = matches!(plan.phase, Phase::Rolling(current_wave) if current_wave.wave == index && current_wave.state != WaveState::Idle);
     let state = if members().next().is_none() {
         WaveProgress::Empty
     } else if attempt
@@ -168,7 +170,7 @@ fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
     }
 }
 
-fn seat(observed: &Observed, plan: &Plan, member: &Member) -> Seat {
+fn member_survey(observed: &Observed, plan: &Plan, member: &Member) -> MemberSurvey {
     let attempt = &plan.progress.attempt;
     let wave = observed.spec.rollout.wave_name(member.wave);
     let state = state(member, attempt);
@@ -186,7 +188,7 @@ fn seat(observed: &Observed, plan: &Plan, member: &Member) -> Seat {
         let record = member.record.as_ref();
         record.and_then(|record| Some(observed.stored_revision(&record.target.revision)?.number))
     };
-    Seat {
+    MemberSurvey {
         cluster: member.cluster.clone(),
         name: member.name.clone(),
         wave: wave.into(),

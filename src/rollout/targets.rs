@@ -21,7 +21,7 @@ use crate::{
     meta::{bounded, names::short_hash},
 };
 
-/// A valid target. Its spec is rendered again for a write, so that no pass holds every member's.
+/// A valid target. Its spec is rendered again for a write, so that no reconcile holds every member's.
 #[derive(Clone)]
 pub struct Rendered {
     pub target: Target,
@@ -58,21 +58,21 @@ pub struct Recipient {
     pub profile: Arc<Profile>,
 }
 
-/// What this pass and the one before have rendered. Admitting a spec is slow next to the rest.
+/// What this reconcile and the one before have rendered. Admitting a spec is slow next to the rest.
 #[derive(Default)]
 pub struct Targets {
     this_pass: Memo,
-    last_pass: Memo,
+    last_reconcile: Memo,
 }
 
 /// By blueprint and recipient.
 type Memo = HashMap<(String, Recipient), Result<Arc<Rendered>, Problem>>;
 
 impl Targets {
-    pub fn for_next_pass(self) -> Self {
+    pub fn for_next_reconcile(self) -> Self {
         Self {
             this_pass: Memo::new(),
-            last_pass: self.this_pass,
+            last_reconcile: self.this_pass,
         }
     }
 
@@ -86,7 +86,7 @@ impl Targets {
             .this_pass
             .entry((blueprint.hash.clone(), recipient.clone()));
         let rendered = entry.or_insert_with_key(|key| {
-            self.last_pass
+            self.last_reconcile
                 .remove(key)
                 .unwrap_or_else(|| render(blueprint, recipient))
         });

@@ -44,9 +44,9 @@ pub fn last_finished(history: &[Arc<StoredRevision>], current: &Revision) -> Opt
         .iter()
         .filter(|stored| stored.revision().is_some_and(|it| !is_same(&it, current)));
     others
-        .flat_map(|stored| stored.chapters())
-        .filter(|chapter| chapter.ending == Ending::Finished)
-        .map(|chapter| chapter.number)
+        .flat_map(|stored| stored.history_entries())
+        .filter(|entry| entry.ending == Ending::Finished)
+        .map(|entry| entry.number)
         .max()
 }
 

@@ -15,31 +15,34 @@ const BUCKETS: [f64; 40] = [
 ];
 
 #[derive(Clone, Copy)]
-pub enum PassResult {
+pub enum ReconcileResult {
     Success,
     Error,
-    /// The reconcile asked for another pass, ahead of the periodic one.
+    /// The reconcile asked for another reconcile, ahead of the periodic one.
     RequeueAfter,
 }
 
-pub struct Passes {
+pub struct ReconcileMetrics {
     time: Histogram,
     total: Family<[(&'static str, &'static str); 1], Counter>,
     errors: Counter,
 }
 
-impl Passes {
+impl ReconcileMetrics {
     pub fn new() -> Self {
-        let passes = Self {
+        let reconciles = Self {
             time: Histogram::new(BUCKETS),
             total: Family::default(),
             errors: Counter::default(),
         };
         // A rate misses the first count of a series that didn't start at zero.
         for result in ["success", "error", "requeue", "requeue_after"] {
-            passes.total.get_or_create(&[("result", result)]).inc_by(0);
+            reconciles
+                .total
+                .get_or_create(&[("result", result)])
+                .inc_by(0);
         }
-        passes
+        reconciles
     }
 
     pub fn register(&self, root: &mut Registry) {
@@ -48,18 +51,18 @@ impl Passes {
             .sub_registry_with_label(("controller".into(), "horizon".into()));
         theirs.register(
             "reconcile_time_seconds",
-            "Time of a pass",
+            "Time of a reconcile",
             self.time.clone(),
         );
-        theirs.register("reconcile", "Passes by result", self.total.clone());
-        theirs.register("reconcile_errors", "Failed passes", self.errors.clone());
+        theirs.register("reconcile", "Reconciles by result", self.total.clone());
+        theirs.register("reconcile_errors", "Failed reconciles", self.errors.clone());
     }
 
-    pub fn observe(&self, result: PassResult, took: Duration) {
+    pub fn observe(&self, result: ReconcileResult, took: Duration) {
         let result = match result {
-            PassResult::Success => "success",
-            PassResult::RequeueAfter => "requeue_after",
-            PassResult::Error => {
+            ReconcileResult::Success => "success",
+            ReconcileResult::RequeueAfter => "requeue_after",
+            ReconcileResult::Error => {
                 self.errors.inc();
                 "error"
             }

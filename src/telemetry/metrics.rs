@@ -20,7 +20,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{controller_runtime::Passes, process::Process};
+use super::{controller_runtime::ReconcileMetrics, process::Process};
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
@@ -33,7 +33,7 @@ const OUTCOMES: [&str; 5] = ["ok", "refused", "throttled", "server_error", "no_a
 pub struct Metrics {
     registry: RwLock<Registry>,
     step_duration: Histograms,
-    pub passes: Passes,
+    pub reconciles: ReconcileMetrics,
     pub step_errors: Family<Labels, Counter>,
     pub admissions: Family<Labels, Counter>,
     pub admission_duration: Histogram,
@@ -61,7 +61,7 @@ impl Metrics {
         let metrics = Self {
             registry: RwLock::default(),
             step_duration: Family::new_with_constructor(seconds),
-            passes: Passes::new(),
+            reconciles: ReconcileMetrics::new(),
             step_errors: Family::default(),
             admissions: Family::default(),
             admission_duration: Histogram::new([
@@ -85,11 +85,11 @@ impl Metrics {
     fn register(&self) {
         let mut root = self.registry.write();
         root.register_collector(Box::new(Process::new()));
-        self.passes.register(&mut root);
+        self.reconciles.register(&mut root);
         let ours = root.sub_registry_with_prefix("horizon_operator");
         ours.register(
             "reconcile_duration_seconds",
-            "Time spent in each step of a pass",
+            "Time spent in each step of a reconcile",
             self.step_duration.clone(),
         );
         ours.register(

@@ -18,7 +18,7 @@ use crate::{
     },
     client::ClusterClient,
     meta::{ApiError, Key, kinds, names},
-    registry::{clusters::Unavailable, hub::Hub, registration::registered::Standing},
+    registry::{clusters::Unavailable, hub::Hub, registration::registered::NameClaim},
 };
 
 /// Well within the API server's ten seconds for a webhook.
@@ -167,7 +167,7 @@ fn client_for(hub: &Hub, target: Option<&str>) -> Result<ClusterClient, ApiError
     // Another shard's cluster, or one that was only just registered.
     if let Some(secret) = hub.registry.get(target)
         && let Ok(registration) = &secret.registration
-        && secret.standing == Standing::Holder
+        && secret.name_claim == NameClaim::Holder
         && registration.plugin.is_none()
         && hub.registry.policy.admit(registration).is_ok()
     {

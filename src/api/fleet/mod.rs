@@ -302,7 +302,7 @@ pub struct FleetStatus {
     /// Ready, Progressing and Stalled.
     #[serde(default)]
     pub conditions: Conditions,
-    /// The generation that the last pass saw.
+    /// The generation that the last reconcile saw.
     pub observed_generation: Option<i64>,
     /// The number of clusters that should have a member.
     pub desired_members: Option<i64>,

@@ -11,10 +11,10 @@ pub struct HorizonStatus {
     /// One condition for each step, Ready and Available.
     #[serde(default)]
     pub conditions: Conditions,
-    /// The generation that the last pass saw, whether or not it succeeded.
+    /// The generation that the last reconcile saw, whether or not it succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    /// Of a fleet's member: a hash of the pinned Secret and ConfigMap values that the last pass saw.
+    /// Of a fleet's member: a hash of the pinned Secret and ConfigMap values that the last reconcile saw.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_pins: Option<String>,
     /// Why it is not Ready: the reason of the first step that fails, or NoReadyPod if it is down for no known cause.

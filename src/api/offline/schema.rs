@@ -6,7 +6,7 @@ use kube::{
 };
 use serde_json::Value;
 
-use super::structure::{Report, Structure};
+use super::structure::{SchemaErrors, Structure};
 use crate::api::{
     crds,
     field_error::{FieldError, Verdict},
@@ -49,7 +49,7 @@ impl Schema {
         decode: impl FnOnce(&Value) -> Result<T, FieldError>,
         webhook: impl FnOnce(&T) -> Verdict,
     ) -> Admitted<T> {
-        let Report {
+        let SchemaErrors {
             errors: structural,
             misshapen,
             oversized,

@@ -12,7 +12,7 @@ pub struct Structure {
 }
 
 #[derive(Default)]
-pub struct Report {
+pub struct SchemaErrors {
     pub errors: Vec<FieldError>,
     /// A field is missing or of the wrong type, so CEL rules can't be evaluated.
     pub misshapen: bool,
@@ -35,13 +35,13 @@ impl Structure {
         unknown
     }
 
-    pub fn check(&self, spec: &Value) -> Report {
-        let mut report = Report::default();
+    pub fn check(&self, spec: &Value) -> SchemaErrors {
+        let mut report = SchemaErrors::default();
         self.check_value(&self.root, "spec", spec, &mut report);
         report
     }
 
-    fn check_value(&self, schema: &Value, path: &str, value: &Value, report: &mut Report) {
+    fn check_value(&self, schema: &Value, path: &str, value: &Value, report: &mut SchemaErrors) {
         if let Some(error) = wrong_type(schema, path, value) {
             report.misshapen = true;
             report.errors.push(error);
@@ -75,7 +75,7 @@ impl Structure {
         schema: &Value,
         path: &str,
         fields: &Map<String, Value>,
-        report: &mut Report,
+        report: &mut SchemaErrors,
     ) {
         if report.is_too_many(&schema["maxProperties"], path, fields.len()) {
             return;
@@ -98,7 +98,7 @@ impl Structure {
         }
     }
 
-    fn check_text(&self, schema: &Value, path: &str, text: &str, report: &mut Report) {
+    fn check_text(&self, schema: &Value, path: &str, text: &str, report: &mut SchemaErrors) {
         let length = text.chars().count() as u64;
         if let Some(most) = schema["maxLength"].as_u64()
             && length > most
@@ -127,7 +127,7 @@ impl Structure {
     }
 }
 
-impl Report {
+impl SchemaErrors {
     fn is_too_many(&mut self, most: &Value, path: &str, count: usize) -> bool {
         let Some(most) = most.as_u64().filter(|most| count as u64 > *most) else {
             return false;

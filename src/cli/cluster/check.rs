@@ -59,7 +59,7 @@ pub struct Args {
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-enum Verdict {
+enum CheckResult {
     Ok,
     /// Dashboards run, but something is amiss.
     Warning,
@@ -69,15 +69,15 @@ enum Verdict {
 #[derive(Serialize)]
 struct Row {
     check: &'static str,
-    result: Verdict,
+    result: CheckResult,
     detail: String,
 }
 
 #[derive(Default)]
-struct Report(Vec<Row>);
+struct CheckReport(Vec<Row>);
 
-impl Report {
-    fn add(&mut self, check: &'static str, result: Verdict, detail: impl Into<String>) {
+impl CheckReport {
+    fn add(&mut self, check: &'static str, result: CheckResult, detail: impl Into<String>) {
         self.0.push(Row {
             check,
             result,
@@ -88,7 +88,7 @@ impl Report {
     /// Notes a failure, after which nothing more can be tried.
     fn need<T>(&mut self, check: &'static str, outcome: Result<T, String>) -> Option<T> {
         outcome
-            .map_err(|detail| self.add(check, Verdict::Failed, detail))
+            .map_err(|detail| self.add(check, CheckResult::Failed, detail))
             .ok()
     }
 }
@@ -115,7 +115,7 @@ pub async fn run(
             .await
             .unwrap_or_default(),
     };
-    let mut report = Report::default();
+    let mut report = CheckReport::default();
     if let Some(session) = subject.connect(policy, &mut report).await {
         let namespaces = args
             .namespaces
@@ -130,7 +130,7 @@ pub async fn run(
             .await;
     }
 
-    let has_passed = report.0.iter().all(|row| row.result != Verdict::Failed);
+    let has_passed = report.0.iter().all(|row| row.result != CheckResult::Failed);
     let cells = |row: &Row| vec![row.check.into(), row.result.to_string(), row.detail.clone()];
     output::print_before_exit_code(match args.output {
         Format::Table => output::table(&["CHECK", "RESULT", "DETAIL"], report.0.iter().map(cells))?,
@@ -147,10 +147,10 @@ pub async fn run(
 }
 
 impl Subject {
-    async fn connect(&self, policy: &Policy, report: &mut Report) -> Option<Session> {
+    async fn connect(&self, policy: &Policy, report: &mut CheckReport) -> Option<Session> {
         let config = self.configuration(policy, report).await?;
         let reached = report.need("address", dial(&config).await)?;
-        report.add("address", Verdict::Ok, reached);
+        report.add("address", CheckResult::Ok, reached);
 
         let (url, (verdict, detail)) = (config.cluster_url.to_string(), protection(&config));
         let client = report.need(
@@ -178,7 +178,7 @@ impl Subject {
             .map(|it| format!(", until {}", it.until));
         report.add(
             "login",
-            Verdict::Ok,
+            CheckResult::Ok,
             format!(
                 "Kubernetes {} accepts the credential{}{}",
                 session.version,
@@ -189,7 +189,7 @@ impl Subject {
         Some(session)
     }
 
-    async fn configuration(&self, policy: &Policy, report: &mut Report) -> Option<Config> {
+    async fn configuration(&self, policy: &Policy, report: &mut CheckReport) -> Option<Config> {
         self.note_source(report);
         let registration = report.need(
             "registration",
@@ -201,7 +201,7 @@ impl Subject {
         let mut credentials = report.need("registration", policy.admit(&registration))?;
         report.add(
             "registration",
-            Verdict::Ok,
+            CheckResult::Ok,
             self.registered.origin.describe(),
         );
 
@@ -214,13 +214,13 @@ impl Subject {
             });
         let config = report.need("plugin", config)?;
         if registration.plugin.is_some() {
-            report.add("plugin", Verdict::Ok, "it gives a credential");
+            report.add("plugin", CheckResult::Ok, "it gives a credential");
         }
         Some(Arc::unwrap_or_clone(config))
     }
 
     /// As the operator sees it, since only it reads every source.
-    fn note_source(&self, report: &mut Report) {
+    fn note_source(&self, report: &mut CheckReport) {
         let Some(conditions) = self.target.as_ref().map(|target| &target.status.conditions) else {
             return;
         };
@@ -236,9 +236,9 @@ impl Subject {
         report.add(
             "source",
             if is_the_obstacle {
-                Verdict::Failed
+                CheckResult::Failed
             } else {
-                Verdict::Warning
+                CheckResult::Warning
             },
             &notice.message,
         );
@@ -248,7 +248,7 @@ impl Subject {
         format!("the cluster {}", diagnose(error, &self.registered).message)
     }
 
-    fn compare_identity(&self, session: &Session, report: &mut Report) {
+    fn compare_identity(&self, session: &Session, report: &mut CheckReport) {
         let id = &session.cluster_id;
         let has_moved = |horizon: &&StoredHorizon| {
             horizon
@@ -260,13 +260,13 @@ impl Subject {
         match self.residents.iter().find(has_moved) {
             Some(horizon) => report.add(
                 "identity",
-                Verdict::Warning,
+                CheckResult::Warning,
                 format!(
                     "this is another cluster than the one that Horizon {} runs on",
                     horizon.key
                 ),
             ),
-            None => report.add("identity", Verdict::Ok, id),
+            None => report.add("identity", CheckResult::Ok, id),
         }
     }
 
@@ -274,7 +274,7 @@ impl Subject {
         &self,
         client: &ClusterClient,
         namespaces: &Namespaces,
-        report: &mut Report,
+        report: &mut CheckReport,
     ) {
         let review = permissions::access().review_each(client, namespaces).await;
         let Some(review) = report.need(
@@ -287,14 +287,14 @@ impl Subject {
             let place = namespaces.list().unwrap_or("all namespaces".into());
             return report.add(
                 "permissions",
-                Verdict::Ok,
+                CheckResult::Ok,
                 format!("each is granted in {place}"),
             );
         }
         let verdict = if review.blocks {
-            Verdict::Failed
+            CheckResult::Failed
         } else {
-            Verdict::Warning
+            CheckResult::Warning
         };
         for missing in &review.missing {
             report.add("permissions", verdict, format!("it may not {missing}"));
@@ -307,7 +307,7 @@ impl Subject {
         &self,
         client: &ClusterClient,
         namespaces: &Namespaces,
-        report: &mut Report,
+        report: &mut CheckReport,
     ) {
         let residents = self
             .residents
@@ -336,29 +336,30 @@ impl Subject {
             };
             let (verdict, detail) = match proxied.probe(Check::LoginPage, None).await {
                 None => (
-                    Verdict::Failed,
+                    CheckResult::Failed,
                     "the API server's service proxy gives no answer; check what stands in front \
                      of it"
                         .into(),
                 ),
                 Some(found) if found.reason == Reason::HealthCheckFailed => {
-                    (Verdict::Failed, found.message)
+                    (CheckResult::Failed, found.message)
                 }
                 Some(found)
                     if *service.name == *NO_SERVICE && found.reason == Reason::EndpointNotReady =>
                 {
                     (
-                        Verdict::Ok,
+                        CheckResult::Ok,
                         "the service proxy answers; there is no dashboard to ask yet".into(),
                     )
                 }
-                Some(found) if found.reason == Reason::EndpointNotReady => {
-                    (Verdict::Warning, format!("{service}: {}", found.message))
-                }
+                Some(found) if found.reason == Reason::EndpointNotReady => (
+                    CheckResult::Warning,
+                    format!("{service}: {}", found.message),
+                ),
                 Some(found) if found.holds => {
-                    (Verdict::Ok, format!("{service}: {}", found.message))
+                    (CheckResult::Ok, format!("{service}: {}", found.message))
                 }
-                Some(found) => (Verdict::Failed, format!("{service}: {}", found.message)),
+                Some(found) => (CheckResult::Failed, format!("{service}: {}", found.message)),
             };
             report.add("probe", verdict, detail);
         }
@@ -390,16 +391,16 @@ fn port(url: &Uri) -> u16 {
     })
 }
 
-fn protection(config: &Config) -> (Verdict, &'static str) {
+fn protection(config: &Config) -> (CheckResult, &'static str) {
     if config.cluster_url.scheme_str() == Some("http") {
-        (Verdict::Warning, "there is none; use https://")
+        (CheckResult::Warning, "there is none; use https://")
     } else if config.accept_invalid_certs {
         (
-            Verdict::Warning,
+            CheckResult::Warning,
             "the server's certificate is not checked; give its CA",
         )
     } else {
-        (Verdict::Ok, "the server's certificate is trusted")
+        (CheckResult::Ok, "the server's certificate is trusted")
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{
         validate::Validated,
     },
     cli::{changes, redaction::SETTINGS},
-    dashboard::foresight::{self, Sources},
+    dashboard::restarts::{self, Sources},
     meta::{Data, Key},
     registry::identity,
     render::{Dashboard, Options},
@@ -80,7 +80,7 @@ pub fn compare(
         None => Err("the spec that it has now is invalid"),
         Some(old) => {
             let values = &digests(old, &old_pins, &contents.live);
-            foresight::restarts(
+            restarts::predict(
                 running,
                 &Sources { spec: old, values },
                 &Sources {

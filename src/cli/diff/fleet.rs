@@ -13,7 +13,7 @@ use crate::{
     cli::{changes, listing::Listing},
     rollout::{
         stored::StoredFleet,
-        survey::{MemberState, Seat},
+        survey::{MemberState, MemberSurvey},
     },
 };
 
@@ -42,8 +42,8 @@ pub fn add_members(item: &mut Item, live: Option<&Side>, next: &Side, contents: 
     let is_new_revision = before
         .as_ref()
         .is_none_or(|before| before.revision != after.revision);
-    let seats = before.iter().flat_map(|before| &before.seats);
-    let seats: BTreeMap<_, _> = seats.map(|seat| (&seat.cluster, seat)).collect();
+    let members = before.iter().flat_map(|before| &before.members);
+    let members: BTreeMap<_, _> = members.map(|member| (&member.cluster, member)).collect();
     let horizons: BTreeMap<_, _> = listing
         .horizons
         .iter()
@@ -51,27 +51,27 @@ pub fn add_members(item: &mut Item, live: Option<&Side>, next: &Side, contents: 
         .collect();
 
     let (mut behind, mut has_moves) = (0, !after.leaving.is_empty());
-    for seat in &after.seats {
-        let was = seats.get(&seat.cluster).copied();
-        let hash = |seat: &Seat| Some(seat.target.as_ref()?.target.hash.clone());
+    for member in &after.members {
+        let was = members.get(&member.cluster).copied();
+        let hash = |member: &MemberSurvey| Some(member.target.as_ref()?.target.hash.clone());
         let is_new_target = is_new_revision
             || is_resumed
-            || was.is_none_or(|was| hash(was) != hash(seat) || is_released(was, seat));
-        has_moves |= is_new_target && !seat.is_at_target;
-        behind += usize::from(!is_new_target && !seat.is_at_target && seat.target.is_some());
-        let running = horizons.get(&seat.name).copied();
-        if let Some(difference) = of_member(was, seat, running, is_new_target, contents) {
+            || was.is_none_or(|was| hash(was) != hash(member) || is_released(was, member));
+        has_moves |= is_new_target && !member.is_at_target;
+        behind += usize::from(!is_new_target && !member.is_at_target && member.target.is_some());
+        let running = horizons.get(&member.name).copied();
+        if let Some(difference) = of_member(was, member, running, is_new_target, contents) {
             item.add(
                 Place {
-                    cluster: seat.cluster.to_string(),
-                    wave: Some(seat.wave.clone()),
+                    cluster: member.cluster.to_string(),
+                    wave: Some(member.wave.clone()),
                 },
                 difference,
             );
         }
     }
     for cluster in &after.leaving {
-        if let Some(was) = seats.get(cluster) {
+        if let Some(was) = members.get(cluster) {
             let effect = if spec.removal == RemovalPolicy::Keep {
                 Effect::Detached
             } else {
@@ -99,26 +99,26 @@ pub fn add_members(item: &mut Item, live: Option<&Side>, next: &Side, contents: 
 }
 
 /// Whether the apply lets through a change that the hub has already.
-fn is_released(was: &Seat, seat: &Seat) -> bool {
-    was.state == MemberState::Held && seat.state != MemberState::Held
-        || was.needs_approval && !seat.needs_approval
+fn is_released(was: &MemberSurvey, member: &MemberSurvey) -> bool {
+    was.state == MemberState::Held && member.state != MemberState::Held
+        || was.needs_approval && !member.needs_approval
 }
 
 fn of_member(
-    was: Option<&Seat>,
-    seat: &Seat,
+    was: Option<&MemberSurvey>,
+    member: &MemberSurvey,
     running: Option<&StoredHorizon>,
     is_new_target: bool,
     contents: &Contents,
 ) -> Option<Difference> {
-    let Some(target) = &seat.target else {
+    let Some(target) = &member.target else {
         let is_news = was.is_none_or(|was| was.target.is_some());
         return is_news.then(|| Difference {
-            problem: seat.message.clone(),
+            problem: member.message.clone(),
             ..Difference::of(Effect::Invalid)
         });
     };
-    let moves = is_new_target && !seat.is_at_target;
+    let moves = is_new_target && !member.is_at_target;
     let mut difference = match running {
         Some(running) => dashboard::compare(
             running,
@@ -131,12 +131,13 @@ fn of_member(
             Effect::Changed
         }),
     };
-    difference.is_held = moves && seat.state == MemberState::Held;
+    difference.is_held = moves && member.state == MemberState::Held;
     if let Some(was) = was.filter(|was| was.target.is_some()) {
-        let place = |seat: &Seat| json!({"metadata": seat.metadata, "wave": seat.wave});
+        let place =
+            |member: &MemberSurvey| json!({"metadata": member.metadata, "wave": member.wave});
         difference
             .fields
-            .extend(changes::between(&place(was), &place(seat)));
+            .extend(changes::between(&place(was), &place(member)));
     }
     difference.is_change().then_some(difference)
 }

@@ -49,12 +49,12 @@ pub async fn approve(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
 
     let released = match &survey {
         Some(survey) => {
-            let seats = survey
-                .seats
+            let members = survey
+                .members
                 .iter()
-                .filter(|seat| seat.wave == *wave && seat.needs_approval);
-            seats
-                .map(|seat| &*seat.cluster)
+                .filter(|member| member.wave == *wave && member.needs_approval);
+            members
+                .map(|member| &*member.cluster)
                 .collect::<Vec<_>>()
                 .join(", ")
         }
@@ -140,11 +140,11 @@ pub async fn skip(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
 fn next_after<'a>(survey: &'a Survey, wave: &str) -> Option<(&'a WaveSurvey, Vec<&'a str>)> {
     let mut later = survey.waves.iter().skip_while(|it| it.name != wave).skip(1);
     later.find_map(|next| {
-        let seats = survey
-            .seats
+        let members = survey
+            .members
             .iter()
-            .filter(|seat| seat.wave == next.name && seat.is_waiting());
-        let clusters: Vec<_> = seats.map(|seat| &*seat.cluster).collect();
+            .filter(|member| member.wave == next.name && member.is_waiting());
+        let clusters: Vec<_> = members.map(|member| &*member.cluster).collect();
         (!clusters.is_empty()).then_some((next, clusters))
     })
 }

@@ -18,7 +18,7 @@ use crate::{
         output::{self, Format},
     },
     rollout::stored::{
-        progress::{Chapter, Decision, Ending},
+        progress::{Decision, Ending, HistoryEntry},
         revision::{Revision, StoredRevision},
     },
 };
@@ -132,34 +132,34 @@ fn changed_values(old: &Pins, new: &Pins) -> Vec<String> {
 
 /// Oldest first.
 pub fn entries(revisions: &[Arc<StoredRevision>]) -> Vec<Entry> {
-    let mut chapters = Vec::new();
+    let mut history_entries = Vec::new();
     for stored in revisions {
-        chapters.extend(
+        history_entries.extend(
             stored
-                .chapters()
+                .history_entries()
                 .into_iter()
-                .map(|chapter| (chapter, stored)),
+                .map(|entry| (entry, stored)),
         );
     }
-    chapters.sort_by_key(|(chapter, _)| chapter.number);
-    let newest = chapters.last().map(|(chapter, _)| chapter.number);
+    history_entries.sort_by_key(|(entry, _)| entry.number);
+    let newest = history_entries.last().map(|(entry, _)| entry.number);
 
     let mut entries: Vec<Entry> = Vec::new();
     for (
-        Chapter {
+        HistoryEntry {
             number,
             ending,
-            story,
+            details,
         },
         stored,
-    ) in chapters
+    ) in history_entries
     {
         let (before, content) = (entries.last(), stored.revision());
         let old = before.and_then(|entry| entry.content.as_deref());
         let entry = Entry {
             number,
             name: stored.name.clone(),
-            time: time(story.began),
+            time: time(details.began),
             outcome: match ending {
                 Ending::Finished => Outcome::Finished,
                 Ending::Failed => Outcome::Failed,
@@ -167,8 +167,8 @@ pub fn entries(revisions: &[Arc<StoredRevision>]) -> Vec<Entry> {
                 Ending::Unfinished if Some(number) == newest => Outcome::InProgress,
                 Ending::Unfinished => Outcome::Superseded,
             },
-            cause: story.cause,
-            decisions: story.decisions.into_iter().map(Signed::from).collect(),
+            cause: details.cause,
+            decisions: details.decisions.into_iter().map(Signed::from).collect(),
             since: before.filter(|_| old.is_some()).map(|entry| entry.number),
             changes: content
                 .as_ref()

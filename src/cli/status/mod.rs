@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::{sync::Notify, time::Instant};
 
 use self::{
-    report::Report,
+    report::StatusReport,
     rows::{FleetRow, HorizonRow},
 };
 use super::{
@@ -120,8 +120,8 @@ impl View {
             .with_context(|| format!("can't list the hub's {}", kind.plural))
     }
 
-    fn report(&self, leaders: Leaders) -> Report {
-        Report {
+    fn report(&self, leaders: Leaders) -> StatusReport {
+        StatusReport {
             fleets: rows(&self.fleets),
             horizons: rows(&self.horizons),
             leaders,
@@ -189,7 +189,7 @@ async fn keep_printing(args: &Args, view: &View, mut leaders: Leaders) -> anyhow
     }
 }
 
-fn select(args: &Args, report: &mut Report) {
+fn select(args: &Args, report: &mut StatusReport) {
     if let Some(name) = &args.name {
         report.keep_named(name);
     }
@@ -199,7 +199,7 @@ fn select(args: &Args, report: &mut Report) {
 }
 
 /// Applies `--failing` last, because "none fails" and "none matches" are different news.
-fn page(args: &Args, scope: &Scope, report: &mut Report) -> anyhow::Result<String> {
+fn page(args: &Args, scope: &Scope, report: &mut StatusReport) -> anyhow::Result<String> {
     let is_filtered = args.name.is_some() || args.cluster.is_some() || args.selector.is_some();
     let none_matches = report.is_empty();
     if args.failing {

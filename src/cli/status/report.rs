@@ -10,13 +10,13 @@ use super::rows::{FleetRow, HorizonRow};
 use crate::cli::{leaders::Leaders, output};
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct StatusReport {
     pub fleets: Vec<Arc<FleetRow>>,
     pub horizons: Vec<Arc<HorizonRow>>,
     pub leaders: Leaders,
 }
 
-impl Report {
+impl StatusReport {
     pub fn is_empty(&self) -> bool {
         self.fleets.is_empty() && self.horizons.is_empty()
     }
@@ -98,7 +98,7 @@ mod tests {
             }))))
         };
         let lines = |count| {
-            let report = Report {
+            let report = StatusReport {
                 fleets: Vec::new(),
                 horizons: (0..count).map(row).collect(),
                 leaders: Leaders::default(),

@@ -15,7 +15,7 @@ pub struct Cache<T> {
     reduce: Reducer<T>,
     state: Mutex<State<T>>,
     /// Of a list that has ended, and of `want`.
-    news: Notify,
+    changed: Notify,
     listeners: RwLock<Vec<Listener<T>>>,
     health_listeners: RwLock<Vec<Box<dyn Fn() + Send + Sync>>>,
 }
@@ -67,7 +67,7 @@ impl<T> Cache<T> {
                 health: None,
                 is_wanted: false,
             }),
-            news: Notify::new(),
+            changed: Notify::new(),
             listeners: RwLock::default(),
             health_listeners: RwLock::default(),
         })
@@ -96,7 +96,7 @@ impl<T> Cache<T> {
     /// Keeps the collection watched, even while it is empty.
     pub fn want(&self) {
         self.state.lock().is_wanted = true;
-        self.news.notify_waiters();
+        self.changed.notify_waiters();
     }
 
     fn is_wanted(&self) -> bool {
@@ -155,12 +155,12 @@ impl<T> Cache<T> {
 
     async fn wait_for<R>(&self, look: impl Fn(&State<T>) -> Option<R>) -> R {
         loop {
-            // Made before the look, so that no news falls between the two.
-            let news = self.news.notified();
+            // Made before the look, so that no change falls between the two.
+            let changed = self.changed.notified();
             if let Some(found) = look(&self.state.lock()) {
                 return found;
             }
-            news.await;
+            changed.await;
         }
     }
 
@@ -200,7 +200,7 @@ impl<T> Cache<T> {
             .collect()
     }
 
-    /// Runs a request and keeps its reply until the watch catches up, so that the next pass
+    /// Runs a request and keeps its reply until the watch catches up, so that the next reconcile
     /// doesn't repeat a write.
     pub async fn keep(&self, request: impl Future<Output = Result<Object>>) -> Result<Object> {
         let lists_before = self.state.lock().lists;
@@ -345,13 +345,13 @@ impl<T> Cache<T> {
         for change in &changes {
             self.notify(change);
         }
-        self.news.notify_waiters();
+        self.changed.notify_waiters();
     }
 
     /// Gives whether the health has changed.
     fn set_health(&self, health: Result<()>) -> bool {
         let has_changed = self.state.lock().health.replace(health.clone()) != Some(health);
-        self.news.notify_waiters();
+        self.changed.notify_waiters();
         if has_changed {
             for listener in self.health_listeners.read_recursive().iter() {
                 listener();

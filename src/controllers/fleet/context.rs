@@ -1,4 +1,4 @@
-//! What the passes over all fleets share.
+//! What the reconciles of all fleets share.
 
 use std::sync::Arc;
 
@@ -27,9 +27,9 @@ pub struct Context {
     pub snapshots: [Arc<Cache<Snapshot>>; 2],
     /// `None` if there is no other shard, or none has a Lease.
     pub shards: Option<ShardLeases>,
-    /// What each fleet's last pass rendered.
+    /// What each fleet's last reconcile rendered.
     pub targets: DashMap<Key, Targets>,
-    /// No pass over the fleet starts before then.
+    /// No reconcile of the fleet starts before then.
     pub rests_until: DashMap<Key, Instant>,
     pub memories: DashMap<Key, Memory>,
     /// When this process began to lead, by the wall clock and by the monotonic one.

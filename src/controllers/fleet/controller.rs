@@ -1,4 +1,4 @@
-//! Starts the controller, and decides what wakes a fleet.
+//! Starts the controller, and decides what triggers a fleet.
 
 use std::sync::Arc;
 
@@ -102,7 +102,7 @@ fn trigger_the_fleet_concerned(context: &Arc<Context>, controller: &Controller) 
     context
         .fleets
         .subscribe(move |change| match (&change.old, &change.new) {
-            (Some(old), Some(new)) if !needs_a_pass(old, new) => {}
+            (Some(old), Some(new)) if !needs_a_reconcile(old, new) => {}
             (_, Some(_)) => fleets.trigger(change.key.clone()),
             (_, None) => listener.forget(&change.key),
         });
@@ -127,9 +127,9 @@ fn trigger_the_fleet_concerned(context: &Arc<Context>, controller: &Controller) 
         }
     });
     let (fleets, stored) = (controller.clone(), context.fleets.clone());
-    context.hub.user_objects.subscribe(move |news| {
-        if *news.cluster == Placement::Hub && !news.may_be_a_child {
-            for (key, _) in stored.with_prefix(&news.key.sibling("")) {
+    context.hub.user_objects.subscribe(move |changed| {
+        if *changed.cluster == Placement::Hub && !changed.may_be_a_child {
+            for (key, _) in stored.with_prefix(&changed.key.sibling("")) {
                 fleets.trigger(key);
             }
         }
@@ -175,7 +175,7 @@ fn is_a_repeated_login(old: &StoredHorizon, new: &StoredHorizon) -> bool {
 }
 
 /// Our own status write needs none. A wiped status does.
-fn needs_a_pass(old: &StoredFleet, new: &StoredFleet) -> bool {
+fn needs_a_reconcile(old: &StoredFleet, new: &StoredFleet) -> bool {
     old.uid != new.uid
         || old.generation != new.generation
         || old.annotations != new.annotations

@@ -1,4 +1,4 @@
-//! One pass over one fleet, and the one place where its status is written.
+//! One reconcile of one fleet, and the one place where its status is written.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,7 +15,7 @@ use crate::{
             self,
             membership::teardown::{self, Teardown},
         },
-        status::{self, Report},
+        status::{self, FleetReport},
         stored::{Spec, StoredFleet},
     },
 };
@@ -23,15 +23,15 @@ use crate::{
 const RETRY: Duration = Duration::from_secs(2);
 /// For what no watch announces, such as a name that has come free.
 const RECHECK: Duration = Duration::from_secs(15);
-/// Members change in bursts, which one pass then sees together. kube's own debounce starts anew at
-/// each trigger, so a steady stream of changes would put the pass off for good.
+/// Members change in bursts, which one reconcile then sees together. kube's own debounce starts anew at
+/// each trigger, so a steady stream of changes would put the reconcile off for good.
 const LEAST_REST: Duration = Duration::from_millis(100);
-/// A pass looks at every cluster, so with more of them passes are rarer, and see more changes at
-/// once. So a fleet's share of the thread stays about the same at any size.
+/// A reconcile looks at every cluster, so with more of them reconciles are rarer, and see more
+/// changes at once. So a fleet's share of the thread stays about the same at any size.
 const REST_PER_CLUSTER: Duration = Duration::from_micros(500);
 const RECHECK_PER_CLUSTER: Duration = Duration::from_millis(15);
 
-#[tracing::instrument(name = "pass", skip_all, fields(fleet = %fleet.key))]
+#[tracing::instrument(name = "reconcile", skip_all, fields(fleet = %fleet.key))]
 pub async fn reconcile(fleet: Arc<StoredFleet>, context: Arc<Context>) -> Result<Action> {
     if let Some(until) = context.rests_until.get(&fleet.key)
         && let Some(rest) = until.checked_duration_since(Instant::now())
@@ -96,7 +96,7 @@ async fn tear_down(
     context: &Context,
     hub: &ClusterClient,
     fleet: &StoredFleet,
-) -> Result<Option<Report>> {
+) -> Result<Option<FleetReport>> {
     if !fleet.has_finalizer(FLEET_FINALIZER) {
         return Ok(None);
     }
@@ -120,7 +120,7 @@ async fn converge(
     context: &Context,
     hub: &ClusterClient,
     fleet: &StoredFleet,
-) -> Result<(Report, Duration)> {
+) -> Result<(FleetReport, Duration)> {
     if !fleet.has_finalizer(FLEET_FINALIZER) {
         match apply::add_finalizer(context, hub, fleet).await {
             Ok(()) => {}
@@ -151,10 +151,10 @@ async fn roll(
     hub: &ClusterClient,
     fleet: &StoredFleet,
     spec: &Spec,
-) -> Result<(Report, Duration)> {
-    let last_pass = context.targets.remove(&fleet.key);
-    let mut targets = last_pass
-        .map(|(_, targets)| targets.for_next_pass())
+) -> Result<(FleetReport, Duration)> {
+    let last_reconcile = context.targets.remove(&fleet.key);
+    let mut targets = last_reconcile
+        .map(|(_, targets)| targets.for_next_reconcile())
         .unwrap_or_default();
     let observed = observe::observe(context, fleet, spec, &mut targets).await?;
     let clusters = u32::try_from(observed.clusters.len()).unwrap_or(u32::MAX);

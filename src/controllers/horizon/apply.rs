@@ -33,7 +33,7 @@ use crate::{
     telemetry::metrics::METRICS,
 };
 
-/// `started` is when the pass began, so that the first step's time includes the reading.
+/// `started` is when the reconcile began, so that the first step's time includes the reading.
 pub async fn apply(
     context: &Context,
     horizon: &StoredHorizon,
@@ -77,7 +77,7 @@ pub async fn apply(
     }
 }
 
-/// A step may have several tasks, and is measured once for each pass.
+/// A step may have several tasks, and is measured once for each reconcile.
 #[derive(Default)]
 struct StepDurations(Vec<(Step, Duration)>);
 
@@ -201,7 +201,7 @@ impl Writer<'_> {
         self.remove_finalizer().await?;
 
         let horizons = &self.context.hub.horizons;
-        let sequel = match horizons
+        let consequence = match horizons
             .keep(hub.create(api::HORIZON, &key.scope(), &copy))
             .await
         {
@@ -210,7 +210,7 @@ impl Writer<'_> {
         };
         let message = format!(
             "the garbage collector deleted this member, as its fleet is missing or going; the \
-             dashboard keeps running, and {sequel}"
+             dashboard keeps running, and {consequence}"
         );
         self.announce(Event::warning(Reason::MemberRescued, message))
             .await;
@@ -229,7 +229,7 @@ impl Writer<'_> {
     }
 
     async fn abandon(&self, record: &LeftBehind, summary: &str) -> Result<(), Failure> {
-        let sequel = match record.record(&self.context.hub).await {
+        let consequence = match record.record(&self.context.hub).await {
             Ok(()) => "they are deleted when that cluster returns".into(),
             Err(error) if error.is_transient() => {
                 return Err(Failure::of_request(
@@ -241,7 +241,7 @@ impl Writer<'_> {
         };
         self.announce(Event::warning(
             Reason::RemoteChildrenAbandoned,
-            format!("{summary}; {sequel}"),
+            format!("{summary}; {consequence}"),
         ))
         .await;
         Ok(())
@@ -439,7 +439,7 @@ impl Writer<'_> {
     }
 
     fn note_change(&self, verb: &str, kind: Kind, name: &str) {
-        // The login check's Job comes and goes all day, which is no news.
+        // The login check's Job comes and goes all day, which is not worth an Event.
         if kind != kinds::JOB {
             self.note(format!("{verb} {kind} {name}"));
         }

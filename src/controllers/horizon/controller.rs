@@ -57,7 +57,7 @@ pub fn start(
         .subscribe(move |cluster| listener.trigger_all_on(cluster));
     let listener = context.clone();
     hub.user_objects
-        .subscribe(move |news| watches::wake_those_that_name(&listener, news));
+        .subscribe(move |changed| watches::trigger_those_that_name(&listener, changed));
     // Until the registrations' first list has ended, no Horizon on a target is known to be ours.
     let (listener, registrations) = (context.clone(), hub.registry.entries.clone());
     spawn_until(stop, async move {
@@ -73,7 +73,7 @@ fn watch_horizons(context: Arc<Context>, stop: CancellationToken) {
     let store = store_of(&horizons);
     horizons.subscribe(move |change| match (&change.old, &change.new) {
         (Some(old), Some(new)) if old.uid == new.uid => {
-            if needs_a_pass(old, new) {
+            if needs_a_reconcile(old, new) {
                 context.trigger(new);
             }
         }
@@ -123,7 +123,7 @@ fn start_workers(
 
 /// Our own writes, of the status and the finalizer, need none. A wiped status does, and
 /// so does a stored login result, as its Job can now go.
-fn needs_a_pass(old: &StoredHorizon, new: &StoredHorizon) -> bool {
+fn needs_a_reconcile(old: &StoredHorizon, new: &StoredHorizon) -> bool {
     old.generation != new.generation
         || old.is_deleting != new.is_deleting
         || old.annotations != new.annotations

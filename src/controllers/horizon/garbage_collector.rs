@@ -68,7 +68,7 @@ pub fn start(hub: Arc<Hub>, records: Arc<Cache<LeftBehind>>, stop: &Cancellation
 }
 
 /// Repeats until the cluster's records have been deleted.
-#[tracing::instrument(name = "pass", skip_all, fields(cluster = *cluster))]
+#[tracing::instrument(name = "reconcile", skip_all, fields(cluster = *cluster))]
 async fn reconcile(
     cluster: Arc<String>,
     context: Arc<Context>,
@@ -93,10 +93,10 @@ async fn collect(hub: &Hub, key: &Key, record: &LeftBehind) -> Result<()> {
     let Some(session) = find_cluster(hub, record) else {
         return Ok(());
     };
-    match fate(&successor(hub, &horizon).await?, &session.cluster_id) {
-        Fate::Unknown => return Ok(()),
-        Fate::TakenBack => {}
-        Fate::Orphaned => {
+    match disposition(&successor(hub, &horizon).await?, &session.cluster_id) {
+        Disposition::Unknown => return Ok(()),
+        Disposition::TakenBack => {}
+        Disposition::Orphaned => {
             delete_children(hub, &session, &horizon).await?;
             tracing::info!(%horizon, cluster = record.cluster, "deleted the children that were left behind");
         }
@@ -178,20 +178,20 @@ async fn successor(hub: &Hub, horizon: &Key) -> Result<Successor> {
 }
 
 #[derive(Debug, PartialEq)]
-enum Fate {
+enum Disposition {
     Orphaned,
     TakenBack,
     Unknown,
 }
 
-fn fate(successor: &Successor, left_on: &str) -> Fate {
+fn disposition(successor: &Successor, left_on: &str) -> Disposition {
     match successor {
-        Successor::NoneOnAnyTarget => Fate::Orphaned,
-        Successor::On { cluster_id } if cluster_id == left_on => Fate::TakenBack,
+        Successor::NoneOnAnyTarget => Disposition::Orphaned,
+        Successor::On { cluster_id } if cluster_id == left_on => Disposition::TakenBack,
         Successor::On { cluster_id } if identity::are_distinct(cluster_id, left_on) => {
-            Fate::Orphaned
+            Disposition::Orphaned
         }
-        Successor::On { .. } | Successor::Unsettled => Fate::Unknown,
+        Successor::On { .. } | Successor::Unsettled => Disposition::Unknown,
     }
 }
 
@@ -255,14 +255,14 @@ mod tests {
             cluster_id: id.into(),
         };
         for (successor, left_on, expected) in [
-            (Successor::NoneOnAnyTarget, "a", Fate::Orphaned),
-            (on("a"), "a", Fate::TakenBack),
-            (on("b"), "a", Fate::Orphaned),
-            (on("url-1"), "a", Fate::Unknown),
-            (on("url-1"), "url-2", Fate::Unknown),
-            (Successor::Unsettled, "a", Fate::Unknown),
+            (Successor::NoneOnAnyTarget, "a", Disposition::Orphaned),
+            (on("a"), "a", Disposition::TakenBack),
+            (on("b"), "a", Disposition::Orphaned),
+            (on("url-1"), "a", Disposition::Unknown),
+            (on("url-1"), "url-2", Disposition::Unknown),
+            (Successor::Unsettled, "a", Disposition::Unknown),
         ] {
-            assert_eq!(fate(&successor, left_on), expected);
+            assert_eq!(disposition(&successor, left_on), expected);
         }
     }
 }

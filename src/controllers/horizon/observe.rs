@@ -1,4 +1,4 @@
-//! Reads what a pass needs, from the caches wherever it can. It decides nothing.
+//! Reads what a reconcile needs, from the caches wherever it can. It decides nothing.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -20,8 +20,8 @@ use crate::{
     dashboard::{
         live::{Live, login::CheckPod, rollout::Rollout},
         observed::{
-            Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Pods, Referenced,
-            Store, StoreState, Whereabouts,
+            ClusterView, Connected, Earlier, Existing, FleetState, Listing, Location, Observed,
+            Pods, Referenced, Store, StoreState,
         },
         ownership::{self, Owner},
         plan::pruning,
@@ -50,14 +50,14 @@ pub async fn observe<'a>(
             match owner(context, horizon).await {
                 Ok(owner) => {
                     let seen = connected(watches, horizon, owner, &earlier, must_look).await;
-                    Cluster::Connected(Box::new(seen))
+                    ClusterView::Connected(Box::new(seen))
                 }
-                Err(error) if error.kind == ErrorKind::Conflict => Cluster::Pending,
-                Err(error) => Cluster::NoHubId(error),
+                Err(error) if error.kind == ErrorKind::Conflict => ClusterView::Pending,
+                Err(error) => ClusterView::NoHubId(error),
             }
         }
-        Err(Unavailable::Pending) => Cluster::Pending,
-        Err(Unavailable::Because { message, .. }) => Cluster::Unavailable(message.clone()),
+        Err(Unavailable::Pending) => ClusterView::Pending,
+        Err(Unavailable::Because { message, .. }) => ClusterView::Unavailable(message.clone()),
     };
     let fleet = match &horizon.owning_fleet {
         Some(name) if horizon.is_deleting => Some(fleet_state(context, horizon, name).await),
@@ -70,7 +70,7 @@ pub async fn observe<'a>(
     let allowed = registered.as_ref().and_then(|it| it.namespaces.as_ref());
     Observed {
         horizon,
-        is_welcome: allowed.is_some_and(|it| it.contains(&horizon.key.namespace)),
+        is_namespace_allowed: allowed.is_some_and(|it| it.contains(&horizon.key.namespace)),
         fleet,
         now: meta::now(),
         uptime,
@@ -149,11 +149,11 @@ async fn connected<'a>(
             read_if_uncached(watches.session, &mut seen, name).await;
         }
         if let Some((object, keys)) = references::login_credentials(spec) {
-            let whereabouts = Box::pin(locate(watches, horizon, &object, &keys)).await;
+            let location = Box::pin(locate(watches, horizon, &object, &keys)).await;
             seen.login_credentials = Some(Referenced {
                 object,
                 keys,
-                whereabouts,
+                location,
             });
             seen.login_pod = Box::pin(login_pod(watches.session, horizon, &seen)).await;
         }
@@ -165,7 +165,7 @@ async fn connected<'a>(
     if must_look {
         seen.has_looked = Box::pin(look(watches, horizon, &mut seen)).await;
     }
-    let rollout = seen.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let rollout = seen.main_child(kinds::DEPLOYMENT).and_then(Live::rollout);
     let pods = rollout.map(|rollout| pods(watches, &horizon.key, rollout));
     if let Some(rollout) = rollout
         && spec.key_rotation.is_some()
@@ -193,7 +193,7 @@ async fn look(
         Ok(fetched) => {
             cached.retain(|found| found.key != *key);
             if let Some(object) = fetched {
-                // So that the next pass doesn't go back to what a deaf watch last showed.
+                // So that the next reconcile doesn't go back to what a deaf watch last showed.
                 if let Some(cache) = session
                     .watches
                     .get::<Live>(kind, &session.scope_around(key))
@@ -219,7 +219,7 @@ async fn look(
 fn mask(session: &Session, seen: &Connected) -> Mask {
     let mut mask = session.client.state.mask();
     for named in seen.references.iter().chain(&seen.login_credentials) {
-        if let Ok(Whereabouts::Local(data) | Whereabouts::OnlyOnHub(data)) = &named.whereabouts
+        if let Ok(Location::Local(data) | Location::OnlyOnHub(data)) = &named.location
             && named.object.kind == kinds::SECRET
         {
             for key in &named.keys {
@@ -274,7 +274,7 @@ async fn cached_children(
     let (horizon, spec) = (&stored.key, stored.spec.as_ref().ok());
     let may_have_a_job = spec.is_some_and(|spec| spec.login_check.is_some())
         || stored.status.conditions.get(LOGIN_WORKS).is_some();
-    // Every list is started first, so that the pass waits for all of them at once.
+    // Every list is started first, so that the reconcile waits for all of them at once.
     let mut caches = Vec::new();
     for row in CHILD_KINDS {
         if !watches.session.serves(row.kind) || row.kind == kinds::JOB && !may_have_a_job {
@@ -390,11 +390,11 @@ async fn referenced(
 ) -> Vec<Referenced> {
     let mut all = Vec::new();
     for (object, keys) in references::needed_by(spec) {
-        let whereabouts = locate(watches, horizon, &object, &keys).await;
+        let location = locate(watches, horizon, &object, &keys).await;
         all.push(Referenced {
             object,
             keys,
-            whereabouts,
+            location,
         });
     }
     all
@@ -405,13 +405,13 @@ async fn locate(
     horizon: &StoredHorizon,
     object: &Reference,
     keys: &Keys,
-) -> Result<Whereabouts> {
+) -> Result<Location> {
     let (kind, key) = (object.kind, &horizon.key.sibling(&object.name));
     if let Some(data) = watches.data(kind, key).await? {
-        return Ok(Whereabouts::Local(data));
+        return Ok(Location::Local(data));
     }
     if *watches.placement == Placement::Hub {
-        return Ok(Whereabouts::Nowhere);
+        return Ok(Location::Nowhere);
     }
     let session = watches.context.hub.cluster.session()?;
     let on_hub = ClusterWatches {
@@ -430,13 +430,13 @@ async fn pinned(
     object: &Reference,
     keys: &Keys,
     original: Option<Arc<Data>>,
-) -> Result<Whereabouts> {
+) -> Result<Location> {
     let pins = pins::of(&horizon.annotations);
     let is_pinned = keys
         .iter()
         .any(|key| pins.contains_key(&pins::path(object, key)));
     let Some(fleet) = horizon.annotations.get(FLEET).filter(|_| is_pinned) else {
-        return Ok(original.map_or(Whereabouts::Nowhere, Whereabouts::OnlyOnHub));
+        return Ok(original.map_or(Location::Nowhere, Location::OnlyOnHub));
     };
     let mut values = Vec::new();
     for key in keys {
@@ -459,13 +459,11 @@ async fn pinned(
                 .filter(is_it)
             {
                 Some(value) => values.push((key, value.to_vec())),
-                None => return Ok(Whereabouts::SnapshotLost(name)),
+                None => return Ok(Location::SnapshotLost(name)),
             }
         }
     }
-    Ok(Whereabouts::OnlyOnHub(Arc::new(
-        values.into_iter().collect(),
-    )))
+    Ok(Location::OnlyOnHub(Arc::new(values.into_iter().collect())))
 }
 
 async fn key_ring(

@@ -1,4 +1,4 @@
-//! Runs the probes. They run on their own, spread over time and bounded for each cluster, and wake a
+//! Runs the probes. They run on their own, spread over time and bounded for each cluster, and trigger a
 //! Horizon only when a result changes.
 
 use std::{sync::Arc, time::Duration};
@@ -15,7 +15,7 @@ use crate::{
     probe::{
         judge,
         proxied::Proxied,
-        request::{Miss, Route},
+        request::{ProbeError, Route},
         state::{Check, ProbeId, WHILE_HEALTHY},
     },
     render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
@@ -122,7 +122,7 @@ async fn ask(
             probe.check,
         ) {
             // Outside its cluster, the operator reaches the hub's Services as it does a target's.
-            (Err(Miss::NoSuchHost), _) if !context.options.in_cluster => {}
+            (Err(ProbeError::NoSuchHost), _) if !context.options.in_cluster => {}
             (answer, Check::LoginPage) => return judge::login_page(answer),
             (answer, Check::Keystone) => return judge::keystone(answer),
         }

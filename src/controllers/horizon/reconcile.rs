@@ -1,4 +1,4 @@
-//! One pass over one Horizon, and the one place where its status is written.
+//! One reconcile of one Horizon, and the one place where its status is written.
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,12 +16,12 @@ use crate::{
         observed::{Applied, Earlier},
         outcome::Outcome,
         plan,
-        status::{self, Report},
+        status::{self, HorizonReport},
     },
     meta::{self, Result},
     probe::state::ProbeId,
     telemetry::{
-        controller_runtime::PassResult,
+        controller_runtime::ReconcileResult,
         metrics::{METRICS, labels},
     },
 };
@@ -36,7 +36,7 @@ pub struct Unfinished {
     requeue_after: Duration,
 }
 
-#[tracing::instrument(name = "pass", skip_all, fields(horizon = %horizon.key, cluster = horizon.placement.label()))]
+#[tracing::instrument(name = "reconcile", skip_all, fields(horizon = %horizon.key, cluster = horizon.placement.label()))]
 pub async fn reconcile(
     horizon: Arc<StoredHorizon>,
     context: Arc<Context>,
@@ -66,11 +66,11 @@ pub async fn reconcile(
         is_finished,
     );
     let result = match report.recheck {
-        _ if !is_finished => PassResult::Error,
-        Some(_) => PassResult::RequeueAfter,
-        None => PassResult::Success,
+        _ if !is_finished => ReconcileResult::Error,
+        Some(_) => ReconcileResult::RequeueAfter,
+        None => ReconcileResult::Success,
     };
-    METRICS.passes.observe(result, started.elapsed());
+    METRICS.reconciles.observe(result, started.elapsed());
     let requeue_after =
         jittered(context.options.sync_period).min(report.recheck.unwrap_or(Duration::MAX));
     if is_finished {
@@ -110,7 +110,7 @@ fn remember(
     horizon: &StoredHorizon,
     still_applied: Vec<Applied>,
     outcome: Outcome,
-    report: &Report,
+    report: &HorizonReport,
     is_finished: bool,
 ) {
     if context.hub.horizons.get(&horizon.key).is_none() {
@@ -140,7 +140,7 @@ fn remember(
 }
 
 /// Gives whether the status, if there is a new one, was written.
-async fn publish(context: &Arc<Context>, horizon: &StoredHorizon, report: &Report) -> bool {
+async fn publish(context: &Arc<Context>, horizon: &StoredHorizon, report: &HorizonReport) -> bool {
     for (check, probing) in &report.probes {
         let probe = ProbeId {
             horizon: horizon.key.clone(),

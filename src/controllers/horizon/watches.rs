@@ -1,4 +1,4 @@
-//! What a pass watches on a cluster, and which Horizons a change there wakes.
+//! What a reconcile watches on a cluster, and which Horizons a change there triggers.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::{
         observed::StoreState,
     },
     meta::{self, Data, Key, Kind, Object, Result, kinds},
-    registry::{connection::session::Session, hub::user_objects::News},
+    registry::{connection::session::Session, hub::user_objects::ObjectChange},
     render::{
         labels, names,
         table::{ChildKind, Role},
@@ -47,7 +47,7 @@ impl ClusterWatches<'_> {
                 self.cache(Live::reducer(row.kind), move |context, cluster, change| {
                     for child in change.sides().filter(|child| !is_echo(row, change, child)) {
                         if let Some(horizon) = child.claim.horizon() {
-                            wake(context, cluster, &change.key.sibling(horizon));
+                            trigger(context, cluster, &change.key.sibling(horizon));
                         }
                     }
                 })
@@ -73,7 +73,7 @@ impl ClusterWatches<'_> {
                 self.wanted_cache(PodProblem::of, |context, cluster, change| {
                     if change.old != change.new {
                         for pod in change.sides() {
-                            wake(context, cluster, &change.key.sibling(&pod.horizon));
+                            trigger(context, cluster, &change.key.sibling(&pod.horizon));
                         }
                     }
                 })
@@ -126,7 +126,7 @@ fn managed_by_us() -> String {
     meta::labels::query(&meta::labels::of([labels::MANAGED_BY]))
 }
 
-/// Whether a change only shows a child that a pass has just made, and so has seen already.
+/// Whether a change only shows a child that a reconcile has just made, and so has seen already.
 fn is_echo(row: &ChildKind, change: &Change<Live>, child: &Live) -> bool {
     // An optional one that appears may be left over, and need deleting.
     !matches!(row.role, Role::Optional(_))
@@ -135,7 +135,7 @@ fn is_echo(row: &ChildKind, change: &Change<Live>, child: &Live) -> bool {
         && !child.other_writers.exist
 }
 
-fn wake(context: &Context, cluster: &Placement, horizon: &Key) {
+fn trigger(context: &Context, cluster: &Placement, horizon: &Key) {
     if let Some(horizon) = context.hub.horizons.get(horizon)
         && horizon.placement == *cluster
     {
@@ -143,14 +143,14 @@ fn wake(context: &Context, cluster: &Placement, horizon: &Key) {
     }
 }
 
-pub fn wake_those_that_name(context: &Context, news: &News) {
-    let &News {
+pub fn trigger_those_that_name(context: &Context, changed: &ObjectChange) {
+    let &ObjectChange {
         cluster, kind, key, ..
-    } = news;
+    } = changed;
     // The name counts too, as a user may have made their own from a dump of ours.
     let has_our_name =
         key.name.contains(names::COPY_INFIX) || key.name.contains(names::SETTINGS_INFIX);
-    if news.may_be_a_child && has_our_name {
+    if changed.may_be_a_child && has_our_name {
         return;
     }
     let object = Reference::new(kind, &key.name);

@@ -74,7 +74,7 @@ pub async fn apply(
         };
         outcome.uid = Some(context.hub.targets.keep(request).await?.meta.uid);
     }
-    // The status doesn't depend on the copy, and the next pass tries again.
+    // The status doesn't depend on the copy, and the next reconcile tries again.
     if let Some(patch) = &work.copy
         && let Err(error) = hub.merge_patch(kinds::SECRET, &key, patch).await
     {

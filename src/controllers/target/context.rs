@@ -1,4 +1,4 @@
-//! What the passes over all registrations share.
+//! What the reconciles of all registrations share.
 
 use std::sync::{Arc, Weak};
 

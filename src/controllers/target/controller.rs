@@ -1,4 +1,4 @@
-//! Starts the controller, and decides what wakes a registration.
+//! Starts the controller, and decides what triggers a registration.
 
 use std::{sync::Arc, time::Duration};
 

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::{
     context::Context,
-    observed::{Cluster, Connected, Observed, Registration},
+    observed::{Connected, Observed, Reachability, Registration},
     saved::Saved,
     unclaimed,
 };
@@ -51,10 +51,10 @@ pub async fn observe(
         stored: listed.map(|()| hub.targets.get(key)),
         saved: context.saved.get(&Saved::key(key)),
         cluster: match session {
-            Ok(session) => Cluster::Connected(connected(session)),
-            Err(Unavailable::Pending) => Cluster::Pending,
+            Ok(session) => Reachability::Connected(connected(session)),
+            Err(Unavailable::Pending) => Reachability::Pending,
             Err(Unavailable::Because { reason, message }) => {
-                Cluster::Unavailable(Finding::no(*reason, message))
+                Reachability::Unavailable(Finding::no(*reason, message))
             }
         },
         horizons: hub.horizons_on(&Placement::Target(key.name.clone())),
@@ -80,8 +80,8 @@ fn registration(secret: &Registered, served: &Scope) -> Registration {
     Registration {
         meta: secret.meta.clone(),
         origin: secret.origin.clone(),
-        standing: secret.standing,
-        intake: secret.intake,
+        name_claim: secret.name_claim,
+        scheduling: secret.scheduling,
         notice: secret.notice.clone(),
         validity: secret.validity(),
         is_joined: secret.is_joined(),

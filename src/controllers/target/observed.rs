@@ -13,7 +13,7 @@ use crate::{
         labelling::StoredTarget,
         namespaces::Namespaces,
         origin::Origin,
-        registered::{Intake, Standing},
+        registered::{NameClaim, Scheduling},
     },
 };
 
@@ -24,7 +24,7 @@ pub struct Observed {
     /// An error if TargetClusters, or the ConfigMaps beside them, can't be listed.
     pub stored: Result<Option<Arc<StoredTarget>>, ApiError>,
     pub saved: Option<Arc<Saved>>,
-    pub cluster: Cluster,
+    pub cluster: Reachability,
     pub horizons: i64,
     pub left_behind: Vec<Key>,
     /// This hub's dashboards there that no Horizon claims. `None` if the last search stands.
@@ -37,8 +37,8 @@ pub struct Observed {
 pub struct Registration {
     pub meta: Meta,
     pub origin: Origin,
-    pub standing: Standing,
-    pub intake: Intake,
+    pub name_claim: NameClaim,
+    pub scheduling: Scheduling,
     pub notice: Option<Finding>,
     pub validity: Option<Validity>,
     /// Whether `cluster join` made the token, so that it is ours to renew.
@@ -49,7 +49,7 @@ pub struct Registration {
     pub allowed: Option<Vec<String>>,
 }
 
-pub enum Cluster {
+pub enum Reachability {
     /// Nothing is known yet, so nothing should be reported.
     Pending,
     Unavailable(Finding),

@@ -1,11 +1,11 @@
-//! Decides what a pass over a registration does. Pure.
+//! Decides what a reconcile of a registration does. Pure.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::{
-    observed::{Cluster, Observed, Registration},
+    observed::{Observed, Reachability, Registration},
     saved::Saved,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
         access,
         labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
         origin::{HOLDER, NOBODY},
-        registered::Standing,
+        registered::NameClaim,
     },
 };
 
@@ -80,9 +80,9 @@ pub fn plan(observed: &Observed) -> Plan {
         };
     };
     let is_connected = match observed.cluster {
-        Cluster::Pending => return Plan::Nothing,
-        Cluster::Unavailable(_) => false,
-        Cluster::Connected(_) => true,
+        Reachability::Pending => return Plan::Nothing,
+        Reachability::Unavailable(_) => false,
+        Reachability::Connected(_) => true,
     };
     let renew_token =
         is_connected && renewal_due_in(observed, registration) == Some(Duration::ZERO);
@@ -109,14 +109,14 @@ pub fn plan(observed: &Observed) -> Plan {
         ),
     };
     let is_ours_to_write =
-        registration.standing == Standing::Holder && !registration.origin.is_inventory();
-    let holder = match registration.standing {
-        Standing::Holder => Some(registration.origin.clone()),
+        registration.name_claim == NameClaim::Holder && !registration.origin.is_inventory();
+    let holder = match registration.name_claim {
+        NameClaim::Holder => Some(registration.origin.clone()),
         // A newcomer is connected only if it leads to where the name's Horizons run.
-        Standing::Newcomer if is_connected || observed.horizons == 0 => {
+        NameClaim::Contender if is_connected || observed.horizons == 0 => {
             Some(registration.origin.clone())
         }
-        Standing::Newcomer | Standing::StandIn => stored.and_then(StoredTarget::holder),
+        NameClaim::Contender | NameClaim::Placeholder => stored.and_then(StoredTarget::holder),
     };
     let holder = holder.map_or(NOBODY.into(), |origin| origin.to_string());
     let is_current = stored.is_some_and(|stored| {
@@ -131,7 +131,7 @@ pub fn plan(observed: &Observed) -> Plan {
     Plan::Report(Work {
         renew_token,
         review_permissions: is_connected && (is_review_due || !is_current),
-        // A renewal changes the registration's version, and so brings another pass.
+        // A renewal changes the registration's version, and so brings another reconcile.
         copy: copy(secret, &own).filter(|_| !renew_token && is_ours_to_write),
         target: target_write(secret, stored, own, &holder),
         saving,

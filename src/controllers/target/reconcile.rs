@@ -1,4 +1,4 @@
-//! One pass over one registration, and the one place where its TargetCluster's status is written.
+//! One reconcile of one registration, and the one place where its TargetCluster's status is written.
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,7 +22,7 @@ use crate::{
 const RETRY: Duration = Duration::from_secs(10);
 const SETTLED_PERIOD: Duration = Duration::from_mins(2);
 
-#[tracing::instrument(name = "pass", skip_all, fields(cluster = &*cluster.name))]
+#[tracing::instrument(name = "reconcile", skip_all, fields(cluster = &*cluster.name))]
 pub async fn reconcile(cluster: Arc<Key>, context: Arc<Context>) -> Result<Action> {
     let (hub, context, name) = (&context.hub, &*context, &*cluster.name);
     if !hub.registry.is_ours(&Placement::target(name)) {
@@ -87,7 +87,7 @@ pub fn error_policy(cluster: &Key, error: &ApiError, _: &Context) -> Action {
     Action::requeue(jittered(RETRY))
 }
 
-/// `written` is the TargetCluster's UID, if this pass has written it.
+/// `written` is the TargetCluster's UID, if this reconcile has written it.
 async fn publish(
     context: &Context,
     key: &Key,

@@ -1,4 +1,4 @@
-//! From what a pass saw and did to the TargetCluster's status. Pure.
+//! From what a reconcile saw and did to the TargetCluster's status. Pure.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 use super::{
     apply::Outcome,
-    observed::{Cluster, Observed, Registration},
+    observed::{Observed, Reachability, Registration},
     plan,
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
     meta::Key,
     registry::registration::{
         access::{self, Review},
-        registered::Standing,
+        registered::NameClaim,
     },
 };
 
@@ -44,18 +44,20 @@ pub fn status(
         .map(ToString::to_string)
         .collect();
     // A stand-in doesn't know them, and none would mean all.
-    if registration.standing != Standing::StandIn {
+    if registration.name_claim != NameClaim::Placeholder {
         status.namespaces.clone_from(&registration.allowed);
     }
     let was_reached =
-        status.cluster_id.is_some() || matches!(observed.cluster, Cluster::Connected(_));
-    status.unschedulable = !registration.intake.takes_new_members(was_reached);
+        status.cluster_id.is_some() || matches!(observed.cluster, Reachability::Connected(_));
+    status.unschedulable = !registration.scheduling.takes_new_members(was_reached);
     status.source = Some(registration.origin.to_string());
     status.credential_expiry = registration.validity.map(|validity| Time(validity.until));
 
     let (name, now) = (&registration.meta.name, observed.now);
     let conflict = match &observed.cluster {
-        Cluster::Unavailable(finding) if finding.reason == Reason::NameConflict => Some(finding),
+        Reachability::Unavailable(finding) if finding.reason == Reason::NameConflict => {
+            Some(finding)
+        }
         _ => None,
     };
     match conflict.or(registration.notice.as_ref()) {
@@ -65,13 +67,13 @@ pub fn status(
         None => status.conditions.remove(SOURCE_READY),
     }
     let connected = match &observed.cluster {
-        Cluster::Connected(connected) => connected,
-        Cluster::Unavailable(finding) => {
+        Reachability::Connected(connected) => connected,
+        Reachability::Unavailable(finding) => {
             status.conditions.set(READY, finding.clone(), None, now);
             status.conditions.remove(TOKEN_RENEWING);
             return status;
         }
-        Cluster::Pending => return status,
+        Reachability::Pending => return status,
     };
     status.cluster_id = Some(connected.id.clone());
     status.kubernetes_version = Some(connected.version.clone());
@@ -180,7 +182,7 @@ pub fn unregistered(observed: &Observed) -> TargetClusterStatus {
     status
 }
 
-/// The time until the token needs another pass, if it is ours to renew.
+/// The time until the token needs another reconcile, if it is ours to renew.
 pub fn next_renewal(
     observed: &Observed,
     registration: &Registration,

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     apply::Outcome,
-    observed::{Cluster, Connected, Observed, Registration},
+    observed::{Connected, Observed, Reachability, Registration},
     plan::{Plan, TargetWrite, Work, plan},
     status::status,
 };
@@ -21,7 +21,7 @@ use crate::{
         labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
         namespaces::Namespaces,
         origin::{HOLDER, Origin},
-        registered::{Intake, Standing},
+        registered::{NameClaim, Scheduling},
     },
 };
 
@@ -39,8 +39,8 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
         registration: Some(Registration {
             meta: object(&json!({"metadata": {"name": "edge", "resourceVersion": "1"}})).meta,
             origin: Origin::parse("secret/ns/edge").unwrap(),
-            standing: Standing::Holder,
-            intake: Intake::Open,
+            name_claim: NameClaim::Holder,
+            scheduling: Scheduling::Open,
             notice: None,
             validity: Some(Validity {
                 from: second(0),
@@ -51,7 +51,7 @@ fn observed(change: impl FnOnce(&mut Observed)) -> Observed {
             allowed: None,
         }),
         stored: Ok(Some(Arc::new(StoredTarget::of(&object(&stored))))),
-        cluster: Cluster::Connected(Connected {
+        cluster: Reachability::Connected(Connected {
             id: "id".into(),
             version: "v1.34.0".into(),
             optional_kinds: Vec::new(),
@@ -74,8 +74,8 @@ fn with_a_month_s_token(age: i64) -> Observed {
     })
 }
 
-fn unreachable() -> Cluster {
-    Cluster::Unavailable(Finding::no(Reason::Unreachable, ""))
+fn unreachable() -> Reachability {
+    Reachability::Unavailable(Finding::no(Reason::Unreachable, ""))
 }
 
 fn describe(plan: &Plan) -> String {
@@ -107,7 +107,7 @@ fn work_is_done_only_when_it_is_due() {
     let forbidden = ApiError::new(ErrorKind::Forbidden, "");
     for (observed, expected) in [
         (observed(|_| {}), ""),
-        (observed(|it| it.cluster = Cluster::Pending), "Nothing"),
+        (observed(|it| it.cluster = Reachability::Pending), "Nothing"),
         (
             observed(|it| it.registration = None),
             r#"Delete { version: "" }"#,
@@ -156,18 +156,18 @@ fn work_is_done_only_when_it_is_due() {
 
 #[test]
 fn an_inventory_is_never_written_and_gets_a_name_only_if_no_dashboard_would_move() {
-    for (standing, horizons, is_reached, holder) in [
-        (Standing::Newcomer, 1, true, "argocd/ns/edge"),
-        (Standing::Newcomer, 0, false, "argocd/ns/edge"),
-        (Standing::Newcomer, 1, false, "secret/ns/edge"),
-        (Standing::StandIn, 0, false, "secret/ns/edge"),
-        (Standing::Holder, 1, false, "argocd/ns/edge"),
+    for (name_claim, horizons, is_reached, holder) in [
+        (NameClaim::Contender, 1, true, "argocd/ns/edge"),
+        (NameClaim::Contender, 0, false, "argocd/ns/edge"),
+        (NameClaim::Contender, 1, false, "secret/ns/edge"),
+        (NameClaim::Placeholder, 0, false, "secret/ns/edge"),
+        (NameClaim::Holder, 1, false, "argocd/ns/edge"),
     ] {
         let observed = observed(|it| {
             label(it);
             let registration = it.registration.as_mut().unwrap();
             registration.origin = Origin::parse("argocd/ns/edge").unwrap();
-            registration.standing = standing;
+            registration.name_claim = name_claim;
             it.horizons = horizons;
             if !is_reached {
                 it.cluster = unreachable();

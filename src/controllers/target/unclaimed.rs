@@ -40,10 +40,10 @@ pub async fn find(
         if context.hub.scope.contains(&key) && !observed.left_behind.contains(&key) {
             // One cluster may be registered with two shards. The count bounds what a target can cost
             // the hub.
-            let may_be_another_s =
+            let may_be_of_another_shard =
                 !context.hub.registry.shard.is_default() && unclaimed.len() < MOST_LOOKUPS;
             let horizon = match context.hub.horizons.get(&key) {
-                None if may_be_another_s => from_the_hub(context, &key).await.ok()?,
+                None if may_be_of_another_shard => from_the_hub(context, &key).await.ok()?,
                 cached => cached,
             };
             if !horizon.is_some_and(|horizon| claims(&horizon, &name, &session.cluster_id)) {

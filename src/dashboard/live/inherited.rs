@@ -1,6 +1,6 @@
 //! Pods that the CobaltCore operator made. Their template counts as version 0.
 //!
-//! We can't render it, so a copy is kept in an annotation of the Deployment. That lets a pass
+//! We can't render it, so a copy is kept in an annotation of the Deployment. That lets a reconcile
 //! repair it, and go back to it when a change is undone.
 
 use serde_json::Value;

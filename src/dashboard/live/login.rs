@@ -1,4 +1,4 @@
-//! What a pass reads of the login check's Job and of its pod.
+//! What a reconcile reads of the login check's Job and of its pod.
 
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, PodStatus};
 use serde::{Deserialize, Serialize};

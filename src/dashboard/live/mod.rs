@@ -1,4 +1,4 @@
-//! A child as it is on a cluster, cut down to what a pass reads.
+//! A child as it is on a cluster, cut down to what a reconcile reads.
 
 pub mod fields;
 pub mod inherited;
@@ -107,7 +107,7 @@ impl Claim {
         }
     }
 
-    /// The Horizon to wake when the object changes.
+    /// The Horizon to trigger when the object changes.
     pub fn horizon(&self) -> Option<&str> {
         let controller = self
             .controller

@@ -1,4 +1,4 @@
-//! What a pass reads of a Deployment and of its ReplicaSets.
+//! What a reconcile reads of a Deployment and of its ReplicaSets.
 
 use std::collections::BTreeSet;
 
@@ -93,7 +93,7 @@ impl Rollout {
         Self::of_deployment(object, false)
     }
 
-    pub fn of_deployment(object: &Object, is_cobaltcore_s: bool) -> Self {
+    pub fn of_deployment(object: &Object, is_managed_by_cobaltcore: bool) -> Self {
         let spec: Spec = object.spec().unwrap_or_default();
         let status: Status = object.status().unwrap_or_default();
         let find = |type_, value| {
@@ -107,7 +107,7 @@ impl Rollout {
         let pods = format!("{}/{revision}/{}", object.meta.uid, spec.template);
         let annotation = |name: &str| spec.template["metadata"]["annotations"][name].as_str();
         let version = annotation(render::TEMPLATE_VERSION).and_then(|text| text.parse().ok());
-        let inherited = Inherited::of(&object.meta, &spec.template, is_cobaltcore_s);
+        let inherited = Inherited::of(&object.meta, &spec.template, is_managed_by_cobaltcore);
         let runs_inherited = inherited
             .as_ref()
             .is_some_and(|pods| pods.is_what_runs(&spec.template));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::tasks::{Action, Plan, Task, Verdict};
+use super::tasks::{Action, ConditionSource, Plan, Task};
 use crate::{
     api::references::Reference,
     dashboard::rewrites::{self, Rewrites},
@@ -17,12 +17,12 @@ pub fn hold_back(plan: &mut Plan, rewrites: &Rewrites, now: i64) {
     // The stages are added anew, since a task that is held back may now end the plan.
     for mut stage in std::mem::take(&mut plan.stages) {
         for task in &mut stage {
-            // The dashboard doesn't need its mark, so the rest of the pass goes on.
+            // The dashboard doesn't need its mark, so the rest of the reconcile goes on.
             task.actions
                 .retain(|action| !is_delayed_mark(action, rewrites, now));
             if let Some(child) = delayed_child(task, rewrites, now) {
                 task.actions.clear();
-                task.verdict = Verdict::Blocked(rewrites::conflict_over(&child));
+                task.verdict = ConditionSource::Blocked(rewrites::conflict_over(&child));
             }
         }
         if !plan.push(stage) {

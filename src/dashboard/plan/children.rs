@@ -1,7 +1,7 @@
 //! A task for each row of the table of children.
 
 use super::{
-    tasks::{Action, Plan, Purpose, Task, Verdict},
+    tasks::{Action, ConditionSource, Plan, Purpose, Task},
     write::{self, Replicas},
 };
 use crate::{
@@ -56,11 +56,11 @@ pub fn add(plan: &mut Plan, dashboard: &Dashboard, cluster: &Connected) -> bool 
 fn task(row: &ChildKind, dashboard: &Dashboard, cluster: &Connected) -> Option<Task> {
     let mut task = Task {
         is_gate: is_gate(row, cluster),
-        ..Task::gate(row.step, Purpose::Child(row.kind), Verdict::Silent)
+        ..Task::gate(row.step, Purpose::Child(row.kind), ConditionSource::Silent)
     };
     match ((row.render)(dashboard), &row.role) {
         (Err(problem), _) => {
-            task.verdict = Verdict::Failed(Failure::lasting(row.step.error, problem));
+            task.verdict = ConditionSource::Failed(Failure::lasting(row.step.error, problem));
         }
         (Ok(Some(child)), Role::Required) => required(&mut task, child, dashboard, cluster),
         (Ok(child), Role::Optional(optional)) => {
@@ -79,7 +79,7 @@ fn task(row: &ChildKind, dashboard: &Dashboard, cluster: &Connected) -> Option<T
 fn is_gate(row: &ChildKind, cluster: &Connected) -> bool {
     let is_pointed_at = [kinds::DEPLOYMENT, kinds::SERVICE].contains(&row.kind);
     let is_ours = cluster
-        .namesake(row.kind)
+        .main_child(row.kind)
         .is_some_and(|live| !live.terminating);
     row.phase == Phase::Mounts || is_pointed_at && !is_ours
 }
@@ -94,12 +94,12 @@ fn required(task: &mut Task, child: Child, dashboard: &Dashboard, cluster: &Conn
     let mut replicas = Replicas::Ours;
     if child.kind == kinds::CONFIG_MAP {
         let message = format!("the settings are in ConfigMap {}", child.name);
-        task.verdict = Verdict::Found(Finding::yes(Reason::ConfigRendered, message));
+        task.verdict = ConditionSource::Found(Finding::yes(Reason::ConfigRendered, message));
         if dashboard.keeps_inherited_pods() {
             return;
         }
     } else if child.kind == kinds::DEPLOYMENT {
-        task.verdict = Verdict::AsTheChildSays;
+        task.verdict = ConditionSource::ChildStatus;
         if matches!(dashboard.spec.scaling, Scaling::Horizontal(_))
             || dashboard.spec.deployment.is_scaled_externally()
         {
@@ -134,9 +134,9 @@ fn converge_optional(
         return;
     };
     task.verdict = if kind == kinds::ROUTE {
-        Verdict::AsTheChildSays
+        ConditionSource::ChildStatus
     } else {
-        Verdict::Found(Finding::yes(
+        ConditionSource::Found(Finding::yes(
             optional.in_place,
             format!("the {kind} is in place"),
         ))
@@ -150,7 +150,7 @@ fn unlisted(
     optional: &Optional,
     is_wanted: bool,
     listing: &Listing,
-) -> Option<Verdict> {
+) -> Option<ConditionSource> {
     let not_installed = optional.add_on.as_ref().map(|add_on| {
         let message = || {
             format!(
@@ -163,7 +163,7 @@ fn unlisted(
     Some(match (listing, not_installed) {
         (Listing::Listed(_), _) => return None,
         (Listing::NotServed, Some((reason, message))) if is_wanted => {
-            Verdict::Found(Finding::no(reason, message()))
+            ConditionSource::Found(Finding::no(reason, message()))
         }
         (Listing::NotServed, _) => not_required(optional),
         // What we may not list, we have not made.
@@ -174,17 +174,17 @@ fn unlisted(
         }
         // The group is served without this kind, so no discovery will announce it.
         (Listing::Failed(error), Some((reason, message))) if error.is_not_found() => {
-            Verdict::Failed(Failure::lasting(reason, message()))
+            ConditionSource::Failed(Failure::lasting(reason, message()))
         }
-        (Listing::Failed(error), add_on) => Verdict::Failed(Failure {
+        (Listing::Failed(error), add_on) => ConditionSource::Failed(Failure {
             reason: add_on.map(|_| Reason::CapabilityProbeFailed),
             ..Failure::of_request(format!("list {}", kind.plural), error)
         }),
     })
 }
 
-fn not_required(optional: &Optional) -> Verdict {
-    Verdict::Found(Finding::yes(
+fn not_required(optional: &Optional) -> ConditionSource {
+    ConditionSource::Found(Finding::yes(
         optional.not_required,
         format!("spec.{} is not set", optional.block),
     ))
@@ -203,7 +203,7 @@ pub fn only_report(horizon: &StoredHorizon, cluster: &Connected) -> Vec<Task> {
         tasks.push(Task::gate(
             Step::SECRETS,
             Purpose::References,
-            Verdict::Found(unchecked),
+            ConditionSource::Found(unchecked),
         ));
     }
     for row in CHILD_KINDS {
@@ -212,13 +212,13 @@ pub fn only_report(horizon: &StoredHorizon, cluster: &Connected) -> Vec<Task> {
             continue;
         }
         let verdict = if let Listing::Failed(error) = cluster.listing(kind) {
-            Verdict::Failed(Failure::of_request(format!("read {kind} {key}"), error))
-        } else if cluster.namesake(kind).is_none() {
+            ConditionSource::Failed(Failure::of_request(format!("read {kind} {key}"), error))
+        } else if cluster.main_child(kind).is_none() {
             let message =
                 format!("{kind} {key} is missing, and is not made while spec.suspend is set");
-            Verdict::Blocked(Finding::no(Reason::Suspended, message))
+            ConditionSource::Blocked(Finding::no(Reason::Suspended, message))
         } else {
-            Verdict::AsTheChildSays
+            ConditionSource::ChildStatus
         };
         tasks.push(Task::gate(row.step, Purpose::Child(kind), verdict));
     }

@@ -2,7 +2,7 @@
 
 use super::{
     handover,
-    tasks::{Action, Plan, Purpose, Task, Verdict},
+    tasks::{Action, ConditionSource, Plan, Purpose, Task},
 };
 use crate::{
     api::{conditions::Step, horizon::stored::StoredHorizon, reason::Reason},
@@ -20,7 +20,7 @@ pub fn task(horizon: &StoredHorizon, cluster: &Connected) -> Task {
         actions.push(Action::RecordLeftBehind(moved.record));
     }
     actions.extend(handover::objection(cluster).or_else(|| handover::announcement(cluster)));
-    Task::gate(Step::SECRETS, Purpose::Cluster, Verdict::Silent).doing(actions)
+    Task::gate(Step::SECRETS, Purpose::Cluster, ConditionSource::Silent).doing(actions)
 }
 
 /// Has the hub's id stored first, if the plan is about to mark a child with it.

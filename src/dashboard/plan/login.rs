@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{
     references::{self, Found},
-    tasks::{Action, Plan, Purpose, Task, Verdict},
+    tasks::{Action, ConditionSource, Plan, Purpose, Task},
     write,
 };
 use crate::{
@@ -95,7 +95,11 @@ pub fn add(
 ) {
     let mut task = Task {
         is_gate: false,
-        ..Task::gate(Step::LOGIN, Purpose::Child(kinds::JOB), Verdict::Silent)
+        ..Task::gate(
+            Step::LOGIN,
+            Purpose::Child(kinds::JOB),
+            ConditionSource::Silent,
+        )
     };
     let Some(check) = dashboard.spec.login_check.clone() else {
         if let Some(job) = cluster.login_job() {
@@ -148,8 +152,11 @@ fn supply(
     dashboard: &mut Dashboard,
     plan: &Plan,
     all: &[Found],
-) -> Result<String, Verdict> {
-    let named = cluster.login_credentials.as_ref().ok_or(Verdict::Silent)?;
+) -> Result<String, ConditionSource> {
+    let named = cluster
+        .login_credentials
+        .as_ref()
+        .ok_or(ConditionSource::Silent)?;
     let mut held = plan.held_by_target.iter().flatten();
     let was_local = held.any(|entry| *entry == named.object.to_string());
     let found = references::find(horizon, &dashboard.spec, named, was_local)?;
@@ -177,12 +184,12 @@ fn supply(
     }
     dashboard.inputs.login_credentials = Some(Credentials { secret, keys });
     match &task.verdict {
-        Verdict::Silent => Ok(short_hash(hash, 16)),
+        ConditionSource::Silent => Ok(short_hash(hash, 16)),
         obstacle => Err(obstacle.clone()),
     }
 }
 
-fn not_listed(plural: &str, error: &ApiError, horizon: &StoredHorizon) -> Verdict {
+fn not_listed(plural: &str, error: &ApiError, horizon: &StoredHorizon) -> ConditionSource {
     match horizon.placement.target_name() {
         Some(cluster) if error.is_forbidden() => {
             let message = format!(
@@ -190,9 +197,9 @@ fn not_listed(plural: &str, error: &ApiError, horizon: &StoredHorizon) -> Verdic
                  `{}` grants that",
                 access::mending_command(cluster)
             );
-            Verdict::Blocked(Finding::no(Reason::MissingPermissions, message))
+            ConditionSource::Blocked(Finding::no(Reason::MissingPermissions, message))
         }
-        _ => Verdict::Failed(Failure::of_request(format!("list {plural}"), error)),
+        _ => ConditionSource::Failed(Failure::of_request(format!("list {plural}"), error)),
     }
 }
 
@@ -201,7 +208,9 @@ fn subject(plan: &Plan, horizon: &StoredHorizon, cluster: &Connected) -> Option<
     let is_changing = plan
         .tasks()
         .any(|task| task.purpose == Purpose::Child(kinds::DEPLOYMENT) && !task.actions.is_empty());
-    let rollout = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let rollout = cluster
+        .main_child(kinds::DEPLOYMENT)
+        .and_then(Live::rollout);
     let rollout = rollout.filter(|rollout| rollout.serves_only_its_template() && !is_changing)?;
     Some(LoginSubject {
         pods_hash: rollout.pods_hash.to_string(),

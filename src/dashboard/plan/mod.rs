@@ -1,4 +1,4 @@
-//! Decides what a pass does. Pure: what was observed goes in, and no request is made.
+//! Decides what a reconcile does. Pure: what was observed goes in, and no request is made.
 
 mod backoff;
 mod children;
@@ -15,11 +15,11 @@ mod write;
 
 use std::time::Duration;
 
-use self::tasks::{Plan, Purpose, Task, Verdict};
+use self::tasks::{ConditionSource, Plan, Purpose, Task};
 use super::{
     failure::Failure,
     live::Live,
-    observed::{Cluster, Connected, Observed},
+    observed::{ClusterView, Connected, Observed},
     options::Options,
     ownership,
 };
@@ -34,7 +34,7 @@ use crate::{
     render::{self, Dashboard},
 };
 
-/// How long to wait for a cluster's first connection. The registry normally wakes us sooner.
+/// How long to wait for a cluster's first connection. The registry normally triggers us sooner.
 const WHILE_PENDING: Duration = Duration::from_secs(10);
 
 pub fn plan(observed: &Observed, options: &Options) -> Plan {
@@ -43,7 +43,7 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
     }
     let mut plan = Plan::default();
     let verdict = match &observed.cluster {
-        Cluster::Connected(cluster) => {
+        ClusterView::Connected(cluster) => {
             converge(&mut plan, observed, cluster, &options.render);
             backoff::hold_back(
                 &mut plan,
@@ -53,14 +53,16 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
             claim::store_identity_if_needed(&mut plan, cluster);
             return plan;
         }
-        Cluster::Pending => {
+        ClusterView::Pending => {
             plan.recheck = Some(WHILE_PENDING);
-            Verdict::NotYet
+            ConditionSource::NotYet
         }
-        Cluster::Unavailable(why) => {
-            Verdict::Blocked(Finding::no(Reason::TargetClusterUnavailable, why))
+        ClusterView::Unavailable(why) => {
+            ConditionSource::Blocked(Finding::no(Reason::TargetClusterUnavailable, why))
         }
-        Cluster::NoHubId(error) => Verdict::Failed(Failure::of_request("read the hub's id", error)),
+        ClusterView::NoHubId(error) => {
+            ConditionSource::Failed(Failure::of_request("read the hub's id", error))
+        }
     };
     plan.push(vec![Task::gate(Step::SECRETS, Purpose::Cluster, verdict)]);
     plan
@@ -77,7 +79,7 @@ pub fn converge(
         let task = Task::gate(
             Step::SECRETS,
             Purpose::Cluster,
-            Verdict::Blocked(obstacle.finding),
+            ConditionSource::Blocked(obstacle.finding),
         );
         plan.push(vec![task.doing(Vec::from_iter(obstacle.action))]);
         return;
@@ -139,7 +141,9 @@ pub fn converge(
     if !plan.push(vec![copies.task]) {
         return;
     }
-    let running = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let running = cluster
+        .main_child(kinds::DEPLOYMENT)
+        .and_then(Live::rollout);
     plan.template = Some(template::choose(&mut dashboard, horizon, running, |name| {
         !cluster.surely_lacks(kinds::CONFIG_MAP, name)
     }));
@@ -151,6 +155,6 @@ pub fn converge(
 
 fn invalid_spec(problem: &str) -> Task {
     let message = format!("nothing is changed until the spec is corrected: {problem}");
-    let verdict = Verdict::Blocked(Finding::no(Reason::ConfigError, message));
+    let verdict = ConditionSource::Blocked(Finding::no(Reason::ConfigError, message));
     Task::gate(Step::CONFIG, Purpose::Child(kinds::CONFIG_MAP), verdict)
 }

@@ -1,12 +1,12 @@
 //! Old settings and copies that no pod needs any more.
 
-use super::tasks::{Action, Purpose, Task, Verdict};
+use super::tasks::{Action, ConditionSource, Purpose, Task};
 use crate::{
     api::{conditions::Step, references::Reference},
     dashboard::{
         failure::Failure,
         live::{Live, rollout::Rollout},
-        observed::{Connected, Existing, Whereabouts},
+        observed::{Connected, Existing, Location},
     },
     meta::{ApiError, Kind, kinds},
     render::{Dashboard, names},
@@ -47,17 +47,21 @@ pub fn task(dashboard: &Dashboard, cluster: &Connected) -> Option<Task> {
         .replica_sets
         .as_ref()
         .filter(|_| !unused.is_empty())?;
-    let deployment = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let deployment = cluster
+        .main_child(kinds::DEPLOYMENT)
+        .and_then(Live::rollout);
     let task = |verdict| Task::gate(Step::CONFIG, Purpose::Pruning, verdict);
     Some(match unmounted(&unused, deployment, replica_sets) {
-        Ok(unmounted) => task(Verdict::Silent).doing(vec![Action::Delete(unmounted)]),
-        Err(failure) => task(Verdict::Failed(failure)),
+        Ok(unmounted) => task(ConditionSource::Silent).doing(vec![Action::Delete(unmounted)]),
+        Err(failure) => task(ConditionSource::Failed(failure)),
     })
 }
 
 /// Whether more is left of what the Deployment doesn't mount than is always kept.
 pub fn may_have_unused(cluster: &Connected) -> bool {
-    let deployment = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let deployment = cluster
+        .main_child(kinds::DEPLOYMENT)
+        .and_then(Live::rollout);
     let count = |kind, prefix: &str| {
         let owned = owned_with_prefix(cluster, kind, prefix).into_iter();
         owned
@@ -69,8 +73,7 @@ pub fn may_have_unused(cluster: &Connected) -> bool {
         [kinds::SECRET, kinds::CONFIG_MAP].map(|kind| count(kind, &names::copy_prefix(name)));
     // Only the login check's Job mounts the copy of its credentials.
     let login = cluster.login_credentials.as_ref();
-    let is_login_copied =
-        login.is_some_and(|it| matches!(it.whereabouts, Ok(Whereabouts::OnlyOnHub(_))));
+    let is_login_copied = login.is_some_and(|it| matches!(it.location, Ok(Location::OnlyOnHub(_))));
     copies.iter().sum::<usize>() > usize::from(is_login_copied)
         || count(kinds::CONFIG_MAP, &names::settings_prefix(name)) > KEPT_BESIDE_CURRENT
 }

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     claim::Move,
-    tasks::{Purpose, Task, Verdict},
+    tasks::{ConditionSource, Purpose, Task},
     write,
 };
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
     dashboard::{
         failure::Failure,
         live::{Live, rollout::Rollout},
-        observed::{Connected, Listing, Referenced, Store, StoreState, Whereabouts},
+        observed::{Connected, Listing, Location, Referenced, Store, StoreState},
     },
     meta::{Data, kinds, names::sha256_hex},
     render::{
@@ -59,7 +59,7 @@ pub fn held_by_target(horizon: &StoredHorizon, cluster: &Connected) -> Vec<Strin
     }
     for named in all() {
         let entry = named.object.to_string();
-        if matches!(named.whereabouts, Ok(Whereabouts::Local(_))) && !held.contains(&entry) {
+        if matches!(named.location, Ok(Location::Local(_))) && !held.contains(&entry) {
             held.push(entry);
         }
     }
@@ -72,25 +72,27 @@ pub fn find_all<'a>(
     spec: &HorizonSpec,
     cluster: &'a Connected,
     held: &[String],
-) -> Result<Vec<Found<'a>>, Verdict> {
+) -> Result<Vec<Found<'a>>, ConditionSource> {
     if let Some(store) = &cluster.store {
         // Installing External Secrets for something else must not freeze a running dashboard.
         let is_unused = spec.secret_store_ref.is_none()
             && store.state == StoreState::Missing
-            && cluster.namesake(kinds::DEPLOYMENT).is_some();
+            && cluster.main_child(kinds::DEPLOYMENT).is_some();
         if !is_unused {
             check_store(store)?;
         }
     }
     // Without it, neither the key ring nor what the pods mount is known.
     if let Listing::Failed(error) = cluster.listing(kinds::DEPLOYMENT) {
-        return Err(Verdict::Failed(Failure::of_request(
+        return Err(ConditionSource::Failed(Failure::of_request(
             "list deployments",
             error,
         )));
     }
     // A status can be lost, as in a restore, so the running pods are asked too.
-    let rollout = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let rollout = cluster
+        .main_child(kinds::DEPLOYMENT)
+        .and_then(Live::rollout);
     let was_local = |object: &Reference| {
         held.contains(&object.to_string())
             || rollout.is_some_and(|rollout| rollout.mounts.contains(object))
@@ -98,7 +100,7 @@ pub fn find_all<'a>(
     let mut all = Vec::new();
     for named in &cluster.references {
         match find(horizon, spec, named, was_local(&named.object)) {
-            Err(Verdict::Blocked(_))
+            Err(ConditionSource::Blocked(_))
                 if references::is_issued_for_the_ingress(spec, &named.object) => {}
             found => all.push(found?),
         }
@@ -106,11 +108,11 @@ pub fn find_all<'a>(
     Ok(all)
 }
 
-fn check_store(Store { kind, key, state }: &Store) -> Result<(), Verdict> {
+fn check_store(Store { kind, key, state }: &Store) -> Result<(), ConditionSource> {
     let problem = match state {
         StoreState::Ready => return Ok(()),
         StoreState::Unreadable(error) => {
-            return Err(Verdict::Failed(Failure::of_request(
+            return Err(ConditionSource::Failed(Failure::of_request(
                 format!("read {kind} {key}"),
                 error,
             )));
@@ -120,7 +122,7 @@ fn check_store(Store { kind, key, state }: &Store) -> Result<(), Verdict> {
                 "an operator confined by --namespace can't read {kind} {key}; name a SecretStore \
                  in spec.secretStoreRef"
             );
-            return Err(Verdict::Blocked(Finding::no(
+            return Err(ConditionSource::Blocked(Finding::no(
                 Reason::ClusterSecretStoreUnsupported,
                 message,
             )));
@@ -132,7 +134,7 @@ fn check_store(Store { kind, key, state }: &Store) -> Result<(), Verdict> {
         StoreState::Missing => "does not exist; create it".into(),
     };
     let message = format!("{kind} {key} {problem}, or name another store in spec.secretStoreRef");
-    Err(Verdict::Blocked(Finding::no(
+    Err(ConditionSource::Blocked(Finding::no(
         Reason::SecretStoreNotReady,
         message,
     )))
@@ -143,7 +145,7 @@ pub fn find<'a>(
     spec: &HorizonSpec,
     named: &'a Referenced,
     was_local: bool,
-) -> Result<Found<'a>, Verdict> {
+) -> Result<Found<'a>, ConditionSource> {
     let Referenced { object, keys, .. } = named;
     let (here, secret_key) = (&horizon.placement, references::secret_key(spec));
     let holds_secret_key = *object == secret_key.object;
@@ -154,13 +156,13 @@ pub fn find<'a>(
         } else {
             Reason::WaitingForReference
         };
-        Verdict::Blocked(Finding::no(reason, format!("{} {problem}", subject())))
+        ConditionSource::Blocked(Finding::no(reason, format!("{} {problem}", subject())))
     };
 
-    let (data, place) = match &named.whereabouts {
-        Ok(Whereabouts::Local(data)) => (data, here),
+    let (data, place) = match &named.location {
+        Ok(Location::Local(data)) => (data, here),
         Err(error) => {
-            return Err(Verdict::Failed(Failure::of_request(
+            return Err(ConditionSource::Failed(Failure::of_request(
                 format!("read {}", subject()),
                 error,
             )));
@@ -176,14 +178,14 @@ pub fn find<'a>(
                  stands in for it"
             )));
         }
-        Ok(Whereabouts::OnlyOnHub(data)) => (data, &Placement::Hub),
-        Ok(Whereabouts::SnapshotLost(snapshot)) => {
+        Ok(Location::OnlyOnHub(data)) => (data, &Placement::Hub),
+        Ok(Location::SnapshotLost(snapshot)) => {
             return Err(blocked(format!(
                 "has changed since this member's revision, and the snapshot {snapshot} is missing; \
                  restore that, put the old value back, or let the rollout reach this member"
             )));
         }
-        Ok(Whereabouts::Nowhere) => {
+        Ok(Location::Nowhere) => {
             return Err(blocked(format!(
                 "exists neither on {here} nor on the hub; create it with the keys {keys:?} on either"
             )));
@@ -220,13 +222,13 @@ fn is_copied(spec: &HorizonSpec, found: &Found) -> bool {
     found.needs_copy && !is_only_for_the_ring
 }
 
-pub fn available(spec: &HorizonSpec, all: &[Found]) -> Verdict {
+pub fn available(spec: &HorizonSpec, all: &[Found]) -> ConditionSource {
     let secret = references::secret_key(spec).object;
     let is_copy = all
         .iter()
         .any(|found| *found.object == secret && is_copied(spec, found));
     let source = if is_copy { ", copied from the hub" } else { "" };
-    Verdict::Found(Finding::yes(
+    ConditionSource::Found(Finding::yes(
         Reason::SecretsAvailable,
         format!("the key is in Secret {}{source}", secret.name),
     ))
@@ -270,7 +272,7 @@ pub fn copies(
             recheck = ring.grace_left(now.as_second());
         }
         Err(failure) => {
-            task.verdict = Verdict::Failed(failure);
+            task.verdict = ConditionSource::Failed(failure);
             return Copies { task, recheck };
         }
     }
@@ -304,7 +306,9 @@ fn next_ring<'a>(
         Some(Err(error)) => return Err(Failure::of_request("read the keys in use", error)),
         None => KeyRing::default(),
     };
-    let rollout = cluster.namesake(kinds::DEPLOYMENT).and_then(Live::rollout);
+    let rollout = cluster
+        .main_child(kinds::DEPLOYMENT)
+        .and_then(Live::rollout);
     let is_rolled_out = rollout.is_some_and(Rollout::is_complete);
     Ok(Some(ring.advance(
         wanted,

@@ -1,10 +1,10 @@
 //! Lets the children on the hub outlive a Horizon whose policy is to keep them.
 //!
 //! The garbage collector deletes whatever names the Horizon as its owner. So this comes first in a
-//! pass, and waits for nothing else: no valid spec, no Secret, and no end of a suspension.
+//! reconcile, and waits for nothing else: no valid spec, no Secret, and no end of a suspension.
 
 use super::{
-    tasks::{Action, Plan, Purpose, Task, Verdict},
+    tasks::{Action, ConditionSource, Plan, Purpose, Task},
     teardown,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     dashboard::{observed::Connected, ownership},
 };
 
-/// Gives false if the pass ends here, as its other writes would name versions that are gone.
+/// Gives false if the reconcile ends here, as its other writes would name versions that are gone.
 pub fn add(plan: &mut Plan, horizon: &StoredHorizon, cluster: &Connected) -> bool {
     if horizon.placement != Placement::Hub || !ownership::keeps_children(horizon) {
         return true;
@@ -28,6 +28,6 @@ pub fn add(plan: &mut Plan, horizon: &StoredHorizon, cluster: &Connected) -> boo
         return true;
     }
     plan.push(vec![
-        Task::gate(Step::SECRETS, Purpose::Cluster, Verdict::NotYet).doing(actions),
+        Task::gate(Step::SECRETS, Purpose::Cluster, ConditionSource::NotYet).doing(actions),
     ])
 }

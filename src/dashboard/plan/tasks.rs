@@ -28,7 +28,7 @@ pub struct Plan {
     /// When time alone changes the plan.
     pub recheck: Option<Duration>,
     pub login: login::Progress,
-    /// If the pass got as far as the pods.
+    /// If the reconcile got as far as the pods.
     pub template: Option<Choice>,
     /// No child on the hub names the Horizon as its owner, as its policy asks.
     pub are_children_released: bool,
@@ -62,14 +62,14 @@ pub struct Task {
     /// In order, until one fails.
     pub actions: Vec<Action>,
     /// The condition stands if every action succeeds.
-    pub verdict: Verdict,
+    pub verdict: ConditionSource,
     /// The later stages run only if this task succeeds.
     pub is_gate: bool,
 }
 
 impl Task {
     /// A task without actions, behind which nothing may go on if it fails.
-    pub(super) fn gate(step: Step, purpose: Purpose, verdict: Verdict) -> Self {
+    pub(super) fn gate(step: Step, purpose: Purpose, verdict: ConditionSource) -> Self {
         Self {
             step,
             purpose,
@@ -98,7 +98,7 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Debug)]
-pub enum Verdict {
+pub enum ConditionSource {
     /// The task adds nothing to its step's condition.
     Silent,
     Found(Finding),
@@ -106,12 +106,12 @@ pub enum Verdict {
     Blocked(Finding),
     Failed(Failure),
     /// The condition follows from the child's own status, after any write.
-    AsTheChildSays,
-    /// Another pass follows, and until then the status stays as it is.
+    ChildStatus,
+    /// Another reconcile follows, and until then the status stays as it is.
     NotYet,
 }
 
-impl Verdict {
+impl ConditionSource {
     fn is_obstacle(&self) -> bool {
         matches!(self, Self::Blocked(_) | Self::Failed(_) | Self::NotYet)
     }
@@ -169,9 +169,9 @@ pub enum Change {
 }
 
 pub enum Remedy {
-    /// If it is refused as immutable, delete it, so that the next pass makes it anew.
+    /// If it is refused as immutable, delete it, so that the next reconcile makes it anew.
     Recreate(Existing),
     /// If the manifest is valid by itself, what others have added is at fault: make their part of
-    /// the spec ours, so that the next pass removes it.
+    /// the spec ours, so that the next reconcile removes it.
     TakeOverSpec(Existing),
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{
     claim::Move,
     handover,
-    tasks::{Action, Plan, Purpose, Task, Verdict},
+    tasks::{Action, ConditionSource, Plan, Purpose, Task},
 };
 use crate::{
     api::{
@@ -16,7 +16,7 @@ use crate::{
     },
     dashboard::{
         failure::Failure,
-        observed::{Cluster, Connected, Existing, FleetState, Listing, Observed},
+        observed::{ClusterView, Connected, Existing, FleetState, Listing, Observed},
         options::Options,
         ownership,
     },
@@ -35,7 +35,7 @@ const WHILE_STUCK: Duration = Duration::from_secs(5);
 pub fn plan(observed: &Observed, options: &Options) -> Plan {
     let horizon = observed.horizon;
     let mut plan = Plan::default();
-    let finishing = Task::gate(Step::SECRETS, Purpose::Cluster, Verdict::NotYet);
+    let finishing = Task::gate(Step::SECRETS, Purpose::Cluster, ConditionSource::NotYet);
     if !ownership::has_finalizer(horizon) {
         plan.push(vec![finishing]);
         return plan;
@@ -49,7 +49,8 @@ pub fn plan(observed: &Observed, options: &Options) -> Plan {
 
     let mut last_actions = Vec::new();
     let clearing = clear(observed, timeout);
-    let is_clear = clearing.actions.is_empty() && matches!(clearing.verdict, Verdict::Silent);
+    let is_clear =
+        clearing.actions.is_empty() && matches!(clearing.verdict, ConditionSource::Silent);
     if ownership::keeps_children(horizon) {
         let message = format!(
             "the children stay on {}, as the deletion policy asks",
@@ -80,31 +81,31 @@ fn rescue(observed: &Observed, timeout: Duration) -> Option<Task> {
     match observed.fleet.as_ref()? {
         Ok(FleetState::Present) => None,
         Err(_) if ownership::keeps_children(horizon) => None,
-        Err(error) => Some(task(Verdict::Failed(Failure::of_request(
+        Err(error) => Some(task(ConditionSource::Failed(Failure::of_request(
             "read its fleet",
             error,
         )))),
         // The other finalizer goes in a moment, and only then does ours free the name.
         Ok(_) if horizon.finalizers.iter().any(|name| name == FOREGROUND) => {
-            Some(task(Verdict::NotYet))
+            Some(task(ConditionSource::NotYet))
         }
-        Ok(_) => Some(task(Verdict::NotYet).doing(vec![Action::Rescue])),
+        Ok(_) => Some(task(ConditionSource::NotYet).doing(vec![Action::Rescue])),
     }
 }
 
 fn clear(observed: &Observed, timeout: Duration) -> Task {
     let task = |verdict| Task::gate(Step::SECRETS, Purpose::Teardown { timeout }, verdict);
     let cluster = match &observed.cluster {
-        Cluster::Connected(cluster) => cluster,
-        Cluster::Pending => return task(Verdict::NotYet),
-        Cluster::Unavailable(why) => {
-            return task(Verdict::Failed(Failure::lasting(
+        ClusterView::Connected(cluster) => cluster,
+        ClusterView::Pending => return task(ConditionSource::NotYet),
+        ClusterView::Unavailable(why) => {
+            return task(ConditionSource::Failed(Failure::lasting(
                 Reason::TargetClusterUnavailable,
                 why,
             )));
         }
-        Cluster::NoHubId(error) => {
-            return task(Verdict::Failed(Failure::of_request(
+        ClusterView::NoHubId(error) => {
+            return task(ConditionSource::Failed(Failure::of_request(
                 "read the hub's id",
                 error,
             )));
@@ -112,13 +113,14 @@ fn clear(observed: &Observed, timeout: Duration) -> Task {
     };
     if let Some(obstacle) = handover::not_in_charge(cluster) {
         if obstacle.finding.reason == Reason::WaitingForOlderHub {
-            return task(Verdict::Blocked(obstacle.finding)).doing(Vec::from_iter(obstacle.action));
+            return task(ConditionSource::Blocked(obstacle.finding))
+                .doing(Vec::from_iter(obstacle.action));
         }
         let event = Event::normal(
             Reason::RemoteChildrenKept,
             "the children stay, as another hub runs them",
         );
-        return task(Verdict::Silent).doing(vec![Action::Announce(event)]);
+        return task(ConditionSource::Silent).doing(vec![Action::Announce(event)]);
     }
     let mut actions = Vec::new();
     if let Some(moved) = Move::of(observed.horizon, cluster) {
@@ -132,8 +134,8 @@ fn clear(observed: &Observed, timeout: Duration) -> Task {
         actions.push(Action::Delete(children));
     }
     let verdict = match list_error(cluster) {
-        Some(error) => Verdict::Failed(Failure::of_request("list the children", error)),
-        None => Verdict::Silent,
+        Some(error) => ConditionSource::Failed(Failure::of_request("list the children", error)),
+        None => ConditionSource::Silent,
     };
     task(verdict).doing(actions)
 }
@@ -167,7 +169,7 @@ pub fn list_error<'a>(cluster: &'a Connected) -> Option<&'a ApiError> {
 /// after the children, so it may be missing.
 fn may_have_children(observed: &Observed) -> bool {
     let horizon = observed.horizon;
-    observed.is_welcome
+    observed.is_namespace_allowed
         || horizon.status.cluster_id.is_some()
         || horizon.status.conditions.get(DEPLOYMENT_READY).is_some()
 }

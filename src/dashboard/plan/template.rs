@@ -128,15 +128,15 @@ mod tests {
         template: Option<Value>,
         recorded: Option<EarlierTemplate>,
         annotations: Value,
-        is_cobaltcore_s: bool,
+        is_managed_by_cobaltcore: bool,
         lacks_their_settings: bool,
         /// A merge patch on the Horizon.
         horizon: Option<Value>,
     }
 
     impl Site {
-        /// Gives the version after a pass, and whether the pods restart.
-        fn pass(&mut self, mut patch: Value, pull_secret: &str) -> (i32, bool) {
+        /// Gives the version after a reconcile, and whether the pods restart.
+        fn reconcile(&mut self, mut patch: Value, pull_secret: &str) -> (i32, bool) {
             patch["imagePullSecrets"] = json!([{"name": "pull"}]);
             let (spec, key, options) = (spec(patch), Key::new("ns", "dash"), Options::default());
             let mut dashboard =
@@ -148,7 +148,7 @@ mod tests {
             dashboard.inputs.key_hash = Some("hash".into());
             let running = self.template.as_ref().map(|template| {
     let deployment = json!({"metadata": {"annotations": self.annotations.as_object().cloned().unwrap_or_default()}, "spec": {"template": template}});
-    Rollout::of_deployment(&object(&deployment), std::mem::take(&mut self.is_cobaltcore_s))
+    Rollout::of_deployment(&object(&deployment), std::mem::take(&mut self.is_managed_by_cobaltcore))
 });
             let horizon = json!({"metadata": {"generation": 2}, "status": {"earlierTemplate": self.recorded}});
             let horizon = StoredHorizon::of(&object(&merged(
@@ -171,7 +171,7 @@ mod tests {
                 template: Some(
                     json!({"metadata": {"annotations": {KEY_HASH: key_hash}}, "spec": pod}),
                 ),
-                is_cobaltcore_s: true,
+                is_managed_by_cobaltcore: true,
                 ..Self::default()
             }
         }
@@ -179,7 +179,7 @@ mod tests {
         /// As the release before template versions has left it.
         fn of_version_1() -> Self {
             let mut site = Self::default();
-            site.pass(json!({"deployment": {"templateVersion": 1}}), "old");
+            site.reconcile(json!({"deployment": {"templateVersion": 1}}), "old");
             Self {
                 recorded: None,
                 ..site
@@ -209,16 +209,20 @@ mod tests {
             ),
         ] {
             let mut site = Site::of_version_1();
-            assert_eq!(site.pass(json!({}), "old"), (1, false));
-            assert_eq!(site.pass(patch.clone(), pull_secret), expected, "{patch}");
+            assert_eq!(site.reconcile(json!({}), "old"), (1, false));
             assert_eq!(
-                site.pass(patch.clone(), "later"),
+                site.reconcile(patch.clone(), pull_secret),
+                expected,
+                "{patch}"
+            );
+            assert_eq!(
+                site.reconcile(patch.clone(), "later"),
                 (expected.0, false),
                 "{patch}"
             );
             if expected.0 == 2 {
                 assert_eq!(
-                    site.pass(json!({}), "later"),
+                    site.reconcile(json!({}), "later"),
                     (1, true),
                     "a rollback of {patch}"
                 );
@@ -237,16 +241,16 @@ mod tests {
             (json!({"deployment": {"templateVersion": 2}}), (2, true)),
             (json!({}), (0, true)),
         ] {
-            assert_eq!(site.pass(patch.clone(), ""), expected, "{patch}");
+            assert_eq!(site.reconcile(patch.clone(), ""), expected, "{patch}");
         }
         site.recorded = None;
-        assert_eq!(site.pass(json!({}), ""), (0, false), "a wiped status");
+        assert_eq!(site.reconcile(json!({}), ""), (0, false), "a wiped status");
         site.template.as_mut().unwrap()["spec"]["hostPID"] = true.into();
-        assert_eq!(site.pass(json!({}), ""), (0, true), "a drift");
+        assert_eq!(site.reconcile(json!({}), ""), (0, true), "a drift");
         assert_eq!(site.template, Site::of_cobaltcore("hash").template);
         site.lacks_their_settings = true;
         assert_eq!(
-            site.pass(json!({}), ""),
+            site.reconcile(json!({}), ""),
             (2, true),
             "they could not start again"
         );
@@ -271,20 +275,20 @@ mod tests {
                 horizon: Some(horizon.clone()),
                 ..Site::of_cobaltcore(key_hash)
             };
-            assert_eq!(site.pass(patch.clone(), "").0, version, "{horizon}");
-            assert_eq!(site.pass(patch, ""), (version, false), "{horizon}");
+            assert_eq!(site.reconcile(patch.clone(), "").0, version, "{horizon}");
+            assert_eq!(site.reconcile(patch, ""), (version, false), "{horizon}");
         }
     }
 
     #[test]
     fn without_a_record_a_new_dashboard_or_a_new_image_gets_the_newest() {
-        assert_eq!(Site::default().pass(json!({}), ""), (2, true));
+        assert_eq!(Site::default().reconcile(json!({}), ""), (2, true));
         assert_eq!(
-            Site::of_version_1().pass(json!({"image": {"tag": "2026.2"}}), "old"),
+            Site::of_version_1().reconcile(json!({"image": {"tag": "2026.2"}}), "old"),
             (2, true)
         );
         assert_eq!(
-            Site::of_version_1().pass(json!({"deployment": {"replicas": 7}}), "old"),
+            Site::of_version_1().reconcile(json!({"deployment": {"replicas": 7}}), "old"),
             (1, false)
         );
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, value::to_raw_value};
 
-use super::tasks::{Action, Apply, Change, Remedy, Task, Verdict};
+use super::tasks::{Action, Apply, Change, ConditionSource, Remedy, Task};
 use crate::{
     dashboard::{
         failure::Failure,
@@ -35,7 +35,7 @@ pub fn converge_scaled(task: &mut Task, child: Child, cluster: &Connected, repli
     let mut existing = match ours(&child, cluster) {
         Ok(existing) => existing,
         Err(failure) => {
-            task.verdict = Verdict::Failed(failure);
+            task.verdict = ConditionSource::Failed(failure);
             return;
         }
     };
@@ -43,18 +43,18 @@ pub fn converge_scaled(task: &mut Task, child: Child, cluster: &Connected, repli
         task.actions.push(Action::Delete(vec![unfit.clone()]));
         task.is_gate = true;
     }
-    // What to write depends on the fields that this gives us, so the next pass decides that.
+    // What to write depends on the fields that this gives us, so the next reconcile decides that.
     if let Some(theirs) = existing
         && !must_save_template_first(&child, &theirs.live)
         && let Some(what) = to_take_over(&theirs.live)
     {
         task.actions.push(Action::TakeOver(theirs.clone(), what));
-        task.verdict = Verdict::NotYet;
+        task.verdict = ConditionSource::NotYet;
         return;
     }
     match apply(child, existing, cluster, replicas) {
         Ok(apply) => task.actions.extend(apply.map(Action::Apply)),
-        Err(error) => task.verdict = Verdict::Failed(Failure::transient(error.to_string())),
+        Err(error) => task.verdict = ConditionSource::Failed(Failure::transient(error.to_string())),
     }
 }
 

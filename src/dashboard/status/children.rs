@@ -14,11 +14,11 @@ use crate::{
     meta::{Kind, kinds},
 };
 
-/// Our child of a kind, as this pass has left it.
+/// Our child of a kind, as this reconcile has left it.
 pub fn latest<'a>(kind: Kind, cluster: &'a Connected, outcome: &'a Outcome) -> Option<&'a Live> {
     match outcome.written.get(&kind) {
         Some(written) => Some(written),
-        None => cluster.namesake(kind),
+        None => cluster.main_child(kind),
     }
 }
 

@@ -1,5 +1,5 @@
 //! Whether the login page answers, and whether the pods reach Keystone. The probes run by
-//! themselves; a pass only reads their results, and says which should run.
+//! themselves; a reconcile only reads their results, and says which should run.
 
 use std::time::Duration;
 

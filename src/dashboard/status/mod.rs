@@ -1,4 +1,4 @@
-//! From what a pass saw and did to the Horizon's status and Events. Pure.
+//! From what a reconcile saw and did to the Horizon's status and Events. Pure.
 
 mod availability;
 mod children;
@@ -14,7 +14,7 @@ use self::{
 };
 use super::{
     live::{Live, inherited, login::Progress},
-    observed::{Cluster, Connected, Listing, Observed},
+    observed::{ClusterView, Connected, Listing, Observed},
     outcome::Outcome,
     plan::{
         claim::Move,
@@ -46,7 +46,7 @@ use crate::{
 const NEXT_TRY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Report {
+pub struct HorizonReport {
     /// `None` if the stored one should stay.
     pub status: Option<HorizonStatus>,
     /// What was written to the children.
@@ -57,24 +57,24 @@ pub struct Report {
     pub events: Vec<Event>,
     /// For the metrics.
     pub failed_steps: Vec<Step>,
-    /// The pass should be tried again.
+    /// The reconcile should be tried again.
     pub has_failed: bool,
     pub recheck: Option<Duration>,
     pub probes: Vec<(Check, Probing)>,
-    /// For the next pass to go on with.
+    /// For the next reconcile to go on with.
     pub soak: Option<Soak>,
 }
 
-pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
+pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> HorizonReport {
     let horizon = observed.horizon;
     let mut draft = Draft {
         observed,
         status: horizon.status.clone(),
         is_withheld: outcome.session_ended,
-        report: Report {
+        report: HorizonReport {
             recheck: plan.recheck,
             has_failed: outcome.session_ended,
-            ..Report::default()
+            ..HorizonReport::default()
         },
     };
     if !outcome.changes.is_empty() && !horizon.is_deleting {
@@ -99,7 +99,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
         }
     }
     match &observed.cluster {
-        Cluster::Connected(cluster) if !horizon.is_deleting => {
+        ClusterView::Connected(cluster) if !horizon.is_deleting => {
             if !has_secrets_ending && horizon.status.conditions.is_cluster_unavailable() {
                 draft.status.conditions.remove(SECRETS_READY);
             }
@@ -117,7 +117,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
                 draft.note_template(plan, deployment);
             }
         }
-        Cluster::Pending | Cluster::NoHubId(_) if !horizon.is_deleting => {}
+        ClusterView::Pending | ClusterView::NoHubId(_) if !horizon.is_deleting => {}
         _ => draft.report.probes = Check::ALL.map(|check| (check, Probing::Off)).into(),
     }
     if let Some(spec) = spec {
@@ -131,11 +131,11 @@ struct Draft<'a> {
     status: HorizonStatus,
     /// The findings are incomplete, so no status is written.
     is_withheld: bool,
-    report: Report,
+    report: HorizonReport,
 }
 
 impl Draft<'_> {
-    /// Only bad news quotes the cluster.
+    /// Only a failure quotes the cluster.
     fn masked(&self, mut finding: Finding) -> Finding {
         if !finding.holds {
             finding.message = self.observed.quote(&finding.message);
@@ -394,8 +394,8 @@ impl Draft<'_> {
     fn note_availability(&mut self, spec: &HorizonSpec, outcome: &Outcome) {
         let before = &self.observed.horizon.status;
         match &self.observed.cluster {
-            Cluster::Pending => {}
-            Cluster::Connected(cluster)
+            ClusterView::Pending => {}
+            ClusterView::Connected(cluster)
                 if matches!(cluster.listing(kinds::DEPLOYMENT), Listing::Listed(_)) =>
             {
                 let deployment =
@@ -424,7 +424,7 @@ impl Draft<'_> {
             horizon, uptime, ..
         } = self.observed;
         let cluster = match &self.observed.cluster {
-            Cluster::Connected(cluster) => Some(cluster),
+            ClusterView::Connected(cluster) => Some(cluster),
             _ => None,
         };
         let has_looked = cluster.is_some_and(|cluster| cluster.has_looked);
@@ -440,7 +440,7 @@ impl Draft<'_> {
         let Some(request) = SoakRequest::of(&horizon.annotations) else {
             return;
         };
-        let deployment = cluster.and_then(|it| it.namesake(kinds::DEPLOYMENT)?.rollout());
+        let deployment = cluster.and_then(|it| it.main_child(kinds::DEPLOYMENT)?.rollout());
         let found = Findings {
             status: (!self.is_withheld).then_some(&self.status),
             has_looked,
@@ -464,7 +464,7 @@ impl Draft<'_> {
         self.report.soak = Some(soak);
     }
 
-    fn finish(mut self) -> Report {
+    fn finish(mut self) -> HorizonReport {
         let horizon = self.observed.horizon;
         self.status.observed_generation = Some(horizon.generation);
         self.status.observed_pins = horizon.pins_stamp();

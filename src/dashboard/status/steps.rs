@@ -1,4 +1,4 @@
-//! How each step of a pass has ended.
+//! How each step of a reconcile has ended.
 
 use super::children;
 use crate::{
@@ -10,13 +10,13 @@ use crate::{
     },
     dashboard::{
         failure::Failure,
-        observed::{Cluster, Observed},
+        observed::{ClusterView, Observed},
         outcome::Outcome,
-        plan::tasks::{Plan, Purpose, Task, Verdict},
+        plan::tasks::{ConditionSource, Plan, Purpose, Task},
     },
 };
 
-/// Passes that may fail transiently before the status shows it, so that a blip flaps nothing.
+/// Reconciles that may fail transiently before the status shows it, so that a blip flaps nothing.
 const QUIET_FAILURES: u32 = 3;
 
 pub enum Ending {
@@ -62,20 +62,22 @@ pub fn endings(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Vec<(Step
 
 pub fn has_succeeded(purpose: Purpose, plan: &Plan, outcome: &Outcome) -> bool {
     plan.tasks().zip(&outcome.results).any(|(task, result)| {
-        task.purpose == purpose && result.is_ok() && !matches!(task.verdict, Verdict::Failed(_))
+        task.purpose == purpose
+            && result.is_ok()
+            && !matches!(task.verdict, ConditionSource::Failed(_))
     })
 }
 
 fn of_verdict(observed: &Observed, outcome: &Outcome, task: &Task) -> Option<Ending> {
     match (&task.verdict, task.purpose, &observed.cluster) {
-        (Verdict::Found(finding), ..) => Some(Ending::Found(finding.clone())),
-        (Verdict::Blocked(finding), ..) => Some(Ending::Blocked(finding.clone())),
-        (Verdict::Failed(failure), ..) => Some(failed(observed, outcome, task, failure)),
-        (Verdict::NotYet, ..) => Some(Ending::NotYet),
-        (Verdict::AsTheChildSays, Purpose::Child(kind), Cluster::Connected(cluster)) => {
+        (ConditionSource::Found(finding), ..) => Some(Ending::Found(finding.clone())),
+        (ConditionSource::Blocked(finding), ..) => Some(Ending::Blocked(finding.clone())),
+        (ConditionSource::Failed(failure), ..) => Some(failed(observed, outcome, task, failure)),
+        (ConditionSource::NotYet, ..) => Some(Ending::NotYet),
+        (ConditionSource::ChildStatus, Purpose::Child(kind), ClusterView::Connected(cluster)) => {
             children::finding(kind, observed.horizon, cluster, outcome).map(Ending::Found)
         }
-        (Verdict::AsTheChildSays | Verdict::Silent, ..) => None,
+        (ConditionSource::ChildStatus | ConditionSource::Silent, ..) => None,
     }
 }
 
@@ -96,7 +98,7 @@ fn failed(observed: &Observed, outcome: &Outcome, task: &Task, failure: &Failure
             message,
         ));
     }
-    // The next pass reads the object that has the name, and can then say whose it is.
+    // The next reconcile reads the object that has the name, and can then say whose it is.
     let is_name_taken = failure.is_transient && !outcome.taken_names.is_empty();
     if is_name_taken || is_quiet(observed, failure) {
         tracing::debug!(step = task.step.name, "{}", observed.quote(message));

@@ -1,4 +1,4 @@
-//! One Horizon and what its pass observes, built as a chain of adjectives.
+//! One Horizon and what its reconcile observes, built as a chain of adjectives.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -16,8 +16,8 @@ use crate::{
         failure::Failure,
         live::{Live, login::CheckPod},
         observed::{
-            Cluster, Connected, Earlier, Existing, FleetState, Listing, Observed, Referenced,
-            Store, StoreState, Whereabouts,
+            ClusterView, Connected, Earlier, Existing, FleetState, Listing, Location, Observed,
+            Referenced, Store, StoreState,
         },
         options::Options,
         outcome::Outcome,
@@ -27,7 +27,7 @@ use crate::{
             tasks::{Action, Plan, Purpose, Remedy},
         },
         rewrites::Rewrites,
-        status::{self, Report},
+        status::{self, HorizonReport},
     },
     fixtures::{merged, object, spec_json},
     meta::{ApiError, Data, ErrorKind, Key, Kind, Scope, kinds},
@@ -59,7 +59,7 @@ pub struct Case {
     children: Vec<Value>,
     unlisted: BTreeMap<Kind, Option<ErrorKind>>,
     pub link: Link,
-    pub is_welcome: bool,
+    pub is_namespace_allowed: bool,
     /// Where every named object is, and the value under each of its keys.
     pub place: Place,
     pub value: &'static str,
@@ -79,7 +79,7 @@ pub struct Case {
 }
 
 impl Case {
-    /// A Horizon for the cluster `edge` that no pass has seen, with a patch of its spec.
+    /// A Horizon for the cluster `edge` that no reconcile has seen, with a patch of its spec.
     pub fn new(spec: Value) -> Self {
         let spec = merged(
             spec_json(json!({"targetClusterRef": {"name": "edge"}})),
@@ -91,7 +91,7 @@ impl Case {
             children: Vec::new(),
             unlisted: BTreeMap::new(),
             link: Link::Up,
-            is_welcome: true,
+            is_namespace_allowed: true,
             place: Place::Hub,
             value: "a value",
             credentials: Some(&[("username", "probe"), ("password", "hunter2")]),
@@ -211,7 +211,7 @@ impl Case {
         self
     }
 
-    /// With the status of one more pass.
+    /// With the status of one more reconcile.
     pub fn reported(mut self, failing: &[(Purpose, ErrorKind)]) -> Self {
         if let Some(status) = self.report(failing).status {
             self.horizon["status"] = json!(status);
@@ -265,8 +265,8 @@ impl Case {
         found.unwrap_or_default()
     }
 
-    /// The report of a pass in which the tasks of these purposes fail, and all others succeed.
-    pub fn report(&self, failing: &[(Purpose, ErrorKind)]) -> Report {
+    /// The report of a reconcile in which the tasks of these purposes fail, and all others succeed.
+    pub fn report(&self, failing: &[(Purpose, ErrorKind)]) -> HorizonReport {
         self.observe(|observed| {
             let plan = plan::plan(observed, &options());
             status::report(observed, &plan, &outcome(&plan, failing))
@@ -278,7 +278,7 @@ impl Case {
         read(&Observed {
             horizon: &horizon,
             fleet: self.fleet.clone(),
-            is_welcome: self.is_welcome,
+            is_namespace_allowed: self.is_namespace_allowed,
             now: Timestamp::from_second(self.now).unwrap(),
             uptime: Duration::ZERO,
             earlier: Earlier {
@@ -290,9 +290,9 @@ impl Case {
                 soak: None,
             },
             cluster: match self.link {
-                Link::Up => Cluster::Connected(Box::new(self.connected(&horizon))),
-                Link::Pending => Cluster::Pending,
-                Link::Down => Cluster::Unavailable("cluster edge is unreachable".into()),
+                Link::Up => ClusterView::Connected(Box::new(self.connected(&horizon))),
+                Link::Pending => ClusterView::Pending,
+                Link::Down => ClusterView::Unavailable("cluster edge is unreachable".into()),
             },
         })
     }
@@ -316,32 +316,32 @@ impl Case {
         });
         for (object, keys) in horizon.spec.iter().flat_map(references::needed_by) {
             let data = Arc::new(keys.iter().map(|key| (key, self.value)).collect::<Data>());
-            let whereabouts = match self.place {
-                Place::Hub if is_target => Whereabouts::OnlyOnHub(data),
-                Place::Hub | Place::Target => Whereabouts::Local(data),
-                Place::Nowhere => Whereabouts::Nowhere,
+            let location = match self.place {
+                Place::Hub if is_target => Location::OnlyOnHub(data),
+                Place::Hub | Place::Target => Location::Local(data),
+                Place::Nowhere => Location::Nowhere,
             };
             cluster.references.push(Referenced {
                 object,
                 keys,
-                whereabouts: Ok(whereabouts),
+                location: Ok(location),
             });
         }
         if let Some((object, keys)) = horizon.spec.iter().find_map(references::login_credentials) {
-            let whereabouts = match self.credentials {
+            let location = match self.credentials {
                 Some(values) => {
                     let data = Arc::new(values.iter().copied().collect::<Data>());
                     match self.place {
-                        Place::Hub if is_target => Whereabouts::OnlyOnHub(data),
-                        _ => Whereabouts::Local(data),
+                        Place::Hub if is_target => Location::OnlyOnHub(data),
+                        _ => Location::Local(data),
                     }
                 }
-                None => Whereabouts::Nowhere,
+                None => Location::Nowhere,
             };
             cluster.login_credentials = Some(Referenced {
                 object,
                 keys,
-                whereabouts: Ok(whereabouts),
+                location: Ok(location),
             });
         }
         cluster.replica_sets = pruning::may_have_unused(&cluster).then(|| Ok(Vec::new()));

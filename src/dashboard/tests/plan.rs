@@ -1,4 +1,4 @@
-//! What a pass writes, and in which order.
+//! What a reconcile writes, and in which order.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! What a pass does when somebody else wants the children too.
+//! What a reconcile does when somebody else wants the children too.
 
 use std::time::Duration;
 

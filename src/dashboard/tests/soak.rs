@@ -14,7 +14,7 @@ use crate::{
     dashboard::soak::{self, Findings, Soak},
 };
 
-/// Plays passes, each as "second:what", and gives the seconds with which the soak has ended.
+/// Plays reconciles, each as "second:what", and gives the seconds with which the soak has ended.
 fn watched(request: &SoakRequest, passes: &str) -> Option<u32> {
     let healthy = Case::serving(json!({}));
     let broken = healthy.clone().with_pods(3, 3, 0).reported(&[]).status();

@@ -1,4 +1,4 @@
-//! A pass over a fleet's member, for the fleet's simulation.
+//! A reconcile of a fleet's member, for the fleet's simulation.
 //!
 //! The status is the real one. Only the plan is cut short, since rendering the children would take
 //! most of a simulation's time; the test below holds it to the real plan.
@@ -19,12 +19,12 @@ use crate::{
             Claim, Detail, Live, OtherWriters,
             rollout::{Counts, Rollout},
         },
-        observed::{Cluster, Connected, Earlier, Existing, Listing, Observed},
+        observed::{ClusterView, Connected, Earlier, Existing, Listing, Observed},
         outcome::Outcome,
         ownership::Owner,
         plan::{
             login,
-            tasks::{Plan, Purpose, Task, Verdict},
+            tasks::{ConditionSource, Plan, Purpose, Task},
         },
         status,
     },
@@ -67,7 +67,7 @@ pub struct Job {
     pub result: Option<Reason>,
 }
 
-pub struct Pass<'a> {
+pub struct Reconcile<'a> {
     pub horizon: &'a StoredHorizon,
     /// By the wall clock.
     pub now: i64,
@@ -91,7 +91,7 @@ pub struct Done {
     pub soak: Option<Soak>,
 }
 
-impl Pass<'_> {
+impl Reconcile<'_> {
     pub fn run(&self) -> Done {
         let observed = Observed {
             horizon: self.horizon,
@@ -102,7 +102,7 @@ impl Pass<'_> {
                 ..Earlier::default()
             },
             cluster: self.cluster(),
-            is_welcome: true,
+            is_namespace_allowed: true,
             fleet: None,
         };
         let mut plan = Plan::default();
@@ -125,11 +125,11 @@ impl Pass<'_> {
         self.horizon.spec.as_ref().unwrap().is_suspended()
     }
 
-    fn cluster(&self) -> Cluster<'_> {
+    fn cluster(&self) -> ClusterView<'_> {
         let key = &self.horizon.key;
         let deployments = match self.link {
-            Link::Connecting => return Cluster::Pending,
-            Link::Down => return Cluster::Unavailable("it is unreachable".into()),
+            Link::Connecting => return ClusterView::Pending,
+            Link::Down => return ClusterView::Unavailable("it is unreachable".into()),
             Link::Refusing => Listing::Failed(refusal()),
             Link::Up(pods) => Listing::Listed(Vec::from_iter(pods.map(|pods| Existing {
                 kind: kinds::DEPLOYMENT,
@@ -161,7 +161,7 @@ impl Pass<'_> {
         cluster.has_looked = self.has_looked;
         let answer = Finding::yes(Reason::APIHealthy, "");
         cluster.probes = [(Check::LoginPage, ProbeState::Answered(answer))].into();
-        Cluster::Connected(Box::new(cluster))
+        ClusterView::Connected(Box::new(cluster))
     }
 
     fn tasks(&self) -> Vec<Task> {
@@ -174,19 +174,20 @@ impl Pass<'_> {
         };
         let secrets = |verdict| task(Step::SECRETS, Purpose::References, verdict);
         let pods = |verdict| task(Step::DEPLOYMENT, Purpose::Child(kinds::DEPLOYMENT), verdict);
-        let blocked = |reason| Verdict::Blocked(Finding::no(reason, ""));
-        let found = |reason| Verdict::Found(Finding::yes(reason, ""));
-        let refused = || Verdict::Failed(Failure::of_request("list deployments", &refusal()));
+        let blocked = |reason| ConditionSource::Blocked(Finding::no(reason, ""));
+        let found = |reason| ConditionSource::Found(Finding::yes(reason, ""));
+        let refused =
+            || ConditionSource::Failed(Failure::of_request("list deployments", &refusal()));
 
         match self.link {
-            Link::Connecting => vec![secrets(Verdict::NotYet)],
+            Link::Connecting => vec![secrets(ConditionSource::NotYet)],
             Link::Down => vec![secrets(blocked(Reason::TargetClusterUnavailable))],
             link if self.is_suspended() => {
                 let is_back = self.horizon.status.conditions.is_cluster_unavailable();
                 let mut tasks =
                     Vec::from_iter(is_back.then(|| secrets(found(Reason::SecretsAvailable))));
                 tasks.push(pods(match link {
-                    Link::Up(Some(_)) => Verdict::AsTheChildSays,
+                    Link::Up(Some(_)) => ConditionSource::ChildStatus,
                     Link::Up(None) => blocked(Reason::Suspended),
                     _ => refused(),
                 }));
@@ -202,8 +203,8 @@ impl Pass<'_> {
                     let verdict = match (&row.role, row.kind) {
                         (Role::Optional(optional), _) => found(optional.not_required),
                         (_, kinds::CONFIG_MAP) => found(Reason::ConfigRendered),
-                        (_, kinds::DEPLOYMENT) => Verdict::AsTheChildSays,
-                        _ => Verdict::Silent,
+                        (_, kinds::DEPLOYMENT) => ConditionSource::ChildStatus,
+                        _ => ConditionSource::Silent,
                     };
                     tasks.push(task(row.step, Purpose::Child(row.kind), verdict));
                 }
@@ -336,7 +337,7 @@ fn the_short_plan_gives_the_conditions_of_the_real_one() {
                 true,
             ),
         ] {
-            let pass = Pass {
+            let pass = Reconcile {
                 horizon: &real.stored(),
                 now: real.now,
                 uptime: Duration::ZERO,

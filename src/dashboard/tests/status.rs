@@ -1,4 +1,4 @@
-//! What a pass reports.
+//! What a reconcile reports.
 
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use crate::{
         conditions::{AVAILABLE, CONFIG_READY, Finding, READY},
         reason::Reason,
     },
-    dashboard::{observed::StoreState, plan::tasks::Purpose, status::Report},
+    dashboard::{observed::StoreState, plan::tasks::Purpose, status::HorizonReport},
     meta::{ErrorKind, kinds},
     probe::state::{Check, Probing},
 };
@@ -18,7 +18,7 @@ fn plain() -> Case {
 }
 
 /// The reasons of the conditions that keep the Horizon from being ready, or "unchanged".
-pub fn summary(report: &Report) -> String {
+pub fn summary(report: &HorizonReport) -> String {
     let Some(status) = &report.status else {
         return "unchanged".into();
     };
@@ -35,7 +35,7 @@ pub fn summary(report: &Report) -> String {
     }
 }
 
-fn reasons(report: &Report) -> Vec<&str> {
+fn reasons(report: &HorizonReport) -> Vec<&str> {
     let events = report.announcements.iter().chain(&report.events);
     events.map(|event| event.reason.as_str()).collect()
 }

@@ -1,4 +1,4 @@
-//! What a pass over a deleted Horizon does and reports.
+//! What a reconcile of a deleted Horizon does and reports.
 
 use std::time::Duration;
 
@@ -167,13 +167,14 @@ fn without_a_status_only_a_welcome_horizon_may_have_left_something_behind() {
             .patched(json!({"metadata": {"finalizers": ["openstack.c5c3.io/remote-children"]}}))
             .deleted()
     };
-    for (case, is_welcome, is_recorded) in [
+    for (case, is_namespace_allowed, is_recorded) in [
         (unreported(), true, true),
         (unreported(), false, false),
         (deleted(), false, true),
     ] {
-        let case =
-            overdue(case).with(|case| (case.link, case.is_welcome) = (Link::Down, is_welcome));
+        let case = overdue(case).with(|case| {
+            (case.link, case.is_namespace_allowed) = (Link::Down, is_namespace_allowed);
+        });
         assert_eq!(case.actions() != "remove finalizer", is_recorded);
     }
 }

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
 use super::{
-    gate::Gate,
+    limiter::Limiter,
     notifier::Notifier,
     session::{Session, WatchScope},
 };
@@ -34,7 +34,7 @@ const AFTER_EXCESS: Duration = Duration::from_secs(20);
 const RECONNECT_PERIOD: Duration = Duration::from_millis(1500);
 
 #[derive(Clone)]
-pub enum Link {
+pub enum ConnectionState {
     /// Nothing is known yet, so nothing should be reported.
     Connecting,
     Up(Arc<Session>),
@@ -47,9 +47,9 @@ pub struct Shared {
     pub notifier: Notifier,
     pub fence: Fence,
     pub stop: CancellationToken,
-    connections: Arc<Gate>,
+    connections: Arc<Limiter>,
     /// Of clusters that are reported as down, which so never hold up the others.
-    retries: Arc<Gate>,
+    retries: Arc<Limiter>,
 }
 
 impl Shared {
@@ -58,77 +58,81 @@ impl Shared {
             notifier: Notifier::default(),
             fence,
             stop,
-            connections: Arc::new(Gate::new()),
-            retries: Arc::new(Gate::new()),
+            connections: Arc::new(Limiter::new()),
+            retries: Arc::new(Limiter::new()),
         }
     }
 }
 
 /// A cluster that we stay connected to, until this is dropped.
-pub struct Cluster {
-    link: Receiver<Link>,
+pub struct ClusterConnection {
+    state: Receiver<ConnectionState>,
     stop: CancellationToken,
 }
 
-impl Drop for Cluster {
+impl Drop for ClusterConnection {
     fn drop(&mut self) {
         self.stop.cancel();
     }
 }
 
-impl Cluster {
+impl ClusterConnection {
     pub fn connect(
         placement: Placement,
         credentials: Credentials,
         watch_scope: WatchScope,
         shared: &Shared,
     ) -> Self {
-        let publish = Sender::new(Link::Connecting);
-        let link = publish.subscribe();
+        let publish = Sender::new(ConnectionState::Connecting);
+        let state = publish.subscribe();
         let stop = shared.stop.child_token();
         let connector = Connector {
-            state: ClusterState::new(Some(placement.label()), placement != Placement::Hub),
+            cluster: ClusterState::new(Some(placement.label()), placement != Placement::Hub),
             placement,
             watch_scope,
             shared: shared.clone(),
             publish,
         };
         spawn_until(&stop, connector.stay_connected(credentials, stop.clone()));
-        Self { link, stop }
+        Self { state, stop }
     }
 
-    pub fn link(&self) -> Link {
-        self.link.borrow().clone()
+    pub fn state(&self) -> ConnectionState {
+        self.state.borrow().clone()
     }
 
     pub fn session(&self) -> Result<Arc<Session>> {
-        match self.link() {
-            Link::Up(session) => Ok(session),
-            Link::Down(error) => Err(error),
-            Link::Connecting => Err(ApiError::no_answer("not connected yet")),
+        match self.state() {
+            ConnectionState::Up(session) => Ok(session),
+            ConnectionState::Down(error) => Err(error),
+            ConnectionState::Connecting => Err(ApiError::no_answer("not connected yet")),
         }
     }
 
     /// Keeps `cache` in step through every session.
     pub fn follow<T: Send + Sync + 'static>(&self, cache: &Arc<Cache<T>>, source: ListWatch) {
         cache.want();
-        spawn_until(&self.stop, follow(self.links(), cache.clone(), source));
+        spawn_until(&self.stop, follow(self.states(), cache.clone(), source));
     }
 
-    pub fn links(&self) -> Receiver<Link> {
-        self.link.clone()
+    pub fn states(&self) -> Receiver<ConnectionState> {
+        self.state.clone()
     }
 }
 
-pub async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: ListWatch) {
+pub async fn follow<T>(
+    mut state: Receiver<ConnectionState>,
+    cache: Arc<Cache<T>>,
+    source: ListWatch,
+) {
     loop {
-        let current = link.borrow_and_update().clone();
-        if let Link::Up(session) = current {
+        let current = state.borrow_and_update().clone();
+        if let ConnectionState::Up(session) = current {
             let client = &session.client;
             let following = reflector::run(&cache, client, &source);
             client.state.closed.run_until_cancelled(following).await;
         }
-        if link.changed().await.is_err() {
+        if state.changed().await.is_err() {
             return;
         }
     }
@@ -137,9 +141,9 @@ pub async fn follow<T>(mut link: Receiver<Link>, cache: Arc<Cache<T>>, source: L
 struct Connector {
     placement: Placement,
     watch_scope: WatchScope,
-    state: Arc<ClusterState>,
+    cluster: Arc<ClusterState>,
     shared: Shared,
-    publish: Sender<Link>,
+    publish: Sender<ConnectionState>,
 }
 
 impl Connector {
@@ -150,13 +154,13 @@ impl Connector {
         let mut reported_at = Instant::now();
         let mut lost_by = None;
         loop {
-            let gate = self.wait_at_the_gate(lost_by.take()).await;
+            let limiter = self.wait_for_the_limiter(lost_by.take()).await;
             let closed = stop.child_token();
-            let opened = Box::pin(self.open(&mut credentials, gate, closed.clone())).await;
+            let opened = Box::pin(self.open(&mut credentials, limiter, closed.clone())).await;
             match opened {
                 Ok(session) => {
                     tracing::info!(cluster, version = session.version, "connected");
-                    self.announce(Link::Up(session.clone()));
+                    self.announce(ConnectionState::Up(session.clone()));
                     credentials.accepted();
                     let span = self.plugin_span(&credentials);
                     let loss = tokio::select! {
@@ -167,7 +171,7 @@ impl Connector {
                     drop(session);
                     match loss {
                         Some(error) if error.kind == ErrorKind::Excessive => {
-                            self.shun(error, &closed).await;
+                            self.disconnect(error, &closed).await;
                             continue;
                         }
                         Some(error) => {
@@ -176,10 +180,12 @@ impl Connector {
                         }
                         None => tracing::debug!(cluster, "the plugin gave a new certificate"),
                     }
-                    self.announce(Link::Connecting);
+                    self.announce(ConnectionState::Connecting);
                     away_since = Some(Instant::now());
                 }
-                Err(error) if error.kind == ErrorKind::Excessive => self.shun(error, &closed).await,
+                Err(error) if error.kind == ErrorKind::Excessive => {
+                    self.disconnect(error, &closed).await;
+                }
                 Err(error) => {
                     if error.kind == ErrorKind::Unauthorized {
                         credentials.rejected();
@@ -187,7 +193,7 @@ impl Connector {
                     let away_for = away_since.get_or_insert_with(Instant::now).elapsed();
                     if away_for >= GRACE && !self.has_reported(&error, reported_at) {
                         tracing::warn!(cluster, %error, "unavailable");
-                        self.announce(Link::Down(error));
+                        self.announce(ConnectionState::Down(error));
                         reported_at = Instant::now();
                     }
                     sleep(jittered(RECONNECT_PERIOD)).await;
@@ -204,32 +210,32 @@ impl Connector {
         }
     }
 
-    /// Gives the gate that the cluster has passed; the hub has none. If the wait is long, a loss is
+    /// Gives the limiter that the cluster has passed; the hub has none. If the wait is long, a loss is
     /// reported first.
-    async fn wait_at_the_gate(&self, lost_by: Option<ApiError>) -> Option<&Gate> {
+    async fn wait_for_the_limiter(&self, lost_by: Option<ApiError>) -> Option<&Limiter> {
         if self.placement == Placement::Hub {
             return None;
         }
-        let is_down = matches!(*self.publish.borrow(), Link::Down(_));
+        let is_down = matches!(*self.publish.borrow(), ConnectionState::Down(_));
         if !is_down {
-            let gate = &*self.shared.connections;
+            let limiter = &*self.shared.connections;
             let Some(error) = lost_by else {
-                gate.wait().await;
-                return Some(gate);
+                limiter.wait().await;
+                return Some(limiter);
             };
-            if timeout(GRACE, gate.wait()).await.is_ok() {
-                return Some(gate);
+            if timeout(GRACE, limiter.wait()).await.is_ok() {
+                return Some(limiter);
             }
-            self.announce(Link::Down(error));
+            self.announce(ConnectionState::Down(error));
         }
         self.shared.retries.wait().await;
         Some(&self.shared.retries)
     }
 
     /// For a cluster that has exceeded a size limit. An immediate retry would fetch the same answer.
-    async fn shun(&self, error: ApiError, closed: &CancellationToken) {
+    async fn disconnect(&self, error: ApiError, closed: &CancellationToken) {
         tracing::warn!(cluster = self.placement.label(), %error, "unavailable");
-        self.announce(Link::Down(error));
+        self.announce(ConnectionState::Down(error));
         closed.cancel();
         sleep(jittered(AFTER_EXCESS)).await;
     }
@@ -237,16 +243,20 @@ impl Connector {
     async fn open(
         &self,
         credentials: &mut Credentials,
-        gate: Option<&Gate>,
+        limiter: Option<&Limiter>,
         closed: CancellationToken,
     ) -> Result<Arc<Session>> {
         let span = self.plugin_span(credentials);
         let config = credentials.config().instrument(span).await?;
         let (url, fence) = (config.cluster_url.to_string(), self.shared.fence.clone());
-        let client =
-            ClusterClient::new(ClientState::new(self.state.clone(), config, fence, closed))?;
+        let client = ClusterClient::new(ClientState::new(
+            self.cluster.clone(),
+            config,
+            fence,
+            closed,
+        ))?;
         Ok(Arc::new(
-            Session::open(client, gate, &url, self.watch_scope).await?,
+            Session::open(client, limiter, &url, self.watch_scope).await?,
         ))
     }
 
@@ -259,15 +269,15 @@ impl Connector {
 
     fn has_reported(&self, error: &ApiError, reported_at: Instant) -> bool {
         match &*self.publish.borrow() {
-            Link::Down(known) if known.kind == error.kind => {
-                known.is_the_same_news(error) || reported_at.elapsed() < REWORDING_GAP
+            ConnectionState::Down(known) if known.kind == error.kind => {
+                known.has_the_same_cause(error) || reported_at.elapsed() < REWORDING_GAP
             }
             _ => false,
         }
     }
 
-    fn announce(&self, link: Link) {
-        self.publish.send_replace(link);
+    fn announce(&self, state: ConnectionState) {
+        self.publish.send_replace(state);
         self.notify();
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::client::ClientState;
 
-const CLOSE_PERIOD: Duration = Duration::from_millis(4500);
+const SHORT_PERIOD: Duration = Duration::from_millis(4500);
 /// Just over the period of a healthy dashboard's probes, which so stand in for heartbeats.
 const LONGEST_SILENCE: Duration = Duration::from_secs(35);
 /// Only a heartbeat shows a new CRD.
@@ -13,27 +13,27 @@ const SETTLED_PERIOD: Duration = Duration::from_mins(2);
 const STANDBY_PERIOD: Duration = Duration::from_secs(75);
 
 #[derive(Clone, Copy, Debug)]
-pub enum Watchfulness {
-    Close,
+pub enum HeartbeatInterval {
+    Short,
     Settled,
     Standby,
 }
 
-impl Watchfulness {
+impl HeartbeatInterval {
     pub fn of(client: &ClientState) -> Self {
         if client.cluster.is_target && !client.fence.allows_writes() {
             Self::Standby
         } else if client.is_settled() {
             Self::Settled
         } else {
-            Self::Close
+            Self::Short
         }
     }
 
     /// `silence` is the time since any request succeeded.
     pub fn due_in(self, since_heartbeat: Duration, silence: Duration) -> Duration {
         match self {
-            Self::Close => CLOSE_PERIOD.saturating_sub(since_heartbeat),
+            Self::Short => SHORT_PERIOD.saturating_sub(since_heartbeat),
             Self::Standby => STANDBY_PERIOD.saturating_sub(since_heartbeat),
             Self::Settled => LONGEST_SILENCE
                 .saturating_sub(silence.min(since_heartbeat))
@@ -45,14 +45,14 @@ impl Watchfulness {
 #[cfg(test)]
 mod tests {
     use super::{
-        Watchfulness::{Close, Settled, Standby},
+        HeartbeatInterval::{Settled, Short, Standby},
         *,
     };
 
     #[test]
     fn other_answers_put_off_only_a_settled_cluster_s_heartbeat_and_not_for_good() {
-        for (watchfulness, since_heartbeat, silence, expected) in [
-            (Close, 5, 0, 0),
+        for (interval, since_heartbeat, silence, expected) in [
+            (Short, 5, 0, 0),
             (Settled, 5, 5, 30),
             (Settled, 60, 1, 34),
             (Settled, 60, 35, 0),
@@ -60,14 +60,14 @@ mod tests {
             (Settled, 1, 500, 34),
             (Standby, 60, 60, 15),
         ] {
-            let due_in = watchfulness.due_in(
+            let due_in = interval.due_in(
                 Duration::from_secs(since_heartbeat),
                 Duration::from_secs(silence),
             );
             assert_eq!(
                 due_in.as_secs(),
                 expected,
-                "{watchfulness:?} {since_heartbeat} {silence}"
+                "{interval:?} {since_heartbeat} {silence}"
             );
         }
     }

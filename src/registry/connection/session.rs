@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::{apis::meta::v1::APIGroupList, version::Info
 use parking_lot::RwLock;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{gate::Gate, heartbeat::Watchfulness};
+use super::{heartbeat::HeartbeatInterval, limiter::Limiter};
 use crate::{
     client::{ClusterClient, cache::watches::Watches, in_step},
     meta::{ApiError, ErrorKind, Key, Kind, Object, Result, Scope, kinds},
@@ -24,7 +24,7 @@ const HEARTBEAT_GAP: Duration = Duration::from_millis(500);
 /// A server that answers with errors gets this many tries.
 const TOLERATED_REFUSALS: u32 = 3;
 /// A standby may become the leader at any time.
-const LONGEST_NAP: Duration = Duration::from_secs(35);
+const LONGEST_PAUSE: Duration = Duration::from_secs(35);
 const MOST_ID_CHARS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -47,12 +47,12 @@ pub struct Session {
 impl Session {
     pub async fn open(
         client: ClusterClient,
-        gate: Option<&Gate>,
+        limiter: Option<&Limiter>,
         url: &str,
         watch_scope: WatchScope,
     ) -> Result<Self> {
         let served = served_apis(&client, CONNECT_DEADLINE).await?;
-        let _permit = OptionFuture::from(gate.map(Gate::permit)).await;
+        let _permit = OptionFuture::from(limiter.map(Limiter::permit)).await;
         let version: Info = client.read("/version", CONNECT_DEADLINE).await?;
         let kube_system: Result<Object> = client
             .read("/api/v1/namespaces/kube-system", CONNECT_DEADLINE)
@@ -89,14 +89,14 @@ impl Session {
     async fn wait_for_the_next_heartbeat(&self) {
         let (last, state) = (Instant::now(), &self.client.state);
         loop {
-            let due_in =
-                Watchfulness::of(state).due_in(last.elapsed(), state.last_success.lock().elapsed());
+            let due_in = HeartbeatInterval::of(state)
+                .due_in(last.elapsed(), state.last_success.lock().elapsed());
             if due_in.is_zero() {
                 return;
             }
             // The jitter lets clusters that were connected together drift apart.
-            let nap = due_in.min(LONGEST_NAP) + HEARTBEAT_GAP.mul_f64(fastrand::f64());
-            if timeout(in_step(nap), state.heartbeat_now.notified())
+            let pause = due_in.min(LONGEST_PAUSE) + HEARTBEAT_GAP.mul_f64(fastrand::f64());
+            if timeout(in_step(pause), state.heartbeat_now.notified())
                 .await
                 .is_ok()
             {

@@ -19,7 +19,7 @@ pub struct IdentityStore {
     /// For an identity that has none yet.
     new_salt: String,
     spare_id: String,
-    /// Every pass may find the same thing to write.
+    /// Every reconcile may find the same thing to write.
     turn: Mutex<()>,
     settling_error: parking_lot::Mutex<Option<ApiError>>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Stored {
     identity: Option<HubIdentity>,
 }
 
-/// The identity that a pass acts with.
+/// The identity that a reconcile acts with.
 #[derive(Clone)]
 pub struct Current {
     pub identity: HubIdentity,

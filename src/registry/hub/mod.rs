@@ -22,7 +22,7 @@ use self::{
 use super::{
     clusters::{Registry, RegistryOptions, Unavailable},
     connection::{
-        cluster::{self, Cluster, Shared},
+        cluster::{self, ClusterConnection, Shared},
         notifier::Notifier,
         session::{Session, WatchScope},
     },
@@ -55,7 +55,7 @@ pub struct HubOptions {
 }
 
 pub struct Hub {
-    pub cluster: Cluster,
+    pub cluster: ClusterConnection,
     pub horizons: Arc<Cache<StoredHorizon>>,
     pub own_horizons: Arc<OwnHorizons>,
     pub registry: Arc<Registry>,
@@ -80,7 +80,7 @@ impl Hub {
             Scope::Namespace(_) => WatchScope::PerNamespace,
         };
         let shared = Shared::new(fence, stop);
-        let cluster = Cluster::connect(
+        let cluster = ClusterConnection::connect(
             Placement::Hub,
             Credentials::new(Arc::new(config), None),
             watch_scope,
@@ -94,12 +94,12 @@ impl Hub {
         );
         let horizons = cache_of_horizons(own_horizons.clone());
         let counts = count_by_placement(&horizons);
-        let (links, followed, source) = (
-            cluster.links(),
+        let (states, followed, source) = (
+            cluster.states(),
             horizons.clone(),
             ListWatch::new(api::HORIZON, options.scope.clone()),
         );
-        let follow = move || cluster::follow(links.clone(), followed.clone(), source.clone());
+        let follow = move || cluster::follow(states.clone(), followed.clone(), source.clone());
         spawn_until(
             &shared.stop,
             own_horizons.clone().keep(horizons.clone(), follow),
@@ -167,7 +167,7 @@ impl Hub {
     pub fn takes_new_members(&self, registered: &Registered) -> bool {
         let target = self.targets.get(&registered.meta.key());
         registered
-            .intake
+            .scheduling
             .takes_new_members(target.is_some_and(|it| it.was_reached()))
     }
 
@@ -271,7 +271,7 @@ impl Hub {
 }
 
 /// The garbage collector sees no children on a target, and ends an orphaning at once, perhaps before
-/// a pass has run. So the cache remembers it.
+/// a reconcile has run. So the cache remembers it.
 fn cache_of_horizons(own: Arc<OwnHorizons>) -> Arc<Cache<StoredHorizon>> {
     let orphaning = Arc::new(DashSet::new());
     let uids = orphaning.clone();

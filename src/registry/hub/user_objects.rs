@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A change of an object that is in use, or a new object, which somebody may be waiting for.
-pub struct News<'a> {
+pub struct ObjectChange<'a> {
     pub cluster: &'a Placement,
     pub kind: Kind,
     pub key: &'a Key,
@@ -25,7 +25,7 @@ pub struct News<'a> {
     pub may_be_a_child: bool,
 }
 
-type Subscriber = Box<dyn Fn(&News) + Send + Sync>;
+type Subscriber = Box<dyn Fn(&ObjectChange) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct UserObjects(Arc<RwLock<Vec<Subscriber>>>);
@@ -37,7 +37,7 @@ struct Entry {
 }
 
 impl UserObjects {
-    pub fn subscribe(&self, subscriber: impl Fn(&News) + Send + Sync + 'static) {
+    pub fn subscribe(&self, subscriber: impl Fn(&ObjectChange) + Send + Sync + 'static) {
         self.0.write().push(Box::new(subscriber));
     }
 
@@ -86,14 +86,14 @@ impl UserObjects {
                 (None, Some(new)) if !change.initial => new.is_marked,
                 _ => return,
             };
-            let news = News {
+            let changed = ObjectChange {
                 cluster: &cluster,
                 kind,
                 key: &change.key,
                 may_be_a_child,
             };
             for subscriber in subscribers.read_recursive().iter() {
-                subscriber(&news);
+                subscriber(&changed);
             }
         });
         cache.want();

@@ -4,7 +4,7 @@
 
 use super::{
     origin::{HOLDER, Origin},
-    registered::{Intake, Registered, Standing},
+    registered::{NameClaim, Registered, Scheduling},
 };
 use crate::{
     api::{conditions::Finding, reason::Reason},
@@ -68,10 +68,10 @@ fn successor(mut offer: Registered, holder: Option<Holder>) -> Registered {
     match holder {
         // To write a registration Secret is to say where its name leads.
         None if !offer.origin.is_inventory() => {}
-        None => offer.standing = Standing::Newcomer,
+        None => offer.name_claim = NameClaim::Contender,
         Some(holder) => {
-            offer.standing = Standing::Newcomer;
-            offer.intake = Intake::Closed;
+            offer.name_claim = NameClaim::Contender;
+            offer.scheduling = Scheduling::Closed;
             offer.meta.labels = holder.labels;
         }
     }
@@ -88,8 +88,8 @@ fn stand_in(Holder { origin, labels }: Holder, why: Finding) -> Registered {
         namespaces: None,
         registration: Err(why.clone()),
         notice: Some(why),
-        intake: Intake::Closed,
-        standing: Standing::StandIn,
+        scheduling: Scheduling::Closed,
+        name_claim: NameClaim::Placeholder,
     }
 }
 
@@ -142,7 +142,7 @@ mod tests {
         let mut offer = stand_in(holder(kind), Finding::yes(Reason::Listed, ""));
         offer.meta.labels = labels::of([("of", kind)]);
         Registered {
-            standing: Standing::Holder,
+            name_claim: NameClaim::Holder,
             ..offer
         }
     }
@@ -154,7 +154,7 @@ mod tests {
             ("", "", false, "nobody"),
             ("", "argocd", false, "nobody"),
             ("secret", "", false, "secret Holder Listed secret"),
-            ("argocd", "", false, "argocd Newcomer Listed argocd"),
+            ("argocd", "", false, "argocd Contender Listed argocd"),
             ("argocd", "argocd", false, "argocd Holder Listed argocd"),
             (
                 "argocd secret",
@@ -168,30 +168,35 @@ mod tests {
                 false,
                 "argocd Holder NameConflict argocd",
             ),
-            ("secret argocd", "", false, "argocd StandIn NameConflict "),
+            (
+                "secret argocd",
+                "",
+                false,
+                "argocd Placeholder NameConflict ",
+            ),
             (
                 "secret argocd",
                 "cluster-api",
                 false,
-                "cluster-api StandIn NameConflict the-record",
+                "cluster-api Placeholder NameConflict the-record",
             ),
             (
                 "secret",
                 "argocd",
                 false,
-                "secret Newcomer Listed the-record",
+                "secret Contender Listed the-record",
             ),
             (
                 "",
                 "argocd",
                 true,
-                "argocd StandIn SourceUnavailable the-record",
+                "argocd Placeholder SourceUnavailable the-record",
             ),
             (
                 "secret",
                 "argocd",
                 true,
-                "argocd StandIn SourceUnavailable the-record",
+                "argocd Placeholder SourceUnavailable the-record",
             ),
         ] {
             let claims = Claims {
@@ -206,7 +211,7 @@ mod tests {
                     format!(
                         "{} {:?} {reason} {}",
                         it.origin.kind,
-                        it.standing,
+                        it.name_claim,
                         labels.unwrap_or_default()
                     )
                 });

@@ -19,13 +19,13 @@ pub struct Registered {
     pub registration: Result<Arc<Registration>, Finding>,
     /// What its source says of it, or that another gives the same name.
     pub notice: Option<Finding>,
-    pub intake: Intake,
-    pub standing: Standing,
+    pub scheduling: Scheduling,
+    pub name_claim: NameClaim,
 }
 
 /// Whether fleets may give it new members.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Intake {
+pub enum Scheduling {
     Open,
     /// The cluster may still be being built, and would hold a fleet up.
     OnceReached,
@@ -34,15 +34,15 @@ pub enum Intake {
 
 /// The registration's right to its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum NameClaim {
     Holder,
     /// The registration gets the name unless that would move a dashboard.
-    Newcomer,
+    Contender,
     /// The entry only keeps the name's place, and leads nowhere.
-    StandIn,
+    Placeholder,
 }
 
-impl Intake {
+impl Scheduling {
     pub fn takes_new_members(self, was_reached: bool) -> bool {
         match self {
             Self::Open => true,
@@ -69,12 +69,12 @@ impl Registered {
                 .map(Arc::new)
                 .map_err(|problem| invalid(&origin, &problem)),
             notice: None,
-            intake: if meta.annotation(DRAINING).is_some() {
-                Intake::Closed
+            scheduling: if meta.annotation(DRAINING).is_some() {
+                Scheduling::Closed
             } else {
-                Intake::Open
+                Scheduling::Open
             },
-            standing: Standing::Holder,
+            name_claim: NameClaim::Holder,
             origin,
             meta,
         }
@@ -108,7 +108,7 @@ impl Registered {
             && self.fingerprint() == other.fingerprint()
             && self.registration.as_ref().err() == other.registration.as_ref().err()
             && self.notice == other.notice
-            && (self.intake, self.standing) == (other.intake, other.standing)
+            && (self.scheduling, self.name_claim) == (other.scheduling, other.name_claim)
     }
 }
 

@@ -15,7 +15,7 @@ const USUAL_KEYS: [&str; 3] = [KUBECONFIG_KEY, "value", "value.yaml"];
 const OTHER_KEYS: [&str; 3] = ["admin.conf", "admin.svc", "config"];
 
 pub fn kubeconfig(secret: &Meta, data: &Data) -> Result<Kubeconfig, String> {
-    if is_argo_cd_s(secret, data) {
+    if is_managed_by_argo_cd(secret, data) {
         return argo_config::kubeconfig(data);
     }
     let key = kubeconfig_key(secret, data)?;
@@ -27,14 +27,14 @@ pub fn kubeconfig(secret: &Meta, data: &Data) -> Result<Kubeconfig, String> {
 }
 
 pub fn namespaces(secret: &Meta, data: &Data) -> Result<Namespaces, String> {
-    if is_argo_cd_s(secret, data) {
+    if is_managed_by_argo_cd(secret, data) {
         return argo_config::namespaces(data);
     }
     data.get(NAMESPACES_KEY)
         .map_or(Ok(Namespaces::All), Namespaces::parse)
 }
 
-fn is_argo_cd_s(secret: &Meta, data: &Data) -> bool {
+fn is_managed_by_argo_cd(secret: &Meta, data: &Data) -> bool {
     secret.annotation(CHOSEN_KEY).is_none()
         && USUAL_KEYS.iter().all(|key| data.get(key).is_none())
         && data.get(argo_config::SERVER_KEY).is_some()

@@ -10,13 +10,13 @@ use crate::{
     client::{ListWatch, cache::Cache},
     meta::{Key, Scope, kinds},
     registry::{
-        connection::cluster::Cluster,
+        connection::cluster::ClusterConnection,
         registration::{
             self,
             claims::{Claims, Holder},
             labelling::StoredTarget,
             origin::Origin,
-            registered::{Registered, Standing},
+            registered::{NameClaim, Registered},
         },
     },
     telemetry::metrics::{self, METRICS},
@@ -36,7 +36,7 @@ pub struct Directory {
 
 impl Directory {
     pub fn start(
-        hub: &Cluster,
+        hub: &ClusterConnection,
         namespace: &str,
         feeds: Vec<Feed>,
         targets: Arc<Cache<StoredTarget>>,
@@ -194,7 +194,7 @@ impl Directory {
             None => self
                 .entries
                 .get(key)
-                .filter(|last| last.standing == Standing::Holder)
+                .filter(|last| last.name_claim == NameClaim::Holder)
                 .map(|last| Holder {
                     origin: last.origin.clone(),
                     labels: last.meta.labels.clone(),

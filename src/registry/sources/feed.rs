@@ -7,7 +7,7 @@ use crate::{
     client::{ClusterClient, ListWatch, cache::Cache},
     meta::{ApiError, Key, Result, Scope, kinds},
     registry::{
-        connection::cluster::Cluster,
+        connection::cluster::ClusterConnection,
         registration::{policy::Policy, registered::Registered},
     },
 };
@@ -38,7 +38,7 @@ impl Feed {
     /// `on_change` gets a cluster's name, and `on_health` is called when a list ends otherwise.
     pub fn follow(
         &self,
-        hub: &Cluster,
+        hub: &ClusterConnection,
         on_change: impl Fn(&str) + Clone + Send + Sync + 'static,
         on_health: impl Fn() + Clone + Send + Sync + 'static,
     ) {

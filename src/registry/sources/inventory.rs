@@ -17,7 +17,7 @@ use crate::{
             Registration, labelling,
             namespaces::Namespaces,
             origin::Origin,
-            registered::{Intake, Registered, Standing, invalid},
+            registered::{NameClaim, Registered, Scheduling, invalid},
             secret_keys,
         },
     },
@@ -100,7 +100,7 @@ impl Inventory {
                 format!("{} has no kubeconfig Secret yet", origin.describe()),
             )),
         };
-        let (notice, intake) = notice(
+        let (notice, scheduling) = notice(
             &origin,
             entry.state,
             object.meta.deletion_timestamp.is_some(),
@@ -119,8 +119,8 @@ impl Inventory {
             namespaces: namespaces.ok(),
             registration,
             notice: Some(notice),
-            intake,
-            standing: Standing::Holder,
+            scheduling,
+            name_claim: NameClaim::Holder,
         })
     }
 
@@ -143,27 +143,27 @@ impl Display for Inventory {
     }
 }
 
-fn notice(origin: &Origin, state: State, is_deleting: bool) -> (Finding, Intake) {
+fn notice(origin: &Origin, state: State, is_deleting: bool) -> (Finding, Scheduling) {
     let source = origin.describe();
     match state {
         _ if is_deleting => (
             Finding::no(Reason::SourceDeleting, format!("{source} is being deleted")),
-            Intake::Closed,
+            Scheduling::Closed,
         ),
         State::Paused => (
             Finding::no(Reason::SourcePaused, format!("{source} is paused")),
-            Intake::OnceReached,
+            Scheduling::OnceReached,
         ),
         State::NotReady(why) => (
             Finding::no(
                 Reason::SourceNotReady,
                 format!("{source} is not ready: {why}"),
             ),
-            Intake::OnceReached,
+            Scheduling::OnceReached,
         ),
         State::Sound => (
             Finding::yes(Reason::Listed, format!("{source} lists the cluster")),
-            Intake::Open,
+            Scheduling::Open,
         ),
     }
 }

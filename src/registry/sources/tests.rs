@@ -42,7 +42,7 @@ fn state(registered: Registered) -> String {
     format!(
         "{} {:?}",
         registered.notice.unwrap().reason,
-        registered.intake
+        registered.scheduling
     )
 }
 

@@ -1,4 +1,4 @@
-//! Which attempt at which revision this pass belongs to, and what is known of it.
+//! Which attempt at which revision this reconcile belongs to, and what is known of it.
 
 use std::sync::Arc;
 
@@ -15,14 +15,14 @@ use crate::{
         observed::{Horizon, Observed},
         stored::{
             progress::{Attempt, Failure, Progress},
-            record::History,
+            record::WriteHistory,
             revision::StoredRevision,
         },
     },
 };
 
 /// Of one revision, beside its latest.
-const MOST_CHAPTERS: usize = 3;
+const MOST_ENTRIES: usize = 3;
 
 /// The stored revision that holds the fleet's progress.
 pub fn head<'a>(observed: &'a Observed) -> Option<&'a Arc<StoredRevision>> {
@@ -51,16 +51,16 @@ pub fn resume(observed: &Observed) -> Progress {
             started: observed.now,
             ..Attempt::default()
         };
-        progress.attempt.story.began = observed.wall_clock;
+        progress.attempt.details.began = observed.wall_clock;
         progress.earlier.clear();
         if let Some(stored) = observed.stored_revision(revision)
             && let Some(before) = &stored.progress
         {
             progress.attempt.is_return = before.attempt.finished || before.attempt.is_return;
-            progress.earlier = before.chapters(stored.number);
+            progress.earlier = before.history_entries(stored.number);
             progress
                 .earlier
-                .drain(..progress.earlier.len().saturating_sub(MOST_CHAPTERS));
+                .drain(..progress.earlier.len().saturating_sub(MOST_ENTRIES));
         } else {
             recover(observed, &mut progress, head.is_none());
         }
@@ -77,7 +77,7 @@ pub fn resume(observed: &Observed) -> Progress {
         progress.retry = retry.cloned();
     }
     if let Some(cause) = &observed.fleet.change_cause {
-        progress.attempt.story.cause = Some(cause.clone());
+        progress.attempt.details.cause = Some(cause.clone());
     }
     progress
 }
@@ -151,12 +151,12 @@ fn reported_failure(observed: &Observed, failure: &mut Failure) {
             .iter()
             .find(|member| *member.name == report.name);
         let target = match member.map(|member| &member.history) {
-            Some(History::Version1 { hash, .. }) => hash,
-            Some(History::Recorded(record)) => record
+            Some(WriteHistory::Version1 { hash, .. }) => hash,
+            Some(WriteHistory::Recorded(record)) => record
                 .failed
                 .as_ref()
                 .map_or(&report.name, |failed| &failed.hash),
-            Some(History::None) | None => &report.name,
+            Some(WriteHistory::None) | None => &report.name,
         };
         failure.add(target, || report.clone());
     }

@@ -52,7 +52,7 @@ pub fn mark_written(members: &mut [Member], pending: &[Intent]) {
     }
 }
 
-/// Adds this pass's moves. Those that a cache has shown are kept too, as the next leader's cache
+/// Adds this reconcile's moves. Those that a cache has shown are kept too, as the next leader's cache
 /// may be further behind.
 pub fn note_intents(observed: &Observed, moves: &[Move], intents: &mut Vec<Intent>) {
     if moves.is_empty() {

@@ -127,7 +127,7 @@ fn forget_taken(members: &[Member], attempt: &mut Attempt) {
 
 fn record(observed: &Observed, verb: Verb, wave: &str, attempt: &mut Attempt) {
     let signer = controls::signatures(&observed.fleet.annotations).remove(&verb.annotation(wave));
-    let decisions = &mut attempt.story.decisions;
+    let decisions = &mut attempt.details.decisions;
     decisions.push(Decision {
         verb,
         wave: wave.into(),
@@ -154,7 +154,7 @@ pub fn open(
     if attempt.opened_waves.contains(&spec.name) {
         return Ok(());
     }
-    let mut decisions = attempt.story.decisions.iter();
+    let mut decisions = attempt.details.decisions.iter();
     let is_approved = decisions.any(|it| it.verb == Verb::Approved && it.wave == spec.name);
     if spec.needs_approval() && !is_approved {
         return Err(Gate::Approval);

@@ -12,7 +12,7 @@ use crate::rollout::{
 /// A restore, or a cache, may bring a member later than the revision or the snapshot that it needs.
 pub const UNUSED_SECONDS: i64 = 60;
 
-/// With `must_confirm`, the progress is written even if it is unchanged: that fails if the pass
+/// With `must_confirm`, the progress is written even if it is unchanged: that fails if the reconcile
 /// has planned from a stale one.
 pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Vec<RevisionWrite> {
     let revision = &observed.revision;

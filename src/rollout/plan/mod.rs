@@ -29,7 +29,7 @@ use self::{
         Membership,
         removal::{self, Removal},
     },
-    waves::{Frontier, WaveState},
+    waves::{CurrentWave, WaveState},
     writes::{BATCH, MemberWrite, RevisionWrite, SnapshotWrite},
 };
 use super::{
@@ -61,7 +61,7 @@ pub struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    /// For the next pass.
+    /// For the next reconcile.
     pub fn memory_after(&self, outcome: &Outcome) -> Memory {
         let mut memory = self.memory.clone();
         memory.replies.extend(outcome.replies.iter().cloned());
@@ -71,7 +71,7 @@ impl Plan<'_> {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {
-    Rolling(Frontier),
+    Rolling(CurrentWave),
     Halted,
     RollingBack,
     RolledBack,
@@ -113,7 +113,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let to_look_at = keep_those_that_may_go(observed, &mut moves, &mut timers);
     moves.extend(members.iter().filter_map(joining));
     let moves = budget::within_budget(observed, moves, &membership, &pending);
-    if let Phase::Rolling(Frontier {
+    if let Phase::Rolling(CurrentWave {
         state: WaveState::Gated(gate),
         ..
     }) = phase
@@ -216,29 +216,31 @@ fn roll_out<'m, 'a>(
     pending: &[Intent],
     pending_approvals: &[PendingApproval],
 ) -> (Phase, Vec<Move<'m, 'a>>) {
-    let mut frontier = waves::advance(observed, members, progress, pending_approvals);
+    let mut current_wave = waves::advance(observed, members, progress, pending_approvals);
     let due = members.iter().filter(|member| {
         member.is_outdated() && !member.is_settling() && joining(member).is_none()
     });
     let mut moves: Vec<_> = due.filter_map(Move::forward).collect();
-    moves.retain(|next| next.member.wave <= frontier.wave || next.why == Why::Suspension);
+    moves.retain(|next| next.member.wave <= current_wave.wave || next.why == Why::Suspension);
     let closed = gates::hold_back(observed, &progress.attempt, &mut moves);
     let is_moving = |member: &Member| {
-        member.wave == frontier.wave
+        member.wave == current_wave.wave
             && member.is_able()
             && member.is_at_target()
             && member.is_on_trial()
     };
-    if let Some((_, gate)) = closed.iter().find(|(wave, _)| *wave == frontier.wave)
-        && moves.iter().all(|next| next.member.wave != frontier.wave)
+    if let Some((_, gate)) = closed.iter().find(|(wave, _)| *wave == current_wave.wave)
+        && moves
+            .iter()
+            .all(|next| next.member.wave != current_wave.wave)
         && !members.iter().any(is_moving)
     {
-        frontier.state = WaveState::Gated(*gate);
+        current_wave.state = WaveState::Gated(*gate);
     }
-    if frontier.first_goes_alone {
+    if current_wave.first_goes_alone {
         budget::first_alone(observed, &mut moves, members, pending);
     }
-    (Phase::Rolling(frontier), moves)
+    (Phase::Rolling(current_wave), moves)
 }
 
 fn after_failure<'m, 'a>(

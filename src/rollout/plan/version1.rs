@@ -8,7 +8,7 @@ use crate::{
     rollout::{
         clock::Clock,
         observed::Observed,
-        stored::record::{Change, ChangeKind, History, Record, Target, Written},
+        stored::record::{Change, ChangeKind, Record, Target, WriteHistory, Written},
     },
 };
 
@@ -17,7 +17,7 @@ const UNKNOWN_REVISION: &str = "unknown";
 
 pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
     let horizon = member.horizon?;
-    let History::Version1 { hash, written } = &horizon.history else {
+    let WriteHistory::Version1 { hash, written } = &horizon.history else {
         return None;
     };
     let last_good = member

@@ -17,7 +17,7 @@ use crate::{
 
 /// How far a rollout has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Frontier {
+pub struct CurrentWave {
     /// The members of this wave, and of those before it, may take the revision.
     pub wave: usize,
     pub state: WaveState,
@@ -38,9 +38,9 @@ pub enum WaveState {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Verdict {
+enum WaveOutcome {
     Busy(WaveState),
-    /// A proof counts once the member's record holds it, which is in the next pass.
+    /// A proof counts once the member's record holds it, which is in the next reconcile.
     StoringProof,
     Proven,
     NothingToTry,
@@ -65,13 +65,13 @@ pub fn advance(
     members: &[Member],
     progress: &mut Progress,
     pending: &[PendingApproval],
-) -> Frontier {
+) -> CurrentWave {
     if !progress.attempt.finished {
         if let Some((wave, state)) = first_to_wait_for(observed, members, progress, pending) {
             let attempt = &progress.attempt;
             let revision = &observed.revision.name;
             let has_proof = attempt.has_proof || members.iter().any(|it| it.has_proved(revision));
-            return Frontier {
+            return CurrentWave {
                 wave,
                 state,
                 first_goes_alone: wave > 0 && !has_proof && attempt.skipped_waves.is_empty(),
@@ -121,21 +121,23 @@ fn first_to_wait_for(
             closed.is_some(),
         );
         let state = match verdict {
-            Verdict::Busy(state) => state,
-            Verdict::StoringProof if spec.rollout.soak_seconds(wave) > 0 => WaveState::Soaking,
-            Verdict::StoringProof => WaveState::Updating,
+            WaveOutcome::Busy(state) => state,
+            WaveOutcome::StoringProof if spec.rollout.soak_seconds(wave) > 0 => WaveState::Soaking,
+            WaveOutcome::StoringProof => WaveState::Updating,
             // Such a cluster may be of this wave.
             _ if are_labels_awaited => WaveState::Updating,
             _ if let Some(gate) = gated => WaveState::Gated(gate),
-            Verdict::CannotTry if later().any(Member::is_outdated) => WaveState::Unavailable,
-            Verdict::CannotTry if later().next().is_some() || !attempt.has_proof => WaveState::Idle,
-            Verdict::CannotTry if closed.is_some() => WaveState::Unavailable,
+            WaveOutcome::CannotTry if later().any(Member::is_outdated) => WaveState::Unavailable,
+            WaveOutcome::CannotTry if later().next().is_some() || !attempt.has_proof => {
+                WaveState::Idle
+            }
+            WaveOutcome::CannotTry if closed.is_some() => WaveState::Unavailable,
             // The wave's members take the change late, each on trial.
-            Verdict::CannotTry => break,
-            Verdict::Proven | Verdict::NothingToTry => {
-                attempt.has_proof |= verdict == Verdict::Proven;
+            WaveOutcome::CannotTry => break,
+            WaveOutcome::Proven | WaveOutcome::NothingToTry => {
+                attempt.has_proof |= verdict == WaveOutcome::Proven;
                 // A fleet may be applied before its clusters are registered.
-                if verdict == Verdict::Proven || later().any(|it| it.target.is_ok()) {
+                if verdict == WaveOutcome::Proven || later().any(|it| it.target.is_ok()) {
                     attempt.passed_waves.extend(name.map(String::from));
                 }
                 continue;
@@ -180,11 +182,11 @@ fn has_passed(wave: &str, attempt: &mut Attempt) -> bool {
 }
 
 /// Late changes still go in the order of the waves, but no wave that can't try them holds another.
-fn after_the_end(observed: &Observed, members: &[Member]) -> Frontier {
+fn after_the_end(observed: &Observed, members: &[Member]) -> CurrentWave {
     let last_wave = observed.spec.last_wave();
     let busy = (0..=last_wave).find_map(|wave| Some((wave, activity(members, wave)?)));
     let (wave, state) = busy.unwrap_or((last_wave, WaveState::Idle));
-    Frontier {
+    CurrentWave {
         wave,
         state,
         first_goes_alone: false,
@@ -197,22 +199,22 @@ fn verdict(
     revision: &str,
     was_populated: bool,
     is_closed: bool,
-) -> Verdict {
+) -> WaveOutcome {
     let in_wave = || members.iter().filter(|member| member.wave == wave);
     let is_untried = in_wave().any(has_untried_change);
     if let Some(state) = activity(members, wave) {
-        Verdict::Busy(state)
+        WaveOutcome::Busy(state)
     } else if in_wave().any(Member::has_unsaved_proof) {
-        Verdict::StoringProof
+        WaveOutcome::StoringProof
     } else if is_closed && is_untried {
         // A member that has brought its proof from another wave opens no gate for the others.
-        Verdict::CannotTry
+        WaveOutcome::CannotTry
     } else if in_wave().any(|member| member.has_proved(revision)) {
-        Verdict::Proven
+        WaveOutcome::Proven
     } else if is_untried || was_populated && in_wave().next().is_none() {
-        Verdict::CannotTry
+        WaveOutcome::CannotTry
     } else {
-        Verdict::NothingToTry
+        WaveOutcome::NothingToTry
     }
 }
 

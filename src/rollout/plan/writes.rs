@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-/// A pass sends at most so many of each sort of write. Their results bring the next pass.
+/// A reconcile sends at most so many of each sort of write. Their results bring the next reconcile.
 pub const BATCH: usize = 100;
 
 /// These come first. If a snapshot can't be taken, nothing else is written.

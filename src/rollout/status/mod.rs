@@ -1,11 +1,11 @@
-//! From what a pass saw and did to the fleet's status and Events. Pure.
+//! From what a reconcile saw and did to the fleet's status and Events. Pure.
 
 mod state;
 mod waiting;
 
 use k8s_openapi::jiff::Timestamp;
 
-use self::state::{Mood, State};
+use self::state::{State, StatusPhase};
 use super::{
     observed::{Horizon, Observed},
     outcome::Outcome,
@@ -27,18 +27,18 @@ const MOST_HELD: usize = 100;
 /// A larger revision is in its ControllerRevision alone.
 const MAX_COPY_BYTES: usize = 32 * 1024;
 
-pub struct Report {
+pub struct FleetReport {
     pub status: FleetStatus,
     /// The Events are sent once the status is written, so that none repeats.
     pub events: Vec<Event>,
 }
 
-pub fn invalid_spec(fleet: &StoredFleet, problem: &str, now: Timestamp) -> Report {
-    let state = State::new(Mood::Stalled, Reason::InvalidSpec, problem);
+pub fn invalid_spec(fleet: &StoredFleet, problem: &str, now: Timestamp) -> FleetReport {
+    let state = State::new(StatusPhase::Stalled, Reason::InvalidSpec, problem);
     conclude(fleet, fleet.status.clone(), &state, now)
 }
 
-pub fn revision_error(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> Report {
+pub fn revision_error(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> FleetReport {
     let message = format!(
         "nothing is changed until the fleet's Horizons, ControllerRevisions, Secrets and \
          ConfigMaps can be watched and written; check the operator's role and the namespace's quota: {error}"
@@ -46,17 +46,17 @@ pub fn revision_error(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> 
     conclude(
         fleet,
         fleet.status.clone(),
-        &State::new(Mood::Stalled, Reason::RevisionError, message),
+        &State::new(StatusPhase::Stalled, Reason::RevisionError, message),
         now,
     )
 }
 
-pub fn finalizer_refused(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> Report {
+pub fn finalizer_refused(fleet: &StoredFleet, error: &ApiError, now: Timestamp) -> FleetReport {
     let message = format!(
         "nothing is changed until the fleet has its finalizer; let the operator patch \
          horizonfleets: {error}"
     );
-    let state = State::new(Mood::Stalled, Reason::FinalizerRefused, message);
+    let state = State::new(StatusPhase::Stalled, Reason::FinalizerRefused, message);
     conclude(fleet, fleet.status.clone(), &state, now)
 }
 
@@ -65,13 +65,13 @@ pub fn deleting(
     left: &[Horizon],
     outcome: &Outcome,
     now: Timestamp,
-) -> Report {
+) -> FleetReport {
     let state = if let Some(refusal) = outcome.refused.first() {
         let message = format!(
             "the deletion waits for {}: {}",
             refusal.member, refusal.message
         );
-        State::new(Mood::Stalled, Reason::MemberRefused, message)
+        State::new(StatusPhase::Stalled, Reason::MemberRefused, message)
     } else {
         let names: Vec<_> = left
             .iter()
@@ -83,18 +83,18 @@ pub fn deleting(
             left.len(),
             names.join(", ")
         );
-        State::new(Mood::Progressing, Reason::Deleting, message)
+        State::new(StatusPhase::Progressing, Reason::Deleting, message)
     };
     conclude(fleet, fleet.status.clone(), &state, now)
 }
 
-pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> Report {
+pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> FleetReport {
     let fleet = observed.fleet;
     let now = Timestamp::from_second(observed.wall_clock).unwrap_or_default();
     // The status never says more than is stored.
     match &outcome.revision_error {
         Some(error) if error.is_transient() => {
-            return Report {
+            return FleetReport {
                 status: fleet.status.clone(),
                 events: Vec::new(),
             };
@@ -160,16 +160,23 @@ fn count(members: impl Iterator) -> Option<i64> {
     members.count().try_into().ok()
 }
 
-fn conclude(fleet: &StoredFleet, mut status: FleetStatus, state: &State, now: Timestamp) -> Report {
+fn conclude(
+    fleet: &StoredFleet,
+    mut status: FleetStatus,
+    state: &State,
+    now: Timestamp,
+) -> FleetReport {
     status.observed_generation = Some(fleet.generation);
-    status.waiting.take_if(|_| state.mood != Mood::Progressing);
-    for (type_, mood) in [
-        (READY, Mood::Ready),
-        (PROGRESSING, Mood::Progressing),
-        (STALLED, Mood::Stalled),
+    status
+        .waiting
+        .take_if(|_| state.phase != StatusPhase::Progressing);
+    for (type_, phase) in [
+        (READY, StatusPhase::Ready),
+        (PROGRESSING, StatusPhase::Progressing),
+        (STALLED, StatusPhase::Stalled),
     ] {
         let finding = Finding {
-            holds: state.mood == mood,
+            holds: state.phase == phase,
             reason: state.reason,
             message: state.message.clone(),
         };
@@ -184,18 +191,18 @@ fn conclude(fleet: &StoredFleet, mut status: FleetStatus, state: &State, now: Ti
         .is_some_and(|ready| ready.reason == state.reason);
     let mut events = Vec::new();
     if !had_reason || fleet.status.current_wave != status.current_wave {
-        events.push(match state.mood {
-            Mood::Stalled => Event::warning(state.reason, &state.message),
+        events.push(match state.phase {
+            StatusPhase::Stalled => Event::warning(state.reason, &state.message),
             _ => Event::normal(state.reason, &state.message),
         });
     }
-    Report { status, events }
+    FleetReport { status, events }
 }
 
 fn current_wave(observed: &Observed, plan: &Plan) -> Option<String> {
     match plan.phase {
-        Phase::Rolling(frontier) if frontier.state != WaveState::Idle => {
-            Some(observed.spec.rollout.wave_name(frontier.wave).into())
+        Phase::Rolling(current_wave) if current_wave.state != WaveState::Idle => {
+            Some(observed.spec.rollout.wave_name(current_wave.wave).into())
         }
         Phase::Halted => Some(plan.progress.attempt.failure.as_ref()?.wave.clone()),
         Phase::Rolling(_) | Phase::RollingBack | Phase::RolledBack => None,
@@ -221,8 +228,8 @@ fn failing_members(plan: &Plan, outcome: &Outcome) -> Vec<FailingMember> {
         _ => false,
     };
     let is_in_current_wave = |member: &Member| match plan.phase {
-        Phase::Rolling(frontier) => {
-            frontier.wave == member.wave && frontier.state != WaveState::Idle
+        Phase::Rolling(current_wave) => {
+            current_wave.wave == member.wave && current_wave.state != WaveState::Idle
         }
         _ => false,
     };

@@ -18,7 +18,7 @@ use crate::{
                 Membership,
                 removal::{CONFIRM_REMOVAL, Removal},
             },
-            waves::{self, Frontier, WaveState},
+            waves::{self, CurrentWave, WaveState},
             writes::MemberWrite,
         },
         stored::record::ChangeKind,
@@ -28,14 +28,14 @@ use crate::{
 const MOST_NAMED: usize = 5;
 
 pub struct State {
-    pub mood: Mood,
+    pub phase: StatusPhase,
     pub reason: Reason,
     pub message: String,
 }
 
 /// Which of the three conditions is true.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mood {
+pub enum StatusPhase {
     Ready,
     Progressing,
     Stalled,
@@ -44,9 +44,9 @@ pub enum Mood {
 }
 
 impl State {
-    pub fn new(mood: Mood, reason: Reason, message: impl Into<String>) -> Self {
+    pub fn new(phase: StatusPhase, reason: Reason, message: impl Into<String>) -> Self {
         Self {
-            mood,
+            phase,
             reason,
             message: bounded(message.into()),
         }
@@ -60,11 +60,15 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
             removal.token,
             removal.clusters.join(", ")
         );
-        return State::new(Mood::Stalled, Reason::RemovalNeedsConfirmation, message);
+        return State::new(
+            StatusPhase::Stalled,
+            Reason::RemovalNeedsConfirmation,
+            message,
+        );
     }
     if !outcome.refused.is_empty() {
         return State::new(
-            Mood::Stalled,
+            StatusPhase::Stalled,
             Reason::MemberRefused,
             first(&status.failing_members),
         );
@@ -76,27 +80,31 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
              managedFields name the writer. Stop that, or detach the Horizon from the fleet",
             member.name
         );
-        return State::new(Mood::Stalled, Reason::WritersConflict, message);
+        return State::new(StatusPhase::Stalled, Reason::WritersConflict, message);
     }
     if is_held_by_pause(observed, plan) {
-        return State::new(Mood::Waiting, Reason::Paused, "spec.rollout.paused is set");
+        return State::new(
+            StatusPhase::Waiting,
+            Reason::Paused,
+            "spec.rollout.paused is set",
+        );
     }
 
     let cause = first(&status.failed_members);
     let ways_out =
         format!("fix the template, or give the annotation {RETRY} a new value to try again");
     match plan.phase {
-        Phase::Rolling(frontier) => rolling(observed, plan, frontier, status),
+        Phase::Rolling(current_wave) => rolling(observed, plan, current_wave, status),
         Phase::Halted => {
             let wave = status.current_wave.as_deref().unwrap_or_default();
             State::new(
-                Mood::Stalled,
+                StatusPhase::Stalled,
                 Reason::ProgressDeadlineExceeded,
                 format!("halted in wave {wave}; {ways_out}. {cause}"),
             )
         }
         Phase::RollingBack => State::new(
-            Mood::Progressing,
+            StatusPhase::Progressing,
             Reason::RollingBack,
             format!("returning members to their last good specs. {cause}"),
         ),
@@ -104,14 +112,14 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
             let message = format!(
                 "a member missed its deadline, so the change is rolled back; {ways_out}. {cause}"
             );
-            State::new(Mood::Stalled, Reason::RolledBack, message)
+            State::new(StatusPhase::Stalled, Reason::RolledBack, message)
         }
     }
 }
 
 fn is_held_by_pause(observed: &Observed, plan: &Plan) -> bool {
     let would_write = match plan.phase {
-        Phase::Rolling(frontier) => match frontier.state {
+        Phase::Rolling(current_wave) => match current_wave.state {
             WaveState::Updating | WaveState::Soaking => {
                 plan.membership.members.iter().any(Member::is_outdated)
             }
@@ -125,19 +133,24 @@ fn is_held_by_pause(observed: &Observed, plan: &Plan) -> bool {
     would_write && observed.spec.rollout.is_paused()
 }
 
-fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetStatus) -> State {
-    let wave = observed.spec.rollout.wave_name(frontier.wave);
+fn rolling(
+    observed: &Observed,
+    plan: &Plan,
+    current_wave: CurrentWave,
+    status: &FleetStatus,
+) -> State {
+    let wave = observed.spec.rollout.wave_name(current_wave.wave);
     let notes = notes(observed, plan);
-    if let Some(state) = waiting_for_labels(observed, plan, frontier) {
+    if let Some(state) = waiting_for_labels(observed, plan, current_wave) {
         return state;
     }
-    match frontier.state {
-        WaveState::Updating if let Some(why) = unknown_obstacle(plan, frontier) => {
+    match current_wave.state {
+        WaveState::Updating if let Some(why) = unknown_obstacle(plan, current_wave) => {
             let message = format!("wave {wave} waits for {why}{notes}");
-            State::new(Mood::Progressing, Reason::MembersUnknown, message)
+            State::new(StatusPhase::Progressing, Reason::MembersUnknown, message)
         }
         WaveState::Updating => State::new(
-            Mood::Progressing,
+            StatusPhase::Progressing,
             Reason::RollingOut,
             format!("waiting for the members of wave {wave}{notes}"),
         ),
@@ -146,10 +159,10 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
             let message = format!(
                 "wave {wave} is ready, and must stay so for its soakSeconds{unreported}{notes}"
             );
-            State::new(Mood::Progressing, Reason::Soaking, message)
+            State::new(StatusPhase::Progressing, Reason::Soaking, message)
         }
         WaveState::Gated(gate) => State::new(
-            Mood::Progressing,
+            StatusPhase::Progressing,
             waiting::reason(gate),
             waiting::message(observed, plan, wave, gate) + &notes,
         ),
@@ -158,9 +171,9 @@ fn rolling(observed: &Observed, plan: &Plan, frontier: Frontier, status: &FleetS
                 "no member of wave {wave} can try the change, so the later waves wait: {}. Bring a \
                  member back, label another cluster into the wave, or pass it with \
                  `horizon-operator rollout skip`",
-                unable(&plan.membership.members, frontier.wave)
+                unable(&plan.membership.members, current_wave.wave)
             );
-            State::new(Mood::Stalled, Reason::WaveUnavailable, message)
+            State::new(StatusPhase::Stalled, Reason::WaveUnavailable, message)
         }
         WaveState::Idle => idle(&plan.membership.members, status, &notes),
     }
@@ -181,33 +194,41 @@ fn unreported_soak(plan: &Plan) -> Option<String> {
     ))
 }
 
-fn waiting_for_labels(observed: &Observed, plan: &Plan, frontier: Frontier) -> Option<State> {
+fn waiting_for_labels(
+    observed: &Observed,
+    plan: &Plan,
+    current_wave: CurrentWave,
+) -> Option<State> {
     let mut members = plan.membership.members.iter();
     if let Some(trouble) = members
         .find(|it| it.awaits_its_labels())
         .and_then(Member::trouble)
     {
-        let mood = if trouble.reason == Reason::LabelsUnknown {
-            Mood::Stalled
+        let phase = if trouble.reason == Reason::LabelsUnknown {
+            StatusPhase::Stalled
         } else {
-            Mood::Progressing
+            StatusPhase::Progressing
         };
         return Some(State::new(
-            mood,
+            phase,
             Reason::WaitingForLabels,
             first(&[trouble]),
         ));
     }
     if let Some(why) = observed.unknown_membership() {
         let message = format!("it is unknown which clusters match: {why}");
-        return Some(State::new(Mood::Stalled, Reason::WaitingForLabels, message));
+        return Some(State::new(
+            StatusPhase::Stalled,
+            Reason::WaitingForLabels,
+            message,
+        ));
     }
     let Removal::Waits(leaving) = &plan.removal else {
         return None;
     };
-    (frontier.state == WaveState::Idle).then(|| {
+    (current_wave.state == WaveState::Idle).then(|| {
         State::new(
-            Mood::Progressing,
+            StatusPhase::Progressing,
             Reason::WaitingForLabels,
             about_to_leave(leaving),
         )
@@ -222,7 +243,7 @@ fn about_to_leave(leaving: &[&Horizon]) -> String {
 }
 
 /// Names the members that are out of sight, if the wave waits for nothing else.
-fn unknown_obstacle(plan: &Plan, frontier: Frontier) -> Option<String> {
+fn unknown_obstacle(plan: &Plan, current_wave: CurrentWave) -> Option<String> {
     let members = &plan.membership.members;
     let is_unseen = |member: &Member| {
         let health = member.health;
@@ -243,7 +264,8 @@ fn unknown_obstacle(plan: &Plan, frontier: Frontier) -> Option<String> {
     let is_obstacle = |member: &&Member| {
         let is_awaited =
             member.is_outdated() && !member.has_shard || member.is_able() && member.is_on_trial();
-        is_unseen(member) && (member.uses_budget() || is_awaited && member.wave == frontier.wave)
+        is_unseen(member)
+            && (member.uses_budget() || is_awaited && member.wave == current_wave.wave)
     };
     let obstacles: Vec<_> = members.iter().filter(is_obstacle).collect();
     let first = obstacles.first()?.trouble()?;
@@ -261,13 +283,13 @@ fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {
     let (held, free): (Vec<_>, Vec<_>) = members.iter().partition(|member| member.is_held);
     if let Some(invalid) = free.iter().find(|member| member.target.is_err()) {
         State::new(
-            Mood::Stalled,
+            StatusPhase::Stalled,
             Reason::MemberInvalid,
             first(invalid.trouble().as_slice()),
         )
     } else if members.iter().any(Member::is_settling) {
         State::new(
-            Mood::Progressing,
+            StatusPhase::Progressing,
             Reason::RollingOut,
             "waiting for new or restored members",
         )
@@ -276,22 +298,22 @@ fn idle(members: &[Member], status: &FleetStatus, notes: &str) -> State {
         let message = format!(
             "these clusters are held, and take the change once they are released: {clusters}"
         );
-        State::new(Mood::Waiting, Reason::MembersHeld, message)
+        State::new(StatusPhase::Waiting, Reason::MembersHeld, message)
     } else if status.ready_members != status.desired_members {
         State::new(
-            Mood::Waiting,
+            StatusPhase::Waiting,
             Reason::MembersNotReady,
             first(&status.failing_members) + notes,
         )
     } else if members.is_empty() {
         State::new(
-            Mood::Waiting,
+            StatusPhase::Waiting,
             Reason::NoClusters,
             format!("spec.clusterSelector gives the fleet no member{notes}"),
         )
     } else {
         State::new(
-            Mood::Ready,
+            StatusPhase::Ready,
             Reason::AllMembersReady,
             format!("every member is ready at the current revision{notes}"),
         )

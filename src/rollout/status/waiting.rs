@@ -14,7 +14,7 @@ use crate::{
         plan::{
             Phase, Plan, attempt,
             gates::Gate,
-            waves::{Frontier, WaveState},
+            waves::{CurrentWave, WaveState},
         },
         stored::progress::Decision,
     },
@@ -57,7 +57,7 @@ pub fn of(
     status: &FleetStatus,
     shown: Reason,
 ) -> Option<Waiting> {
-    let Phase::Rolling(Frontier {
+    let Phase::Rolling(CurrentWave {
         state: WaveState::Gated(gate),
         ..
     }) = plan.phase
@@ -104,11 +104,11 @@ pub fn overdue_event(before: &FleetStatus, status: &FleetStatus) -> Option<Event
     })
 }
 
-/// For the decisions that this pass has put on record.
+/// For the decisions that this reconcile has put on record.
 pub fn decision_events(observed: &Observed, plan: &Plan) -> Vec<Event> {
     let stored = attempt::head(observed).and_then(|head| head.progress.as_ref());
     let is_new = |decision: &&Decision| {
-        stored.is_none_or(|stored| !stored.attempt.story.decisions.contains(decision))
+        stored.is_none_or(|stored| !stored.attempt.details.decisions.contains(decision))
     };
     let event = |Decision { verb, wave, by, .. }: &Decision| {
         let (reason, done) = match verb {
@@ -126,7 +126,7 @@ pub fn decision_events(observed: &Observed, plan: &Plan) -> Vec<Event> {
     };
     plan.progress
         .attempt
-        .story
+        .details
         .decisions
         .iter()
         .filter(is_new)

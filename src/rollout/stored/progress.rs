@@ -33,16 +33,16 @@ pub struct Progress {
     pub removals: Removals,
     /// The last few times that this revision was the fleet's before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub earlier: Vec<Chapter>,
+    pub earlier: Vec<HistoryEntry>,
 }
 
 /// One line of a fleet's history.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub struct Chapter {
+pub struct HistoryEntry {
     pub number: i64,
     pub ending: Ending,
     #[serde(flatten)]
-    pub story: Story,
+    pub details: HistoryDetails,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
@@ -56,7 +56,7 @@ pub enum Ending {
 /// What is kept for the history alone.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Story {
+pub struct HistoryDetails {
     pub began: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
@@ -74,7 +74,7 @@ pub struct Decision {
     pub at: Time,
 }
 
-impl Story {
+impl HistoryDetails {
     fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -93,7 +93,7 @@ impl Progress {
     }
 
     /// Oldest first. `number` is the revision's.
-    pub fn chapters(&self, number: i64) -> Vec<Chapter> {
+    pub fn history_entries(&self, number: i64) -> Vec<HistoryEntry> {
         let attempt = &self.attempt;
         let ending = match &attempt.failure {
             _ if attempt.finished => Ending::Finished,
@@ -101,13 +101,13 @@ impl Progress {
             Some(_) => Ending::Failed,
             None => Ending::Unfinished,
         };
-        let mut chapters = self.earlier.clone();
-        chapters.push(Chapter {
+        let mut history_entries = self.earlier.clone();
+        history_entries.push(HistoryEntry {
             number,
             ending,
-            story: attempt.story.clone(),
+            details: attempt.details.clone(),
         });
-        chapters
+        history_entries
     }
 }
 
@@ -136,8 +136,8 @@ pub struct Attempt {
     /// The revision has finished once before, so it needs no soak.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_return: bool,
-    #[serde(skip_serializing_if = "Story::is_empty")]
-    pub story: Story,
+    #[serde(rename = "story", skip_serializing_if = "HistoryDetails::is_empty")]
+    pub details: HistoryDetails,
 }
 
 impl Attempt {

@@ -181,7 +181,7 @@ impl Target {
 
 /// What a Horizon's annotations say of the fleet's writes to it.
 #[derive(Clone, Debug)]
-pub enum History {
+pub enum WriteHistory {
     /// The Horizon was handed to the fleet, which has yet to write it.
     None,
     Version1 {
@@ -191,7 +191,7 @@ pub enum History {
     Recorded(Box<Record>),
 }
 
-impl History {
+impl WriteHistory {
     pub fn of(annotations: &Labels) -> Self {
         let record = annotations
             .get(RECORD)

@@ -7,7 +7,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::{
     Spec,
-    progress::{Chapter, Ending, Progress, Story},
+    progress::{Ending, HistoryDetails, HistoryEntry, Progress},
 };
 use crate::{
     api::fleet::{
@@ -106,14 +106,14 @@ impl StoredRevision {
     }
 
     /// The revision's lines in the fleet's history, oldest first.
-    pub fn chapters(&self) -> Vec<Chapter> {
+    pub fn history_entries(&self) -> Vec<HistoryEntry> {
         match &self.progress {
-            Some(progress) => progress.chapters(self.number),
+            Some(progress) => progress.history_entries(self.number),
             // Only format version 1's last good revision is stored without any.
-            None => vec![Chapter {
+            None => vec![HistoryEntry {
                 number: self.number,
                 ending: Ending::Finished,
-                story: Story::default(),
+                details: HistoryDetails::default(),
             }],
         }
     }
@@ -170,7 +170,7 @@ pub fn annotations(pins: &Pins, progress: Option<&Progress>) -> Labels {
         return annotations;
     };
     annotations.insert(PROGRESS.into(), json!(progress).to_string());
-    if let Some(cause) = &progress.attempt.story.cause {
+    if let Some(cause) = &progress.attempt.details.cause {
         annotations.insert(CHANGE_CAUSE.into(), cause.clone());
     }
     annotations

@@ -41,7 +41,7 @@ pub struct Checker {
     /// Those that have gone. What one has proved stays true, and a cache may still show it.
     former_members: BTreeMap<String, Account>,
     revisions: BTreeMap<String, Revision>,
-    /// The one that the last pass saw, and whether it had finished before it came.
+    /// The one that the last reconcile saw, and whether it had finished before it came.
     revision: String,
     has_returned: bool,
     /// The waves that have had a member since the last finished rollout.

@@ -16,7 +16,7 @@ use super::{
     },
     world::World,
 };
-use crate::rollout::stored::progress::Chapter;
+use crate::rollout::stored::progress::HistoryEntry;
 
 const HELD: &str = "MembersHeld";
 const AWAITING: &str = "AwaitingApproval";
@@ -451,16 +451,22 @@ fn a_wait_is_progress_and_too_long_after_a_day() {
 /// Each chapter as its number, its ending and its cause.
 fn history(world: &World) -> String {
     let revisions = world.revisions.truth.values();
-    let mut chapters: Vec<_> = revisions
-        .flat_map(|stored| stored.progress.as_ref().unwrap().chapters(stored.number))
+    let mut history_entries: Vec<_> = revisions
+        .flat_map(|stored| {
+            stored
+                .progress
+                .as_ref()
+                .unwrap()
+                .history_entries(stored.number)
+        })
         .collect();
-    chapters.sort_by_key(|chapter| chapter.number);
-    let lines = chapters.into_iter().map(
-        |Chapter {
+    history_entries.sort_by_key(|entry| entry.number);
+    let lines = history_entries.into_iter().map(
+        |HistoryEntry {
              number,
              ending,
-             story,
-         }| format!("{number} {ending} {}", story.cause.unwrap_or_default()),
+             details,
+         }| format!("{number} {ending} {}", details.cause.unwrap_or_default()),
     );
     lines.collect::<Vec<_>>().join(", ")
 }

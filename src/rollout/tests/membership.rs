@@ -119,7 +119,7 @@ fn a_member_that_was_kept_is_not_deleted_by_a_change_of_the_policy() {
     assert_eq!(world.reason(), "RemovalNeedsConfirmation");
 }
 
-/// The writes of one pass and its status, after `change` to what the pass sees.
+/// The writes of one reconcile and its status, after `change` to what the reconcile sees.
 fn pass_after(world: &World, change: impl FnOnce(&mut Observed)) -> (String, String) {
     let mut observed = world.observe(world.fleet());
     change(&mut observed);

@@ -25,7 +25,7 @@ const SEEDS_PER_CACHE: u64 = 10_000;
 /// For each thread and each kind of violation.
 const MOST_EXAMPLES: usize = 3;
 
-struct History {
+struct WriteHistory {
     seed: u64,
     wish: Wish,
     events: Vec<Event>,
@@ -52,7 +52,7 @@ fn simulate(seeds: Range<u64>) {
         if seed % SEEDS_PER_CACHE == 0 {
             renderings = Renderings::default();
         }
-        let history = History::random(seed);
+        let history = WriteHistory::random(seed);
         let Err((violation, _)) = history.run(&mut renderings) else {
             continue;
         };
@@ -62,7 +62,7 @@ fn simulate(seeds: Range<u64>) {
             let shortest = history.shrunk(&violation, &mut renderings);
             let (violation, writes) = shortest.run(&mut renderings).unwrap_err();
             let trace = shortest.trace();
-            let History { wish, events, .. } = shortest;
+            let WriteHistory { wish, events, .. } = shortest;
             // At once, since a million seeds take hours.
             eprintln!("seed {seed}: {violation}, after {writes:?}\n{wish:?}\n{events:?}{trace}");
         }
@@ -78,7 +78,7 @@ fn kind_of(violation: &str) -> String {
     })
 }
 
-impl History {
+impl WriteHistory {
     fn random(seed: u64) -> Self {
         let random = &mut fastrand::Rng::with_seed(seed);
         Self {

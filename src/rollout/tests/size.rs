@@ -16,7 +16,7 @@ use crate::{
         observed::{Cluster, Horizon, Observed},
         outcome::Outcome,
         plan, status,
-        stored::{progress::Intent, record::History},
+        stored::{progress::Intent, record::WriteHistory},
         targets::Targets,
     },
 };
@@ -41,7 +41,7 @@ fn the_progress_fits_an_annotation_and_the_status_stays_small() {
             name: name(index),
             cluster: name(index),
             uid: name(index).to_string(),
-            history: History::Recorded(Box::new(record)),
+            history: WriteHistory::Recorded(Box::new(record)),
             health: Health::unknown(Reason::SecretsError, "x".repeat(1024)),
             ..Horizon::clone(on_trial)
         })

@@ -90,7 +90,7 @@ fn each_wave_and_member_has_its_state() {
             .iter()
             .map(|it| format!("{}{}", it.state, mark(it.needs_approval)));
         let of_members = survey
-            .seats
+            .members
             .iter()
             .map(|it| format!("{}{}", it.state, mark(it.needs_approval)));
         assert_eq!(of_waves.collect::<Vec<_>>().join(" "), waves, "{events:?}");
@@ -106,9 +106,9 @@ fn each_wave_and_member_has_its_state() {
 fn a_soak_ends_when_the_survey_says() {
     let mut world = one_at_a_time();
     world.play(&[V2, Wait(6)]).unwrap();
-    let left = world.survey().seats[0].until.unwrap().as_second() - world.now;
+    let left = world.survey().members[0].until.unwrap().as_second() - world.now;
     world.play(&[Wait(left - 1)]).unwrap();
-    assert_eq!(world.survey().seats[0].state.to_string(), "Soaking");
+    assert_eq!(world.survey().members[0].state.to_string(), "Soaking");
     world.play(&[Wait(1)]).unwrap();
-    assert_eq!(world.survey().seats[0].state.to_string(), "Updated");
+    assert_eq!(world.survey().members[0].state.to_string(), "Updated");
 }

@@ -10,7 +10,7 @@ use super::{
     rules::{LONG, new_fleet},
     world::World,
 };
-use crate::{api::fleet::member::FLEET, meta::labels, rollout::stored::record::History};
+use crate::{api::fleet::member::FLEET, meta::labels, rollout::stored::record::WriteHistory};
 
 /// Leaves of the fleet's state only what version 1 stores.
 fn as_version_1(world: &mut World) {
@@ -23,7 +23,7 @@ fn as_version_1(world: &mut World) {
     for cluster in world.members.names() {
         world.update_member(&cluster, |member| {
             let stored = Arc::make_mut(&mut member.stored);
-            let history = History::of(&stored.annotations);
+            let history = WriteHistory::of(&stored.annotations);
             let hash = history.record().unwrap().target.spec_hash();
             let annotations = &mut stored.annotations;
             annotations.retain(|name, _| name == FLEET);
@@ -34,7 +34,10 @@ fn as_version_1(world: &mut World) {
                     &stored.generation.to_string(),
                 ),
             ]));
-            assert!(matches!(History::of(annotations), History::Version1 { .. }));
+            assert!(matches!(
+                WriteHistory::of(annotations),
+                WriteHistory::Version1 { .. }
+            ));
         });
     }
     world.play(&[Event::Kill(1)]).unwrap();

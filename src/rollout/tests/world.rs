@@ -38,7 +38,7 @@ use crate::{
         memory::Memory,
         observed::Cluster,
         stored::{
-            record::{History, Record},
+            record::{Record, WriteHistory},
             revision::StoredRevision,
         },
     },
@@ -378,7 +378,7 @@ impl World {
     fn check_deleted_snapshots(&mut self) -> Result<(), Violation> {
         for digest in std::mem::take(&mut self.deleted_snapshots) {
             for member in self.members.truth.values() {
-                let history = History::of(&member.stored.annotations);
+                let history = WriteHistory::of(&member.stored.annotations);
                 let may_go_back = |it: &&Record| !(it.proven && self.checker.has_finished());
                 let good = history
                     .record()

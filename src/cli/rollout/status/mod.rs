@@ -6,7 +6,7 @@ use std::{process::ExitCode, time::Duration};
 
 use tokio::time::{Instant, sleep, timeout};
 
-use self::report::{Report, Verdict};
+use self::report::{Conclusion, RolloutReport};
 use super::fleet::{Fleet, is_forbidden};
 use crate::{
     cli::{
@@ -49,7 +49,7 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<ExitCode> 
             .await
             .unwrap_or_else(|_| {
                 output::note("The time is up, and the rollout goes on.");
-                Ok(Verdict::InProgress)
+                Ok(Conclusion::InProgress)
             })?
     } else {
         output::print_before_exit_code(match args.output {
@@ -59,26 +59,26 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<ExitCode> 
         report.outcome
     };
     Ok(ExitCode::from(match verdict {
-        Verdict::Finished => 0,
-        Verdict::Failed => 1,
-        Verdict::InProgress => 3,
+        Conclusion::Finished => 0,
+        Conclusion::Failed => 1,
+        Conclusion::InProgress => 3,
     }))
 }
 
-async fn read(fleet: &Fleet<'_>, leaders: &Leaders) -> anyhow::Result<Report> {
+async fn read(fleet: &Fleet<'_>, leaders: &Leaders) -> anyhow::Result<RolloutReport> {
     let survey = match fleet.survey(leaders).await {
         // The fleet's own status says why a spec is invalid.
         Err(error) if is_forbidden(&error) || fleet.stored.spec.is_err() => None,
         survey => Some(survey?),
     };
-    Ok(Report::of(fleet, survey))
+    Ok(RolloutReport::of(fleet, survey))
 }
 
 async fn watch(
     fleet: &mut Fleet<'_>,
-    mut report: Report,
+    mut report: RolloutReport,
     format: Format,
-) -> anyhow::Result<Verdict> {
+) -> anyhow::Result<Conclusion> {
     let mut shown = String::new();
     loop {
         let text = match format {
@@ -89,7 +89,7 @@ async fn watch(
             output::print_before_exit_code(format!("{text}\n"))?;
             shown = text;
         }
-        if report.outcome != Verdict::InProgress {
+        if report.outcome != Conclusion::InProgress {
             return Ok(report.outcome);
         }
         match next(fleet).await {
@@ -103,7 +103,7 @@ async fn watch(
     }
 }
 
-async fn next(fleet: &mut Fleet<'_>) -> anyhow::Result<Report> {
+async fn next(fleet: &mut Fleet<'_>) -> anyhow::Result<RolloutReport> {
     let (seen, end) = (
         fleet.stored.resource_version.clone(),
         Instant::now() + SURVEY_PERIOD,

@@ -13,11 +13,11 @@ use crate::{
         output,
         rollout::{fleet::Fleet, steer},
     },
-    rollout::survey::{MemberState, Seat, Survey, WaveSurvey},
+    rollout::survey::{MemberState, MemberSurvey, Survey, WaveSurvey},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub enum Verdict {
+pub enum Conclusion {
     Finished,
     Failed,
     InProgress,
@@ -25,12 +25,12 @@ pub enum Verdict {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct RolloutReport {
     namespace: String,
     name: String,
     /// `None` until the operator has acted on the last change.
     revision: Option<i64>,
-    pub outcome: Verdict,
+    pub outcome: Conclusion,
     reason: String,
     message: String,
     current_wave: Option<String>,
@@ -38,24 +38,24 @@ pub struct Report {
     /// When the window opens, or the last soak or deadline that is running ends.
     waiting_until: Option<Timestamp>,
     waves: Option<Vec<WaveSurvey>>,
-    pub members: Option<Vec<Seat>>,
+    pub members: Option<Vec<MemberSurvey>>,
     /// Those that move it on.
     commands: Vec<String>,
 }
 
-impl Report {
+impl RolloutReport {
     pub fn of(fleet: &Fleet, survey: Option<Survey>) -> Self {
         let status = fleet.status();
         let ready = status
             .conditions
             .get(READY)
             .filter(|_| fleet.is_observed(survey.as_ref()));
-        let (waves, members) = survey.map(|survey| (survey.waves, survey.seats)).unzip();
+        let (waves, members) = survey.map(|survey| (survey.waves, survey.members)).unzip();
         let mut report = Self {
             namespace: fleet.key().namespace.to_string(),
             name: fleet.key().name.to_string(),
             revision: None,
-            outcome: Verdict::InProgress,
+            outcome: Conclusion::InProgress,
             reason: Reason::NotObservedYet.to_string(),
             message: "the operator has not acted on the last change yet".into(),
             current_wave: None,
@@ -80,7 +80,7 @@ impl Report {
                 .members
                 .iter()
                 .flatten()
-                .filter_map(|seat| seat.until)
+                .filter_map(|member| member.until)
                 .max(),
         };
         let commands = commands(status).into_iter();
@@ -113,9 +113,9 @@ impl Report {
         if let Some(members) = self.members.as_ref().filter(|all| !all.is_empty()) {
             let mut members = Vec::from_iter(members);
             if members.len() > output::LONG_TABLE {
-                let states = output::tally(members.iter().map(|seat| seat.state.to_string()));
+                let states = output::tally(members.iter().map(|member| member.state.to_string()));
                 parts.push(format!("{} members: {states}\n", members.len()));
-                members.sort_by_key(|seat| urgency(seat.state));
+                members.sort_by_key(|member| urgency(member.state));
             }
             parts.push(output::long_table(
                 &["CLUSTER", "WAVE", "REVISION", "STATE", "DETAIL"],
@@ -150,20 +150,20 @@ fn has_reason(status: &FleetStatus, reason: Reason) -> bool {
         .is_some_and(|ready| ready.reason == reason)
 }
 
-fn verdict(status: &FleetStatus) -> Verdict {
+fn verdict(status: &FleetStatus) -> Conclusion {
     let is_last_good = status
         .last_good
         .as_ref()
         .is_some_and(|good| Some(&good.name) == status.revision.as_ref());
     if status.conditions.is_true(STALLED) {
-        Verdict::Failed
+        Conclusion::Failed
     } else if is_last_good
         && !status.conditions.is_true(PROGRESSING)
         && !has_reason(status, Reason::Paused)
     {
-        Verdict::Finished
+        Conclusion::Finished
     } else {
-        Verdict::InProgress
+        Conclusion::InProgress
     }
 }
 
@@ -215,21 +215,22 @@ fn wave_row(wave: &WaveSurvey) -> Vec<String> {
     ]
 }
 
-fn member_row(seat: &Seat) -> Vec<String> {
-    let until = seat.until.map(|time| match seat.state {
+fn member_row(member: &MemberSurvey) -> Vec<String> {
+    let until = member.until.map(|time| match member.state {
         MemberState::Soaking => format!("until {time}"),
         _ => format!("deadline {time}"),
     });
-    let trouble = seat.reason.as_ref().zip(seat.message.as_ref());
+    let trouble = member.reason.as_ref().zip(member.message.as_ref());
     let trouble = trouble.map(|(reason, message)| format!("{reason}: {message}"));
     let detail: Vec<_> = until.into_iter().chain(trouble).collect();
     vec![
-        seat.cluster.to_string(),
-        seat.wave.clone(),
-        seat.revision
+        member.cluster.to_string(),
+        member.wave.clone(),
+        member
+            .revision
             .map(|number| number.to_string())
             .unwrap_or_default(),
-        seat.state.to_string(),
+        member.state.to_string(),
         detail.join("; "),
     ]
 }
@@ -242,7 +243,7 @@ mod tests {
 
     #[test]
     fn each_state_has_its_verdict_and_its_commands() {
-        use Verdict::{Failed, Finished, InProgress};
+        use Conclusion::{Failed, Finished, InProgress};
         for (reason, true_one, last_good, expected, verbs) in [
             ("AllMembersReady", READY, "new", Finished, ""),
             ("MembersNotReady", "", "new", Finished, ""),

@@ -47,7 +47,7 @@ pub struct Member<'a> {
     pub metadata: MemberMetadata,
     /// The last finished revision that its wave was allowed to run, rendered for this cluster.
     pub wave_last_good: Option<Arc<Rendered>>,
-    /// As this pass has brought it up to date. The Horizon has the stored one.
+    /// As this reconcile has brought it up to date. The Horizon has the stored one.
     pub record: Option<Record>,
     /// A write of its spec has been sent, and what was observed may be from before it.
     pub is_being_written: bool,
@@ -233,7 +233,7 @@ impl Member<'_> {
             && self.is_at_target()
     }
 
-    /// Whether this pass has found a proof that is not stored yet.
+    /// Whether this reconcile has found a proof that is not stored yet.
     pub fn has_unsaved_proof(&self) -> bool {
         let stored = self.horizon.and_then(|horizon| horizon.history.record());
         self.record.as_ref().is_some_and(|record| record.proven)

@@ -27,7 +27,7 @@ use crate::{
         observed::{Cluster, Horizon, Observed, Tenancy},
         stored::{
             progress::Progress,
-            record::{History, Record},
+            record::{Record, WriteHistory},
             revision::Revision,
         },
         targets::{self, Problem, Recipient, Targets},
@@ -189,9 +189,9 @@ fn await_lost_labels(
 
 fn record_of(horizon: &Horizon) -> Option<Record> {
     match &horizon.history {
-        History::Recorded(record) => Some(Record::clone(record)),
+        WriteHistory::Recorded(record) => Some(Record::clone(record)),
         // Somebody has handed it over without `fleet adopt`.
-        History::None => {
+        WriteHistory::None => {
             let pins = horizon.pins.clone();
             Some(Record::adopted(
                 horizon.seal(),
@@ -200,7 +200,7 @@ fn record_of(horizon: &Horizon) -> Option<Record> {
                 pins,
             ))
         }
-        History::Version1 { .. } => None,
+        WriteHistory::Version1 { .. } => None,
     }
 }
 

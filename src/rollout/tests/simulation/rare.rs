@@ -1,6 +1,6 @@
 //! Histories that fewer than one seed in 20,000 draws, so that `cargo test` would miss them.
 
-use super::History;
+use super::WriteHistory;
 use crate::rollout::tests::{
     model::{
         Condition::{Away, Degraded, Flapping},
@@ -19,7 +19,7 @@ use crate::rollout::tests::{
 #[track_caller]
 fn assert_keeps_the_rules(seed: u64, wish: Wish, events: &[Event]) {
     let events = events.into();
-    let history = History { seed, wish, events };
+    let history = WriteHistory { seed, wish, events };
     assert_eq!(history.run(&mut Renderings::default()), Ok(()));
 }
 

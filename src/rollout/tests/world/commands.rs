@@ -95,7 +95,7 @@ impl World {
             return;
         };
         let mut stored = history.iter();
-        let stored = stored.find(|it| it.chapters().iter().any(|it| it.number == number));
+        let stored = stored.find(|it| it.history_entries().iter().any(|it| it.number == number));
         let wanted = stored.unwrap().revision().unwrap();
 
         let mut key = fleet.wish.content.key;

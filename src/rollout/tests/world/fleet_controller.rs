@@ -28,7 +28,7 @@ use crate::{
             self, Plan,
             writes::{MemberWrite, RevisionWrite, SnapshotWrite},
         },
-        status::{self, Report},
+        status::{self, FleetReport},
         stored::{
             StoredFleet,
             record::{METADATA, Record},
@@ -113,7 +113,7 @@ impl World {
             self.checker.on_failed_write();
         }
 
-        let Report { status, events } = status::report(&observed, &plan, &outcome);
+        let FleetReport { status, events } = status::report(&observed, &plan, &outcome);
         self.events
             .extend(events.into_iter().map(|event| event.reason));
         self.checker.on_status(&view, &status);

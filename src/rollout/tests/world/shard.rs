@@ -8,7 +8,7 @@ use crate::{
         fleet::{member::FLEET, pins},
         reason::Reason,
     },
-    dashboard::tests::stand_in::{Job, Link, Pass, Pods, Soak, is_look_due},
+    dashboard::tests::stand_in::{Job, Link, Pods, Reconcile, Soak, is_look_due},
     rollout::{
         clock::Time,
         tests::{
@@ -27,7 +27,7 @@ pub struct Process {
     cached: Option<Pods>,
     is_listed: bool,
     soak: Option<Soak>,
-    /// A pass runs when these differ from the last pass's, or when its time has come.
+    /// A reconcile runs when these differ from the last reconcile's, or when its time has come.
     inputs: Option<Inputs>,
     next_pass: Option<Time>,
 }
@@ -68,7 +68,7 @@ impl World {
             self.apply(cluster, &member, spec)?;
         }
         let inputs = self.inputs(cluster, &member);
-        let pass = Pass {
+        let pass = Reconcile {
             horizon: &member.stored,
             now: self.wall_clock(),
             uptime,

@@ -18,14 +18,14 @@ const AT_ONCE: usize = 64;
 /// Only one cluster waits for the pace at a time.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
-pub struct Gate {
+pub struct Limiter {
     /// Held by the one cluster that is next, so that only it queues with those that have answered.
     next: Mutex<()>,
     opening: Semaphore,
     pace: Pace,
 }
 
-impl Gate {
+impl Limiter {
     pub fn new() -> Self {
         Self {
             next: Mutex::new(()),
@@ -56,11 +56,15 @@ mod tests {
 
     #[tokio::test]
     async fn with_every_permit_taken_the_next_cluster_waits_until_one_is_free() {
-        let gate = Gate::new();
-        let mut permits = join_all((0..AT_ONCE).map(|_| gate.permit())).await;
+        let limiter = Limiter::new();
+        let mut permits = join_all((0..AT_ONCE).map(|_| limiter.permit())).await;
         let ten_gaps = Duration::from_secs(10) / PER_SECOND;
-        assert!(timeout(ten_gaps, gate.wait()).await.is_err());
+        assert!(timeout(ten_gaps, limiter.wait()).await.is_err());
         permits.pop();
-        assert!(timeout(Duration::from_mins(1), gate.wait()).await.is_ok());
+        assert!(
+            timeout(Duration::from_mins(1), limiter.wait())
+                .await
+                .is_ok()
+        );
     }
 }

@@ -13,7 +13,9 @@ use serde_json::{Map, Value};
 
 use super::{
     live::{Live, inherited},
-    observed::{Cluster, Connected, Earlier, Existing, Listing, Observed, Referenced, Whereabouts},
+    observed::{
+        ClusterView, Connected, Earlier, Existing, Listing, Location, Observed, Referenced,
+    },
     ownership::Owner,
     plan::{
         self,
@@ -41,14 +43,14 @@ pub struct Sources<'a> {
     pub values: &'a BTreeMap<Reference, Arc<Data>>,
 }
 
-/// What a pass leaves for the next.
+/// What a reconcile leaves for the next.
 struct Deployed {
     deployment: Value,
     earlier: Option<EarlierTemplate>,
 }
 
 /// Or why that can't be known from the hub.
-pub fn restarts(
+pub fn predict(
     horizon: &StoredHorizon,
     before: &Sources,
     after: &Sources,
@@ -108,13 +110,13 @@ fn changes_the_template(
         spec: &at_its_version,
         ..*before
     };
-    let mut deployment = pass(horizon, &first, None, options)?.deployment;
+    let mut deployment = reconcile(horizon, &first, None, options)?.deployment;
     if version == inherited::VERSION {
         deployment["spec"]["template"]["metadata"]["name"] = "inherited".into();
         let template = deployment["spec"]["template"].to_string();
         deployment["metadata"]["annotations"][INHERITED_TEMPLATE] = template.into();
     }
-    let running = pass(
+    let running = reconcile(
         horizon,
         before,
         Some(&Deployed {
@@ -123,14 +125,14 @@ fn changes_the_template(
         }),
         options,
     )?;
-    let next = pass(horizon, after, Some(&running), options)?;
+    let next = reconcile(horizon, after, Some(&running), options)?;
     let [running, next] =
         [running, next].map(|it| as_compared("", &it.deployment["spec"]["template"]));
     Some(running != next)
 }
 
-/// `None` if the pass doesn't get as far as the Deployment.
-fn pass(
+/// `None` if the reconcile doesn't get as far as the Deployment.
+fn reconcile(
     stored: &StoredHorizon,
     sources: &Sources,
     running: Option<&Deployed>,
@@ -169,8 +171,8 @@ fn pass(
         now: Timestamp::UNIX_EPOCH,
         uptime: Duration::ZERO,
         earlier: Earlier::default(),
-        cluster: Cluster::Pending,
-        is_welcome: true,
+        cluster: ClusterView::Pending,
+        is_namespace_allowed: true,
         fleet: None,
     };
     let mut plan = Plan::default();
@@ -195,15 +197,15 @@ fn referenced(horizon: &StoredHorizon, sources: &Sources) -> Vec<Referenced> {
     for (object, keys) in references::needed_by(sources.spec) {
         let is_local = horizon.placement == Placement::Hub
             || horizon.status.held_by_target.contains(&object.to_string());
-        let whereabouts = match sources.values.get(&object).cloned() {
-            Some(data) if is_local => Whereabouts::Local(data),
-            Some(data) => Whereabouts::OnlyOnHub(data),
-            None => Whereabouts::Nowhere,
+        let location = match sources.values.get(&object).cloned() {
+            Some(data) if is_local => Location::Local(data),
+            Some(data) => Location::OnlyOnHub(data),
+            None => Location::Nowhere,
         };
         all.push(Referenced {
             object,
             keys,
-            whereabouts: Ok(whereabouts),
+            location: Ok(location),
         });
     }
     all
