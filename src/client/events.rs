@@ -6,12 +6,13 @@ use k8s_openapi::{
     api::core::v1::{self as core, EventSource, ObjectReference},
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
 };
+use kube::{Api, api::PostParams};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::{cluster_client::ClusterClient, pace::Pace, task::spawn_until};
 use crate::{
-    meta::{self, Event, Key, Kind, Result, event::WARNING, kinds},
+    meta::{self, Event, Key, Kind, Result, event::WARNING},
     telemetry::metrics::METRICS,
 };
 
@@ -126,8 +127,8 @@ impl Events {
     async fn create(&self, event: &core::Event) {
         let namespace = event.metadata.namespace.as_deref().unwrap_or_default();
         let create = async {
-            let scope = meta::Scope::namespace(namespace);
-            (self.client)()?.create(kinds::EVENT, &scope, event).await
+            let api = Api::namespaced((self.client)()?.kube, namespace);
+            Result::Ok(api.create(&PostParams::default(), event).await?)
         };
         if let Err(error) = create.await {
             METRICS.events_dropped.inc();

@@ -4,13 +4,19 @@
 use std::time::Duration;
 
 use k8s_openapi::{
-    api::coordination::v1::LeaseSpec, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp,
+    api::coordination::v1::{self, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+    jiff::Timestamp,
+};
+use kube::{
+    Api, ResourceExt,
+    api::{ObjectMeta, Patch, PatchParams, PostParams},
 };
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{cluster_client::ClusterClient, state::Fence};
-use crate::meta::{Key, Labels, Object, Result, kinds};
+use crate::meta::{Key, Labels, Result, labels};
 
 /// By this, commands find the Leases, in whichever namespace the operator runs.
 pub const LABEL: &str = "horizon.c5c3.io/leader";
@@ -91,16 +97,20 @@ impl Lease {
         }
     }
 
+    fn api(&self) -> Api<v1::Lease> {
+        Api::namespaced(self.client.kube.clone(), &self.key.namespace)
+    }
+
     async fn vacate(&self) -> Result<()> {
-        if let Some(lease) = self.client.get(kinds::LEASE, &self.key).await?
-            && self.is_ours(&spec_of(&lease))
+        if let Some(lease) = self.api().get_opt(&self.key.name).await?
+            && lease.spec.as_ref().is_some_and(|spec| self.is_ours(spec))
         {
-            let patch = json!({
-                "metadata": {"resourceVersion": lease.meta.resource_version},
+            let patch = Patch::Merge(json!({
+                "metadata": {"resourceVersion": lease.resource_version()},
                 "spec": {"holderIdentity": ""},
-            });
-            self.client
-                .merge_patch(kinds::LEASE, &self.key, &patch)
+            }));
+            self.api()
+                .patch(&self.key.name, &PatchParams::default(), &patch)
                 .await?;
         }
         Ok(())
@@ -130,15 +140,17 @@ impl Lease {
     }
 
     async fn take_or_renew(&mut self) -> Result<Leader> {
-        let stored = self.client.get(kinds::LEASE, &self.key).await?;
-        let version = stored
-            .as_ref()
-            .map(|lease| lease.meta.resource_version.clone());
+        let (api, name) = (self.api(), self.key.name.to_string());
+        let stored = api.get_opt(&name).await?;
+        let version = stored.as_ref().and_then(ResourceExt::resource_version);
         if version.is_some() && self.seen_version != version {
             self.seen_version.clone_from(&version);
             self.seen_since = Instant::now();
         }
-        let mut spec = stored.as_ref().map(spec_of).unwrap_or_default();
+        let mut spec = stored
+            .as_ref()
+            .and_then(|it| it.spec.clone())
+            .unwrap_or_default();
         let now = MicroTime(Timestamp::now());
         if !self.is_ours(&spec) {
             // A Lease that was deleted may still have a leader, who hasn't noticed yet.
@@ -161,17 +173,22 @@ impl Lease {
         spec.lease_duration_seconds = Some(LEASE_SECONDS);
         spec.renew_time = Some(now);
 
-        let metadata = json!({
-            "name": self.key.name,
-            "labels": {LABEL: "true"},
-            "annotations": self.annotations,
-            "resourceVersion": version,
-        });
-        let lease = json!({"metadata": metadata, "spec": spec});
-        let hub = &self.client;
+        let lease = v1::Lease {
+            metadata: ObjectMeta {
+                name: Some(name.clone()),
+                labels: Some(labels::of([(LABEL, "true")])),
+                annotations: Some(self.annotations.clone()),
+                resource_version: version,
+                ..ObjectMeta::default()
+            },
+            spec: Some(spec),
+        };
         match stored {
-            Some(_) => hub.merge_patch(kinds::LEASE, &self.key, &lease).await?,
-            None => hub.create(kinds::LEASE, &self.key.scope(), &lease).await?,
+            Some(_) => {
+                api.patch(&name, &PatchParams::default(), &Patch::Merge(lease))
+                    .await?
+            }
+            None => api.create(&PostParams::default(), &lease).await?,
         };
         Ok(Leader::We)
     }
@@ -184,8 +201,4 @@ impl Lease {
         let seconds = spec.lease_duration_seconds.unwrap_or(LEASE_SECONDS);
         self.seen_since.elapsed() >= Duration::from_secs(seconds.unsigned_abs().into())
     }
-}
-
-fn spec_of(lease: &Object) -> LeaseSpec {
-    lease.spec().unwrap_or_default()
 }

@@ -2,6 +2,14 @@
 
 use std::fmt::{self, Display};
 
+use k8s_openapi::{
+    Resource,
+    api::{
+        admissionregistration, apps, authentication, authorization, autoscaling, batch,
+        coordination, core, networking, policy, rbac, scheduling,
+    },
+};
+
 use super::key::Scope;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,82 +19,51 @@ pub struct Kind {
     pub api_version: &'static str,
 }
 
-const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
-
 pub const CRD: Kind = Kind::new(
     "apiextensions.k8s.io/v1",
     "CustomResourceDefinition",
     "customresourcedefinitions",
 );
-pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
-pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets");
-pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
-pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment", "deployments");
-pub const PDB: Kind = Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
-pub const HPA: Kind = Kind::new(
-    "autoscaling/v2",
-    "HorizontalPodAutoscaler",
-    "horizontalpodautoscalers",
-);
+pub const CONFIG_MAP: Kind = Kind::of::<core::v1::ConfigMap>();
+pub const SECRET: Kind = Kind::of::<core::v1::Secret>();
+pub const SERVICE: Kind = Kind::of::<core::v1::Service>();
+pub const DEPLOYMENT: Kind = Kind::of::<apps::v1::Deployment>();
+pub const PDB: Kind = Kind::of::<policy::v1::PodDisruptionBudget>();
+pub const HPA: Kind = Kind::of::<autoscaling::v2::HorizontalPodAutoscaler>();
 pub const VPA: Kind = Kind::new(
     "autoscaling.k8s.io/v1",
     "VerticalPodAutoscaler",
     "verticalpodautoscalers",
 );
 pub const ROUTE: Kind = Kind::new("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes");
-pub const NETWORK_POLICY: Kind =
-    Kind::new("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
-
-pub const INGRESS: Kind = Kind::new("networking.k8s.io/v1", "Ingress", "ingresses");
-
-pub const JOB: Kind = Kind::new("batch/v1", "Job", "jobs");
-
-pub const POD: Kind = Kind::new("v1", "Pod", "pods");
-pub const REPLICA_SET: Kind = Kind::new("apps/v1", "ReplicaSet", "replicasets");
-pub const CONTROLLER_REVISION: Kind =
-    Kind::new("apps/v1", "ControllerRevision", "controllerrevisions");
+pub const NETWORK_POLICY: Kind = Kind::of::<networking::v1::NetworkPolicy>();
+pub const INGRESS: Kind = Kind::of::<networking::v1::Ingress>();
+pub const JOB: Kind = Kind::of::<batch::v1::Job>();
+pub const POD: Kind = Kind::of::<core::v1::Pod>();
+pub const REPLICA_SET: Kind = Kind::of::<apps::v1::ReplicaSet>();
+pub const CONTROLLER_REVISION: Kind = Kind::of::<apps::v1::ControllerRevision>();
 pub const SECRET_STORE: Kind = Kind::new("external-secrets.io/v1", "SecretStore", "secretstores");
 pub const CLUSTER_SECRET_STORE: Kind = Kind::new(
     "external-secrets.io/v1",
     "ClusterSecretStore",
     "clustersecretstores",
 );
-pub const EVENT: Kind = Kind::new("v1", "Event", "events");
-pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases");
-pub const MUTATING_WEBHOOKS: Kind = Kind::new(
-    ADMISSION,
-    "MutatingWebhookConfiguration",
-    "mutatingwebhookconfigurations",
-);
-pub const VALIDATING_WEBHOOKS: Kind = Kind::new(
-    ADMISSION,
-    "ValidatingWebhookConfiguration",
-    "validatingwebhookconfigurations",
-);
-pub const NAMESPACE: Kind = Kind::new("v1", "Namespace", "namespaces");
-pub const PRIORITY_CLASS: Kind =
-    Kind::new("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
-pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts");
-pub const ROLE: Kind = Kind::new(RBAC, "Role", "roles");
-pub const ROLE_BINDING: Kind = Kind::new(RBAC, "RoleBinding", "rolebindings");
-pub const CLUSTER_ROLE: Kind = Kind::new(RBAC, "ClusterRole", "clusterroles");
-pub const CLUSTER_ROLE_BINDING: Kind = Kind::new(RBAC, "ClusterRoleBinding", "clusterrolebindings");
-pub const ACCESS_REVIEW: Kind = Kind::new(
-    "authorization.k8s.io/v1",
-    "SelfSubjectAccessReview",
-    "selfsubjectaccessreviews",
-);
-pub const SELF_REVIEW: Kind = Kind::new(
-    "authentication.k8s.io/v1",
-    "SelfSubjectReview",
-    "selfsubjectreviews",
-);
-pub const RULES_REVIEW: Kind = Kind::new(
-    "authorization.k8s.io/v1",
-    "SelfSubjectRulesReview",
-    "selfsubjectrulesreviews",
-);
+pub const EVENT: Kind = Kind::of::<core::v1::Event>();
+pub const LEASE: Kind = Kind::of::<coordination::v1::Lease>();
+pub const MUTATING_WEBHOOKS: Kind =
+    Kind::of::<admissionregistration::v1::MutatingWebhookConfiguration>();
+pub const VALIDATING_WEBHOOKS: Kind =
+    Kind::of::<admissionregistration::v1::ValidatingWebhookConfiguration>();
+pub const NAMESPACE: Kind = Kind::of::<core::v1::Namespace>();
+pub const PRIORITY_CLASS: Kind = Kind::of::<scheduling::v1::PriorityClass>();
+pub const SERVICE_ACCOUNT: Kind = Kind::of::<core::v1::ServiceAccount>();
+pub const ROLE: Kind = Kind::of::<rbac::v1::Role>();
+pub const ROLE_BINDING: Kind = Kind::of::<rbac::v1::RoleBinding>();
+pub const CLUSTER_ROLE: Kind = Kind::of::<rbac::v1::ClusterRole>();
+pub const CLUSTER_ROLE_BINDING: Kind = Kind::of::<rbac::v1::ClusterRoleBinding>();
+pub const ACCESS_REVIEW: Kind = Kind::of::<authorization::v1::SelfSubjectAccessReview>();
+pub const SELF_REVIEW: Kind = Kind::of::<authentication::v1::SelfSubjectReview>();
+pub const RULES_REVIEW: Kind = Kind::of::<authorization::v1::SelfSubjectRulesReview>();
 
 /// The kinds that only some clusters serve.
 pub const OPTIONAL: [Kind; 4] = [ROUTE, VPA, SECRET_STORE, CLUSTER_SECRET_STORE];
@@ -98,6 +75,10 @@ impl Kind {
             plural,
             api_version,
         }
+    }
+
+    const fn of<K: Resource>() -> Self {
+        Self::new(K::API_VERSION, K::KIND, K::URL_PATH_SEGMENT)
     }
 
     /// Empty for the core group.
