@@ -27,6 +27,7 @@ pub use self::{
     layers::PROBE,
     list_watch::ListWatch,
     pace::Pace,
+    raw_object::RawObject,
     retry::{Retry, jittered},
     state::{CONCURRENT_STATUS_WRITES, ClientState, ClusterState, Fence},
     task::spawn_until,

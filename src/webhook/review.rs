@@ -1,11 +1,13 @@
 //! The AdmissionReview envelope.
 
 use axum::{Json, body::Bytes};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use http::StatusCode;
-use k8s_openapi::api::authentication::v1::UserInfo;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use kube::core::{
+    DynamicObject, Status,
+    admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
+    response::{StatusCause, StatusDetails},
+};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{
@@ -15,32 +17,13 @@ use crate::{
         field_error::{self, FieldError, Verdict},
         last_applied::{self, LAST_APPLIED},
     },
+    client::RawObject,
     meta::{Object, limits},
     telemetry::metrics::{METRICS, labels},
 };
 
 /// Errors, and warnings. An answer must not be many times the size of its request.
 const MOST_REPORTED: usize = 100;
-
-#[derive(Deserialize)]
-struct Review {
-    request: Envelope,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Envelope {
-    uid: String,
-    kind: kube::core::GroupVersionKind,
-    object: Option<Object>,
-    old_object: Option<Object>,
-    #[serde(default)]
-    user_info: UserInfo,
-    #[serde(default)]
-    options: Value,
-    #[serde(default)]
-    dry_run: bool,
-}
 
 /// The creation, update or deletion of an object that is not being deleted yet.
 pub struct Request {
@@ -121,7 +104,7 @@ pub async fn answer(
     webhook: &str,
     body: Bytes,
     decide: impl AsyncFnOnce(Request) -> Answer,
-) -> Result<Json<Value>, (StatusCode, String)> {
+) -> Result<Json<AdmissionReview<DynamicObject>>, (StatusCode, String)> {
     let started = Instant::now();
     let count = |result| {
         METRICS
@@ -129,16 +112,24 @@ pub async fn answer(
             .get_or_create(&labels([("webhook", webhook), ("result", result)]))
             .inc()
     };
-    let Review { request } = serde_json::from_slice(&body).map_err(|error| {
+    let malformed = |error: &dyn std::error::Error| {
         count("malformed");
         (
             StatusCode::BAD_REQUEST,
             format!("not an AdmissionReview: {error}"),
         )
-    })?;
-    let (object, old) = match request.object {
-        Some(object) => (Some(object), request.old_object),
-        None => (request.old_object, None),
+    };
+    let review: AdmissionReview<RawObject> =
+        serde_json::from_slice(&body).map_err(|error| malformed(&error))?;
+    let request: AdmissionRequest<_> = review.try_into().map_err(|error| malformed(&error))?;
+    let mut response = AdmissionResponse::from(&request);
+    let decode = |raw: Option<RawObject>| {
+        let object = raw.map(|raw| serde_json::from_str::<Object>(raw.json.get()));
+        object.transpose().map_err(|error| malformed(&error))
+    };
+    let (object, old) = match (decode(request.object)?, decode(request.old_object)?) {
+        (None, deleted) => (deleted, None),
+        new_and_old => new_and_old,
     };
     let object = object.filter(|object| object.meta.deletion_timestamp.is_none());
     let name = object
@@ -152,7 +143,7 @@ pub async fn answer(
                 old,
                 user: request.user_info.username.unwrap_or_default(),
                 is_dry_run: request.dry_run,
-                options: request.options,
+                options: request.options.unwrap_or_default().0,
             })
             .await
         }
@@ -161,34 +152,45 @@ pub async fn answer(
 
     verdict.errors.truncate(MOST_REPORTED);
     verdict.warnings.truncate(MOST_REPORTED);
-    let is_allowed = verdict.errors.is_empty();
-    let mut response =
-        json!({"uid": request.uid, "allowed": is_allowed, "warnings": verdict.warnings});
-    if !is_allowed {
-        response["status"] = refusal(&request.kind.kind, &name, &verdict.errors);
+    response.warnings = Some(verdict.warnings);
+    response.allowed = verdict.errors.is_empty();
+    if !response.allowed {
+        response.result = refusal(&request.kind.kind, &name, &verdict.errors);
     } else if !patch.is_empty() {
-        response["patchType"] = "JSONPatch".into();
-        response["patch"] = BASE64_STANDARD.encode(json!(patch).to_string()).into();
+        response = response
+            .with_patch(patch)
+            .map_err(|error| malformed(&error))?;
     }
-    count(if is_allowed { "allowed" } else { "denied" });
-    let seconds = started.elapsed().as_secs_f64();
-    METRICS.admission_duration.observe(seconds);
-    Ok(Json(json!({
-        "apiVersion": "admission.k8s.io/v1",
-        "kind": "AdmissionReview",
-        "response": response,
-    })))
+    count(if response.allowed {
+        "allowed"
+    } else {
+        "denied"
+    });
+    METRICS
+        .admission_duration
+        .observe(started.elapsed().as_secs_f64());
+    Ok(Json(response.into_review()))
 }
 
-fn refusal(kind: &str, name: &str, errors: &[FieldError]) -> Value {
-    let causes = errors.iter().map(
-        |error| json!({"reason": error.reason, "field": error.path, "message": error.message}),
+fn refusal(kind: &str, name: &str, errors: &[FieldError]) -> Status {
+    let causes = errors.iter().map(|error| StatusCause {
+        reason: error.reason.into(),
+        field: error.path.clone(),
+        message: error.message.clone(),
+    });
+    let details = StatusDetails {
+        name: name.into(),
+        group: GROUP.into(),
+        kind: kind.into(),
+        causes: causes.collect(),
+        uid: String::new(),
+        retry_after_seconds: 0,
+    };
+    let message = format!(
+        "{kind}.{GROUP} {name:?} is invalid: {}",
+        field_error::summary(errors)
     );
-    json!({
-        "status": "Failure",
-        "code": 422,
-        "reason": "Invalid",
-        "message": format!("{kind}.{GROUP} {name:?} is invalid: {}", field_error::summary(errors)),
-        "details": {"name": name, "group": GROUP, "kind": kind, "causes": causes.collect::<Value>()},
-    })
+    Status::failure(&message, "Invalid")
+        .with_code(422)
+        .with_details(details)
 }

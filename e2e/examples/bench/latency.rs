@@ -166,8 +166,7 @@ async fn admission(run: &Run, figures: &mut Figures) {
     );
     let kind =
         json!({"group": "horizon.openstack.c5c3.io", "version": "v1alpha1", "kind": "Horizon"});
-    let review =
-        json!({"request": {"uid": "1", "kind": kind, "object": edited, "oldObject": stored}});
+    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "kind": kind, "resource": {"group": kind["group"], "version": kind["version"], "resource": "horizons"}, "operation": "UPDATE", "userInfo": {}, "object": edited, "oldObject": stored}});
     for verb in ["mutate", "validate"].repeat(500) {
         let path = format!("/{verb}-horizon-openstack-c5c3-io-v1alpha1-horizon");
         assert_eq!(
