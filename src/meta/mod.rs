@@ -5,6 +5,7 @@ pub mod contention;
 mod data;
 pub mod error;
 pub mod event;
+pub mod finalizers;
 mod key;
 pub mod kinds;
 pub mod labels;

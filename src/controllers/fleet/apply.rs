@@ -20,8 +20,8 @@ use crate::{
     },
     client::{ClusterClient, ListWatch},
     meta::{
-        ApiError, Data, ErrorKind, Event, Labels, Object, Result, controller_reference, kinds,
-        labels,
+        ApiError, Data, ErrorKind, Event, Labels, Object, Result, controller_reference, finalizers,
+        kinds, labels,
     },
     rollout::{
         content::Snapshot,
@@ -120,9 +120,7 @@ pub async fn add_finalizer(
     hub: &ClusterClient,
     fleet: &StoredFleet,
 ) -> Result<()> {
-    let mut finalizers = fleet.finalizers.clone();
-    finalizers.push(FLEET_FINALIZER.into());
-    let patch = finalizers_patch(fleet, &finalizers);
+    let patch = finalizers::adding(FLEET_FINALIZER, &fleet.finalizers, &fleet.resource_version);
     context
         .fleets
         .keep(hub.merge_patch(api::FLEET, &fleet.key, &patch))
@@ -131,19 +129,11 @@ pub async fn add_finalizer(
 }
 
 pub async fn remove_finalizer(hub: &ClusterClient, fleet: &StoredFleet) -> Result<()> {
-    let mut others = fleet.finalizers.clone();
-    others.retain(|name| name != FLEET_FINALIZER);
-    match hub
-        .merge_patch(api::FLEET, &fleet.key, &finalizers_patch(fleet, &others))
-        .await
-    {
+    let patch = finalizers::removing(FLEET_FINALIZER, &fleet.finalizers, &fleet.resource_version);
+    match hub.merge_patch(api::FLEET, &fleet.key, &patch).await {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(()),
     }
-}
-
-fn finalizers_patch(fleet: &StoredFleet, finalizers: &[String]) -> Value {
-    json!({"metadata": {"resourceVersion": fleet.resource_version, "finalizers": finalizers}})
 }
 
 fn event(write: &MemberWrite) -> Option<Event> {

@@ -25,7 +25,7 @@ use crate::{
         ownership::FINALIZER,
         plan::tasks::{Action, Apply, Change, Plan, Remedy, Task},
     },
-    meta::{self, APPLIED_HASH, ApiError, ErrorKind, Event, Kind, Object, kinds},
+    meta::{self, APPLIED_HASH, ApiError, ErrorKind, Event, Kind, Object, finalizers, kinds},
     registry::{
         connection::session::Session,
         hub::{left_behind::LeftBehind, succession::Mark},
@@ -157,24 +157,20 @@ impl Writer<'_> {
     }
 
     async fn add_finalizer(&self) -> Result<(), Failure> {
-        let mut finalizers = self.horizon.finalizers.clone();
-        finalizers.push(FINALIZER.into());
-        self.set_finalizers(&finalizers)
+        self.patch_finalizers(finalizers::adding)
             .await
             .map_err(failed_to("add the finalizer"))
     }
 
     async fn remove_finalizer(&self) -> Result<(), Failure> {
-        let mut others = self.horizon.finalizers.clone();
-        others.retain(|name| name != FINALIZER);
-        match self.set_finalizers(&others).await {
+        match self.patch_finalizers(finalizers::removing).await {
             Err(error) if !error.is_not_found() => {
                 return Err(Failure::of_request("remove the finalizer", &error));
             }
             _ => {}
         }
         // The reply to the last finalizer's removal doesn't show it.
-        if others.is_empty() {
+        if self.horizon.finalizers.iter().all(|name| name == FINALIZER) {
             let horizons = &self.context.hub.horizons;
             horizons.forget(&self.horizon.key, |known| known.uid == self.horizon.uid);
         }
@@ -217,10 +213,12 @@ impl Writer<'_> {
         Ok(())
     }
 
-    async fn set_finalizers(&self, finalizers: &[String]) -> Result<(), ApiError> {
-        let hub = &self.context.hub;
-        let version = &self.horizon.resource_version;
-        let patch = json!({"metadata": {"resourceVersion": version, "finalizers": finalizers}});
+    async fn patch_finalizers(
+        &self,
+        patch: fn(&str, &[String], &str) -> Value,
+    ) -> Result<(), ApiError> {
+        let (hub, horizon) = (&self.context.hub, self.horizon);
+        let patch = patch(FINALIZER, &horizon.finalizers, &horizon.resource_version);
         let client = hub.client()?;
         hub.horizons
             .keep(client.merge_patch(api::HORIZON, &self.horizon.key, &patch))
