@@ -4,6 +4,7 @@ pub mod clusters;
 pub mod connection;
 pub mod hub;
 pub mod identity;
+pub mod migration;
 pub mod plugins;
 pub mod registration;
 pub mod shard;

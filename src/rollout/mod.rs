@@ -8,6 +8,7 @@ pub mod content;
 pub mod handover;
 pub mod members;
 pub mod memory;
+pub mod migration;
 pub mod observed;
 pub mod outcome;
 pub mod plan;

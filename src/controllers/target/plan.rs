@@ -11,11 +11,14 @@ use super::{
 use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
     meta::{Labels, Meta, labels},
-    registry::registration::{
-        access,
-        labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
-        origin::{HOLDER, NOBODY},
-        registered::NameClaim,
+    registry::{
+        migration,
+        registration::{
+            access,
+            labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
+            origin::{HOLDER, NOBODY},
+            registered::NameClaim,
+        },
     },
 };
 
@@ -148,9 +151,9 @@ pub fn renewal_due_in(observed: &Observed, registration: &Registration) -> Optio
     Some(due_in.max(pause))
 }
 
-/// What format version 1 made has only the labels of the registration that owned it.
 fn has_its_own(stored: &StoredTarget) -> bool {
-    let is_version_1 = stored.sources.is_none() && !stored.meta.owner_references.is_empty();
+    let is_version_1 =
+        migration::is_owned_by_its_registration(&stored.meta, stored.sources.is_some());
     !is_version_1 && !stored.own(&Labels::new()).is_empty()
 }
 
@@ -190,7 +193,7 @@ fn target_write(
         "resourceVersion": stored.resource_version,
         "labels": labels::patch(stored.labels.keys(), &profile.labels),
         "annotations": annotations,
-        // Format version 1 had it deleted with the registration.
+        // See `migration::is_owned_by_its_registration`.
         "ownerReferences": null,
     }});
     if *values != profile.values {

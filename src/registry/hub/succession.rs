@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     meta::{Labels, labels, names::short_hash},
-    registry::identity,
+    registry::{identity, migration},
 };
 
 /// Beside the registrations, so that a backup of one holds the other.
@@ -62,7 +62,6 @@ impl HubIdentity {
         }
     }
 
-    /// Format version 1 has only the id, which began as the cluster's.
     pub fn read(data: &Labels) -> Option<Self> {
         let id = data.get("id").filter(|id| !id.is_empty())?;
         let number = |key| {
@@ -72,7 +71,7 @@ impl HubIdentity {
         };
         Some(Self {
             id: id.clone(),
-            cluster: data.get("cluster").unwrap_or(id).clone(),
+            cluster: migration::cluster_of_hub(data)?.clone(),
             term: number("term"),
             superseded_by: number("supersededBy"),
             salt: data.get("salt").cloned().unwrap_or_default(),

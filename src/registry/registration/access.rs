@@ -16,6 +16,7 @@ use super::namespaces::{Namespaces, SCOPES_AT_ONCE};
 use crate::{
     client::{ClusterClient, config::credential::Validity},
     meta::{ApiError, Key, Kind, Meta, Result, Scope, kinds},
+    registry::migration,
 };
 
 /// Holds the service accounts on a target.
@@ -30,8 +31,6 @@ pub const TOKEN_SECONDS_CHOSEN: &str = "horizon.c5c3.io/token-seconds-chosen";
 pub const CLOCK_LEAD: &str = "horizon.c5c3.io/clock-lead-seconds";
 /// So that a hub may be away, and a backup may be old, for all but one of these days.
 pub const DEFAULT_TOKEN_SECONDS: u64 = 30 * 24 * 3600;
-/// What format versions 1 and 2 stored where nobody had chosen.
-const EARLIER_DEFAULT_TOKEN_SECONDS: u64 = 24 * 3600;
 const LONGEST_TOKEN_USE: SignedDuration = SignedDuration::from_hours(24);
 /// On each object of a grant: the service account's name.
 pub const GRANT_LABEL: &str = "horizon.c5c3.io/grant";
@@ -42,7 +41,7 @@ const NO_NAMESPACE: &str = "horizon-operator-nowhere";
 /// The lifetime that an administrator has chosen for a registration's tokens, if any has.
 pub fn chosen_token_seconds(registration: &Meta) -> Option<u64> {
     let seconds = registration.annotation(TOKEN_SECONDS)?.parse().ok()?;
-    let is_a_default = [DEFAULT_TOKEN_SECONDS, EARLIER_DEFAULT_TOKEN_SECONDS].contains(&seconds);
+    let is_a_default = [DEFAULT_TOKEN_SECONDS, migration::DEFAULT_TOKEN_SECONDS].contains(&seconds);
     (!is_a_default || registration.annotation(TOKEN_SECONDS_CHOSEN).is_some()).then_some(seconds)
 }
 

@@ -15,6 +15,7 @@ use crate::{
     },
     client::cache::Change,
     meta::{Labels, Meta, Object},
+    registry::migration,
 };
 
 /// On a TargetCluster: the version of the registration that it reports on.
@@ -126,14 +127,11 @@ impl StoredTarget {
     pub fn own(&self, registered: &Labels) -> Own {
         let mut labels = BTreeMap::new();
         for (key, value) in &self.meta.labels {
-            let is_copy = match &self.sources {
-                Some(sources) => {
-                    sources.registration.get(key) == Some(value) && !sources.own.contains(key)
-                }
-                // Format version 1 copied them without a record. Otherwise a user has made it.
-                None => {
-                    self.meta.annotation(REPORTED_VERSION).is_some() && registered.contains_key(key)
-                }
+            let is_copy = if let Some(sources) = &self.sources {
+                sources.registration.get(key) == Some(value) && !sources.own.contains(key)
+            } else {
+                let was_written_by_us = self.meta.annotation(REPORTED_VERSION).is_some();
+                migration::is_a_copied_label(key, registered, was_written_by_us)
             };
             if !is_copy {
                 labels.insert(key.clone(), Some(value.clone()));

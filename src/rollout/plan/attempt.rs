@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::{
     api::{
-        conditions::READY,
         fleet::{
             FailingMember, LAST_WAVE,
             controls::{self, RETRY},
@@ -12,6 +11,7 @@ use crate::{
         reason::Reason,
     },
     rollout::{
+        migration,
         observed::{Horizon, Observed},
         stored::{
             progress::{Attempt, Failure, Progress},
@@ -130,28 +130,19 @@ fn recover(observed: &Observed, progress: &mut Progress, is_first: bool) {
 
 fn reported_failure(observed: &Observed, failure: &mut Failure) {
     let status = &observed.fleet.status;
-    let is_halted = status
-        .conditions
-        .get(READY)
-        .is_some_and(|ready| ready.reason == Reason::ProgressDeadlineExceeded);
-    // Version 1 has no list of its own for them, and puts the failed member first.
-    let failed = match &status.failed_members[..] {
-        [] if is_halted => status.failing_members.get(..1).unwrap_or_default(),
-        listed => listed,
-    };
     failure.wave = status.current_wave.clone().unwrap_or_default();
     failure.rolled_back = status.failed_revision == status.revision;
     if failure.rolled_back {
         // No member is at a target of this name, so no proof can end the failure.
         failure.targets.insert(observed.revision.name.clone());
     }
-    for report in failed {
+    for report in migration::failed_members(status) {
         let member = observed
             .members
             .iter()
             .find(|member| *member.name == report.name);
         let target = match member.map(|member| &member.history) {
-            Some(WriteHistory::Version1 { hash, .. }) => hash,
+            Some(WriteHistory::Version1(write)) => &write.hash,
             Some(WriteHistory::Recorded(record)) => record
                 .failed
                 .as_ref()

@@ -20,7 +20,7 @@ pub fn store(observed: &Observed, progress: &Progress, must_confirm: bool) -> Ve
     let head = attempt::head(observed);
     let mut writes = Vec::new();
 
-    // Format version 1 has it only in the status.
+    // The last good revision may be only in the status, as after a restore or in format version 1.
     if let Some(name) = &progress.last_good
         && *name != revision.name
         && observed.stored_revision(name).is_none()

@@ -9,7 +9,6 @@ pub mod member;
 pub mod membership;
 pub mod pinning;
 mod tolerance;
-mod version1;
 pub mod waves;
 pub mod writes;
 

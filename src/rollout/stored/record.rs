@@ -1,6 +1,5 @@
 //! What a fleet keeps of each member, in the member's own annotations.
 
-use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -15,16 +14,15 @@ use crate::{
         packed::Packed,
     },
     meta::{Labels, contention::Streak, names::short_hash},
-    rollout::clock::{Clock, Time},
+    rollout::{
+        clock::{Clock, Time},
+        migration::{MEMBER_ANNOTATIONS, Version1Write},
+    },
 };
 
 const RECORD: &str = "horizon.c5c3.io/fleet-record";
 /// What the fleet has set of its `template.metadata`, so that it can remove a key again.
 pub const METADATA: &str = "horizon.c5c3.io/fleet-metadata";
-/// These three are all that format version 1 has. They go with the member's first record.
-const SPEC_HASH: &str = "horizon.c5c3.io/fleet-spec-hash";
-const WRITTEN_AT: &str = "horizon.c5c3.io/fleet-written-at";
-const WRITTEN_GENERATION: &str = "horizon.c5c3.io/fleet-written-generation";
 
 /// Stands for the revision of what a Horizon ran when it came to the fleet.
 const ADOPTED: &str = "adopted";
@@ -184,10 +182,7 @@ impl Target {
 pub enum WriteHistory {
     /// The Horizon was handed to the fleet, which has yet to write it.
     None,
-    Version1 {
-        hash: String,
-        written: Written,
-    },
+    Version1(Version1Write),
     Recorded(Box<Record>),
 }
 
@@ -201,24 +196,7 @@ impl WriteHistory {
             record.look = annotations.get(LOOK).cloned();
             return Self::Recorded(record);
         }
-        let Some(hash) = annotations.get(SPEC_HASH) else {
-            return Self::None;
-        };
-        let at = annotations
-            .get(WRITTEN_AT)
-            .and_then(|time| time.parse().ok());
-        let generation = annotations
-            .get(WRITTEN_GENERATION)
-            .and_then(|count| count.parse().ok());
-        Self::Version1 {
-            hash: hash.clone(),
-            written: Written {
-                count: 0,
-                at: at.map_or(0, Timestamp::as_second),
-                generation: generation.unwrap_or(0),
-                seal: None,
-            },
-        }
+        Version1Write::of(annotations).map_or(Self::None, Self::Version1)
     }
 
     pub fn writes(&self) -> u64 {
@@ -228,7 +206,7 @@ impl WriteHistory {
     pub fn record(&self) -> Option<&Record> {
         match self {
             Self::Recorded(record) => Some(record),
-            Self::None | Self::Version1 { .. } => None,
+            Self::None | Self::Version1(_) => None,
         }
     }
 }
@@ -272,15 +250,14 @@ impl Record {
     }
 
     /// `None` for one that must not be there.
-    pub fn annotations(&self) -> [(&'static str, Option<String>); 7] {
-        [
+    pub fn annotations(&self) -> impl Iterator<Item = (&'static str, Option<String>)> + use<> {
+        let ours = [
             (RECORD, Some(json!(self).to_string())),
             (PINS, Some(json!(self.target.pins).to_string())),
             (SOAK, self.soak.as_ref().map(|it| json!(it).to_string())),
             (LOOK, self.look.clone()),
-            (SPEC_HASH, None),
-            (WRITTEN_AT, None),
-            (WRITTEN_GENERATION, None),
-        ]
+        ];
+        ours.into_iter()
+            .chain(MEMBER_ANNOTATIONS.map(|name| (name, None)))
     }
 }

@@ -17,7 +17,7 @@ use crate::{
         pins::{self, PINS, Pins},
     },
     meta::{Key, Labels, Object, labels, names::short_hash},
-    rollout::content::Originals,
+    rollout::{content::Originals, migration},
 };
 
 /// A label with the revision's name. It tells a fleet's ControllerRevisions from a StatefulSet's.
@@ -226,8 +226,7 @@ fn new_name(
     reported: Option<&str>,
 ) -> String {
     let is_taken = |name: &str| history.iter().any(|stored| stored.name == name);
-    // Format version 1 has no pins, and has the name only in the fleet's status.
-    let is_of_version_1 = reported == Some(blueprint) && !is_taken(blueprint);
+    let is_of_version_1 = migration::keeps_its_name(blueprint, reported, is_taken(blueprint));
     let Some(mut stamp) = pins::stamp(pins).filter(|_| !is_of_version_1) else {
         return blueprint.into();
     };

@@ -36,7 +36,7 @@ fn as_version_1(world: &mut World) {
             ]));
             assert!(matches!(
                 WriteHistory::of(annotations),
-                WriteHistory::Version1 { .. }
+                WriteHistory::Version1(_)
             ));
         });
     }

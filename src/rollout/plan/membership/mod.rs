@@ -14,7 +14,7 @@ use super::{
         Member,
         looks::{self, Look},
     },
-    pinning, version1,
+    pinning,
 };
 use crate::{
     api::{
@@ -24,6 +24,7 @@ use crate::{
     },
     rollout::{
         memory::Timers,
+        migration,
         observed::{Cluster, Horizon, Observed, Tenancy},
         stored::{
             progress::Progress,
@@ -200,7 +201,7 @@ fn record_of(horizon: &Horizon) -> Option<Record> {
                 pins,
             ))
         }
-        WriteHistory::Version1 { .. } => None,
+        WriteHistory::Version1(_) => None,
     }
 }
 
@@ -288,7 +289,7 @@ fn selected<'a>(
         is_held: observed.holds(&cluster.name, horizon),
     };
     if member.record.is_none() {
-        member.record = version1::record(&member, observed);
+        member.record = migration::record::of_version_1(&member, observed);
     }
     member
 }

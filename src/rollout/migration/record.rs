@@ -1,13 +1,14 @@
 //! Gives a record to a member that format version 1 wrote. That version knew only the hash of the
 //! member's spec, and took every spec but the fleet's last good as on trial.
 
-use super::member::Member;
+use super::Version1Write;
 use crate::{
     api::fleet::{pins::Pins, profile::ProfileKeys},
     meta::Labels,
     rollout::{
         clock::Clock,
         observed::Observed,
+        plan::member::Member,
         stored::record::{Change, ChangeKind, Record, Target, WriteHistory, Written},
     },
 };
@@ -15,9 +16,14 @@ use crate::{
 /// Stands for a revision whose content version 1 did not keep.
 const UNKNOWN_REVISION: &str = "unknown";
 
-pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
+pub fn of_version_1(member: &Member, observed: &Observed) -> Option<Record> {
     let horizon = member.horizon?;
-    let WriteHistory::Version1 { hash, written } = &horizon.history else {
+    let WriteHistory::Version1(Version1Write {
+        hash,
+        at,
+        generation,
+    }) = &horizon.history
+    else {
         return None;
     };
     let last_good = member
@@ -55,8 +61,10 @@ pub fn record(member: &Member, observed: &Observed) -> Option<Record> {
         target: known.map_or_else(unknown, unpinned),
         written: Written {
             // A higher generation is an edit by hand.
-            seal: (horizon.generation <= written.generation).then(|| horizon.seal()),
-            ..written.clone()
+            seal: (horizon.generation <= *generation).then(|| horizon.seal()),
+            count: 0,
+            at: *at,
+            generation: *generation,
         },
         wave: observed.spec.wave_name(member.wave).map(Into::into),
         proven,
