@@ -257,9 +257,11 @@ impl ClusterClient {
         Ok(object)
     }
 
-    /// Disconnects a target that has exceeded a limit, which frees all that is held of it.
+    /// The error in words that are safe to show. A target that has exceeded a limit is disconnected,
+    /// which frees all that is held of it.
     pub(super) fn failure(&self, error: impl Into<ApiError>) -> ApiError {
         let mut error = error.into();
+        error.message = self.state.mask().quote(&error.message);
         if error.kind == ErrorKind::AnswerTooLarge {
             error.kind = ErrorKind::Excessive;
         }

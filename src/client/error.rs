@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use kube::core::Status;
+use kube::{core::Status, runtime::watcher};
 
 use super::transport::open_files::OutOfFiles;
 use crate::meta::{ApiError, ErrorKind};
@@ -29,6 +29,18 @@ impl From<kube::Error> for ApiError {
                 Self::new(ErrorKind::OutOfFiles, root_cause(&other))
             }
             other => tls_failure(&other).unwrap_or_else(|| Self::no_answer(root_cause(&other))),
+        }
+    }
+}
+
+impl From<watcher::Error> for ApiError {
+    fn from(error: watcher::Error) -> Self {
+        match error {
+            watcher::Error::InitialListFailed(error)
+            | watcher::Error::WatchStartFailed(error)
+            | watcher::Error::WatchFailed(error) => error.into(),
+            watcher::Error::WatchError(status) => kube::Error::Api(status).into(),
+            watcher::Error::NoResourceVersion => Self::no_api_server(),
         }
     }
 }

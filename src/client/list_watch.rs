@@ -101,11 +101,7 @@ impl ClusterClient {
         let list = async {
             let (mut items, mut events) = (Vec::new(), self.watcher(source, page_size));
             loop {
-                match events
-                    .try_next()
-                    .await
-                    .map_err(|error| self.watch_error(error))
-                {
+                match events.try_next().await.map_err(ApiError::from) {
                     Ok(Some(Event::InitApply(json))) => {
                         items.extend(reduce(self.object(&json, source.kept)?));
                     }
@@ -149,21 +145,6 @@ impl ClusterClient {
             watcher(self.api::<false>(*kind, scope), config)
                 .map_ok(json_of)
                 .boxed()
-        }
-    }
-
-    pub(super) fn watch_error(&self, error: watcher::Error) -> ApiError {
-        match error {
-            watcher::Error::InitialListFailed(error)
-            | watcher::Error::WatchStartFailed(error)
-            | watcher::Error::WatchFailed(error) => {
-                let error = ApiError::from(error);
-                ApiError::new(error.kind, self.state.mask().quote(&error.message))
-            }
-            watcher::Error::WatchError(status) => {
-                self.watch_error(watcher::Error::WatchFailed(kube::Error::Api(status)))
-            }
-            watcher::Error::NoResourceVersion => ApiError::no_api_server(),
         }
     }
 

@@ -140,7 +140,7 @@ impl<T> Reflector<'_, T> {
     /// A watch that the server has refused can resume from its version. Any other error is given back.
     fn tolerate_refusal(&mut self, error: watcher::Error) -> Result<()> {
         let is_a_refusal = matches!(error, watcher::Error::WatchStartFailed(_));
-        let error = self.client.failure(self.client.watch_error(error));
+        let error = self.client.failure(error);
         if !is_a_refusal || error.kind == ErrorKind::Expired || error.is_not_found() {
             return Err(error);
         }
