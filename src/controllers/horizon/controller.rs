@@ -71,19 +71,17 @@ pub fn start(
 fn watch_horizons(context: Arc<Context>, stop: CancellationToken) {
     let horizons = context.hub.horizons.clone();
     let store = store_of(&horizons);
-    horizons.subscribe(move |change| match (&change.old, &change.new) {
-        (Some(old), Some(new)) if old.uid == new.uid => {
-            if needs_a_reconcile(old, new) {
-                context.trigger(new);
-            }
+    horizons.subscribe(move |change| {
+        match (&change.old, &change.new) {
+            (Some(old), Some(new)) if old.uid != new.uid => context.forget(&change.key),
+            (Some(old), Some(new)) if !needs_a_reconcile(old, new) => return,
+            (_, Some(_)) => {}
+            (_, None) => context.forget(&change.key),
         }
-        (_, new) => {
-            context.forget(&change.key);
-            if let Some(created) = new {
-                let entry = context.workers.entry(created.placement.clone());
-                entry.or_insert_with(|| start_workers(&context, &store, &created.placement, &stop));
-                context.trigger(created);
-            }
+        if let Some(horizon) = &change.new {
+            let entry = context.workers.entry(horizon.placement.clone());
+            entry.or_insert_with(|| start_workers(&context, &store, &horizon.placement, &stop));
+            context.trigger(horizon);
         }
     });
 }
