@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use syn::{Attribute, ItemMod, UseTree, visit::Visit};
+use syn::{Attribute, Item, ItemMod, ItemUse, UseTree, Visibility, visit::Visit};
 use walkdir::WalkDir;
 
 /// What each folder may import, beside itself and `meta`.
@@ -95,8 +95,11 @@ impl Paths {
 }
 
 impl Visit<'_> for Paths {
-    fn visit_use_tree(&mut self, tree: &UseTree) {
-        self.add_tree(Vec::new(), tree);
+    /// A re-export counts for whoever uses it.
+    fn visit_item_use(&mut self, item: &ItemUse) {
+        if matches!(item.vis, Visibility::Inherited) {
+            self.add_tree(Vec::new(), &item.tree);
+        }
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
@@ -118,7 +121,7 @@ impl Visit<'_> for Paths {
 }
 
 /// The module that `path` leads into, from within `from`.
-fn resolve(from: &str, path: &[String], modules: &BTreeMap<Module, String>) -> Option<Module> {
+fn resolve(from: &str, path: &[String], modules: &BTreeMap<Module, syn::File>) -> Option<Module> {
     let mut steps: Vec<_> = from.split("::").collect();
     for step in path {
         match step.as_str() {
@@ -128,20 +131,36 @@ fn resolve(from: &str, path: &[String], modules: &BTreeMap<Module, String>) -> O
             name => steps.push(name),
         }
     }
-    let prefixes = (1..=steps.len())
+    let mut prefixes = (1..=steps.len())
         .rev()
-        .map(|length| steps[..length].join("::"));
-    prefixes
-        .into_iter()
-        .find(|prefix| modules.contains_key(prefix))
+        .map(|length| (length, steps[..length].join("::")));
+    let (length, module) = prefixes.find(|(_, prefix)| modules.contains_key(prefix))?;
+    let name = steps.get(length).copied();
+    match re_exports(&modules[&module]).find(|path| path.last().map(String::as_str) == name) {
+        Some(path) => resolve(&module, &path, modules),
+        None => Some(module),
+    }
+}
+
+fn re_exports(file: &syn::File) -> impl Iterator<Item = Vec<String>> {
+    let mut paths = Paths::default();
+    for item in &file.items {
+        if let Item::Use(item) = item
+            && !matches!(item.vis, Visibility::Inherited)
+        {
+            paths.add_tree(Vec::new(), &item.tree);
+        }
+    }
+    paths.0.into_iter()
 }
 
 fn imports() -> BTreeMap<Module, BTreeSet<Module>> {
-    let modules = sources();
+    let parse = |(module, source): (_, String)| (module, syn::parse_file(&source).unwrap());
+    let modules: BTreeMap<_, _> = sources().into_iter().map(parse).collect();
     let mut imports = BTreeMap::new();
-    for (module, source) in &modules {
+    for (module, file) in &modules {
         let mut paths = Paths::default();
-        paths.visit_file(&syn::parse_file(source).unwrap());
+        paths.visit_file(file);
         let resolved = paths
             .0
             .iter()

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    api::{defaults, horizon::HorizonSpec},
+    api::{HorizonSpec, defaults},
     meta::Object,
 };
 

@@ -15,8 +15,8 @@ use crate::{
     client::{ClusterClient, config::kubeconfig},
     meta::{ApiError, Scope, names},
     registry::{
+        Namespaces, Policy,
         plugins::allowed::Plugins,
-        registration::{namespaces::Namespaces, policy::Policy},
         sources::{self, inventory::Inventory},
     },
 };

@@ -20,6 +20,24 @@ mod schema;
 pub mod target_cluster;
 pub mod validate;
 
+pub use self::{
+    conditions::{Finding, Step},
+    content::{Content, Contents},
+    deletion::{DeletionPolicy, RemovalPolicy},
+    field_error::FieldError,
+    fleet::{
+        Blueprint, FailingMember, FleetSpec, FleetStatus, MemberMetadata,
+        health::Health,
+        pins::Pins,
+        profile::{Profile, ProfileKeys},
+    },
+    horizon::{HorizonSpec, HorizonStatus, Placement, stored::StoredHorizon},
+    reason::Reason,
+    references::{Keys, Reference},
+    target_cluster::TargetClusterStatus,
+    validate::Validated,
+};
+
 use crate::meta::Kind;
 
 pub const GROUP: &str = "horizon.openstack.c5c3.io";

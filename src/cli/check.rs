@@ -13,13 +13,10 @@ use super::{
 };
 use crate::{
     api::{
-        self,
-        field_error::{FieldError, Verdict},
-        fleet::{FleetSpec, member, selects},
-        horizon::{
-            HorizonSpec,
-            spec_patch::{self, SPEC_PATCH},
-        },
+        self, FieldError, FleetSpec, HorizonSpec,
+        field_error::Verdict,
+        fleet::{member, selects},
+        horizon::spec_patch::{self, SPEC_PATCH},
         offline::{self, envelope},
         validate::likely_mistakes::{self, Hostnames},
     },

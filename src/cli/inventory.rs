@@ -7,12 +7,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    api::{self, fleet::profile::Profile},
+    api::{self, Profile},
     meta::{Data, Labels, Meta, kinds},
-    registry::registration::{
-        LABEL,
-        namespaces::Namespaces,
-        secret_keys::{self, NAMESPACES_KEY},
+    registry::{
+        Namespaces,
+        registration::{
+            LABEL,
+            secret_keys::{self, NAMESPACES_KEY},
+        },
     },
 };
 

@@ -3,20 +3,19 @@
 use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
 
 use crate::{
-    api::{content::Contents, fleet::pins, horizon::stored::StoredHorizon, references::Reference},
+    api::{Contents, Reference, StoredHorizon, fleet::pins},
     meta,
     registry::{
-        registration::labelling::StoredTarget,
+        StoredTarget,
         shard_leases::{self, ShardLease},
     },
     rollout::{
+        StoredFleet, StoredRevision, Survey,
         content::Originals,
         members,
         memory::Memory,
         observed::{Cluster, Observed, Tenancy},
         plan::{self, pinning},
-        stored::{StoredFleet, revision::StoredRevision},
-        survey::Survey,
         targets::Targets,
     },
 };

@@ -8,17 +8,15 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::listing::Listing;
 use crate::{
     api::{
-        self,
-        content::{Content, Contents},
-        fleet::pins,
-        horizon::stored::StoredHorizon,
-        references::Reference,
-        validate::likely_mistakes,
+        self, Content, Contents, Reference, StoredHorizon, fleet::pins, validate::likely_mistakes,
     },
     client::ClusterClient,
     meta::{Key, Kind, Object, Scope, kinds},
-    registry::registration::labelling::StoredTarget,
-    rollout::stored::revision::{REVISION_LABEL, StoredRevision, take_replaced},
+    registry::StoredTarget,
+    rollout::{
+        StoredRevision,
+        stored::revision::{REVISION_LABEL, take_replaced},
+    },
 };
 
 const AT_ONCE: usize = 16;

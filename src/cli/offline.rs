@@ -9,7 +9,7 @@ use super::{
     output,
 };
 use crate::{
-    api::{field_error, horizon::PULL_POLICIES, validate::Validated},
+    api::{Validated, field_error, horizon::PULL_POLICIES},
     flags::{self, Input},
     render::{self, Dashboard, table},
 };

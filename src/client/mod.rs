@@ -21,9 +21,15 @@ mod tick;
 pub mod transport;
 
 pub use self::{
+    cache::{Cache, Change},
     cluster_client::ClusterClient,
-    config::crypto::{crypto_provider, random_hex},
+    config::{
+        credential::Validity,
+        crypto::{crypto_provider, random_hex},
+    },
+    controller::Controller,
     error::root_cause,
+    events::Events,
     layers::PROBE,
     list_watch::ListWatch,
     pace::Pace,

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::{
-    api::reason::Reason,
+    api::Reason,
     meta::{ApiError, ErrorKind},
 };
 

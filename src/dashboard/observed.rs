@@ -11,10 +11,7 @@ use super::{
     soak::Soak,
 };
 use crate::{
-    api::{
-        horizon::stored::StoredHorizon,
-        references::{Keys, Reference},
-    },
+    api::{Keys, Reference, StoredHorizon},
     meta::{ApiError, Data, Key, Kind, Mask, Result, kinds},
     probe::state::{Check, ProbeState},
     render::table::CHILD_KINDS,

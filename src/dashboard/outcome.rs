@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{failure::Failure, live::Live, observed::Applied};
-use crate::{api::references::Reference, meta::Kind};
+use crate::{api::Reference, meta::Kind};
 
 #[derive(Default)]
 pub struct Outcome {

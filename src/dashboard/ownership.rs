@@ -5,7 +5,7 @@ use super::{
     live::{HUB_ID, Live},
 };
 use crate::{
-    api::{deletion::DeletionPolicy, horizon::stored::StoredHorizon, reason::Reason},
+    api::{DeletionPolicy, Reason, StoredHorizon},
     meta::{Key, Kind},
     registry::hub::identity_store::Current,
 };

@@ -24,11 +24,11 @@ use super::{
 };
 use crate::{
     api::{
+        DeletionPolicy, HorizonSpec, HorizonStatus, Placement, Reference, StoredHorizon,
         conditions::{DEPLOYMENT_READY, SECRETS_READY},
-        deletion::DeletionPolicy,
-        horizon::{EarlierTemplate, HorizonSpec, HorizonStatus, Placement, stored::StoredHorizon},
+        horizon::EarlierTemplate,
         quantity::Amount,
-        references::{self, Reference},
+        references,
     },
     meta::{Data, Labels, kinds},
     render::{self, INHERITED_TEMPLATE},

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    api::{conditions::Finding, reason::Reason, references::Reference},
+    api::{Finding, Reason, Reference},
     meta::contention::Streak,
 };
 

@@ -8,12 +8,9 @@ use std::time::Duration;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 use crate::api::{
+    Health, HorizonStatus, StoredHorizon,
     conditions::LOGIN_WORKS,
-    fleet::{
-        health::Health,
-        soak::{LOOK, SoakRequest, SoakStatus},
-    },
-    horizon::{HorizonStatus, stored::StoredHorizon},
+    fleet::soak::{LOOK, SoakRequest, SoakStatus},
 };
 
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);

@@ -16,14 +16,15 @@ pub use self::args::Args;
 use crate::{
     api::crds,
     client::{
-        ClusterClient, Fence, crypto_provider, events::Events, lease::Lease, spawn_until,
+        ClusterClient, Events, Fence, crypto_provider, lease::Lease, spawn_until,
         transport::open_files,
     },
     controllers::{fleet, horizon, target},
     dashboard::{options::Options, permissions},
     meta::{Key, kinds, labels},
     registry::{
-        hub::{Hub, HubOptions, left_behind::LeftBehind},
+        Hub, LeftBehind,
+        hub::HubOptions,
         shard_leases::{self, ShardLeases},
     },
     render,

@@ -12,7 +12,7 @@ use crate::{
     client::ClusterClient,
     flags::{self, BindAddress},
     meta::Key,
-    registry::{connection::cluster::ConnectionState, hub::Hub},
+    registry::{Hub, connection::cluster::ConnectionState},
     telemetry,
     webhook::{self, certificate::Served, issuer::Issuer},
 };

@@ -4,7 +4,7 @@ use http::{Response, StatusCode, header::LOCATION};
 use hyper::body::Bytes;
 
 use super::request::ProbeError;
-use crate::api::{conditions::Finding, reason::Reason};
+use crate::api::{Finding, Reason};
 
 const PODS_ANSWER: &str = "the pods answer; only the kubelet asks for their login page, as a proxy in front of the API server sets the Host header";
 

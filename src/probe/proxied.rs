@@ -8,7 +8,7 @@ use http::StatusCode;
 
 use super::{host_check::lets_host_through, judge, request::Route, state::Check};
 use crate::{
-    api::conditions::Finding,
+    api::Finding,
     client::ClusterClient,
     meta::Key,
     render::exposure::{KEYSTONE_CHECK_PATH, LOGIN_PATH, STATIC_PROBE_PATH},

@@ -6,7 +6,10 @@ use dashmap::DashMap;
 use tokio::time::Instant;
 
 use crate::{
-    api::conditions::{API_READY, Finding, KEYSTONE_REACHABLE},
+    api::{
+        Finding,
+        conditions::{API_READY, KEYSTONE_REACHABLE},
+    },
     meta::Key,
 };
 

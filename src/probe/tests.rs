@@ -8,7 +8,7 @@ use super::{
     judge,
     request::{Route, Via},
 };
-use crate::api::reason::Reason;
+use crate::api::Reason;
 
 async fn reason(root: &str, path: &str) -> (Reason, String) {
     let finding = judge::login_page(

@@ -25,13 +25,8 @@ use super::{
     },
 };
 use crate::{
-    api::{
-        conditions::Finding,
-        horizon::{Placement, stored::StoredHorizon},
-        reason::Reason,
-        validate::likely_mistakes,
-    },
-    client::cache::{Cache, Change},
+    api::{Finding, Placement, Reason, StoredHorizon, validate::likely_mistakes},
+    client::{Cache, Change},
     meta::{ApiError, ErrorKind, Key, Scope},
     telemetry::metrics::{self, METRICS, cluster_label},
 };

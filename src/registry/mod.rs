@@ -10,3 +10,19 @@ pub mod registration;
 pub mod shard;
 pub mod shard_leases;
 pub mod sources;
+
+pub use self::{
+    clusters::Unavailable,
+    connection::session::Session,
+    hub::{
+        Hub,
+        left_behind::LeftBehind,
+        succession::{HubIdentity, Mark},
+    },
+    registration::{
+        labelling::StoredTarget,
+        namespaces::Namespaces,
+        policy::Policy,
+        registered::{NameClaim, Registered},
+    },
+};

@@ -9,13 +9,9 @@ use tokio::time::{Instant, sleep};
 
 use super::{connection::cluster::ClusterConnection, shard::Shard};
 use crate::{
-    api::{
-        fleet::health::{Cause, Health},
-        reason::Reason,
-    },
+    api::{Health, Reason, fleet::health::Cause},
     client::{
-        ListWatch,
-        cache::Cache,
+        Cache, ListWatch,
         lease::{self, LEASE_SECONDS},
     },
     meta::{Labels, Object, Result, Scope, kinds},

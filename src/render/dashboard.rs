@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{child::unless_empty, inputs::Inputs, labels, names, settings};
 use crate::{
-    api::{self, horizon::Placement, validate::Validated},
+    api::{self, Placement, Validated},
     meta::{Key, Labels, controller_reference, names::short_hash},
 };
 

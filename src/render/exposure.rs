@@ -1,7 +1,7 @@
 //! The port, the paths and the names under which a dashboard is reached.
 
 use crate::{
-    api::{horizon::HorizonSpec, non_empty, validate::Validated},
+    api::{HorizonSpec, Validated, non_empty},
     meta::Key,
 };
 

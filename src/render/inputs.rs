@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::{
-        horizon::HorizonSpec,
-        references::{self, Entry, Keys, Reference},
+        HorizonSpec, Keys, Reference,
+        references::{self, Entry},
     },
     meta::{Data, names::sha256_hex},
 };

@@ -12,11 +12,7 @@ use super::{
     dashboard::Dashboard,
 };
 use crate::{
-    api::{
-        conditions::{self, Step},
-        horizon::HorizonSpec,
-        reason::Reason,
-    },
+    api::{HorizonSpec, Reason, Step, conditions},
     meta::{Kind, kinds},
 };
 

@@ -1,15 +1,8 @@
 use serde_json::{Value, json};
 
 use super::{Dashboard, Options, exposure, labels, table};
-
 use crate::{
-    api::{
-        defaults,
-        horizon::{HorizonSpec, TEMPLATE_VERSION},
-        offline,
-        packed::Packed,
-        validate::Validated,
-    },
+    api::{HorizonSpec, Validated, defaults, horizon::TEMPLATE_VERSION, offline, packed::Packed},
     fixtures::{assert_golden, python, spec, spec_json, yaml},
     fuzz::Fuzzer,
     meta::{Key, Kind, kinds},

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::clock::Time;
 use crate::{
     api::{
-        content::Content,
+        Content, Pins,
         fleet::{
             member::{self, FLEET},
-            pins::{self, Pins},
+            pins,
         },
     },
     meta::{Data, Key, Kind, Object, kinds, labels},

@@ -5,13 +5,12 @@ use serde_json::{Value, json};
 use super::stored::record::{Record, Seal};
 use crate::{
     api::{
-        self,
-        content::Contents,
+        self, Contents, Pins, StoredHorizon,
         fleet::{
             member::{DETACHED_FROM, FLEET},
-            pins::{self, Pins},
+            pins,
         },
-        horizon::stored::{StoredHorizon, hash_of_spec},
+        horizon::stored::hash_of_spec,
         packed::Packed,
     },
     meta::{Meta, Object},

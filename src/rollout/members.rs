@@ -12,15 +12,12 @@ use super::{
     },
 };
 use crate::api::{
+    Health, HorizonSpec, MemberMetadata, Reason, StoredHorizon,
     fleet::{
-        MemberMetadata,
         controls::HOLD,
-        health::Health,
         member::{DETACHED_FROM, FLEET},
         pins,
     },
-    horizon::{HorizonSpec, stored::StoredHorizon},
-    reason::Reason,
 };
 
 /// Tells the fleet's members from the other Horizons of its namespace.

@@ -7,7 +7,7 @@ use super::{
     clock::Time,
     stored::record::{WriteHistory, Written},
 };
-use crate::api::fleet::profile::ProfileKeys;
+use crate::api::ProfileKeys;
 
 #[derive(Clone, Default)]
 pub struct Memory {

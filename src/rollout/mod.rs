@@ -20,3 +20,9 @@ pub mod undo;
 
 #[cfg(test)]
 mod tests;
+
+pub use self::{
+    content::Snapshot,
+    stored::{StoredFleet, revision::StoredRevision},
+    survey::Survey,
+};

@@ -12,9 +12,7 @@ use super::{
         revision::{self, Revision, StoredRevision},
     },
 };
-use crate::api::fleet::{
-    Blueprint, MemberMetadata, health::Health, pins::Pins, profile::Profile, soak::SoakStatus,
-};
+use crate::api::{Blueprint, Health, MemberMetadata, Pins, Profile, fleet::soak::SoakStatus};
 
 pub struct Observed<'a> {
     pub fleet: &'a StoredFleet,

@@ -12,7 +12,7 @@ use super::{
     stored::progress::Attempt,
     targets::Rendered,
 };
-use crate::api::fleet::{FailingMember, MemberMetadata, health::Health};
+use crate::api::{FailingMember, Health, MemberMetadata};
 
 pub struct Survey {
     /// The name of the revision that the fleet's spec and the hub's objects make.

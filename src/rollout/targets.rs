@@ -7,16 +7,10 @@ use serde_json::Value;
 use super::stored::record::Target;
 use crate::{
     api::{
-        defaults, field_error,
-        fleet::{
-            Blueprint, MemberMetadata, member,
-            pins::{self, Pins},
-            placeholders,
-            profile::Profile,
-        },
+        Blueprint, MemberMetadata, Pins, Profile, Reason, defaults, field_error,
+        fleet::{member, pins, placeholders},
         offline,
         packed::Packed,
-        reason::Reason,
     },
     meta::{bounded, names::short_hash},
 };

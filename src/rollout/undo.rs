@@ -7,10 +7,7 @@ use super::stored::{
     revision::{self, Revision, StoredRevision},
 };
 use crate::{
-    api::{
-        content::Contents,
-        fleet::{Blueprint, pins},
-    },
+    api::{Blueprint, Contents, fleet::pins},
     meta::kinds,
 };
 

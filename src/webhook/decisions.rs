@@ -5,11 +5,9 @@ use serde_json::json;
 use super::review::{Answer, Request};
 use crate::{
     api::{
-        field_error::{FieldError, Verdict},
-        fleet::{
-            FleetSpec,
-            controls::{self, SIGNATURES},
-        },
+        FieldError, FleetSpec,
+        field_error::Verdict,
+        fleet::controls::{self, SIGNATURES},
         validate::likely_mistakes,
     },
     meta::Labels,

@@ -10,12 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::review::{Answer, Request};
 use crate::{
-    api::{
-        self,
-        deletion::{DeletionPolicy, KEEP_CHILDREN},
-        field_error::FieldError,
-        horizon::{Placement, stored::StoredHorizon},
-    },
+    api::{self, DeletionPolicy, FieldError, Placement, StoredHorizon, deletion::KEEP_CHILDREN},
     client::ClusterClient,
     meta::{Key, Result},
 };

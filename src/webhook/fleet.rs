@@ -14,10 +14,9 @@ use super::{
 };
 use crate::{
     api::{
-        defaults,
-        field_error::{FieldError, Verdict},
+        FieldError, FleetSpec, defaults,
+        field_error::Verdict,
         fleet::{
-            FleetSpec,
             member::{self, FLEET},
             selects,
         },
@@ -25,7 +24,7 @@ use crate::{
         validate::likely_mistakes,
     },
     meta::{Key, Meta},
-    registry::hub::Hub,
+    registry::Hub,
 };
 
 const MOST_CLUSTER_WARNINGS: usize = 10;

@@ -7,10 +7,9 @@ use serde_json::json;
 use super::review::{Answer, Request};
 use crate::{
     api::{
-        defaults,
-        field_error::{FieldError, Verdict},
+        FieldError, HorizonSpec, defaults,
+        field_error::Verdict,
         horizon::{
-            HorizonSpec,
             spec_patch::{self, SPEC_PATCH},
             stored::effective_spec,
         },
@@ -18,7 +17,7 @@ use crate::{
     },
     client::ClusterClient,
     meta::{ApiError, Key, kinds, names},
-    registry::{clusters::Unavailable, hub::Hub, registration::registered::NameClaim},
+    registry::{Hub, NameClaim, Unavailable},
 };
 
 /// Well within the API server's ten seconds for a webhook.

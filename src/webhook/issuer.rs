@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use super::certificate::Served;
 use crate::{
-    client::{ClusterClient, config::credential::Validity},
+    client::{ClusterClient, Validity},
     meta::{self, Data, Key, Kind, Object, kinds},
 };
 

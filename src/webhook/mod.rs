@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use axum::{Router, extract::DefaultBodyLimit, middleware, routing::post};
 
-use crate::{client::ClusterClient, meta::limits::REVIEW_BYTES, registry::hub::Hub};
+use crate::{client::ClusterClient, meta::limits::REVIEW_BYTES, registry::Hub};
 
 /// `writer` is a connection to the hub that no Lease fences.
 pub fn routes(hub: Arc<Hub>, writer: ClusterClient) -> Router {

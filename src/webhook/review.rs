@@ -12,9 +12,9 @@ use tokio::time::Instant;
 
 use crate::{
     api::{
-        GROUP,
+        FieldError, GROUP,
         deletion::FLEET_FINALIZER,
-        field_error::{self, FieldError, Verdict},
+        field_error::{self, Verdict},
         last_applied::{self, LAST_APPLIED},
     },
     client::RawObject,

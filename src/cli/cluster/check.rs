@@ -11,9 +11,8 @@ use tokio::{net::TcpStream, time::timeout};
 use super::registrations;
 use crate::{
     api::{
+        Reason, StoredHorizon,
         conditions::{READY, SOURCE_READY},
-        horizon::stored::StoredHorizon,
-        reason::Reason,
     },
     cli::output::{self, Format},
     client::ClusterClient,
@@ -22,15 +21,10 @@ use crate::{
     meta::{ApiError, ErrorKind, Key, Scope, kinds},
     probe::{proxied::Proxied, state::Check},
     registry::{
-        connection::{
-            outage::diagnose,
-            session::{Session, WatchScope},
-        },
+        Namespaces, Policy, Registered, Session, StoredTarget,
+        connection::{outage::diagnose, session::WatchScope},
         identity,
-        registration::{
-            access, labelling::StoredTarget, namespaces::Namespaces, policy::Policy,
-            registered::Registered,
-        },
+        registration::access,
     },
     render::exposure,
 };

@@ -16,16 +16,16 @@ use super::{
 };
 use crate::{
     cli::{hub::takeover, output},
-    client::{ClusterClient, config::credential::Validity},
+    client::{ClusterClient, Validity},
     dashboard::permissions,
     flags::{self, HubAccess},
     meta::{self, Key, Labels, Object, kinds, names::short_hash},
-    registry::registration::{
-        self, DRAINING, LABEL, Registration, access,
-        namespaces::Namespaces,
-        policy::Policy,
-        registered::Registered,
-        secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY, NAMESPACES_KEY},
+    registry::{
+        Namespaces, Policy, Registered,
+        registration::{
+            self, DRAINING, LABEL, Registration, access,
+            secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY, NAMESPACES_KEY},
+        },
     },
 };
 

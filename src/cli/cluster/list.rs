@@ -9,10 +9,8 @@ use serde_json::json;
 
 use crate::{
     api::{
-        self,
+        self, Profile, Reason,
         conditions::{READY, SOURCE_READY},
-        fleet::profile::Profile,
-        reason::Reason,
     },
     cli::{
         leaders::Leaders,
@@ -20,11 +18,9 @@ use crate::{
     },
     client::ClusterClient,
     meta::{Labels, Object, Scope, kinds, labels},
-    registry::registration::{
-        self, LABEL,
-        labelling::{self, StoredTarget},
-        namespaces::Namespaces,
-        registered::Registered,
+    registry::{
+        Namespaces, Registered, StoredTarget,
+        registration::{self, LABEL, labelling},
     },
 };
 

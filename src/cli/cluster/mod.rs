@@ -17,7 +17,7 @@ use crate::{
     dashboard::permissions,
     flags::{self, HubAccess},
     meta::Scope,
-    registry::registration::namespaces::Namespaces,
+    registry::Namespaces,
 };
 
 #[derive(clap::Args)]

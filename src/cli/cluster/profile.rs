@@ -6,12 +6,10 @@ use serde_json::json;
 use super::registrations;
 use crate::{
     api::{
-        self,
+        self, FleetSpec, Profile,
         fleet::{
-            FleetSpec,
             effects::Place,
             member::{self, DETACHED_FROM, FLEET},
-            profile::Profile,
         },
         target_cluster::{MAX_VALUE_CHARS, MAX_VALUES},
         validate::likely_mistakes,
@@ -20,7 +18,7 @@ use crate::{
     client::ClusterClient,
     flags,
     meta::{Key, Labels, Scope, labels, names},
-    registry::registration::labelling::StoredTarget,
+    registry::StoredTarget,
 };
 
 #[derive(clap::Args)]

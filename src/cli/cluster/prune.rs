@@ -3,9 +3,7 @@
 use anyhow::{Context, ensure};
 
 use super::registrations;
-use crate::{
-    cli::output, client::ClusterClient, flags, meta::Key, registry::hub::left_behind::LeftBehind,
-};
+use crate::{cli::output, client::ClusterClient, flags, meta::Key, registry::LeftBehind};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  horizon-operator cluster prune edge-1 openstack/dashboard")]

@@ -3,15 +3,12 @@
 use anyhow::{Context, ensure};
 
 use crate::{
-    api::{self, horizon::stored::StoredHorizon},
+    api::{self, StoredHorizon},
     client::ClusterClient,
     meta::{ApiError, Key, Object, Scope, kinds, names::is_dns_label},
     registry::{
-        identity,
-        registration::{
-            self, LABEL, access, labelling::StoredTarget, namespaces::Namespaces, origin::Origin,
-            policy::Policy, registered::Registered,
-        },
+        Namespaces, Policy, Registered, StoredTarget, identity,
+        registration::{self, LABEL, access, origin::Origin},
         sources::{self, feed, inventory::Inventory},
     },
 };

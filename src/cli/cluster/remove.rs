@@ -8,12 +8,15 @@ use tokio::time::Instant;
 
 use super::{registrations, target::TargetAccess};
 use crate::{
-    api::{self, deletion::DeletionPolicy, horizon::stored::StoredHorizon},
+    api::{self, DeletionPolicy, StoredHorizon},
     cli::{hub::takeover, output},
     client::ClusterClient,
     flags::{self, HubAccess},
     meta::{Key, kinds},
-    registry::registration::{DRAINING, access, registered::Registered},
+    registry::{
+        Registered,
+        registration::{DRAINING, access},
+    },
 };
 
 const POLL_PERIOD: Duration = Duration::from_secs(1);

@@ -14,11 +14,8 @@ use crate::{
     flags::{self, HubAccess},
     meta::{Key, Object, Scope, kinds},
     registry::{
-        identity,
-        registration::{
-            access::{self, GrantObject},
-            namespaces::Namespaces,
-        },
+        Namespaces, identity,
+        registration::access::{self, GrantObject},
     },
 };
 

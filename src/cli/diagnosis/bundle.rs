@@ -14,7 +14,7 @@ use super::{
     site::{Hub, Place, Site},
 };
 use crate::{
-    api::{self, horizon::stored::StoredHorizon},
+    api::{self, StoredHorizon},
     cli::{leaders::Leaders, output, redaction},
     meta::{Kind, Object, Scope},
     render::labels,

@@ -11,19 +11,17 @@ use super::{
 };
 use crate::{
     api::{
-        self,
+        self, FailingMember, FleetStatus, Reason, StoredHorizon,
         conditions::{
             AVAILABLE, CONTESTED, KEYSTONE_REACHABLE, LOGIN_WORKS, PERMISSIONS_GRANTED, READY,
             SOURCE_READY, TOKEN_RENEWING,
         },
-        fleet::{FailingMember, FleetStatus, member},
-        horizon::stored::StoredHorizon,
-        reason::Reason,
+        fleet::member,
     },
     cli::{leaders::Leaders, lookup, output},
     flags,
     meta::{Key, Kind, Scope},
-    registry::registration::labelling::StoredTarget,
+    registry::StoredTarget,
 };
 
 #[derive(clap::Args)]

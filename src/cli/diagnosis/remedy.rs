@@ -1,6 +1,6 @@
 //! What to do about a reason, in a sentence. `docs/conditions.md` says more.
 
-use crate::{api::reason::Reason, registry::registration::access};
+use crate::{api::Reason, registry::registration::access};
 
 /// Fills in the commands of a remedy.
 pub struct Subject<'a> {

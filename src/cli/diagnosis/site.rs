@@ -3,12 +3,12 @@
 use anyhow::{anyhow, ensure};
 
 use crate::{
-    api::{self, horizon::stored::StoredHorizon},
+    api::{self, StoredHorizon},
     cli::{cluster::registrations, lookup},
     client::ClusterClient,
     flags::{self, HubAccess},
     meta::{ApiError, Key, names},
-    registry::registration::{access, policy::Policy},
+    registry::{Policy, registration::access},
 };
 
 /// The flags of a command about the objects of one namespace.

@@ -6,7 +6,7 @@ use crate::{
     cli::lookup,
     client::ClusterClient,
     meta::{Object, kinds},
-    registry::registration::{LABEL, labelling::StoredTarget},
+    registry::{StoredTarget, registration::LABEL},
 };
 
 #[derive(Default)]

@@ -10,11 +10,8 @@ use serde_json::{Value, json};
 use super::report::{Difference, Effect};
 use crate::{
     api::{
-        content, defaults,
-        fleet::pins::{self, Pins},
-        horizon::{HorizonSpec, stored::StoredHorizon},
-        references::{self, Reference},
-        validate::Validated,
+        HorizonSpec, Pins, Reference, StoredHorizon, Validated, content, defaults, fleet::pins,
+        references,
     },
     cli::{changes, redaction::SETTINGS},
     dashboard::restarts::{self, Sources},
@@ -150,7 +147,7 @@ fn settings(key: &Key, spec: &HorizonSpec, running: Option<i32>) -> Option<Value
 mod tests {
     use super::*;
     use crate::{
-        api::content::Content,
+        api::Content,
         fixtures::{merged, object, spec_json, yaml},
         meta::kinds,
     };

@@ -9,10 +9,10 @@ use super::{
     report::{Difference, Effect, Item, Place},
 };
 use crate::{
-    api::{deletion::RemovalPolicy, horizon::stored::StoredHorizon},
+    api::{RemovalPolicy, StoredHorizon},
     cli::{changes, listing::Listing},
     rollout::{
-        stored::StoredFleet,
+        StoredFleet,
         survey::{MemberState, MemberSurvey},
     },
 };

@@ -12,16 +12,13 @@ use super::{
 };
 use crate::{
     api::{
-        self,
-        content::Content,
-        fleet::{member::FLEET, pins::Pins},
-        horizon::stored::{StoredHorizon, effective_spec},
-        references::{self, Reference},
+        self, Content, Pins, Reference, StoredHorizon, fleet::member::FLEET,
+        horizon::stored::effective_spec, references,
     },
     cli::lookup,
     client::ClusterClient,
     meta::{Key, Kind, Object, kinds},
-    rollout::stored::StoredFleet,
+    rollout::StoredFleet,
 };
 
 pub struct Comparison<'a> {

@@ -8,21 +8,20 @@ use serde_json::{Value, json};
 use super::handover;
 use crate::{
     api::{
-        self,
+        self, FleetSpec, Placement, StoredHorizon,
         fleet::{
-            FleetSpec,
             effects::{self, Place},
             member::FLEET,
             selects,
         },
-        horizon::{Placement, spec_patch::SPEC_PATCH, stored::StoredHorizon},
+        horizon::spec_patch::SPEC_PATCH,
         offline,
     },
     cli::{lookup, output},
     client::ClusterClient,
     flags,
     meta::Object,
-    registry::registration::labelling::StoredTarget,
+    registry::StoredTarget,
 };
 
 const EXAMPLES: &str = "\

@@ -11,7 +11,7 @@ use crate::{
     cli::lookup,
     client::ClusterClient,
     meta::{ErrorKind, Kind, Object},
-    rollout::{content::Snapshot, handover},
+    rollout::{Snapshot, handover},
 };
 
 /// The values that the hub has changed since the Horizon was pinned to them. Outside its fleet, it

@@ -10,8 +10,9 @@ use crate::{
     api,
     meta::{Kind, Object, kinds, names, portable},
     registry::{
+        Registered,
         hub::{left_behind, succession},
-        registration::{self, registered::Registered},
+        registration,
     },
 };
 

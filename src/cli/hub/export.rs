@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::backup::{self, Item, Role};
 use crate::{
     api::{
-        self, defaults,
-        fleet::{FleetSpec, member, selects},
+        self, FleetSpec, defaults,
+        fleet::{member, selects},
         horizon::stored::effective_spec,
         references,
     },
@@ -18,10 +18,11 @@ use crate::{
     flags,
     meta::{Key, Kind, Object, Scope, kinds, names},
     registry::{
+        StoredTarget,
         hub::{left_behind, succession},
-        registration::{self, labelling::StoredTarget},
+        registration,
     },
-    rollout::stored::revision::{REVISION_LABEL, StoredRevision},
+    rollout::{StoredRevision, stored::revision::REVISION_LABEL},
 };
 
 #[derive(clap::Args)]

@@ -14,10 +14,7 @@ use crate::{
     cli::{manifests, output},
     client::ClusterClient,
     meta::{self, ApiError, ErrorKind, Object},
-    registry::{
-        hub::succession::{HubIdentity, State},
-        registration::labelling::StoredTarget,
-    },
+    registry::{HubIdentity, StoredTarget, hub::succession::State},
 };
 
 const MAX_FILE_MIB: u64 = 512;

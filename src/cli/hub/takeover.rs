@@ -9,7 +9,8 @@ use crate::{
     flags,
     meta::{self, Key, Object, kinds},
     registry::{
-        hub::succession::{CONFIG_MAP, HubIdentity, State},
+        HubIdentity,
+        hub::succession::{CONFIG_MAP, State},
         identity,
     },
 };

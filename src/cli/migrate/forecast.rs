@@ -11,10 +11,8 @@ use serde_json::{Value, json};
 use super::overlay::overlay;
 use crate::{
     api::{
-        conditions::READY,
-        horizon::{HorizonSpec, TEMPLATE_VERSION, stored::StoredHorizon},
-        references,
-        validate::{self, Validated},
+        HorizonSpec, StoredHorizon, Validated, conditions::READY, horizon::TEMPLATE_VERSION,
+        references, validate,
     },
     cli::changes::{self, Change},
     dashboard::{

@@ -16,11 +16,7 @@ use super::{
     output::{self, Format},
 };
 use crate::{
-    api::{
-        self,
-        horizon::{HorizonSpec, PULL_POLICIES, stored::StoredHorizon},
-        references,
-    },
+    api::{self, HorizonSpec, StoredHorizon, horizon::PULL_POLICIES, references},
     client::ClusterClient,
     flags,
     meta::{Scope, kinds, names},

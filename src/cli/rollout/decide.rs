@@ -5,14 +5,15 @@ use anyhow::{Context, bail, ensure};
 use super::fleet::{Fleet, is_forbidden};
 use crate::{
     api::{
+        FleetStatus,
         fleet::{
-            FleetStatus, PendingApproval,
+            PendingApproval,
             controls::{self, Verb},
         },
         validate::likely_mistakes,
     },
     cli::{leaders::Leaders, output},
-    rollout::survey::{Survey, WaveSurvey},
+    rollout::{Survey, survey::WaveSurvey},
 };
 
 #[derive(clap::Args)]

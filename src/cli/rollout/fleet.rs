@@ -8,19 +8,12 @@ use tokio::time::{Instant, sleep};
 
 use super::gitops;
 use crate::{
-    api::{
-        self,
-        content::Contents,
-        fleet::{FleetSpec, FleetStatus},
-    },
+    api::{self, Contents, FleetSpec, FleetStatus},
     cli::{leaders::Leaders, lookup, output},
     client::ClusterClient,
     flags::Registry,
     meta::{ApiError, Key, Object},
-    rollout::{
-        stored::{StoredFleet, revision::StoredRevision},
-        survey::Survey,
-    },
+    rollout::{StoredFleet, StoredRevision, Survey},
 };
 
 /// An operator that runs has acted on a write well within this time.

@@ -9,17 +9,20 @@ use serde_json::{Value, json};
 
 use super::fleet::Fleet;
 use crate::{
-    api::fleet::{
-        controls::{RESTARTED_AT, Verb},
-        pins::Pins,
+    api::{
+        Pins,
+        fleet::controls::{RESTARTED_AT, Verb},
     },
     cli::{
         changes::{self, Change},
         output::{self, Format},
     },
-    rollout::stored::{
-        progress::{Decision, Ending, HistoryEntry},
-        revision::{Revision, StoredRevision},
+    rollout::{
+        StoredRevision,
+        stored::{
+            progress::{Decision, Ending, HistoryEntry},
+            revision::Revision,
+        },
     },
 };
 

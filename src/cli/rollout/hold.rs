@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 use super::fleet::Fleet;
 use crate::{
     api::{
-        self,
+        self, StoredHorizon,
         fleet::{controls::HOLD, member::FLEET},
-        horizon::stored::StoredHorizon,
         validate::likely_mistakes,
     },
     cli::{lookup, output},

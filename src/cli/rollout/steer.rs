@@ -7,12 +7,9 @@ use serde_json::{Value, json};
 use super::{fleet::Fleet, gitops};
 use crate::{
     api::{
+        FleetStatus, Reason,
         conditions::READY,
-        fleet::{
-            FleetStatus,
-            controls::{CHANGE_CAUSE, RESTARTED_AT, RETRY},
-        },
-        reason::Reason,
+        fleet::controls::{CHANGE_CAUSE, RESTARTED_AT, RETRY},
     },
     cli::output,
 };

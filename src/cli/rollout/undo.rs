@@ -14,15 +14,12 @@ use super::{
 };
 use crate::{
     api::{
+        Reference,
         fleet::{controls::CHANGE_CAUSE, pins},
-        references::Reference,
     },
     cli::{lookup, output},
     meta::{Kind, Object, kinds},
-    rollout::{
-        stored::revision::{Revision, StoredRevision},
-        undo,
-    },
+    rollout::{StoredRevision, stored::revision::Revision, undo},
 };
 
 #[derive(clap::Args)]

@@ -20,10 +20,7 @@ use super::{
 };
 use crate::{
     api::{self, validate::likely_mistakes},
-    client::{
-        ClusterClient, ListWatch,
-        cache::{Cache, reflector},
-    },
+    client::{Cache, ClusterClient, ListWatch, cache::reflector},
     flags::{self, HubAccess},
     meta::{Kind, Object, Scope},
 };

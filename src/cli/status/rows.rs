@@ -5,10 +5,9 @@ use serde::Serialize;
 
 use crate::{
     api::{
+        FleetStatus, Reason, StoredHorizon,
         conditions::{AVAILABLE, LOGIN_WORKS, READY},
-        fleet::{FleetStatus, member},
-        horizon::stored::StoredHorizon,
-        reason::Reason,
+        fleet::member,
     },
     cli::output,
     meta::Object,

@@ -6,17 +6,13 @@ use serde_json::{Value, json};
 use super::context::Context;
 use crate::{
     api::{
-        self,
+        self, MemberMetadata, Reason, Reference, StoredHorizon,
         deletion::FLEET_FINALIZER,
         fleet::{
-            MemberMetadata,
             member::{self, FLEET},
             pins::{self, PINS},
             soak::SOAK,
         },
-        horizon::stored::StoredHorizon,
-        reason::Reason,
-        references::Reference,
     },
     client::{ClusterClient, ListWatch},
     meta::{
@@ -24,7 +20,7 @@ use crate::{
         kinds, labels,
     },
     rollout::{
-        content::Snapshot,
+        Snapshot, StoredFleet,
         observed::Horizon,
         outcome::{Outcome, Refusal},
         plan::{
@@ -32,7 +28,6 @@ use crate::{
             writes::{MemberWrite, RevisionWrite, SnapshotWrite},
         },
         stored::{
-            StoredFleet,
             record::{METADATA, Record},
             revision,
         },

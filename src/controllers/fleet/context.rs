@@ -6,15 +6,11 @@ use dashmap::DashMap;
 use tokio::time::Instant;
 
 use crate::{
-    client::{cache::Cache, events::Events},
+    client::{Cache, Events},
     meta::{Key, Kind, kinds},
-    registry::{hub::Hub, shard_leases::ShardLeases},
+    registry::{Hub, shard_leases::ShardLeases},
     rollout::{
-        clock::Time,
-        content::Snapshot,
-        memory::Memory,
-        stored::{StoredFleet, revision::StoredRevision},
-        targets::Targets,
+        Snapshot, StoredFleet, StoredRevision, clock::Time, memory::Memory, targets::Targets,
     },
 };
 

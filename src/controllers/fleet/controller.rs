@@ -13,26 +13,13 @@ use super::{
 };
 use crate::{
     api::{
-        self,
+        self, Placement, StoredHorizon,
         fleet::{member::FLEET, pins},
-        horizon::{Placement, stored::StoredHorizon},
     },
-    client::{
-        ListWatch,
-        cache::Cache,
-        controller::{Controller, store_of},
-        events::Events,
-        spawn_until,
-    },
+    client::{Cache, Controller, Events, ListWatch, controller::store_of, spawn_until},
     meta::{self, kinds},
-    registry::{hub::Hub, registration::labelling::StoredTarget, shard_leases::ShardLeases},
-    rollout::{
-        content::Snapshot,
-        stored::{
-            StoredFleet,
-            revision::{self, StoredRevision},
-        },
-    },
+    registry::{Hub, StoredTarget, shard_leases::ShardLeases},
+    rollout::{Snapshot, StoredFleet, StoredRevision, stored::revision},
 };
 
 const WORKERS: u16 = 4;

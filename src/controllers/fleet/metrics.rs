@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::{
     api::conditions::{READY, STALLED},
-    client::cache::Cache,
+    client::Cache,
     meta::Key,
-    rollout::stored::StoredFleet,
+    rollout::StoredFleet,
     telemetry::metrics::{METRICS, labels},
 };
 

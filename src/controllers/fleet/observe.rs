@@ -8,22 +8,21 @@ use std::{
 use super::context::Context;
 use crate::{
     api::{
-        fleet::{health::Health, member::FLEET, pins},
-        horizon::Placement,
-        reason::Reason,
+        Health, Placement, Reason,
+        fleet::{member::FLEET, pins},
     },
     meta::{self, Result},
     registry::{
-        hub::Hub,
-        registration::registered::Registered,
+        Hub, Registered,
         shard_leases::{self, ShardLease},
     },
     rollout::{
-        content::{Originals, Snapshot},
+        Snapshot, StoredFleet,
+        content::Originals,
         members::{horizon, sort_out},
         observed::{Cluster, Horizon, Observed, Tenancy},
         plan::pinning,
-        stored::{Spec, StoredFleet},
+        stored::Spec,
         targets::Targets,
     },
 };

@@ -11,12 +11,13 @@ use crate::{
     client::{ClusterClient, events::Subject, jittered},
     meta::{self, ApiError, Result},
     rollout::{
+        StoredFleet,
         plan::{
             self,
             membership::teardown::{self, Teardown},
         },
         status::{self, FleetReport},
-        stored::{Spec, StoredFleet},
+        stored::Spec,
     },
 };
 

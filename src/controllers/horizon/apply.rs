@@ -9,11 +9,8 @@ use tokio::time::Instant;
 
 use super::context::Context;
 use crate::{
-    api::{
-        self, conditions::Step, horizon::stored::StoredHorizon, reason::Reason,
-        references::Reference,
-    },
-    client::{cache::Cache, events::Subject},
+    api::{self, Reason, Reference, Step, StoredHorizon},
+    client::{Cache, events::Subject},
     dashboard::{
         failure::Failure,
         live::{
@@ -26,10 +23,7 @@ use crate::{
         plan::tasks::{Action, Apply, Change, Plan, Remedy, Task},
     },
     meta::{self, APPLIED_HASH, ApiError, ErrorKind, Event, Kind, Object, finalizers, kinds},
-    registry::{
-        connection::session::Session,
-        hub::{left_behind::LeftBehind, succession::Mark},
-    },
+    registry::{LeftBehind, Mark, Session},
     telemetry::metrics::METRICS,
 };
 

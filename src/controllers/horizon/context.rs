@@ -7,12 +7,12 @@ use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    api::horizon::{Placement, stored::StoredHorizon},
-    client::{Retry, controller::Controller, events::Events},
+    api::{Placement, StoredHorizon},
+    client::{Controller, Events, Retry},
     dashboard::{observed::Earlier, options::Options},
     meta::Key,
     probe::state::Probes,
-    registry::hub::Hub,
+    registry::Hub,
 };
 
 pub struct Context {

@@ -14,17 +14,15 @@ use super::{
     takeover, watches,
 };
 use crate::{
-    api::horizon::{Placement, stored::StoredHorizon},
+    api::{Placement, StoredHorizon},
     client::{
-        CONCURRENT_STATUS_WRITES,
-        cache::Cache,
-        controller::{Controller, Store, store_of},
-        events::Events,
+        CONCURRENT_STATUS_WRITES, Cache, Controller, Events,
+        controller::{Store, store_of},
         spawn_until,
     },
     dashboard::options::Options,
     probe::state::Probes,
-    registry::hub::{Hub, left_behind::LeftBehind},
+    registry::{Hub, LeftBehind},
 };
 
 /// A cluster's watches stop between one and two of these after its last Horizon has gone.

@@ -8,13 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::observe;
 use crate::{
-    api::{
-        self,
-        horizon::{Placement, stored::StoredHorizon},
-    },
+    api::{self, Placement, StoredHorizon},
     client::{
-        cache::Cache,
-        controller::{Controller, UNLIMITED, store_of},
+        Cache, Controller,
+        controller::{UNLIMITED, store_of},
         jittered,
     },
     dashboard::{
@@ -23,11 +20,7 @@ use crate::{
         plan::{handover, teardown},
     },
     meta::{Key, Result, kinds},
-    registry::{
-        connection::session::Session,
-        hub::{Hub, left_behind::LeftBehind, succession::State},
-        identity,
-    },
+    registry::{Hub, LeftBehind, Session, hub::succession::State, identity},
 };
 
 const RETRY: Duration = Duration::from_secs(10);

@@ -7,11 +7,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use super::context::Context;
 use crate::{
     api::{
+        Reason, StoredHorizon,
         conditions::{CONTESTED, LOGIN_WORKS, READY},
-        horizon::stored::StoredHorizon,
-        reason::Reason,
     },
-    client::controller::Controller,
+    client::Controller,
     telemetry::metrics::{METRICS, cluster_label, labels},
 };
 

@@ -7,15 +7,11 @@ use futures::future::join_all;
 use super::{context::Context, probes, watches::ClusterWatches};
 use crate::{
     api::{
-        self,
+        self, DeletionPolicy, HorizonSpec, Keys, Placement, Reference, StoredHorizon,
         conditions::LOGIN_WORKS,
-        deletion::DeletionPolicy,
         fleet::{member::FLEET, pins},
-        horizon::{
-            HorizonSpec, Placement,
-            stored::{StoredHorizon, deletion_policy},
-        },
-        references::{self, Keys, Reference},
+        horizon::stored::deletion_policy,
+        references,
     },
     dashboard::{
         live::{Live, login::CheckPod, rollout::Rollout},
@@ -28,7 +24,7 @@ use crate::{
         soak,
     },
     meta::{self, Data, ErrorKind, Key, Kind, Mask, Result, Scope, kinds},
-    registry::{clusters::Unavailable, connection::session::Session, hub::user_objects},
+    registry::{Session, Unavailable, hub::user_objects},
     render::{labels, names, table::CHILD_KINDS},
 };
 

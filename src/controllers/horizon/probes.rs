@@ -7,10 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::context::Context;
 use crate::{
-    api::{
-        conditions::{Finding, Step},
-        horizon::{Placement, stored::StoredHorizon},
-    },
+    api::{Finding, Placement, Step, StoredHorizon},
     client::{ClusterClient, in_step, jittered, spawn_until},
     probe::{
         judge,

@@ -7,10 +7,7 @@ use tokio::time::Instant;
 
 use super::{apply, context::Context, observe, probes};
 use crate::{
-    api::{
-        self,
-        horizon::{HorizonStatus, stored::StoredHorizon},
-    },
+    api::{self, HorizonStatus, StoredHorizon},
     client::{Retry, events::Subject, jittered},
     dashboard::{
         observed::{Applied, Earlier},

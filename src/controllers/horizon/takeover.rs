@@ -14,10 +14,7 @@ use crate::{
     client::ClusterClient,
     dashboard::live::{HUB_ID, HUB_OBJECTION, HUB_SUCCESSOR},
     meta::{OWNER_KIND, Result, Scope, kinds},
-    registry::hub::{
-        Hub,
-        succession::{Mark, State},
-    },
+    registry::{Hub, Mark, hub::succession::State},
 };
 
 const ROUNDS_IN_A_WAIT: u32 = 12;

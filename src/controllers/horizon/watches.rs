@@ -6,17 +6,14 @@ use serde::Deserialize;
 
 use super::context::{Context, depends_on};
 use crate::{
-    api::{
-        horizon::Placement,
-        references::{self, Reference},
-    },
-    client::cache::{Cache, Change},
+    api::{Placement, Reference, references},
+    client::{Cache, Change},
     dashboard::{
         live::{Live, pods::PodProblem, rollout::StatusCondition},
         observed::StoreState,
     },
     meta::{self, Data, Key, Kind, Object, Result, kinds},
-    registry::{connection::session::Session, hub::user_objects::ObjectChange},
+    registry::{Session, hub::user_objects::ObjectChange},
     render::{
         labels, names,
         table::{ChildKind, Role},

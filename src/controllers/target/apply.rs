@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api,
     meta::{ErrorKind, Result, kinds},
-    registry::{connection::session::Session, registration::access::Review},
+    registry::{Session, registration::access::Review},
 };
 
 /// Each is `None` if the plan did not ask for it.

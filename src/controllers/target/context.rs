@@ -8,12 +8,8 @@ use tokio::time::Instant;
 
 use super::saved::Saved;
 use crate::{
-    client::cache::Cache,
-    registry::{
-        connection::session::Session,
-        hub::{Hub, left_behind::LeftBehind},
-        registration::access::Access,
-    },
+    client::Cache,
+    registry::{Hub, LeftBehind, Session, registration::access::Access},
 };
 
 pub struct Context {

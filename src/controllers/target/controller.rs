@@ -13,16 +13,12 @@ use super::{
 };
 use crate::{
     client::{
-        CONCURRENT_STATUS_WRITES, Pace,
-        cache::Cache,
-        controller::{Controller, UNLIMITED, store_of},
+        CONCURRENT_STATUS_WRITES, Cache, Controller, Pace,
+        controller::{UNLIMITED, store_of},
         spawn_until,
     },
     meta::Key,
-    registry::{
-        hub::{Hub, left_behind::LeftBehind},
-        registration::{access::Access, labelling::StoredTarget},
-    },
+    registry::{Hub, LeftBehind, StoredTarget, registration::access::Access},
 };
 
 /// With the pace on top, a burst of Horizons costs few writes of their count.

@@ -12,13 +12,9 @@ use super::{
     unclaimed,
 };
 use crate::{
-    api::{conditions::Finding, horizon::Placement},
+    api::{Finding, Placement},
     meta::{self, Key, Scope, kinds},
-    registry::{
-        clusters::Unavailable,
-        connection::session::Session,
-        registration::{namespaces::Namespaces, registered::Registered},
-    },
+    registry::{Namespaces, Registered, Session, Unavailable},
 };
 
 pub async fn observe(

@@ -6,14 +6,12 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::saved::Saved;
 use crate::{
-    api::conditions::Finding,
-    client::config::credential::Validity,
+    api::Finding,
+    client::Validity,
     meta::{ApiError, Key, Meta},
-    registry::registration::{
-        labelling::StoredTarget,
-        namespaces::Namespaces,
-        origin::Origin,
-        registered::{NameClaim, Scheduling},
+    registry::{
+        NameClaim, Namespaces, StoredTarget,
+        registration::{origin::Origin, registered::Scheduling},
     },
 };
 

@@ -12,12 +12,11 @@ use crate::{
     api::{self, conditions::PERMISSIONS_GRANTED},
     meta::{Labels, Meta, labels},
     registry::{
-        migration,
+        NameClaim, StoredTarget, migration,
         registration::{
             access,
-            labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION, StoredTarget},
+            labelling::{LABEL_SOURCES, OWN_COPY, Own, REPORTED_VERSION},
             origin::{HOLDER, NOBODY},
-            registered::NameClaim,
         },
     },
 };

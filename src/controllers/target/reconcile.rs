@@ -14,7 +14,7 @@ use super::{
     status,
 };
 use crate::{
-    api::{self, horizon::Placement, target_cluster::TargetClusterStatus},
+    api::{self, Placement, TargetClusterStatus},
     client::jittered,
     meta::{ApiError, Key, Result},
 };

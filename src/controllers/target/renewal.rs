@@ -5,11 +5,10 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use crate::{
-    client::config::credential::Validity,
+    client::Validity,
     meta::{self, ApiError, ErrorKind, Key, Meta, Result, kinds, names},
     registry::{
-        connection::session::Session,
-        hub::Hub,
+        Hub, Session,
         registration::{
             access,
             secret_keys::{self, CHOSEN_KEY, KUBECONFIG_KEY},

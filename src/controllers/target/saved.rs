@@ -8,10 +8,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
-    client::cache::Cache,
+    client::Cache,
     meta::{Key, Labels, Object, kinds, names::short_hash},
     registry::{
-        hub::Hub,
+        Hub,
         registration::labelling::{OWN_COPY, Own},
     },
 };

@@ -11,16 +11,13 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{
-            CHILDREN_CLAIMED, Finding, PERMISSIONS_GRANTED, READY, SOURCE_READY, TOKEN_RENEWING,
-        },
-        reason::Reason,
-        target_cluster::TargetClusterStatus,
+        Finding, Reason, TargetClusterStatus,
+        conditions::{CHILDREN_CLAIMED, PERMISSIONS_GRANTED, READY, SOURCE_READY, TOKEN_RENEWING},
     },
     meta::Key,
-    registry::registration::{
-        access::{self, Review},
-        registered::NameClaim,
+    registry::{
+        NameClaim,
+        registration::access::{self, Review},
     },
 };
 

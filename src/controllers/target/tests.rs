@@ -12,16 +12,18 @@ use super::{
     status::status,
 };
 use crate::{
-    api::{conditions::Finding, reason::Reason},
-    client::config::credential::Validity,
+    api::{Finding, Reason},
+    client::Validity,
     fixtures::object,
     meta::{ApiError, ErrorKind},
-    registry::registration::{
-        access::Review,
-        labelling::{LABEL_SOURCES, REPORTED_VERSION, StoredTarget},
-        namespaces::Namespaces,
-        origin::{HOLDER, Origin},
-        registered::{NameClaim, Scheduling},
+    registry::{
+        NameClaim, Namespaces, StoredTarget,
+        registration::{
+            access::Review,
+            labelling::{LABEL_SOURCES, REPORTED_VERSION},
+            origin::{HOLDER, Origin},
+            registered::Scheduling,
+        },
     },
 };
 

@@ -11,10 +11,10 @@ use super::{
     observed::{Observed, Registration},
 };
 use crate::{
-    api::{self, horizon::stored::StoredHorizon},
+    api::{self, StoredHorizon},
     client::ListWatch,
     meta::{HUB_ID, Key, Meta, OWNER_KIND, OWNER_NAME, Object, Result, Scope, kinds, names},
-    registry::{connection::session::Session, registration::namespaces::SCOPES_AT_ONCE},
+    registry::{Session, registration::namespaces::SCOPES_AT_ONCE},
 };
 
 const PERIOD: Duration = Duration::from_mins(10);

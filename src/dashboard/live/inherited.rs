@@ -6,10 +6,7 @@
 use serde_json::Value;
 
 use crate::{
-    api::{
-        conditions::DEPLOYMENT_READY,
-        horizon::{spec_patch::SPEC_PATCH, stored::StoredHorizon},
-    },
+    api::{StoredHorizon, conditions::DEPLOYMENT_READY, horizon::spec_patch::SPEC_PATCH},
     meta::Meta,
     render::{self, Dashboard},
 };

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{pods, rollout::StatusCondition};
 use crate::{
     api::{
+        Reason,
         horizon::{LoginResult, LoginSubject},
-        reason::Reason,
     },
     meta::Object,
     render::children::login_check,

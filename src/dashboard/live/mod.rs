@@ -17,7 +17,7 @@ pub use crate::meta::HUB_ID;
 use crate::{
     api,
     meta::{APPLIED_HASH, FIELD_MANAGER, Kind, Meta, Object, kinds},
-    registry::hub::succession::Mark,
+    registry::Mark,
     render::{labels, names},
 };
 

@@ -6,7 +6,7 @@ use k8s_openapi::{
 };
 
 use crate::{
-    api::{conditions::Finding, reason::Reason},
+    api::{Finding, Reason},
     meta::Object,
     render::labels,
 };

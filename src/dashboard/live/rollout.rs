@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::inherited::{self, Inherited};
 use crate::{
-    api::references::Reference,
+    api::Reference,
     meta::{Object, kinds, names::short_hash},
     render::{self, labels},
 };

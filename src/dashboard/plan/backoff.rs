@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::tasks::{Action, ConditionSource, Plan, Task};
 use crate::{
-    api::references::Reference,
+    api::Reference,
     dashboard::rewrites::{self, Rewrites},
 };
 

@@ -5,12 +5,7 @@ use super::{
     write::{self, Replicas},
 };
 use crate::{
-    api::{
-        conditions::{Finding, ROUTE_READY, Step},
-        horizon::stored::StoredHorizon,
-        reason::Reason,
-        validate::Scaling,
-    },
+    api::{Finding, Reason, Step, StoredHorizon, conditions::ROUTE_READY, validate::Scaling},
     dashboard::{
         failure::Failure,
         observed::{Connected, Listing},

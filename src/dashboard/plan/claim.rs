@@ -5,10 +5,10 @@ use super::{
     tasks::{Action, ConditionSource, Plan, Purpose, Task},
 };
 use crate::{
-    api::{conditions::Step, horizon::stored::StoredHorizon, reason::Reason},
+    api::{Reason, Step, StoredHorizon},
     dashboard::{observed::Connected, ownership},
     meta::Event,
-    registry::{hub::left_behind::LeftBehind, identity},
+    registry::{LeftBehind, identity},
 };
 
 pub fn task(horizon: &StoredHorizon, cluster: &Connected) -> Task {

@@ -2,10 +2,13 @@
 
 use super::tasks::Action;
 use crate::{
-    api::{conditions::Finding, reason::Reason},
+    api::{Finding, Reason},
     dashboard::observed::Connected,
     meta::kinds,
-    registry::hub::succession::{self, HubIdentity, Mark, State},
+    registry::{
+        HubIdentity, Mark,
+        hub::succession::{self, State},
+    },
 };
 
 /// Another hub runs the dashboard, or may, so this one changes and deletes none of its children.

@@ -15,10 +15,9 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{Finding, Step},
-        horizon::{LoginCheck, LoginResult, LoginSubject, stored::StoredHorizon},
-        reason::Reason,
-        references::{Keys, OPTIONAL_LOGIN_KEYS},
+        Finding, Keys, Reason, Step, StoredHorizon,
+        horizon::{LoginCheck, LoginResult, LoginSubject},
+        references::OPTIONAL_LOGIN_KEYS,
     },
     dashboard::{
         failure::Failure,

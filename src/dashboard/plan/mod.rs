@@ -24,12 +24,7 @@ use super::{
     ownership,
 };
 use crate::{
-    api::{
-        conditions::{Finding, Step},
-        field_error,
-        reason::Reason,
-        validate::Validated,
-    },
+    api::{Finding, Reason, Step, Validated, field_error},
     meta::kinds,
     render::{self, Dashboard},
 };

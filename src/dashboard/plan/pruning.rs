@@ -2,7 +2,7 @@
 
 use super::tasks::{Action, ConditionSource, Purpose, Task};
 use crate::{
-    api::{conditions::Step, references::Reference},
+    api::{Reference, Step},
     dashboard::{
         failure::Failure,
         live::{Live, rollout::Rollout},

@@ -12,10 +12,7 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{Finding, Step},
-        horizon::{HorizonSpec, Placement, stored::StoredHorizon},
-        reason::Reason,
-        references::{self, Keys, Reference},
+        Finding, HorizonSpec, Keys, Placement, Reason, Reference, Step, StoredHorizon, references,
     },
     dashboard::{
         failure::Failure,

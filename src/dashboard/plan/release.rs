@@ -8,10 +8,7 @@ use super::{
     teardown,
 };
 use crate::{
-    api::{
-        conditions::Step,
-        horizon::{Placement, stored::StoredHorizon},
-    },
+    api::{Placement, Step, StoredHorizon},
     dashboard::{observed::Connected, ownership},
 };
 

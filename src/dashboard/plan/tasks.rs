@@ -6,17 +6,14 @@ use serde_json::value::RawValue;
 
 use super::template::Choice;
 use crate::{
-    api::conditions::{Finding, Step},
+    api::{Finding, Step},
     dashboard::{
         failure::Failure,
         live::{fields::TakeOver, login},
         observed::Existing,
     },
     meta::{Event, Key, Kind},
-    registry::hub::{
-        left_behind::LeftBehind,
-        succession::{HubIdentity, Mark},
-    },
+    registry::{HubIdentity, LeftBehind, Mark},
 };
 
 #[derive(Default)]

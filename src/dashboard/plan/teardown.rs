@@ -8,12 +8,7 @@ use super::{
     tasks::{Action, ConditionSource, Plan, Purpose, Task},
 };
 use crate::{
-    api::{
-        conditions::{DEPLOYMENT_READY, Step},
-        horizon::stored::StoredHorizon,
-        reason::Reason,
-        validate::Validated,
-    },
+    api::{Reason, Step, StoredHorizon, Validated, conditions::DEPLOYMENT_READY},
     dashboard::{
         failure::Failure,
         observed::{ClusterView, Connected, Existing, FleetState, Listing, Observed},
@@ -21,7 +16,7 @@ use crate::{
         ownership,
     },
     meta::{ApiError, Event, kinds},
-    registry::hub::left_behind::LeftBehind,
+    registry::LeftBehind,
     render::{
         Dashboard, names,
         table::{self, CHILD_KINDS},

@@ -5,8 +5,8 @@
 
 use crate::{
     api::{
-        horizon::{EarlierTemplate, TEMPLATE_VERSION, stored::StoredHorizon},
-        references::Reference,
+        Reference, StoredHorizon,
+        horizon::{EarlierTemplate, TEMPLATE_VERSION},
     },
     dashboard::live::{
         inherited::{self, Inherited},
@@ -116,7 +116,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        api::{horizon::spec_patch::SPEC_PATCH, references::PULL_SECRET_KEY, validate::Validated},
+        api::{Validated, horizon::spec_patch::SPEC_PATCH, references::PULL_SECRET_KEY},
         fixtures::{merged, object, spec},
         meta::{Data, Key},
         render::{KEY_HASH, Options, table},

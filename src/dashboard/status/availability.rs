@@ -2,9 +2,8 @@
 
 use crate::{
     api::{
-        conditions::{AVAILABLE, Finding, READY},
-        horizon::{HorizonSpec, HorizonStatus},
-        reason::Reason,
+        Finding, HorizonSpec, HorizonStatus, Reason,
+        conditions::{AVAILABLE, READY},
     },
     dashboard::live::rollout::Rollout,
     meta::Event,

@@ -1,11 +1,7 @@
 //! The conditions that follow from a child's own status: the Deployment's and the route's.
 
 use crate::{
-    api::{
-        conditions::{DEPLOYMENT_READY, Finding},
-        horizon::stored::StoredHorizon,
-        reason::Reason,
-    },
+    api::{Finding, Reason, StoredHorizon, conditions::DEPLOYMENT_READY},
     dashboard::{
         live::{Detail, Live, rollout::Rollout},
         observed::{Connected, Pods},

@@ -5,11 +5,7 @@ use std::time::Duration;
 
 use super::availability;
 use crate::{
-    api::{
-        conditions::Finding,
-        horizon::{HorizonSpec, stored::StoredHorizon},
-        reason::Reason,
-    },
+    api::{Finding, HorizonSpec, Reason, StoredHorizon},
     dashboard::live::{Live, rollout::Rollout},
     probe::state::{Check, ProbeState, Probing},
 };

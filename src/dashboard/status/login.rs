@@ -4,9 +4,8 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     api::{
-        conditions::Finding,
+        Finding, Reason,
         horizon::{LoginCheck, LoginResult, LoginSubject},
-        reason::Reason,
     },
     dashboard::{
         live::{login::Progress, rollout::Rollout},

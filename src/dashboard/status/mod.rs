@@ -25,14 +25,14 @@ use super::{
 };
 use crate::{
     api::{
+        Finding, HorizonSpec, HorizonStatus, Reason, Step,
         conditions::{
             API_READY, AVAILABLE, CONTESTED, Conditions, DEPLOYMENT_READY, EXTRA_CONFIG_HEALTHY,
-            Finding, KEYSTONE_REACHABLE, LOGIN_WORKS, PARTS_OF_READY, READY, SECRETS_READY,
-            SUSPENDED, Step, TEMPLATE_CURRENT,
+            KEYSTONE_REACHABLE, LOGIN_WORKS, PARTS_OF_READY, READY, SECRETS_READY, SUSPENDED,
+            TEMPLATE_CURRENT,
         },
         fleet::soak::{LOOK, SoakRequest},
-        horizon::{HorizonSpec, HorizonStatus, TEMPLATE_VERSION, owned_settings},
-        reason::Reason,
+        horizon::{TEMPLATE_VERSION, owned_settings},
     },
     meta::{ApiError, Event, kinds},
     probe::state::{Check, Probing},

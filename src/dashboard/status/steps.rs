@@ -2,12 +2,7 @@
 
 use super::children;
 use crate::{
-    api::{
-        conditions::{CONFIG_READY, Finding, Step},
-        deletion::KEEP_CHILDREN,
-        horizon::Placement,
-        reason::Reason,
-    },
+    api::{Finding, Placement, Reason, Step, conditions::CONFIG_READY, deletion::KEEP_CHILDREN},
     dashboard::{
         failure::Failure,
         observed::{ClusterView, Observed},

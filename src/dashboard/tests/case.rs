@@ -6,12 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{
-        conditions::Finding,
-        horizon::{HorizonStatus, stored::StoredHorizon},
-        reason::Reason,
-        references::{self, Reference},
-    },
+    api::{Finding, HorizonStatus, Reason, Reference, StoredHorizon, references},
     dashboard::{
         failure::Failure,
         live::{Live, login::CheckPod},
@@ -32,7 +27,7 @@ use crate::{
     fixtures::{merged, object, spec_json},
     meta::{ApiError, Data, ErrorKind, Key, Kind, Scope, kinds},
     probe::state::{Check, ProbeState},
-    registry::hub::{identity_store::Current, succession::HubIdentity},
+    registry::{HubIdentity, hub::identity_store::Current},
     render::{self, table::CHILD_KINDS},
 };
 

@@ -13,7 +13,7 @@ use crate::{
     },
     fixtures::object,
     meta::{APPLIED_HASH, ApiError, ErrorKind, Key, kinds},
-    registry::hub::{identity_store::Current, succession::HubIdentity},
+    registry::{HubIdentity, hub::identity_store::Current},
     render::labels,
 };
 

@@ -9,9 +9,8 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 use crate::{
     api::{
-        conditions::{Finding, Step},
-        horizon::{HorizonStatus, LoginResult, LoginSubject, stored::StoredHorizon},
-        reason::Reason,
+        Finding, HorizonStatus, Reason, Step, StoredHorizon,
+        horizon::{LoginResult, LoginSubject},
     },
     dashboard::{
         failure::Failure,

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::case::{Case, Link, Place};
 use crate::{
     api::{
-        conditions::{AVAILABLE, CONFIG_READY, Finding, READY},
-        reason::Reason,
+        Finding, Reason,
+        conditions::{AVAILABLE, CONFIG_READY, READY},
     },
     dashboard::{observed::StoreState, plan::tasks::Purpose, status::HorizonReport},
     meta::{ErrorKind, kinds},

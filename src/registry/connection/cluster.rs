@@ -15,10 +15,9 @@ use super::{
     session::{Session, WatchScope},
 };
 use crate::{
-    api::horizon::Placement,
+    api::Placement,
     client::{
-        ClientState, ClusterClient, ClusterState, Fence, ListWatch,
-        cache::{Cache, reflector},
+        Cache, ClientState, ClusterClient, ClusterState, Fence, ListWatch, cache::reflector,
         jittered, spawn_until,
     },
     meta::{ApiError, ErrorKind, Result},

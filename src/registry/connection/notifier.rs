@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use crate::api::horizon::Placement;
+use crate::api::Placement;
 
 type Subscriber = Box<dyn Fn(&Placement) + Send + Sync>;
 

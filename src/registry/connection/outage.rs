@@ -1,7 +1,7 @@
 //! Why a cluster doesn't answer, and what to do about it. Pure.
 
 use crate::{
-    api::{conditions::Finding, reason::Reason},
+    api::{Finding, Reason},
     meta::{ApiError, ErrorKind},
     registry::registration::registered::Registered,
 };

@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 
 use super::succession::{CONFIG_MAP, HubIdentity};
 use crate::{
-    client::{ClusterClient, cache::Cache, random_hex},
+    client::{Cache, ClusterClient, random_hex},
     meta::{self, ApiError, ErrorKind, Key, Object, Result, kinds},
     registry::{connection::session::Session, identity},
 };

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Hub;
 use crate::{
-    client::{ClusterClient, cache::Cache},
+    client::{Cache, ClusterClient},
     meta::{
         Key, Object, Result, kinds,
         names::{is_dns_label, is_subdomain, short_hash},

@@ -34,14 +34,10 @@ use super::{
 };
 use crate::{
     api::{
-        self,
-        deletion::DeletionPolicy,
-        fleet::profile::Profile,
-        horizon::{Placement, stored::StoredHorizon},
-        reason::Reason,
+        self, DeletionPolicy, Placement, Profile, Reason, StoredHorizon,
         validate::likely_mistakes::Hostnames,
     },
-    client::{ClusterClient, Fence, ListWatch, cache::Cache, spawn_until},
+    client::{Cache, ClusterClient, Fence, ListWatch, spawn_until},
     meta::{Object, Result, Scope, kinds},
 };
 

@@ -7,8 +7,8 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::watch::Sender;
 
 use crate::{
-    api::horizon::stored::StoredHorizon,
-    client::cache::{Cache, Change},
+    api::StoredHorizon,
+    client::{Cache, Change},
     meta::Key,
     registry::{registration::registered::Registered, shard::Shard},
 };

@@ -10,8 +10,8 @@ use parking_lot::RwLock;
 use tokio::sync::OnceCell;
 
 use crate::{
-    api::{content::Content, horizon::Placement},
-    client::cache::{Cache, Change},
+    api::{Content, Placement},
+    client::{Cache, Change},
     meta::{APPLIED_HASH, ApiError, ErrorKind, Key, Kind, Object, Result},
     registry::connection::session::Session,
 };

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::namespaces::{Namespaces, SCOPES_AT_ONCE};
 use crate::{
-    client::{ClusterClient, config::credential::Validity},
+    client::{ClusterClient, Validity},
     meta::{ApiError, Key, Kind, Meta, Result, Scope, kinds},
     registry::migration,
 };

@@ -7,7 +7,7 @@ use super::{
     registered::{NameClaim, Registered, Scheduling},
 };
 use crate::{
-    api::{conditions::Finding, reason::Reason},
+    api::{Finding, Reason},
     meta::{Key, Labels, Meta},
 };
 

@@ -9,11 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::origin::{HOLDER, Origin};
 use crate::{
-    api::{
-        fleet::profile::Profile,
-        target_cluster::{TargetClusterSpec, TargetClusterStatus},
-    },
-    client::cache::Change,
+    api::{Profile, TargetClusterStatus, target_cluster::TargetClusterSpec},
+    client::Change,
     meta::{Labels, Meta, Object},
     registry::migration,
 };

@@ -24,10 +24,12 @@ use serde_json::{Value, json};
 use super::plugins::allowed::Request;
 use crate::{
     api::non_empty,
-    client::config::{
-        credential::Validity,
-        kubeconfig::{ConfigError, read_as_kubectl, to_config},
-        tls,
+    client::{
+        Validity,
+        config::{
+            kubeconfig::{ConfigError, read_as_kubectl, to_config},
+            tls,
+        },
     },
     meta::{ErrorKind, labels, names::sha256_hex},
 };

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{DRAINING, Registration, access, namespaces::Namespaces, origin::Origin, secret_keys};
 use crate::{
-    api::{conditions::Finding, horizon::stored::our_annotations, reason::Reason},
-    client::config::credential::Validity,
+    api::{Finding, Reason, horizon::stored::our_annotations},
+    client::Validity,
     meta::{Meta, Object},
 };
 

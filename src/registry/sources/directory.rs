@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 
 use super::feed::Feed;
 use crate::{
-    api::{conditions::Finding, reason::Reason},
-    client::{ListWatch, cache::Cache},
+    api::{Finding, Reason},
+    client::{Cache, ListWatch},
     meta::{Key, Scope, kinds},
     registry::{
         connection::cluster::ClusterConnection,

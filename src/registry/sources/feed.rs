@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::inventory::{self, Inventory, Kubeconfig};
 use crate::{
-    client::{ClusterClient, ListWatch, cache::Cache},
+    client::{Cache, ClusterClient, ListWatch},
     meta::{ApiError, Key, Result, Scope, kinds},
     registry::{
         connection::cluster::ClusterConnection,

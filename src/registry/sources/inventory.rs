@@ -8,7 +8,7 @@ use std::{
 use serde::Deserialize;
 
 use crate::{
-    api::{conditions::Finding, reason::Reason},
+    api::{Finding, Reason},
     client::ListWatch,
     meta::{Key, Kind, Meta, Object, Scope, names::short_hash},
     registry::{

@@ -9,7 +9,10 @@ use k8s_openapi::{
 use serde_json::json;
 
 use crate::{
-    api::references::{self, Keys, OLD_PULL_SECRET_KEY, PULL_SECRET_KEY, Reference, TLS_KEYS},
+    api::{
+        Keys, Reference,
+        references::{self, OLD_PULL_SECRET_KEY, PULL_SECRET_KEY, TLS_KEYS},
+    },
     meta::{Data, kinds, names::short_hash},
     render::{
         child::{Child, unless_empty},

@@ -16,7 +16,7 @@ use k8s_openapi::{
 use serde_json::Value;
 
 use crate::{
-    api::{horizon::Workload, non_empty, references::Reference},
+    api::{Reference, horizon::Workload, non_empty},
     meta::kinds,
     render::{
         child::{Child, unless_empty},

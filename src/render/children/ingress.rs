@@ -6,7 +6,7 @@ use k8s_openapi::api::networking::v1::{
 };
 
 use crate::{
-    api::{non_empty, references::Reference},
+    api::{Reference, non_empty},
     meta::kinds,
     render::{
         child::Child,

@@ -14,9 +14,9 @@ use url::Url;
 
 use crate::{
     api::{
+        Validated,
         horizon::{self, MEMCACHED_PORT},
         non_empty,
-        validate::Validated,
     },
     meta::{kinds, labels},
     render::{

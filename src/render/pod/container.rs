@@ -13,9 +13,10 @@ use k8s_openapi::{
 use super::{environment, files, uwsgi};
 use crate::{
     api::{
+        Validated,
         horizon::{Uwsgi, Workload},
         non_empty,
-        validate::{ImageVersion, Validated},
+        validate::ImageVersion,
     },
     render::{
         dashboard::Dashboard,

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{
 
 use crate::{
     api::{
-        horizon::HorizonSpec,
+        HorizonSpec,
         references::{self, Purpose},
     },
     meta::kinds,

@@ -3,8 +3,8 @@
 use super::files;
 use crate::{
     api::{
+        Validated,
         references::{self, Purpose, TLS_KEYS},
-        validate::Validated,
     },
     render::{
         exposure::{self, PORT},

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::python;
 use crate::{
-    api::{references::Purpose, validate::Validated},
+    api::{Validated, references::Purpose},
     render::{exposure::KEYSTONE_CHECK_PATH, pod::files},
 };
 

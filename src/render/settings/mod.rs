@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use super::{exposure, pod::files};
 use crate::{
     api::{
+        HorizonSpec, Validated,
         horizon::{
-            DEFAULT_CACHE_BACKEND, DEFAULT_DOMAIN, HorizonSpec, Logging, MultiDomain, Session,
-            WebSso, owned_settings::SECRET_KEY,
+            DEFAULT_CACHE_BACKEND, DEFAULT_DOMAIN, Logging, MultiDomain, Session, WebSso,
+            owned_settings::SECRET_KEY,
         },
         non_empty,
         references::Purpose,
-        validate::Validated,
     },
     meta::{Key, names::short_hash},
 };

@@ -5,11 +5,7 @@ pub mod record;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::{
-    api::{
-        conditions::READY,
-        fleet::{FailingMember, FleetStatus},
-        reason::Reason,
-    },
+    api::{FailingMember, FleetStatus, Reason, conditions::READY},
     meta::Labels,
 };
 

@@ -3,7 +3,7 @@
 
 use super::Version1Write;
 use crate::{
-    api::fleet::{pins::Pins, profile::ProfileKeys},
+    api::{Pins, ProfileKeys},
     meta::Labels,
     rollout::{
         clock::Clock,

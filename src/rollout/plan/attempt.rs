@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use crate::{
     api::{
+        FailingMember, Reason,
         fleet::{
-            FailingMember, LAST_WAVE,
+            LAST_WAVE,
             controls::{self, RETRY},
         },
-        reason::Reason,
     },
     rollout::{
         migration,

@@ -10,9 +10,9 @@ use super::{
     writes::{BATCH, MemberWrite, SnapshotWrite},
 };
 use crate::{
-    api::fleet::{
-        member,
-        pins::{self, Pins},
+    api::{
+        Pins,
+        fleet::{member, pins},
     },
     rollout::{
         content::Snapshot,

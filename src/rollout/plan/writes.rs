@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    api::fleet::{MemberMetadata, pins::Pins},
+    api::{MemberMetadata, Pins},
     meta::Data,
     rollout::{
         content::Snapshot,

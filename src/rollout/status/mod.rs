@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{
     api::{
-        conditions::{Finding, PROGRESSING, READY, STALLED},
-        fleet::{FailingMember, FleetStatus, LastGood, PendingRemoval, Wave},
-        reason::Reason,
+        FailingMember, Finding, FleetStatus, Reason,
+        conditions::{PROGRESSING, READY, STALLED},
+        fleet::{LastGood, PendingRemoval, Wave},
     },
     meta::{ApiError, Event, bounded},
 };

@@ -3,8 +3,8 @@
 use super::waiting;
 use crate::{
     api::{
-        fleet::{FailingMember, FleetStatus, Wave, controls::RETRY},
-        reason::Reason,
+        FailingMember, FleetStatus, Reason,
+        fleet::{Wave, controls::RETRY},
         validate::likely_mistakes,
     },
     meta::bounded,

@@ -4,9 +4,9 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
 use crate::{
     api::{
+        FleetStatus, Reason,
         conditions::READY,
-        fleet::{FleetStatus, Waiting, controls::Verb},
-        reason::Reason,
+        fleet::{Waiting, controls::Verb},
     },
     meta::Event,
     rollout::{

@@ -11,13 +11,12 @@ use kube::core::{Selector, SelectorExt};
 
 use crate::{
     api::{
-        deletion::{DeletionPolicy, RemovalPolicy},
-        field_error,
+        Blueprint, DeletionPolicy, FleetSpec, FleetStatus, MemberMetadata, ProfileKeys,
+        RemovalPolicy, field_error,
         fleet::{
-            Blueprint, FleetSpec, FleetStatus, MemberMetadata, Rollout,
+            Rollout,
             controls::{self, CHANGE_CAUSE},
             member, pins,
-            profile::ProfileKeys,
             window::Calendar,
         },
         horizon::stored::{deletion_policy, our_annotations},

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::fleet::{FailingMember, controls::Verb},
+    api::{FailingMember, fleet::controls::Verb},
     rollout::clock::Time,
 };
 

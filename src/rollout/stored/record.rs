@@ -5,12 +5,11 @@ use serde_json::json;
 
 use crate::{
     api::{
+        Pins, Profile, ProfileKeys, StoredHorizon,
         fleet::{
-            pins::{self, PINS, Pins},
-            profile::{Profile, ProfileKeys},
+            pins::{self, PINS},
             soak::{LOOK, SOAK, SoakRequest},
         },
-        horizon::stored::StoredHorizon,
         packed::Packed,
     },
     meta::{Labels, contention::Streak, names::short_hash},

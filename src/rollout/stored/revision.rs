@@ -10,11 +10,14 @@ use super::{
     progress::{Ending, HistoryDetails, HistoryEntry, Progress},
 };
 use crate::{
-    api::fleet::{
-        Blueprint, Override, Template,
-        controls::CHANGE_CAUSE,
-        member::FLEET,
-        pins::{self, PINS, Pins},
+    api::{
+        Blueprint, Pins,
+        fleet::{
+            Override, Template,
+            controls::CHANGE_CAUSE,
+            member::FLEET,
+            pins::{self, PINS},
+        },
     },
     meta::{Key, Labels, Object, labels, names::short_hash},
     rollout::{content::Originals, migration},

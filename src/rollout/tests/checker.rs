@@ -18,7 +18,7 @@ pub use self::{
     view::View,
 };
 use super::model::{self, Content, Event, LABEL_KEYS, MemberSpec, RINGS};
-use crate::{api::fleet::FleetStatus, rollout::clock::Time};
+use crate::{api::FleetStatus, rollout::clock::Time};
 
 pub type Violation = String;
 

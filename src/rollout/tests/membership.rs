@@ -10,9 +10,9 @@ use super::{
     world::World,
 };
 use crate::{
-    api::deletion::{
-        DeletionPolicy::{Delete, Keep},
+    api::{
         RemovalPolicy,
+        deletion::DeletionPolicy::{Delete, Keep},
     },
     rollout::{
         observed::{Horizon, Neighbour, Observed},

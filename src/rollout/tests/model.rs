@@ -9,10 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    api::{
-        deletion::RemovalPolicy,
-        fleet::{Blueprint, FleetSpec},
-    },
+    api::{Blueprint, FleetSpec, RemovalPolicy},
     fixtures::spec_json,
     meta::Labels,
 };

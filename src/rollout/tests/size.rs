@@ -10,7 +10,7 @@ use super::{
     world::{World, objects::Renderings},
 };
 use crate::{
-    api::{fleet::health::Health, reason::Reason},
+    api::{Health, Reason},
     meta::names::short_hash,
     rollout::{
         observed::{Cluster, Horizon, Observed},

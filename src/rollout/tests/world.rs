@@ -28,10 +28,7 @@ use super::{
     store::Store,
 };
 use crate::{
-    api::{
-        conditions::READY,
-        fleet::{FleetStatus, pins},
-    },
+    api::{FleetStatus, conditions::READY, fleet::pins},
     rollout::{
         clock::Time,
         content::Snapshot,

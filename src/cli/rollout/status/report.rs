@@ -5,15 +5,17 @@ use serde::Serialize;
 
 use crate::{
     api::{
+        FleetStatus, Reason,
         conditions::{PROGRESSING, READY, STALLED},
-        fleet::FleetStatus,
-        reason::Reason,
     },
     cli::{
         output,
         rollout::{fleet::Fleet, steer},
     },
-    rollout::survey::{MemberState, MemberSurvey, Survey, WaveSurvey},
+    rollout::{
+        Survey,
+        survey::{MemberState, MemberSurvey, WaveSurvey},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

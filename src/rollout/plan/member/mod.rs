@@ -10,14 +10,7 @@ use std::sync::Arc;
 
 use self::looks::Look;
 use crate::{
-    api::{
-        fleet::{
-            FailingMember, MemberMetadata,
-            health::{Cause, Health},
-            profile::Profile,
-        },
-        reason::Reason,
-    },
+    api::{FailingMember, Health, MemberMetadata, Profile, Reason, fleet::health::Cause},
     meta::contention::Streak,
     rollout::{
         clock::Time,

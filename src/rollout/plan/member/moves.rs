@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Member, soaks};
 use crate::{
-    api::fleet::{pins, profile::ProfileKeys},
+    api::{ProfileKeys, fleet::pins},
     rollout::{
         clock::{Clock, Time},
         observed::Observed,

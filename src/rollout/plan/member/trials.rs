@@ -2,7 +2,7 @@
 
 use super::{Member, soaks};
 use crate::{
-    api::fleet::health::Health,
+    api::Health,
     rollout::{
         clock::Setting,
         memory::{Timer, Timers},

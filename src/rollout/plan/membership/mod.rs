@@ -17,11 +17,7 @@ use super::{
     pinning,
 };
 use crate::{
-    api::{
-        deletion::RemovalPolicy,
-        fleet::{MemberMetadata, member},
-        reason::Reason,
-    },
+    api::{MemberMetadata, Reason, RemovalPolicy, fleet::member},
     rollout::{
         memory::Timers,
         migration,

@@ -2,7 +2,7 @@
 //! and labelled one by one. So its member waits before it acts on the loss.
 
 use crate::{
-    api::fleet::profile::{Profile, ProfileKeys},
+    api::{Profile, ProfileKeys},
     rollout::{
         memory::{Timer, Timers},
         observed::{Horizon, Observed},

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Membership, relabelling::SETTLING_SECONDS};
 use crate::{
-    api::deletion::RemovalPolicy,
+    api::RemovalPolicy,
     meta::names::short_hash,
     rollout::{
         memory::{Timer, Timers},

@@ -1,7 +1,7 @@
 //! What the deletion of a fleet does to its members.
 
 use crate::{
-    api::deletion::DeletionPolicy,
+    api::DeletionPolicy,
     rollout::{
         observed::Horizon,
         plan::writes::{BATCH, MemberWrite},

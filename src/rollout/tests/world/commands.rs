@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     api::{
-        self,
-        fleet::{FleetStatus, member::FLEET, pins},
+        self, FleetStatus,
+        fleet::{member::FLEET, pins},
     },
     cli::backup::{self, Item, Role},
     fixtures::{merged, object},

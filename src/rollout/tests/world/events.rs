@@ -7,9 +7,9 @@ use super::{
     objects::{DecodedSpec, Fleet},
 };
 use crate::{
-    api::fleet::{
-        controls::{self, HOLD, RETRY, Verb},
-        profile::Profile,
+    api::{
+        Profile,
+        fleet::controls::{self, HOLD, RETRY, Verb},
     },
     meta::{Labels, labels},
     rollout::{

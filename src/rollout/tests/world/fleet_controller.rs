@@ -10,11 +10,13 @@ use super::{
     objects::{DecodedSpec, Fleet, Member, originals},
 };
 use crate::{
-    api::fleet::{
+    api::{
         FleetStatus, MemberMetadata,
-        member::FLEET,
-        pins::{self, PINS},
-        soak::SOAK,
+        fleet::{
+            member::FLEET,
+            pins::{self, PINS},
+            soak::SOAK,
+        },
     },
     meta::{ApiError, ErrorKind, Labels, kinds},
     registry::shard_leases::without_a_shard,

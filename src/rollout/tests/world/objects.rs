@@ -9,15 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
-        self,
-        content::{Content, Contents},
-        deletion::DeletionPolicy,
-        fleet::{
-            FleetStatus,
-            member::FLEET,
-            pins::{self, Pins},
-        },
-        horizon::stored::StoredHorizon,
+        self, Content, Contents, DeletionPolicy, FleetStatus, Pins, StoredHorizon,
+        fleet::{member::FLEET, pins},
     },
     fixtures::object,
     meta::{Data, Key, Labels, controller_reference},

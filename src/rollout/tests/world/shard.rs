@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use super::{Fate, World, objects::Member};
 use crate::{
     api::{
+        Reason,
         fleet::{member::FLEET, pins},
-        reason::Reason,
     },
     dashboard::tests::stand_in::{Job, Link, Pods, Reconcile, Soak, is_look_due},
     rollout::{
