@@ -7,7 +7,7 @@ use std::{future::ready, time::Duration};
 
 use futures::{StreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
+use hyper::body::{Bytes, Frame};
 use tokio::time::{Instant, sleep};
 use tower::{BoxError, ServiceExt};
 
@@ -70,6 +70,8 @@ pub async fn report_interruption(
             .into_data_stream()
             .take_while(|chunk| ready(chunk.is_ok()))
             .take_until(sleep(timeout + DEADLINE))
+            // kube keeps the last chunk until the next comes, and with it a whole buffer of hyper's.
+            .flat_map(|chunk| stream::iter([chunk, Ok(Bytes::new())]))
             .chain(ending.filter_map(ready));
         StreamBody::new(chunks.map(|chunk| chunk.map(Frame::data))).boxed_unsync()
     }))
