@@ -29,9 +29,17 @@ impl Pace {
         self.book_at(Instant::now())
     }
 
+    /// The same, but `None` if all turns within the longest wait are taken.
+    pub fn try_book(&self) -> Option<Duration> {
+        Some(self.book()).filter(|wait| *wait < self.longest_wait)
+    }
+
     fn book_at(&self, now: Instant) -> Duration {
         let (mut booked_until, burst) = (self.booked_until.lock(), self.gap * BURST);
-        let ahead = (booked_until.duration_since(now) + self.gap).min(burst + self.longest_wait);
+        let ahead = booked_until.duration_since(now) + self.gap;
+        if ahead >= burst + self.longest_wait {
+            return self.longest_wait;
+        }
         *booked_until = now + ahead;
         ahead.saturating_sub(burst)
     }
@@ -48,6 +56,10 @@ mod tests {
         let waits: Vec<_> = (0..10_000).map(|_| pace.book_at(now)).collect();
         assert_eq!(waits[24..27], [Duration::ZERO, gap, 2 * gap]);
         assert_eq!(waits.last(), Some(&longest));
-        assert_eq!(pace.book_at(now + longest + gap), Duration::ZERO);
+        assert!(
+            pace.book_at(now + gap) < longest,
+            "what came too late has taken no turn"
+        );
+        assert_eq!(pace.book_at(now + longest + 2 * gap), Duration::ZERO);
     }
 }

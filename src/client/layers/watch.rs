@@ -3,7 +3,7 @@
 //! `watcher` has one timeout for good, and opens a watch again at once and in silence. Only a watch
 //! that has ended on time shows that the server has not been restored meanwhile.
 
-use std::{future::ready, time::Duration};
+use std::{future::ready, sync::LazyLock, time::Duration};
 
 use futures::{StreamExt, stream};
 use http_body_util::{BodyExt, StreamBody};
@@ -15,7 +15,10 @@ use super::{
     deadline::DEADLINE,
     middleware::{Next, Request, Response, State},
 };
-use crate::{client::retry::jittered, meta::Result};
+use crate::{
+    client::{pace::Pace, retry::jittered},
+    meta::Result,
+};
 
 /// What to give `watcher`, which then has no timer of its own.
 pub const NO_TIMEOUT: u32 = 0;
@@ -23,6 +26,10 @@ pub const NO_TIMEOUT: u32 = 0;
 const TIMEOUT: Duration = Duration::from_mins(1);
 const SETTLED_TIMEOUT: Duration = Duration::from_mins(8);
 const TOLERANCE: Duration = Duration::from_secs(3);
+
+/// Enough for 100 targets that are not settled. A restart with thousands would otherwise renew all
+/// their watches twice.
+static SHORT_WATCHES: LazyLock<Pace> = LazyLock::new(|| Pace::new(10, TIMEOUT));
 
 #[derive(Debug, thiserror::Error)]
 #[error("the watch from version {from_version} did not end on time")]
@@ -35,10 +42,12 @@ pub async fn report_interruption(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let timeout = if state.is_settled() {
-        jittered(SETTLED_TIMEOUT)
-    } else {
+    let is_short =
+        !state.cluster.is_target || !state.is_settled() && SHORT_WATCHES.try_book().is_some();
+    let timeout = if is_short {
         TIMEOUT
+    } else {
+        jittered(SETTLED_TIMEOUT)
     };
     let (path, url) = (request.uri().path().to_owned(), request.uri().to_string());
     let from_version = url.rsplit_once("resourceVersion=");

@@ -1,8 +1,8 @@
 //! When a cluster's next heartbeat is due.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
-use crate::client::ClientState;
+use crate::client::{ClientState, Pace};
 
 const SHORT_PERIOD: Duration = Duration::from_millis(4500);
 /// Just over the period of a healthy dashboard's probes, which so stand in for heartbeats.
@@ -12,7 +12,11 @@ const SETTLED_PERIOD: Duration = Duration::from_mins(2);
 /// An API server closes a connection that has been idle for 90 s.
 const STANDBY_PERIOD: Duration = Duration::from_secs(75);
 
-#[derive(Clone, Copy, Debug)]
+/// Enough for 100 targets that are not settled. A restart or a rollout with thousands would otherwise
+/// bring hundreds of heartbeats a second.
+static SHORT_INTERVALS: LazyLock<Pace> = LazyLock::new(|| Pace::new(25, SHORT_PERIOD));
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum HeartbeatInterval {
     Short,
     Settled,
@@ -20,10 +24,13 @@ pub enum HeartbeatInterval {
 }
 
 impl HeartbeatInterval {
+    /// Ask once for each wait, since a short interval is taken from what all targets share.
     pub fn of(client: &ClientState) -> Self {
         if client.cluster.is_target && !client.fence.allows_writes() {
             Self::Standby
-        } else if client.is_settled() {
+        } else if client.cluster.is_target
+            && (client.is_settled() || SHORT_INTERVALS.try_book().is_none())
+        {
             Self::Settled
         } else {
             Self::Short

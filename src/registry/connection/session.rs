@@ -88,9 +88,9 @@ impl Session {
 
     async fn wait_for_the_next_heartbeat(&self) {
         let (last, state) = (Instant::now(), &self.client.state);
+        let mut interval = HeartbeatInterval::of(state);
         loop {
-            let due_in = HeartbeatInterval::of(state)
-                .due_in(last.elapsed(), state.last_success.lock().elapsed());
+            let due_in = interval.due_in(last.elapsed(), state.last_success.lock().elapsed());
             if due_in.is_zero() {
                 return;
             }
@@ -101,6 +101,9 @@ impl Session {
                 .is_ok()
             {
                 return;
+            }
+            if interval != HeartbeatInterval::Short {
+                interval = HeartbeatInterval::of(state);
             }
         }
     }
