@@ -2,8 +2,8 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --bin horizon-operator \
-    && scripts/rootfs.sh /image target/release/horizon-operator
+RUN cargo build --profile dist --locked --bin horizon-operator \
+    && scripts/rootfs.sh /image target/dist/horizon-operator
 
 FROM scratch
 COPY --from=build /image /

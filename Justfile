@@ -20,8 +20,8 @@ update-golden:
 
 # Build the operator's image as an OCI archive, with no container engine
 image:
-    cargo build --release --bin horizon-operator
-    scripts/image.sh target/release/horizon-operator target/horizon-operator.oci.tar
+    cargo build --profile dist --bin horizon-operator
+    scripts/image.sh target/dist/horizon-operator target/horizon-operator.oci.tar
 
 # Drive a browser against real Horizon and Keystone, with the rendered settings and command
 test-horizon *pytest_args:
@@ -48,6 +48,6 @@ fuzz seconds="600" seed="1":
 chaos seed="1" changes="200":
     CHAOS_SEED={{ seed }} CHAOS_CHANGES={{ changes }} cargo test --test suite chaos -- --nocapture
 
-# Measure the release binary; the parts are main, small, medium, large, wide and soak
+# Measure the image's binary; the parts are main, small, medium, large, wide and soak
 bench *parts:
     cargo run --release --example bench -- {{ parts }}

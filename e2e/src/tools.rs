@@ -204,7 +204,7 @@ pub fn operator_in(release: bool) -> Result<PathBuf> {
         return Ok(given.into());
     }
     build(if release {
-        "--bin horizon-operator --release"
+        "--bin horizon-operator --profile dist"
     } else {
         "--bin horizon-operator"
     })

@@ -1,4 +1,4 @@
-//! `just bench`: the release binary against real API servers. docs/performance.md has the method.
+//! `just bench`: the image's binary against real API servers. docs/performance.md has the method.
 
 #![expect(clippy::float_cmp, reason = "metrics give whole counts as floats")]
 
