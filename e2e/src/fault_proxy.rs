@@ -67,15 +67,25 @@ pub struct FaultProxy {
 impl FaultProxy {
     /// It serves the API under `prefix`, and passes credentials through.
     pub fn start(plane: &ControlPlane, prefix: &'static str) -> Result<Self> {
-        Self::listen(plane, prefix, None)
+        Self::listen(plane, prefix, None, plane.serving.http2_acceptor()?)
+    }
+
+    /// As a gateway that offers only HTTP/1.1.
+    pub fn without_http2(plane: &ControlPlane) -> Result<Self> {
+        Self::listen(plane, "", None, plane.serving.acceptor()?)
     }
 
     /// It only moves bytes, so a client speaks HTTP/2 with the server. It can freeze and half-open.
     pub fn tunnel(plane: &ControlPlane) -> Result<Self> {
-        Self::listen(plane, "", Some(plane.port))
+        Self::listen(plane, "", Some(plane.port), plane.serving.acceptor()?)
     }
 
-    fn listen(plane: &ControlPlane, prefix: &'static str, tunnel_to: Option<u16>) -> Result<Self> {
+    fn listen(
+        plane: &ControlPlane,
+        prefix: &'static str,
+        tunnel_to: Option<u16>,
+        tls: tokio_rustls::TlsAcceptor,
+    ) -> Result<Self> {
         let _context = background().enter();
         let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
         listener.set_nonblocking(true)?;
@@ -92,11 +102,7 @@ impl FaultProxy {
             ))),
             prefix,
         };
-        let (listener, tls, server) = (
-            TcpListener::from_std(listener)?,
-            plane.serving.http2_acceptor()?,
-            proxy.clone(),
-        );
+        let (listener, server) = (TcpListener::from_std(listener)?, proxy.clone());
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 match tunnel_to {

@@ -90,6 +90,20 @@ async fn a_refused_watch_resumes_from_its_version_and_is_logged() {
 }
 
 #[tokio::test]
+async fn a_server_that_offers_only_http_1_is_watched_and_probed() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    let proxy = FaultProxy::without_http2(&world.a.plane).unwrap();
+    world.join_at("a", &world.a, &proxy.url, "");
+    world.land("dash", "a", json!({})).await;
+    world.a.delete("PodDisruptionBudget", "dash").await;
+    world.a.existing("PodDisruptionBudget", "dash").await;
+    let _page = world.a.run_pods("dash").await;
+    world.hub.reaches("dash", "Ready", "AllReady", "").await;
+    assert!(proxy.http1_requests() > 10);
+}
+
+#[tokio::test]
 async fn a_watch_on_a_busy_cluster_is_renewed_without_any_list() {
     let world = World::new().await;
     let _operator = world.operator("").await;
