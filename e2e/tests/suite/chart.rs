@@ -22,7 +22,10 @@ async fn exercise(release: &Release) {
         .await;
         hub.lands("local").await;
     }
-    assert_eq!(hub.names("ConfigMap").await.len(), 4);
+    wait::that("the oldest settings to go", async || {
+        hub.names("ConfigMap").await.len() == 4
+    })
+    .await;
     hub.apply(&fleet(json!({}))).await;
     hub.lands("dash-a").await;
     hub.wait_for_event("dash", "MemberCreated").await;

@@ -153,7 +153,7 @@ async fn connected<'a>(
             });
             seen.login_pod = Box::pin(login_pod(watches.session, horizon, &seen)).await;
         }
-        if pruning::may_have_unused(horizon, &seen) {
+        if pruning::may_have_unused(&seen) {
             seen.replica_sets = Some(replica_sets(watches.session, &horizon.key).await);
         }
     }

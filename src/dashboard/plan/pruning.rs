@@ -2,7 +2,7 @@
 
 use super::tasks::{Action, ConditionSource, Purpose, Task};
 use crate::{
-    api::{Reference, Step, StoredHorizon},
+    api::{Reference, Step},
     dashboard::{
         failure::Failure,
         live::{Live, rollout::Rollout},
@@ -58,7 +58,7 @@ pub fn task(dashboard: &Dashboard, cluster: &Connected) -> Option<Task> {
 }
 
 /// Whether more is left of what the Deployment doesn't mount than is always kept.
-pub fn may_have_unused(horizon: &StoredHorizon, cluster: &Connected) -> bool {
+pub fn may_have_unused(cluster: &Connected) -> bool {
     let deployment = cluster
         .main_child(kinds::DEPLOYMENT)
         .and_then(Live::rollout);
@@ -74,11 +74,8 @@ pub fn may_have_unused(horizon: &StoredHorizon, cluster: &Connected) -> bool {
     // Only the login check's Job mounts the copy of its credentials.
     let login = cluster.login_credentials.as_ref();
     let is_login_copied = login.is_some_and(|it| matches!(it.location, Ok(Location::OnlyOnHub(_))));
-    // A new spec may be about to replace the settings that are mounted.
-    let old_settings = count(kinds::CONFIG_MAP, &names::settings_prefix(name))
-        + usize::from(!horizon.is_observed());
     copies.iter().sum::<usize>() > usize::from(is_login_copied)
-        || old_settings > KEPT_BESIDE_CURRENT
+        || count(kinds::CONFIG_MAP, &names::settings_prefix(name)) > KEPT_BESIDE_CURRENT
 }
 
 fn mounts(pods: &Rollout, found: &Existing) -> bool {

@@ -339,7 +339,7 @@ impl Case {
                 location: Ok(location),
             });
         }
-        cluster.replica_sets = pruning::may_have_unused(horizon, &cluster).then(|| Ok(Vec::new()));
+        cluster.replica_sets = pruning::may_have_unused(&cluster).then(|| Ok(Vec::new()));
         cluster.login_pod = self
             .login_pod
             .clone()
