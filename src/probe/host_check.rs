@@ -1,6 +1,6 @@
 //! Whether a probe may name its own `Host`, or a proxy in front of the API server routes by that.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use http::{Request, StatusCode, header::HOST, request::Builder};
 use kube::{Config, client::Body};
@@ -26,15 +26,13 @@ async fn ask_server(state: &ClientState) -> Option<bool> {
     let user = &mut config.auth_info;
     (user.token, user.token_file, user.username) = (None, None, None);
     (user.exec, user.auth_provider) = (None, None);
-    let (cluster, fence, closed) = (
-        state.cluster.clone(),
-        state.fence.clone(),
-        state.closed.clone(),
-    );
-    let anonymous =
-        ClusterClient::new(ClientState::new(cluster, config.into(), fence, closed)).ok()?;
+    let config = Arc::new(config);
 
+    // An API server closes the connection after an anonymous request, so each gets a client of its own.
     let ask = async |request: Builder| {
+        let (cluster, fence) = (state.cluster.clone(), state.fence.clone());
+        let anonymous = ClientState::new(cluster, config.clone(), fence, state.closed.clone());
+        let anonymous = ClusterClient::new(anonymous).ok()?;
         let request = request.extension(PROBE).body(Body::empty()).ok()?;
         timeout(DEADLINE, anonymous.kube.send(request))
             .await
@@ -53,6 +51,6 @@ async fn ask_server(state: &ClientState) -> Option<bool> {
     if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS {
         return None;
     }
-    // The first try may only have been slow, as it had to open the connection.
+    // The first try may only have been slow.
     Some(reaches_the_server().await)
 }
