@@ -206,18 +206,12 @@ impl Operator {
         self.wait_until_ready().await;
     }
 
-    /// Fails if the process has ever been past the chart's memory limit. Gives its peak, in MiB.
+    /// Fails if the process has ever taken much memory, whatever it was sent. Gives its peak, in MiB.
     pub fn assert_within_memory_limit(&self) -> f64 {
-        let values = crate::documents(&crate::process::read(&crate::repository(
-            "helm/horizon-operator/values.yaml",
-        )));
-        let limit = crate::text(&values[0]["resources"]["limits"]["memory"])
-            .trim_end_matches("Mi")
-            .parse::<f64>()
-            .expect("a limit in Mi");
+        let limit = 512.0;
         let peak = ProcessUsage::of(self).peak_mebibytes;
         println!("peak memory: {peak:.0} MiB");
-        assert!(peak < limit, "{peak:.0} MiB are past the chart's limit");
+        assert!(peak < limit, "{peak:.0} MiB are past the limit of {limit}");
         peak
     }
 

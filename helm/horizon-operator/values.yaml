@@ -12,7 +12,7 @@ imagePullSecrets: []
 replicas: 2
 resources:
   requests: {cpu: 50m, memory: 64Mi}
-  limits: {memory: 512Mi}
+  limits: {memory: 1536Mi}
 
 # Serve only this namespace's Horizons, with a Role in place of the ClusterRole.
 watchNamespace: ""

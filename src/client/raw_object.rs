@@ -1,6 +1,6 @@
 //! The resource type that `Api` and `watcher` are given for any kind whose objects users can write.
 //!
-//! `DynamicObject` and `DeserializeGuard` decode a whole object at once, which can take 200 times
+//! `DynamicObject` and `DeserializeGuard` decode a whole object at once, which can take 100 times
 //! its size. They also lose the bytes of its `spec`, whose hash a fleet's members have stored.
 
 use std::{borrow::Cow, fmt, sync::OnceLock};
