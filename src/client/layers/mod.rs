@@ -1,7 +1,7 @@
 //! What the operator needs of every request, as the tower layers of a `kube::Client`.
 
 mod credential;
-pub mod deadline;
+mod deadline;
 mod limits;
 mod metrics;
 mod middleware;

@@ -5,6 +5,6 @@ mod context;
 mod controller;
 mod metrics;
 mod observe;
-pub mod reconcile;
+mod reconcile;
 
 pub use self::controller::start;

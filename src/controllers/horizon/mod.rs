@@ -7,7 +7,7 @@ mod garbage_collector;
 mod gauges;
 mod observe;
 mod probes;
-pub mod reconcile;
+mod reconcile;
 mod takeover;
 mod watches;
 

@@ -7,7 +7,7 @@ mod controller;
 mod observe;
 mod observed;
 mod plan;
-pub mod reconcile;
+mod reconcile;
 mod renewal;
 mod saved;
 mod status;
