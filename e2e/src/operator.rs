@@ -223,6 +223,15 @@ impl Operator {
         sum_of(&self.metrics().await, name, parts)
     }
 
+    /// A gauge follows a status only once the operator has read the reply to its write.
+    pub async fn metric_reaches(&self, name: &str, parts: &[&str], wanted: f64) {
+        wait::until(async || match self.metric(name, parts).await {
+            value if value.total_cmp(&wanted).is_eq() => Ok(()),
+            value => Err(format!("{name} is {value}, not {wanted}")),
+        })
+        .await;
+    }
+
     /// Waits for this many more passes; with a short --sync-period, a window in which to see no write.
     pub async fn passes(&self, count: u32) {
         let passes = async || {

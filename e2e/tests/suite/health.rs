@@ -183,10 +183,9 @@ async fn a_dashboard_that_loses_every_pod_is_down_and_one_that_changes_is_not() 
         world.hub.wait_for_event("dash", "NoReadyPod").await["type"],
         "Warning"
     );
-    assert_eq!(
-        operator.metric("horizon_operator_horizon_down", &[]).await,
-        1.0
-    );
+    operator
+        .metric_reaches("horizon_operator_horizon_down", &[], 1.0)
+        .await;
     let table = world.hub.kubectl("get horizons", "").ok();
     let words: Vec<_> = table.split_whitespace().collect();
     assert_eq!(words[3..6], ["CLUSTER", "PODS", "REASON"]);

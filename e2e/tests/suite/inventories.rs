@@ -228,12 +228,9 @@ async fn a_cluster_s_state_is_shown_and_a_source_that_can_t_be_listed_deletes_no
     bed.world
         .cluster_reaches("young", "Ready", "SourceUnavailable", "")
         .await;
-    assert_eq!(
-        bed.operator
-            .metric("horizon_operator_cluster_source_up", &[])
-            .await,
-        2.0
-    );
+    bed.operator
+        .metric_reaches("horizon_operator_cluster_source_up", &[], 2.0)
+        .await;
 
     serve(true).await;
     bed.source_is("built", "NameConflict", "").await;

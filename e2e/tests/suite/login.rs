@@ -57,6 +57,9 @@ async fn a_check_comes_and_goes_without_a_restart_and_shows_its_password_nowhere
         &policy["spec"]["ingress"].to_string(),
         "horizon-login-check",
     );
+    operator
+        .metric_reaches("horizon_operator_horizon_login_success", &[], 1.0)
+        .await;
     let metrics = operator.metrics().await;
     let series = format!(
         r#"{{namespace="{}",name="dash",target_cluster="a"}}"#,

@@ -330,12 +330,9 @@ async fn two_hubs_that_nothing_tells_apart_both_say_so_and_back_off() {
             .hub
             .reaches("dash", "Contested", "WritersConflict", "Deployment dash")
             .await;
-        assert_eq!(
-            operator
-                .metric("horizon_operator_horizon_contested", &[])
-                .await,
-            1.0
-        );
+        operator
+            .metric_reaches("horizon_operator_horizon_contested", &[], 1.0)
+            .await;
     }
     wait::that("one of them to wait", async || {
         let mut both = first.hub.list("Horizon").await;

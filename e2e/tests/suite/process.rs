@@ -43,12 +43,9 @@ async fn it_serves_health_and_metrics_logs_json_and_stops_cleanly() {
             ),
         );
     }
-    assert_eq!(
-        operator
-            .metric("horizon_operator_cluster_up", &["\"a\""])
-            .await,
-        1.0
-    );
+    operator
+        .metric_reaches("horizon_operator_cluster_up", &["\"a\""], 1.0)
+        .await;
 
     world.hub.delete("Horizon", "dash").await;
     world.hub.wait_until_gone("Horizon", "dash").await;

@@ -58,12 +58,9 @@ async fn a_good_change_goes_wave_by_wave_and_a_bad_one_stops_at_the_canary_throu
             .await["type"],
         "Warning"
     );
-    assert_eq!(
-        bed.operator
-            .metric("horizon_operator_fleet_stalled", &[])
-            .await,
-        1.0
-    );
+    bed.operator
+        .metric_reaches("horizon_operator_fleet_stalled", &[], 1.0)
+        .await;
     assert_contains(
         &bed.world
             .cli(&format!("status -n {}", bed.world.hub.namespace))
