@@ -8,7 +8,10 @@ use kube::{
     core::Request,
 };
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -85,7 +88,7 @@ impl ClusterClient {
 
     /// With the same preconditions.
     pub async fn merge_patch(&self, kind: Kind, key: &Key, patch: &Value) -> Result<Object> {
-        let patch = Patch::Merge(fit_for_yaml(patch)?);
+        let patch = Patch::Merge(to_raw_value(patch)?);
         self.patch::<false>(kind, key, &PatchParams::default(), &patch)
             .await
     }
@@ -109,10 +112,12 @@ impl ClusterClient {
         body: &Value,
         manager: Option<&str>,
     ) -> Result<Object> {
-        let body = fit_for_yaml(body)?;
         let (params, patch) = match manager {
-            Some(manager) => (PatchParams::apply(manager).force(), Patch::Apply(body)),
-            None => (PatchParams::default(), Patch::Merge(body)),
+            Some(manager) => (
+                PatchParams::apply(manager).force(),
+                Patch::Apply(fit_for_yaml(body)?),
+            ),
+            None => (PatchParams::default(), Patch::Merge(to_raw_value(body)?)),
         };
         let params = params.dry_run().validation_strict();
         self.patch::<false>(kind, key, &params, &patch).await
