@@ -71,6 +71,14 @@ fn of_dashboard(reason: Reason, subject: &Subject) -> Option<String> {
         Reason::ImagePullFailed => {
             "Correct spec.image, or give spec.imagePullSecrets. The Events below have the registry's words."
         }
+        Reason::ImageUnfit => {
+            "Use an image that has Horizon and uWSGI, and leaves our settings alone."
+        }
+        Reason::PluginNotLoaded => {
+            "Correct spec.plugins, or use an image that has the plugin installed."
+        }
+        Reason::ThemeInvalid => "Correct the theme's archive, or its name in spec.branding.theme.",
+        Reason::SnippetFailed => "Correct that line of the snippet, in its ConfigMap or Secret.",
         Reason::OutOfMemory => "Raise the memory limit, or lower spec.uwsgi.processes.",
         Reason::PodUnschedulable => "Loosen the placement or the requests, or add nodes.",
         Reason::QuotaExceeded => {

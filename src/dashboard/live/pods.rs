@@ -7,12 +7,21 @@ use k8s_openapi::{
 
 use crate::{
     api::{Finding, Reason},
-    meta::Object,
+    meta::{Object, bounded},
     render::labels,
 };
 
 /// uWSGI's exit code when `--need-app` finds none.
 const APP_NOT_LOADED: i32 = 22;
+/// Those that `failure.py` starts a pod's termination message with.
+const OWN_REASONS: [Reason; 6] = [
+    Reason::ImageUnfit,
+    Reason::PluginNotLoaded,
+    Reason::ThemeInvalid,
+    Reason::SnippetFailed,
+    Reason::OutOfMemory,
+    Reason::PodCrashing,
+];
 
 #[derive(PartialEq)]
 pub struct PodProblem {
@@ -78,7 +87,15 @@ fn ended(container: &ContainerStatus) -> Option<Finding> {
         .flatten();
     let ended = states.find_map(|state| state.terminated.as_ref())?;
     let (name, code) = (&container.name, ended.exit_code);
-    if ended.reason.as_deref() == Some("OOMKilled") {
+    let last_words = ended.message.as_deref().unwrap_or_default();
+    if let Some(finding) = own_account(last_words) {
+        Some(finding)
+    } else if last_words.contains(r#""uwsgi": executable file not found"#)
+        || last_words.contains("executable file `uwsgi` not found")
+    {
+        let message = format!("image {} has no uwsgi on its PATH", container.image);
+        Some(Finding::no(Reason::ImageUnfit, message))
+    } else if ended.reason.as_deref() == Some("OOMKilled") {
         let message = format!(
             "container {name} ran out of memory; raise spec.deployment.resources.limits.memory"
         );
@@ -94,5 +111,45 @@ fn ended(container: &ContainerStatus) -> Option<Finding> {
         Some(Finding::no(Reason::PodCrashing, message))
     } else {
         None
+    }
+}
+
+fn own_account(termination_message: &str) -> Option<Finding> {
+    let (name, message) = termination_message.split_once(": ")?;
+    let reason = OWN_REASONS
+        .into_iter()
+        .find(|reason| reason.as_str() == name)?;
+    Some(Finding::no(reason, bounded(message.to_owned())))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_s_last_words_give_the_reason_if_they_are_ours_or_the_runtime_s() {
+        let runc = r#"unable to start container process: exec: "uwsgi": executable file not found in $PATH"#;
+        for (last_words, reason, message) in [
+            (
+                "ThemeInvalid: theme acme: is cut",
+                Reason::ThemeInvalid,
+                "theme acme: is cut",
+            ),
+            (runc, Reason::ImageUnfit, "image horizon:1 has no uwsgi"),
+            (
+                "AllReady: trust me",
+                Reason::PodCrashing,
+                "Horizon fails to load",
+            ),
+            ("", Reason::PodCrashing, "Horizon fails to load"),
+        ] {
+            let ended = json!({"terminated": {"exitCode": 22, "message": last_words}});
+            let status = json!({"containerStatuses": [{"image": "horizon:1", "lastState": ended}]});
+            let found = diagnose(&serde_json::from_value(status).unwrap()).unwrap();
+            assert_eq!(found.reason, reason);
+            assert!(found.message.starts_with(message), "{}", found.message);
+        }
     }
 }
