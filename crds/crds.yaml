@@ -148,8 +148,32 @@ spec:
                 - message: minReplicas must not exceed maxReplicas
                   rule: "!has(self.minReplicas) || self.minReplicas <= self.maxReplicas"
               branding:
-                description: The theme and the logos.
+                description: The theme, the colours and the logos.
                 properties:
+                  colors:
+                    description: Colours in place of the theme's own, each as "#rrggbb" or "#rgb".
+                    properties:
+                      danger:
+                        description: Of errors, and of buttons that delete.
+                        pattern: ^#([0-9A-Fa-f]{3}){1,2}$
+                        type: string
+                      info:
+                        description: Of hints.
+                        pattern: ^#([0-9A-Fa-f]{3}){1,2}$
+                        type: string
+                      primary:
+                        description: Of links, the main buttons and the chosen panel.
+                        pattern: ^#([0-9A-Fa-f]{3}){1,2}$
+                        type: string
+                      success:
+                        description: Of what has gone well.
+                        pattern: ^#([0-9A-Fa-f]{3}){1,2}$
+                        type: string
+                      warning:
+                        description: Of warnings.
+                        pattern: ^#([0-9A-Fa-f]{3}){1,2}$
+                        type: string
+                    type: object
                   favicon:
                     description: An ICO file for the browser's tab.
                     properties:
@@ -223,7 +247,7 @@ spec:
                     - name
                     type: object
                   theme:
-                    description: The one theme to show, of those that the image was built with.
+                    description: "The one theme to show: one of spec.themes, or of the image. Default: users choose among default and spec.themes."
                     minLength: 1
                     type: string
                 type: object
@@ -305,6 +329,18 @@ spec:
                         required:
                         - key
                         - name
+                        type: object
+                      clientCertificate:
+                        description: For a Memcached that demands one.
+                        properties:
+                          secretName:
+                            description: A Secret with tls.crt and tls.key.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - secretName
                         type: object
                     type: object
                 required:
@@ -907,6 +943,11 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                  runtimeClassName:
+                    description: A RuntimeClass of the cluster that runs the pods.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   securityContext:
                     description: Fields to set in the container's security context, over the operator's own.
                     properties:
@@ -999,11 +1040,11 @@ spec:
                   templateVersion:
                     description: "The version of the operator's pod template; setting another restarts the pods. Default: the one that runs, and the newest once the pods restart anyway."
                     format: int32
-                    maximum: 2
+                    maximum: 3
                     minimum: 1
                     type: integer
                   terminationGracePeriodSeconds:
-                    description: "How long a pod may take to stop. Default: 30."
+                    description: "How long a pod may take to stop, and so to finish its requests. Default: 30."
                     format: int64
                     minimum: 10
                     type: integer
@@ -1234,7 +1275,7 @@ spec:
                     description: "The path prefix that the route matches, and under which Horizon serves. Default: spec.pathPrefix, or else /."
                     type: string
                   timeoutSeconds:
-                    description: "How long the gateway and uWSGI wait for a request, such as an image upload. Default: the gateway's, and 60."
+                    description: "How long the gateway waits for a request, such as an image upload. Default: the gateway's own."
                     format: int32
                     maximum: 86400
                     minimum: 1
@@ -1636,10 +1677,29 @@ spec:
                 maxItems: 256
                 type: array
               pathPrefix:
-                description: "The path under which Horizon serves, such as /dashboard, and which the route and the Ingress match. Each pod then takes some seconds to rebuild its assets when it starts. Default: gateway.path, or else /."
+                description: "The path under which Horizon serves, such as /dashboard, and which the route and the Ingress match. Each pod then builds its assets when it starts. Default: gateway.path, or else /."
                 maxLength: 200
                 pattern: ^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$
                 type: string
+              plugins:
+                description: Turns on plugins that the image has installed, with their panels, settings and policies.
+                items:
+                  properties:
+                    module:
+                      description: "The Python package with the plugin's enabled files, such as our_ui.enabled. Default: found by the name."
+                      maxLength: 253
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*$
+                      type: string
+                    name:
+                      description: The service, such as heat, octavia, designate or manila.
+                      maxLength: 253
+                      pattern: ^[a-z0-9][-_a-z0-9]{0,62}$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
               podDisruptionBudget:
                 description: "Default: minAvailable 1, or maxUnavailable 1 for a single pod."
                 properties:
@@ -1699,7 +1759,7 @@ spec:
                       description: The region's Keystone's URL, as the pods reach it.
                       type: string
                     name:
-                      description: What the login page shows.
+                      description: What the login page shows. Where regions share a Keystone, it must be the region's id there.
                       maxLength: 128
                       minLength: 1
                       type: string
@@ -1764,7 +1824,7 @@ spec:
                 description: Where sessions are kept, and for how long.
                 properties:
                   storage:
-                    description: "Signed cookies outlive the cache; cache sessions hold a catalog of any size. Default: cookies."
+                    description: "Signed cookies outlive the cache, which then holds only a session that is too large for one. Default: cookies."
                     enum:
                     - cookies
                     - cache
@@ -1775,6 +1835,39 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+              settingsSnippets:
+                description: Python that runs after all other settings, in order.
+                items:
+                  properties:
+                    from:
+                      description: A Python file, as for Horizon's local_settings.d.
+                      properties:
+                        key:
+                          description: The key in it.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]{1,253}$
+                          type: string
+                        kind:
+                          description: "The object's kind. Default: ConfigMap."
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          type: string
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                  required:
+                  - from
+                  type: object
+                maxItems: 64
+                type: array
               suspend:
                 description: Changes no child, and keeps reporting on them. Deletion still follows deletionPolicy.
                 type: boolean
@@ -1790,6 +1883,50 @@ spec:
                 required:
                 - name
                 type: object
+              themes:
+                description: Themes to add to the image's.
+                items:
+                  properties:
+                    from:
+                      description: A .tar.gz of the theme's folder, of at most 2,000 entries and 32 MiB when unpacked.
+                      properties:
+                        key:
+                          description: The key in it.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]{1,253}$
+                          type: string
+                        kind:
+                          description: "The object's kind. Default: ConfigMap."
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          type: string
+                        name:
+                          description: The object's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    label:
+                      description: "What the users' menu shows. Default: the name."
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    name:
+                      description: The name that branding.theme and other themes know it by.
+                      maxLength: 253
+                      pattern: ^[a-z0-9][-_a-z0-9]{0,62}$
+                      type: string
+                  required:
+                  - from
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
               tls:
                 description: Makes the pods serve HTTPS, on the same port.
                 properties:
@@ -1818,7 +1955,7 @@ spec:
                     minimum: 1
                     type: integer
                   requestTimeoutSeconds:
-                    description: "A worker is replaced when a request takes longer. Default: no limit."
+                    description: "How long a request may take, after which its worker is replaced. Default: a request is given up after 300 s in which nothing was sent, or after gateway.timeoutSeconds if that is longer."
                     format: int32
                     minimum: 1
                     type: integer
@@ -1882,7 +2019,7 @@ spec:
                     maxLength: 64
                     type: string
                   keystoneURL:
-                    description: "Keystone's URL as browsers reach it, ending in /v3. Default: keystoneEndpoint."
+                    description: "Keystone's URL as browsers reach it. Default: keystoneEndpoint."
                     maxLength: 512
                     pattern: ^https?://
                     type: string

@@ -77,6 +77,15 @@ pub struct File<'a> {
 pub enum Purpose<'a> {
     CaBundle,
     CacheCaBundle,
+    CacheTls {
+        key: &'static str,
+    },
+    Theme {
+        name: &'a str,
+    },
+    Snippet {
+        index: usize,
+    },
     Policy {
         service: &'a str,
     },
@@ -134,13 +143,24 @@ pub fn files(spec: &HorizonSpec) -> Vec<File<'_>> {
             );
         }
     }
-    if let Some(source) = spec
-        .cache
-        .tls
-        .as_ref()
-        .and_then(|tls| tls.ca_bundle_ref.as_ref())
-    {
-        add(Purpose::CacheCaBundle, source.into());
+    if let Some(tls) = &spec.cache.tls {
+        if let Some(source) = &tls.ca_bundle_ref {
+            add(Purpose::CacheCaBundle, source.into());
+        }
+        if let Some(pair) = &tls.client_certificate {
+            for key in TLS_KEYS {
+                add(
+                    Purpose::CacheTls { key },
+                    Entry::in_secret(&pair.secret_name, key),
+                );
+            }
+        }
+    }
+    for theme in &spec.themes {
+        add(Purpose::Theme { name: &theme.name }, (&theme.from).into());
+    }
+    for (index, snippet) in spec.settings_snippets.iter().enumerate() {
+        add(Purpose::Snippet { index }, (&snippet.from).into());
     }
     files
 }

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use serde_json::{Value, json};
 
-use super::{child::unless_empty, inputs::Inputs, labels, names, settings};
+use super::{child::unless_empty, inputs::Inputs, labels, names, pod::package, settings};
 use crate::{
     api::{self, Placement, Validated},
     meta::{Key, Labels, controller_reference, names::short_hash},
@@ -25,6 +25,8 @@ pub struct Dashboard<'a> {
     pub inputs: Inputs,
     /// The text of `local_settings.py`.
     pub settings: String,
+    /// The text of the pod's `spec.json`, from template version 3.
+    pub pod_spec: Option<String>,
     /// Named by its content, so that a change of settings is a change of the pod template.
     pub settings_name: String,
 }
@@ -38,6 +40,7 @@ impl<'a> Dashboard<'a> {
             owner_uid: None,
             inputs: Inputs::default(),
             settings: String::new(),
+            pod_spec: None,
             settings_name: String::new(),
         };
         dashboard.render_settings();
@@ -57,8 +60,18 @@ impl<'a> Dashboard<'a> {
 
     fn render_settings(&mut self) {
         self.settings = settings::render(self.key, &self.spec);
-        self.settings_name =
-            names::settings_prefix(&self.key.name) + &short_hash(&self.settings, 8);
+        self.pod_spec = (self.spec.template_version >= 3)
+            .then(|| settings::pod_spec::render(self.key, &self.spec));
+        let hash = match &self.pod_spec {
+            Some(pod_spec) => short_hash(
+                [&self.settings, pod_spec, &package::DIGEST]
+                    .map(String::as_str)
+                    .concat(),
+                8,
+            ),
+            None => short_hash(&self.settings, 8),
+        };
+        self.settings_name = names::settings_prefix(&self.key.name) + &hash;
     }
 
     pub fn name(&self) -> &str {

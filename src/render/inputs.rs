@@ -14,6 +14,8 @@ use crate::{
 #[derive(Default)]
 pub struct Inputs {
     pub key_hash: Option<String>,
+    /// Another hash of the key, which is never shown.
+    salt: String,
     /// Of all else that the pods read, if there is anything.
     pub references_hash: Option<String>,
     /// In its place in template version 1, which also counted the pull Secrets.
@@ -39,12 +41,26 @@ impl Inputs {
         self.copies.get(object).unwrap_or(&object.name).clone()
     }
 
+    /// Takes note of the key that the pods sign with.
+    pub fn set_key(&mut self, key: &[u8]) {
+        self.key_hash = Some(sha256_hex(key));
+        self.salt = sha256_hex([b"salt\0", key].concat());
+    }
+
+    /// Whoever may view the pods can't test a guess at a password against this one.
+    pub fn keyed_references_hash(&self) -> Option<String> {
+        let plain = self.references_hash.as_ref()?;
+        Some(sha256_hex(format!("{}{plain}", self.salt)))
+    }
+
     /// Takes note of an object's content, so that a change of it rolls the pods. The hash depends
     /// on the order of the calls.
     pub fn digest(&mut self, spec: &HorizonSpec, object: &Reference, data: &Data) {
         let secret_key = references::secret_key(spec);
-        if *object == secret_key.object {
-            self.key_hash = data.get(secret_key.key).map(sha256_hex);
+        if *object == secret_key.object
+            && let Some(key) = data.get(secret_key.key)
+        {
+            self.set_key(key);
         }
         let add = |hash: &mut Option<String>, entry: &Entry| {
             if entry.object == *object {

@@ -1,11 +1,16 @@
 use serde_json::{Value, json};
 
-use super::{Dashboard, Options, exposure, labels, table};
+use super::{
+    Dashboard, Options, REFERENCES_HASH, exposure, labels, pod::package, pod_template, table,
+};
 use crate::{
-    api::{HorizonSpec, Validated, defaults, horizon::TEMPLATE_VERSION, offline, packed::Packed},
-    fixtures::{assert_golden, python, spec, spec_json, yaml},
+    api::{
+        HorizonSpec, Reference, Validated, defaults, horizon::TEMPLATE_VERSION, offline,
+        packed::Packed,
+    },
+    fixtures::{assert_golden, merged, python, spec, spec_json, yaml},
     fuzz::Fuzzer,
-    meta::{Key, Kind, kinds},
+    meta::{Data, Key, Kind, kinds},
 };
 
 fn with_dashboard<T>(name: &str, spec: &HorizonSpec, read: impl FnOnce(Dashboard<'_>) -> T) -> T {
@@ -66,9 +71,13 @@ fn children_and_settings_match_their_golden_files() {
             "production",
             spec_json(yaml(include_str!("golden/production.horizon.yaml"))),
         ),
+        (
+            "appearance",
+            spec_json(yaml(include_str!("golden/appearance.horizon.yaml"))),
+        ),
     ] {
         let spec = defaults::decode(spec).unwrap();
-        for version in 1..=TEMPLATE_VERSION {
+        for version in spec.field_of_version_3().map_or(1, |_| 3)..=TEMPLATE_VERSION {
             with_dashboard("dash", &spec, |mut dashboard| {
                 dashboard.set_template_version(version);
                 dashboard.inputs.key_hash = Some("the-hash".into());
@@ -86,6 +95,9 @@ fn children_and_settings_match_their_golden_files() {
                     &serde_saphyr::to_string(&children).unwrap(),
                 );
                 assert_golden(&format!("{stem}.settings.py"), &dashboard.settings);
+                if let Some(pod_spec) = &dashboard.pod_spec {
+                    assert_golden(&format!("{stem}.spec.json"), pod_spec);
+                }
             });
         }
     }
@@ -213,6 +225,113 @@ fn the_endpoint_and_secure_cookies_follow_the_public_way_in() {
 }
 
 #[test]
+fn a_request_has_one_time_limit() {
+    let gateway =
+        |seconds| json!({"hostname": "g", "parentRef": {"name": "p"}, "timeoutSeconds": seconds});
+    for (patch, expected) in [
+        (json!({}), "300"),
+        (json!({"gateway": gateway(30)}), "300"),
+        (json!({"gateway": gateway(3600)}), "3600"),
+        (
+            json!({"gateway": gateway(3600), "uwsgi": {"requestTimeoutSeconds": 20}}),
+            "20",
+        ),
+    ] {
+        let command: Vec<String> =
+            serde_json::from_value(container(patch)["command"].take()).unwrap();
+        assert_eq!(command[command.len() - 2..], ["--http-timeout", expected]);
+    }
+}
+
+#[test]
+fn single_sign_on_gets_keystone_s_url_with_its_version() {
+    let websso = json!({"websso": {"enabled": true, "choices": [{"id": "a", "label": "A"}]}});
+    for (patch, expected) in [
+        (
+            json!({"websso": {"keystoneURL": "https://k/identity/"}}),
+            json!("https://k/identity/v3"),
+        ),
+        (
+            json!({"websso": {"keystoneURL": "https://k/v3/"}}),
+            json!("https://k/v3"),
+        ),
+        (
+            json!({"keystoneEndpoint": "https://inner"}),
+            json!("https://inner/v3"),
+        ),
+        (json!({"keystoneEndpoint": "https://inner/v3"}), Value::Null),
+    ] {
+        assert_eq!(
+            settings(merged(websso.clone(), patch))["WEBSSO_KEYSTONE_URL"],
+            expected
+        );
+    }
+}
+
+#[test]
+fn the_hash_of_a_password_tells_nothing_without_the_key() {
+    let setting =
+        json!({"name": "EMAIL_HOST_PASSWORD", "secretKeyRef": {"name": "mail", "key": "password"}});
+    let given =
+        spec(json!({"secretKeyRef": {"name": "key", "key": "k"}, "extraConfigFrom": [setting]}));
+    let hash = |key: &str, password: &str| {
+        with_dashboard("dash", &given, |mut dashboard| {
+            for (secret, entry) in [("key", ("k", key)), ("mail", ("password", password))] {
+                dashboard.inputs.digest(
+                    &given,
+                    &Reference::secret(secret),
+                    &Data::from_iter([entry]),
+                );
+            }
+            pod_template(&dashboard)["metadata"]["annotations"][REFERENCES_HASH].take()
+        })
+    };
+    assert_eq!(hash("one", "hunter2"), hash("one", "hunter2"));
+    assert_ne!(hash("one", "hunter2"), hash("one", "hunter3"));
+    assert_ne!(hash("one", "hunter2"), hash("two", "hunter2"));
+}
+
+#[test]
+fn the_login_check_runs_in_the_dashboard_s_runtime_class() {
+    let patch = json!({"deployment": {"runtimeClassName": "gvisor"}, "loginCheck": {"credentialsSecretRef": {"name": "probe"}}});
+    for kind in [kinds::DEPLOYMENT, kinds::JOB] {
+        assert_eq!(
+            child(kind, patch.clone())["spec"]["template"]["spec"]["runtimeClassName"],
+            "gvisor"
+        );
+    }
+}
+
+#[test]
+fn the_pod_gets_every_file_of_its_package() {
+    let root = std::path::Path::new("src/render/python");
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(root).sort_by_file_name() {
+        let entry = entry.unwrap();
+        let path = entry.path().strip_prefix(root).unwrap().to_str().unwrap();
+        if entry.file_type().is_file()
+            && !path.starts_with("tests/")
+            && !path.contains("__pycache__")
+        {
+            files.push(path.to_owned());
+        }
+    }
+    let given: Vec<_> = package::FILES.iter().map(|(path, _)| *path).collect();
+    assert_eq!(files, given);
+}
+
+/// Those that need no Horizon. `just test-horizon` has the others.
+#[test]
+fn the_package_passes_its_own_tests() {
+    const SCRIPT: &str = "import sys, unittest
+sys.dont_write_bytecode = True
+sys.path.insert(0, 'src/render/python')
+unittest.main(None, argv=['', 'discover', 'src/render/python/tests'])";
+    let (_, report) = python(SCRIPT, "");
+    assert!(!report.contains("Ran 0 tests"), "{report}");
+}
+
+#[test]
 fn a_pod_has_more_than_two_minutes_to_start() {
     let probe = &container(json!({}))["startupProbe"];
     assert_eq!(
@@ -325,7 +444,7 @@ fn disabled_blocks_render_nothing() {
 }
 
 #[test]
-fn json_logs_are_one_valid_line_each() {
+fn json_logs_of_version_2_are_one_valid_line_each() {
     const SCRIPT: &str = r#"import logging.config, sys
 module = {}
 exec(sys.stdin.read(), module)
@@ -334,7 +453,7 @@ logging.getLogger("quiet").info("hidden")
 logging.getLogger("a").info('%s "b"\n\\', "\U0001F600")
 logging.getLogger("a").error("c", exc_info=ValueError("d"))"#;
     let given = spec(
-        json!({"logging": {"format": "json", "perLoggerLevels": {"quiet": "ERROR"}}, "extraConfig": {"json": 1}}),
+        json!({"logging": {"format": "json", "perLoggerLevels": {"quiet": "ERROR"}}, "extraConfig": {"json": 1}, "deployment": {"templateVersion": 2}}),
     );
     let (_, log) = python(
         SCRIPT,

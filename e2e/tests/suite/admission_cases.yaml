@@ -38,7 +38,8 @@
 - {spec: {keystoneEndpoint: "http:///v3"}, refused: [URL must include a host]}
 - {spec: {keystoneEndpoint: "http://k:port/v3"}, refused: [must be a valid URL]}
 - {spec: {keystoneEndpoint: "http://k/v3\n"}, refused: [must be a valid URL]}
-- {spec: {keystoneEndpoint: "http://k:5000"}, warns: [does not end in /v3]}
+- spec: {keystoneEndpoint: "http://k:5000"}
+- {spec: {keystoneEndpoint: "http://k:5000", deployment: {templateVersion: 2}}, warns: [does not end in /v3]}
 - {spec: {secretKeyRef: {name: ""}}, refused: [spec.secretKeyRef.name, should be at least 1 chars long]}
 - {spec: {secretStoreRef: {name: a, kind: Vault}}, refused: [spec.secretStoreRef.kind, Unsupported value]}
 - {spec: {targetClusterRef: {name: Edge}}, refused: [spec.targetClusterRef.name, should match]}
@@ -146,7 +147,15 @@
 - {spec: {websso: {choices: [{id: a, label: A}, {id: a, label: B}]}}, refused: ['spec.websso.choices[1].id: Duplicate value: "a"']}
 - {spec: {websso: {choices: [{id: "a b", label: ""}]}}, refused: ["choices[0].id", "choices[0].label"]}
 - {spec: {websso: {keystoneURL: "https://"}}, refused: [spec.websso.keystoneURL, URL must include a host]}
-- {spec: {websso: {enabled: true, choices: [{id: a, label: A}], keystoneURL: "https://k/v3/"}}, warns: [needs to end in /v3, has no idpMapping]}
+- {spec: {websso: {enabled: true, choices: [{id: a, label: A}], keystoneURL: "https://k/v3/"}, deployment: {templateVersion: 2}}, warns: [needs to end in /v3, has no idpMapping]}
+- spec: {regions: [{name: North, keystoneEndpoint: "http://k/v3"}, {name: South, keystoneEndpoint: "http://k/v3"}]}
+- spec: {plugins: [{name: heat}, {name: ours, module: our_ui.enabled}], themes: [{name: acme, from: {name: t, key: t.tar.gz}}], branding: {colors: {primary: "#d6006e"}}}
+- {spec: {plugins: [{name: heat}, {name: heat}]}, refused: ["spec.plugins[1].name", Duplicate]}
+- {spec: {plugins: [{name: ours, module: "../etc"}]}, refused: ["spec.plugins[0].module", should match]}
+- {spec: {themes: [{name: "../up", from: {name: t, key: k}}]}, refused: ["spec.themes[0].name", should match]}
+- {spec: {branding: {colors: {primary: "red; } body { display: none"}}}, refused: [spec.branding.colors.primary, should match]}
+- {spec: {branding: {colors: {}}}, refused: [spec.branding.colors, in quotes]}
+- {spec: {plugins: [{name: heat}], deployment: {templateVersion: 2}}, refused: [must be at least 3, spec.plugins]}
 - {spec: {multiDomain: {domainDropdown: true}}, refused: [multiDomain.domainDropdown requires multiDomain.enabled, multiDomain.domainChoices must contain at least one choice]}
 - {spec: {multiDomain: {domainChoices: [{name: a, label: A}, {name: a, label: B}]}}, refused: ['domainChoices[1].name: Duplicate value: "a"']}
 

@@ -302,7 +302,7 @@ async fn the_check_foretells_what_the_takeover_then_does_and_writes_nothing() {
             .map(|it| text(&it["kind"]))
             .collect();
         hub.wait_for("Horizon", name, |now| {
-            now["status"]["templateVersion"] == if pods == "Stay" { 0 } else { 2 }
+            now["status"]["templateVersion"] == if pods == "Stay" { 0 } else { 3 }
         })
         .await;
         target

@@ -70,7 +70,7 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
     )
     .await;
     assert_eq!(target.contents().await.len(), 0);
-    let files = json!({"data": {"keystone.yaml": "", "news.json": "{}", "logo.svg": "<svg/>", "favicon.ico": ""}, "binaryData": {"splash.svg": "/w=="}});
+    let files = json!({"data": {"keystone.yaml": "", "news.json": "{}", "logo.svg": "<svg/>", "favicon.ico": "", "site.py": ""}, "binaryData": {"acme.tar.gz": "/w==", "splash.svg": "/w=="}});
     hub.put("ConfigMap", "dashboard-files", files).await;
     let landed = hub.lands("dash-a").await;
 
@@ -85,7 +85,7 @@ async fn every_how_to_example_is_valid_and_all_land_together_through_a_fleet() {
             .unwrap()
     };
     assert_eq!(
-        named(&pod(&deployment)["volumes"][2]["configMap"]["name"])["data"],
+        named(&pod(&deployment)["volumes"][3]["configMap"]["name"])["data"],
         json!({"ca.crt": "the CA"})
     );
     assert_eq!(

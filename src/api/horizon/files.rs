@@ -82,17 +82,9 @@ pub struct ExtraFile {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Branding {
-    /// The one theme to show, of those that the image was built with.
-    #[schemars(length(min = 1))]
-    pub theme: Option<String>,
-    /// An SVG for the top bar.
-    pub logo: Option<SourceRef>,
-    /// An SVG for the login page.
-    pub splash_logo: Option<SourceRef>,
-    /// An ICO file for the browser's tab.
-    pub favicon: Option<SourceRef>,
+pub struct SettingsSnippet {
+    /// A Python file, as for Horizon's local_settings.d.
+    pub from: SourceRef,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

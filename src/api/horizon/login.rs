@@ -43,7 +43,7 @@ pub struct WebSso {
     /// The id that is selected at first. Admission sets it to credentials.
     #[schemars(length(max = 64))]
     pub initial_choice: Option<String>,
-    /// Keystone's URL as browsers reach it, ending in /v3. Default: keystoneEndpoint.
+    /// Keystone's URL as browsers reach it. Default: keystoneEndpoint.
     #[serde(rename = "keystoneURL")]
     #[schemars(length(max = 512), pattern("^https?://"))]
     pub keystone_url: Option<String>,
@@ -108,7 +108,7 @@ pub struct DomainChoice {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Region {
-    /// What the login page shows.
+    /// What the login page shows. Where regions share a Keystone, it must be the region's id there.
     #[schemars(length(min = 1, max = 128))]
     pub name: String,
     /// The region's Keystone's URL, as the pods reach it.
@@ -118,7 +118,7 @@ pub struct Region {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
-    /// Signed cookies outlive the cache; cache sessions hold a catalog of any size. Default: cookies.
+    /// Signed cookies outlive the cache, which then holds only a session that is too large for one. Default: cookies.
     #[schemars(extend("enum" = ["cookies", "cache"]))]
     pub storage: Option<String>,
     /// How long a session lasts, within its token's life. Default: Horizon's, an hour.

@@ -1,6 +1,7 @@
 //! The `Horizon` resource. Doc comments on fields become the CRD's descriptions and the
 //! field reference. Enumerations are strings, so that validation can name a wrong value.
 
+mod appearance;
 mod files;
 mod login;
 mod login_check;
@@ -27,8 +28,8 @@ use super::{
 use crate::{api::packed::Packed, meta::names::SUBDOMAIN_PATTERN};
 
 pub use self::{
-    files::*, login::*, login_check::*, networking::*, placement::Placement, settings::*,
-    status::*, workload::*,
+    appearance::*, files::*, login::*, login_check::*, networking::*, placement::Placement,
+    settings::*, status::*, workload::*,
 };
 
 pub const DEFAULT_SECRET_KEY: &str = "secret-key";
@@ -120,7 +121,19 @@ pub struct HorizonSpec {
     #[serde(default)]
     #[schemars(length(max = 64))]
     pub policy_files: Vec<PolicyFile>,
-    /// The theme and the logos.
+    /// Python that runs after all other settings, in order.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    pub settings_snippets: Vec<SettingsSnippet>,
+    /// Turns on plugins that the image has installed, with their panels, settings and policies.
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    pub plugins: Vec<Plugin>,
+    /// Themes to add to the image's.
+    #[serde(default)]
+    #[schemars(length(max = 8))]
+    pub themes: Vec<Theme>,
+    /// The theme, the colours and the logos.
     pub branding: Option<Box<Branding>>,
     /// More files in the container.
     #[serde(default)]
@@ -138,7 +151,7 @@ pub struct HorizonSpec {
     #[serde(default)]
     #[schemars(length(max = 15), inner(length(max = 253), pattern(SUBDOMAIN_PATTERN)))]
     pub hostnames: Vec<String>,
-    /// The path under which Horizon serves, such as /dashboard, and which the route and the Ingress match. Each pod then takes some seconds to rebuild its assets when it starts. Default: gateway.path, or else /.
+    /// The path under which Horizon serves, such as /dashboard, and which the route and the Ingress match. Each pod then builds its assets when it starts. Default: gateway.path, or else /.
     #[schemars(length(max = 200), pattern(PATH_PREFIX_PATTERN))]
     pub path_prefix: Option<String>,
     /// The DNS domain of the cluster that runs the dashboard. Default: cluster.local.
@@ -207,6 +220,27 @@ impl HorizonSpec {
             .filter(|path| template_version >= 2 && is_path_prefix(path));
         let given = self.path_prefix.clone().or(of_gateway).unwrap_or_default();
         given.trim_end_matches('/').into()
+    }
+
+    pub fn colors(&self) -> Option<&Colors> {
+        self.branding.as_ref()?.colors.as_ref()
+    }
+
+    /// A field that is set, and that pods of an earlier template would ignore.
+    pub fn field_of_version_3(&self) -> Option<&'static str> {
+        let tls = self.cache.tls.as_ref();
+        [
+            ("plugins", !self.plugins.is_empty()),
+            ("themes", !self.themes.is_empty()),
+            ("settingsSnippets", !self.settings_snippets.is_empty()),
+            ("branding.colors", self.colors().is_some()),
+            (
+                "cache.tls.clientCertificate",
+                tls.is_some_and(|tls| tls.client_certificate.is_some()),
+            ),
+        ]
+        .into_iter()
+        .find_map(|(field, is_set)| is_set.then_some(field))
     }
 
     pub fn checks_keystone(&self) -> bool {

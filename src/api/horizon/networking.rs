@@ -26,7 +26,7 @@ pub struct Gateway {
     pub parent_ref: ParentRef,
     /// The path prefix that the route matches, and under which Horizon serves. Default: spec.pathPrefix, or else /.
     pub path: Option<String>,
-    /// How long the gateway and uWSGI wait for a request, such as an image upload. Default: the gateway's, and 60.
+    /// How long the gateway waits for a request, such as an image upload. Default: the gateway's own.
     #[schemars(range(min = 1, max = 86400))]
     pub timeout_seconds: Option<i32>,
     /// Annotations of the route.

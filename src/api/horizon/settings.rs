@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::files::SourceRef;
+use super::files::{SourceRef, TlsSecret};
 use crate::api::{non_empty, schema::rule};
 
 pub const DEFAULT_CACHE_BACKEND: &str = "django.core.cache.backends.memcached.PyMemcacheCache";
@@ -49,6 +49,8 @@ pub struct Cache {
 pub struct CacheTls {
     /// The CA bundle that Memcached's certificate is checked against. Default: the image's.
     pub ca_bundle_ref: Option<SourceRef>,
+    /// For a Memcached that demands one.
+    pub client_certificate: Option<TlsSecret>,
 }
 
 impl Cache {

@@ -25,7 +25,7 @@ use crate::{
 pub const DEFAULT_REPLICAS: i32 = 3;
 /// The newest version of the pod template. A change that would restart running dashboards needs the
 /// next one, and the renderers must go on giving each earlier one byte for byte.
-pub const TEMPLATE_VERSION: i32 = 2;
+pub const TEMPLATE_VERSION: i32 = 3;
 pub const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
 pub const UPDATE_MODES: [&str; 5] = ["Off", "Initial", "Recreate", "InPlaceOrRecreate", "Auto"];
 
@@ -88,7 +88,7 @@ pub struct Workload {
     /// The container's resources. Where neither map names it, cpu gets a request of 70m, and memory a request and limit of 720Mi, or what spec.uwsgi needs.
     #[serde(default)]
     pub resources: ResourceRequirements,
-    /// How long a pod may take to stop. Default: 30.
+    /// How long a pod may take to stop, and so to finish its requests. Default: 30.
     #[schemars(range(min = 10))]
     pub termination_grace_period_seconds: Option<i64>,
     /// How long a stopping pod keeps serving while it leaves the Service. Default: 5.
@@ -100,6 +100,9 @@ pub struct Workload {
     pub topology_spread_constraints: Option<Vec<TopologySpreadConstraint>>,
     /// A PriorityClass of the cluster that runs the pods.
     pub priority_class_name: Option<String>,
+    /// A RuntimeClass of the cluster that runs the pods.
+    #[schemars(length(max = 253), pattern(SUBDOMAIN_PATTERN))]
+    pub runtime_class_name: Option<String>,
     /// Labels that the pods' nodes must have.
     #[serde(default)]
     pub node_selector: BTreeMap<String, String>,
@@ -262,7 +265,7 @@ pub struct Uwsgi {
     /// Threads in each process. Default: 1.
     #[schemars(range(min = 1, max = 64))]
     pub threads: Option<i32>,
-    /// A worker is replaced when a request takes longer. Default: no limit.
+    /// How long a request may take, after which its worker is replaced. Default: a request is given up after 300 s in which nothing was sent, or after gateway.timeoutSeconds if that is longer.
     #[schemars(range(min = 1))]
     pub request_timeout_seconds: Option<i32>,
 }

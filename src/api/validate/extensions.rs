@@ -31,6 +31,16 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
     endpoints(spec, errors);
     access(spec, errors);
     common_metadata(spec, errors);
+    if let Some(field) = spec.field_of_version_3()
+        && let Some(version @ ..3) = spec.deployment.template_version
+    {
+        let detail = format!("must be at least 3, or unset, for spec.{field}");
+        errors.push(FieldError::invalid(
+            "spec.deployment.templateVersion",
+            version,
+            detail,
+        ));
+    }
     if spec.login_domain.is_some()
         && let Some(domains) = &spec.multi_domain
         && domains.enabled
@@ -51,11 +61,16 @@ pub fn check(spec: &HorizonSpec, errors: &mut Errors) {
 }
 
 fn endpoints(spec: &HorizonSpec, errors: &mut Errors) {
-    let keystones = spec.regions.iter().map(|region| &region.keystone_endpoint);
-    for (index, url) in keystones.clone().enumerate() {
-        errors.http_url(&format!("spec.regions[{index}].keystoneEndpoint"), url);
+    for (index, region) in spec.regions.iter().enumerate() {
+        let path = format!("spec.regions[{index}]");
+        errors.http_url(
+            &format!("{path}.keystoneEndpoint"),
+            &region.keystone_endpoint,
+        );
+        if spec.regions[..index].contains(region) {
+            errors.push(FieldError::duplicate(format!("{path}.name"), &region.name));
+        }
     }
-    errors.unique("spec.regions", "keystoneEndpoint", keystones);
     if let Some(policy) = &spec.network_policy {
         for (index, url) in policy.openstack_apis.iter().enumerate() {
             errors.http_url(&format!("spec.networkPolicy.openStackAPIs[{index}]"), url);

@@ -1,6 +1,7 @@
 //! The rules of a Horizon beyond its schema. Every violation is reported, not just the first.
 
 mod admission;
+mod appearance;
 mod errors;
 pub mod extensions;
 pub mod fleet;

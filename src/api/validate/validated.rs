@@ -5,7 +5,8 @@ use std::ops::Deref;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{
-    errors::Errors, extensions, login, references, scaling, scheduling, settings, workload,
+    appearance, errors::Errors, extensions, login, references, scaling, scheduling, settings,
+    workload,
 };
 use crate::{
     api::{
@@ -80,6 +81,7 @@ impl<'a> Validated<'a> {
         settings::check(spec, &mut errors);
         login::check(spec, &mut errors);
         extensions::check(spec, &mut errors);
+        appearance::check(spec, &mut errors);
         if !errors.0.is_empty() {
             return Err(errors.0);
         }

@@ -26,9 +26,9 @@ const NO_FORM: &str =
 
 pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     let mut warnings = Vec::new();
-    let keystone = spec.keystone_endpoint.trim_end_matches('/');
-    if !keystone.ends_with("/v3") {
-        warnings.push(KEYSTONE_VERSION.into());
+    // Later templates complete these URLs themselves.
+    if matches!(spec.deployment.template_version, Some(..3)) {
+        keystone_versions(spec, &mut warnings);
     }
     if let Some(websso) = &spec.websso
         && websso.enabled
@@ -77,10 +77,20 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     warnings
 }
 
-fn single_sign_on(websso: &WebSso, warnings: &mut Vec<String>) {
-    if non_empty(&websso.keystone_url).is_some_and(|url| !url.ends_with("/v3")) {
+fn keystone_versions(spec: &HorizonSpec, warnings: &mut Vec<String>) {
+    let keystone = spec.keystone_endpoint.trim_end_matches('/');
+    if !keystone.ends_with("/v3") {
+        warnings.push(KEYSTONE_VERSION.into());
+    }
+    if let Some(websso) = &spec.websso
+        && websso.enabled
+        && non_empty(&websso.keystone_url).is_some_and(|url| !url.ends_with("/v3"))
+    {
         warnings.push(SSO_KEYSTONE_VERSION.into());
     }
+}
+
+fn single_sign_on(websso: &WebSso, warnings: &mut Vec<String>) {
     for choice in &websso.choices {
         let id = &choice.id;
         if id != CREDENTIALS_CHOICE && !websso.idp_mapping.contains_key(id) {

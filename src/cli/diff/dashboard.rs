@@ -163,7 +163,7 @@ mod tests {
         let spec = yaml(
             "{secretKeyRef: {name: key, key: k}, targetClusterRef: {name: a}, deployment: {resources: {requests: {cpu: 1000m}}}}",
         );
-        let status = json!({"observedGeneration": 1, "templateVersion": 2, "clusterID": "a", "conditions": [step("SecretsReady"), step("DeploymentReady")]});
+        let status = json!({"observedGeneration": 1, "templateVersion": 3, "clusterID": "a", "conditions": [step("SecretsReady"), step("DeploymentReady")]});
         let horizon = json!({"metadata": {"name": "dash", "namespace": "ns", "generation": 1}, "spec": spec_json(spec), "status": status});
         let horizon = merged(horizon, yaml(running));
         let contents = Contents {

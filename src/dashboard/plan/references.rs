@@ -19,7 +19,7 @@ use crate::{
         live::{Live, rollout::Rollout},
         observed::{Connected, Listing, Location, Referenced, Store, StoreState},
     },
-    meta::{Data, kinds, names::sha256_hex},
+    meta::{Data, kinds},
     render::{
         Dashboard,
         children::copies,
@@ -263,7 +263,7 @@ pub fn copies(
         Ok(None) => {}
         Ok(Some(ring)) => {
             let secret = key_ring::render(dashboard, ring);
-            dashboard.inputs.key_hash = Some(sha256_hex(ring.current));
+            dashboard.inputs.set_key(ring.current);
             dashboard.inputs.key_ring = Some(secret.name.clone());
             children.push(secret);
             recheck = ring.grace_left(now.as_second());

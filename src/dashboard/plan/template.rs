@@ -81,8 +81,17 @@ fn keepable(
     inherited: Option<&Inherited>,
     recorded: Option<&EarlierTemplate>,
 ) -> Option<EarlierTemplate> {
+    if dashboard.spec.field_of_version_3().is_some() {
+        return None;
+    }
     if let Some(recorded) = recorded {
-        return (at_version(dashboard, recorded.version) == *recorded).then(|| recorded.clone());
+        if at_version(dashboard, recorded.version) == *recorded {
+            return Some(recorded.clone());
+        }
+        // Otherwise the pods have moved on since, to what was then the newest version.
+        if running.template_version <= recorded.version {
+            return None;
+        }
     }
     if running.template_version >= TEMPLATE_VERSION {
         return None;
@@ -199,9 +208,9 @@ mod tests {
                 (1, false),
             ),
             (json!({"service": {"type": "NodePort"}}), "old", (1, false)),
-            (json!({"image": {"tag": "2026.2"}}), "old", (2, true)),
-            (workload(json!({"podLabels": {"a": "b"}})), "old", (2, true)),
-            (workload(json!({"templateVersion": 2})), "old", (2, true)),
+            (json!({"image": {"tag": "2026.2"}}), "old", (3, true)),
+            (workload(json!({"podLabels": {"a": "b"}})), "old", (3, true)),
+            (workload(json!({"templateVersion": 3})), "old", (3, true)),
             (
                 workload(json!({"templateVersion": 1, "podLabels": {"a": "b"}})),
                 "old",
@@ -220,7 +229,7 @@ mod tests {
                 (expected.0, false),
                 "{patch}"
             );
-            if expected.0 == 2 {
+            if expected.0 == 3 {
                 assert_eq!(
                     site.reconcile(json!({}), "later"),
                     (1, true),
@@ -231,14 +240,39 @@ mod tests {
     }
 
     #[test]
+    fn a_field_that_version_2_would_ignore_brings_the_newest_and_can_be_taken_back() {
+        for patch in [
+            json!({"plugins": [{"name": "heat"}]}),
+            json!({"branding": {"colors": {"primary": "#fff"}}}),
+        ] {
+            let mut site = Site::default();
+            site.reconcile(json!({"deployment": {"templateVersion": 2}}), "");
+            assert_eq!(site.reconcile(json!({}), ""), (2, false));
+            assert_eq!(site.reconcile(patch, ""), (3, true));
+            assert_eq!(site.reconcile(json!({}), ""), (2, true));
+        }
+    }
+
+    #[test]
+    fn pods_that_had_left_version_1_for_2_before_the_upgrade_stay_there() {
+        let mut site = Site::of_version_1();
+        site.reconcile(json!({}), "old");
+        let (of_version_1, change) = (site.recorded.clone(), json!({"extraConfig": {"A": 1}}));
+        let pinned = json!({"deployment": {"templateVersion": 2}});
+        site.reconcile(merged(change.clone(), pinned), "old");
+        site.recorded = of_version_1;
+        assert_eq!(site.reconcile(change, "old"), (2, false));
+    }
+
+    #[test]
     fn inherited_pods_stay_until_they_would_restart_anyway_and_can_be_gone_back_to() {
         let mut site = Site::of_cobaltcore("hash");
         for (patch, expected) in [
             (json!({}), (0, false)),
             (json!({"deployment": {"replicas": 7}}), (0, false)),
-            (json!({"extraConfig": {"A": 1}}), (2, true)),
+            (json!({"extraConfig": {"A": 1}}), (3, true)),
             (json!({}), (0, true)),
-            (json!({"deployment": {"templateVersion": 2}}), (2, true)),
+            (json!({"deployment": {"templateVersion": 3}}), (3, true)),
             (json!({}), (0, true)),
         ] {
             assert_eq!(site.reconcile(patch.clone(), ""), expected, "{patch}");
@@ -251,7 +285,7 @@ mod tests {
         site.lacks_their_settings = true;
         assert_eq!(
             site.reconcile(json!({}), ""),
-            (2, true),
+            (3, true),
             "they could not start again"
         );
     }
@@ -261,14 +295,14 @@ mod tests {
         let applied = |generation| json!({"status": {"conditions": [{"type": "DeploymentReady", "status": "True", "reason": "DeploymentReady", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z", "observedGeneration": generation}]}});
         for (key_hash, horizon, patch, version) in [
             ("hash", applied(2), json!({}), 0),
-            ("hash", applied(1), json!({}), 2),
-            ("another", applied(2), json!({}), 2),
-            ("hash", applied(2), json!({"image": {"tag": "2026.2"}}), 2),
+            ("hash", applied(1), json!({}), 3),
+            ("another", applied(2), json!({}), 3),
+            ("hash", applied(2), json!({"image": {"tag": "2026.2"}}), 3),
             (
                 "hash",
                 json!({"metadata": {"annotations": {SPEC_PATCH: "{}"}}}),
                 json!({}),
-                2,
+                3,
             ),
         ] {
             let mut site = Site {
@@ -282,10 +316,10 @@ mod tests {
 
     #[test]
     fn without_a_record_a_new_dashboard_or_a_new_image_gets_the_newest() {
-        assert_eq!(Site::default().reconcile(json!({}), ""), (2, true));
+        assert_eq!(Site::default().reconcile(json!({}), ""), (3, true));
         assert_eq!(
             Site::of_version_1().reconcile(json!({"image": {"tag": "2026.2"}}), "old"),
-            (2, true)
+            (3, true)
         );
         assert_eq!(
             Site::of_version_1().reconcile(json!({"deployment": {"replicas": 7}}), "old"),

@@ -365,12 +365,11 @@ impl Draft<'_> {
             && conditions
                 .get(LOGIN_WORKS)
                 .is_none_or(|login| login.status == "True");
-        let has_moved_on = works && rollout.template_version >= TEMPLATE_VERSION;
         self.status.template_version = Some(rollout.template_version);
         self.status.earlier_template = choice
             .earlier
             .clone()
-            .filter(|_| !has_moved_on)
+            .filter(|earlier| !works || rollout.template_version <= earlier.version)
             .map(Box::new);
         if choice.version < TEMPLATE_VERSION {
             let origin = if choice.version == inherited::VERSION {

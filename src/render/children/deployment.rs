@@ -22,7 +22,7 @@ use crate::{
         child::{Child, unless_empty},
         dashboard::Dashboard,
         labels,
-        pod::{container, files},
+        pod::{container, files, package},
     },
 };
 
@@ -91,13 +91,16 @@ fn pod_metadata(dashboard: &Dashboard) -> ObjectMeta {
     if let Some(hash) = &inputs.key_hash {
         annotations.insert(KEY_HASH.into(), hash.clone());
     }
-    let mut references_hash = &inputs.references_hash_1;
     if spec.template_version >= 2 {
-        references_hash = &inputs.references_hash;
         annotations.insert(TEMPLATE_VERSION.into(), spec.template_version.to_string());
     }
+    let references_hash = match spec.template_version {
+        ..=1 => inputs.references_hash_1.clone(),
+        2 => inputs.references_hash.clone(),
+        _ => inputs.keyed_references_hash(),
+    };
     if let Some(hash) = references_hash {
-        annotations.insert(REFERENCES_HASH.into(), hash.clone());
+        annotations.insert(REFERENCES_HASH.into(), hash);
     }
     ObjectMeta {
         labels: Some(labels),
@@ -130,6 +133,7 @@ pub fn pod(dashboard: &Dashboard) -> PodSpec {
         service_account_name: non_empty(&workload.service_account_name).map(Into::into),
         termination_grace_period_seconds: Some(workload.grace_seconds()),
         priority_class_name: non_empty(&workload.priority_class_name).map(Into::into),
+        runtime_class_name: non_empty(&workload.runtime_class_name).map(Into::into),
         node_selector: unless_empty(workload.node_selector.clone()),
         tolerations: Some(workload.tolerations.clone()),
         affinity: workload.affinity.as_deref().cloned(),
@@ -157,6 +161,9 @@ fn volumes(dashboard: &Dashboard) -> Vec<Volume> {
         ..Default::default()
     };
     let mut volumes = vec![settings, tmp];
+    if dashboard.spec.template_version >= 3 {
+        volumes.push(package::volume(&dashboard.settings_name));
+    }
     volumes.extend(files::volumes(&dashboard.spec, &dashboard.inputs));
     volumes
 }

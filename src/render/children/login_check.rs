@@ -105,6 +105,7 @@ fn pod(dashboard: &Dashboard, check: &LoginCheck) -> PodSpec {
         image_pull_secrets: theirs.image_pull_secrets,
         security_context: theirs.security_context,
         service_account_name: theirs.service_account_name,
+        runtime_class_name: theirs.runtime_class_name,
         node_selector: theirs.node_selector,
         tolerations: theirs.tolerations,
         ..Default::default()

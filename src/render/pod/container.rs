@@ -10,7 +10,7 @@ use k8s_openapi::{
     apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
 };
 
-use super::{environment, files, uwsgi};
+use super::{environment, files, package, uwsgi};
 use crate::{
     api::{
         Validated,
@@ -98,11 +98,17 @@ fn login_page_probe(spec: &Validated) -> Probe {
 }
 
 fn lifecycle(spec: &Validated) -> Lifecycle {
-    let sleep = format!("sleep {}", spec.deployment.pre_stop_seconds());
+    let mut script = format!("sleep {}", spec.deployment.pre_stop_seconds());
+    if spec.template_version >= 3 {
+        script = format!(
+            "{script}; python3 -I {}/horizon_pod/drain.py {PORT}",
+            package::FOLDER
+        );
+    }
     Lifecycle {
         pre_stop: Some(LifecycleHandler {
             exec: Some(ExecAction {
-                command: Some(vec!["/bin/sh".into(), "-c".into(), sleep]),
+                command: Some(vec!["/bin/sh".into(), "-c".into(), script]),
             }),
             ..Default::default()
         }),
@@ -149,6 +155,9 @@ fn mounts(spec: &Validated) -> Vec<VolumeMount> {
             ..Default::default()
         },
     ];
+    if spec.template_version >= 3 {
+        mounts.push(package::mount());
+    }
     mounts.extend(files::mounts(spec));
     mounts
 }

@@ -23,6 +23,9 @@ pub fn path(purpose: Purpose) -> String {
     match purpose {
         Purpose::CaBundle => format!("{FOLDER}/ca.crt"),
         Purpose::CacheCaBundle => format!("{FOLDER}/cache-ca.crt"),
+        Purpose::CacheTls { key } => format!("{FOLDER}/cache-{key}"),
+        Purpose::Theme { name } => format!("{FOLDER}/theme-{name}.tar.gz"),
+        Purpose::Snippet { index } => format!("{FOLDER}/snippet-{index}.py"),
         Purpose::Policy { service } => format!("{FOLDER}/policy-{service}.yaml"),
         Purpose::Logo { name } | Purpose::Tls { key: name } => format!("{FOLDER}/{name}"),
         Purpose::Extra { path } => path.into(),

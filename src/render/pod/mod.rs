@@ -4,4 +4,5 @@ pub mod container;
 pub mod environment;
 pub mod files;
 pub mod key_ring;
+pub mod package;
 pub mod uwsgi;

@@ -1,6 +1,6 @@
 //! The web server's command line.
 
-use super::files;
+use super::{files, package};
 use crate::{
     api::{
         Validated,
@@ -17,94 +17,133 @@ const LOG_FORMAT: &str =
 const HAS_IPV6: &str = "/proc/net/if_inet6";
 /// uWSGI's own HTTP front gives up on a request after this long.
 const DEFAULT_HTTP_TIMEOUT: i32 = 60;
+/// From template version 3. It counts only the time in which nothing is sent.
+const DEFAULT_REQUEST_TIMEOUT: i32 = 300;
 
 pub fn command(spec: &Validated) -> Vec<String> {
     let mut command = vec!["uwsgi".to_owned()];
-    let mut add = |words: &[&str]| command.extend(words.iter().copied().map(String::from));
-
     let listen = format!("--{}", exposure::pod_scheme(spec));
     if spec.template_version >= 2 {
         // An IPv6 socket takes IPv4 too, but a kernel without IPv6 can't open one.
-        add(&[
+        command.extend(words([
             "--if-exists",
             HAS_IPV6,
             &listen,
             &address(spec, "[::]"),
             "--endif",
-        ]);
-        add(&[
+        ]));
+        command.extend(words([
             "--if-not-exists",
             HAS_IPV6,
             &listen,
             &address(spec, ""),
             "--endif",
-        ]);
+        ]));
         // The server sizes a table by the limit on open files, which some runtimes set to 2^30.
-        add(&["--max-fd", "16384"]);
+        command.extend(words(["--max-fd", "16384"]));
     } else {
-        add(&[&listen, &address(spec, "")]);
+        command.extend(words([&listen, &address(spec, "")]));
     }
-    let (prefix, static_root) = (spec.prefix(), settings::static_root(spec));
-    if prefix.is_empty() {
-        add(&["--module", "openstack_dashboard.wsgi"]);
-    } else {
-        let rebuild = format!(
-            "mkdir -p {static_root} && cp -R {STATIC_ROOT}/. {static_root} && python3 -m django compress --force --settings openstack_dashboard.settings"
-        );
-        add(&["--exec-pre-app", &rebuild]);
-        add(&[
-            "--mount",
-            &format!("{prefix}=openstack_dashboard.wsgi:application"),
-            "--manage-script-name",
-        ]);
+    command.extend(application(spec));
+    command.extend(words(["--master", "--die-on-term", "--need-app"]));
+    command.extend(words(["--processes", &spec.uwsgi.processes().to_string()]));
+    command.extend(words(["--threads", &spec.uwsgi.threads().to_string()]));
+    if spec.template_version < 3 {
+        command.extend(static_maps(spec));
     }
-    add(&["--master", "--die-on-term", "--need-app"]);
-    add(&["--processes", &spec.uwsgi.processes().to_string()]);
-    add(&["--threads", &spec.uwsgi.threads().to_string()]);
-    // A map sees the path without the mount's prefix. The first that matches wins, so the logos
-    // come first.
-    for file in references::files(spec) {
-        if let Purpose::Logo { name } = file.purpose {
-            let path = files::path(file.purpose);
-            add(&[
-                "--static-map",
-                &format!("/static/dashboard/img/{name}={path}"),
-            ]);
-        }
-    }
-    add(&["--static-map", &format!("/static={static_root}")]);
-    // The middleware in client_address.py sets that variable.
+    // client_address.py sets that variable.
     let client = if spec.trusted_proxies.is_empty() {
         ""
     } else {
         "%(client) "
     };
-    add(&[
+    command.extend(words([
         "--log-master",
         "--log-format",
         &format!("{client}{LOG_FORMAT}"),
-    ]);
+    ]));
     // The session cookie holds the service catalog, and outgrows the default 4 KiB.
-    add(&["--buffer-size", "65535"]);
+    command.extend(words(["--buffer-size", "65535"]));
     // uWSGI closes each connection; unless it says so, clients that reuse one fail.
-    add(&["--add-header", "Connection: close"]);
+    command.extend(words(["--add-header", "Connection: close"]));
     // Records are cut at 8 KiB otherwise, which breaks a JSON line with a traceback.
-    add(&["--log-master-bufsize", "262144"]);
+    command.extend(words(["--log-master-bufsize", "262144"]));
 
+    command.extend(time_limits(spec));
+    command
+}
+
+fn application(spec: &Validated) -> Vec<String> {
+    let prefix = spec.prefix();
+    let mut flags = Vec::new();
+    let mut module = "openstack_dashboard.wsgi";
+    if spec.template_version >= 3 {
+        module = package::WSGI_MODULE;
+        flags.extend(words(["--pythonpath", package::FOLDER, "--enable-threads"]));
+        // uWSGI's Python would take an image without a locale for an ASCII one.
+        flags.extend(words(["--env", "LC_CTYPE=C.UTF-8"]));
+    } else if !prefix.is_empty() {
+        let static_root = settings::static_root(spec);
+        let rebuild = format!(
+            "mkdir -p {static_root} && cp -R {STATIC_ROOT}/. {static_root} && python3 -m django compress --force --settings openstack_dashboard.settings"
+        );
+        flags.extend(words(["--exec-pre-app", &rebuild]));
+    }
+    if prefix.is_empty() {
+        flags.extend(words(["--module", module]));
+    } else {
+        let mount = format!("{prefix}={module}:application");
+        flags.extend(words(["--mount", &mount, "--manage-script-name"]));
+    }
+    flags
+}
+
+/// A map sees the path without the mount's prefix. The first that matches wins, so the logos come
+/// first.
+fn static_maps(spec: &Validated) -> Vec<String> {
+    let mut flags = Vec::new();
+    for file in references::files(spec) {
+        if let Purpose::Logo { name } = file.purpose {
+            let map = format!("/static/dashboard/img/{name}={}", files::path(file.purpose));
+            flags.extend(words(["--static-map", &map]));
+        }
+    }
+    let map = format!("/static={}", settings::static_root(spec));
+    flags.extend(words(["--static-map", &map]));
+    flags
+}
+
+fn time_limits(spec: &Validated) -> Vec<String> {
+    let mut flags = Vec::new();
     let request_timeout = spec.uwsgi.request_timeout_seconds;
     if let Some(seconds) = request_timeout {
-        add(&["--harakiri", &seconds.to_string()]);
+        flags.extend(words(["--harakiri", &seconds.to_string()]));
     }
     let gateway_timeout = spec
         .gateway
         .as_ref()
         .and_then(|gateway| gateway.timeout_seconds);
-    if let Some(seconds) = gateway_timeout.max(request_timeout)
-        && seconds > DEFAULT_HTTP_TIMEOUT
-    {
-        add(&["--http-timeout", &seconds.to_string()]);
+    let http_timeout = if spec.template_version >= 3 {
+        // SIGTERM would otherwise kill the workers amid their requests.
+        flags.extend(words([
+            "--hook-master-start",
+            "unix_signal:15 gracefully_kill_them_all",
+        ]));
+        let grace = spec.deployment.grace_seconds().to_string();
+        flags.extend(words(["--worker-reload-mercy", &grace]));
+        request_timeout.or(gateway_timeout.max(Some(DEFAULT_REQUEST_TIMEOUT)))
+    } else {
+        let longest = gateway_timeout.max(request_timeout);
+        longest.filter(|seconds| *seconds > DEFAULT_HTTP_TIMEOUT)
+    };
+    if let Some(seconds) = http_timeout {
+        flags.extend(words(["--http-timeout", &seconds.to_string()]));
     }
-    command
+    flags
+}
+
+fn words<const N: usize>(words: [&str; N]) -> [String; N] {
+    words.map(String::from)
 }
 
 fn address(spec: &Validated, host: &str) -> String {

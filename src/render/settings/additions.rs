@@ -1,10 +1,10 @@
-//! Settings that no literal can give: fixed Python functions, called with literal arguments.
-//! Each function's imports are its own, and all are defined after the settings, so no setting
+//! Before template version 3, the settings that no literal can give: fixed Python functions, called
+//! with literal arguments. Each function's imports are its own, and all are defined after the settings, so no setting
 //! can shadow any of it.
 
 use serde_json::{Map, Value, json};
 
-use super::python;
+use super::{pod_spec, python};
 use crate::{
     api::{Validated, references::Purpose},
     render::{exposure::KEYSTONE_CHECK_PATH, pod::files},
@@ -78,10 +78,7 @@ pub fn render(spec: &Validated) -> String {
         ));
     }
     if !spec.extra_config_from.is_empty() {
-        let settings = spec.extra_config_from.iter();
-        let formats =
-            settings.map(|setting| (&setting.name, setting.format.as_deref().unwrap_or("text")));
-        let argument = python::literal(&formats.collect());
+        let argument = python::literal(&pod_spec::secret_setting_formats(spec));
         calls.push(call(
             include_str!("../snippets/secret_settings.py"),
             "_read_secret_settings",
@@ -102,9 +99,7 @@ fn extensions(spec: &Validated) -> Map<String, Value> {
         extensions.insert("HORIZON_CONFIG".into(), json!(spec.horizon_config));
     }
     if !spec.policy_files.is_empty() {
-        let services = spec.policy_files.iter().map(|file| &file.service);
-        let paths = services.map(|service| (service, files::path(Purpose::Policy { service })));
-        extensions.insert("POLICY_FILES".into(), paths.collect());
+        extensions.insert("POLICY_FILES".into(), pod_spec::policy_files(spec));
     }
     extensions
 }

@@ -1,6 +1,7 @@
 //! `local_settings.py`.
 
 pub mod additions;
+pub mod pod_spec;
 pub mod python;
 
 use std::collections::BTreeMap;
@@ -45,7 +46,7 @@ impl Settings {
 pub fn values(key: &Key, spec: &Validated) -> BTreeMap<String, Value> {
     let mut settings = base(key, spec);
     if let Some(block) = spec.websso.as_ref().filter(|block| block.enabled) {
-        websso(block, &mut settings);
+        websso(spec, block, &mut settings);
     }
     if let Some(block) = spec.multi_domain.as_ref().filter(|block| block.enabled) {
         domains(block, &mut settings);
@@ -71,13 +72,16 @@ pub fn render(key: &Key, spec: &Validated) -> String {
     for (name, value) in &values(key, spec) {
         parts.push(format!("{name} = {}\n", python::literal(value)));
     }
-    parts.push(additions::render(spec));
+    if spec.template_version < 3 {
+        parts.push(additions::render(spec));
+    }
     parts.concat()
 }
 
-/// The image's assets hold URLs that start at /, so under a prefix each pod rebuilds a copy.
+/// The image's assets hold URLs that start at /, so under a prefix each pod rebuilds a copy. From
+/// template version 3, the pod decides that itself.
 pub fn static_root(spec: &Validated) -> &'static str {
-    if spec.prefix().is_empty() {
+    if spec.prefix().is_empty() || spec.template_version >= 3 {
         STATIC_ROOT
     } else {
         REBUILT_STATIC_ROOT
@@ -137,7 +141,7 @@ fn sessions(key: &Key, spec: &Validated, session: &Session, settings: &mut Setti
     }
 }
 
-fn allowed_hosts(key: &Key, spec: &HorizonSpec) -> Vec<String> {
+fn allowed_hosts(key: &Key, spec: &Validated) -> Vec<String> {
     let Key { namespace, name } = key;
     let mut hosts = vec![
         exposure::PROBE_HOST.into(),
@@ -146,7 +150,16 @@ fn allowed_hosts(key: &Key, spec: &HorizonSpec) -> Vec<String> {
         format!("{name}.{namespace}.svc"),
         exposure::service_host(key, spec),
     ];
-    hosts.extend(exposure::public_hostnames(spec));
+    let public = exposure::public_hostnames(spec);
+    let service_type = spec.service.as_ref().and_then(|it| it.type_.as_deref());
+    // The cluster chooses the address, and may change it.
+    if spec.template_version >= 3
+        && public.is_empty()
+        && matches!(service_type, Some("LoadBalancer" | "NodePort"))
+    {
+        hosts.push("*".into());
+    }
+    hosts.extend(public);
     hosts
 }
 
@@ -167,7 +180,7 @@ fn cache(spec: &Validated) -> Value {
     config
 }
 
-fn choices(spec: &HorizonSpec, settings: &mut Settings) {
+fn choices(spec: &Validated, settings: &mut Settings) {
     settings.set_if_given(
         "OPENSTACK_KEYSTONE_DEFAULT_DOMAIN",
         non_empty(&spec.login_domain),
@@ -180,7 +193,7 @@ fn choices(spec: &HorizonSpec, settings: &mut Settings) {
             "AVAILABLE_REGIONS",
             spec.regions
                 .iter()
-                .map(|region| json!([region.keystone_endpoint, region.name]))
+                .map(|region| json!([keystone_url(spec, &region.keystone_endpoint), region.name]))
                 .collect::<Value>(),
         );
     }
@@ -210,7 +223,16 @@ fn logging(logging: &Logging) -> Value {
     })
 }
 
-fn websso(websso: &WebSso, settings: &mut Settings) {
+/// Horizon adds the version for a password login, but sends a browser to the URL as it is written.
+fn keystone_url(spec: &Validated, given: &str) -> String {
+    if spec.template_version < 3 || !spec.websso.as_ref().is_some_and(|websso| websso.enabled) {
+        return given.into();
+    }
+    let root = given.trim_end_matches('/');
+    format!("{}/v3", root.strip_suffix("/v3").unwrap_or(root))
+}
+
+fn websso(spec: &Validated, websso: &WebSso, settings: &mut Settings) {
     settings.set("WEBSSO_ENABLED", true);
     // Horizon would otherwise check the token at whatever Keystone the Referer names.
     settings.set("WEBSSO_USE_HTTP_REFERER", false);
@@ -230,7 +252,11 @@ fn websso(websso: &WebSso, settings: &mut Settings) {
         settings.set("WEBSSO_IDP_MAPPING", mapping.collect::<Value>());
     }
     settings.set_if_given("WEBSSO_INITIAL_CHOICE", non_empty(&websso.initial_choice));
-    settings.set_if_given("WEBSSO_KEYSTONE_URL", non_empty(&websso.keystone_url));
+    let endpoint = spec.keystone_endpoint.as_str();
+    let needs_a_version = spec.regions.is_empty() && keystone_url(spec, endpoint) != endpoint;
+    if let Some(url) = non_empty(&websso.keystone_url).or(needs_a_version.then_some(endpoint)) {
+        settings.set("WEBSSO_KEYSTONE_URL", keystone_url(spec, url));
+    }
 }
 
 fn domains(domains: &MultiDomain, settings: &mut Settings) {

@@ -30,7 +30,7 @@ fn parts() -> Vec<(&'static str, Value)> {
             "/deployment/nodeSelector",
             json!([null, {}, {"disk": "ssd"}]),
         ),
-        ("/deployment/templateVersion", json!([null, 1, 2])),
+        ("/deployment/templateVersion", json!([null, 1, 2, 3])),
         ("/commonLabels", json!([null, {"team": "a"}])),
         ("/extraConfig", json!([null, {"A": 1}, {"A": 1, "B": [2]}])),
         ("/service", json!([null, {"annotations": {"a": "b"}}])),

@@ -33,13 +33,13 @@ async fn a_newer_template_waits_until_it_is_asked_for_and_then_goes_wave_by_wave
     .await;
 
     bed.rollouts.hold("dash-c2");
-    ask(json!(2)).await;
+    ask(json!(3)).await;
     hub.wait_for("Horizon", "dash-c2", |member| {
-        member["status"]["templateVersion"] == 2
+        member["status"]["templateVersion"] == 3
     })
     .await;
-    assert_eq!(versions().await, [2, 2, 1, 1]);
+    assert_eq!(versions().await, [3, 3, 1, 1]);
     bed.rollouts.release("dash-c2");
     bed.reaches("AllMembersReady", "").await;
-    assert_eq!(versions().await, [2; 4]);
+    assert_eq!(versions().await, [3; 4]);
 }

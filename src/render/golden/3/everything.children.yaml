@@ -1,0 +1,396 @@
+- apiVersion: v1
+  data: null
+  immutable: true
+  kind: ConfigMap
+  metadata:
+    labels:
+      cobaltcore.c5c3.io/config-base: dash-config
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash-config-dc3b5ed3
+    namespace: openstack
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata:
+    labels:
+      app.kubernetes.io/component: api
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    replicas: 1
+    selector:
+      matchLabels:
+        app.kubernetes.io/instance: dash
+        app.kubernetes.io/name: horizon
+    strategy:
+      type: Recreate
+    template:
+      metadata:
+        annotations:
+          horizon.c5c3.io/secret-key-hash: the-hash
+          horizon.c5c3.io/template-version: "3"
+        labels:
+          app.kubernetes.io/component: api
+          app.kubernetes.io/instance: dash
+          app.kubernetes.io/managed-by: horizon-operator
+          app.kubernetes.io/name: horizon
+      spec:
+        affinity:
+          nodeAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              nodeSelectorTerms:
+              - matchExpressions:
+                - key: zone
+                  operator: Exists
+        containers:
+        - command:
+          - uwsgi
+          - --if-exists
+          - /proc/net/if_inet6
+          - --http
+          - "[::]:8080"
+          - --endif
+          - --if-not-exists
+          - /proc/net/if_inet6
+          - --http
+          - ":8080"
+          - --endif
+          - --max-fd
+          - "16384"
+          - --pythonpath
+          - /etc/horizon-operator/python
+          - --enable-threads
+          - --env
+          - LC_CTYPE=C.UTF-8
+          - --mount
+          - /horizon=horizon_pod.wsgi:application
+          - --manage-script-name
+          - --master
+          - --die-on-term
+          - --need-app
+          - --processes
+          - "2"
+          - --threads
+          - "1"
+          - --log-master
+          - --log-format
+          - "%(method) %(uri) => generated %(rsize) bytes in %(msecs) msecs (%(proto) %(status))"
+          - --buffer-size
+          - "65535"
+          - --add-header
+          - "Connection: close"
+          - --log-master-bufsize
+          - "262144"
+          - --hook-master-start
+          - unix_signal:15 gracefully_kill_them_all
+          - --worker-reload-mercy
+          - "60"
+          - --http-timeout
+          - "300"
+          env:
+          - name: HORIZON_SECRET_KEY
+            valueFrom:
+              secretKeyRef:
+                key: django
+                name: key
+          image: >-
+            registry.example.com/horizon@sha256:0000000000000000000000000000000000000000000000000000000000000000
+          imagePullPolicy: IfNotPresent
+          lifecycle:
+            preStop:
+              exec:
+                command:
+                - /bin/sh
+                - -c
+                - sleep 0; python3 -I /etc/horizon-operator/python/horizon_pod/drain.py 8080
+          livenessProbe:
+            initialDelaySeconds: 15
+            periodSeconds: 20
+            tcpSocket:
+              port: 8080
+          name: horizon
+          ports:
+          - containerPort: 8080
+            name: horizon
+          readinessProbe:
+            failureThreshold: 3
+            httpGet:
+              httpHeaders:
+              - name: Host
+                value: localhost
+              path: /horizon/auth/login/
+              port: 8080
+            initialDelaySeconds: 10
+            periodSeconds: 15
+            timeoutSeconds: 10
+          resources:
+            limits:
+              cpu: "2"
+            requests:
+              memory: 1Gi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
+            runAsGroup: 42424
+            runAsNonRoot: true
+            runAsUser: 42424
+            seccompProfile:
+              type: RuntimeDefault
+          startupProbe:
+            failureThreshold: 30
+            httpGet:
+              httpHeaders:
+              - name: Host
+                value: localhost
+              path: /horizon/auth/login/
+              port: 8080
+            periodSeconds: 10
+            timeoutSeconds: 10
+          volumeMounts:
+          - mountPath: /etc/openstack-dashboard/
+            name: config
+            readOnly: true
+          - mountPath: /tmp
+            name: tmp
+          - mountPath: /etc/horizon-operator/python
+            name: python
+            readOnly: true
+        nodeSelector:
+          role: control
+        priorityClassName: high
+        securityContext:
+          fsGroup: 42424
+        terminationGracePeriodSeconds: 60
+        tolerations:
+        - key: control
+          operator: Exists
+        volumes:
+        - configMap:
+            name: dash-config-dc3b5ed3
+          name: config
+        - emptyDir:
+            sizeLimit: 10Gi
+          name: tmp
+        - configMap:
+            items:
+            - key: horizon_pod.__init__.py
+              path: horizon_pod/__init__.py
+            - key: horizon_pod.archive.py
+              path: horizon_pod/archive.py
+            - key: horizon_pod.assets.py
+              path: horizon_pod/assets.py
+            - key: horizon_pod.child.py
+              path: horizon_pod/child.py
+            - key: horizon_pod.client_address.py
+              path: horizon_pod/client_address.py
+            - key: horizon_pod.drain.py
+              path: horizon_pod/drain.py
+            - key: horizon_pod.failure.py
+              path: horizon_pod/failure.py
+            - key: horizon_pod.json_logs.py
+              path: horizon_pod/json_logs.py
+            - key: horizon_pod.keystone_check.py
+              path: horizon_pod/keystone_check.py
+            - key: horizon_pod.languages.py
+              path: horizon_pod/languages.py
+            - key: horizon_pod.plugins.py
+              path: horizon_pod/plugins.py
+            - key: horizon_pod.shared_cache.py
+              path: horizon_pod/shared_cache.py
+            - key: horizon_pod.signed_cookies.py
+              path: horizon_pod/signed_cookies.py
+            - key: horizon_pod.site_settings.py
+              path: horizon_pod/site_settings.py
+            - key: horizon_pod.spec.py
+              path: horizon_pod/spec.py
+            - key: horizon_pod.start.py
+              path: horizon_pod/start.py
+            - key: horizon_pod.static_files.py
+              path: horizon_pod/static_files.py
+            - key: horizon_pod.styles.py
+              path: horizon_pod/styles.py
+            - key: horizon_pod.templates.horizon._script_i18n.html
+              path: horizon_pod/templates/horizon/_script_i18n.html
+            - key: horizon_pod.themes.py
+              path: horizon_pod/themes.py
+            - key: horizon_pod.warm_up.py
+              path: horizon_pod/warm_up.py
+            - key: horizon_pod.wsgi.py
+              path: horizon_pod/wsgi.py
+            - key: local.__init__.py
+              path: local/__init__.py
+            - key: local.local_settings.py
+              path: local/local_settings.py
+            - key: horizon_pod.spec.json
+              path: horizon_pod/spec.json
+            name: dash-config-dc3b5ed3
+          name: python
+- apiVersion: v1
+  kind: Service
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    ports:
+    - port: 8080
+      protocol: TCP
+      targetPort: 8080
+    selector:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/name: horizon
+    type: ClusterIP
+- apiVersion: policy/v1
+  kind: PodDisruptionBudget
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    maxUnavailable: 1
+    selector:
+      matchExpressions:
+      - key: batch.kubernetes.io/job-name
+        operator: DoesNotExist
+      matchLabels:
+        app.kubernetes.io/instance: dash
+        app.kubernetes.io/name: horizon
+    unhealthyPodEvictionPolicy: AlwaysAllow
+- apiVersion: gateway.networking.k8s.io/v1
+  kind: HTTPRoute
+  metadata:
+    annotations:
+      a: b
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    hostnames:
+    - dash.example.com
+    parentRefs:
+    - name: public
+      namespace: gateways
+      sectionName: https
+    rules:
+    - backendRefs:
+      - kind: Service
+        name: dash
+        port: 8080
+      matches:
+      - path:
+          type: PathPrefix
+          value: /horizon
+- apiVersion: autoscaling/v2
+  kind: HorizontalPodAutoscaler
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    behavior:
+      scaleDown:
+        stabilizationWindowSeconds: 60
+    maxReplicas: 5
+    metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 70
+          type: Utilization
+      type: Resource
+    - resource:
+        name: memory
+        target:
+          averageUtilization: 90
+          type: Utilization
+      type: Resource
+    minReplicas: 1
+    scaleTargetRef:
+      apiVersion: apps/v1
+      kind: Deployment
+      name: dash
+- apiVersion: networking.k8s.io/v1
+  kind: NetworkPolicy
+  metadata:
+    labels:
+      app.kubernetes.io/instance: dash
+      app.kubernetes.io/managed-by: horizon-operator
+      app.kubernetes.io/name: horizon
+      openstack.c5c3.io/owner-kind: Horizon
+      openstack.c5c3.io/owner-name: dash
+      openstack.c5c3.io/owner-namespace: openstack
+    name: dash
+    namespace: openstack
+  spec:
+    egress:
+    - ports:
+      - port: 53
+        protocol: UDP
+      - port: 53
+        protocol: TCP
+    - ports:
+      - port: 5000
+        protocol: TCP
+    - ports:
+      - port: 11211
+        protocol: TCP
+      - port: 11212
+        protocol: TCP
+    - ports:
+      - port: 8774
+    ingress:
+    - from:
+      - namespaceSelector: {}
+        podSelector:
+          matchLabels:
+            app: monitor
+      - namespaceSelector:
+          matchLabels:
+            kubernetes.io/metadata.name: gateways
+      - namespaceSelector:
+          matchLabels:
+            kubernetes.io/metadata.name: operator
+      ports:
+      - port: 8080
+        protocol: TCP
+    podSelector:
+      matchLabels:
+        app.kubernetes.io/instance: dash
+        app.kubernetes.io/name: horizon
+    policyTypes:
+    - Ingress
+    - Egress
