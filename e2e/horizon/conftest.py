@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
 
+import layouts
 import pytest
 import stack
 from cryptography import x509
@@ -21,6 +22,19 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 MAPPED = "::ffff:127.0.0.1"
+
+
+@pytest.fixture(scope="session", params=stack.RELEASES)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def image(release, tmp_path):
+    """Gives an image of a layout. A test may change its files."""
+    return lambda layout: layouts.imitate(
+        layout, release, Path(tempfile.mkdtemp(dir=tmp_path), "i")
+    )
 
 
 @pytest.fixture(scope="session")
@@ -116,6 +130,8 @@ class Pod:
     process: subprocess.Popen
     children: dict
     address: str
+    image: layouts.Image
+    pre_stop: list
 
     @property
     def url(self):
@@ -124,6 +140,17 @@ class Pod:
     @property
     def log(self):
         return (self.root / "log").read_text()
+
+    def failure(self):
+        """The termination message of a pod that doesn't start."""
+        assert self.process.wait(45) == 22
+        return (self.root / "tmp/termination-log").read_text()
+
+    def stop(self):
+        """As a kubelet does."""
+        subprocess.run(self.pre_stop, check=True)
+        self.process.terminate()
+        assert self.process.wait(30) == 0
 
     def request(self, path, host="localhost", body=None, **headers):
         if self.scheme == "https":
@@ -136,10 +163,9 @@ class Pod:
 
 
 def jailed(command, tmp):
-    """As OpenShift runs it: a uid that no passwd file knows, and nothing writable but /tmp."""
-    tmp.mkdir()
+    """As OpenShift runs it: a uid that no passwd file knows, and nothing to write to but /tmp."""
     script = (
-        'mount --bind "$0" "$0" && for folder in / /tmp /var/tmp /dev/shm "$HOME" "$INSTALL"; do'
+        'mount --bind "$0" "$0" && for folder in / /tmp /var/tmp "$HOME" "$INSTALL"; do'
         ' mount -o remount,bind,ro "$(findmnt -nfo TARGET -T "$folder")" || exit; done &&'
         ' exec unshare --user --map-user=1000680000 --map-group=0 "$@"'
     )
@@ -155,40 +181,66 @@ def render(spec):
     return {child["kind"]: child for child in json.loads(output)["items"]}
 
 
-@pytest.fixture
-def horizon(cleanup, tmp_path, keystone, memcached):
-    """Starts a pod for a spec. `objects` holds the Secrets and ConfigMaps, by name."""
+def mounted_files(pod, objects):
+    """The content of each file that the volumes bring, by its path in the container."""
+    volumes, files = {one["name"]: one for one in pod["volumes"]}, {}
+    for mount in pod["containers"][0]["volumeMounts"]:
+        source = volumes[mount["name"]].get("secret") or volumes[mount["name"]].get("configMap")
+        if source:
+            data = objects[source.get("secretName") or source["name"]]
+            for item in source.get("items") or [{"key": key, "path": key} for key in data]:
+                inner = "" if "subPath" in mount else item["path"]
+                files[str(Path(mount["mountPath"], inner))] = data[item["key"]]
+    return files
 
-    def start(spec=None, objects=None, env=None, wait=True, site="", address=MAPPED, jail=False):
+
+@pytest.fixture
+def horizon(cleanup, tmp_path, keystone, memcached, image):
+    """Starts a pod for a spec. `objects` holds the Secrets and ConfigMaps, by name."""
+    our_image = image("ours")
+
+    def start(
+        spec=None, objects=None, env=None, wait=True, site="", address=MAPPED, jail=False, on=None
+    ):
+        on = on or our_image
         base = {"image": {"repository": "horizon", "tag": "2026.1"}, "keystoneEndpoint": keystone}
         base |= {"cache": {"servers": [memcached]}, "secretKeyRef": {"name": "key"}}
         children = render(base | (spec or {}))
-        objects = {"key": {"secret-key": "first"}} | (objects or {})
         pod = children["Deployment"]["spec"]["template"]["spec"]
-        container, volumes = pod["containers"][0], {one["name"]: one for one in pod["volumes"]}
+        [container] = pod["containers"]
         root, port = Path(tempfile.mkdtemp(dir=tmp_path)), stack.free_port()
 
         def moved(text):
-            text = text.replace("/var/lib/openstack/horizon-static", str(stack.INSTALL / "static"))
+            for assets in (layouts.COBALTCORE_S_ASSETS, layouts.LOCI_S_ASSETS):
+                found = on.venv / "horizon-static" if assets == on.assets_at else root / "missing"
+                text = text.replace(assets, str(found))
             text = text.replace("/tmp/horizon-static", f"{root}/tmp/horizon-static")
+            text = text.replace("/dev/termination-log", f"{root}/tmp/termination-log")
             # Where it would listen on every address, it gets the loopback one of that family.
             text = text.replace("[::]:8080", f"[{address}]:{port}")
-            return text.replace("/etc/", f"{root}/etc/").replace(":8080", f"127.0.0.1:{port}")
+            text = text.replace(":8080", f"127.0.0.1:{port}").replace(" 8080", f" {port}")
+            return text.replace("/etc/", f"{root}/etc/")
 
-        def write(path, content):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(content)
+        settings = children["ConfigMap"]
+        ours = {key: moved(text) for key, text in settings["data"].items()}
+        objects = {"key": {"secret-key": "first"}, settings["metadata"]["name"]: ours} | (
+            objects or {}
+        )
+        files = {moved(path): content for path, content in mounted_files(pod, objects).items()}
+        # In place of the image's link to the settings.
+        files[f"{root}/local/__init__.py"] = ""
+        files[f"{root}/local/local_settings.py"] = ours["local_settings.py"]
+        for path, content in files.items():
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
+        (root / "tmp").mkdir()
 
-        write(root / "local/__init__.py", "")
-        settings = children["ConfigMap"]["data"]["local_settings.py"]
-        write(root / "local/local_settings.py", moved(settings))
-        for mount in container["volumeMounts"][2:]:
-            source = volumes[mount["name"]].get("secret") or volumes[mount["name"]]["configMap"]
-            content = objects[source.get("secretName") or source["name"]][source["items"][0]["key"]]
-            write(Path(moved(mount["mountPath"])), content)
+        is_earlier = "horizon_pod.spec.json" not in ours
         variables = {
-            "PYTHONPATH": f"{root}:{root / site}",
-            "PATH": f"{stack.BIN}:{os.environ['PATH']}",
+            "PYTHONPATH": f"{root if is_earlier else on.packages}:{root / (site or 'site')}",
+            "PATH": f"{on.venv / 'bin'}:{os.environ['PATH']}",
+            "TMPDIR": str(root / "tmp"),
+            "HOME": "/" if jail else str(root),
         }
         # The image has no such variables, and they would outrank caBundleRef.
         variables |= {"REQUESTS_CA_BUNDLE": "", "CURL_CA_BUNDLE": ""}
@@ -199,13 +251,13 @@ def horizon(cleanup, tmp_path, keystone, memcached):
         command = [moved(word) for word in container["command"]]
         if jail:
             command = jailed(command, root / "tmp")
-            variables |= {"TMPDIR": str(root / "tmp"), "HOME": "/"}
         process = cleanup.enter_context(
             stack.running(command, root / "log", **variables | (env or {}))
         )
         probe = container["readinessProbe"]["httpGet"]
         scheme, reached_at = probe.get("scheme", "HTTP").lower(), address.removeprefix("::ffff:")
-        started = Pod(port, scheme, root, process, children, reached_at)
+        pre_stop = [moved(word) for word in container["lifecycle"]["preStop"]["exec"]["command"]]
+        started = Pod(port, scheme, root, process, children, reached_at, on, pre_stop)
         cleanup.callback(lambda: print(started.log[-4000:]))
         if wait:
             stack.wait_for("uWSGI", lambda: process.poll() or started.request("/static/"))

@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,7 +21,8 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 # The folder that setup.sh fills; this runs in its `tools` environment.
 INSTALL = Path(sys.prefix).parent
-BIN = INSTALL / "venv/bin"
+BIN = INSTALL / "keystone/bin"
+RELEASES = ["2026.1", "2026.2"]
 PASSWORD = "secret"
 
 
@@ -98,27 +100,51 @@ def keystone(folder: Path, host: str, port: int, *more_flags: str) -> Iterator[s
         yield url
 
 
-def add_user(url: str, name: str, new_domain: str = "", has_role: bool = True) -> None:
+class Admin:
+    """Keystone's administrator."""
+
+    def __init__(self, url: str) -> None:
+        default = {"name": "admin", "domain": {"id": "default"}}
+        password = {"user": default | {"password": PASSWORD}}
+        identity = {"methods": ["password"], "password": password}
+        auth = {"identity": identity, "scope": {"project": default}}
+        answer = call(f"{url}/auth/tokens", {"auth": auth})
+        self.url, self.token = url, answer.headers["X-Subject-Token"]
+        roles = json.load(call(f"{url}/roles", None, self.token))["roles"]
+        self.roles = {role["name"]: role["id"] for role in roles}
+
+    def create(self, kind: str, **fields: str) -> str:
+        return str(json.load(call(f"{self.url}/{kind}s", {kind: fields}, self.token))[kind]["id"])
+
+
+def add_user(url: str, name: str, new_domain: str = "", role: str | None = "member") -> None:
     """With a project of its own, in a new domain or else in Default."""
-    default = {"name": "admin", "domain": {"id": "default"}}
-    auth = {
-        "identity": {
-            "methods": ["password"],
-            "password": {"user": default | {"password": PASSWORD}},
-        }
-    }
-    answer = call(f"{url}/auth/tokens", {"auth": auth | {"scope": {"project": default}}})
-    token, roles = answer.headers["X-Subject-Token"], json.load(answer)["token"]["roles"]
+    admin = Admin(url)
+    domain = admin.create("domain", name=new_domain) if new_domain else "default"
+    user = admin.create("user", name=name, domain_id=domain, password=PASSWORD)
+    project = admin.create("project", name=f"{name}'s", domain_id=domain)
+    if role:
+        role_id = admin.roles.get(role) or admin.create("role", name=role)
+        grant = f"{url}/projects/{project}/users/{user}/roles/{role_id}"
+        call(grant, None, admin.token, "PUT")
 
-    def create(kind: str, **fields: str) -> str:
-        return str(json.load(call(f"{url}/{kind}s", {kind: fields}, token))[kind]["id"])
 
-    domain = create("domain", name=new_domain) if new_domain else "default"
-    user = create("user", name=name, domain_id=domain, password=PASSWORD)
-    project = create("project", name=f"{name}'s", domain_id=domain)
-    if has_role:
-        role = next(role["id"] for role in roles if role["name"] == "member")
-        call(f"{url}/projects/{project}/users/{user}/roles/{role}", None, token, "PUT")
+@contextlib.contextmanager
+def in_catalog(url: str, services: dict[str, str], region: str = "RegionOne") -> Iterator[None]:
+    """Registers a public and an internal endpoint for each service type."""
+    admin, made = Admin(url), []
+    with contextlib.suppress(urllib.error.HTTPError):
+        admin.create("region", id=region)
+    for service_type, endpoint in services.items():
+        made.append(admin.create("service", type=service_type, name=service_type))
+        for interface in ("public", "internal"):
+            place = {"service_id": made[-1], "region_id": region}
+            admin.create("endpoint", url=endpoint, interface=interface, **place)
+    try:
+        yield
+    finally:
+        for service in made:
+            call(f"{url}/services/{service}", None, admin.token, "DELETE")
 
 
 @contextlib.contextmanager

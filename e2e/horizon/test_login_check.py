@@ -26,7 +26,7 @@ def check(pod, **secret):
     orders = json.loads(container["env"][0]["value"].replace('"/etc/', f'"{pod.root}/etc/'))
     orders |= {"port": pod.port, "credentials": str(folder), "result": str(folder / "result")}
     env = {
-        "PATH": str(stack.BIN),
+        "PATH": str(pod.image.venv / "bin"),
         "DASH_SERVICE_HOST": "127.0.0.1",
         "LOGIN_CHECK": json.dumps(orders),
     }
@@ -113,7 +113,7 @@ def test_a_check_costs_one_try_of_the_three_that_lock_an_account(horizon, keysto
         check(pod, username="bob", password="mistyped")
     assert check(pod, username="bob")[0] == "CredentialsRefused"
 
-    stack.add_user(keystone, "idle", has_role=False)
+    stack.add_user(keystone, "idle", role=None)
     assert check(pod, username="idle")[0] == "NoProject"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -104,7 +105,7 @@ def test_the_log_names_the_client_only_on_a_trusted_proxy_s_word(
         pod.request(path, **{"X-Forwarded-For": forwarded}).read()
     stack.wait_for("the log", lambda: "?marked" in pod.log)
     assert f"\n{client} GET /auth/login/?marked" in pod.log
-    assert "\n- GET /static/dashboard/img/logo.svg" in pod.log
+    assert f"\n{client} GET /static/dashboard/img/logo.svg" in pod.log
 
 
 def test_a_setting_from_a_secret_keeps_the_order_of_its_keys(horizon, page):
@@ -115,3 +116,73 @@ def test_a_setting_from_a_secret_keeps_the_order_of_its_keys(horizon, page):
     log_in(page, pod.url)
     ajax = {"X-Requested-With": "XMLHttpRequest"}
     assert list(page.request.get(f"{pod.url}/api/settings/", headers=ajax).json()[name]) == order
+
+
+def test_a_large_catalog_logs_in_with_no_option_and_its_session_ends_at_the_logout(
+    horizon, page, keystone, cleanup
+):
+    urls = {f"type-{n}": f"http://127.0.0.1:1/{secrets.token_hex(16)}" for n in range(45)}
+    cleanup.enter_context(stack.in_catalog(keystone, urls))
+    pod, another = horizon(), horizon({"image": {"repository": "horizon", "tag": "2026.2"}})
+    log_in(page, pod.url)
+    assert is_logged_in(page, pod.url) and is_logged_in(page, another.url)
+    copied = page.context.cookies()
+    assert any(cookie["value"].startswith("cached-") for cookie in copied)
+    with page.expect_navigation():
+        page.locator("form[action*=logout]").first.evaluate("it => it.submit()")
+    page.context.add_cookies(copied)
+    assert not is_logged_in(page, pod.url)
+
+
+def test_a_balancer_without_hostnames_answers_at_any_address(horizon):
+    balancer = {"service": {"type": "LoadBalancer"}}
+    assert horizon(balancer).request("/auth/login/", "192.0.2.7:8080").status == 200
+    named = horizon(balancer | {"hostnames": ["cloud.example.com"]})
+    assert named.request("/auth/login/", "192.0.2.7:8080").status == 400
+
+
+def test_a_secret_s_accent_works_in_an_image_without_a_locale(horizon, page):
+    setting = {"name": "SITE_BRANDING", "secretKeyRef": {"name": "key", "key": "name"}}
+    objects = {"key": {"secret-key": "cl\u00e9", "name": "Caf\u00e9"}}
+    pod = horizon({"extraConfigFrom": [setting]}, objects, {"LANG": "", "LC_ALL": "C"})
+    log_in(page, pod.url)
+    assert is_logged_in(page, pod.url) and page.title().endswith("Caf\u00e9")
+
+
+@pytest.mark.parametrize("ending", ["", "/v3/"])
+def test_single_sign_on_completes_keystone_s_url(horizon, ending):
+    pod = horizon({"websso": SSO | {"keystoneURL": f"https://keystone.example.com{ending}"}})
+    token = "t" * 32
+    headers = {"Content-Type": "application/x-www-form-urlencoded", "Cookie": f"csrftoken={token}"}
+    form = f"csrfmiddlewaretoken={token}&auth_type=openid&region=default"
+    target = pod.request("/auth/login/", body=form, **headers).headers["Location"]
+    assert target.startswith("https://keystone.example.com/v3/auth/OS-FEDERATION/websso/openid?")
+
+
+def test_regions_that_share_a_keystone_each_get_their_own_endpoints(
+    horizon, page, keystone, cleanup
+):
+    names = ["North", "South"]
+    for name in names:
+        cleanup.enter_context(
+            stack.in_catalog(keystone, {"dns": f"http://127.0.0.1:1/{name}"}, name)
+        )
+    pod = horizon({"regions": [{"name": name, "keystoneEndpoint": keystone} for name in names]})
+    for name in ("South", "North"):
+        page.context.clear_cookies(name="sessionid")
+        log_in(page, pod.url, region=name)
+        page.goto(f"{pod.url}/project/api_access/")
+        assert [one for one in names if f"127.0.0.1:1/{one}" in page.content()] == [name]
+
+
+def test_memcached_gets_a_client_certificate(horizon, folder, certificate, cleanup):
+    options = f"ssl_chain_cert={folder}/tls.crt,ssl_key={folder}/tls.key"
+    options += f",ssl_ca_cert={folder}/tls.crt,ssl_verify_mode=2"
+    server = cleanup.enter_context(
+        stack.memcached(folder, "127.0.0.1", free_port(), "-Z", "-o", options)
+    )
+    trusting = {"caBundleRef": {"name": "tls", "key": "tls.crt"}}
+    for given, works in (({"clientCertificate": {"secretName": "tls"}}, True), ({}, False)):
+        spec = {"cache": {"servers": [server], "tls": trusting | given}}
+        pod = horizon(spec | {"session": {"storage": "cache"}} | CHECK, {"tls": certificate})
+        assert (check(pod)[0] == "LoggedIn") == works
