@@ -225,17 +225,15 @@ fn the_endpoint_and_secure_cookies_follow_the_public_way_in() {
 }
 
 #[test]
-fn a_request_has_one_time_limit() {
+fn the_server_waits_300_seconds_for_an_answer_or_as_long_as_a_field_allows() {
     let gateway =
         |seconds| json!({"hostname": "g", "parentRef": {"name": "p"}, "timeoutSeconds": seconds});
     for (patch, expected) in [
         (json!({}), "300"),
         (json!({"gateway": gateway(30)}), "300"),
         (json!({"gateway": gateway(3600)}), "3600"),
-        (
-            json!({"gateway": gateway(3600), "uwsgi": {"requestTimeoutSeconds": 20}}),
-            "20",
-        ),
+        (json!({"uwsgi": {"requestTimeoutSeconds": 900}}), "900"),
+        (json!({"uwsgi": {"requestTimeoutSeconds": 20}}), "300"),
     ] {
         let command: Vec<String> =
             serde_json::from_value(container(patch)["command"].take()).unwrap();

@@ -123,6 +123,8 @@ fn time_limits(spec: &Validated) -> Vec<String> {
         .gateway
         .as_ref()
         .and_then(|gateway| gateway.timeout_seconds);
+    // Never shortened, as it also counts a request's wait behind one that is stuck.
+    let longest = gateway_timeout.max(request_timeout);
     let http_timeout = if spec.template_version >= 3 {
         // SIGTERM would otherwise kill the workers amid their requests.
         flags.extend(words([
@@ -131,9 +133,8 @@ fn time_limits(spec: &Validated) -> Vec<String> {
         ]));
         let grace = spec.deployment.grace_seconds().to_string();
         flags.extend(words(["--worker-reload-mercy", &grace]));
-        request_timeout.or(gateway_timeout.max(Some(DEFAULT_REQUEST_TIMEOUT)))
+        longest.max(Some(DEFAULT_REQUEST_TIMEOUT))
     } else {
-        let longest = gateway_timeout.max(request_timeout);
         longest.filter(|seconds| *seconds > DEFAULT_HTTP_TIMEOUT)
     };
     if let Some(seconds) = http_timeout {

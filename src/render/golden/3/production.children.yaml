@@ -100,7 +100,7 @@
           - --worker-reload-mercy
           - "30"
           - --http-timeout
-          - "1800"
+          - "3600"
           env:
           - name: HORIZON_SECRET_KEY
             valueFrom:
