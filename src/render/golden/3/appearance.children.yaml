@@ -5,7 +5,7 @@
   metadata:
     labels:
       cobaltcore.c5c3.io/config-base: dash-config
-    name: dash-config-599eb15a
+    name: dash-config-d91fa500
     namespace: openstack
     ownerReferences:
     - apiVersion: horizon.openstack.c5c3.io/v1alpha1
@@ -213,7 +213,7 @@
           whenUnsatisfiable: ScheduleAnyway
         volumes:
         - configMap:
-            name: dash-config-599eb15a
+            name: dash-config-d91fa500
           name: config
         - emptyDir:
             sizeLimit: 10Gi
@@ -270,7 +270,7 @@
               path: local/local_settings.py
             - key: horizon_pod.spec.json
               path: horizon_pod/spec.json
-            name: dash-config-599eb15a
+            name: dash-config-d91fa500
           name: python
         - configMap:
             items:

@@ -8,7 +8,7 @@
       openstack.c5c3.io/owner-kind: Horizon
       openstack.c5c3.io/owner-name: dash
       openstack.c5c3.io/owner-namespace: openstack
-    name: dash-config-dc3b5ed3
+    name: dash-config-718734f6
     namespace: openstack
 - apiVersion: apps/v1
   kind: Deployment
@@ -176,7 +176,7 @@
           operator: Exists
         volumes:
         - configMap:
-            name: dash-config-dc3b5ed3
+            name: dash-config-718734f6
           name: config
         - emptyDir:
             sizeLimit: 10Gi
@@ -233,7 +233,7 @@
               path: local/local_settings.py
             - key: horizon_pod.spec.json
               path: horizon_pod/spec.json
-            name: dash-config-dc3b5ed3
+            name: dash-config-718734f6
           name: python
 - apiVersion: v1
   kind: Service

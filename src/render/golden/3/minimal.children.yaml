@@ -5,7 +5,7 @@
   metadata:
     labels:
       cobaltcore.c5c3.io/config-base: dash-config
-    name: dash-config-1c6a836b
+    name: dash-config-30332102
     namespace: openstack
     ownerReferences:
     - apiVersion: horizon.openstack.c5c3.io/v1alpha1
@@ -188,7 +188,7 @@
           whenUnsatisfiable: ScheduleAnyway
         volumes:
         - configMap:
-            name: dash-config-1c6a836b
+            name: dash-config-30332102
           name: config
         - emptyDir:
             sizeLimit: 10Gi
@@ -245,7 +245,7 @@
               path: local/local_settings.py
             - key: horizon_pod.spec.json
               path: horizon_pod/spec.json
-            name: dash-config-1c6a836b
+            name: dash-config-30332102
           name: python
 - apiVersion: v1
   kind: Service

@@ -5,7 +5,7 @@
   metadata:
     labels:
       cobaltcore.c5c3.io/config-base: dash-config
-    name: dash-config-5538d69e
+    name: dash-config-4fcf8fa0
     namespace: openstack
     ownerReferences:
     - apiVersion: horizon.openstack.c5c3.io/v1alpha1
@@ -236,7 +236,7 @@
           whenUnsatisfiable: ScheduleAnyway
         volumes:
         - configMap:
-            name: dash-config-5538d69e
+            name: dash-config-4fcf8fa0
           name: config
         - emptyDir:
             sizeLimit: 10Gi
@@ -293,7 +293,7 @@
               path: local/local_settings.py
             - key: horizon_pod.spec.json
               path: horizon_pod/spec.json
-            name: dash-config-5538d69e
+            name: dash-config-4fcf8fa0
           name: python
         - configMap:
             items:

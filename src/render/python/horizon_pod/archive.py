@@ -27,8 +27,8 @@ def read(archive: Path) -> Files:
         check_size(len(content))
         with tarfile.open(fileobj=io.BytesIO(content), mode="r:", encoding="utf-8") as entries:
             return plain_files(entries)
-    except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
-        raise ArchiveError(f"is no .tar.gz file, or is cut short ({error})") from None
+    except (OSError, EOFError, zlib.error, tarfile.TarError):
+        raise ArchiveError("is no .tar.gz file, or is cut short") from None
 
 
 def plain_files(entries: tarfile.TarFile) -> Files:

@@ -96,7 +96,7 @@ def compress(name: str) -> None:
         call_command("compress", force=True, verbosity=0)
     except CommandError as error:
         # A status has room for the cause only without the pod's own paths.
-        cause = re.sub(rf"\S*{re.escape(str(ROOT))}/", "", str(error).partition(": ")[2])
+        cause = re.sub(rf"\S*{ROOT.parent.name}/{ROOT.name}/", "", str(error).partition(": ")[2])
         message = f"the assets of theme {name} can't be built: {cause}"
         raise StartError(themes.reason_for(name), message) from error
 
