@@ -57,9 +57,13 @@ fn lacking() -> Vec<String> {
         lacking.push("cgroups with the cpu, memory and pids controllers, v1 or v2".into());
     }
     let mut programs = PROGRAMS.to_vec();
-    // Where there is apt-get, the demo installs these two by itself.
+    // Where there is apt-get, the demo installs these by itself.
     if !is_on_path("apt-get") {
-        programs.extend([("memcached", "memcached"), ("chromium", "chromium")]);
+        programs.extend([
+            ("memcached", "memcached"),
+            ("chromium", "chromium"),
+            ("msgfmt", "gettext"),
+        ]);
     }
     for (program, package) in programs {
         if !is_on_path(program) {

@@ -80,6 +80,8 @@ done </proc/self/cgroup
 GROUP_FOLDERS=${groups[*]} unshare --net --mount --uts --ipc --pid --fork --kill-child --mount-proc \
   "$0" --join "$@" &
 machine=$!
+# For whoever wants to enter its network.
+echo "$machine" >"$PID_FILE"
 cat <&0 >/dev/null &
 watcher=$!
 

@@ -33,6 +33,7 @@ fn package_of(program: &str) -> Option<&'static str> {
         "openssl" => "openssl=3.5.4",
         "nginx" => "nginx=1.30.0",
         "ssh" | "sshd" | "ssh-keygen" => "openssh=10.2p1",
+        "traefik" => "traefik=3.7.1",
         "prometheus" => "prometheus=2.34.0",
         _ => return None,
     })

@@ -6,12 +6,16 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(100);
 
 /// Polls until `check` gives a value. Its last error is shown if it never does.
-pub async fn until<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
+pub async fn until<T>(check: impl AsyncFnMut() -> Result<T, String>) -> T {
+    within(PATIENCE, check).await
+}
+
+pub async fn within<T>(patience: Duration, mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
     let started = Instant::now();
     loop {
         match check().await {
             Ok(value) => return value,
-            Err(last) => assert!(started.elapsed() < PATIENCE, "gave up waiting: {last}"),
+            Err(last) => assert!(started.elapsed() < patience, "gave up waiting: {last}"),
         }
         tokio::time::sleep(
             (started.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(250)),

@@ -45,7 +45,7 @@ async fn main() -> Result<()> {
 async fn demo(args: &Args) -> Result<()> {
     match &args.inside {
         Some(shared) => return e2e::node::inside(shared, args.check, args.once).await,
-        None if args.pods => return e2e::node::outside().await,
+        None if args.pods => return e2e::node::outside(args.check).await,
         None => {}
     }
     println!(

@@ -8,8 +8,9 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::{
     login,
-    machine::{ADDRESS, Machine, ctr, python},
+    machine::{ADDRESS, Machine, python},
     relay::relay,
+    rollouts,
 };
 use crate::{
     api::{Api, condition, name_of},
@@ -90,12 +91,17 @@ async fn reads_the_crash(machine: &Machine) {
     ] {
         wait::that(line, async || machine.cli(line).stdout.contains(part)).await;
     }
-    let tails = machine.cli("logs dash -n openstack --tail 2").ok();
-    let pods: BTreeSet<_> = tails
-        .lines()
-        .filter_map(|line| line.split(' ').next())
-        .collect();
-    assert!(pods.len() == 2 && tails.lines().count() <= 4, "{tails}");
+    // The crashing pod has no log while it is being restarted.
+    wait::until(async || {
+        let tails = machine.cli("logs dash -n openstack --tail 2").ok();
+        assert!(tails.lines().count() <= 4, "{tails}");
+        let pods: BTreeSet<_> = tails
+            .lines()
+            .filter_map(|line| line.split(' ').next())
+            .collect();
+        (pods.len() == 2).then_some(()).ok_or(tails.clone())
+    })
+    .await;
     println!("ok: describe, logs and the support bundle show the crash");
 }
 
@@ -103,12 +109,15 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
     api.reaches("dash", "KeystoneReachable", "KeystoneAnswers", "")
         .await;
     log_in(install, service).await?;
+    rollouts::are_invisible(machine, api, install).await?;
+    let plain = horizon("", "edge", super::spec())["spec"].take();
+    rolls(api, "dropping the plugins", login::replace_spec(api, plain)).await;
+    rollouts::print_start_times(api, "dash", "that uses the image's assets").await;
     let careless = login::Careless::start(api).await;
     login::faults(machine, api).await;
     login::canary(machine, api).await;
     careless.mend(api).await;
     let follower = follow_logs(machine)?;
-    ctr("images tag bed.test/horizon:2026.1 bed.test/horizon:2026.2")?;
     rolls(
         api,
         "an image change",
@@ -141,6 +150,15 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
             json!({"deployment": {"nodeSelector": {"no": "node"}}}),
         ),
         (
+            "ImageUnfit",
+            json!({"image": {"repository": "bed.test/pause", "tag": "1"}}),
+        ),
+        ("PluginNotLoaded", json!({"plugins": [{"name": "trove"}]})),
+        (
+            "ThemeInvalid",
+            json!({"themes": [{"name": "acme", "from": {"name": "policy", "key": "identity"}}]}),
+        ),
+        (
             "PodCrashing",
             json!({"extraConfig": {"INSTALLED_APPS": ["no_such_app"]}}),
         ),
@@ -150,9 +168,10 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
         ),
     ] {
         login::replace_spec(api, crate::merged(good.clone(), breakage)).await;
-        api.reaches("dash", "DeploymentReady", reason, "").await;
+        let failed = api.reaches("dash", "DeploymentReady", reason, "").await;
         assert_eq!(serving_pods(api).await, healthy);
-        println!("ok: the hub says {reason}, and the old pod serves on");
+        let message = text(&condition(&failed, "DeploymentReady")["message"]);
+        println!("ok: the old pod serves on, and the hub says {reason}: {message}");
         if reason == "PodCrashing" {
             reads_the_crash(machine).await;
         }

@@ -116,6 +116,29 @@ pub async fn canary(machine: &Machine, api: &Api) {
         untouched["spec"]
     );
     println!("ok: a page that throws stops at the canary, and is rolled back");
+
+    api.put(
+        "ConfigMap",
+        "site",
+        json!({"data": {"site.py": "import ldap"}}),
+    )
+    .await;
+    let snippet = json!({"policyFiles": null, "settingsSnippets": [{"from": {"name": "site", "key": "site.py"}}]});
+    api.merge(
+        "HorizonFleet",
+        "fleet",
+        json!({"spec": {"template": {"spec": snippet}}}),
+    )
+    .await;
+    assert_eq!(finishes().code, 1);
+    let cause = "fleet-edge: SnippetFailed";
+    api.wait_for_condition("HorizonFleet", "fleet", "Stalled", "RolledBack", cause)
+        .await;
+    assert_eq!(
+        api.existing("Deployment", "fleet-main").await["spec"],
+        untouched["spec"]
+    );
+    println!("ok: so does a bad snippet");
     println!(
         "\n{}",
         machine.cli("describe fleet fleet -n openstack").ok()

@@ -19,6 +19,8 @@ const SOCKET: &str = "/run/containerd/containerd.sock";
 
 pub struct Machine {
     pub plane: Arc<ControlPlane>,
+    /// A theme's archive, as a site would have it.
+    pub theme: Vec<u8>,
     _backends: (Process, Sandbox),
 }
 
@@ -28,7 +30,7 @@ pub fn python(install: &Path) -> Command {
     python
 }
 
-pub fn ctr(arguments: &str) -> Result<String> {
+fn ctr(arguments: &str) -> Result<String> {
     output_of(
         Command::new("ctr")
             .args(["--address", SOCKET, "--namespace", "k8s.io"])
@@ -56,7 +58,7 @@ impl Machine {
             .ok()
     }
 
-    pub async fn start(shared: &Path, install: &Path) -> Result<Self> {
+    pub async fn start(shared: &Path, install: &Path, releases: &[&str]) -> Result<Self> {
         let sandbox = Sandbox::new("backends")?;
         let backends = sandbox.spawn(
             "backends",
@@ -77,11 +79,14 @@ impl Machine {
         configure(&plane.sandbox);
         plane.run_beside("containerd", "--config containerd.toml")?;
         wait::until(async || ctr("version").map_err(|error| error.to_string())).await;
-        for (name, archive) in [
+        let mut images = vec![
             ("pause", install.join("pause.tar")),
-            ("horizon", install.join("horizon.tar")),
             ("horizon-operator", shared.join("operator.tar")),
-        ] {
+        ];
+        for release in releases {
+            images.push(("horizon", install.join(format!("horizon-{release}.tar"))));
+        }
+        for (name, archive) in images {
             ctr(&format!(
                 "images import --base-name bed.test/{name} {}",
                 archive.display()
@@ -117,6 +122,7 @@ impl Machine {
         .await;
         Ok(Self {
             plane,
+            theme: std::fs::read(sandbox.folder.join("theme.tar.gz"))?,
             _backends: (backends, sandbox),
         })
     }

@@ -6,6 +6,7 @@ mod checks;
 mod login;
 mod machine;
 mod relay;
+mod rollouts;
 
 use std::{
     os::unix::process::CommandExt,
@@ -15,6 +16,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 
@@ -25,6 +27,7 @@ use self::{
 use crate::{
     api::{Api, condition},
     chart::{RELEASE, helm},
+    merged,
     process::{Sandbox, output_of, read},
     repository, text, tools, wait,
     world::{KEY, horizon},
@@ -33,19 +36,35 @@ use crate::{
 /// As long as the pod's startup probe allows.
 const STARTUP_DEADLINE: Duration = Duration::from_mins(5);
 
+/// Only the checks need a second image.
+fn releases(check: bool) -> &'static [&'static str] {
+    if check {
+        &["2026.1", "2026.2"]
+    } else {
+        &["2026.1"]
+    }
+}
+
 /// Fetches and builds all that needs the network, and then runs this program again inside.
-pub async fn outside() -> Result<()> {
+pub async fn outside(check: bool) -> Result<()> {
     println!(
         "Building the operator's image, and one of a real Horizon (minutes, the first time) ..."
     );
     let (shared, operator) = (Sandbox::new("node")?, tools::operator_in(true)?);
-    for program in ["etcd", "kubelet", "helm"] {
+    for program in ["etcd", "kubelet", "kubectl", "helm"] {
         tools::find(program)?;
+    }
+    if check {
+        tools::pinned("traefik")?;
     }
     let install = output_of(&mut Command::new(repository("e2e/horizon/setup.sh")))?
         .trim()
         .to_owned();
-    output_of(Command::new(repository("e2e/node/images.sh")).arg(&install))?;
+    output_of(
+        Command::new(repository("e2e/node/images.sh"))
+            .arg(&install)
+            .args(releases(check)),
+    )?;
     print!(
         "{}",
         output_of(
@@ -79,6 +98,7 @@ pub async fn outside() -> Result<()> {
     enter
         .env("HORIZON_OPERATOR", operator)
         .env("TMPDIR", &shared.folder)
+        .env("PID_FILE", shared.folder.join("pid"))
         .stdin(Stdio::piped())
         .process_group(0);
     let mut machine = tokio::process::Command::from(enter).spawn()?;
@@ -93,7 +113,7 @@ pub async fn outside() -> Result<()> {
 pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     let install = PathBuf::from(read(&shared.join("install")));
     println!("Starting Keystone, Memcached and a one-node cluster ...");
-    let machine = Machine::start(shared, &install).await?;
+    let machine = Machine::start(shared, &install, releases(check)).await?;
     let (plane, api) = (&machine.plane, machine.plane.api("openstack"));
     let values = "image.repository=bed.test/horizon-operator,image.pullPolicy=Never";
     helm(
@@ -112,7 +132,9 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     .await;
     api.put_secret("key", "secret-key", KEY).await;
     login::put_credentials(&api, "probe", login::PASSWORD).await;
-    let dashboard = horizon("dash", "edge", spec());
+    let archive = json!({"binaryData": {"theme.tar.gz": BASE64_STANDARD.encode(&machine.theme)}});
+    api.put("ConfigMap", "acme-theme", archive).await;
+    let dashboard = horizon("dash", "edge", merged(merged(spec(), plugins()), theme()));
     wait::until(async || api.try_apply_as("demo", &dashboard).await.ok()).await;
     comes_up(&machine, &api, &install).await?;
 
@@ -130,16 +152,41 @@ pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     if once {
         return Ok(());
     }
-    println!(
-        "Open {} and log in as admin, password secret. Ctrl-C removes everything.",
-        read(&shared.join("url"))
-    );
+    print_ways_in(&machine, shared)?;
     let socket = UnixListener::bind(shared.join("dashboard.sock"))?;
     Ok(relay(
         async || socket.accept().await,
         || TcpStream::connect(service.clone()),
     )
     .await?)
+}
+
+/// The cluster has a network of its own, which a command must enter.
+fn print_ways_in(machine: &Machine, shared: &Path) -> Result<()> {
+    let enter = format!(
+        "nsenter --net=/proc/{}/ns/net",
+        read(&shared.join("pid")).trim()
+    );
+    let kubeconfig = machine.plane.admin_kubeconfig();
+    println!(
+        "Open {url} and log in as admin, password secret.
+Keystone is real. Heat, Octavia, Designate and Manila are stand-ins that list one thing each.
+
+To look around, in another terminal, as root:
+  export KUBECONFIG={kubeconfig}
+  alias kubectl='{enter} {kubectl}'
+  alias horizon-operator='{enter} {operator}'
+  horizon-operator logs dash -n openstack
+  kubectl -n openstack edit horizon dash      # try another colour, or a plugin that the image lacks
+  horizon-operator status -A --watch
+
+Ctrl-C removes everything.",
+        url = read(&shared.join("url")),
+        kubeconfig = kubeconfig.display(),
+        kubectl = tools::find("kubectl")?.display(),
+        operator = tools::operator().display(),
+    );
+    Ok(())
 }
 
 /// Fails with what an administrator would read, unless the dashboard comes up and lets a user in.
@@ -151,8 +198,8 @@ async fn comes_up(machine: &Machine, api: &Api, install: &Path) -> Result<()> {
         if is_true("Ready") && is_true("LoginWorks") {
             return Ok(());
         }
-        let has_crashed =
-            ["PodCrashing", "OutOfMemory"].contains(&text(&horizon["status"]["reason"]));
+        let has_crashed = ["PodCrashing", "OutOfMemory", "ImageUnfit"]
+            .contains(&text(&horizon["status"]["reason"]));
         if has_crashed || started.elapsed() > STARTUP_DEADLINE {
             break;
         }
@@ -185,5 +232,20 @@ fn spec() -> serde_json::Value {
         "keystoneCheck": true,
         "loginCheck": {"credentialsSecretRef": {"name": "probe"}, "pages": ["/project/api_access/"]},
         "deployment": {"replicas": 1},
+    })
+}
+
+fn plugins() -> serde_json::Value {
+    json!({
+        "plugins": [{"name": "heat"}, {"name": "octavia"}, {"name": "designate"}, {"name": "manila"}],
+        // Horizon's own first page needs Nova.
+        "horizonConfig": {"user_home": "/project/stacks/"},
+    })
+}
+
+fn theme() -> serde_json::Value {
+    json!({
+        "themes": [{"name": "acme", "from": {"name": "acme-theme", "key": "theme.tar.gz"}}],
+        "branding": {"theme": "acme", "colors": {"primary": "#d6006e"}},
     })
 }
