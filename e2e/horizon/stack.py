@@ -170,6 +170,12 @@ def log_in(page: Page, url: str, user: str = "admin", **choices: str) -> None:
         page.click("#loginBtn")
 
 
+def drop_session(page: Page) -> None:
+    # The answer to a request that the page still has under way would set the cookie again.
+    page.goto("about:blank")
+    page.context.clear_cookies(name="sessionid")
+
+
 def is_logged_in(page: Page, url: str) -> bool:
     page.goto(f"{url}/identity/")
     return page.title().startswith("Projects")

@@ -6,7 +6,7 @@ import acme
 import pytest
 import stack
 import stand_ins
-from stack import is_logged_in, log_in
+from stack import drop_session, is_logged_in, log_in
 
 OBJECTS = {"acme": {"tar": acme.archive()}}
 
@@ -57,7 +57,7 @@ def test_a_plugin_s_policies_and_settings_apply_and_the_spec_s_win(
     reader = f"reader-{pod.port}"
     stack.add_user(keystone, reader, role="heat_stack_user")
     for user, may_launch in (("admin", True), (reader, False)):
-        page.context.clear_cookies()
+        drop_session(page)
         log_in(page, pod.url, user)
         page.goto(f"{pod.url}/project/stacks/")
         assert page.locator("#stacks__action_launch").count() == may_launch

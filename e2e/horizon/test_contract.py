@@ -3,7 +3,7 @@
 import json
 from urllib.parse import urlsplit
 
-from stack import free_port, is_logged_in, log_in, wait_for
+from stack import drop_session, free_port, is_logged_in, log_in, wait_for
 
 GATEWAY = {"hostname": "dash.localhost", "parentRef": {"name": "public"}}
 
@@ -33,7 +33,7 @@ def test_the_login_works_with_one_or_every_cache_server_down(horizon, page, memc
     dead = f"127.0.0.1:{free_port()}"
     for servers in ([memcached, dead], [dead]):
         pod = horizon({"cache": {"servers": servers}})
-        page.context.clear_cookies()
+        drop_session(page)
         log_in(page, pod.url)
         assert is_logged_in(page, pod.url)
 

@@ -7,7 +7,7 @@ import time
 from urllib.parse import urlsplit
 
 import pytest
-from stack import free_port, is_logged_in, log_in
+from stack import drop_session, free_port, is_logged_in, log_in
 
 CHECK = "/horizon-operator/keystone"
 
@@ -79,7 +79,7 @@ def test_policies_panels_branding_files_and_horizon_config(horizon, page):
 
     log_in(page, plain.url)
     assert len(panels()) == 3
-    page.context.clear_cookies()
+    drop_session(page)
     page.goto(f"{pod.url}/auth/login/")
     assert pod.request(page.locator("img.splash-logo").get_attribute("src")).read() == b"<svg/>"
     log_in(page, pod.url)
@@ -109,7 +109,7 @@ def test_a_panel_that_the_image_has_turned_off_comes_on(horizon, page):
         pod = horizon(
             spec | {"panels": enabled}, {"files": {"hook": hook, "plugin": plugin}}, site="etc/site"
         )
-        page.context.clear_cookies()
+        drop_session(page)
         log_in(page, pod.url)
         assert page.locator("a[href='/identity/groups/']").count() == links
     unknown = horizon({"panels": [{"dashboard": "a", "panel": "b", "enabled": True}]}, wait=False)
@@ -196,7 +196,7 @@ def test_pods_of_successive_key_rings_accept_each_other_s_cookies(horizon, page)
     old_cookies = page.context.cookies()
     for url in (staged, before, staged, promoted, staged, promoted, after, promoted, after):
         assert is_logged_in(page, url)
-    page.context.clear_cookies()
+    drop_session(page)
     page.context.add_cookies(old_cookies)
     assert not is_logged_in(page, after)
 

@@ -9,7 +9,7 @@ import acme
 import layouts
 import stack
 import stand_ins
-from stack import free_port, log_in
+from stack import drop_session, free_port, log_in
 
 
 def session_of(page):
@@ -86,7 +86,7 @@ def test_a_stopping_pod_finishes_its_requests_and_those_that_wait(horizon, page,
     spec = {"plugins": [{"name": "heat"}], "deployment": {"preStopSleepSeconds": 0}}
     for stop, count in ((lambda pod: pod.process.terminate(), 2), (lambda pod: pod.stop(), 4)):
         pod = horizon(spec)
-        page.context.clear_cookies()
+        drop_session(page)
         log_in(page, pod.url)
         with ThreadPoolExecutor(count) as users:
             session = session_of(page)

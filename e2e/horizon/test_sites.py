@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import stack
-from stack import free_port, is_logged_in, log_in
+from stack import drop_session, free_port, is_logged_in, log_in
 from test_login_check import CHECK, check
 
 SSO = {"enabled": True, "choices": [{"id": "openid", "label": "OpenID"}]}
@@ -169,7 +169,7 @@ def test_regions_that_share_a_keystone_each_get_their_own_endpoints(
         )
     pod = horizon({"regions": [{"name": name, "keystoneEndpoint": keystone} for name in names]})
     for name in ("South", "North"):
-        page.context.clear_cookies(name="sessionid")
+        drop_session(page)
         log_in(page, pod.url, region=name)
         page.goto(f"{pod.url}/project/api_access/")
         assert [one for one in names if f"127.0.0.1:1/{one}" in page.content()] == [name]
