@@ -174,7 +174,7 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
     world.hub.delete("Horizon", "abandoned").await;
     world.hub.wait_until_gone("Horizon", "abandoned").await;
 
-    let stored = everything(&world).await;
+    let mut stored = everything(&world).await;
     if std::env::var_os("PIN_STORED").is_some() {
         std::fs::write(
             repository(GOLDEN),
@@ -189,6 +189,12 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
         .map(|name| annotations[format!("horizon.c5c3.io/fleet-{name}")].take());
     let member = world.hub.existing("Horizon", "dash-a").await;
     assert_eq!(record_of(&member)["target"]["spec"], hash);
+    // The member gets the newest template, as naming one would change the fleet's revision. So its
+    // settings have another name. `just test-upgrade` shows that a running member keeps its own.
+    for objects in [&mut stored, &mut golden] {
+        let children = objects["children"].as_object_mut().unwrap();
+        children.retain(|name, _| !name.starts_with("target ConfigMap dash-a-config-"));
+    }
     let names = |objects: &Value| {
         objects
             .as_object()
@@ -199,7 +205,7 @@ async fn all_that_format_version_1_stores_is_still_stored_alike() {
     };
     assert_eq!(names(&stored["children"]), names(&golden["children"]));
     for (name, child) in golden["children"].as_object().unwrap() {
-        // The member gets the newest template, as naming one would change the fleet's revision.
+        // These follow the member's template too.
         if [
             "target Deployment dash-a",
             "target PodDisruptionBudget dash-a",
