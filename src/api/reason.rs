@@ -190,6 +190,8 @@ pub enum Reason {
     EmptyWave,
     WaveApproved,
     WaveSkipped,
+    RolloutAborted,
+    WindowsIgnored,
     WaitingTooLong,
 }
 

@@ -12,11 +12,13 @@ use super::{
     stored::progress::Attempt,
     targets::Rendered,
 };
-use crate::api::{FailingMember, Health, MemberMetadata};
+use crate::api::{FailingMember, Health, MemberMetadata, Reason};
 
 pub struct Survey {
     /// The name of the revision that the fleet's spec and the hub's objects make.
     pub revision: String,
+    /// The revision has finished once before.
+    pub is_return: bool,
     /// In order, with the last wave.
     pub waves: Vec<WaveSurvey>,
     /// In the order of their waves, and then of their clusters' names.
@@ -95,6 +97,12 @@ pub enum MemberState {
 }
 
 impl MemberSurvey {
+    /// Pods that are only starting are no trouble.
+    pub fn is_in_trouble_on_its_target(&self) -> bool {
+        let is_starting = self.reason.as_deref() == Some(Reason::WaitingForDeployment.as_str());
+        self.is_at_target && self.health == Some("Unhealthy") && !is_starting
+    }
+
     /// Whether it takes its change once its wave's turn has come.
     pub fn is_waiting(&self) -> bool {
         !self.is_at_target && matches!(self.state, MemberState::Pending | MemberState::Unknown)
@@ -108,6 +116,7 @@ impl Survey {
         let leaving = plan.membership.deselected.iter();
         Self {
             revision: observed.revision.name.clone(),
+            is_return: plan.progress.attempt.is_return,
             waves: (0..=observed.spec.last_wave())
                 .map(|index| wave(observed, plan, index))
                 .collect(),
@@ -152,10 +161,7 @@ fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
         WaveProgress::Pending
     };
     let has_changes = members().any(|member| gates::change_of(member).is_some());
-    let closed = observed
-        .spec
-        .window(index)
-        .filter(|window| has_changes && !window.is_open(observed.wall_clock));
+    let closed = gates::closed_window(observed, attempt, index).filter(|_| has_changes);
     WaveSurvey {
         state,
         members: members().count(),
@@ -164,8 +170,7 @@ fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
             .pending_approvals
             .iter()
             .any(|pending| pending.wave == name),
-        window_opens: closed
-            .and_then(|window| timestamp(window.opening_after(observed.wall_clock)?)),
+        window_opens: closed.and_then(|window| timestamp(window.opens()?)),
         name,
     }
 }

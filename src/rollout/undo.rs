@@ -47,6 +47,14 @@ pub fn last_finished(history: &[Arc<StoredRevision>], current: &Revision) -> Opt
         .max()
 }
 
+/// The number of `current`, if it has finished before and is rolling out again now.
+pub fn under_way(history: &[Arc<StoredRevision>], current: &Revision) -> Option<i64> {
+    let newest = history.iter().max_by_key(|stored| stored.number)?;
+    let attempt = &newest.progress.as_ref()?.attempt;
+    let is_going_back = attempt.is_return && !attempt.finished && attempt.failure.is_none();
+    (is_going_back && is_same(&*newest.revision()?, current)).then_some(newest.number)
+}
+
 /// The path and the digest of each value that has to be written back.
 pub fn values_to_restore<'a>(
     wanted: &'a Revision,

@@ -1,4 +1,4 @@
-//! The webhook that puts a name under each approval and skip of a fleet's waves.
+//! The webhook that puts a name under each decision on a fleet's rollout.
 
 use serde_json::json;
 
@@ -42,7 +42,7 @@ fn signed(before: &Labels, given: &Labels, user: &str) -> Labels {
     let mut earlier = controls::signatures(before);
     let mut signatures = Labels::new();
     for (name, value) in given {
-        if controls::decided_wave(name).is_none() {
+        if !controls::is_decision(name) {
             continue;
         }
         if before.get(name) == Some(value) {

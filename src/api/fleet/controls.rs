@@ -1,6 +1,7 @@
 //! The annotations by which people steer a rollout. They are outside the spec, so that a GitOps
 //! sync leaves them alone.
 
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::meta::Labels;
@@ -13,14 +14,20 @@ pub const HOLD: &str = "horizon.c5c3.io/hold";
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// On a fleet: any new value ends a failure, and tries the revision again.
 pub const RETRY: &str = "horizon.c5c3.io/retry";
+/// On a fleet: fails a revision and rolls it back. The value is a `request` for its `revision_token`.
+pub const ABORT: &str = "horizon.c5c3.io/abort";
+/// On a fleet: a revision waits for no window. The value is a `request` for its name.
+pub const IGNORE_WINDOWS: &str = "horizon.c5c3.io/ignore-windows";
 /// On a fleet: who set each decision's annotation, as JSON. Only the webhook writes it.
 pub const SIGNATURES: &str = "horizon.c5c3.io/signatures";
 
-/// What a person decides for one wave, in an annotation of the fleet.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, strum::Display)]
+/// What a person decides, in an annotation of the fleet. The first two are for one wave.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Verb {
     Approved,
     Skipped,
+    Aborted,
+    IgnoredWindows,
 }
 
 impl Verb {
@@ -28,9 +35,12 @@ impl Verb {
         match self {
             Self::Approved => "approve.horizon.c5c3.io/",
             Self::Skipped => "skip.horizon.c5c3.io/",
+            Self::Aborted => ABORT,
+            Self::IgnoredWindows => IGNORE_WINDOWS,
         }
     }
 
+    /// `wave` is empty for a decision on the whole revision.
     pub fn annotation(self, wave: &str) -> String {
         format!("{}{wave}", self.prefix())
     }
@@ -43,9 +53,22 @@ pub fn decided_wave(annotation: &str) -> Option<&str> {
         .find_map(|verb| annotation.strip_prefix(verb.prefix()))
 }
 
+pub fn is_decision(annotation: &str) -> bool {
+    decided_wave(annotation).is_some() || [ABORT, IGNORE_WINDOWS].contains(&annotation)
+}
+
 /// The number alone could come again after a restore, and the name alone after an undo.
-pub fn skip_token(number: i64, revision: &str) -> String {
+pub fn revision_token(number: i64, revision: &str) -> String {
     format!("{number}-{revision}")
+}
+
+/// A value that is acted on once. The time lets a person ask for the same again.
+pub fn request(subject: &str, time: Timestamp) -> String {
+    format!("{subject}/{time:.3}")
+}
+
+pub fn is_request_for(value: &str, subject: &str) -> bool {
+    value.split('/').next() == Some(subject)
 }
 
 /// By the name of the decision's annotation.

@@ -93,10 +93,7 @@ pub async fn skip(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     let survey = check(&fleet, args).await?;
     let status = fleet.status();
     let name = status.revision.clone().unwrap_or_default();
-    let has_finished = status
-        .last_good
-        .as_ref()
-        .is_some_and(|good| good.name == name);
+    let has_finished = super::steer::has_finished(status);
     if status.passed_waves.contains(wave) || has_finished && status.current_wave.is_none() {
         return output::print(format!(
             "Wave {wave} has passed revision {revision} already, so nothing is changed.\n"
@@ -110,7 +107,7 @@ pub async fn skip(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     fleet
         .annotate(
             &Verb::Skipped.annotation(wave),
-            controls::skip_token(*revision, &name).into(),
+            controls::revision_token(*revision, &name).into(),
         )
         .await?;
     fleet

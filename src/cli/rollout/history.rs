@@ -202,12 +202,13 @@ impl From<Decision> for Signed {
 impl Signed {
     fn summary(&self) -> String {
         let by = self.by.as_ref().map(|user| format!(" by {user}"));
-        format!(
-            "{} {}{}",
-            self.wave,
-            self.decision.to_string().to_lowercase(),
-            by.unwrap_or_default()
-        )
+        let what = match self.decision {
+            Verb::Approved => format!("{} approved", self.wave),
+            Verb::Skipped => format!("{} skipped", self.wave),
+            Verb::Aborted => "aborted".into(),
+            Verb::IgnoredWindows => "windows ignored".into(),
+        };
+        what + &by.unwrap_or_default()
     }
 }
 
@@ -288,8 +289,13 @@ fn details(entry: &Entry) -> String {
             .map(|cause| format!("Change cause: {cause}")),
     );
     for decision in &entry.decisions {
+        let subject = if decision.wave.is_empty() {
+            "Rollout:"
+        } else {
+            "Wave"
+        };
         lines.push(format!(
-            "Wave {} at {}",
+            "{subject} {} at {}",
             decision.summary(),
             shown(decision.time)
         ));

@@ -46,6 +46,8 @@ enum Command {
     History(Named<history::Args>),
     /// Make an earlier revision the fleet's again
     Undo(Named<undo::Args>),
+    /// Fail the revision that is rolling out, and return each member to what it ran before
+    Abort(Named<NoArgs>),
     /// Change no further member
     Pause(Named<NoArgs>),
     /// Go on after a pause
@@ -84,6 +86,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Status(it) => return status::run(open(&it.fleet).await?, &it.args).await,
         Command::History(it) => history::run(&open(&it.fleet).await?, &it.args).await?,
         Command::Undo(it) => undo::run(open(&it.fleet).await?, &it.args).await?,
+        Command::Abort(it) => steer::abort(open(&it.fleet).await?).await?,
         Command::Pause(it) => steer::pause(open(&it.fleet).await?).await?,
         Command::Resume(it) => steer::resume(open(&it.fleet).await?).await?,
         Command::Retry(it) => steer::retry(open(&it.fleet).await?).await?,

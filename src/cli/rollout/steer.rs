@@ -1,6 +1,6 @@
-//! `rollout pause`, `resume`, `retry` and `restart`.
+//! `rollout abort`, `pause`, `resume`, `retry` and `restart`.
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -9,10 +9,59 @@ use crate::{
     api::{
         FleetStatus, Reason,
         conditions::READY,
-        fleet::controls::{CHANGE_CAUSE, RESTARTED_AT, RETRY},
+        fleet::controls::{self, ABORT, CHANGE_CAUSE, RESTARTED_AT, RETRY},
     },
     cli::output,
 };
+
+pub async fn abort(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
+    // The status names the revision, and may be about to name a newer one.
+    fleet.await_operator(|_| true).await?;
+    let (key, status) = (fleet.key().clone(), fleet.status());
+    let (Some(number), Some(revision)) = (status.revision_number, &status.revision) else {
+        bail!("the operator has not acted on fleet {key} yet, so there is nothing to abort");
+    };
+    if status.failed_revision.is_some() {
+        return output::print(format!(
+            "Revision {number} of fleet {key} is rolled back already.\n"
+        ));
+    }
+    ensure!(
+        status.last_good.is_some(),
+        "no revision of fleet {key} has finished, so there is nothing to go back to. To stop it, run: {}",
+        fleet.command("pause")
+    );
+    let too_late = format!(
+        "revision {number} of fleet {key} has finished, so there is nothing to abort. To go back, run: {} --now",
+        fleet.command("undo")
+    );
+    ensure!(!is_over(status), too_late);
+
+    let request = controls::request(
+        &controls::revision_token(number, revision),
+        Timestamp::now(),
+    );
+    fleet.annotate(ABORT, request.into()).await?;
+    let has_acted = |status: &FleetStatus| status.failed_revision.is_some() || is_over(status);
+    fleet.await_operator(has_acted).await?;
+    ensure!(!is_over(fleet.status()), too_late);
+    fleet.note_if_paused();
+    output::print(format!(
+        "Aborted revision {number} of fleet {key}. Each member goes back to what it ran before, whatever its window.\n\
+         The fleet's spec still has the change; to take that back too, run: {}\n",
+        fleet.command("undo")
+    ))
+}
+
+pub fn has_finished(status: &FleetStatus) -> bool {
+    let last_good = status.last_good.as_ref();
+    last_good.is_some_and(|good| Some(&good.name) == status.revision.as_ref())
+}
+
+/// The revision has finished, and no member is taking it late.
+fn is_over(status: &FleetStatus) -> bool {
+    has_finished(status) && status.current_wave.is_none() && !has_failed(status)
+}
 
 pub async fn pause(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
     let key = fleet.key().clone();

@@ -5,17 +5,22 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
     fleet::Fleet,
     gitops,
-    history::{self, Changes, Entry},
+    history::{self, Changes},
+    steer,
 };
 use crate::{
     api::{
         Reference,
-        fleet::{controls::CHANGE_CAUSE, pins},
+        fleet::{
+            controls::{self, CHANGE_CAUSE, IGNORE_WINDOWS},
+            pins,
+        },
     },
     cli::{lookup, output},
     meta::{Kind, Object, kinds},
@@ -30,6 +35,9 @@ pub struct Args {
     /// Also write that revision's values back into the Secrets, even a key that has been revoked since
     #[arg(long)]
     restore_secrets: bool,
+    /// Wait for no wave's window. Approvals, holds and maxUnavailable still count
+    #[arg(long)]
+    now: bool,
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
@@ -44,8 +52,11 @@ struct Restoration {
 pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     let revisions = fleet.revisions().await?;
     let current = current(&fleet, &revisions).await?;
+    // Going back from an undo that waits for a window would bring the bad revision again.
+    let waiting_undo = undo::under_way(&revisions, &current).filter(|_| args.now);
     let number = args
         .to_revision
+        .or(waiting_undo)
         .or_else(|| undo::last_finished(&revisions, &current))
         .with_context(|| {
             format!(
@@ -61,6 +72,9 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
         )
     })?;
     if undo::is_same(earlier, &current) {
+        if args.now && !steer::has_finished(fleet.status()) {
+            return ignore_windows(&mut fleet, earlier, args.dry_run).await;
+        }
         return output::print(format!("Fleet {key} is at revision {number} already.\n"));
     }
     let keeping_secrets = undo::keeping_secrets(earlier, &current, &revisions);
@@ -97,12 +111,21 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     let verb = if args.dry_run {
         "would go"
     } else {
-        go_back(&mut fleet, entry, wanted, &restorations).await?;
+        let request = args
+            .now
+            .then(|| controls::request(&wanted.name, Timestamp::now()));
+        let annotations = json!({CHANGE_CAUSE: entry.cause, IGNORE_WINDOWS: request});
+        go_back(&mut fleet, &annotations, number, wanted, &restorations).await?;
         "goes"
     };
     let changes = Changes::between(Some(&current), wanted).lines();
+    let windows = if args.now {
+        ", and waits for no window"
+    } else {
+        ""
+    };
     output::print(format!(
-        "Fleet {key} {verb} back to revision {number}, wave by wave:\n{changes}"
+        "Fleet {key} {verb} back to revision {number}, wave by wave{windows}:\n{changes}"
     ))?;
     if !left.is_empty() {
         output::print(format!(
@@ -111,6 +134,25 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     }
     fleet.note_if_paused();
     Ok(())
+}
+
+async fn ignore_windows(
+    fleet: &mut Fleet<'_>,
+    revision: &Revision,
+    dry_run: bool,
+) -> anyhow::Result<()> {
+    let verb = if dry_run {
+        "would wait"
+    } else {
+        let request = controls::request(&revision.name, Timestamp::now());
+        fleet.annotate(IGNORE_WINDOWS, request.into()).await?;
+        "now waits"
+    };
+    fleet.note_if_paused();
+    output::print(format!(
+        "Fleet {} is on its way to that revision already, and {verb} for no window.\n",
+        fleet.key()
+    ))
 }
 
 async fn current(fleet: &Fleet<'_>, history: &[Arc<StoredRevision>]) -> anyhow::Result<Revision> {
@@ -172,12 +214,13 @@ fn set_value(patch: &mut Value, kind: Kind, key: &str, value: &[u8]) {
 
 async fn go_back(
     fleet: &mut Fleet<'_>,
-    entry: &Entry,
+    annotations: &Value,
+    number: i64,
     wanted: &Revision,
     restorations: &BTreeMap<Reference, Restoration>,
 ) -> anyhow::Result<()> {
     if restorations.is_empty() {
-        return restore_spec(fleet, entry, wanted).await;
+        return restore_spec(fleet, annotations, wanted).await;
     }
     // Between the writes lie mixtures of the two revisions, which no member must get.
     let paused = fleet.spec()?.rollout.paused;
@@ -186,8 +229,7 @@ async fn go_back(
         .merge(json!({"metadata": metadata, "spec": {"rollout": {"paused": true}}}))
         .await?;
     let way_out = format!(
-        "the fleet is left paused; undo to revision {} again, and then run `{}`",
-        entry.number,
+        "the fleet is left paused; undo to revision {number} again, and then run `{}`",
         fleet.command("resume")
     );
     let finish = async {
@@ -199,7 +241,7 @@ async fn go_back(
                 .await;
             written.with_context(|| format!("can't change {object}"))?;
         }
-        restore_spec(fleet, entry, wanted).await?;
+        restore_spec(fleet, annotations, wanted).await?;
         if is_running {
             fleet
                 .await_operator(|status| status.revision.as_ref() == Some(&wanted.name))
@@ -214,13 +256,13 @@ async fn go_back(
 
 async fn restore_spec(
     fleet: &mut Fleet<'_>,
-    entry: &Entry,
+    annotations: &Value,
     wanted: &Revision,
 ) -> anyhow::Result<()> {
     let mut object = fleet.object.json();
     json_patch::merge(
         &mut object,
-        &json!({"metadata": {"annotations": {CHANGE_CAUSE: entry.cause}}}),
+        &json!({"metadata": {"annotations": annotations}}),
     );
     // No merge, which would keep the newer fields and drop the nulls of an override.
     object["spec"]["template"]["spec"] = wanted.blueprint.template.spec.unpack();

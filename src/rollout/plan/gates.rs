@@ -55,7 +55,7 @@ pub fn note_decisions(
     forget_taken(members, attempt);
 
     let mut pending = Vec::new();
-    let skip_token = controls::skip_token(number, &observed.revision.name);
+    let skip_token = controls::revision_token(number, &observed.revision.name);
     for (index, wave) in observed.spec.rollout.waves.iter().enumerate() {
         let name = &wave.name;
         if says(Verb::Skipped, name, &skip_token)
@@ -125,7 +125,7 @@ fn forget_taken(members: &[Member], attempt: &mut Attempt) {
     });
 }
 
-fn record(observed: &Observed, verb: Verb, wave: &str, attempt: &mut Attempt) {
+pub fn record(observed: &Observed, verb: Verb, wave: &str, attempt: &mut Attempt) {
     let signer = controls::signatures(&observed.fleet.annotations).remove(&verb.annotation(wave));
     let decisions = &mut attempt.details.decisions;
     decisions.push(Decision {
@@ -159,7 +159,7 @@ pub fn open(
     if spec.needs_approval() && !is_approved {
         return Err(Gate::Approval);
     }
-    if let Some(gate) = closed_window(observed, wave) {
+    if let Some(gate) = closed_window(observed, attempt, wave) {
         return Err(gate);
     }
     // A window that opens during a pause is of no use to the wave.
@@ -170,7 +170,11 @@ pub fn open(
     Ok(())
 }
 
-fn closed_window(observed: &Observed, wave: usize) -> Option<Gate> {
+pub fn closed_window(observed: &Observed, attempt: &Attempt, wave: usize) -> Option<Gate> {
+    // A change that comes after the end keeps to the windows again.
+    if attempt.ignores_windows && !attempt.finished {
+        return None;
+    }
     let window = observed.spec.window(wave)?;
     (!window.is_open(observed.wall_clock)).then(|| Gate::Window {
         opens: window.opening_after(observed.wall_clock),
@@ -197,7 +201,7 @@ pub fn hold_back(
                 !is_approved(attempt, &wave.name, &next.to.target.hash)
             });
         }
-        if let Some(gate) = closed_window(observed, index) {
+        if let Some(gate) = closed_window(observed, attempt, index) {
             close(gate, &|_| true);
         }
     }

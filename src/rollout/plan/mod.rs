@@ -8,6 +8,7 @@ mod history;
 pub mod member;
 pub mod membership;
 pub mod pinning;
+mod requests;
 mod tolerance;
 pub mod waves;
 pub mod writes;
@@ -96,6 +97,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let removal = removal::decide(observed, &membership, &mut progress.removals, &mut timers);
 
     let members = &membership.members;
+    requests::note(observed, members, &mut progress);
     let pending_approvals = gates::note_decisions(observed, members, &mut progress);
     let (phase, mut moves) = if progress.attempt.failure.is_some() {
         after_failure(observed, members, &mut progress, targets)
@@ -252,12 +254,14 @@ fn after_failure<'m, 'a>(
         .attempt
         .failure
         .as_ref()
-        .filter(|_| observed.spec.rollout.rolls_back())
+        .filter(|failure| failure.needs_rollback(&observed.spec.rollout))
     else {
         return (Phase::Halted, Vec::new());
     };
     let mut moves = rollback::returns(observed, members, progress, failure, targets);
-    if moves.is_empty() && !failure.rolled_back {
+    // An abort may come before any member has taken the revision.
+    let is_spared = failure.aborted && progress.last_good.is_some();
+    if moves.is_empty() && !failure.rolled_back && !is_spared {
         return (Phase::Halted, moves);
     }
     moves.retain(|next| next.member.is_within_reach());
@@ -288,7 +292,7 @@ fn put_edits_back<'m, 'a>(
 ) {
     let failure = progress.attempt.failure.as_ref();
     let is_rolled_back =
-        failure.is_some_and(|it| it.rolled_back) && observed.spec.rollout.rolls_back();
+        failure.is_some_and(|it| it.rolled_back && it.needs_rollback(&observed.spec.rollout));
     let moving: BTreeSet<_> = moves.iter().map(|next| next.member.name.clone()).collect();
     for member in members {
         let Some(record) = member.record.as_ref().filter(|_| !member.is_intact()) else {

@@ -4,7 +4,10 @@ use super::waiting;
 use crate::{
     api::{
         FailingMember, FleetStatus, Reason,
-        fleet::{Wave, controls::RETRY},
+        fleet::{
+            Wave,
+            controls::{RETRY, Verb},
+        },
         validate::likely_mistakes,
     },
     meta::bounded,
@@ -90,7 +93,7 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
         );
     }
 
-    let cause = first(&status.failed_members);
+    let cause = cause_of_failure(plan, status);
     let ways_out =
         format!("fix the template, or give the annotation {RETRY} a new value to try again");
     match plan.phase {
@@ -109,11 +112,23 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
             format!("returning members to their last good specs. {cause}"),
         ),
         Phase::RolledBack => {
-            let message = format!(
-                "a member missed its deadline, so the change is rolled back; {ways_out}. {cause}"
-            );
+            let message = format!("the change is rolled back; {ways_out}. {cause}");
             State::new(StatusPhase::Stalled, Reason::RolledBack, message)
         }
+    }
+}
+
+/// A member's own failure says more than an abort that followed it.
+fn cause_of_failure(plan: &Plan, status: &FleetStatus) -> String {
+    let mut decisions = plan.progress.attempt.details.decisions.iter();
+    match decisions.rfind(|decision| decision.verb == Verb::Aborted) {
+        Some(abort) if status.failed_members.is_empty() => {
+            format!(
+                "It was aborted by {}",
+                abort.by.as_deref().unwrap_or("a person")
+            )
+        }
+        _ => first(&status.failed_members),
     }
 }
 

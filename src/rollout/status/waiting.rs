@@ -112,16 +112,15 @@ pub fn decision_events(observed: &Observed, plan: &Plan) -> Vec<Event> {
     };
     let event = |Decision { verb, wave, by, .. }: &Decision| {
         let (reason, done) = match verb {
-            Verb::Approved => (Reason::WaveApproved, "approved"),
-            Verb::Skipped => (Reason::WaveSkipped, "skipped"),
+            Verb::Approved => (Reason::WaveApproved, format!("approved wave {wave} for")),
+            Verb::Skipped => (Reason::WaveSkipped, format!("skipped wave {wave} for")),
+            Verb::Aborted => (Reason::RolloutAborted, "aborted".into()),
+            Verb::IgnoredWindows => (Reason::WindowsIgnored, "lifted the windows for".into()),
         };
         let who = by.as_deref().unwrap_or("somebody");
         Event::normal(
             reason,
-            format!(
-                "{who} has {done} wave {wave} for revision {}",
-                plan.progress.last_number
-            ),
+            format!("{who} has {done} revision {}", plan.progress.last_number),
         )
     };
     plan.progress

@@ -9,7 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{FailingMember, fleet::controls::Verb},
+    api::{
+        FailingMember,
+        fleet::{Rollout, controls::Verb},
+    },
     rollout::clock::Time,
 };
 
@@ -28,6 +31,9 @@ pub struct Progress {
     pub populated_waves: BTreeSet<String>,
     /// The last value of the retry annotation that was acted on.
     pub retry: Option<String>,
+    /// The same of the annotations for an abort and for ignoring the windows, by their names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub requests: BTreeMap<String, String>,
     pub attempt: Attempt,
     pub intents: Vec<Intent>,
     pub removals: Removals,
@@ -68,6 +74,7 @@ pub struct HistoryDetails {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Decision {
     pub verb: Verb,
+    /// Empty for a decision on the whole revision.
     pub wave: String,
     /// As the API server authenticated them. Without the webhook, nobody knows.
     pub by: Option<String>,
@@ -136,6 +143,9 @@ pub struct Attempt {
     /// The revision has finished once before, so it needs no soak.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_return: bool,
+    /// A person has said that it waits for no window.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_windows: bool,
     #[serde(rename = "story", skip_serializing_if = "HistoryDetails::is_empty")]
     pub details: HistoryDetails,
 }
@@ -162,10 +172,17 @@ pub struct Failure {
     pub members: Vec<FailedMember>,
     pub wave: String,
     pub rolled_back: bool,
+    /// A person has ended the rollout.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub aborted: bool,
 }
 
 impl Failure {
     const MOST_LISTED: usize = 10;
+
+    pub fn needs_rollback(&self, rollout: &Rollout) -> bool {
+        self.aborted || rollout.rolls_back()
+    }
 
     pub fn add(&mut self, target: &str, report: impl FnOnce() -> FailingMember) {
         if self.targets.insert(target.into()) && self.members.len() < Self::MOST_LISTED {

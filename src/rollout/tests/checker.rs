@@ -51,6 +51,9 @@ pub struct Checker {
     failure: Option<Failure>,
     /// The hash of every target that the operator has ever called failed.
     failed_targets: BTreeSet<String>,
+    /// The revisions that a person has aborted, and those that they have freed of the windows.
+    aborted: BTreeSet<String>,
+    without_windows: BTreeSet<String>,
     /// The operator has a failure on record.
     is_failed: bool,
     /// The highest `maxFailures` that the operator has seen. Lowering it takes nothing back.
@@ -79,6 +82,7 @@ struct Revision {
 struct Failure {
     revision: String,
     retry: Option<String>,
+    is_aborted: bool,
     members: Vec<(String, MemberSpec)>,
 }
 
@@ -174,6 +178,20 @@ impl Checker {
         revision.passable.insert(wave);
     }
 
+    pub fn on_abort(&mut self, revision: &str) {
+        self.aborted.insert(revision.into());
+    }
+
+    pub fn on_undo_now(&mut self, revision: &str) {
+        self.without_windows.insert(revision.into());
+    }
+
+    fn may_change_now(&self, view: &View, wave: usize) -> bool {
+        !view.wish().has_window(wave)
+            || view.is_window_open
+            || self.without_windows.contains(&view.revision)
+    }
+
     pub fn on_pass(&mut self, view: &View) -> Result<(), Violation> {
         self.note_revision(view)?;
         self.note_labels(view);
@@ -203,7 +221,7 @@ impl Checker {
         let has_ended = self.failure.as_ref().is_some_and(|failure| {
             failure.revision != view.revision
                 || failure.retry.as_ref() != view.annotation("retry")
-                || failure.members.iter().all(has_proved)
+                || !failure.is_aborted && failure.members.iter().all(has_proved)
         });
         if has_ended {
             self.failure = None;

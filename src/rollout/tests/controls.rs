@@ -4,9 +4,9 @@ use super::{
     model::{
         Condition::{Away, Broken, Fine},
         Event::{
-            self, Approve, DeleteByHand, EditByHand, Hold, HoldMember, Kill, Label, MaxFailures,
-            Override, Pause, Register, RequireApproval, RestoreWithoutRevisions, Retry,
-            RollBackOnFailure, Set, Ship, Skip, Wait, Window, WipeDecisions,
+            self, Abort, Approve, DeleteByHand, EditByHand, Hold, HoldMember, Kill, Label,
+            MaxFailures, Override, Pause, Register, RequireApproval, RestoreWithoutRevisions,
+            Retry, RollBackOnFailure, Set, Ship, Skip, Undo, UndoNow, Wait, Window, WipeDecisions,
         },
         Patch::{Suspend, Tag},
     },
@@ -495,4 +495,130 @@ fn four_in_the_last_wave() -> World {
         .unwrap();
     world.log.clear();
     world
+}
+
+#[test]
+fn an_abort_rolls_back_at_once_whatever_on_failure_says() {
+    let soaking = [Ship("v2"), Wait(6)];
+    let then = |more: &[Event]| [&soaking[..], more].concat();
+    check(
+        one_at_a_time,
+        &[
+            row(
+                "in the soak",
+                &then(&[Abort, LONG]),
+                "c1 v2, c1 v1",
+                ROLLED_BACK,
+            ),
+            row(
+                "after a halt",
+                &[Ship("bad"), LONG, Abort, LONG],
+                "c1 bad, c1 v1",
+                ROLLED_BACK,
+            ),
+            row(
+                "after a wave has passed",
+                &[
+                    Hold(3, true),
+                    Override(2, Some(Tag("bad"))),
+                    Ship("v2"),
+                    Wait(20),
+                    Abort,
+                    LONG,
+                ],
+                "c1 v2, c2 bad, c2 v1, c1 v1",
+                ROLLED_BACK,
+            ),
+            row(
+                "before any member has it",
+                &[
+                    RequireApproval(0, true),
+                    Ship("v2"),
+                    Wait(6),
+                    Abort,
+                    Wait(2),
+                    Approve(0),
+                    LONG,
+                ],
+                "",
+                ROLLED_BACK,
+            ),
+            row(
+                "once it has finished",
+                &[Ship("v2"), LONG, Abort, LONG],
+                "c1 v2, c2 v2, c3 v2",
+                READY,
+            ),
+            row(
+                "of a late change",
+                &[Label(2, "zone", "bad"), Wait(6), Abort, LONG],
+                "c2 bad zone, c2 v1",
+                ROLLED_BACK,
+            ),
+            row(
+                "a sync wipes it",
+                &then(&[Abort, Wait(1), WipeDecisions, Kill(1), LONG]),
+                "c1 v2, c1 v1",
+                ROLLED_BACK,
+            ),
+            row(
+                "the next revision is spared",
+                &then(&[Abort, LONG, Ship("v3"), LONG]),
+                "c1 v2, c1 v1, c1 v3, c2 v3, c3 v3",
+                READY,
+            ),
+            row(
+                "a retry ends it",
+                &then(&[Abort, LONG, Retry, LONG]),
+                "c1 v2, c1 v1, c1 v2, c2 v2, c3 v2",
+                READY,
+            ),
+            row(
+                "and is aborted again",
+                &then(&[Abort, LONG, Retry, Wait(6), Abort, LONG]),
+                "c1 v2, c1 v1, c1 v2, c1 v1",
+                ROLLED_BACK,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn only_an_undo_that_says_so_waits_for_no_window() {
+    // The canary's window has just closed, and stays so for a minute.
+    let closed = || {
+        let mut world = one_at_a_time();
+        world.play(&[Ship("v2"), LONG, Window(0, true)]).unwrap();
+        world
+            .play(&[Wait((180 - world.wall_clock() % 120) % 120)])
+            .unwrap();
+        world.log.clear();
+        world
+    };
+    let back = "c1 v1, c2 v1, c3 v1";
+    check(
+        closed,
+        &[
+            row("without", &[Undo, Wait(30)], "", OUTSIDE),
+            row("with", &[UndoNow, Wait(30)], back, READY),
+            row(
+                "on second thought",
+                &[Undo, Wait(5), UndoNow, Wait(30)],
+                back,
+                READY,
+            ),
+            row(
+                "an approval is still needed",
+                &[RequireApproval(0, true), UndoNow, Wait(30)],
+                "",
+                AWAITING,
+            ),
+            row(
+                "the next change waits",
+                &[UndoNow, Wait(25), Ship("v3"), Wait(25)],
+                back,
+                OUTSIDE,
+            ),
+        ],
+    );
 }

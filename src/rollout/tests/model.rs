@@ -43,6 +43,8 @@ pub enum Event {
     Pause(bool),
     RollBackOnFailure(bool),
     Retry,
+    /// The revision that the status shows.
+    Abort,
     ConfirmRemoval,
     MaxFailures(usize),
     MaxUnavailable(usize),
@@ -90,6 +92,7 @@ pub enum Event {
     Adopt(Id),
     Rename,
     Undo,
+    UndoNow,
     Import,
     RestoreWithoutStatus,
     RestoreWithoutRevisions,

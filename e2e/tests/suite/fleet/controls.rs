@@ -152,3 +152,40 @@ async fn the_history_names_whom_the_api_server_authenticated_and_nobody_can_forg
     );
     assert_eq!(release.refusals(), [""; 0]);
 }
+
+#[tokio::test]
+async fn an_abort_and_an_undo_now_are_offered_and_wait_for_no_window() {
+    let bed = Bed::start(json!({})).await;
+    assert_contains(&bed.rollout("abort", "").refusal(), "nothing to abort");
+    bed.ship("v2").await;
+    bed.finishes();
+    bed.history();
+
+    bed.ship("bad").await;
+    bed.reaches("RollingOut", "canary").await;
+    bed.world
+        .b
+        .wait_for("Deployment", "dash-c1", |it| {
+            it.to_string().contains(":bad")
+        })
+        .await;
+    let leap_day = json!({"schedule": "0 0 29 2 *", "durationMinutes": 1});
+    let closed = merged(canary_wave(0)[0].take(), json!({"window": leap_day}));
+    bed.edit(json!({"rollout": {"waves": [closed]}})).await;
+    assert_contains(&bed.rollout("abort", "").ok(), "Aborted revision 3");
+    bed.reaches("RolledBack", "aborted").await;
+    assert_eq!(bed.tags().await, ["v2"; 4]);
+    assert_contains(&bed.rollout("abort", "").ok(), "rolled back already");
+    assert_contains(&bed.rollout("history", "").ok(), "aborted");
+
+    bed.rollout("undo", "--to-revision 1").ok();
+    bed.reaches("OutsideWindow", "canary").await;
+    let offered = report(bed.rollout("status", "-o json"), 3)["commands"].take();
+    assert!(text(&offered[0]).ends_with(" --now"), "{offered}");
+    assert_contains(&bed.rollout("undo", "--now").ok(), "for no window");
+    bed.finishes();
+    assert!(!bed.tags().await.contains(&"v2".into()));
+
+    bed.ship("v4").await;
+    bed.reaches("OutsideWindow", "canary").await;
+}

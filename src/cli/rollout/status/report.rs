@@ -52,6 +52,7 @@ impl RolloutReport {
             .conditions
             .get(READY)
             .filter(|_| fleet.is_observed(survey.as_ref()));
+        let is_return = survey.as_ref().is_some_and(|survey| survey.is_return);
         let (waves, members) = survey.map(|survey| (survey.waves, survey.members)).unzip();
         let mut report = Self {
             namespace: fleet.key().namespace.to_string(),
@@ -85,8 +86,20 @@ impl RolloutReport {
                 .filter_map(|member| member.until)
                 .max(),
         };
-        let commands = commands(status).into_iter();
+        let waves = report.waves.iter().flatten();
+        let mut members = report.members.iter().flatten();
+        let situation = Situation {
+            is_return,
+            has_windows: fleet
+                .spec()
+                .is_ok_and(|spec| spec.rollout.waves.iter().any(|wave| wave.window.is_some())),
+            waits_for_a_window: waves.clone().any(|wave| wave.window_opens.is_some()),
+            is_in_trouble: members.any(MemberSurvey::is_in_trouble_on_its_target),
+        };
+        let mut commands = commands(status);
+        commands.splice(0..0, way_back(status, &situation));
         report.commands = commands
+            .into_iter()
             .map(|(verb, flags)| fleet.command(verb) + &flags)
             .collect();
         report
@@ -153,19 +166,42 @@ fn has_reason(status: &FleetStatus, reason: Reason) -> bool {
 }
 
 fn verdict(status: &FleetStatus) -> Conclusion {
-    let is_last_good = status
-        .last_good
-        .as_ref()
-        .is_some_and(|good| Some(&good.name) == status.revision.as_ref());
     if status.conditions.is_true(STALLED) {
         Conclusion::Failed
-    } else if is_last_good
+    } else if steer::has_finished(status)
         && !status.conditions.is_true(PROGRESSING)
         && !has_reason(status, Reason::Paused)
     {
         Conclusion::Finished
     } else {
         Conclusion::InProgress
+    }
+}
+
+/// What `way_back` goes by, beside the status.
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
+struct Situation {
+    /// The revision has finished once before.
+    is_return: bool,
+    has_windows: bool,
+    waits_for_a_window: bool,
+    /// A member that has the revision is seen to fail.
+    is_in_trouble: bool,
+}
+
+/// The quickest way out of a revision that hurts, if there is cause to take one.
+fn way_back(status: &FleetStatus, situation: &Situation) -> Option<(&'static str, String)> {
+    let is_hurting = situation.is_in_trouble || steer::has_failed(status);
+    if status.failed_revision.is_some() || status.last_good.is_none() {
+        None
+    } else if steer::has_finished(status) && !steer::has_failed(status) {
+        let has_an_earlier_one = status.revision_number > Some(1);
+        let flags = if situation.has_windows { " --now" } else { "" };
+        (is_hurting && has_an_earlier_one).then(|| ("undo", flags.into()))
+    } else if situation.is_return && situation.waits_for_a_window && !is_hurting {
+        Some(("undo", " --now".into()))
+    } else {
+        is_hurting.then(|| ("abort", String::new()))
     }
 }
 
@@ -242,6 +278,41 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_way_back_is_offered_only_where_it_helps() {
+        for (case, last_good, facts, expected) in [
+            ("a sound rollout", "old", "", ""),
+            ("the canary fails", "old", "trouble", "abort"),
+            ("nothing to go back to", "", "trouble", ""),
+            ("it is rolled back", "old", "trouble rolled-back", ""),
+            ("finished, and well", "new", "windows", ""),
+            ("finished, and failing", "new", "trouble", "undo"),
+            (
+                "the same with windows",
+                "new",
+                "trouble windows",
+                "undo --now",
+            ),
+            ("a change waits for its window", "old", "windows waits", ""),
+            ("an undo does", "old", "windows waits return", "undo --now"),
+        ] {
+            let status = json!({
+                "revision": "new", "revisionNumber": 2,
+                "lastGood": (!last_good.is_empty()).then(|| json!({"name": last_good})),
+                "failedRevision": facts.contains("rolled-back").then_some("new"),
+            });
+            let situation = Situation {
+                is_return: facts.contains("return"),
+                has_windows: facts.contains("windows"),
+                waits_for_a_window: facts.contains("waits"),
+                is_in_trouble: facts.contains("trouble"),
+            };
+            let offered = way_back(&serde_json::from_value(status).unwrap(), &situation);
+            let offered = offered.map(|(verb, flags)| verb.to_owned() + &flags);
+            assert_eq!(offered.unwrap_or_default(), expected, "{case}");
+        }
+    }
 
     #[test]
     fn each_state_has_its_verdict_and_its_commands() {

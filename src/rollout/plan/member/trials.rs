@@ -203,7 +203,7 @@ fn end_failure_on_proof(observed: &Observed, members: &[Member], attempt: &mut A
     let Some(failure) = &mut attempt.failure else {
         return;
     };
-    if failure.rolled_back && observed.spec.rollout.rolls_back() {
+    if failure.aborted || failure.rolled_back && observed.spec.rollout.rolls_back() {
         return;
     }
     let stored = members

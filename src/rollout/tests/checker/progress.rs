@@ -65,7 +65,7 @@ impl Checker {
     pub(super) fn are_gates_open(&self, view: &View, wave: usize) -> bool {
         let wish = view.wish();
         (!wish.needs_approval(wave) || self.consent.is_given_for(RINGS[wave], &view.revision))
-            && (!wish.has_window(wave) || view.is_window_open)
+            && self.may_change_now(view, wave)
     }
 
     pub(super) fn is_last_good(&self, spec: &MemberSpec, labels: &Labels) -> bool {
@@ -140,6 +140,10 @@ impl Checker {
 
     /// Rules 4 and 6.
     fn check_failure(&mut self, view: &View, failure: &progress::Failure) -> Result<(), Violation> {
+        require(
+            !failure.aborted || self.aborted.contains(&view.revision),
+            || "a revision is aborted that nobody has named".into(),
+        )?;
         let mut members = Vec::new();
         for failed in &failure.members {
             let cluster = &failed.report.cluster;
@@ -164,6 +168,7 @@ impl Checker {
             self.failure = Some(Failure {
                 revision: view.revision.clone(),
                 retry: view.annotation("retry").cloned(),
+                is_aborted: failure.aborted,
                 members,
             });
         }

@@ -80,7 +80,8 @@ impl Checker {
         let mut earlier = account.times_given(spec);
         let has_run = earlier.any(|given| given.longest_soak.is_some() || !given.is_on_trial);
         // A member may be rolled back to the very spec that it was adopted with.
-        let may_go_back = self.is_failed && view.wish().rolls_back;
+        let may_go_back =
+            self.is_failed && (view.wish().rolls_back || self.aborted.contains(&view.revision));
         let ends_its_trial = may_go_back
             && has_run
             && account.given.is_on_trial
@@ -165,7 +166,7 @@ impl Checker {
             !wish.needs_approval(wave) || self.consent.covers(&change),
             || format!("rule 15: {cluster} takes what nobody has approved"),
         )?;
-        require(!wish.has_window(wave) || view.is_window_open, || {
+        require(self.may_change_now(view, wave), || {
             format!("rule 15: {cluster} is changed outside its window")
         })?;
         require(!view.are_labels_hidden, || {

@@ -71,7 +71,7 @@ fn edit(random: &mut Rng, id: Id) -> Event {
 
 fn control(random: &mut Rng, id: Id) -> Event {
     let wave = random.usize(..2);
-    match random.u8(..15) {
+    match random.u8(..16) {
         0 => Event::MaxFailures(random.usize(..=2)),
         1 => Event::Hold(id, random.bool()),
         2 => Event::HoldMember(id, random.bool()),
@@ -83,6 +83,7 @@ fn control(random: &mut Rng, id: Id) -> Event {
         8 => Event::RollBackOnFailure(random.bool()),
         9 => Event::Retry,
         10 => Event::ConfirmRemoval,
+        11 => Event::Abort,
         _ => Event::Approve(wave),
     }
 }
@@ -155,6 +156,7 @@ fn command(random: &mut Rng, id: Id) -> Event {
         1 => Event::Adopt(id),
         2 => Event::Rename,
         3 => Event::Import,
+        4 => Event::UndoNow,
         _ => Event::Undo,
     }
 }

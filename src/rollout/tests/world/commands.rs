@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{
         self, FleetStatus,
-        fleet::{member::FLEET, pins},
+        fleet::{controls::IGNORE_WINDOWS, member::FLEET, pins},
     },
     cli::backup::{self, Item, Role},
     fixtures::{merged, object},
@@ -85,13 +85,14 @@ impl World {
         self.list_everything_anew();
     }
 
-    pub(super) fn undo(&mut self) {
+    pub(super) fn undo(&mut self, now: bool) {
         let fleet = self.fleet().clone();
         let mut history: Vec<_> = self.revisions.truth.values().cloned().collect();
         revision::take_replaced(&mut history);
         let blueprint = fleet.stored.spec.as_ref().unwrap().blueprint.clone();
         let current = undo::current(blueprint, &history, &contents(fleet.wish.content.key));
-        let Some(number) = undo::last_finished(&history, &current) else {
+        let waiting = undo::under_way(&history, &current).filter(|_| now);
+        let Some(number) = waiting.or(undo::last_finished(&history, &current)) else {
             return;
         };
         let mut stored = history.iter();
@@ -105,6 +106,11 @@ impl World {
                 return;
             }
             key = key_of(digest);
+        }
+        if now {
+            self.checker.on_undo_now(&wanted.name);
+            let request = format!("{}/{}", wanted.name, self.new_uid());
+            self.annotate(IGNORE_WINDOWS, request);
         }
         self.edit(|wish| wish.content = Content::of(&wanted.blueprint, key));
     }

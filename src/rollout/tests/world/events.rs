@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{
         Profile,
-        fleet::controls::{self, HOLD, RETRY, Verb},
+        fleet::controls::{self, ABORT, HOLD, RETRY, Verb},
     },
     meta::{Labels, labels},
     rollout::{
@@ -39,6 +39,7 @@ impl World {
                 let value = self.new_uid();
                 self.annotate(RETRY, value);
             }
+            Event::Abort => self.abort(),
             Event::ConfirmRemoval => {
                 if let Some(pending) = self.status().pending_removal.clone() {
                     self.annotate(CONFIRM_REMOVAL, pending.token);
@@ -50,7 +51,7 @@ impl World {
             Event::Skip(wave) => self.skip(wave),
             Event::WipeDecisions => self.update_fleet(|fleet| {
                 let annotations = &mut fleet.stored.annotations;
-                annotations.retain(|name, _| controls::decided_wave(name).is_none());
+                annotations.retain(|name, _| !controls::is_decision(name));
             }),
             Event::Hold(id, is_held) => self.edit(|wish| {
                 wish.held.remove(&name(id));
@@ -105,7 +106,8 @@ impl World {
             Event::Detach(id) => self.detach(&name(id)),
             Event::Adopt(id) => self.adopt(&name(id)),
             Event::Rename => self.rename(),
-            Event::Undo => self.undo(),
+            Event::Undo => self.undo(false),
+            Event::UndoNow => self.undo(true),
             Event::Import => self.import(),
             Event::RestoreWithoutStatus => self.restore(),
             Event::RestoreWithoutRevisions => {
@@ -150,7 +152,7 @@ impl World {
         }
     }
 
-    fn annotate(&mut self, name: &str, value: String) {
+    pub(super) fn annotate(&mut self, name: &str, value: String) {
         self.update_fleet(|fleet| {
             fleet.stored.annotations.insert(name.into(), value);
         });
@@ -164,13 +166,23 @@ impl World {
         }
     }
 
+    fn abort(&mut self) {
+        let status = self.status().clone();
+        if let (Some(number), Some(revision)) = (status.revision_number, status.revision) {
+            self.checker.on_abort(&revision);
+            let token = controls::revision_token(number, &revision);
+            let request = format!("{token}/{}", self.new_uid());
+            self.annotate(ABORT, request);
+        }
+    }
+
     fn skip(&mut self, wave: usize) {
         let status = self.status().clone();
         if let (Some(number), Some(revision)) = (status.revision_number, status.revision) {
             self.checker.on_skip(&revision, wave);
             self.annotate(
                 &Verb::Skipped.annotation(RINGS[wave]),
-                controls::skip_token(number, &revision),
+                controls::revision_token(number, &revision),
             );
         }
     }
