@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import hashlib
 import http.client
 import http.server
 import json
@@ -10,6 +11,7 @@ import ssl
 import subprocess
 import tempfile
 import threading
+import time
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
@@ -132,6 +134,7 @@ class Pod:
     address: str
     image: layouts.Image
     pre_stop: list
+    metrics_port: int
 
     @property
     def url(self):
@@ -145,6 +148,22 @@ class Pod:
         """The termination message of a pod that doesn't start."""
         assert self.process.wait(45) == 22
         return (self.root / "tmp/termination-log").read_text()
+
+    def report(self, path="/auth/login/"):
+        """As the operator's probe gets it."""
+        token = {"X-Horizon-Report-Token": hashlib.sha256(b"first").hexdigest()}
+        return json.load(self.request(path, **token))
+
+    def checked(self, path="/auth/login/"):
+        """The results of checks that begin after this call."""
+        asked = time.monotonic()
+
+        def is_fresh():
+            checked = self.report(path)["checked"]
+            return checked and checked["age"] < time.monotonic() - asked
+
+        stack.wait_for("the pod's checks", is_fresh)
+        return self.report(path)["checked"]
 
     def stop(self):
         """As a kubelet does."""
@@ -196,11 +215,22 @@ def mounted_files(pod, objects):
 
 @pytest.fixture
 def horizon(cleanup, tmp_path, keystone, memcached, image):
-    """Starts a pod for a spec. `objects` holds the Secrets and ConfigMaps, by name."""
+    """Starts a pod for a spec. `objects` holds the Secrets and ConfigMaps, by name.
+
+    The pod checks `origins` in place of the spec's public addresses, which are not ours to call.
+    """
     our_image = image("ours")
 
     def start(
-        spec=None, objects=None, env=None, wait=True, site="", address=MAPPED, jail=False, on=None
+        spec=None,
+        objects=None,
+        env=None,
+        wait=True,
+        site="",
+        address=MAPPED,
+        jail=False,
+        on=None,
+        origins=(),
     ):
         on = on or our_image
         base = {"image": {"repository": "horizon", "tag": "2026.1"}, "keystoneEndpoint": keystone}
@@ -223,6 +253,11 @@ def horizon(cleanup, tmp_path, keystone, memcached, image):
 
         settings = children["ConfigMap"]
         ours = {key: moved(text) for key, text in settings["data"].items()}
+        metrics_port = stack.free_port()
+        if "horizon_pod.spec.json" in ours:
+            told = json.loads(ours["horizon_pod.spec.json"])
+            told |= {"public_origins": origins, "metrics_address": f"127.0.0.1:{metrics_port}"}
+            ours["horizon_pod.spec.json"] = json.dumps(told)
         objects = {"key": {"secret-key": "first"}, settings["metadata"]["name"]: ours} | (
             objects or {}
         )
@@ -246,7 +281,10 @@ def horizon(cleanup, tmp_path, keystone, memcached, image):
         variables |= {"REQUESTS_CA_BUNDLE": "", "CURL_CA_BUNDLE": ""}
         for variable in container["env"]:
             [source] = variable["valueFrom"].values()
-            variables[variable["name"]] = objects[source["name"]][source["key"]]
+            if "fieldPath" in source:
+                variables[variable["name"]] = hashlib.sha256(bytes(root)).hexdigest()[:10]
+            else:
+                variables[variable["name"]] = objects[source["name"]][source["key"]]
 
         command = [moved(word) for word in container["command"]]
         if jail:
@@ -257,7 +295,7 @@ def horizon(cleanup, tmp_path, keystone, memcached, image):
         probe = container["readinessProbe"]["httpGet"]
         scheme, reached_at = probe.get("scheme", "HTTP").lower(), address.removeprefix("::ffff:")
         pre_stop = [moved(word) for word in container["lifecycle"]["preStop"]["exec"]["command"]]
-        started = Pod(port, scheme, root, process, children, reached_at, on, pre_stop)
+        started = Pod(port, scheme, root, process, children, reached_at, on, pre_stop, metrics_port)
         cleanup.callback(lambda: print(started.log[-4000:]))
         if wait:
             stack.wait_for("uWSGI", lambda: process.poll() or started.request("/static/"))

@@ -9,31 +9,28 @@ from urllib.parse import urlsplit
 import pytest
 from stack import drop_session, free_port, is_logged_in, log_in
 
-CHECK = "/horizon-operator/keystone"
-
 
 def test_a_private_ca_is_trusted_and_the_keystone_check_tells_why_not(
     horizon, page, keystone, tls_proxy, certificate
 ):
     private = f"https://127.0.0.1:{tls_proxy(urlsplit(keystone).port)}/v3"
-    spec = {"keystoneEndpoint": private, "keystoneCheck": True}
+    spec = {"keystoneEndpoint": private}
     wary = horizon(spec)
-    assert wary.request(CHECK).read() == b"untrusted"
-    assert wary.request(CHECK, "dash").status == 404
+    assert wary.checked()["keystone"] == {"outcome": "untrusted"}
     log_in(page, wary.url)
     assert not is_logged_in(page, wary.url)
 
     bundle = {"caBundleRef": {"name": "ca", "key": "tls.crt"}}
     trusting = horizon(spec | bundle, {"ca": certificate})
-    assert trusting.request(CHECK).read() == b"ok"
+    assert trusting.checked()["keystone"] == {"outcome": "ok"}
     log_in(page, trusting.url)
     assert is_logged_in(page, trusting.url)
 
     for url, verdict in (
-        (f"http://127.0.0.1:{free_port()}/v3", b"unreachable"),
-        (f"{keystone}/x", b"foreign"),
+        (f"http://127.0.0.1:{free_port()}/v3", "unreachable"),
+        (f"{keystone}/x", "foreign"),
     ):
-        assert horizon(spec | {"keystoneEndpoint": url}).request(CHECK).read() == verdict
+        assert horizon(spec | {"keystoneEndpoint": url}).checked()["keystone"]["outcome"] == verdict
 
 
 def test_settings_come_from_secrets_and_a_bad_one_stops_the_pod_without_showing(horizon, page):
@@ -213,6 +210,9 @@ def test_a_thread_or_the_timeout_keeps_a_silent_keystone_from_blocking_the_pod(h
             "Cookie": f"csrftoken={token}",
         }
         login.request("POST", "/auth/login/", form, headers)
-        with silent.accept()[0]:
-            assert pod.request("/auth/login/").status == 200
+        # The pod's own check of Keystone connects too.
+        held = [silent.accept()[0]]
+        while b"POST" not in held[-1].recv(4):
+            held.append(silent.accept()[0])
+        assert pod.request("/auth/login/").status == 200
         assert ("HARAKIRI" in pod.log) == ("requestTimeoutSeconds" in uwsgi)

@@ -39,7 +39,7 @@ def test_pages_links_assets_and_checks_are_all_under_the_prefix(horizon, page):
     assert links and all(link.startswith("/dashboard/") for link in links)
     favicon = page.locator("link[rel~=icon]").first.get_attribute("href")
     assert pod.request(favicon).read() == b"our icon"
-    assert pod.request("/dashboard/horizon-operator/keystone").read() == b"ok"
+    assert pod.checked("/dashboard/auth/login/")["keystone"] == {"outcome": "ok"}
     assert check(pod)[0] == "LoggedIn"
 
 

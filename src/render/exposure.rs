@@ -1,13 +1,16 @@
 //! The port, the paths and the names under which a dashboard is reached.
 
 use crate::{
-    api::{HorizonSpec, Validated, non_empty},
+    api::{HorizonSpec, Reference, Validated, non_empty},
     meta::Key,
 };
 
 pub const PORT: u16 = 8080;
+/// From template version 3. No Service leads to it.
+pub const METRICS_PORT: u16 = 9180;
 pub const LOGIN_PATH: &str = "/auth/login/";
 pub const STATIC_PROBE_PATH: &str = "/static/dashboard/img/favicon.ico";
+/// Before template version 3, whose pods send a report.
 pub const KEYSTONE_CHECK_PATH: &str = "/horizon-operator/keystone";
 /// The `Host` of every probe. Django refuses a pod's or an API server's address.
 pub const PROBE_HOST: &str = "localhost";
@@ -83,10 +86,41 @@ pub(super) fn public_origins(spec: &HorizonSpec) -> Vec<String> {
     origins
 }
 
+/// Those that an Ingress, a route or a balancer serves, and that a pod can ask for.
+pub fn checked_origins(spec: &HorizonSpec) -> Vec<String> {
+    let service_type = spec.service.as_ref().and_then(|it| it.type_.as_deref());
+    let is_public =
+        spec.gateway.is_some() || spec.ingress.is_some() || service_type == Some("LoadBalancer");
+    let mut origins = public_origins(spec);
+    origins.retain(|origin| is_public && !origin.contains('*'));
+    origins
+}
+
 /// Whether every public way in is HTTPS, so that cookies may be `Secure`.
 pub(super) fn is_https_only(spec: &HorizonSpec) -> bool {
     match &spec.ingress {
         Some(ingress) => ingress.tls.is_some(),
         None => spec.gateway.is_some() || spec.tls.is_some(),
     }
+}
+
+/// Each Secret with a server's certificate, and the names under which browsers get that.
+pub fn certificates(spec: &HorizonSpec) -> Vec<(Reference, Vec<String>)> {
+    let mut all = Vec::new();
+    if let Some(ingress) = &spec.ingress
+        && let Some(tls) = &ingress.tls
+    {
+        let names = hostnames(spec, &[&ingress.hostname]);
+        all.push((Reference::secret(&tls.secret_name), names));
+    }
+    if let Some(tls) = &spec.tls {
+        let is_behind_a_proxy = spec.ingress.is_some() || spec.gateway.is_some();
+        let names = if is_behind_a_proxy {
+            Vec::new()
+        } else {
+            hostnames(spec, &[])
+        };
+        all.push((Reference::secret(&tls.secret_name), names));
+    }
+    all
 }

@@ -180,7 +180,7 @@ fn the_pull_policy_is_the_spec_s_then_the_flag_s_then_the_reference_s() {
 fn a_variable_s_text_is_not_expanded() {
     let variables = json!([{"name": "A", "value": "$(HORIZON_SECRET_KEY) costs $$5"}]);
     assert_eq!(
-        container(json!({"deployment": {"extraEnv": variables}}))["env"][1]["value"],
+        container(json!({"deployment": {"extraEnv": variables}}))["env"][2]["value"],
         "$$(HORIZON_SECRET_KEY) costs $$$$5"
     );
 }

@@ -20,10 +20,11 @@ use crate::{
     },
     render::{
         dashboard::Dashboard,
-        exposure::{LOGIN_PATH, PORT, PROBE_HOST},
+        exposure::{LOGIN_PATH, METRICS_PORT, PORT, PROBE_HOST},
     },
 };
 
+pub const NAME: &str = "horizon";
 pub const USER_ID: i64 = 42424;
 pub const SETTINGS_VOLUME: &str = "config";
 pub const TMP_VOLUME: &str = "tmp";
@@ -31,15 +32,11 @@ pub const TMP_VOLUME: &str = "tmp";
 pub fn render(dashboard: &Dashboard) -> Container {
     let spec = &dashboard.spec;
     Container {
-        name: "horizon".into(),
+        name: NAME.into(),
         image: Some(spec.image.reference()),
         image_pull_policy: Some(pull_policy(dashboard).into()),
         command: Some(uwsgi::command(spec)),
-        ports: Some(vec![ContainerPort {
-            name: Some("horizon".into()),
-            container_port: PORT.into(),
-            ..Default::default()
-        }]),
+        ports: Some(ports(spec)),
         env: Some(environment::render(dashboard)),
         resources: Some(resources(spec)),
         liveness_probe: Some(Probe {
@@ -67,6 +64,19 @@ pub fn render(dashboard: &Dashboard) -> Container {
         volume_mounts: Some(mounts(spec)),
         ..Default::default()
     }
+}
+
+fn ports(spec: &Validated) -> Vec<ContainerPort> {
+    let port = |name: &str, number: u16| ContainerPort {
+        name: Some(name.into()),
+        container_port: number.into(),
+        ..Default::default()
+    };
+    let mut ports = vec![port("horizon", PORT)];
+    if spec.template_version >= 3 {
+        ports.push(port("horizon-metrics", METRICS_PORT));
+    }
+    ports
 }
 
 fn pull_policy<'a>(dashboard: &'a Dashboard) -> &'a str {
@@ -162,7 +172,7 @@ fn mounts(spec: &Validated) -> Vec<VolumeMount> {
     mounts
 }
 
-fn resources(spec: &Validated) -> ResourceRequirements {
+pub fn resources(spec: &Validated) -> ResourceRequirements {
     let workload = &spec.deployment;
     let is_named =
         |resource| workload.request(resource).is_some() || workload.limit(resource).is_some();

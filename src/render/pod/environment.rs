@@ -1,6 +1,8 @@
 //! The container's environment. Secrets reach the settings this way, and so never a ConfigMap.
 
-use k8s_openapi::api::core::v1::{ConfigMapKeySelector, EnvVar, EnvVarSource, SecretKeySelector};
+use k8s_openapi::api::core::v1::{
+    ConfigMapKeySelector, EnvVar, EnvVarSource, ObjectFieldSelector, SecretKeySelector,
+};
 
 use super::key_ring;
 use crate::{
@@ -41,6 +43,9 @@ pub fn render(dashboard: &Dashboard) -> Vec<EnvVar> {
         ],
         None => vec![sourced(KEY_VARIABLE, &references::secret_key(spec), inputs)],
     };
+    if spec.template_version >= 3 {
+        variables.push(pod_template());
+    }
     for setting in &spec.extra_config_from {
         let source = &setting.secret_key_ref;
         variables.push(sourced(
@@ -61,6 +66,21 @@ pub fn render(dashboard: &Dashboard) -> Vec<EnvVar> {
         });
     }
     variables
+}
+
+/// The pods of one template add up their users' errors under it.
+fn pod_template() -> EnvVar {
+    EnvVar {
+        name: "HORIZON_POD_TEMPLATE".into(),
+        value: None,
+        value_from: Some(EnvVarSource {
+            field_ref: Some(ObjectFieldSelector {
+                api_version: Some("v1".into()),
+                field_path: "metadata.labels['pod-template-hash']".into(),
+            }),
+            ..Default::default()
+        }),
+    }
 }
 
 fn sourced(variable: &str, entry: &Entry, inputs: &Inputs) -> EnvVar {

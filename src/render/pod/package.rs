@@ -9,6 +9,7 @@ use crate::meta::names::sha256_hex;
 
 pub const FOLDER: &str = "/etc/horizon-operator/python";
 pub const WSGI_MODULE: &str = "horizon_pod.wsgi";
+pub const MONITOR: &str = "horizon_pod.monitor:run";
 const VOLUME: &str = "python";
 /// The one file that depends on the Horizon.
 const SPEC_PATH: &str = "horizon_pod/spec.json";
@@ -21,14 +22,19 @@ pub const FILES: &[(&str, &str)] = with_contents![
     "horizon_pod/__init__.py",
     "horizon_pod/archive.py",
     "horizon_pod/assets.py",
+    "horizon_pod/checks.py",
     "horizon_pod/child.py",
     "horizon_pod/client_address.py",
+    "horizon_pod/counting.py",
     "horizon_pod/drain.py",
+    "horizon_pod/events.py",
     "horizon_pod/failure.py",
     "horizon_pod/json_logs.py",
-    "horizon_pod/keystone_check.py",
     "horizon_pod/languages.py",
+    "horizon_pod/metrics.py",
+    "horizon_pod/monitor.py",
     "horizon_pod/plugins.py",
+    "horizon_pod/report.py",
     "horizon_pod/shared_cache.py",
     "horizon_pod/signed_cookies.py",
     "horizon_pod/site_settings.py",
@@ -38,6 +44,7 @@ pub const FILES: &[(&str, &str)] = with_contents![
     "horizon_pod/styles.py",
     "horizon_pod/templates/horizon/_script_i18n.html",
     "horizon_pod/themes.py",
+    "horizon_pod/traffic.py",
     "horizon_pod/warm_up.py",
     "horizon_pod/wsgi.py",
     "local/__init__.py",

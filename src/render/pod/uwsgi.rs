@@ -80,6 +80,7 @@ fn application(spec: &Validated) -> Vec<String> {
     if spec.template_version >= 3 {
         module = package::WSGI_MODULE;
         flags.extend(words(["--pythonpath", package::FOLDER, "--enable-threads"]));
+        flags.push(format!("--mule={}", package::MONITOR));
         // uWSGI's Python would take an image without a locale for an ASCII one.
         flags.extend(words(["--env", "LC_CTYPE=C.UTF-8"]));
     } else if !prefix.is_empty() {

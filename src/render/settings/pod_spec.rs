@@ -10,7 +10,10 @@ use crate::{
         references::{self, Purpose, TLS_KEYS},
     },
     meta::{Key, kinds, names::short_hash},
-    render::{exposure::KEYSTONE_CHECK_PATH, pod::files},
+    render::{
+        exposure::{self, METRICS_PORT},
+        pod::files,
+    },
 };
 
 pub fn render(key: &Key, spec: &Validated) -> String {
@@ -53,7 +56,8 @@ pub fn render(key: &Key, spec: &Validated) -> String {
         "logs_as_json": spec.logging.is_json() && !is_replaced("LOGGING"),
         "cache_tls": cache_tls(spec).filter(|_| !is_replaced("CACHES")),
         "shared_cache_prefix": format!("horizon-shared-{}", short_hash(key.to_string(), 12)),
-        "keystone_check_path": spec.checks_keystone().then_some(KEYSTONE_CHECK_PATH),
+        "public_origins": exposure::checked_origins(spec),
+        "metrics_address": format!(":{METRICS_PORT}"),
         "trusted_proxies": spec.trusted_proxies,
     });
     format!("{pod_spec:#}\n")

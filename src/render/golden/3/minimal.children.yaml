@@ -5,7 +5,7 @@
   metadata:
     labels:
       cobaltcore.c5c3.io/config-base: dash-config
-    name: dash-config-30332102
+    name: dash-config-a1a71a29
     namespace: openstack
     ownerReferences:
     - apiVersion: horizon.openstack.c5c3.io/v1alpha1
@@ -71,6 +71,7 @@
           - --pythonpath
           - /etc/horizon-operator/python
           - --enable-threads
+          - --mule=horizon_pod.monitor:run
           - --env
           - LC_CTYPE=C.UTF-8
           - --module
@@ -103,6 +104,11 @@
               secretKeyRef:
                 key: secret-key
                 name: key
+          - name: HORIZON_POD_TEMPLATE
+            valueFrom:
+              fieldRef:
+                apiVersion: v1
+                fieldPath: metadata.labels['pod-template-hash']
           image: ghcr.io/c5c3/horizon:2026.1
           imagePullPolicy: Always
           lifecycle:
@@ -121,6 +127,8 @@
           ports:
           - containerPort: 8080
             name: horizon
+          - containerPort: 9180
+            name: horizon-metrics
           readinessProbe:
             failureThreshold: 3
             httpGet:
@@ -188,7 +196,7 @@
           whenUnsatisfiable: ScheduleAnyway
         volumes:
         - configMap:
-            name: dash-config-30332102
+            name: dash-config-a1a71a29
           name: config
         - emptyDir:
             sizeLimit: 10Gi
@@ -201,22 +209,32 @@
               path: horizon_pod/archive.py
             - key: horizon_pod.assets.py
               path: horizon_pod/assets.py
+            - key: horizon_pod.checks.py
+              path: horizon_pod/checks.py
             - key: horizon_pod.child.py
               path: horizon_pod/child.py
             - key: horizon_pod.client_address.py
               path: horizon_pod/client_address.py
+            - key: horizon_pod.counting.py
+              path: horizon_pod/counting.py
             - key: horizon_pod.drain.py
               path: horizon_pod/drain.py
+            - key: horizon_pod.events.py
+              path: horizon_pod/events.py
             - key: horizon_pod.failure.py
               path: horizon_pod/failure.py
             - key: horizon_pod.json_logs.py
               path: horizon_pod/json_logs.py
-            - key: horizon_pod.keystone_check.py
-              path: horizon_pod/keystone_check.py
             - key: horizon_pod.languages.py
               path: horizon_pod/languages.py
+            - key: horizon_pod.metrics.py
+              path: horizon_pod/metrics.py
+            - key: horizon_pod.monitor.py
+              path: horizon_pod/monitor.py
             - key: horizon_pod.plugins.py
               path: horizon_pod/plugins.py
+            - key: horizon_pod.report.py
+              path: horizon_pod/report.py
             - key: horizon_pod.shared_cache.py
               path: horizon_pod/shared_cache.py
             - key: horizon_pod.signed_cookies.py
@@ -235,6 +253,8 @@
               path: horizon_pod/templates/horizon/_script_i18n.html
             - key: horizon_pod.themes.py
               path: horizon_pod/themes.py
+            - key: horizon_pod.traffic.py
+              path: horizon_pod/traffic.py
             - key: horizon_pod.warm_up.py
               path: horizon_pod/warm_up.py
             - key: horizon_pod.wsgi.py
@@ -245,7 +265,7 @@
               path: local/local_settings.py
             - key: horizon_pod.spec.json
               path: horizon_pod/spec.json
-            name: dash-config-30332102
+            name: dash-config-a1a71a29
           name: python
 - apiVersion: v1
   kind: Service

@@ -5,7 +5,7 @@
   metadata:
     labels:
       cobaltcore.c5c3.io/config-base: dash-config
-    name: dash-config-4fcf8fa0
+    name: dash-config-99ec968c
     namespace: openstack
     ownerReferences:
     - apiVersion: horizon.openstack.c5c3.io/v1alpha1
@@ -73,6 +73,7 @@
           - --pythonpath
           - /etc/horizon-operator/python
           - --enable-threads
+          - --mule=horizon_pod.monitor:run
           - --env
           - LC_CTYPE=C.UTF-8
           - --module
@@ -107,6 +108,11 @@
               secretKeyRef:
                 key: secret-key
                 name: key
+          - name: HORIZON_POD_TEMPLATE
+            valueFrom:
+              fieldRef:
+                apiVersion: v1
+                fieldPath: metadata.labels['pod-template-hash']
           - name: HORIZON_SECRET_SETTING_EMAIL_HOST_PASSWORD
             valueFrom:
               secretKeyRef:
@@ -137,6 +143,8 @@
           ports:
           - containerPort: 8080
             name: horizon
+          - containerPort: 9180
+            name: horizon-metrics
           readinessProbe:
             failureThreshold: 3
             httpGet:
@@ -236,7 +244,7 @@
           whenUnsatisfiable: ScheduleAnyway
         volumes:
         - configMap:
-            name: dash-config-4fcf8fa0
+            name: dash-config-99ec968c
           name: config
         - emptyDir:
             sizeLimit: 10Gi
@@ -249,22 +257,32 @@
               path: horizon_pod/archive.py
             - key: horizon_pod.assets.py
               path: horizon_pod/assets.py
+            - key: horizon_pod.checks.py
+              path: horizon_pod/checks.py
             - key: horizon_pod.child.py
               path: horizon_pod/child.py
             - key: horizon_pod.client_address.py
               path: horizon_pod/client_address.py
+            - key: horizon_pod.counting.py
+              path: horizon_pod/counting.py
             - key: horizon_pod.drain.py
               path: horizon_pod/drain.py
+            - key: horizon_pod.events.py
+              path: horizon_pod/events.py
             - key: horizon_pod.failure.py
               path: horizon_pod/failure.py
             - key: horizon_pod.json_logs.py
               path: horizon_pod/json_logs.py
-            - key: horizon_pod.keystone_check.py
-              path: horizon_pod/keystone_check.py
             - key: horizon_pod.languages.py
               path: horizon_pod/languages.py
+            - key: horizon_pod.metrics.py
+              path: horizon_pod/metrics.py
+            - key: horizon_pod.monitor.py
+              path: horizon_pod/monitor.py
             - key: horizon_pod.plugins.py
               path: horizon_pod/plugins.py
+            - key: horizon_pod.report.py
+              path: horizon_pod/report.py
             - key: horizon_pod.shared_cache.py
               path: horizon_pod/shared_cache.py
             - key: horizon_pod.signed_cookies.py
@@ -283,6 +301,8 @@
               path: horizon_pod/templates/horizon/_script_i18n.html
             - key: horizon_pod.themes.py
               path: horizon_pod/themes.py
+            - key: horizon_pod.traffic.py
+              path: horizon_pod/traffic.py
             - key: horizon_pod.warm_up.py
               path: horizon_pod/warm_up.py
             - key: horizon_pod.wsgi.py
@@ -293,7 +313,7 @@
               path: local/local_settings.py
             - key: horizon_pod.spec.json
               path: horizon_pod/spec.json
-            name: dash-config-4fcf8fa0
+            name: dash-config-99ec968c
           name: python
         - configMap:
             items:

@@ -57,7 +57,8 @@ class Spec:
     logs_as_json: bool
     cache_tls: CacheTls | None
     shared_cache_prefix: str
-    keystone_check_path: str | None
+    public_origins: list[str]
+    metrics_address: str
     trusted_proxies: list[str]
 
 

@@ -18,8 +18,10 @@ from . import (
     assets,
     child,
     client_address,
+    counting,
     languages,
     plugins,
+    report,
     shared_cache,
     site_settings,
     spec,
@@ -36,8 +38,9 @@ LOG = logging.getLogger(__name__)
 
 COOKIE_SESSIONS = "django.contrib.sessions.backends.signed_cookies"
 MIDDLEWARE = [
+    "horizon_pod.report.middleware",
     "horizon_pod.static_files.middleware",
-    "horizon_pod.keystone_check.middleware",
+    "horizon_pod.counting.middleware",
     "horizon_pod.languages.middleware",
     "horizon_pod.assets.middleware",
 ]
@@ -58,6 +61,8 @@ def start() -> WSGIApplication:
     application: WSGIApplication = importlib.import_module("openstack_dashboard.wsgi").application
     with blaming(Reason.IMAGE_UNFIT, "the image can't use the cache backend"):
         shared_cache.connection()
+    counting.install()
+    report.write({"checked": None, "traffic": [], "last_error": None})
     provide_assets(application, image_assets)
     static_files.share_with_other_pods()
 
@@ -109,8 +114,8 @@ def works_with_its_assets(application: WSGIApplication) -> bool:
 
 def start_worker(application: WSGIApplication) -> None:
     """A worker takes no request until this has returned."""
-    if uwsgi.worker_id() == 1:
-        static_files.keep_sharing()
+    if uwsgi.mule_id():
+        return
     warm_up.load_panels()
     warm_up.load_policies()
     warm_up.request_login_pages(application)

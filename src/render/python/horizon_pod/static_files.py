@@ -11,7 +11,6 @@ import hashlib
 import logging
 import mimetypes
 import re
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -156,13 +155,9 @@ def needed_by_pages() -> Iterator[str]:
 
 def keep_sharing() -> None:
     """The cache may restart, or evict an item."""
-
-    def repeat() -> None:
-        while True:
-            time.sleep(SHARING_PERIOD_SECONDS)
-            put_into_cache()
-
-    threading.Thread(target=repeat, daemon=True).start()
+    while True:
+        time.sleep(SHARING_PERIOD_SECONDS)
+        put_into_cache()
 
 
 def put_into_cache() -> None:
