@@ -1,9 +1,12 @@
 """The login check's script, as its Job runs it, on a real Horizon and Keystone."""
 
+import contextlib
 import json
+import socket
 import sqlite3
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,7 +19,7 @@ CHECK = {"loginCheck": {"credentialsSecretRef": {"name": "probe"}, "pages": [PAG
 GATEWAY = {"gateway": {"hostname": "cloud.example.com", "parentRef": {"name": "public"}}}
 
 
-def check(pod, **secret):
+def check(pod, told=None, **secret):
     """Gives the reason and the message. Only the address and the paths move."""
     [container] = pod.children["Job"]["spec"]["template"]["spec"]["containers"]
     folder = Path(tempfile.mkdtemp(dir=pod.root))
@@ -25,6 +28,7 @@ def check(pod, **secret):
         (folder / key).write_text(value)
     orders = json.loads(container["env"][0]["value"].replace('"/etc/', f'"{pod.root}/etc/'))
     orders |= {"port": pod.port, "credentials": str(folder), "result": str(folder / "result")}
+    orders |= told or {}
     env = {
         "PATH": str(pod.image.venv / "bin"),
         "DASH_SERVICE_HOST": "127.0.0.1",
@@ -53,7 +57,7 @@ def test_a_sound_dashboard_passes_and_is_logged_out_of(horizon):
 def test_a_wrong_default_domain_is_named(horizon):
     pod = horizon(CHECK | {"loginDomain": "corp"})
     reason, message = check(pod)
-    assert reason == "CredentialsRefused" and "not in the domain corp" in message
+    assert reason == "CredentialsRefused" and "in the domain corp" in message
     assert check(pod, domain="Default")[0] == "WrongDomain"
     assert check(pod, username="alice", domain="corp")[0] == "LoggedIn"
 
@@ -115,6 +119,62 @@ def test_a_check_costs_one_try_of_the_three_that_lock_an_account(horizon, keysto
 
     stack.add_user(keystone, "idle", role=None)
     assert check(pod, username="idle")[0] == "NoProject"
+
+
+def test_a_refusal_is_one_even_where_only_the_dashboard_may_reach_keystone(horizon, keystone):
+    stack.add_user(keystone, "carol")
+    fenced_off = {"keystone": f"http://127.0.0.1:{free_port()}/v3"}
+    reason, message = check(horizon(CHECK), fenced_off, username="carol", password="mistyped")
+    assert reason == "CredentialsRefused" and "second factor" in message
+
+
+def dropping(cleanup, port, is_dropped):
+    """Relays to a port, but for the connections whose first bytes `is_dropped` takes."""
+    server = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+
+    def copy(source, sink):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    def relay():
+        with contextlib.suppress(OSError):
+            while client := server.accept()[0]:
+                if is_dropped(client.recv(100, socket.MSG_PEEK)):
+                    client.close()
+                    continue
+                backend = socket.create_connection(("127.0.0.1", port))
+                for ends in ((client, backend), (backend, client)):
+                    threading.Thread(target=copy, args=ends, daemon=True).start()
+
+    threading.Thread(target=relay, daemon=True).start()
+    return server.getsockname()[1]
+
+
+def test_it_waits_for_a_network_that_comes_late(horizon, cleanup):
+    pod, drops = horizon(CHECK), iter([True] * 3)
+    late = dropping(cleanup, pod.port, lambda _: next(drops, False))
+    assert check(pod, {"port": late})[0] == "LoggedIn"
+    assert check(pod, {"port": free_port(), "network_seconds": 1})[0] == "ConnectionFailed"
+
+
+def test_a_connection_that_keystone_drops_is_not_taken_for_a_missing_role(
+    horizon, keystone, cleanup
+):
+    drops = []
+
+    def is_dropped(start):
+        is_of_the_login = b"/auth/" in start or b"/projects" in start
+        return is_of_the_login and drops and drops.pop(0)
+
+    port = dropping(cleanup, urlsplit(keystone).port, is_dropped)
+    pod = horizon(CHECK | {"keystoneEndpoint": f"http://127.0.0.1:{port}/v3"})
+    stack.add_user(keystone, "dave")
+    # The first request has the password. The others ask for domains, projects and their tokens.
+    for passed in range(1, 4):
+        drops += [False] * passed + [True]
+        assert check(pod, username="dave")[0] == "LoggedIn" and not drops
 
 
 def test_it_passes_behind_a_gateway_with_pod_tls_and_sso(horizon, certificate):

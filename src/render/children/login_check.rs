@@ -5,10 +5,10 @@ use k8s_openapi::{
         batch::v1::{Job, JobSpec},
         core::v1::{
             Affinity, Container, EnvVar, KeyToPath, PodReadinessGate, PodSpec, PodTemplateSpec,
-            ResourceRequirements, SecretVolumeSource, Volume, VolumeMount,
+            SecretVolumeSource, Volume, VolumeMount,
         },
     },
-    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 use serde_json::{Value, json};
 
@@ -18,7 +18,7 @@ use crate::{
         horizon::{DEFAULT_DOMAIN, LoginCheck},
         references::Purpose,
     },
-    meta::kinds,
+    meta::{Labels, kinds},
     render::{
         child::{Child, unless_empty},
         dashboard::Dashboard,
@@ -33,6 +33,8 @@ pub const CONTAINER: &str = "login-check";
 pub const DEADLINE_SECONDS: i64 = 300;
 /// Below uWSGI's own limit, and above the ten seconds that a worker's first page takes.
 const REQUEST_SECONDS: i64 = 45;
+/// How long the check waits for its way to the Service.
+const NETWORK_SECONDS: i64 = 30;
 /// The operator deletes a Job once it has read it. This is for a time when none is running.
 const TTL_SECONDS: i32 = 3600;
 
@@ -60,7 +62,7 @@ pub fn render(dashboard: &Dashboard) -> Option<Child> {
             template: PodTemplateSpec {
                 metadata: Some(ObjectMeta {
                     labels: Some(pod_labels),
-                    annotations: unless_empty(workload.pod_annotations.clone()),
+                    annotations: unless_empty(pod_annotations(&workload.pod_annotations)),
                     ..Default::default()
                 }),
                 spec: Some(pod(dashboard, check)),
@@ -70,6 +72,20 @@ pub fn render(dashboard: &Dashboard) -> Option<Child> {
         status: None,
     };
     Some(Child::new(kinds::JOB, &job))
+}
+
+/// One that names the dashboard's container, as AppArmor's does, names the check's here.
+fn pod_annotations(given: &Labels) -> Labels {
+    let renamed = given.iter().map(|(key, value)| {
+        let key = match key.split_once('/') {
+            Some((kind, container::NAME)) if kind.starts_with("container.") => {
+                format!("{kind}/{CONTAINER}")
+            }
+            _ => key.clone(),
+        };
+        (key, value.clone())
+    });
+    renamed.collect()
 }
 
 /// The check may run wherever the dashboard's pods may.
@@ -137,7 +153,6 @@ fn script_container(
     check: &LoginCheck,
     mounts: Vec<VolumeMount>,
 ) -> Container {
-    let amount = |resource: &str, amount: &str| (resource.into(), Quantity(amount.into()));
     Container {
         name: CONTAINER.into(),
         image: Some(dashboard.spec.image.reference()),
@@ -150,11 +165,8 @@ fn script_container(
             value: Some(orders(dashboard, check).to_string().replace('$', "$$")),
             value_from: None,
         }]),
-        resources: Some(ResourceRequirements {
-            requests: Some([amount("cpu", "10m"), amount("memory", "64Mi")].into()),
-            limits: Some([amount("memory", "64Mi")].into()),
-            claims: None,
-        }),
+        // What a quota or a LimitRange admits for the dashboard, it admits for the check.
+        resources: Some(container::resources(&dashboard.spec)),
         security_context: Some(container::security_context(&dashboard.spec.deployment)),
         volume_mounts: Some(mounts),
         ..Default::default()
@@ -193,6 +205,7 @@ fn orders(dashboard: &Dashboard, check: &LoginCheck) -> Value {
         "trusts_any_keystone": settings.get("OPENSTACK_SSL_NO_VERIFY") == Some(&Value::Bool(true)),
         "session_stores": session_stores,
         "request_seconds": REQUEST_SECONDS,
+        "network_seconds": NETWORK_SECONDS,
         "result": "/dev/termination-log",
     })
 }

@@ -19,11 +19,16 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 LOGIN = "/auth/login/"
 LOGOUT = "/auth/logout/"
+# Horizon says these only once Keystone has taken the password.
+NO_PROJECT = "not authorized for any projects"
+NO_LIST = "Unable to retrieve authorized"
 MOST_REDIRECTS = 10
 MOST_PAGE_BYTES = 4 << 20
 # A browser drops a larger cookie without a word.
 MOST_COOKIE_BYTES = 4096
 PROBE_SECONDS = 5
+# From template version 3, the pods name the service behind a red message in it.
+FAILED_API_HEADER = "X-Horizon-Failed-API"
 
 
 @dataclass
@@ -44,6 +49,7 @@ class Orders:
     trusts_any_keystone: bool
     session_stores: list[str]
     request_seconds: int
+    network_seconds: int
     result: str
 
     def secret(self, key: str) -> str:
@@ -130,6 +136,7 @@ class Browser:
         self.orders = orders
         self.cookies: dict[str, str] = {}
         self.dropped_a_cookie = False
+        self.failed_api = ""
         # The kubelet gives each Service's address, which spares us the cluster's DNS.
         variable = orders.service.upper().replace("-", "_") + "_SERVICE_HOST"
         host = os.environ.get(variable, orders.service)
@@ -157,6 +164,7 @@ class Browser:
             connection.request(method, target, body, headers)
             answer = connection.getresponse()
             self.keep_cookies(answer.headers.get_all("Set-Cookie") or [])
+            self.failed_api = answer.headers.get(FAILED_API_HEADER, self.failed_api)
             html = answer.read(MOST_PAGE_BYTES).decode(errors="replace")
         return Page(path, answer.status, answer.headers.get("Location", ""), html)
 
@@ -265,44 +273,66 @@ def login_fields(orders: Orders, form: Form) -> dict[str, str]:
 
 def refusal(orders: Orders, answer: Page) -> Fault:
     """Why the form came back. Whatever may have been a bad password counts as one."""
-    if "not authorized for any projects" in answer.errors:
-        return Fault("NoProject", "the user has no role in any project; give it one")
+    if NO_PROJECT in answer.errors:
+        # Horizon says the same when Keystone fails while it is asked for the projects.
+        message = "Horizon twice gets no project for the user from Keystone"
+        return Fault("NoProject", f"{message}; give it a role in one, or see the pods' log")
     if "Unable to establish connection" in answer.errors:
         message = "the login fails, as the pods can't reach Keystone; check their network"
         return keystone_fault(orders) or Fault("KeystoneUnreachable", message)
-    if "An error occurred authenticating" in answer.errors:
+    if "An error occurred authenticating" in answer.errors or NO_LIST in answer.errors:
         message = "the login fails on an error from Keystone; the pods' log has it"
         return keystone_fault(orders) or Fault("KeystoneFailing", message)
 
     where = "its domain" if orders.secret("domain") else f"the domain {orders.default_domain}"
     message = (
-        f"Keystone refuses the credentials: the password is wrong, or the user is locked or not "
-        f"in {where}; check the Secret and spec.loginDomain"
+        f"Keystone refuses the credentials, and doesn't say why: the password may be wrong, or the "
+        f"user locked, bound to a second factor or not in {where}; check the Secret and "
+        f"spec.loginDomain"
     )
-    return keystone_fault(orders) or Fault("CredentialsRefused", message)
+    # Something has answered the pods, whether or not this pod may reach it.
+    fault = keystone_fault(orders)
+    if fault is not None and fault.reason == "NotKeystone":
+        return fault
+    return Fault("CredentialsRefused", message)
+
+
+def first_page(browser: Browser) -> Page:
+    """A mesh's sidecar or a network policy may let a new pod through only after a while."""
+    end = time.monotonic() + browser.orders.network_seconds
+    while True:
+        try:
+            return browser.request(LOGIN)
+        except (OSError, http.client.HTTPException) as error:
+            if time.monotonic() > end:
+                message = f"the check's pod can't reach the Service ({trouble(error)})"
+                raise Fault("ConnectionFailed", f"{message}; check the network policies") from None
+        time.sleep(1)
 
 
 def open_form(browser: Browser) -> Form:
-    try:
-        page = browser.request(LOGIN)
-    except (OSError, http.client.HTTPException) as error:
-        message = f"the check's pod can't reach the Service ({trouble(error)})"
-        raise Fault("ConnectionFailed", f"{message}; check the network policies") from None
+    page = first_page(browser)
     if page.status != 200 or "password" not in page.form.values:
         message = f"the login page answers {page.status}, with no password form"
         raise Fault("NoLoginForm", f"{message}; check the last change to the spec")
     return page.form
 
 
-def log_in(browser: Browser) -> Page:
-    """Gives the redirect that follows a login. The password is sent once."""
+def send_form(browser: Browser) -> Page:
     orders = browser.orders
     fields = login_fields(orders, open_form(browser))
     try:
-        answer = browser.request(LOGIN, fields)
+        return browser.request(LOGIN, fields)
     except (OSError, http.client.HTTPException) as error:
         unanswered = Fault("LoginFailed", f"sending the form fails ({trouble(error)})")
         raise keystone_fault(orders) or session_store_fault(orders) or unanswered from None
+
+
+def log_in(browser: Browser) -> Page:
+    """Gives the redirect that follows a login. Only a password that was right is sent again."""
+    orders, answer = browser.orders, send_form(browser)
+    if NO_PROJECT in answer.errors or NO_LIST in answer.errors:
+        answer = send_form(browser)
     if answer.status == 200:
         raise refusal(orders, answer)
     if "csrf_failure" in answer.location or answer.status == 403:
@@ -350,9 +380,13 @@ def browse(browser: Browser, landing: str) -> None:
     if home.status >= 500:
         raise page_fault("the home page", home)
     for path in browser.orders.pages:
+        browser.failed_api = ""
         page = open_page(browser, path, f"the page {path}")
         if page.status != 200:
             raise page_fault(f"the page {path}", page)
+        if browser.failed_api:
+            message = f"the page {path} shows an error from {browser.failed_api}"
+            raise Fault("PageFailed", f"{message}; the pods' log has it")
 
 
 def log_out(browser: Browser) -> "Fault | None":
