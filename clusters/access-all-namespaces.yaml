@@ -67,6 +67,12 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingressclasses
+  verbs:
+  - get
+- apiGroups:
   - ""
   resourceNames:
   - kube-system

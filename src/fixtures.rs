@@ -79,3 +79,12 @@ pub fn python(script: &str, input: &str) -> (String, String) {
     assert!(output.status.success(), "{stderr}");
     (stdout, stderr)
 }
+
+/// Self-signed, as PEM. It is valid from the start of one year to the start of another.
+pub fn certificate(hostname: &str, years: std::ops::Range<i32>) -> String {
+    let mut params = rcgen::CertificateParams::new([hostname.into()]).unwrap();
+    params.not_before = rcgen::date_time_ymd(years.start, 1, 1);
+    params.not_after = rcgen::date_time_ymd(years.end, 1, 1);
+    let key = rcgen::KeyPair::generate().unwrap();
+    params.self_signed(&key).unwrap().pem()
+}

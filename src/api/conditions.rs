@@ -26,6 +26,10 @@ pub const AVAILABLE: &str = "Available";
 /// Whether another writer wants the children too.
 pub const CONTESTED: &str = "Contested";
 pub const KEYSTONE_REACHABLE: &str = "KeystoneReachable";
+/// There only with an Ingress, a route or a balancer. No part of `Ready`.
+pub const ENDPOINT_REACHABLE: &str = "EndpointReachable";
+/// There only while a fleet's member proves a change. No part of `Ready`.
+pub const TRAFFIC_HEALTHY: &str = "TrafficHealthy";
 /// There only with `spec.loginCheck`. No part of `Ready`, as Keystone's faults show in it.
 pub const LOGIN_WORKS: &str = "LoginWorks";
 /// Only there while a newer pod template waits. It is no part of Ready.
@@ -101,6 +105,19 @@ impl Finding {
             reason,
             message: bounded(message.into()),
         }
+    }
+}
+
+/// What a check found, or why it found nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Known(Finding),
+    Unknown(Finding),
+}
+
+impl Verdict {
+    pub fn unknown(reason: Reason, message: impl Into<String>) -> Self {
+        Self::Unknown(Finding::no(reason, message))
     }
 }
 

@@ -91,6 +91,21 @@ pub enum Reason {
     KeystoneCheckFailed,
     NotKeystone,
     WaitingForPods,
+    Unchecked,
+
+    // The Horizon's public address.
+    EndpointAnswers,
+    WrongBackend,
+    NotReachableFromCluster,
+    IngressClassMissing,
+    CertificateExpired,
+    CertificateInvalid,
+
+    // The errors of the Horizon's users, while it proves a change.
+    FewErrors,
+    TooManyErrors,
+    TooLittleTraffic,
+    WaitingForTraffic,
 
     // The Horizon's login check, which gives some of the probes' reasons too.
     LoggedIn,

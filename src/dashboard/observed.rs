@@ -13,7 +13,10 @@ use super::{
 use crate::{
     api::{Keys, Reference, StoredHorizon},
     meta::{ApiError, Data, Key, Kind, Mask, Result, kinds},
-    probe::state::{Check, ProbeState},
+    probe::{
+        report::Bucket,
+        state::{Check, ProbeState, Received},
+    },
     render::table::CHILD_KINDS,
 };
 
@@ -112,6 +115,13 @@ pub struct Connected<'a> {
     pub applied: Vec<Applied>,
     pub pods: Pods,
     pub probes: BTreeMap<Check, ProbeState>,
+    /// The last answer to a request for the pods' report.
+    pub received: Option<Received>,
+    /// Read just before a fleet's change is applied.
+    pub traffic_before: Option<Vec<Bucket>>,
+    pub lacks_ingress_class: bool,
+    /// Our copies of Secrets, by name. They are read only if a certificate on the hub is invalid.
+    pub copies: BTreeMap<String, Result<Arc<Data>>>,
     /// The Deployment and the probes' results were asked for in this reconcile, past any cache.
     pub has_looked: bool,
     pub login_credentials: Option<Referenced>,
@@ -185,6 +195,10 @@ impl<'a> Connected<'a> {
             applied: Vec::new(),
             pods: Pods::default(),
             probes: BTreeMap::new(),
+            received: None,
+            traffic_before: None,
+            lacks_ingress_class: false,
+            copies: BTreeMap::new(),
             has_looked: false,
             login_credentials: None,
             login_pod: Ok(None),

@@ -54,6 +54,11 @@ pub fn access() -> Access {
             Need::For("the PriorityClass check at admission"),
         ),
         Rule::new(
+            kinds::INGRESS_CLASS,
+            &["get"],
+            Need::For("the IngressClass check"),
+        ),
+        Rule::new(
             kinds::NAMESPACE,
             &["get"],
             Need::For("telling this cluster from another"),

@@ -10,7 +10,10 @@ use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use crate::api::{
     Health, HorizonStatus, StoredHorizon,
     conditions::LOGIN_WORKS,
-    fleet::soak::{LOOK, SoakRequest, SoakStatus},
+    fleet::{
+        soak::{LOOK, SoakRequest, SoakStatus},
+        trial::Trial,
+    },
 };
 
 const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
@@ -92,7 +95,8 @@ pub fn advance(
             ..soak.clone()
         });
     };
-    if !Health::of(&status.conditions, &request.checks).is_healthy() {
+    let trial = Trial::of(&horizon.annotations);
+    if !Health::of(&status.conditions, &request.checks, trial.as_ref()).is_healthy() {
         return None;
     }
     let subject = Subject {

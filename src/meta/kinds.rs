@@ -55,6 +55,7 @@ pub const MUTATING_WEBHOOKS: Kind =
 pub const VALIDATING_WEBHOOKS: Kind =
     Kind::of::<admissionregistration::v1::ValidatingWebhookConfiguration>();
 pub const NAMESPACE: Kind = Kind::of::<core::v1::Namespace>();
+pub const INGRESS_CLASS: Kind = Kind::of::<networking::v1::IngressClass>();
 pub const PRIORITY_CLASS: Kind = Kind::of::<scheduling::v1::PriorityClass>();
 pub const SERVICE_ACCOUNT: Kind = Kind::of::<core::v1::ServiceAccount>();
 pub const ROLE: Kind = Kind::of::<rbac::v1::Role>();

@@ -8,6 +8,25 @@ use crate::api::{Finding, Reason};
 
 const PODS_ANSWER: &str = "the pods answer; only the kubelet asks for their login page, as a proxy in front of the API server sets the Host header";
 
+/// What one run of a probe has found.
+pub struct Answer {
+    pub finding: Finding,
+    /// What the pod has sent, which may be its report. `None` if no pod has answered.
+    pub body: Option<Bytes>,
+}
+
+impl Answer {
+    pub fn of(
+        response: Result<Response<Bytes>, ProbeError>,
+        judge: fn(Result<Response<Bytes>, ProbeError>) -> Option<Finding>,
+    ) -> Option<Self> {
+        Some(Self {
+            body: response.as_ref().ok().map(|it| it.body().clone()),
+            finding: judge(response)?,
+        })
+    }
+}
+
 pub fn login_page(answer: Result<Response<Bytes>, ProbeError>) -> Option<Finding> {
     if answer.as_ref().is_ok_and(leads_to_single_sign_on) {
         return Some(Finding::yes(
@@ -71,32 +90,43 @@ pub fn is_of_a_static_file(finding: &Finding) -> bool {
     finding.message == PODS_ANSWER
 }
 
-/// The words are those of `render/snippets/keystone_check.py`.
-pub fn keystone(answer: Result<Response<Bytes>, ProbeError>) -> Option<Finding> {
-    Some(match answer.as_ref().map(|response| &response.body()[..]) {
-        Ok(b"ok") => Finding::yes(Reason::KeystoneAnswers, "a pod reaches Keystone"),
-        Ok(b"untrusted") => Finding::no(
+/// The words are those of `checks.py`, and before template version 3 of `keystone_check.py`.
+pub fn keystone_outcome(word: &[u8]) -> Option<Finding> {
+    Some(match word {
+        b"ok" => Finding::yes(Reason::KeystoneAnswers, "a pod reaches Keystone"),
+        b"untrusted" => Finding::no(
             Reason::KeystoneUntrusted,
             "the pods don't trust Keystone's certificate; set spec.caBundleRef",
         ),
-        Ok(b"unreachable") => Finding::no(
+        b"unreachable" => Finding::no(
             Reason::KeystoneUnreachable,
             "the pods can't connect to spec.keystoneEndpoint; check it, and any NetworkPolicy",
         ),
-        Ok(b"foreign") => Finding::no(
+        b"foreign" => Finding::no(
             Reason::NotKeystone,
             "what answers at spec.keystoneEndpoint is not Keystone's API; check the URL",
         ),
-        Ok(_)
-            if answer
-                .as_ref()
-                .is_ok_and(|it| it.status() == StatusCode::BAD_REQUEST) =>
-        {
-            Finding::no(
-                Reason::KeystoneCheckFailed,
-                "the pods refuse the Host header that a proxy in front of the API server sets; spec.loginCheck works there",
-            )
-        }
+        b"failing" => Finding::no(
+            Reason::KeystoneFailing,
+            "what is at spec.keystoneEndpoint answers with an error; check the URL, and Keystone's log",
+        ),
+        _ => return None,
+    })
+}
+
+pub fn keystone(answer: Result<Response<Bytes>, ProbeError>) -> Option<Finding> {
+    if let Some(finding) = answer
+        .as_ref()
+        .ok()
+        .and_then(|it| keystone_outcome(it.body()))
+    {
+        return Some(finding);
+    }
+    Some(match &answer {
+        Ok(response) if response.status() == StatusCode::BAD_REQUEST => Finding::no(
+            Reason::KeystoneCheckFailed,
+            "the pods refuse the Host header that a proxy in front of the API server sets; spec.loginCheck works there",
+        ),
         Ok(_) => Finding::no(
             Reason::KeystoneCheckFailed,
             "the pods don't serve the check; see their logs",

@@ -6,7 +6,12 @@
 
 use http::StatusCode;
 
-use super::{host_check::lets_host_through, judge, request::Route, state::Check};
+use super::{
+    host_check::lets_host_through,
+    judge::{self, Answer},
+    request::Route,
+    state::Check,
+};
 use crate::{
     api::Finding,
     client::ClusterClient,
@@ -20,29 +25,33 @@ pub struct Proxied<'a> {
     pub service: &'a Key,
     /// The path under which the dashboard serves.
     pub prefix: String,
+    pub report_token: Option<&'a str>,
 }
 
 impl Proxied<'_> {
     /// `last` is what this check found before. `None` if the answer says nothing of the dashboard.
-    pub async fn probe(&self, check: Check, last: Option<&Finding>) -> Option<Finding> {
-        let route = Route::proxy(self.client, self.scheme, self.service);
-        match (check, lets_host_through(self.client).await?) {
-            (Check::Keystone, true) => {
-                judge::keystone(route.get(&self.path(KEYSTONE_CHECK_PATH)).await)
+    pub async fn probe(&self, check: Check, last: Option<&Finding>) -> Option<Answer> {
+        let mut route = Route::proxy(self.client, self.scheme, self.service)
+            .asking_for_the_report(self.report_token);
+        let has_its_own_host = lets_host_through(self.client).await?;
+        if !has_its_own_host {
+            route = route.with_the_server_s_host();
+        }
+        match check {
+            Check::Keystone => Answer::of(
+                route.get(&self.path(KEYSTONE_CHECK_PATH)).await,
+                judge::keystone,
+            ),
+            // Each refusal puts a traceback into the pod's log, so it is not provoked again.
+            Check::LoginPage
+                if !has_its_own_host || last.is_some_and(judge::is_of_a_static_file) =>
+            {
+                Answer::of(
+                    route.get(&self.path(STATIC_PROBE_PATH)).await,
+                    judge::static_file,
+                )
             }
-            (Check::Keystone, false) => judge::keystone(
-                route
-                    .with_the_server_s_host()
-                    .get(&self.path(KEYSTONE_CHECK_PATH))
-                    .await,
-            ),
-            (Check::LoginPage, true) => self.login_page(&route, last).await,
-            (Check::LoginPage, false) => judge::static_file(
-                route
-                    .with_the_server_s_host()
-                    .get(&self.path(STATIC_PROBE_PATH))
-                    .await,
-            ),
+            Check::LoginPage => self.login_page(&route).await,
         }
     }
 
@@ -50,11 +59,7 @@ impl Proxied<'_> {
         format!("{}{path}", self.prefix)
     }
 
-    async fn login_page(&self, route: &Route<'_>, last: Option<&Finding>) -> Option<Finding> {
-        // Each refusal puts a traceback into the pod's log, so it is not provoked again.
-        if last.is_some_and(judge::is_of_a_static_file) {
-            return judge::static_file(route.get(&self.path(STATIC_PROBE_PATH)).await);
-        }
+    async fn login_page(&self, route: &Route<'_>) -> Option<Answer> {
         let page = route.get(&self.path(LOGIN_PATH)).await;
         if page
             .as_ref()
@@ -62,9 +67,9 @@ impl Proxied<'_> {
         {
             let file = route.get(&self.path(STATIC_PROBE_PATH)).await;
             if file.as_ref().is_ok_and(|file| file.status().is_success()) {
-                return judge::static_file(file);
+                return Answer::of(file, judge::static_file);
             }
         }
-        judge::login_page(page)
+        Answer::of(page, judge::login_page)
     }
 }

@@ -17,11 +17,10 @@ use crate::{
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);
+const TOKEN_HEADER: &str = "x-horizon-report-token";
 const MAX_REDIRECTS: usize = 5;
-/// A login page fits. A body that is not read to its end costs its connection.
+/// A login page or a report fits. A body that is not read to its end costs its connection.
 const MAX_BODY_BYTES: usize = 128 * 1024;
-/// Enough for an API server's refusal, and for the word that the Keystone check answers with.
-const KEPT_BYTES: usize = 4096;
 
 static DIRECT: LazyLock<Client<HttpConnector, Empty<Bytes>>> = LazyLock::new(|| {
     Client::builder(TokioExecutor::new())
@@ -45,6 +44,7 @@ pub enum ProbeError {
 pub struct Route<'a> {
     pub(super) root: String,
     pub(super) via: Via<'a>,
+    pub(super) report_token: Option<&'a str>,
 }
 
 pub(super) enum Via<'a> {
@@ -60,6 +60,7 @@ impl<'a> Route<'a> {
         Self {
             root: format!("http://{name}.{namespace}.svc:{PORT}"),
             via: Via::Direct,
+            report_token: None,
         }
     }
 
@@ -71,6 +72,14 @@ impl<'a> Route<'a> {
                 service.name
             ),
             via: Via::Proxy(client),
+            report_token: None,
+        }
+    }
+
+    pub fn asking_for_the_report(self, report_token: Option<&'a str>) -> Self {
+        Self {
+            report_token,
+            ..self
         }
     }
 
@@ -126,6 +135,9 @@ impl<'a> Route<'a> {
         if !matches!(self.via, Via::FrontedProxy(_)) {
             request = request.header(header::HOST, PROBE_HOST);
         }
+        if let Some(token) = self.report_token {
+            request = request.header(TOKEN_HEADER, token);
+        }
         match self.via {
             Via::Direct => {
                 let request = request
@@ -173,8 +185,7 @@ where
     let (mut body, mut start) = (Limited::new(body, MAX_BODY_BYTES), Vec::new());
     while let Some(Ok(frame)) = body.frame().await {
         if let Some(chunk) = frame.data_ref() {
-            let room = KEPT_BYTES - start.len();
-            start.extend_from_slice(&chunk[..chunk.len().min(room)]);
+            start.extend_from_slice(chunk);
         }
     }
     Response::from_parts(head, start.into())

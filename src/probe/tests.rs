@@ -15,6 +15,7 @@ async fn reason(root: &str, path: &str) -> (Reason, String) {
         Route {
             root: root.into(),
             via: Via::Direct,
+            report_token: None,
         }
         .get(path)
         .await,
@@ -74,6 +75,7 @@ fn a_pod_can_t_redirect_the_probe_to_another_path_of_the_api_server() {
     let route = Route {
         root: root.into(),
         via: Via::Direct,
+        report_token: None,
     };
     let follows = |location: &str| {
         route.redirect(

@@ -13,10 +13,12 @@ use super::{
 };
 use crate::api::{
     Health, HorizonSpec, MemberMetadata, Reason, StoredHorizon,
+    conditions::{ENDPOINT_REACHABLE, KEYSTONE_REACHABLE, LOGIN_WORKS},
     fleet::{
         controls::HOLD,
         member::{DETACHED_FROM, FLEET},
         pins,
+        trial::{self, Abilities, Trial},
     },
 };
 
@@ -75,16 +77,33 @@ pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
         is_observed: stored.is_observed(),
         is_away: stored.status.conditions.is_cluster_unavailable(),
         health: health(stored, required),
+        abilities: Abilities::of(&stored.status.conditions),
+        doubts: doubts(stored),
+        traffic: stored.status.traffic.clone(),
         soak: stored.status.soak.clone(),
         last_look: stored.status.last_look.clone(),
     }
+}
+
+fn doubts(stored: &StoredHorizon) -> Vec<(&'static str, String)> {
+    let mut doubts = Vec::new();
+    for check in [KEYSTONE_REACHABLE, ENDPOINT_REACHABLE, LOGIN_WORKS] {
+        if let Some(found) = stored.status.conditions.get(check)
+            && found.status != "True"
+            && !trial::is_pending(&found.reason)
+        {
+            doubts.push((check, found.reason.clone()));
+        }
+    }
+    doubts
 }
 
 fn health(stored: &StoredHorizon, required: &[&str]) -> Health {
     if stored.is_deleting {
         Health::unknown(Reason::Deleting, "the Horizon is being deleted")
     } else if stored.is_observed() {
-        Health::of(&stored.status.conditions, required)
+        let trial = Trial::of(&stored.annotations);
+        Health::of(&stored.status.conditions, required, trial.as_ref())
     } else {
         let message = "the change has not been acted on yet";
         Health::unknown(Reason::NotObservedYet, message)

@@ -35,6 +35,8 @@ impl Memory {
 pub enum Timer {
     /// The member was healthy, and is unknown now.
     Unknown(String),
+    /// The member lacks what worked before its write of this number, in the attempt that began then.
+    Lost(String, u64, Option<Time>),
     /// The member is in mid-change to the target with this hash, and not known to have that spec.
     Drifted(String, String),
     /// The member's cluster no longer matches.

@@ -12,7 +12,13 @@ use super::{
         revision::{self, Revision, StoredRevision},
     },
 };
-use crate::api::{Blueprint, Health, MemberMetadata, Pins, Profile, fleet::soak::SoakStatus};
+use crate::api::{
+    Blueprint, Health, MemberMetadata, Pins, Profile,
+    fleet::{
+        soak::SoakStatus,
+        trial::{Abilities, TrafficStatus},
+    },
+};
 
 pub struct Observed<'a> {
     pub fleet: &'a StoredFleet,
@@ -72,6 +78,10 @@ pub struct Horizon {
     /// The member's cluster is unavailable.
     pub is_away: bool,
     pub health: Health,
+    pub abilities: Abilities,
+    /// The checks that are not True and await no result, each as its type and its reason.
+    pub doubts: Vec<(&'static str, String)>,
+    pub traffic: Option<Box<TrafficStatus>>,
     pub soak: Option<SoakStatus>,
     pub last_look: Option<String>,
 }

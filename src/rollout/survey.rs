@@ -1,6 +1,6 @@
 //! Where each wave and member stands, for a person to read. Pure.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
@@ -12,7 +12,7 @@ use super::{
     stored::progress::Attempt,
     targets::Rendered,
 };
-use crate::api::{FailingMember, Health, MemberMetadata, Reason};
+use crate::api::{FailingMember, Health, MemberMetadata, Reason, fleet::trial::TrafficStatus};
 
 pub struct Survey {
     /// The name of the revision that the fleet's spec and the hub's objects make.
@@ -68,6 +68,10 @@ pub struct MemberSurvey {
     pub health_since: Option<Timestamp>,
     pub reason: Option<String>,
     pub message: Option<String>,
+    /// The reason of each check that is unchecked or fails, by its condition.
+    pub checks: BTreeMap<&'static str, String>,
+    /// Its users' requests and errors, while it proves a change.
+    pub traffic: Option<Box<TrafficStatus>>,
     #[serde(skip)]
     pub is_at_target: bool,
     /// `None` if the fleet has no valid spec for it.
@@ -210,6 +214,12 @@ fn member_survey(observed: &Observed, plan: &Plan, member: &Member) -> MemberSur
         health_since: member.health.and_then(Health::since),
         reason,
         message,
+        checks: member
+            .horizon
+            .iter()
+            .flat_map(|it| it.doubts.clone())
+            .collect(),
+        traffic: member.horizon.and_then(|it| it.traffic.clone()),
         is_at_target: member.is_at_target(),
         target: member.target.clone().ok(),
         metadata: member.metadata.clone(),

@@ -1386,7 +1386,7 @@ spec:
                 - graceSeconds
                 type: object
               keystoneCheck:
-                description: Adds the KeystoneReachable condition, which the pods themselves check.
+                description: Adds the KeystoneReachable condition before template version 3, which always has it. Pods that can't be asked then make it False, and not Unknown.
                 type: boolean
               keystoneEndpoint:
                 description: Keystone's URL, as the pods reach it.
@@ -2049,6 +2049,10 @@ spec:
               observedGeneration: -1
             description: What the operator last saw.
             properties:
+              certificateExpiry:
+                description: When the first of the certificates that users get expires.
+                format: date-time
+                type: string
               clusterID:
                 description: The identity of the target cluster that holds the children.
                 type: string
@@ -2193,6 +2197,52 @@ spec:
                 description: The version of the operator's pod template that the Deployment has; 0 is the CobaltCore operator's.
                 format: int32
                 type: integer
+              traffic:
+                description: "Of a fleet's member that has a change to prove: its users' requests and errors."
+                properties:
+                  after:
+                    description: Since then, in the last 15 minutes at most.
+                    properties:
+                      errors:
+                        description: Those that ended in a 5xx, or in a red message about an API.
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                      requests:
+                        description: The requests of logged-in users, but for assets.
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                    required:
+                    - errors
+                    - requests
+                    type: object
+                  before:
+                    description: In up to 15 minutes before then.
+                    properties:
+                      errors:
+                        description: Those that ended in a 5xx, or in a red message about an API.
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                      requests:
+                        description: The requests of logged-in users, but for assets.
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                    required:
+                    - errors
+                    - requests
+                    type: object
+                  since:
+                    description: When the member took the change.
+                    format: date-time
+                    type: string
+                required:
+                - after
+                - before
+                - since
+                type: object
             type: object
         type: object
     served: true
@@ -2342,6 +2392,17 @@ spec:
                       type: string
                     maxItems: 5000
                     type: array
+                  ignoredChecks:
+                    description: Conditions that a change may lose, as when it moves the dashboards to an address that their clusters can't reach.
+                    items:
+                      description: A condition that a fleet can be told to ignore.
+                      enum:
+                      - KeystoneReachable
+                      - EndpointReachable
+                      - LoginWorks
+                      type: string
+                    maxItems: 3
+                    type: array
                   maxFailures:
                     description: "How many members of each wave may fail without failing the rollout: a count, or a percentage of the wave (rounded down). They are left as they are, and a wave still needs one proof. Default: 0."
                     x-kubernetes-int-or-string: true
@@ -2349,7 +2410,7 @@ spec:
                     description: "How many healthy members may be changing at once: a count, or a percentage (rounded down, at least 1). Default: 1."
                     x-kubernetes-int-or-string: true
                   onFailure:
-                    description: "What a missed deadline does: stop, or return each member to the last spec that it proved. Default: Halt."
+                    description: "What a member's failure does: stop, or return each member to the last spec that it proved. Default: Halt."
                     enum:
                     - Halt
                     - Rollback
@@ -2374,6 +2435,20 @@ spec:
                     maximum: 100
                     minimum: 0
                     type: integer
+                  traffic:
+                    description: When its users' errors fail a member.
+                    properties:
+                      maxErrorRate:
+                        description: "A member fails if more than this share of its logged-in users' requests end in an error, and more than twice the share before the change. Default: 10%."
+                        pattern: ^(100|[0-9]{1,2}(\.[0-9]{1,2})?)%$
+                        type: string
+                      minRequests:
+                        description: "Fewer requests than this give no verdict. Default: 20."
+                        format: uint32
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                    type: object
                   waves:
                     description: Groups of clusters, in order. A cluster is in the first that it matches; those that match none go last.
                     items:

@@ -29,6 +29,7 @@ rules:
 rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
+  - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get]}
   {{- with include "horizon.foreignCRDs" . | fromJsonArray }}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: {{ toJson . }}, verbs: [patch]}
   {{- end }}

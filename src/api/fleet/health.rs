@@ -2,6 +2,7 @@
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Condition, jiff::Timestamp};
 
+use super::trial::{self, State, Trial};
 use crate::api::{
     conditions::{AVAILABLE, Conditions, READY},
     reason::Reason,
@@ -37,13 +38,6 @@ const NO_VERDICT: [Reason; 26] = [
     Reason::WaitingForPods,
 ];
 
-const PENDING: [Reason; 4] = [
-    Reason::NotObservedYet,
-    Reason::EndpointNotReady,
-    Reason::WaitingForPods,
-    Reason::WaitingForCheck,
-];
-
 /// What a probe or a check finds when nobody can log in, though the pods are ready. A refused
 /// password is not among them: it is the check's own.
 const NOBODY_CAN_LOG_IN: [Reason; 8] = [
@@ -61,8 +55,14 @@ const NOBODY_CAN_LOG_IN: [Reason; 8] = [
 pub enum Health {
     /// `Ready` at its current generation, with every check that the fleet requires.
     Healthy { since: Timestamp },
-    /// Seen to fail one of those. `is_down` if its users were seen to have no dashboard.
-    Unhealthy { cause: Cause, is_down: bool },
+    /// Seen to fail one of those.
+    Unhealthy {
+        cause: Cause,
+        /// Its users were seen to have no dashboard.
+        is_down: bool,
+        /// What fails had worked before the change that it is to prove.
+        is_a_loss: bool,
+    },
     /// Not seen to be either. That neither proves a change nor excuses one.
     Unknown(Cause),
 }
@@ -75,17 +75,44 @@ pub struct Cause {
     pub since: Option<Timestamp>,
 }
 
+impl Cause {
+    fn of(condition: &Condition) -> Self {
+        Self {
+            reason: condition.reason.clone(),
+            message: condition.message.clone(),
+            since: Some(condition.last_transition_time.0),
+        }
+    }
+}
+
+fn is_among(condition: &Condition, reasons: &[Reason]) -> bool {
+    reasons.iter().any(|it| condition.reason == *it)
+}
+
 impl Health {
     /// `checks` are the conditions that are required beside `Ready`. A member on a revision without
     /// such a check has no such condition, and is not held to it.
-    pub fn of(conditions: &Conditions, checks: &[impl AsRef<str>]) -> Self {
+    pub fn of(conditions: &Conditions, checks: &[impl AsRef<str>], trial: Option<&Trial>) -> Self {
         let checks = || checks.iter().filter_map(|it| conditions.get(it.as_ref()));
-        let failing_checks = checks().filter(|check| check.status != "True");
-        if let Some(first) = conditions.failing().chain(failing_checks).next() {
-            let has_no_ready_pod = conditions
-                .get(AVAILABLE)
-                .is_some_and(|available| available.status == "False");
-            return Self::of_failing(first, has_no_ready_pod);
+        let on_trial = |state| trial?.first(state, conditions);
+        let has_no_ready_pod = conditions
+            .get(AVAILABLE)
+            .is_some_and(|available| available.status == "False");
+        if let Some(step) = conditions.first_failing() {
+            return Self::of_failing(step, has_no_ready_pod);
+        }
+        if let Some(lost) = on_trial(State::Fails) {
+            let is_required = checks().any(|check| check.type_ == lost.type_);
+            return Self::Unhealthy {
+                cause: Cause::of(lost),
+                is_down: has_no_ready_pod || is_required && is_among(lost, &NOBODY_CAN_LOG_IN),
+                is_a_loss: true,
+            };
+        }
+        let is_unmet =
+            |check: &&Condition| check.status != "True" && check.reason != Reason::Unchecked;
+        if let Some(check) = checks().find(is_unmet).or(on_trial(State::Pending)) {
+            return Self::of_failing(check, has_no_ready_pod);
         }
         match conditions.get(READY).filter(|ready| ready.status == "True") {
             Some(ready) => Self::Healthy {
@@ -98,18 +125,15 @@ impl Health {
     }
 
     fn of_failing(condition: &Condition, has_no_ready_pod: bool) -> Self {
-        let is_among = |reasons: &[Reason]| reasons.iter().any(|it| condition.reason == *it);
-        let cause = Cause {
-            reason: condition.reason.clone(),
-            message: condition.message.clone(),
-            since: Some(condition.last_transition_time.0),
-        };
-        if !has_no_ready_pod && (condition.status == "Unknown" || is_among(&NO_VERDICT)) {
+        let cause = Cause::of(condition);
+        if !has_no_ready_pod && (condition.status == "Unknown" || is_among(condition, &NO_VERDICT))
+        {
             return Self::Unknown(cause);
         }
         Self::Unhealthy {
             cause,
-            is_down: has_no_ready_pod || is_among(&NOBODY_CAN_LOG_IN),
+            is_down: has_no_ready_pod || is_among(condition, &NOBODY_CAN_LOG_IN),
+            is_a_loss: false,
         }
     }
 
@@ -131,11 +155,21 @@ impl Health {
 
     /// Whether it is unknown only because a first result is on its way.
     pub fn is_pending(&self) -> bool {
-        matches!(self, Self::Unknown(cause) if PENDING.iter().any(|it| cause.reason == *it))
+        matches!(self, Self::Unknown(cause) if trial::is_pending(&cause.reason))
     }
 
     pub fn is_down(&self) -> bool {
         matches!(self, Self::Unhealthy { is_down: true, .. })
+    }
+
+    pub fn is_a_loss(&self) -> bool {
+        matches!(
+            self,
+            Self::Unhealthy {
+                is_a_loss: true,
+                ..
+            }
+        )
     }
 
     pub fn cause(&self) -> Option<&Cause> {
@@ -168,6 +202,87 @@ mod tests {
             json!({"type": parts[0], "status": parts[1], "reason": parts[2], "message": "", "lastTransitionTime": time})
         });
         serde_json::from_value(all.collect::<Value>()).unwrap()
+    }
+
+    #[test]
+    fn a_member_on_trial_is_held_to_what_worked_before_and_to_nothing_else() {
+        let keystone = |state: &str| format!("KeystoneReachable={state}");
+        let endpoint = |state: &str| format!("EndpointReachable={state}");
+        let login = |state: &str| format!("LoginWorks={state}");
+        let (answers, reached) = ("True/KeystoneAnswers", "True/EndpointAnswers");
+        let (no_way, no_class) = (
+            "Unknown/NotReachableFromCluster",
+            "False/IngressClassMissing",
+        );
+        for (before, after, expected) in [
+            (keystone(answers), keystone(answers), "healthy"),
+            (keystone(answers), keystone("False/NotKeystone"), "lost"),
+            (
+                keystone(answers),
+                keystone("Unknown/WaitingForCheck"),
+                "unknown",
+            ),
+            (keystone(answers), keystone("Unknown/Unchecked"), "healthy"),
+            (
+                keystone(answers),
+                keystone("False/KeystoneCheckFailed"),
+                "healthy",
+            ),
+            (
+                keystone("False/NotKeystone"),
+                keystone("False/NotKeystone"),
+                "healthy",
+            ),
+            (
+                keystone("Unknown/Unchecked"),
+                keystone("False/NotKeystone"),
+                "healthy",
+            ),
+            (endpoint(reached), endpoint("False/WrongBackend"), "lost"),
+            (endpoint(reached), endpoint(no_way), "lost"),
+            (endpoint(reached), String::new(), "healthy"),
+            (endpoint(no_way), endpoint(no_way), "healthy"),
+            (endpoint(no_way), endpoint("False/WrongBackend"), "healthy"),
+            (endpoint(no_way), endpoint(no_class), "lost"),
+            (endpoint(no_class), endpoint(no_class), "healthy"),
+            (String::new(), endpoint(no_class), "healthy"),
+            (login("True/LoggedIn"), login("False/PageFailed"), "lost"),
+            (
+                login("True/LoggedIn"),
+                login("Unknown/MissingPermissions"),
+                "healthy",
+            ),
+            (
+                login("False/PageFailed"),
+                login("Unknown/WaitingForCheck"),
+                "healthy",
+            ),
+            (
+                String::new(),
+                "TrafficHealthy=False/TooManyErrors".into(),
+                "lost",
+            ),
+            (
+                String::new(),
+                "TrafficHealthy=Unknown/TooLittleTraffic".into(),
+                "healthy",
+            ),
+        ] {
+            let abilities = trial::Abilities::of(&conditions(&before));
+            let trial = Trial {
+                worked: abilities.before_a_change(&[].into(), false),
+                max_error_percent: 10.0,
+                min_requests: 20,
+            };
+            let now = conditions(&format!("Ready=True/AllReady {after}"));
+            let found = match Health::of(&now, &[""; 0], Some(&trial)) {
+                Health::Healthy { .. } => "healthy",
+                Health::Unknown(_) => "unknown",
+                lost if lost.is_a_loss() && !lost.is_down() => "lost",
+                Health::Unhealthy { .. } => "unhealthy",
+            };
+            assert_eq!(found, expected, "{before}, then {after}");
+        }
     }
 
     #[test]
@@ -228,7 +343,7 @@ mod tests {
                 "unknown",
             ),
         ] {
-            let found = match Health::of(&conditions(text), &[LOGIN_WORKS]) {
+            let found = match Health::of(&conditions(text), &[LOGIN_WORKS], None) {
                 Health::Healthy { .. } => "healthy",
                 Health::Unhealthy { is_down: true, .. } => "down",
                 Health::Unhealthy { .. } => "unhealthy",

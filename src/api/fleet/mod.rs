@@ -8,6 +8,7 @@ pub mod pins;
 pub mod placeholders;
 pub mod profile;
 pub mod soak;
+pub mod trial;
 pub mod window;
 
 use std::collections::BTreeMap;
@@ -25,7 +26,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::window::Window;
+use self::{
+    trial::{IgnoredCheck, TrafficLimits},
+    window::Window,
+};
 use super::{
     conditions::{Conditions, KEYSTONE_REACHABLE, LOGIN_WORKS},
     deletion::{DeletionPolicy, RemovalPolicy},
@@ -156,13 +160,20 @@ pub struct Rollout {
     /// How long a changed member may take to become Ready and stay so. Time that its cluster is away doesn't count. Default: 600.
     #[schemars(range(min = 1))]
     pub progress_deadline_seconds: Option<i32>,
-    /// What a missed deadline does: stop, or return each member to the last spec that it proved. Default: Halt.
+    /// What a member's failure does: stop, or return each member to the last spec that it proved. Default: Halt.
     #[schemars(extend("enum" = ["Halt", "Rollback"]))]
     pub on_failure: Option<String>,
     /// Counts a member as Ready only when its KeystoneReachable is True. Needs keystoneCheck in the template.
     pub require_keystone: Option<bool>,
     /// Counts a member as Ready only when its LoginWorks is True. Needs loginCheck in the template.
     pub require_login: Option<bool>,
+    /// When its users' errors fail a member.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<TrafficLimits>,
+    /// Conditions that a change may lose, as when it moves the dashboards to an address that their clusters can't reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 3))]
+    pub ignored_checks: Vec<IgnoredCheck>,
     /// Changes and deletes no member. A new cluster still gets the last good revision.
     pub paused: Option<bool>,
     /// Clusters whose members stay as they are. The annotation horizon.c5c3.io/hold=true on a member does the same.

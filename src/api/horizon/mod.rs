@@ -183,7 +183,7 @@ pub struct HorizonSpec {
     /// The web server's size; the default memory follows it.
     #[serde(default)]
     pub uwsgi: Uwsgi,
-    /// Adds the KeystoneReachable condition, which the pods themselves check.
+    /// Adds the KeystoneReachable condition before template version 3, which always has it. Pods that can't be asked then make it False, and not Unknown.
     pub keystone_check: Option<bool>,
     /// Adds the LoginWorks condition: a Job logs in through the form after each rollout, and then at an interval.
     pub login_check: Option<Box<LoginCheck>>,
@@ -241,6 +241,12 @@ impl HorizonSpec {
         ]
         .into_iter()
         .find_map(|(field, is_set)| is_set.then_some(field))
+    }
+
+    /// Whether the probes come through the API server's proxy, which no NetworkPolicy of ours lets in.
+    pub fn may_keep_probes_out(&self) -> bool {
+        let needs_proxy = self.target_cluster().is_some() || self.tls.is_some();
+        needs_proxy && self.network_policy.is_some()
     }
 
     pub fn checks_keystone(&self) -> bool {

@@ -1,8 +1,12 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::login_check::LoginResult;
-use crate::api::{conditions::Conditions, fleet::soak::SoakStatus};
+use crate::api::{
+    conditions::Conditions,
+    fleet::{soak::SoakStatus, trial::TrafficStatus},
+};
 
 /// What the operator last saw.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -41,6 +45,9 @@ pub struct HorizonStatus {
     /// The dashboard's URL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
+    /// When the first of the certificates that users get expires.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificate_expiry: Option<Time>,
     /// The identity of the target cluster that holds the children.
     #[serde(rename = "clusterID", skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<String>,
@@ -56,6 +63,9 @@ pub struct HorizonStatus {
     /// Of a fleet's member that has a change to prove: its soak, while it is healthy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub soak: Option<SoakStatus>,
+    /// Of a fleet's member that has a change to prove: its users' requests and errors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<Box<TrafficStatus>>,
     /// Of a fleet's member: the value of the annotation horizon.c5c3.io/fleet-look, once the operator has looked at the dashboard for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_look: Option<String>,

@@ -44,8 +44,7 @@ pub fn collect(spec: &HorizonSpec) -> Vec<String> {
     if spec.uwsgi.request_timeout_seconds.is_some() && spec.uwsgi.threads() > 1 {
         warnings.push(SHARED_TIMER.into());
     }
-    let is_probed_by_proxy = spec.target_cluster().is_some() || spec.tls.is_some();
-    if spec.checks_keystone() && spec.network_policy.is_some() && is_probed_by_proxy {
+    if spec.checks_keystone() && spec.may_keep_probes_out() {
         warnings.push(PROXY_KEPT_OUT.into());
     }
     if spec

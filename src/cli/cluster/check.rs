@@ -323,12 +323,17 @@ impl Subject {
         }
         for (service, scheme, prefix) in &services {
             let proxied = Proxied {
+                report_token: None,
                 client,
                 scheme,
                 service,
                 prefix: prefix.clone(),
             };
-            let (verdict, detail) = match proxied.probe(Check::LoginPage, None).await {
+            let (verdict, detail) = match proxied
+                .probe(Check::LoginPage, None)
+                .await
+                .map(|answer| answer.finding)
+            {
                 None => (
                     CheckResult::Failed,
                     "the API server's service proxy gives no answer; check what stands in front \

@@ -13,8 +13,8 @@ use crate::{
     api::{
         self, FailingMember, FleetStatus, Reason, StoredHorizon,
         conditions::{
-            AVAILABLE, CONTESTED, KEYSTONE_REACHABLE, LOGIN_WORKS, PERMISSIONS_GRANTED, READY,
-            SOURCE_READY, TOKEN_RENEWING,
+            AVAILABLE, CONTESTED, ENDPOINT_REACHABLE, KEYSTONE_REACHABLE, LOGIN_WORKS,
+            PERMISSIONS_GRANTED, READY, SOURCE_READY, TOKEN_RENEWING, TRAFFIC_HEALTHY,
         },
         fleet::member,
     },
@@ -93,6 +93,8 @@ impl Cause {
             having(CONTESTED, "True"),
             having(LOGIN_WORKS, "False"),
             having(KEYSTONE_REACHABLE, "False"),
+            having(ENDPOINT_REACHABLE, "False"),
+            having(TRAFFIC_HEALTHY, "False"),
             having(READY, "False"),
             having(LOGIN_WORKS, "Unknown"),
         ];
@@ -124,6 +126,14 @@ pub async fn horizon(hub: &Hub, horizon: &StoredHorizon) -> Page {
     page.line("Horizon", format!("{key} on {}", horizon.placement));
     page.line_if_known("Fleet", horizon.annotations.get(member::FLEET));
     page.line_if_known("Endpoint", status.endpoint.as_ref());
+    page.line_if_known(
+        "Expires",
+        status
+            .certificate_expiry
+            .as_ref()
+            .map(|at| format!("{}, its certificate", at.0)),
+    );
+    page.line_if_known("Traffic", status.traffic.as_ref());
     page.line_if_known("Image", status.image.as_ref());
     if let Some(last) = &status.last_login_check {
         let ago = output::age(last.time.0, now);

@@ -13,6 +13,7 @@ pub fn of(reason: &str, subject: &Subject) -> String {
     let known = reason.parse().ok();
     let remedy = known.and_then(|reason| {
         of_dashboard(reason, subject)
+            .or_else(|| of_endpoint(reason))
             .or_else(|| of_login(reason, subject))
             .or_else(|| of_cluster(reason, subject))
             .or_else(|| of_fleet(reason, subject))
@@ -50,6 +51,7 @@ fn of_dashboard(reason: Reason, subject: &Subject) -> Option<String> {
         | Reason::NoLoginForm
         | Reason::LoginFailed
         | Reason::PageFailed
+        | Reason::TooManyErrors
         | Reason::LogoutFailed => {
             return Some(format!(
                 "Look for a traceback in {}, and undo the last change to the spec.",
@@ -93,6 +95,22 @@ fn of_dashboard(reason: Reason, subject: &Subject) -> Option<String> {
         }
         Reason::OlderHubRunning => {
             "Nothing, if this is a rehearsal. A takeover gives the dashboards the specs of the backup."
+        }
+        _ => return None,
+    };
+    Some(remedy.into())
+}
+
+fn of_endpoint(reason: Reason) -> Option<String> {
+    let remedy = match reason {
+        Reason::IngressClassMissing => {
+            "Name a class that `kubectl get ingressclass` lists on that cluster."
+        }
+        Reason::WrongBackend => {
+            "Check that the name's DNS record leads to this cluster's proxy, and that the proxy has taken the Ingress or the route."
+        }
+        Reason::CertificateExpired | Reason::CertificateInvalid => {
+            "Put a certificate that is valid for each hostname into the Secret, or on the Gateway."
         }
         _ => return None,
     };

@@ -12,6 +12,7 @@ use crate::{
             member::{self, FLEET},
             pins::{self, PINS},
             soak::SOAK,
+            trial::TRIAL,
         },
     },
     client::{ClusterClient, ListWatch},
@@ -339,7 +340,7 @@ impl Writer<'_> {
                 let patch = json!({"metadata": {
                     "resourceVersion": horizon.resource_version,
                     "ownerReferences": null,
-                    "annotations": {PINS: null, SOAK: null},
+                    "annotations": {PINS: null, SOAK: null, TRIAL: null},
                 }});
                 horizons
                     .keep(hub.merge_patch(api::HORIZON, &key, &patch))

@@ -8,7 +8,8 @@ use super::context::Context;
 use crate::{
     api::{
         Reason, StoredHorizon,
-        conditions::{CONTESTED, LOGIN_WORKS, READY},
+        conditions::{CONTESTED, ENDPOINT_REACHABLE, KEYSTONE_REACHABLE, LOGIN_WORKS, READY},
+        fleet::trial,
     },
     client::Controller,
     telemetry::metrics::{METRICS, cluster_label, labels},
@@ -33,6 +34,7 @@ pub fn publish(context: &Arc<Context>) {
         "1 while a newer hub or another writer wants the children too",
         |horizon| horizon.status.conditions.is_true(CONTESTED),
     );
+    publish_check_gauges(context);
     publish_login_gauges(context);
     publish_queue_gauge(
         context,
@@ -48,22 +50,45 @@ pub fn publish(context: &Arc<Context>) {
     );
 }
 
-fn publish_login_gauges(context: &Context) {
+fn publish_check_gauges(context: &Context) {
+    for (name, help, type_) in [
+        (
+            "horizon_keystone_reachable",
+            "1 if KeystoneReachable is True, 0 if it is False; absent otherwise",
+            KEYSTONE_REACHABLE,
+        ),
+        (
+            "horizon_endpoint_reachable",
+            "1 if EndpointReachable is True, 0 if it is False; absent otherwise",
+            ENDPOINT_REACHABLE,
+        ),
+        (
+            "horizon_login_success",
+            "1 if LoginWorks is True, 0 if it is False; absent otherwise",
+            LOGIN_WORKS,
+        ),
+    ] {
+        publish_horizon_values(context, name, help, move |horizon| {
+            let check = condition(horizon, type_)?;
+            let is_known = check.status != "Unknown" && !trial::is_pending(&check.reason);
+            is_known.then(|| f64::from(check.status == "True"))
+        });
+    }
     publish_horizon_values(
         context,
-        "horizon_login_success",
-        "1 if LoginWorks is True, 0 if it is False; absent otherwise",
-        |horizon| {
-            let login = login_works(horizon).filter(|login| login.status != "Unknown")?;
-            Some(f64::from(login.status == "True"))
-        },
+        "horizon_certificate_expiry_timestamp_seconds",
+        "When the first of the certificates that the dashboard's users get expires",
+        |horizon| Some(horizon.status.certificate_expiry.as_ref()?.0.as_second() as f64),
     );
+}
+
+fn publish_login_gauges(context: &Context) {
     publish_horizon_values(
         context,
         "horizon_login_unknown",
         "1 while a login check has no result for the current pods and spec",
         |horizon| {
-            let login = login_works(horizon)?;
+            let login = condition(horizon, LOGIN_WORKS)?;
             Some(f64::from(
                 login.status == "Unknown" && login.reason != Reason::Suspended,
             ))
@@ -80,11 +105,11 @@ fn publish_login_gauges(context: &Context) {
     );
 }
 
-fn login_works(horizon: &StoredHorizon) -> Option<&Condition> {
+fn condition<'a>(horizon: &'a StoredHorizon, type_: &str) -> Option<&'a Condition> {
     horizon
         .status
         .conditions
-        .get(LOGIN_WORKS)
+        .get(type_)
         .filter(|_| !horizon.is_deleting)
 }
 

@@ -14,6 +14,7 @@ use crate::{
         references,
     },
     dashboard::{
+        certificates,
         live::{Live, login::CheckPod, rollout::Rollout},
         observed::{
             ClusterView, Connected, Earlier, Existing, FleetState, Listing, Location, Observed,
@@ -22,6 +23,7 @@ use crate::{
         ownership::{self, Owner},
         plan::pruning,
         soak,
+        status::{endpoint, traffic},
     },
     meta::{self, Data, ErrorKind, Key, Kind, Mask, Result, Scope, kinds},
     registry::{Session, Unavailable, hub::user_objects},
@@ -153,6 +155,19 @@ async fn connected<'a>(
             });
             seen.login_pod = Box::pin(login_pod(watches.session, horizon, &seen)).await;
         }
+        if certificates::is_one_of_the_hub_s_invalid(spec, &seen, meta::now()) {
+            seen.copies = Box::pin(copied_secrets(watches, &seen)).await;
+        }
+        if let Some(class) = endpoint::class_to_look_up(horizon, spec) {
+            let key = Key::cluster_scoped(class);
+            let found = Box::pin(watches.session.client.get(kinds::INGRESS_CLASS, &key)).await;
+            seen.lacks_ingress_class = matches!(found, Ok(None));
+        }
+        if let Some(token) = traffic::token_for_a_baseline(horizon, &seen) {
+            let fetch =
+                probes::fetch_report(watches.context, &watches.session.client, horizon, token);
+            seen.traffic_before = Box::pin(fetch).await.map(|report| report.traffic);
+        }
         if pruning::may_have_unused(&seen) {
             seen.replica_sets = Some(replica_sets(watches.session, &horizon.key).await);
         }
@@ -171,7 +186,24 @@ async fn connected<'a>(
     seen.pods = pods.unwrap_or_default();
     seen.mask = mask(watches.session, &seen);
     seen.probes = watches.context.probes.states(&horizon.key);
+    seen.received = watches.context.probes.received(&horizon.key);
     seen
+}
+
+async fn copied_secrets(
+    watches: ClusterWatches<'_>,
+    seen: &Connected<'_>,
+) -> BTreeMap<String, Result<Arc<Data>>> {
+    let prefix = names::copy_prefix(&seen.owner.key.name);
+    let mut copies = BTreeMap::new();
+    for Existing { key, .. } in seen.owned(kinds::SECRET) {
+        if key.name.starts_with(&prefix)
+            && let Some(data) = watches.data(kinds::SECRET, key).await.transpose()
+        {
+            copies.insert(key.name.to_string(), data);
+        }
+    }
+    copies
 }
 
 /// Reads the Deployment from the server, and runs the probes. Gives whether each had a result.

@@ -7,13 +7,15 @@ use tokio::time::{Instant, sleep};
 
 use super::context::Context;
 use crate::{
-    api::{Finding, Placement, Step, StoredHorizon},
+    api::{HorizonSpec, Placement, Step, StoredHorizon},
     client::{ClusterClient, in_step, jittered, spawn_until},
+    meta,
     probe::{
-        judge,
+        judge::{self, Answer},
         proxied::Proxied,
+        report::PodReport,
         request::{ProbeError, Route},
-        state::{Check, ProbeId, WHILE_HEALTHY},
+        state::{Check, ProbeId, ReportRequest, WHILE_HEALTHY},
     },
     render::exposure::{self, KEYSTONE_CHECK_PATH, LOGIN_PATH},
     telemetry::metrics::METRICS,
@@ -58,19 +60,22 @@ async fn run(context: &Context, probe: &ProbeId, started: Instant) -> Option<Dur
     };
     let client = &session.client;
 
-    let asked = Instant::now();
-    let finding = ask(context, client, &horizon, probe).await;
+    let (asked, request) = (Instant::now(), context.probes.request(probe));
+    let token = request.as_ref().map(|request| &*request.token);
+    let answer = ask(context, client, &horizon, probe, token).await;
     METRICS.observe_step(Step::HEALTH.name, asked.elapsed());
-    let Some(finding) = finding.filter(|_| !client.state.closed.is_cancelled()) else {
+    let Some(answer) = answer.filter(|_| !client.state.closed.is_cancelled()) else {
         return Some(jittered(WHILE_FAILING));
     };
 
-    let period = if finding.holds {
-        WHILE_HEALTHY
+    let period = if answer.finding.holds || is_fenced(&horizon) {
+        request
+            .as_ref()
+            .map_or(WHILE_HEALTHY, |request| request.period)
     } else {
         WHILE_FAILING
     };
-    if context.probes.record(probe, started, finding)? {
+    if record(context, &horizon, probe, started, request, answer)? {
         context.trigger(&horizon);
     }
     Some(in_step(jittered(period)))
@@ -87,15 +92,61 @@ pub async fn run_all_now(
             horizon: horizon.key.clone(),
             check,
         };
-        let Some(started) = context.probes.started(&probe) else {
+        // Each try would wait for its timeout, and the condition doesn't rest on it.
+        let is_in_vain = check == Check::LoginPage && is_fenced(horizon);
+        let Some(started) = context.probes.started(&probe).filter(|_| !is_in_vain) else {
             continue;
         };
-        match ask(context, client, horizon, &probe).await {
-            Some(finding) => drop(context.probes.record(&probe, started, finding)),
+        let request = context.probes.request(&probe);
+        let token = request.as_ref().map(|request| &*request.token);
+        match ask(context, client, horizon, &probe, token).await {
+            Some(answer) => drop(record(context, horizon, &probe, started, request, answer)),
             None => return false,
         }
     }
     true
+}
+
+/// Asks a pod now, whatever the probes are doing.
+pub async fn fetch_report(
+    context: &Context,
+    client: &ClusterClient,
+    horizon: &StoredHorizon,
+    token: &str,
+) -> Option<PodReport> {
+    let probe = ProbeId {
+        horizon: horizon.key.clone(),
+        check: Check::LoginPage,
+    };
+    let answer = ask(context, client, horizon, &probe, Some(token)).await?;
+    PodReport::parse(&answer.body?, meta::now())
+}
+
+/// Gives whether the answer has news, or `None` if the probe has been stopped meanwhile.
+fn record(
+    context: &Context,
+    horizon: &StoredHorizon,
+    probe: &ProbeId,
+    started: Instant,
+    request: Option<ReportRequest>,
+    Answer { finding, body }: Answer,
+) -> Option<bool> {
+    // The finding comes last, since a status that waits for it should have the report too.
+    let has_news = request.is_some_and(|request| {
+        let report = body
+            .as_ref()
+            .and_then(|body| PodReport::parse(body, meta::now()));
+        (body.is_some() || is_fenced(horizon)) && context.probes.receive(probe, &request, report)
+    });
+    Some(context.probes.record(probe, started, finding)? || has_news)
+}
+
+/// No answer is no fault then, and is not asked for again soon.
+fn is_fenced(horizon: &StoredHorizon) -> bool {
+    horizon
+        .spec
+        .as_ref()
+        .is_ok_and(HorizonSpec::may_keep_probes_out)
 }
 
 async fn ask(
@@ -103,7 +154,8 @@ async fn ask(
     client: &ClusterClient,
     horizon: &StoredHorizon,
     probe: &ProbeId,
-) -> Option<Finding> {
+    report_token: Option<&str>,
+) -> Option<Answer> {
     let scheme = horizon.spec.as_ref().map_or("http", exposure::pod_scheme);
     let prefix = horizon.path_prefix();
     // A pod's own certificate is for its public name, which only the proxy doesn't mind.
@@ -114,14 +166,15 @@ async fn ask(
         };
         match (
             Route::direct(&horizon.key)
+                .asking_for_the_report(report_token)
                 .get(&format!("{prefix}{path}"))
                 .await,
             probe.check,
         ) {
             // Outside its cluster, the operator reaches the hub's Services as it does a target's.
             (Err(ProbeError::NoSuchHost), _) if !context.options.in_cluster => {}
-            (answer, Check::LoginPage) => return judge::login_page(answer),
-            (answer, Check::Keystone) => return judge::keystone(answer),
+            (answer, Check::LoginPage) => return Answer::of(answer, judge::login_page),
+            (answer, Check::Keystone) => return Answer::of(answer, judge::keystone),
         }
     }
     let proxied = Proxied {
@@ -129,6 +182,7 @@ async fn ask(
         scheme,
         service: &horizon.key,
         prefix,
+        report_token,
     };
     proxied
         .probe(probe.check, context.probes.last(probe).as_ref())

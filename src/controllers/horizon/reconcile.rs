@@ -16,7 +16,7 @@ use crate::{
         status::{self, HorizonReport},
     },
     meta::{self, Result},
-    probe::state::ProbeId,
+    probe::state::{Check, ProbeId},
     telemetry::{
         controller_runtime::ReconcileResult,
         metrics::{METRICS, labels},
@@ -143,7 +143,11 @@ async fn publish(context: &Arc<Context>, horizon: &StoredHorizon, report: &Horiz
             horizon: horizon.key.clone(),
             check: *check,
         };
-        if let Some(delay) = context.probes.set(&probe, *probing) {
+        let request = report
+            .report_request
+            .as_ref()
+            .filter(|_| *check == Check::LoginPage);
+        if let Some(delay) = context.probes.set(&probe, *probing, request) {
             probes::start(context, horizon, probe, delay);
         }
     }

@@ -35,6 +35,8 @@ pub struct Rollout {
     /// Differs for each rollout, even one back to an earlier template.
     pub pods_hash: Box<str>,
     pub template_version: i32,
+    /// For which its pods send their report. Those before template version 3 have none.
+    pub report_token: Option<Box<str>>,
     /// The pods' annotation. Only version 1 needs it kept.
     pub references_hash_1: Option<Box<str>>,
     pub inherited: Option<Box<Inherited>>,
@@ -117,6 +119,9 @@ impl Rollout {
             } else {
                 version.unwrap_or(1)
             },
+            report_token: annotation(render::KEY_HASH)
+                .filter(|_| version >= Some(3))
+                .map(Into::into),
             inherited: inherited.map(Box::new),
             references_hash_1: annotation(render::REFERENCES_HASH)
                 .filter(|_| version.is_none())

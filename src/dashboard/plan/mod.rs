@@ -96,7 +96,7 @@ pub fn converge(
     }
 
     let held_by_target = references::held_by_target(horizon, cluster);
-    let found = references::find_all(horizon, spec, cluster, &held_by_target);
+    let found = references::find_all(horizon, spec, cluster, &held_by_target, observed.now);
     plan.held_by_target = Some(held_by_target);
     let validated = match Validated::new(&horizon.key.name, spec) {
         Ok(validated) => validated,

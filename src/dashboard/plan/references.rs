@@ -15,6 +15,7 @@ use crate::{
         Finding, HorizonSpec, Keys, Placement, Reason, Reference, Step, StoredHorizon, references,
     },
     dashboard::{
+        certificates,
         failure::Failure,
         live::{Live, rollout::Rollout},
         observed::{Connected, Listing, Location, Referenced, Store, StoreState},
@@ -69,6 +70,7 @@ pub fn find_all<'a>(
     spec: &HorizonSpec,
     cluster: &'a Connected,
     held: &[String],
+    now: Timestamp,
 ) -> Result<Vec<Found<'a>>, ConditionSource> {
     if let Some(store) = &cluster.store {
         // Installing External Secrets for something else must not freeze a running dashboard.
@@ -102,7 +104,27 @@ pub fn find_all<'a>(
             found => all.push(found?),
         }
     }
+    keep_valid_certificates(&mut all, spec, cluster, now)?;
     Ok(all)
+}
+
+fn keep_valid_certificates<'a>(
+    all: &mut [Found<'a>],
+    spec: &HorizonSpec,
+    cluster: &'a Connected,
+    now: Timestamp,
+) -> Result<(), ConditionSource> {
+    if let Some(error) = cluster.copies.values().find_map(|copy| copy.as_ref().err()) {
+        let failure = Failure::of_request("read the certificate in use", error);
+        return Err(ConditionSource::Failed(failure));
+    }
+    for certificate in certificates::named(spec, cluster, now) {
+        let found = all.iter_mut().find(|it| it.object == certificate.object);
+        if let (Some(found), Some((data, _))) = (found, certificate.kept) {
+            found.data = data;
+        }
+    }
+    Ok(())
 }
 
 fn check_store(Store { kind, key, state }: &Store) -> Result<(), ConditionSource> {

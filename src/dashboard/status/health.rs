@@ -1,5 +1,5 @@
-//! Whether the login page answers, and whether the pods reach Keystone. The probes run by
-//! themselves; a reconcile only reads their results, and says which should run.
+//! Whether the login page answers, and whether pods that send no report reach Keystone. The probes
+//! run by themselves; a reconcile only reads their results, and says which should run.
 
 use std::time::Duration;
 
@@ -34,9 +34,17 @@ pub fn judge(
     deployment: Option<&Live>,
     probe: Option<&ProbeState>,
 ) -> Health {
-    if let Some(condition) = without_probing(check, spec, deployment.and_then(Live::rollout)) {
+    let rollout = deployment.and_then(Live::rollout);
+    if let Some(condition) = without_probing(check, spec, rollout) {
+        // The NetworkPolicy may let the probe through all the same, and with it the report.
+        let wants_the_report = check == Check::LoginPage
+            && rollout.is_some_and(|it| it.report_token.is_some() && it.serves_only_its_template());
         return Health {
-            probing: Probing::Off,
+            probing: if wants_the_report {
+                Probing::InTurn
+            } else {
+                Probing::Off
+            },
             condition,
         };
     }
@@ -79,15 +87,17 @@ fn without_probing(
     rollout: Option<&Rollout>,
 ) -> Option<Condition> {
     let has_ready_pod = rollout.is_some_and(|rollout| rollout.counts.ready_replicas > 0);
-    let needs_proxy = spec.target_cluster().is_some() || spec.tls.is_some();
     let finding = match check {
         Check::LoginPage if !has_ready_pod => availability::scaled_to_zero(spec, rollout)
             .unwrap_or_else(|| Finding::no(Reason::EndpointNotReady, "no pod is ready yet")),
-        Check::LoginPage if needs_proxy && spec.network_policy.is_some() => Finding::yes(
+        Check::LoginPage if spec.may_keep_probes_out() => Finding::yes(
             Reason::APIHealthy,
             "judged by the pods' readiness probe of the login page, as the NetworkPolicy keeps \
              the API server's proxy out",
         ),
+        Check::Keystone if rollout.is_some_and(|it| it.report_token.is_some()) => {
+            return Some(Condition::Keep);
+        }
         Check::Keystone if !spec.checks_keystone() => return Some(Condition::Remove),
         // An old pod's answer would say nothing of the new spec.
         Check::Keystone if !rollout.is_some_and(Rollout::is_complete) => Finding::no(

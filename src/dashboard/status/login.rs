@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::{
     api::{
         Finding, Reason,
+        conditions::Verdict,
         horizon::{LoginCheck, LoginResult, LoginSubject},
     },
     dashboard::{
@@ -13,11 +14,6 @@ use crate::{
     },
     render::children::login_check::DEADLINE_SECONDS,
 };
-
-pub enum Login {
-    Known(Finding),
-    Unknown(Finding),
-}
 
 pub struct Evidence<'a> {
     pub check: &'a LoginCheck,
@@ -28,9 +24,9 @@ pub struct Evidence<'a> {
     pub now: Timestamp,
 }
 
-pub fn judge(evidence: &Evidence) -> Login {
+pub fn judge(evidence: &Evidence) -> Verdict {
     let Some(rollout) = evidence.rollout.filter(|it| it.counts.ready_replicas > 0) else {
-        return unknown(Reason::WaitingForPods, "checked once a pod is ready");
+        return Verdict::unknown(Reason::WaitingForPods, "checked once a pod is ready");
     };
     let Some(last) = evidence.last else {
         return waiting(evidence, rollout);
@@ -58,39 +54,35 @@ pub fn judge(evidence: &Evidence) -> Login {
         of_result(last, &hold)
     } else if is_held {
         let message = format!("these pods are unchecked; before them, {}", last.message);
-        unknown(Reason::WaitingForCheck, message + &hold)
+        Verdict::unknown(Reason::WaitingForCheck, message + &hold)
     } else {
         waiting(evidence, rollout)
     }
 }
 
-fn of_result(result: &LoginResult, hold: &str) -> Login {
+fn of_result(result: &LoginResult, hold: &str) -> Verdict {
     let reason = result.reason.parse().unwrap_or(Reason::LoginCheckFailed);
     let message = format!("{}{hold}", result.message);
     match reason {
-        Reason::LoggedIn => Login::Known(Finding::yes(reason, message)),
+        Reason::LoggedIn => Verdict::Known(Finding::yes(reason, message)),
         // These say nothing of the dashboard.
-        Reason::LoginCheckFailed | Reason::ResultLost => unknown(reason, message),
-        _ => Login::Known(Finding::no(reason, message)),
+        Reason::LoginCheckFailed | Reason::ResultLost => Verdict::unknown(reason, message),
+        _ => Verdict::Known(Finding::no(reason, message)),
     }
 }
 
-fn waiting(evidence: &Evidence, rollout: &Rollout) -> Login {
+fn waiting(evidence: &Evidence, rollout: &Rollout) -> Verdict {
     if !rollout.serves_only_its_template() {
-        return unknown(
+        return Verdict::unknown(
             Reason::WaitingForPods,
             "checked once the rollout is complete",
         );
     }
     match &evidence.progress.hindrance {
-        Some(why) => unknown(
+        Some(why) => Verdict::unknown(
             Reason::WaitingForCheck,
             format!("the check's pod doesn't start: {why}"),
         ),
-        None => unknown(Reason::WaitingForCheck, "no check has ended yet"),
+        None => Verdict::unknown(Reason::WaitingForCheck, "no check has ended yet"),
     }
-}
-
-fn unknown(reason: Reason, message: impl Into<String>) -> Login {
-    Login::Unknown(Finding::no(reason, message))
 }

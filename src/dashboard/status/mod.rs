@@ -1,17 +1,18 @@
 //! From what a reconcile saw and did to the Horizon's status and Events. Pure.
 
 mod availability;
+mod checks;
 mod children;
+pub mod endpoint;
 mod health;
 mod login;
+pub(super) mod reported;
 mod steps;
+pub mod traffic;
 
 use std::time::Duration;
 
-use self::{
-    login::{Evidence, Login},
-    steps::Ending,
-};
+use self::{login::Evidence, steps::Ending};
 use super::{
     live::{Live, inherited, login::Progress},
     observed::{ClusterView, Connected, Listing, Observed},
@@ -27,15 +28,15 @@ use crate::{
     api::{
         Finding, HorizonSpec, HorizonStatus, Reason, Step,
         conditions::{
-            API_READY, AVAILABLE, CONTESTED, Conditions, DEPLOYMENT_READY, EXTRA_CONFIG_HEALTHY,
-            KEYSTONE_REACHABLE, LOGIN_WORKS, PARTS_OF_READY, READY, SECRETS_READY, SUSPENDED,
-            TEMPLATE_CURRENT,
+            API_READY, AVAILABLE, CONTESTED, Conditions, DEPLOYMENT_READY, ENDPOINT_REACHABLE,
+            EXTRA_CONFIG_HEALTHY, KEYSTONE_REACHABLE, LOGIN_WORKS, PARTS_OF_READY, READY,
+            SECRETS_READY, SUSPENDED, TEMPLATE_CURRENT, Verdict,
         },
         fleet::soak::{LOOK, SoakRequest},
         horizon::{TEMPLATE_VERSION, owned_settings},
     },
     meta::{ApiError, Event, kinds},
-    probe::state::{Check, Probing},
+    probe::state::{Check, Probing, ReportRequest},
     render::{
         exposure,
         table::{CHILD_KINDS, Role},
@@ -61,6 +62,8 @@ pub struct HorizonReport {
     pub has_failed: bool,
     pub recheck: Option<Duration>,
     pub probes: Vec<(Check, Probing)>,
+    /// It goes with the probe of the login page.
+    pub report_request: Option<ReportRequest>,
     /// For the next reconcile to go on with.
     pub soak: Option<Soak>,
 }
@@ -161,7 +164,12 @@ impl Draft<'_> {
 
     /// What was true of the pods when they were last seen may no longer be.
     fn note_unseen_pods(&mut self, error: &ApiError) {
-        for condition in [DEPLOYMENT_READY, API_READY, KEYSTONE_REACHABLE] {
+        for condition in [
+            DEPLOYMENT_READY,
+            API_READY,
+            KEYSTONE_REACHABLE,
+            ENDPOINT_REACHABLE,
+        ] {
             if self.status.conditions.is_true(condition) {
                 let message = format!("the Deployment can't be read: {error}");
                 self.set_unknown(condition, Finding::no(Reason::PodsUnknown, message));
@@ -243,8 +251,8 @@ impl Draft<'_> {
             self.status.last_login_check = Some(result);
         }
         let login = match obstacle {
-            Some(obstacle) => Login::Unknown(obstacle),
-            None if spec.is_suspended() => Login::Unknown(Finding::no(
+            Some(obstacle) => Verdict::Unknown(obstacle),
+            None if spec.is_suspended() => Verdict::Unknown(Finding::no(
                 Reason::Suspended,
                 "not checked while spec.suspend is set",
             )),
@@ -258,9 +266,9 @@ impl Draft<'_> {
             }),
         };
         match login {
-            Login::Known(finding) if finding.holds => self.set(LOGIN_WORKS, finding),
-            Login::Known(finding) => self.warn(Step::LOGIN, finding),
-            Login::Unknown(why) => self.set_unknown(LOGIN_WORKS, why),
+            Verdict::Known(finding) if finding.holds => self.set(LOGIN_WORKS, finding),
+            Verdict::Known(finding) => self.warn(Step::LOGIN, finding),
+            Verdict::Unknown(why) => self.set_unknown(LOGIN_WORKS, why),
         }
     }
 
@@ -352,6 +360,7 @@ impl Draft<'_> {
                 }
             }
         }
+        self.note_checks(spec, cluster, outcome);
     }
 
     fn note_template(&mut self, plan: &Plan, deployment: Option<&Live>) {
@@ -378,7 +387,7 @@ impl Draft<'_> {
                 ""
             };
             let message = format!(
-                "the pods keep template version {}{origin}; version {TEMPLATE_VERSION} comes with their next restart, unless spec.deployment.templateVersion names another, and at once if that is {TEMPLATE_VERSION}",
+                "the pods keep template version {}{origin}; version {TEMPLATE_VERSION} comes with their next restart, unless spec.deployment.templateVersion names another, and at once if that is {TEMPLATE_VERSION}. Until then, the public address and users' errors are unchecked, and so is Keystone without spec.keystoneCheck",
                 choice.version
             );
             self.set(

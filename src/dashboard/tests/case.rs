@@ -26,7 +26,11 @@ use crate::{
     },
     fixtures::{merged, object, spec_json},
     meta::{ApiError, Data, ErrorKind, Key, Kind, Scope, kinds},
-    probe::state::{Check, ProbeState},
+    probe::{
+        judge,
+        report::{Address, Bucket, Checks, PodReport},
+        state::{Check, ProbeState, Received},
+    },
     registry::{HubIdentity, hub::identity_store::Current},
     render::{self, table::CHILD_KINDS},
 };
@@ -58,12 +62,18 @@ pub struct Case {
     /// Where every named object is, and the value under each of its keys.
     pub place: Place,
     pub value: &'static str,
+    /// In place of that under `tls.crt`.
+    pub certificate: Option<String>,
     pub store: Option<StoreState>,
     /// The login check's Secret, and the status of its pod.
     pub credentials: Option<&'static [(&'static str, &'static str)]>,
     pub login_pod: Result<Option<Value>, ApiError>,
     /// What the probes have found.
     pub answer: Option<Finding>,
+    /// The pods' report, and how long after the last change it came.
+    pub pod_report: Option<(PodReport, Duration)>,
+    pub traffic_before: Option<Vec<Bucket>>,
+    pub lacks_ingress_class: bool,
     pub has_looked: bool,
     pub fleet: Option<Result<FleetState, ApiError>>,
     pub hub: Current,
@@ -91,8 +101,12 @@ impl Case {
             value: "a value",
             credentials: Some(&[("username", "probe"), ("password", "hunter2")]),
             login_pod: Ok(None),
+            certificate: None,
             store: None,
             answer: Some(Finding::yes(Reason::APIHealthy, "the login page answers")),
+            pod_report: Some((report("ok", Vec::new()), Duration::from_secs(10))),
+            traffic_before: None,
+            lacks_ingress_class: false,
             has_looked: false,
             fleet: None,
             hub: Current {
@@ -310,7 +324,11 @@ impl Case {
             state,
         });
         for (object, keys) in horizon.spec.iter().flat_map(references::needed_by) {
-            let data = Arc::new(keys.iter().map(|key| (key, self.value)).collect::<Data>());
+            let value = |key: &str| match &self.certificate {
+                Some(pem) if key == "tls.crt" => pem.as_str(),
+                _ => self.value,
+            };
+            let data = Arc::new(keys.iter().map(|key| (key, value(key))).collect::<Data>());
             let location = match self.place {
                 Place::Hub if is_target => Location::OnlyOnHub(data),
                 Place::Hub | Place::Target => Location::Local(data),
@@ -349,6 +367,12 @@ impl Case {
                 .map(|check| (check, ProbeState::Answered(answer.clone())))
                 .into();
         }
+        cluster.received = self.pod_report.clone().map(|(report, after)| Received {
+            after,
+            ..received(horizon, &cluster, report)
+        });
+        cluster.traffic_before.clone_from(&self.traffic_before);
+        cluster.lacks_ingress_class = self.lacks_ingress_class;
         cluster
     }
 
@@ -364,6 +388,26 @@ impl Case {
                 Listing::Listed(children.map(|child| existing(kind, child)).collect())
             }
         }
+    }
+}
+
+pub fn report(keystone: &str, addresses: Vec<Address>) -> PodReport {
+    let keystone = judge::keystone_outcome(keystone.as_bytes()).unwrap();
+    PodReport {
+        checks: Some(Checks {
+            keystone,
+            addresses,
+        }),
+        ..PodReport::default()
+    }
+}
+
+/// For the children as they are, long after their last change.
+pub fn received(horizon: &StoredHorizon, cluster: &Connected, report: PodReport) -> Received {
+    Received {
+        subject: status::reported::subject(horizon, cluster, &Outcome::default()).into(),
+        after: Duration::from_hours(1),
+        report: Some(report.into()),
     }
 }
 

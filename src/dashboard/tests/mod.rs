@@ -1,6 +1,7 @@
 //! Table tests of `plan` and `status`. They need no API server.
 
 mod case;
+mod checks;
 mod login;
 mod plan;
 mod rivals;

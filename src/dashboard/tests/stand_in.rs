@@ -7,6 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
+use super::case::{received, report};
 use crate::{
     api::{
         Finding, HorizonStatus, Reason, Step, StoredHorizon,
@@ -76,6 +77,8 @@ pub struct Reconcile<'a> {
     pub has_looked: bool,
     pub link: Link,
     pub has_secret_key: bool,
+    /// As the pods that serve would report it.
+    pub reaches_keystone: bool,
     /// Counts the passwords that the login check has been given.
     pub password: u32,
     pub job: Option<&'a Job>,
@@ -160,6 +163,16 @@ impl Reconcile<'_> {
         cluster.has_looked = self.has_looked;
         let answer = Finding::yes(Reason::APIHealthy, "");
         cluster.probes = [(Check::LoginPage, ProbeState::Answered(answer))].into();
+        let keystone = if self.reaches_keystone {
+            "ok"
+        } else {
+            "unreachable"
+        };
+        cluster.received = Some(received(
+            self.horizon,
+            &cluster,
+            report(keystone, Vec::new()),
+        ));
         ClusterView::Connected(Box::new(cluster))
     }
 
@@ -268,6 +281,7 @@ fn deployment(horizon: &str, pods: Pods) -> Live {
         available: pods.ready == REPLICAS,
         available_since: Some(pods.availabilities.to_string().into()),
         pods_hash: pods.rollout.to_string().into(),
+        report_token: Some("token".into()),
         ..Rollout::default()
     };
     child(horizon, Detail::Deployment(Box::new(rollout)))
@@ -344,6 +358,7 @@ fn the_short_plan_gives_the_conditions_of_the_real_one() {
                 has_looked: false,
                 link,
                 has_secret_key,
+                reaches_keystone: true,
                 password: 0,
                 job: None,
             };

@@ -238,7 +238,8 @@ fn an_event_is_sent_only_for_what_is_new() {
 #[test]
 fn a_probe_runs_at_once_unless_its_condition_is_known_to_be_true() {
     let unanswered = |case: Case| case.with(|case| case.answer = None);
-    let checking = || Case::serving(json!({"keystoneCheck": true}));
+    let checking =
+        || Case::serving(json!({"keystoneCheck": true, "deployment": {"templateVersion": 2}}));
     for (case, check, probing) in [
         (Case::new(json!({})), Check::LoginPage, Probing::Off),
         (unanswered(plain()), Check::LoginPage, Probing::InTurn),

@@ -23,9 +23,7 @@ use crate::{
 
 /// A copy of just `keys`, for this Horizon alone.
 pub fn render(dashboard: &Dashboard, original: &Reference, keys: &Keys, data: &Data) -> Child {
-    // Other keys get another copy, so that the running pods keep theirs.
-    let identity = json!([original.name, keys]).to_string();
-    let name = names::copy_prefix(dashboard.name()) + &short_hash(identity, 8);
+    let name = name(dashboard.name(), original, keys);
     let values = keys
         .iter()
         .map(|key| references::stored_key(key, data))
@@ -36,6 +34,12 @@ pub fn render(dashboard: &Dashboard, original: &Reference, keys: &Keys, data: &D
     } else {
         secret(dashboard, &name, values)
     }
+}
+
+/// Other keys get another copy, so that the running pods keep theirs.
+pub fn name(horizon: &str, original: &Reference, keys: &Keys) -> String {
+    let identity = json!([original.name, keys]).to_string();
+    names::copy_prefix(horizon) + &short_hash(identity, 8)
 }
 
 fn config_map(dashboard: &Dashboard, name: &str, values: BTreeMap<String, ByteString>) -> Child {

@@ -73,6 +73,8 @@ pub fn of_version_1(member: &Member, observed: &Observed) -> Option<Record> {
         failed: None,
         restorations: None,
         cluster_keys: ProfileKeys::default(),
+        worked: [].into(),
+        trial: None,
         soak: None,
         look: None,
     })

@@ -1,5 +1,7 @@
 //! The one reason and message that a fleet's conditions share.
 
+use std::collections::BTreeMap;
+
 use super::waiting;
 use crate::{
     api::{
@@ -407,6 +409,18 @@ fn notes(observed: &Observed, plan: &Plan) -> String {
     if !tolerated.is_empty() {
         let names = listed(tolerated.iter().map(|member| member.name.to_string()));
         notes.push(format!("; failed, within maxFailures: {names}"));
+    }
+    let members = plan
+        .membership
+        .members
+        .iter()
+        .filter_map(|member| member.horizon);
+    let mut doubts = BTreeMap::<_, usize>::new();
+    for doubt in members.flat_map(|horizon| &horizon.doubts) {
+        *doubts.entry(doubt).or_default() += 1;
+    }
+    for ((condition, reason), count) in doubts {
+        notes.push(format!("; {condition} says {reason} on {count}"));
     }
     if *forbidden > 0 {
         notes.push(format!(

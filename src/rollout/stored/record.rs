@@ -1,5 +1,7 @@
 //! What a fleet keeps of each member, in the member's own annotations.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -9,6 +11,7 @@ use crate::{
         fleet::{
             pins::{self, PINS},
             soak::{LOOK, SOAK, SoakRequest},
+            trial::{Ability, TRIAL, Trial},
         },
         packed::Packed,
     },
@@ -77,7 +80,12 @@ pub struct Record {
     /// The keys that its cluster is known to have, by which their loss shows.
     #[serde(default, skip_serializing_if = "ProfileKeys::is_empty")]
     pub cluster_keys: ProfileKeys,
-    /// What its shard is asked to see. These two have annotations of their own.
+    /// What worked before the fleet's last change.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub worked: BTreeSet<Ability>,
+    /// What its shard is asked to see. These three have annotations of their own.
+    #[serde(skip)]
+    pub trial: Option<Trial>,
     #[serde(skip)]
     pub soak: Option<SoakRequest>,
     #[serde(skip)]
@@ -191,6 +199,7 @@ impl WriteHistory {
             .get(RECORD)
             .and_then(|json| serde_json::from_str::<Box<Record>>(json).ok());
         if let Some(mut record) = record {
+            record.trial = Trial::of(annotations);
             record.soak = SoakRequest::of(annotations);
             record.look = annotations.get(LOOK).cloned();
             return Self::Recorded(record);
@@ -237,6 +246,8 @@ impl Record {
             failed: None,
             restorations: None,
             cluster_keys: ProfileKeys::default(),
+            worked: BTreeSet::new(),
+            trial: None,
             soak: None,
             look: None,
         }
@@ -254,6 +265,7 @@ impl Record {
             (RECORD, Some(json!(self).to_string())),
             (PINS, Some(json!(self.target.pins).to_string())),
             (SOAK, self.soak.as_ref().map(|it| json!(it).to_string())),
+            (TRIAL, self.trial.as_ref().map(|it| json!(it).to_string())),
             (LOOK, self.look.clone()),
         ];
         ours.into_iter()

@@ -154,6 +154,7 @@ impl Checker {
             has_moved: false,
             is_on_trial: false,
             must_be_excused: false,
+            must_keep_serving: false,
             needs_no_soak: false,
             longest_soak: was_seen_healthy.then_some(0),
             tried_for: 0,

@@ -6,13 +6,14 @@ use super::{
         Event::{
             self, Adopt, Approve, DeleteByHand, Detach, EditByHand, EditKey, HideTargetClusters,
             Hold, Import, Kill, Label, NewPassword, Override, Reconnect, Register, RegisterBare,
-            Rename, RequireApproval, RestoreWithoutRevisions, RestoreWithoutStatus, Select, Set,
-            SetWatch, Ship, Skip, StepClock, StopShard, Unlabel, Unregister, Wait, Window,
+            Rename, RequireApproval, RestoreWithoutRevisions, RestoreWithoutStatus, Retry,
+            RollBackOnFailure, Select, Set, SetWatch, Ship, Skip, StepClock, StopShard, Unlabel,
+            Unregister, Wait, Window,
         },
         Patch::Tag,
         Watch::{Deaf, Refused, Works},
     },
-    rules::{HALTED, LONG, READY, Row, check, new_fleet, one_at_a_time, row},
+    rules::{HALTED, LONG, READY, ROLLED_BACK, Row, check, new_fleet, one_at_a_time, row},
     world::World,
 };
 
@@ -476,6 +477,110 @@ fn rule_17_a_lost_label_counts_only_after_a_minute() {
                 &[Unlabel(2, "site"), LONG, LONG],
                 "c2 v1",
                 READY,
+            ),
+        ],
+    );
+}
+
+#[test]
+fn rule_18_what_worked_before_must_work_after() {
+    const MUTE: Event = Ship("mute");
+    const BACK: Event = RollBackOnFailure(true);
+    check(
+        one_at_a_time,
+        &[
+            row("it halts", &[MUTE, LONG], "c1 mute", HALTED),
+            row(
+                "or goes back",
+                &[BACK, MUTE, LONG],
+                "c1 mute, c1 v1",
+                ROLLED_BACK,
+            ),
+            row(
+                "a fix goes through",
+                &[MUTE, LONG, V2, LONG],
+                &format!("c1 mute, {ALL}"),
+                READY,
+            ),
+            row(
+                "the loss excuses no next change",
+                &[MUTE, LONG, EditKey("k2"), LONG],
+                "c1 mute, c1 mute k2 key",
+                HALTED,
+            ),
+            row(
+                "nor a retry",
+                &[BACK, MUTE, LONG, Retry, LONG],
+                "c1 mute, c1 v1, c1 mute, c1 v1",
+                ROLLED_BACK,
+            ),
+            row(
+                "a new leader knows what worked",
+                &[MUTE, Wait(5), Kill(1), LONG],
+                "c1 mute",
+                HALTED,
+            ),
+        ],
+    );
+
+    let all_mute = || {
+        let mut world = one_at_a_time();
+        world.edit(|wish| wish.ignores_keystone = true);
+        world.play(&[MUTE, LONG]).unwrap();
+        assert_eq!(world.log.join(", "), "c1 mute, c2 mute, c3 mute");
+        world.edit(|wish| wish.ignores_keystone = false);
+        world.log.clear();
+        world
+    };
+    let everywhere = "c1 mute k2 key, c2 mute k2 key, c3 mute k2 key";
+    check(
+        all_mute,
+        &[row(
+            "what never worked holds nothing up",
+            &[EditKey("k2"), LONG],
+            everywhere,
+            READY,
+        )],
+    );
+}
+
+#[test]
+fn rule_18_a_loss_of_90_seconds_fails_a_member_before_its_deadline() {
+    const MUTE: Event = Ship("mute");
+    let patient = || {
+        let mut world = one_at_a_time();
+        world.edit(|wish| wish.deadline = 600);
+        world
+    };
+    check(
+        patient,
+        &[
+            row("not sooner", &[MUTE, Wait(90)], "c1 mute", ROLLING),
+            row("but then", &[MUTE, Wait(100)], "c1 mute", HALTED),
+            row(
+                "a break starts it over",
+                &[
+                    MUTE,
+                    Wait(60),
+                    Set(1, Away),
+                    Wait(5),
+                    Set(1, Fine),
+                    Wait(80),
+                ],
+                "c1 mute",
+                ROLLING,
+            ),
+            row(
+                "and so does a retry",
+                &[MUTE, Wait(100), Retry, Wait(80)],
+                "c1 mute",
+                ROLLING,
+            ),
+            row(
+                "pods that don't start have their deadline",
+                &[Ship("bad"), Wait(200)],
+                "c1 bad",
+                ROLLING,
             ),
         ],
     );

@@ -260,7 +260,13 @@ fn member_row(member: &MemberSurvey) -> Vec<String> {
     });
     let trouble = member.reason.as_ref().zip(member.message.as_ref());
     let trouble = trouble.map(|(reason, message)| format!("{reason}: {message}"));
-    let detail: Vec<_> = until.into_iter().chain(trouble).collect();
+    let mut detail: Vec<_> = until.into_iter().chain(trouble).collect();
+    let figures = member.traffic.as_ref().map(ToString::to_string);
+    let checks = member.checks.iter();
+    let checks = checks.filter(|(_, reason)| member.reason.as_ref() != Some(reason));
+    // The trouble's own message may have the figures.
+    detail.extend(figures.filter(|figures| !detail.concat().contains(figures)));
+    detail.extend(checks.map(|(condition, reason)| format!("{condition}: {reason}")));
     vec![
         member.cluster.to_string(),
         member.wave.clone(),

@@ -1,10 +1,13 @@
 //! Giving one member another spec, and the record that it then has.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{Member, soaks};
 use crate::{
-    api::{ProfileKeys, fleet::pins},
+    api::{
+        ProfileKeys,
+        fleet::{pins, trial::Ability},
+    },
     rollout::{
         clock::{Clock, Time},
         observed::Observed,
@@ -78,6 +81,7 @@ impl<'m, 'a> Move<'m, 'a> {
             .as_ref()
             .is_ok_and(|it| it.target.is_same_as(&self.to.target));
         record.look = None;
+        record.trial = soaks::trial(observed, &record);
         record.soak = soaks::request(
             observed,
             &progress.attempt,
@@ -130,6 +134,8 @@ impl<'m, 'a> Move<'m, 'a> {
                 Some(record) => record.cluster_keys.clone(),
                 None => member.profile.map(ProfileKeys::of).unwrap_or_default(),
             },
+            worked: self.worked(),
+            trial: None,
             soak: None,
             look: None,
         };
@@ -170,6 +176,18 @@ impl<'m, 'a> Move<'m, 'a> {
                 Record { last_good, ..fresh }
             }
         }
+    }
+
+    fn worked(&self) -> BTreeSet<Ability> {
+        let member = self.member;
+        let (Some(horizon), Some(record)) = (member.horizon, &member.record) else {
+            return BTreeSet::new();
+        };
+        // An edit by hand must not excuse the revision that replaces it either.
+        let is_in_doubt = member.is_unproven() || !horizon.is_observed || !member.is_intact();
+        horizon
+            .abilities
+            .before_a_change(&record.worked, is_in_doubt)
     }
 
     /// What an adopted Horizon ran is something to go back to, unless the change is no change.

@@ -1,10 +1,13 @@
-//! The soak that a fleet asks a member's shard to watch.
+//! What a fleet asks a member's shard to watch.
 
 use crate::{
-    api::fleet::soak::SoakRequest,
+    api::fleet::{soak::SoakRequest, trial::Trial},
     rollout::{
         observed::Observed,
-        stored::{progress::Attempt, record::Record},
+        stored::{
+            progress::Attempt,
+            record::{ChangeKind, Record},
+        },
     },
 };
 
@@ -30,5 +33,21 @@ pub fn request(
     Some(SoakRequest {
         seconds: seconds.try_into().ok().filter(|seconds| *seconds > 0)?,
         checks: checks.collect(),
+    })
+}
+
+/// `None` if the member has no change, or one that is known to be good.
+pub fn trial(observed: &Observed, record: &Record) -> Option<Trial> {
+    record.change.filter(|it| it.kind != ChangeKind::Settling)?;
+    let rollout = &observed.spec.rollout;
+    let mut worked = record.worked.clone();
+    for ignored in &rollout.ignored_checks {
+        worked.retain(|ability| ability.condition() != <&str>::from(ignored));
+    }
+    let limits = rollout.traffic.clone().unwrap_or_default();
+    Some(Trial {
+        worked,
+        max_error_percent: limits.max_error_percent(),
+        min_requests: limits.min_requests(),
     })
 }

@@ -18,6 +18,8 @@ use crate::{
 /// After a restart of the operator or an outage of the cluster, a member's status needs a moment
 /// to be true again. No member fails within it.
 const GRACE_SECONDS: i64 = 30;
+/// A member that is seen for this long without what worked before fails, whatever its deadline.
+const LOSS_SECONDS: i64 = 90;
 
 /// Brings each record and the attempt's failure up to date.
 pub fn judge(
@@ -115,6 +117,7 @@ fn take_proof(observed: &Observed, member: &mut Member, attempt: &Attempt) {
             .take_if(|failed| failed.hash == record.target.hash);
         member.is_overdue = false;
     }
+    record.trial = soaks::trial(observed, record);
 }
 
 /// Gives whether the member has failed.
@@ -155,6 +158,14 @@ fn judge_deadline(
     let is_lost = has_lost_its_soak(health, change, horizon, seconds, timers);
     // One that may yet fail keeps its place in the budget until it has.
     member.is_overdue = timers.has_passed(deadline) && is_lost;
+    if let Some(record) = member.record.as_ref().filter(|_| health.is_a_loss()) {
+        let timer = Timer::Lost(
+            horizon.uid.clone(),
+            record.written.count,
+            change.clock.attempt,
+        );
+        member.is_overdue |= timers.has_lasted(timer, LOSS_SECONDS);
+    }
     member.is_overdue
 }
 

@@ -38,6 +38,8 @@ pub struct Given {
     pub is_on_trial: bool,
     /// The member was plainly down before, through no fault of a revision.
     pub must_be_excused: bool,
+    /// Rule 18: its users could plainly log in before.
+    pub must_keep_serving: bool,
     /// It has been the target of a revision that had finished before.
     pub needs_no_soak: bool,
     /// The longest that the member has been watched to be healthy on it.
@@ -72,6 +74,8 @@ pub struct Sightings {
     pub down_at: Option<Time>,
     /// For how long nothing has hidden from its shard that it is down.
     pub plainly_down_for: i64,
+    /// The same of its being healthy, with users who can log in.
+    pub plainly_serving_for: i64,
     /// For how long it has had no shard.
     pub unattended_for: i64,
 }
@@ -119,7 +123,8 @@ impl Account {
     /// `is_known_away` stops the deadline.
     pub fn on_tick(&mut self, truth: &Truth, now: Time, is_known_away: bool) {
         self.is_edited = truth.is_edited;
-        let may_log_in = truth.is_serving || !truth.is_login_required;
+        let needs_a_login = truth.is_login_required || self.given.must_keep_serving;
+        let may_log_in = truth.is_serving || !needs_a_login;
         let is_healthy = (truth.runs)(&self.given.spec)
             && truth.is_edited == self.given.spec.is_edited
             && may_log_in;
@@ -146,6 +151,8 @@ impl Account {
         let is_plain = is_visible && !truth.is_watch_deaf;
         let is_down = !truth.has_a_ready_pod && !truth.is_edited;
         seen.plainly_down_for = count(seen.plainly_down_for, is_plain && is_down);
+        let is_serving = is_plain && is_healthy && truth.is_serving && !self.given.spec.suspended;
+        seen.plainly_serving_for = count(seen.plainly_serving_for, is_serving);
         seen.unattended_for = count(seen.unattended_for, !truth.has_shard);
     }
 }

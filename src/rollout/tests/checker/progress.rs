@@ -10,7 +10,7 @@ use crate::{
     meta::Labels,
     rollout::{
         stored::progress::{self, Progress},
-        tests::model::{self, DEADLINE, MemberSpec, RINGS},
+        tests::model::{self, MemberSpec, RINGS},
     },
 };
 
@@ -177,7 +177,7 @@ impl Checker {
 
     /// Rule 4, once all has been calm for so long that no deadline can be running still.
     fn check_that_nobody_is_overdue(&self, view: &View) -> Result<(), Violation> {
-        let ample = 2 * DEADLINE + 2 * REPORT_DELAY;
+        let ample = 2 * view.wish().deadline + 2 * REPORT_DELAY;
         // Rule 8 comes first: a repair may wait for the place that a failed write keeps.
         let latest = self.disturbed_at + UNSEEN_WRITE;
         let calm_since = self.unseen_write_until.clamp(self.disturbed_at, latest);

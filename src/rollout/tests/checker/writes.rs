@@ -107,6 +107,10 @@ impl Checker {
         let was_plainly_down = account.is_some_and(|account| {
             account.has_settled && account.history.plainly_down_for > FRESH_EVIDENCE + REPORT_DELAY
         });
+        let was_plainly_serving = account.is_some_and(|account| {
+            account.history.plainly_serving_for > REPORT_DELAY
+                || account.given.must_keep_serving && account.given.longest_soak.is_none()
+        });
         // Where it goes back to, its earlier proof still stands.
         let resumed = account
             .filter(|_| sort == Sort::Rollback)
@@ -135,6 +139,7 @@ impl Checker {
                 _ => was_on_trial && spec.suspended,
             },
             must_be_excused: sort == Sort::Trial && was_plainly_down,
+            must_keep_serving: sort == Sort::Trial && was_plainly_serving && !wish.ignores_keystone,
             needs_no_soak: self.has_returned,
             longest_soak: resumed.and_then(|given| given.longest_soak),
             tried_for: 0,

@@ -26,7 +26,13 @@ pub fn play(world: &mut World) -> Result<(), Violation> {
     expect(world, &[READY])?;
 
     world.log.clear();
-    world.play(&[Event::Ship("bad-at-last")])?;
+    // Rule 18 stops the second of these, whose pods are ready.
+    let bad = if world.wall_clock() % 2 == 0 {
+        "bad-at-last"
+    } else {
+        "mute"
+    };
+    world.play(&[Event::Ship(bad)])?;
     settle_with_approvals(world)?;
     let is_canary = |entry: &String| entry.starts_with("c1 ") || entry.starts_with("c4 ");
     if !world.log.iter().all(is_canary) {

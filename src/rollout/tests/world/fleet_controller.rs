@@ -16,6 +16,7 @@ use crate::{
             member::FLEET,
             pins::{self, PINS},
             soak::SOAK,
+            trial::TRIAL,
         },
     },
     meta::{ApiError, ErrorKind, Labels, kinds},
@@ -349,6 +350,7 @@ impl World {
                     stored.controller = None;
                     stored.annotations.remove(PINS);
                     stored.annotations.remove(SOAK);
+                    stored.annotations.remove(TRIAL);
                 });
             }
             MemberWrite::Note { record, .. } => {

@@ -39,6 +39,7 @@ struct Inputs {
     original_key: &'static str,
     snapshots: usize,
     password: u32,
+    reaches_keystone: bool,
     login_result: Option<Reason>,
 }
 
@@ -76,6 +77,7 @@ impl World {
             has_looked,
             link: inputs.link,
             has_secret_key: wanted.is_some(),
+            reaches_keystone: inputs.reaches_keystone,
             password: self.password,
             job: self.sites[cluster].job.as_ref().map(|(job, _)| job),
         };
@@ -130,6 +132,7 @@ impl World {
             original_key: self.fleets.truth["fleet"].wish.content.key,
             snapshots: self.snapshots.truth.len(),
             password: self.password,
+            reaches_keystone: site.reaches_keystone(),
             login_result: site.job.as_ref().and_then(|(job, _)| job.result),
         }
     }

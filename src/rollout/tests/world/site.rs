@@ -102,10 +102,12 @@ impl Site {
 
     /// Whether its users can log in.
     pub fn is_serving(&self) -> bool {
-        self.deployment.as_ref().is_some_and(|deployment| {
-            let serving = deployment.serving.as_ref();
-            deployment.pods.ready > 0 && serving.is_some_and(|it| &*it.spec.tag != "mute")
-        })
+        self.pods().is_some_and(|pods| pods.ready > 0) && self.reaches_keystone()
+    }
+
+    pub fn reaches_keystone(&self) -> bool {
+        let serving = self.deployment.as_ref().and_then(|it| it.serving.as_ref());
+        serving.is_some_and(|it| &*it.spec.tag != "mute")
     }
 
     /// Whether every pod is ready, and runs `spec`.
