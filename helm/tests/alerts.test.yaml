@@ -100,3 +100,28 @@ tests:
             exp_annotations: {summary: Wave eu of fleet os/forgotten is still waiting.}
           - exp_labels: {severity: warning, namespace: os, name: rare, wave: eu, reason: OutsideWindow}
             exp_annotations: {summary: Wave eu of fleet os/rare is still waiting.}
+  - interval: 1m
+    input_series:
+      - {series: 'horizon_operator_horizon_endpoint_reachable{namespace="os",name="wrong",target_cluster="a"}', values: 1 0x30}
+      - {series: 'horizon_operator_horizon_endpoint_reachable{namespace="os",name="well",target_cluster="a"}', values: 1 0 0 1x30}
+      - {series: 'horizon_operator_horizon_keystone_reachable{namespace="os",name="wrong",target_cluster="a"}', values: 1 0x30}
+      # In 13 days, and in 15.
+      - {series: 'horizon_operator_horizon_certificate_expiry_timestamp_seconds{namespace="os",name="wrong",target_cluster="a"}', values: 1123200x30}
+      - {series: 'horizon_operator_horizon_certificate_expiry_timestamp_seconds{namespace="os",name="well",target_cluster="a"}', values: 1296000x30}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: HorizonEndpointFailing}
+      - eval_time: 8m
+        alertname: HorizonEndpointFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: os, name: wrong, target_cluster: a}
+            exp_annotations: {summary: The public address of Horizon os/wrong or its certificate is wrong.}
+      - eval_time: 8m
+        alertname: HorizonKeystoneUnreachable
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: os, name: wrong, target_cluster: a}
+            exp_annotations: {summary: Horizon os/wrong can't reach Keystone.}
+      - eval_time: 20m
+        alertname: HorizonCertificateExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: os, name: wrong, target_cluster: a}
+            exp_annotations: {summary: The certificate of Horizon os/wrong has less than 14 days left.}

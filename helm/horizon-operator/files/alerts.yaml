@@ -26,6 +26,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The login check of Horizon {{ $labels.namespace }}/{{ $labels.name }} gives no result.
+      - alert: HorizonEndpointFailing
+        expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_endpoint_reachable) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The public address of Horizon {{ $labels.namespace }}/{{ $labels.name }} or its certificate is wrong.
+      - alert: HorizonKeystoneUnreachable
+        expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_keystone_reachable) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Horizon {{ $labels.namespace }}/{{ $labels.name }} can't reach Keystone.
+      - alert: HorizonCertificateExpiring
+        expr: min by (namespace, name, target_cluster) (horizon_operator_horizon_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The certificate of Horizon {{ $labels.namespace }}/{{ $labels.name }} has less than 14 days left.
       - alert: HorizonNotReady
         expr: max by (namespace, name, target_cluster) (horizon_operator_horizon_ready) == 0
         for: 15m
