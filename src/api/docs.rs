@@ -96,9 +96,9 @@ fn the_conditions_page_names_every_reason_and_no_other() {
     let undocumented: Vec<_> = reasons.difference(&named).collect();
     assert_eq!(undocumented, [&""; 0]);
 
-    let types_and_kinds = "Available ChildrenClaimed ConfigReady Contested ExtraConfigHealthy HTTPRouteReady HorizonAPIReady \
+    let types_and_kinds = "Available ChildrenClaimed ConfigReady Contested EndpointReachable ExtraConfigHealthy HTTPRouteReady HorizonAPIReady \
         KeystoneReachable LoginWorks PermissionsGranted Progressing Ready SecretStore SecretsReady \
-        SourceReady Stalled TemplateCurrent TokenRenewing";
+        SourceReady Stalled TemplateCurrent TokenRenewing TrafficHealthy";
     let others: Vec<_> = named.difference(&reasons).copied().collect();
     assert_eq!(others.join(" "), types_and_kinds);
 }

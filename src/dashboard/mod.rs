@@ -1,6 +1,7 @@
 //! The model of one Horizon: what is observed of it, its plan and its status. Pure: the controller
 //! and the commands both use it.
 
+pub mod accounts;
 pub mod certificates;
 pub mod failure;
 pub mod live;

@@ -5,7 +5,12 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    live::{Live, login::CheckPod, pods::PodProblem, rollout::Rollout},
+    live::{
+        Live,
+        login::{CheckPod, SeenJob},
+        pods::PodProblem,
+        rollout::Rollout,
+    },
     ownership::Owner,
     rewrites::Rewrites,
     soak::Soak,
@@ -78,6 +83,8 @@ pub struct Earlier {
     pub applied: Vec<Applied>,
     pub rewrites: Rewrites,
     pub soak: Option<Soak>,
+    /// The last login check that was started.
+    pub login_job: Option<Box<SeenJob>>,
 }
 
 /// The server has answered a manifest of this hash with this version of a child. Applying it again

@@ -190,3 +190,32 @@ async fn a_target_joined_before_the_check_existed_runs_on_and_names_the_one_comm
         .cluster_reaches("a", "PermissionsGranted", "Complete", "")
         .await;
 }
+
+#[tokio::test]
+async fn dashboards_that_share_a_wrong_password_send_it_once() {
+    let world = World::new().await;
+    let (hub, a) = (&world.hub, &world.a);
+    let _operator = world.operator("").await;
+    world.join("a", a, "");
+    let _page = start(&world, "dash", "a").await;
+    a.existing("Job", JOB).await;
+    for name in ["second", "third"] {
+        start(&world, name, "a").await;
+        hub.reaches(name, "Ready", "AllReady", "").await;
+    }
+    // Whoever deletes the Job hides its result, and so a refusal.
+    a.kubectl(&format!("delete job {JOB}"), "").ok();
+    hub.reaches("dash", "LoginWorks", "ResultLost", "Job").await;
+    for name in ["second", "third"] {
+        hub.reaches(name, "LoginWorks", "CredentialsRefused", "Horizon dash")
+            .await;
+    }
+    assert!(a.names("Job").await.is_empty());
+
+    put_credentials(hub, "the right one").await;
+    a.end_login_check("dash", "LoggedIn").await;
+    tokio::join!(
+        a.end_login_check("second", "LoggedIn"),
+        a.end_login_check("third", "LoggedIn")
+    );
+}

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
+use parking_lot::Mutex;
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::{Placement, StoredHorizon},
     client::{Controller, Events, Retry},
-    dashboard::{observed::Earlier, options::Options},
-    meta::Key,
+    dashboard::{accounts::Accounts, observed::Earlier, options::Options},
+    meta::{self, Key},
     probe::state::Probes,
     registry::Hub,
 };
@@ -20,6 +21,7 @@ pub struct Context {
     pub events: Events,
     pub options: Options,
     pub probes: Probes,
+    pub accounts: Mutex<Accounts>,
     /// The statuses that say that a cluster has gone, or is back, may all change at once. They
     /// wait apart from the others, and so hold none of those up.
     pub outage_statuses: Semaphore,
@@ -68,6 +70,9 @@ impl Context {
     pub fn forget(&self, horizon: &Key) {
         self.memories.remove(horizon);
         self.probes.stop_all(horizon);
+        self.accounts
+            .lock()
+            .forget(horizon, meta::now().as_second());
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{
         controller::{Store, store_of},
         spawn_until,
     },
-    dashboard::options::Options,
+    dashboard::{accounts::Accounts, options::Options},
     probe::state::Probes,
     registry::{Hub, LeftBehind},
 };
@@ -42,6 +42,7 @@ pub fn start(
         hub: hub.clone(),
         events,
         options,
+        accounts: Accounts::default().into(),
         probes: Probes::default(),
         outage_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
         other_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),

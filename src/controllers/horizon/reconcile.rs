@@ -47,7 +47,8 @@ pub async fn reconcile(
     let session = hub.session_for(&horizon.placement, &key.namespace);
 
     let observed = observe::observe(&context, &horizon, &session, recall(&context, &horizon)).await;
-    let plan = plan::plan(&observed, &context.options);
+    let mut plan = plan::plan(&observed, &context.options);
+    plan::login_turns::keep(&mut plan, &observed, &mut context.accounts.lock());
     let outcome = apply::apply(&context, &horizon, session.ok(), &plan, started).await;
     let report = status::report(&observed, &plan, &outcome);
     let still_applied = observed.still_applied();
@@ -123,6 +124,7 @@ fn remember(
     let (earlier, now) = (&mut memory.earlier, meta::now().as_second());
     earlier.applied = [still_applied, outcome.versions].concat();
     earlier.soak.clone_from(&report.soak);
+    earlier.login_job.clone_from(&report.login_job);
     earlier.rewrites.forget_old(now);
     if horizon.is_observed() {
         for (child, hash) in outcome.applied {

@@ -40,7 +40,7 @@ pub struct Attempt {
     #[serde(flatten)]
     pub subject: LoginSubject,
     /// The UID of the last Job that gave a result. So a Job's manifest repeats only if somebody
-    /// deletes it unread, and such repeats are held back as for any child.
+    /// deletes it unread.
     pub after: Option<String>,
 }
 
@@ -53,6 +53,15 @@ pub struct Progress {
     pub new_result: Option<LoginResult>,
     /// What keeps the running check's pod from starting.
     pub hindrance: Option<String>,
+    /// Says whose refusal keeps the check from starting.
+    pub held_by: Option<String>,
+}
+
+/// A Job that has been seen, so that its loss shows.
+#[derive(Clone)]
+pub struct SeenJob {
+    pub uid: Box<str>,
+    pub subject: LoginSubject,
 }
 
 pub struct CheckJob {

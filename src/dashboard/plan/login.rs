@@ -41,11 +41,11 @@ use crate::{
 };
 
 /// Keystone locks an account after a few bad passwords.
-const AFTER_REFUSAL_SECONDS: i64 = 3600;
+pub const AFTER_REFUSAL_SECONDS: i64 = 3600;
 /// Any other fault is looked at again soon, so that a blip doesn't last a whole interval.
 const AFTER_FAULT_SECONDS: i64 = 60;
 /// No watch shows the check's pod.
-const WHILE_RUNNING: Duration = Duration::from_secs(5);
+pub const WHILE_RUNNING: Duration = Duration::from_secs(5);
 
 /// When the next check may start, in Unix seconds.
 pub fn due_at(last: Option<&LoginResult>, next: &LoginSubject, check: &LoginCheck) -> i64 {
@@ -123,6 +123,15 @@ pub fn add(
             Ok(pod) => read(plan, unread, pod.as_ref(), observed.now),
             Err(error) => obstacle = Some(not_listed("pods", error, horizon)),
         }
+    } else if let Some(lost) = observed
+        .earlier
+        .login_job
+        .as_ref()
+        .filter(|seen| job.is_none() && !horizon.status.has_login_result_of(&seen.uid))
+    {
+        let message = "something deleted the check's Job before its result was read";
+        let answer = Answer::without_a_login(Reason::ResultLost, message.into());
+        plan.login.new_result = Some(result(answer, &lost.uid, &lost.subject, observed.now));
     } else {
         task.actions
             .extend(job.map(|spent| Action::Delete(vec![spent.clone()])));
@@ -255,12 +264,16 @@ fn read(plan: &mut Plan, job: &Existing, pod: Option<&CheckPod>, now: Timestamp)
             return;
         }
     };
-    plan.login.new_result = Some(LoginResult {
+    plan.login.new_result = Some(result(answer, &job.live.uid, subject, now));
+}
+
+fn result(answer: Answer, job_uid: &str, subject: &LoginSubject, now: Timestamp) -> LoginResult {
+    LoginResult {
         time: Time(now),
         reason: answer.reason.to_string(),
         message: bounded(answer.message),
         duration_milliseconds: answer.milliseconds,
-        job_uid: job.live.uid.to_string(),
+        job_uid: job_uid.into(),
         subject: subject.clone(),
-    });
+    }
 }

@@ -5,6 +5,7 @@ mod children;
 pub mod claim;
 pub mod handover;
 pub mod login;
+pub mod login_turns;
 pub mod pruning;
 mod references;
 mod release;

@@ -9,9 +9,15 @@ use crate::{
         horizon::{LoginCheck, LoginResult, LoginSubject},
     },
     dashboard::{
-        live::{login::Progress, rollout::Rollout},
+        live::{
+            login::{Progress, SeenJob},
+            rollout::Rollout,
+        },
+        observed::{ClusterView, Observed},
+        outcome::Outcome,
         plan::login,
     },
+    meta::kinds,
     render::children::login_check::DEADLINE_SECONDS,
 };
 
@@ -28,6 +34,9 @@ pub fn judge(evidence: &Evidence) -> Verdict {
     let Some(rollout) = evidence.rollout.filter(|it| it.counts.ready_replicas > 0) else {
         return Verdict::unknown(Reason::WaitingForPods, "checked once a pod is ready");
     };
+    if let Some(why) = &evidence.progress.held_by {
+        return Verdict::unknown(Reason::CredentialsRefused, why);
+    }
     let Some(last) = evidence.last else {
         return waiting(evidence, rollout);
     };
@@ -85,4 +94,20 @@ fn waiting(evidence: &Evidence, rollout: &Rollout) -> Verdict {
         ),
         None => Verdict::unknown(Reason::WaitingForCheck, "no check has ended yet"),
     }
+}
+
+/// The newest Job that this process has seen, for as long as the spec has a check.
+pub fn last_job(observed: &Observed, outcome: &Outcome) -> Option<Box<SeenJob>> {
+    observed.horizon.spec.as_ref().ok()?.login_check.as_ref()?;
+    let listed = match &observed.cluster {
+        ClusterView::Connected(cluster) => cluster.login_job().map(|job| &job.live),
+        _ => None,
+    };
+    let Some(job) = outcome.written.get(&kinds::JOB).or(listed) else {
+        return observed.earlier.login_job.clone();
+    };
+    Some(Box::new(SeenJob {
+        uid: job.uid.clone(),
+        subject: job.check_job()?.subject.clone(),
+    }))
 }

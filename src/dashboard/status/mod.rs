@@ -14,7 +14,10 @@ use std::time::Duration;
 
 use self::{login::Evidence, steps::Ending};
 use super::{
-    live::{Live, inherited, login::Progress},
+    live::{
+        Live, inherited,
+        login::{Progress, SeenJob},
+    },
     observed::{ClusterView, Connected, Listing, Observed},
     outcome::Outcome,
     plan::{
@@ -66,6 +69,7 @@ pub struct HorizonReport {
     pub report_request: Option<ReportRequest>,
     /// For the next reconcile to go on with.
     pub soak: Option<Soak>,
+    pub login_job: Option<Box<SeenJob>>,
 }
 
 pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> HorizonReport {
@@ -77,6 +81,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> HorizonRep
         report: HorizonReport {
             recheck: plan.recheck,
             has_failed: outcome.session_ended,
+            login_job: login::last_job(observed, outcome),
             ..HorizonReport::default()
         },
     };

@@ -9,7 +9,10 @@ use crate::{
     api::{Finding, HorizonStatus, Reason, Reference, StoredHorizon, references},
     dashboard::{
         failure::Failure,
-        live::{Live, login::CheckPod},
+        live::{
+            Live,
+            login::{CheckPod, SeenJob},
+        },
         observed::{
             ClusterView, Connected, Earlier, Existing, FleetState, Listing, Location, Observed,
             Referenced, Store, StoreState,
@@ -68,6 +71,7 @@ pub struct Case {
     /// The login check's Secret, and the status of its pod.
     pub credentials: Option<&'static [(&'static str, &'static str)]>,
     pub login_pod: Result<Option<Value>, ApiError>,
+    pub login_job: Option<Box<SeenJob>>,
     /// What the probes have found.
     pub answer: Option<Finding>,
     /// The pods' report, and how long after the last change it came.
@@ -101,6 +105,7 @@ impl Case {
             value: "a value",
             credentials: Some(&[("username", "probe"), ("password", "hunter2")]),
             login_pod: Ok(None),
+            login_job: None,
             certificate: None,
             store: None,
             answer: Some(Finding::yes(Reason::APIHealthy, "the login page answers")),
@@ -297,6 +302,7 @@ impl Case {
                 taken_names: Vec::new(),
                 rewrites: self.rewrites.clone(),
                 soak: None,
+                login_job: self.login_job.clone(),
             },
             cluster: match self.link {
                 Link::Up => ClusterView::Connected(Box::new(self.connected(&horizon))),

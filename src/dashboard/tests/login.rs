@@ -263,3 +263,15 @@ fn the_hub_s_credentials_never_stand_in_for_a_target_s_own() {
     assert_eq!(case.actions(), "");
     assert_eq!(login_works(case), "Unknown WaitingForReference");
 }
+
+#[test]
+fn a_job_that_is_deleted_unread_may_have_sent_a_bad_password() {
+    let seen = running().report(&[]).login_job;
+    let deleted = running()
+        .without(kinds::JOB)
+        .with(|case| case.login_job = seen);
+    assert_eq!(deleted.actions(), "");
+    assert_eq!(login_works(deleted.clone()), "Unknown ResultLost");
+    assert_eq!(later(deleted.clone().reported(&[]), 3000).actions(), "");
+    assert_eq!(later(deleted.reported(&[]), 3600).actions(), "Create Job");
+}
