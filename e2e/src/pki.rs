@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     process::{self, Sandbox, output_of},
@@ -21,6 +21,25 @@ pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 pub struct Pair {
     pub certificate: String,
     pub key: String,
+}
+
+impl Pair {
+    /// Self-signed. It is valid from 2020 until the start of a year.
+    pub fn until(hostname: &str, year: i32) -> Result<Self> {
+        let mut params = CertificateParams::new([hostname.to_owned()])?;
+        params.not_before = rcgen::date_time_ymd(2020, 1, 1);
+        params.not_after = rcgen::date_time_ymd(year, 1, 1);
+        let key = KeyPair::generate()?;
+        Ok(Self {
+            certificate: params.self_signed(&key)?.pem(),
+            key: key.serialize_pem(),
+        })
+    }
+
+    pub fn as_secret(&self) -> Value {
+        let data = json!({"tls.crt": self.certificate, "tls.key": self.key});
+        json!({"type": "kubernetes.io/tls", "stringData": data})
+    }
 }
 
 impl Authority {

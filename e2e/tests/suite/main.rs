@@ -15,6 +15,7 @@ mod checking;
 mod children;
 mod client;
 mod diagnosis;
+mod endpoint;
 mod faults;
 mod fleet;
 mod gateways;

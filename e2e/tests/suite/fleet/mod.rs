@@ -1,7 +1,7 @@
 //! HorizonFleet: membership, and rollouts that go on, stop or go back.
 
 mod adoption;
-mod bed;
+pub mod bed;
 mod content;
 mod controls;
 mod deletion;
