@@ -121,6 +121,7 @@ impl Progress {
 /// One try at rolling one revision out.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 pub struct Attempt {
     /// No deadline counts from before it.
     pub started: Time,

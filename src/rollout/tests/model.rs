@@ -146,6 +146,7 @@ pub struct Content {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "each fact is independent")]
 pub struct Wish {
     pub env: &'static str,
     pub content: Content,

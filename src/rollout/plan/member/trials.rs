@@ -2,7 +2,7 @@
 
 use super::{Member, soaks};
 use crate::{
-    api::Health,
+    api::{Health, Reason},
     rollout::{
         clock::Setting,
         memory::{Timer, Timers},
@@ -20,6 +20,8 @@ use crate::{
 const GRACE_SECONDS: i64 = 30;
 /// A member that is seen for this long without what worked before fails, whatever its deadline.
 const LOSS_SECONDS: i64 = 90;
+/// An error rate is measured over time already. This only lets a rough start pass.
+const ERRORS_SECONDS: i64 = 30;
 
 /// Brings each record and the attempt's failure up to date.
 pub fn judge(
@@ -164,7 +166,15 @@ fn judge_deadline(
             record.written.count,
             change.clock.attempt,
         );
-        member.is_overdue |= timers.has_lasted(timer, LOSS_SECONDS);
+        let has_errors = health
+            .cause()
+            .is_some_and(|it| it.reason == Reason::TooManyErrors);
+        let seconds = if has_errors {
+            ERRORS_SECONDS
+        } else {
+            LOSS_SECONDS
+        };
+        member.is_overdue |= timers.has_lasted(timer, seconds);
     }
     member.is_overdue
 }
