@@ -31,8 +31,8 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
-def wait_for(what: str, holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 120
+def wait_for(what: str, holds: Callable[[], object], seconds: int = 120) -> None:
+    deadline = time.monotonic() + seconds
     while True:
         with contextlib.suppress(OSError):
             if holds():

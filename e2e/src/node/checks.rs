@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 
 use super::{
-    login,
+    canaries, login,
     machine::{ADDRESS, Machine, python},
     relay::relay,
     rollouts,
@@ -109,6 +109,8 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
     api.reaches("dash", "KeystoneReachable", "KeystoneAnswers", "")
         .await;
     log_in(install, service).await?;
+    let _traefik = rollouts::start_traefik(machine)?;
+    canaries::run(machine, api, install).await?;
     rollouts::are_invisible(machine, api, install).await?;
     let plain = horizon("", "edge", super::spec())["spec"].take();
     rolls(api, "dropping the plugins", login::replace_spec(api, plain)).await;

@@ -147,6 +147,8 @@ fn configure(sandbox: &Sandbox) {
         "kind": "KubeletConfiguration",
         "protectKernelDefaults": true,
         "failSwapOn": false,
+        // `for_node.py` answers there, for the names of the Ingresses alone.
+        "clusterDNS": [ADDRESS],
         "volumePluginDir": format!("{folder}/flex"),
         "containerRuntimeEndpoint": format!("unix://{SOCKET}"),
         "authentication": {"x509": {"clientCAFile": format!("{folder}/ca.crt")}},

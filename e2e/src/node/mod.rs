@@ -2,6 +2,7 @@
 //!
 //! The one cluster is the hub, and is joined as a target too.
 
+mod canaries;
 mod checks;
 mod login;
 mod machine;

@@ -23,7 +23,6 @@ const HOSTNAME: &str = "site.localhost";
 const PATIENCE: Duration = Duration::from_mins(6);
 
 pub async fn are_invisible(machine: &Machine, api: &Api, install: &Path) -> Result<()> {
-    let _traefik = start_traefik(machine)?;
     let site = json!({"ingress": {"hostname": HOSTNAME}, "deployment": {"replicas": 2}, "loginCheck": null});
     let spec = merged(merged(super::spec(), super::plugins()), site);
     api.apply(&horizon("site", "edge", spec)).await;
@@ -61,12 +60,14 @@ pub async fn are_invisible(machine: &Machine, api: &Api, install: &Path) -> Resu
     Ok(())
 }
 
-fn start_traefik(machine: &Machine) -> Result<Process> {
+pub fn start_traefik(machine: &Machine) -> Result<Process> {
     let mut traefik = Command::new(tools::pinned("traefik")?);
     traefik
         .env("KUBECONFIG", machine.plane.admin_kubeconfig())
         .arg(format!("--entrypoints.web.address=127.0.0.1:{PORT}"))
         .args([
+            "--entrypoints.websecure.address=:443",
+            "--entrypoints.websecure.http.tls=true",
             "--providers.kubernetesingress",
             "--global.checknewversion=false",
         ]);
@@ -74,7 +75,7 @@ fn start_traefik(machine: &Machine) -> Result<Process> {
 }
 
 /// Waits for the first line that starts so.
-async fn printed(process: &Process, start: &str) -> String {
+pub async fn printed(process: &Process, start: &str) -> String {
     wait::until(async || {
         let log = process.log();
         let line = log.lines().find(|line| line.starts_with(start));
@@ -83,7 +84,7 @@ async fn printed(process: &Process, start: &str) -> String {
     .await
 }
 
-async fn pods(api: &Api, horizon: &str) -> Vec<Value> {
+pub async fn pods(api: &Api, horizon: &str) -> Vec<Value> {
     let mut pods = api.list("Pod").await;
     pods.retain(|pod| {
         let labels = &pod["metadata"]["labels"];
