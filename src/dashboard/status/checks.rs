@@ -117,7 +117,7 @@ impl Draft<'_> {
     fn report_request(&self, reported: &Reported) -> Option<ReportRequest> {
         let rollout = reported
             .rollout
-            .filter(|it| it.serves_only_its_template())?;
+            .filter(|_| reported.has_only_current_pods())?;
         let conditions = [KEYSTONE_REACHABLE, ENDPOINT_REACHABLE, TRAFFIC_HEALTHY]
             .map(|type_| self.status.conditions.get(type_));
         let is_awaited = conditions

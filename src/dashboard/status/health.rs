@@ -38,7 +38,7 @@ pub fn judge(
     if let Some(condition) = without_probing(check, spec, rollout) {
         // The NetworkPolicy may let the probe through all the same, and with it the report.
         let wants_the_report = check == Check::LoginPage
-            && rollout.is_some_and(|it| it.report_token.is_some() && it.serves_only_its_template());
+            && rollout.is_some_and(|it| it.report_token.is_some() && it.counts.ready_replicas > 0);
         return Health {
             probing: if wants_the_report {
                 Probing::InTurn

@@ -90,13 +90,22 @@ impl<'a> Reported<'a> {
         }
     }
 
+    /// A change of the pods' number leaves the Deployment unobserved for a moment. Once pods of this
+    /// subject have answered, that can be no new template.
+    pub fn has_only_current_pods(&self) -> bool {
+        self.rollout.is_some_and(|rollout| {
+            let is_only_scaling = self.received.is_some() && rollout.counts.ready_replicas > 0;
+            rollout.serves_only_its_template() || is_only_scaling && !rollout.has_old_pods()
+        })
+    }
+
     pub fn for_condition(&self, type_: &str) -> Heard<'a> {
         let waiting = |reason, message: &str| Heard::Waiting(Verdict::unknown(reason, message));
         if let Some(rollout) = self.rollout.filter(|it| it.report_token.is_none()) {
             let version = rollout.template_version;
             return Heard::Unchecked(format!("pods of template version {version} can't check it"));
         }
-        if !self.rollout.is_some_and(Rollout::serves_only_its_template) {
+        if !self.has_only_current_pods() {
             return waiting(
                 Reason::WaitingForPods,
                 "checked once the rollout is complete",

@@ -12,6 +12,7 @@ use crate::{
         fleet::trial::{Counts, TRIAL},
     },
     fixtures::{certificate, merged},
+    meta::kinds,
     probe::{
         certificate::Certificate,
         report::{Address, Bucket, Outcome},
@@ -57,11 +58,16 @@ fn keystone_is_judged_by_a_check_that_began_after_the_change() {
     let failing = |case: Case, seconds| hearing(case, "unreachable", &[], seconds);
     let settled = || Case::serving(json!({}));
     let edited = || settled().edited(json!({"suspend": false}));
+    let just_scaled = json!({"metadata": {"generation": 2}});
     let silent = |case: Case| case.with(|case| case.pod_report = None);
     for (case, expected) in [
         (settled(), "True KeystoneAnswers"),
         (failing(settled(), 0), "False KeystoneUnreachable"),
         (silent(settled()), "True KeystoneAnswers"),
+        (
+            settled().tampered(kinds::DEPLOYMENT, just_scaled),
+            "True KeystoneAnswers",
+        ),
         (silent(edited()), "Unknown WaitingForCheck"),
         (failing(edited(), 4), "Unknown WaitingForCheck"),
         (failing(edited(), 5), "False KeystoneUnreachable"),
