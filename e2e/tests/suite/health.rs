@@ -21,7 +21,7 @@ async fn ready_waits_for_the_whole_rollout_of_the_current_template() {
         .collect();
     reasons.sort_unstable();
     let expected = "APIHealthy AllReady ConfigRendered DeploymentReady HPANotRequired HTTPRouteNotRequired \
-        NetworkPolicyNotRequired NoOwnedKeysOverridden PodsServing SecretsAvailable VPANotRequired";
+        NetworkPolicyNotRequired NoOwnedKeysOverridden PodsServing SecretsAvailable Unchecked VPANotRequired";
     assert_eq!(reasons.join(" "), expected);
     assert!(
         items(&ready["status"]["conditions"])

@@ -70,6 +70,14 @@ async fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_alerts_use()
         .hub
         .reaches("taken", "DeploymentReady", "ObjectNotOwned", "")
         .await;
+    let expired = e2e::pki::Pair::until("dash.example.com", 2021).unwrap();
+    world.hub.put("Secret", "tls", expired.as_secret()).await;
+    let public = json!({
+        "ingress": {"hostname": "dash.example.com", "tls": {"secretName": "tls"}},
+        "keystoneCheck": true,
+    });
+    world.land("public", "", public).await;
+    let _page = world.hub.run_pods("public").await;
     crate::login::start(world, "checked", "").await;
     world.hub.end_login_check("checked", "LoggedIn").await;
     let page = operator.metrics().await;

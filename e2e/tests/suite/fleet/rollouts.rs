@@ -161,7 +161,8 @@ async fn status_watch_shows_a_rollout_live() {
 #[tokio::test]
 async fn a_keystone_that_the_canary_s_pods_can_t_reach_stops_the_rollout() {
     let bed = Bed::start(json!({"progressDeadlineSeconds": 20})).await;
-    let template = json!({"spec": {"keystoneCheck": true}});
+    // Newer pods send a report, which only the real ones on the node do.
+    let template = json!({"spec": {"keystoneCheck": true, "deployment": {"templateVersion": 2}}});
     bed.edit(json!({"template": template, "rollout": {"requireKeystone": true}}))
         .await;
     bed.reaches("AllMembersReady", "").await;
