@@ -28,6 +28,10 @@ test-horizon *pytest_args:
     cargo build --bin horizon-operator
     HORIZON_OPERATOR="$PWD/target/debug/horizon-operator" "$(e2e/horizon/setup.sh)/tools/bin/pytest" -p no:cacheprovider e2e/horizon {{ pytest_args }}
 
+# Write the names and types of real Horizon's settings, which `validate` goes by
+sync-settings:
+    "$(e2e/horizon/setup.sh)/tools/bin/python" e2e/horizon/known_settings.py > src/api/validate/known_settings.txt
+
 # Install the chart and run real dashboards on a real node; needs root
 e2e-node:
     cargo demo --pods --check

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use super::{errors::Errors, release, scaling, settings, validated::Validated, warnings};
+use super::{errors::Errors, release, scaling, settings, slips, validated::Validated, warnings};
 use crate::{
     api::{
         field_error::{FieldError, Verdict},
@@ -15,6 +15,7 @@ use crate::{
 pub fn admission(name: &str, spec: &HorizonSpec, old: Option<&HorizonSpec>) -> Verdict {
     let mut errors = Errors(Validated::new(name, spec).err().unwrap_or_default());
     let mut warnings = warnings::collect(spec);
+    warnings.extend(slips::collect(spec));
     warnings.extend(release::check(
         &spec.image,
         old.map(|old| &old.image),

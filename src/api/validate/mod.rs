@@ -12,6 +12,7 @@ mod release;
 mod scaling;
 mod scheduling;
 mod settings;
+pub mod slips;
 mod validated;
 mod warnings;
 mod workload;
