@@ -32,6 +32,7 @@ pub struct Checked {
     pub answers: Vec<Answer>,
     /// One message for each file that can't be read.
     pub unreadable: Vec<String>,
+    pub passed_over: usize,
     hostnames: Hostnames,
 }
 
@@ -50,7 +51,10 @@ impl Checked {
     pub fn from(sources: &[PathBuf]) -> Self {
         let mut checked = Self::default();
         let mut readable = Vec::new();
-        for manifest in manifests::read(sources) {
+        let found = manifests::read(sources);
+        found.note_passed_over();
+        checked.passed_over = found.passed_over;
+        for manifest in found.manifests {
             match manifest {
                 Ok(manifest) => readable.push(manifest),
                 Err(error) => checked.unreadable.push(format!("{error:#}")),

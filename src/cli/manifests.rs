@@ -1,6 +1,7 @@
 //! Users' manifests, read as kubectl reads them.
 
 use std::{
+    collections::BTreeSet,
     fmt::{self, Display},
     fs::File,
     io::Read,
@@ -9,8 +10,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 use serde_json::Value;
-use walkdir::WalkDir;
 
+use super::{folders, output};
 use crate::meta::limits::Weight;
 
 const MAX_FILE_MIB: u64 = 32;
@@ -40,40 +41,76 @@ impl Display for Manifest {
     }
 }
 
-/// Every object of every source. A file that can't be read gives an error in its place.
-pub fn read(sources: &[PathBuf]) -> Vec<anyhow::Result<Manifest>> {
-    let mut manifests = Vec::new();
-    for file in sources.iter().flat_map(|source| files(source)) {
-        match file.and_then(|file| read_file(&file, MAX_FILE_MIB)) {
-            Ok(found) => manifests.extend(found.into_iter().map(Ok)),
-            Err(error) => manifests.push(Err(error)),
-        }
-    }
-    manifests
+#[derive(Default)]
+pub struct Found {
+    /// A file that can't be read gives an error in its place.
+    pub manifests: Vec<anyhow::Result<Manifest>>,
+    /// The files in folders that are plainly no whole manifests.
+    pub passed_over: usize,
 }
 
-fn files(source: &Path) -> Vec<anyhow::Result<PathBuf>> {
-    if !source.is_dir() {
-        return vec![Ok(source.into())];
-    }
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-    };
-    let entries = WalkDir::new(source).sort_by_file_name().into_iter();
-    let mut files = Vec::new();
-    for entry in entries.filter_entry(is_visible) {
-        match entry {
-            Ok(entry) if is_manifest(entry.path()) => files.push(Ok(entry.into_path())),
-            Ok(_) => {}
-            Err(error) => files.push(Err(error.into())),
+impl Found {
+    fn add(&mut self, file: anyhow::Result<Vec<Manifest>>) {
+        match file {
+            Ok(manifests) => self.manifests.extend(manifests.into_iter().map(Ok)),
+            Err(error) => self.manifests.push(Err(error)),
         }
     }
-    files
+
+    fn add_folder(&mut self, folder: &Path) {
+        let (mut files, mut patches) = (Vec::new(), BTreeSet::new());
+        for file in folders::files(folder) {
+            match file {
+                Ok(file) if folders::is_a_helm_template(&file) => self.passed_over += 1,
+                Ok(file) => {
+                    let content = read_file(&file, MAX_FILE_MIB);
+                    for manifest in content.iter().flatten() {
+                        patches.extend(folders::patches_named_by(&file, &manifest.object));
+                    }
+                    files.push((file, content));
+                }
+                Err(error) => self.add(Err(error)),
+            }
+        }
+        for (file, content) in files {
+            let is_a_patch = file.canonicalize().is_ok_and(|it| patches.contains(&it));
+            match content {
+                _ if is_a_patch => self.passed_over += 1,
+                Err(_) if !folders::may_be_ours(&file) => self.passed_over += 1,
+                Err(error) => self.add(Err(error)),
+                Ok(mut manifests) => {
+                    let count = manifests.len();
+                    manifests.retain(|it| !folders::is_another_program_s(&it.object));
+                    self.passed_over += usize::from(manifests.len() < count);
+                    self.add(Ok(manifests));
+                }
+            }
+        }
+    }
+
+    pub fn note_passed_over(&self) {
+        let files = match self.passed_over {
+            0 => return,
+            1 => "1 file".into(),
+            count => format!("{count} files"),
+        };
+        output::note(format!(
+            "note: passed over {files} of Helm, kustomize or other programs"
+        ));
+    }
 }
 
-fn is_manifest(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    matches!(extension.to_str(), Some("yaml" | "yml" | "json")) && !path.is_dir()
+/// Every object of every source. A file that is named by itself must hold only objects.
+pub fn read(sources: &[PathBuf]) -> Found {
+    let mut found = Found::default();
+    for source in sources {
+        if source.is_dir() {
+            found.add_folder(source);
+        } else {
+            found.add(read_file(source, MAX_FILE_MIB));
+        }
+    }
+    found
 }
 
 pub fn read_file(path: &Path, max_mib: u64) -> anyhow::Result<Vec<Manifest>> {

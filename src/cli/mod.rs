@@ -6,6 +6,7 @@ mod cluster;
 mod diagnosis;
 mod diff;
 mod fleet;
+mod folders;
 mod hub;
 mod inventory;
 mod leaders;

@@ -69,6 +69,7 @@ pub fn validate(args: &ValidateArgs) -> anyhow::Result<()> {
                 "valid": checked.unreadable.is_empty() && checked.answers.iter().all(Answer::is_valid),
                 "manifests": checked.answers.iter().map(as_json).collect::<Vec<_>>(),
                 "unreadable": checked.unreadable,
+                "passedOver": checked.passed_over,
             });
             output::print(format!("{report:#}\n"))?;
         }

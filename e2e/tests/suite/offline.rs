@@ -50,7 +50,7 @@ fn validate_names_the_file_the_document_and_the_field_of_every_fault() {
     );
     folder.write("good.yml", &good);
     folder.write("notes.txt", "{not yaml");
-    folder.write("deep/broken.yaml", "a: [1");
+    folder.write("deep/broken.yaml", "kind: Horizon\na: [1");
     folder.write(
         "deep/tag.yaml",
         format!("{good}---\n{}", good.replace("\"2026.1\"", "2026.1")),

@@ -40,6 +40,11 @@ pub fn kind_of(object: &Value) -> Result<Option<Kind>, FieldError> {
     }
 }
 
+/// Whether it has no kind or no API version, and what it has of them is not ours.
+pub fn lacks_only_a_type(object: &Value) -> bool {
+    kind_of(object).is_err_and(|error| error.message.contains(UNKNOWN_DOCUMENT))
+}
+
 pub fn check(object: &Value) -> (Key, Vec<FieldError>) {
     let metadata = &object["metadata"];
     let mut errors = Vec::new();

@@ -58,7 +58,9 @@ pub struct Namespaces<'a> {
 
 pub fn read(sources: &[PathBuf], namespaces: &Namespaces) -> anyhow::Result<Input> {
     let (mut input, mut other_kinds) = (Input::new(), BTreeSet::new());
-    for manifest in manifests::read(sources) {
+    let found = manifests::read(sources);
+    found.note_passed_over();
+    for manifest in found.manifests {
         let manifest = manifest?;
         let (origin, object) = (manifest.to_string(), manifest.object);
         let Some(kind) = kind_of(&object).with_context(|| origin.clone())? else {
