@@ -1313,9 +1313,9 @@ spec:
                     - Never
                     type: string
                   repository:
-                    description: The image's name, without tag or digest.
+                    description: The image's name. A tag or a digest at its end, as kustomize's images write one, replaces the two fields.
                     minLength: 1
-                    pattern: ^[a-z0-9]+([._:/-][a-z0-9]+)*$
+                    pattern: ^[a-z0-9]+([._:/-][a-z0-9]+)*(:[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127})?(@sha256:[a-f0-9]{64})?$
                     type: string
                   tag:
                     description: A tag; one that names an OpenStack release must be 2026.1 or later. Excludes digest.

@@ -29,6 +29,8 @@ fn package_of(program: &str) -> Option<&'static str> {
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4.2.0",
         "helm3" => "kubernetes-helm=3.19.0",
+        "kustomize" => "kustomize=5.8.1",
+        "flux" => "flux=2.8.8",
         "lua" => "lua=5.1.5",
         "openssl" => "openssl=3.5.4",
         "nginx" => "nginx=1.30.0",

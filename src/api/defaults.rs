@@ -16,7 +16,10 @@ type Fields = Map<String, Value>;
 /// A spec with its defaults, whether or not it has met the webhook.
 pub fn decode(mut spec: Value) -> Result<HorizonSpec, FieldError> {
     apply(&mut spec)?;
-    serde_path_to_error::deserialize(spec).map_err(|error| FieldError::undecodable(&error))
+    let mut spec: HorizonSpec =
+        serde_path_to_error::deserialize(spec).map_err(|error| FieldError::undecodable(&error))?;
+    spec.image.take_version_from_repository();
+    Ok(spec)
 }
 
 pub fn apply(spec: &mut Value) -> Result<(), FieldError> {

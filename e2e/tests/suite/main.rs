@@ -19,6 +19,7 @@ mod endpoint;
 mod faults;
 mod fleet;
 mod gateways;
+mod gitops;
 mod health;
 mod inventories;
 mod isolation;

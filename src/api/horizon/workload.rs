@@ -39,8 +39,11 @@ pub const MIN_ABOVE_MAX: &str = "minReplicas must not exceed maxReplicas";
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [rule("has(self.tag) != has(self.digest)", TAG_OR_DIGEST)]))]
 pub struct Image {
-    /// The image's name, without tag or digest.
-    #[schemars(length(min = 1), pattern(r"^[a-z0-9]+([._:/-][a-z0-9]+)*$"))]
+    /// The image's name. A tag or a digest at its end, as kustomize's images write one, replaces the two fields.
+    #[schemars(
+        length(min = 1),
+        pattern(r"^[a-z0-9]+([._:/-][a-z0-9]+)*(:[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127})?(@sha256:[a-f0-9]{64})?$")
+    )]
     pub repository: String,
     /// A tag; one that names an OpenStack release must be 2026.1 or later. Excludes digest.
     #[schemars(pattern(r"^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$"))]
@@ -54,6 +57,24 @@ pub struct Image {
 }
 
 impl Image {
+    /// Tools that know only whole references write one into `repository`. It is never stored apart,
+    /// so that they see no drift.
+    pub fn take_version_from_repository(&mut self) {
+        let given = std::mem::take(&mut self.repository);
+        let (name, digest) = given.split_once('@').unzip();
+        let name = name.unwrap_or(&given);
+        // A colon before a slash is a registry's port.
+        let (bare, tag) = name
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'))
+            .unzip();
+        self.repository = bare.unwrap_or(name).into();
+        if digest.is_some() || tag.is_some() {
+            self.digest = digest.map(Into::into);
+            self.tag = tag.filter(|_| digest.is_none()).map(Into::into);
+        }
+    }
+
     pub fn reference(&self) -> String {
         match non_empty(&self.digest) {
             Some(digest) => format!("{}@{digest}", self.repository),

@@ -1,0 +1,93 @@
+# Where a Horizon and a fleet name an image, a ConfigMap or a Secret.
+images:
+  - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/image/repository}
+  - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/image/repository}
+  - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/image/repository}
+nameReference:
+  - kind: ConfigMap
+    version: v1
+    fieldSpecs:
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/cache/tls/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/policyFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/settingsSnippets/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/themes/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/branding/logo/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/branding/splashLogo/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/branding/favicon/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/extraFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/deployment/extraEnv/valueFrom/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/cache/tls/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/policyFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/settingsSnippets/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/themes/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/branding/logo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/branding/splashLogo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/branding/favicon/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/extraFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/deployment/extraEnv/valueFrom/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/cache/tls/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/policyFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/settingsSnippets/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/themes/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/branding/logo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/branding/splashLogo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/branding/favicon/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/extraFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/deployment/extraEnv/valueFrom/name}
+  - kind: Secret
+    version: v1
+    fieldSpecs:
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/secretKeyRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/imagePullSecrets/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/extraConfigFrom/secretKeyRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/loginCheck/credentialsSecretRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/tls/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/ingress/tls/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/cache/tls/clientCertificate/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/cache/tls/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/policyFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/settingsSnippets/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/themes/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/branding/logo/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/branding/splashLogo/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/branding/favicon/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/extraFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: Horizon, path: spec/deployment/extraEnv/valueFrom/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/secretKeyRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/imagePullSecrets/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/extraConfigFrom/secretKeyRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/loginCheck/credentialsSecretRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/tls/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/ingress/tls/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/cache/tls/clientCertificate/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/cache/tls/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/policyFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/settingsSnippets/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/themes/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/branding/logo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/branding/splashLogo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/branding/favicon/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/extraFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/template/spec/deployment/extraEnv/valueFrom/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/secretKeyRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/imagePullSecrets/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/extraConfigFrom/secretKeyRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/loginCheck/credentialsSecretRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/tls/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/ingress/tls/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/cache/tls/clientCertificate/secretName}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/cache/tls/caBundleRef/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/policyFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/settingsSnippets/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/themes/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/branding/logo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/branding/splashLogo/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/branding/favicon/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/extraFiles/from/name}
+      - {group: horizon.openstack.c5c3.io, kind: HorizonFleet, path: spec/overrides/patch/deployment/extraEnv/valueFrom/name}
