@@ -135,6 +135,7 @@ class Pod:
     image: layouts.Image
     pre_stop: list
     metrics_port: int
+    variables: dict
 
     @property
     def url(self):
@@ -295,7 +296,9 @@ def horizon(cleanup, tmp_path, keystone, memcached, image):
         probe = container["readinessProbe"]["httpGet"]
         scheme, reached_at = probe.get("scheme", "HTTP").lower(), address.removeprefix("::ffff:")
         pre_stop = [moved(word) for word in container["lifecycle"]["preStop"]["exec"]["command"]]
-        started = Pod(port, scheme, root, process, children, reached_at, on, pre_stop, metrics_port)
+        started = Pod(
+            port, scheme, root, process, children, reached_at, on, pre_stop, metrics_port, variables
+        )
         cleanup.callback(lambda: print(started.log[-4000:]))
         if wait:
             stack.wait_for("uWSGI", lambda: process.poll() or started.request("/static/"))

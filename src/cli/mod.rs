@@ -69,7 +69,7 @@ enum Command {
     Fleet(fleet::Args),
     /// Back the hub up, restore it, or hand its dashboards to another
     Hub(hub::Args),
-    /// Say what taking over from the CobaltCore operator would do; exits 1 if anything blocks it
+    /// Move in from any Horizon, or check a takeover from the CobaltCore operator
     Migrate(migrate::Args),
     /// Show which dashboards are ready, and why the others are not
     Status(status::Args),

@@ -9,7 +9,7 @@ pub mod inputs;
 pub mod labels;
 pub mod names;
 pub mod pod;
-mod settings;
+pub mod settings;
 pub mod table;
 
 pub use self::{

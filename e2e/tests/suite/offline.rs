@@ -216,3 +216,25 @@ fn a_document_without_a_kind_or_an_api_version_is_named_and_an_empty_one_is_not(
     }
     cli("validate -f -", format!("---\n# nothing\n---\n{good}---\n")).ok();
 }
+
+#[test]
+fn what_is_no_whole_report_of_a_site_is_refused_with_its_cause() {
+    let whole = r#"{"horizon_site_report": 1, "settings": {"SECRET_KEY": "hush"}}"#;
+    for (input, cause) in [
+        ("", "is no report"),
+        (&whole[..55], "cut short"),
+        (whole, "cut short"),
+        (
+            r#"{"horizon_site_report": 1, "settings": "hush"}"#,
+            "at settings",
+        ),
+        (r#"{"horizon_site_report": 2}"#, "another release"),
+        (&example("on-the-hub.yaml"), "is no report"),
+    ] {
+        let refusal = cli("migrate convert -f - --image a:2026.1", input).refusal();
+        assert!(
+            refusal.contains(cause) && !refusal.contains("hush"),
+            "{refusal}"
+        );
+    }
+}

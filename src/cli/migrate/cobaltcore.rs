@@ -23,12 +23,9 @@ use crate::{
 const AT_ONCE: usize = 16;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  horizon-operator migrate --check --default-image-pull-policy IfNotPresent",
-    mut_arg("namespace", |arg| arg.help("Check only this namespace [default: all]"))
-)]
+#[group(id = "CobaltCore")]
 pub struct Args {
-    /// Only report; the swap itself is a Helm upgrade
+    /// Say what taking over from the CobaltCore operator would do; exits 1 if anything blocks it
     #[arg(long, required = true)]
     check: bool,
     /// The chart's defaultImagePullPolicy, if you will set one
