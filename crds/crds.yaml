@@ -2218,7 +2218,7 @@ spec:
                     - requests
                     type: object
                   before:
-                    description: In up to 15 minutes before then.
+                    description: In the worst span of up to 15 minutes that ends then.
                     properties:
                       errors:
                         description: Those that ended in a 5xx, or in a red message about an API.

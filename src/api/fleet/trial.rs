@@ -195,7 +195,7 @@ pub enum IgnoredCheck {
 pub struct TrafficStatus {
     /// When the member took the change.
     pub since: Time,
-    /// In up to 15 minutes before then.
+    /// In the worst span of up to 15 minutes that ends then.
     pub before: Counts,
     /// Since then, in the last 15 minutes at most.
     pub after: Counts,

@@ -61,20 +61,23 @@ pub fn begin(
     })
 }
 
-/// The worse of the newest requests and of all, so that an outage that has just begun counts in full.
+/// The worst of all spans that end at the change and have enough requests, so that an outage that
+/// has just begun counts in full.
 fn baseline(buckets: &[Bucket], min_requests: u32) -> Counts {
-    let mut newest = Counts::default();
+    let (mut span, mut worst) = (Counts::default(), Counts::default());
     for bucket in buckets {
-        if newest.requests < min_requests {
-            newest = add(newest, bucket);
+        span = add(span, bucket);
+        if worst.requests < min_requests || span.error_percent() >= worst.error_percent() {
+            worst = span;
         }
     }
-    let all = buckets.iter().fold(Counts::default(), add);
-    if newest.error_percent() > all.error_percent() {
-        newest
-    } else {
-        all
-    }
+    worst
+}
+
+/// A few errors give only a rough rate, so it is taken to be one standard deviation higher.
+fn percent_at_most(counts: Counts) -> f64 {
+    let errors = f64::from(counts.errors);
+    (errors + errors.sqrt()) * 100.0 / f64::from(counts.requests.max(1))
 }
 
 fn add(sum: Counts, bucket: &Bucket) -> Counts {
@@ -114,7 +117,7 @@ pub fn judge(
     }
     let limit = trial
         .max_error_percent
-        .max(2.0 * traffic.before.error_percent());
+        .max(2.0 * percent_at_most(traffic.before));
     Some(Verdict::Known(if traffic.after.error_percent() > limit {
         let last = report.last_error.as_deref().unwrap_or("unknown");
         let message = format!("for logged-in users, {traffic}; the last error: {last}");

@@ -198,13 +198,23 @@ fn errors_fail_a_change_only_past_the_limit_and_twice_the_rate_before() {
         ("past it", after(&[], &[[0, 20, 3]]), too_many),
         (
             "twice the rate",
-            after(&[[0, 100, 20]], &[[0, 20, 8]]),
+            after(&[[0, 9000, 1800]], &[[0, 100, 40]]),
             well,
         ),
         (
             "more than that",
-            after(&[[0, 100, 20]], &[[0, 20, 9]]),
+            after(&[[0, 9000, 1800]], &[[0, 100, 42]]),
             too_many,
+        ),
+        (
+            "a rough rate before",
+            after(&[[0, 20, 2]], &[[0, 68, 14]]),
+            well,
+        ),
+        (
+            "a lull at the end of an outage",
+            after(&[[0, 20, 0], [5, 80, 40], [60, 9000, 0]], &[[0, 20, 10]]),
+            well,
         ),
         (
             "an outage had just begun",
