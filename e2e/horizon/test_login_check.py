@@ -28,7 +28,7 @@ def check(pod, told=None, **secret):
         (folder / key).write_text(value)
     orders = json.loads(container["env"][0]["value"].replace('"/etc/', f'"{pod.root}/etc/'))
     orders |= {"port": pod.port, "credentials": str(folder), "result": str(folder / "result")}
-    orders |= told or {}
+    orders |= {"settling_seconds": 0} | (told or {})
     env = {
         "PATH": str(pod.image.venv / "bin"),
         "DASH_SERVICE_HOST": "127.0.0.1",

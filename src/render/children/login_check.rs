@@ -33,6 +33,8 @@ pub const CONTAINER: &str = "login-check";
 pub const DEADLINE_SECONDS: i64 = 300;
 /// Below uWSGI's own limit, and above the ten seconds that a worker's first page takes.
 const REQUEST_SECONDS: i64 = 45;
+/// A Service leads to a pod that has been replaced until each node has heard of that.
+const SETTLING_SECONDS: i64 = 5;
 /// How long the check waits for its way to the Service.
 const NETWORK_SECONDS: i64 = 30;
 /// The operator deletes a Job once it has read it. This is for a time when none is running.
@@ -206,6 +208,7 @@ fn orders(dashboard: &Dashboard, check: &LoginCheck) -> Value {
         "session_stores": session_stores,
         "request_seconds": REQUEST_SECONDS,
         "network_seconds": NETWORK_SECONDS,
+        "settling_seconds": SETTLING_SECONDS,
         "result": "/dev/termination-log",
     })
 }

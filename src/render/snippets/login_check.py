@@ -50,6 +50,7 @@ class Orders:
     session_stores: list[str]
     request_seconds: int
     network_seconds: int
+    settling_seconds: int
     result: str
 
     def secret(self, key: str) -> str:
@@ -413,6 +414,7 @@ def check(orders: Orders) -> None:
 
 def main() -> None:
     orders = Orders(**json.loads(os.environ["LOGIN_CHECK"]))
+    time.sleep(orders.settling_seconds)
     started = time.monotonic()
     try:
         check(orders)
