@@ -184,14 +184,13 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
         .await;
     println!("ok: a wrong keystoneEndpoint shows in KeystoneReachable");
 
-    // The bed has no cluster DNS, so the operator's pods get the name by an alias. That restarts them.
+    // The bed's DNS knows no Service, so the operator's pods get the name by an alias. That restarts them.
     api.apply(&horizon("local", "", super::spec())).await;
     let (pods, address) = (
         serving_pods(api).await,
         api.existing("Service", "local").await["spec"]["clusterIP"].take(),
     );
-    let aliases =
-        json!([{"ip": text(&address), "hostnames": ["local.openstack.svc.cluster.local"]}]);
+    let aliases = json!([{"ip": text(&address), "hostnames": ["local.openstack.svc"]}]);
     machine
         .plane
         .api("operator")
