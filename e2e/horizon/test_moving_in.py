@@ -28,8 +28,8 @@ def shown(value):
 values = {name: getattr(settings, name) for name in dir(settings) if name[0].isupper()}
 config = values.pop("HORIZON_CONFIG")
 # The names of the enabled files give their order.
-for listed in (config["dashboards"], config["plugins"], values["INSTALLED_APPS"]):
-    listed.sort()
+config |= {key: sorted(config[key]) for key in ("dashboards", "plugins")}
+values["INSTALLED_APPS"] = sorted(values["INSTALLED_APPS"])
 config["exceptions"] = {kind: sorted(map(shown, it)) for kind, it in config["exceptions"].items()}
 values |= {f"HORIZON_CONFIG[{key}]": value for key, value in config.items()}
 with open(sys.argv[1], "w") as file:
@@ -140,7 +140,7 @@ def test_every_setting_is_equal_or_named_and_a_user_logs_in(
     url = pod.url + manifest["spec"].get("pathPrefix", "")
     stack.log_in(page, url)
     assert stack.is_logged_in(page, url)
-    assert ("Groups" in page.content()) == (style != "by-hand")
+    assert ("/identity/groups/" in page.content()) == (style != "by-hand")
 
 
 def test_several_sites_become_one_valid_fleet(site):
