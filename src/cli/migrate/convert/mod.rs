@@ -73,10 +73,11 @@ fn site_name(path: &Path) -> String {
 }
 
 fn convert(reports: &BTreeMap<String, Report>, args: &Args) -> anyhow::Result<Conversion> {
-    let (none, is_a_fleet) = (BTreeSet::new(), reports.len() > 1);
-    // The sites share each object that is the same for all, which shows only once they are converted.
-    let differing = differing_roles(&convert_each(reports, args, is_a_fleet.then_some(&none))?);
-    let sites = convert_each(reports, args, is_a_fleet.then_some(&differing))?;
+    let is_a_fleet = reports.len() > 1;
+    let differing = is_a_fleet
+        .then(|| differing_roles(reports, args))
+        .transpose()?;
+    let sites = convert_each(reports, args, differing.as_ref())?;
 
     let mut holders = BTreeMap::new();
     for site in &sites {
@@ -176,14 +177,20 @@ fn convert_each<'a>(
     Ok(sites)
 }
 
-fn differing_roles(sites: &[Site]) -> BTreeSet<String> {
+/// The sites share each object that is the same for all, which shows only once they are converted.
+fn differing_roles(
+    reports: &BTreeMap<String, Report>,
+    args: &Args,
+) -> anyhow::Result<BTreeSet<String>> {
+    let none = BTreeSet::new();
+    let sites = convert_each(reports, args, Some(&none))?;
     let (mut first, mut differing) = (BTreeMap::new(), BTreeSet::new());
     for (role, holder) in sites.iter().flat_map(|site| &site.holders) {
         if *first.entry(role).or_insert(holder) != holder {
             differing.insert(role.clone());
         }
     }
-    differing
+    Ok(differing)
 }
 
 /// Text stays readable in a ConfigMap. A Secret's is encoded, so that no tool substitutes in it.
