@@ -114,6 +114,9 @@ fn keep_valid_certificates<'a>(
     cluster: &'a Connected,
     now: Timestamp,
 ) -> Result<(), ConditionSource> {
+    if cluster.copies.is_empty() {
+        return Ok(());
+    }
     if let Some(error) = cluster.copies.values().find_map(|copy| copy.as_ref().err()) {
         let failure = Failure::of_request("read the certificate in use", error);
         return Err(ConditionSource::Failed(failure));
