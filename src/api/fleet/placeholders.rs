@@ -8,6 +8,9 @@ use crate::{
     meta::limits::{self, FILLED_BYTES},
 };
 
+/// What follows `${` in each placeholder.
+const OURS: [&str; 2] = ["cluster.", "member."];
+
 #[derive(Clone, Copy)]
 pub enum Variable<'a> {
     Member,
@@ -103,11 +106,20 @@ fn substitute_all(value: &mut Value, lookup: Lookup) -> Result<(), Error> {
     Ok(())
 }
 
+/// What `expand` turns back into this very text.
+pub fn escape(text: &str) -> String {
+    let mut escaped = text.to_owned();
+    for start in OURS {
+        escaped = escaped.replace(&format!("${{{start}"), &format!("$${{{start}"));
+    }
+    escaped
+}
+
 /// Any other `${…}` is the user's own text, and `$${` keeps one of ours as text.
 pub fn expand(mut text: &str, lookup: Lookup) -> Result<String, Error> {
     let mut expanded = String::new();
     while let Some((before, after)) = text.split_once("${") {
-        let is_ours = after.starts_with("cluster.") || after.starts_with("member.");
+        let is_ours = OURS.iter().any(|start| after.starts_with(start));
         let escaped = before.strip_suffix('$').filter(|_| is_ours);
         expanded += escaped.unwrap_or(before);
         text = after;

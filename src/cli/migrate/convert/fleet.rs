@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::api::fleet::placeholders;
+
 /// The label by which a cluster says which site it is.
 pub const SITE_LABEL: &str = "site";
 /// A template must be valid by itself, so it has the first site's.
@@ -69,10 +71,7 @@ fn kept(object: &Value, is_kept: impl Fn(&str, &Value) -> bool) -> Map<String, V
 /// A site's text that looks like a placeholder stays text.
 fn escaped(value: &Value) -> Value {
     match value {
-        Value::String(text) => text
-            .replace("${cluster.", "$${cluster.")
-            .replace("${member.", "$${member.")
-            .into(),
+        Value::String(text) => placeholders::escape(text).into(),
         Value::Array(items) => items.iter().map(escaped).collect(),
         Value::Object(fields) => fields
             .iter()
