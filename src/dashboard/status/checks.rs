@@ -88,7 +88,7 @@ impl Draft<'_> {
             let heard = reported.for_condition(TRAFFIC_HEALTHY);
             self.note_check(
                 TRAFFIC_HEALTHY,
-                traffic::judge(&mut figures, &trial, heard, now),
+                heard.verdict(|fresh| traffic::judge(&mut figures, &trial, fresh, now)),
             );
             self.status.traffic = Some(figures.into());
         } else {

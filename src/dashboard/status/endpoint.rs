@@ -53,12 +53,7 @@ pub fn judge(
     if let Some(fault) = certificates.iter().find_map(Named::fault) {
         return Some(Verdict::Known(fault));
     }
-    match heard {
-        Heard::Report(fresh) => Some(of_addresses(spec, &fresh.checks.addresses)),
-        Heard::NoNews => None,
-        Heard::Waiting(verdict) => Some(verdict),
-        Heard::Unchecked(why) => Some(Verdict::unknown(Reason::Unchecked, why)),
-    }
+    heard.verdict(|fresh| of_addresses(spec, &fresh.checks.addresses))
 }
 
 fn is_served_all_the_same(heard: &Heard) -> bool {

@@ -49,6 +49,19 @@ pub enum Heard<'a> {
     Unchecked(String),
 }
 
+impl<'a> Heard<'a> {
+    /// `judge` gets the report, if there is one. `None` if the stored condition stands.
+    pub fn verdict(self, judge: impl FnOnce(Fresh<'a>) -> Verdict) -> Option<Verdict> {
+        match self {
+            Self::Report(fresh) => Some(judge(fresh)),
+            Self::NoNews => None,
+            Self::Waiting(verdict) => Some(verdict),
+            Self::Unchecked(why) => Some(Verdict::unknown(Reason::Unchecked, why)),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct Fresh<'a> {
     pub report: &'a PodReport,
     pub checks: &'a Checks,
@@ -161,14 +174,11 @@ impl<'a> Reported<'a> {
 
     /// `None` if the stored condition stands.
     pub fn keystone(&self) -> Option<Verdict> {
-        Some(match self.for_condition(KEYSTONE_REACHABLE) {
-            Heard::Report(fresh) => Verdict::Known(fresh.checks.keystone.clone()),
-            Heard::NoNews => return None,
-            Heard::Waiting(verdict) => verdict,
-            Heard::Unchecked(why) if self.spec.checks_keystone() => {
-                Verdict::Known(Finding::no(Reason::KeystoneCheckFailed, why))
-            }
-            Heard::Unchecked(why) => Verdict::unknown(Reason::Unchecked, why),
-        })
+        match self.for_condition(KEYSTONE_REACHABLE) {
+            Heard::Unchecked(why) if self.spec.checks_keystone() => Some(Verdict::Known(
+                Finding::no(Reason::KeystoneCheckFailed, why),
+            )),
+            heard => heard.verdict(|fresh| Verdict::Known(fresh.checks.keystone.clone())),
+        }
     }
 }

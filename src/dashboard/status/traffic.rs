@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
-use super::reported::{Fresh, Heard};
+use super::reported::Fresh;
 use crate::{
     api::{
         Finding, Reason, StoredHorizon,
@@ -87,19 +87,9 @@ fn add(sum: Counts, bucket: &Bucket) -> Counts {
     }
 }
 
-/// Brings `traffic` up to date. `None` if the stored condition stands.
-pub fn judge(
-    traffic: &mut TrafficStatus,
-    trial: &Trial,
-    heard: Heard,
-    now: Timestamp,
-) -> Option<Verdict> {
-    let Fresh { report, after, .. } = match heard {
-        Heard::Report(fresh) => fresh,
-        Heard::NoNews => return None,
-        Heard::Waiting(verdict) => return Some(verdict),
-        Heard::Unchecked(why) => return Some(Verdict::unknown(Reason::Unchecked, why)),
-    };
+/// Brings `traffic` up to date.
+pub fn judge(traffic: &mut TrafficStatus, trial: &Trial, fresh: Fresh, now: Timestamp) -> Verdict {
+    let Fresh { report, after, .. } = fresh;
     let seconds = now.as_second() - traffic.since.0.as_second();
     let buckets = report.traffic.iter();
     let since_the_change = buckets.filter(|it| i64::from(it.age_seconds) <= seconds);
@@ -113,16 +103,16 @@ pub fn judge(
             Reason::TooLittleTraffic
         };
         let message = format!("{traffic}; a verdict takes {}", trial.min_requests);
-        return Some(Verdict::unknown(reason, message));
+        return Verdict::unknown(reason, message);
     }
     let limit = trial
         .max_error_percent
         .max(2.0 * percent_at_most(traffic.before));
-    Some(Verdict::Known(if traffic.after.error_percent() > limit {
+    Verdict::Known(if traffic.after.error_percent() > limit {
         let last = report.last_error.as_deref().unwrap_or("unknown");
         let message = format!("for logged-in users, {traffic}; the last error: {last}");
         Finding::no(Reason::TooManyErrors, message)
     } else {
         Finding::yes(Reason::FewErrors, traffic.to_string())
-    }))
+    })
 }
