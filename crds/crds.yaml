@@ -2485,6 +2485,9 @@ spec:
                         requireApproval:
                           description: The wave's members take a change only once a person has approved it. A rollback needs no approval.
                           type: boolean
+                        requireSecondPerson:
+                          description: The same, and whoever made the change can't approve or skip the wave. Its approval also covers the later waves, and no editor can take their members out of its reach alone. Needs the webhook.
+                          type: boolean
                         soakSeconds:
                           description: "How long its members must stay Ready before the next wave starts. Default: 0."
                           format: int32
@@ -2723,6 +2726,23 @@ spec:
                       description: How many members it releases.
                       format: int64
                       type: integer
+                    signatures:
+                      description: Set if the wave has requireSecondPerson. Only a RolloutDecision counts then.
+                      properties:
+                        by:
+                          description: Those who have so far.
+                          items:
+                            type: string
+                          type: array
+                        needed:
+                          description: "How many people must decide: 1, or 2 if the hub doesn't know who made a part of the change. One of them must not have edited the fleet."
+                          format: uint8
+                          maximum: 255
+                          minimum: 0
+                          type: integer
+                      required:
+                      - needed
+                      type: object
                     token:
                       description: The value for the annotation approve.horizon.c5c3.io/WAVE. It stands for these very changes.
                       type: string
@@ -2735,6 +2755,39 @@ spec:
                   - wave
                   type: object
                 type: array
+              pendingLift:
+                description: Set while members would lose that protection. They stay as they are until a second person agrees.
+                properties:
+                  clusters:
+                    description: The clusters whose members would lose their protection. At most 500 are listed.
+                    items:
+                      type: string
+                    type: array
+                  signatures:
+                    description: Who must still decide.
+                    properties:
+                      by:
+                        description: Those who have so far.
+                        items:
+                          type: string
+                        type: array
+                      needed:
+                        description: "How many people must decide: 1, or 2 if the hub doesn't know who made a part of the change. One of them must not have edited the fleet."
+                        format: uint8
+                        maximum: 255
+                        minimum: 0
+                        type: integer
+                    required:
+                    - needed
+                    type: object
+                  token:
+                    description: The token for `rollout lift`. It stands for these very members.
+                    type: string
+                required:
+                - clusters
+                - signatures
+                - token
+                type: object
               pendingRemoval:
                 description: A removal of more than maxUnavailable members, which waits for its confirmation.
                 properties:
@@ -2750,6 +2803,10 @@ spec:
                 - clusters
                 - token
                 type: object
+              protectedMembers:
+                description: How many members are in or after a wave with requireSecondPerson, if any are. The fleet can't be deleted meanwhile.
+                format: int64
+                type: integer
               readyMembers:
                 description: The members that are Ready at their own current spec.
                 format: int64
@@ -2941,3 +2998,80 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  name: rolloutdecisions.horizon.openstack.c5c3.io
+spec:
+  group: horizon.openstack.c5c3.io
+  names:
+    kind: RolloutDecision
+    plural: rolloutdecisions
+    singular: rolloutdecision
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.fleet
+      name: Fleet
+      type: string
+    - jsonPath: .spec.action
+      name: Action
+      type: string
+    - jsonPath: .spec.wave
+      name: Wave
+      type: string
+    - jsonPath: .spec.by
+      name: By
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One person's decision on a fleet's rollout. The operator copies it into the history, and then deletes it.
+        properties:
+          spec:
+            description: What is decided. It can't be changed.
+            properties:
+              action:
+                description: Approve or skip a wave, or lift the protection of members.
+                enum:
+                - Approve
+                - Skip
+                - Lift
+                type: string
+              by:
+                description: The user whom the API server authenticated. The webhook sets it.
+                maxLength: 1024
+                type: string
+              fleet:
+                description: The fleet's name, in this namespace.
+                maxLength: 253
+                minLength: 1
+                type: string
+              token:
+                description: From status.pendingApprovals or status.pendingLift; for a skip, <status.revisionNumber>-<status.revision>.
+                maxLength: 128
+                type: string
+              wave:
+                default: ""
+                description: The wave's name. A lift has none.
+                maxLength: 63
+                type: string
+            required:
+            - action
+            - fleet
+            - token
+            type: object
+            x-kubernetes-validations:
+            - message: a decision can't be changed
+              rule: self == oldSelf
+        type: object
+    served: true
+    storage: true

@@ -28,7 +28,9 @@ pub const CHILD_KINDS: [&str; 8] = [
 
 pub fn api_version(kind: &str) -> &'static str {
     match kind {
-        "Horizon" | "HorizonFleet" | "TargetCluster" => "horizon.openstack.c5c3.io/v1alpha1",
+        "Horizon" | "HorizonFleet" | "RolloutDecision" | "TargetCluster" => {
+            "horizon.openstack.c5c3.io/v1alpha1"
+        }
         "Deployment" | "ReplicaSet" | "ControllerRevision" => "apps/v1",
         "Job" => "batch/v1",
         "PodDisruptionBudget" => "policy/v1",

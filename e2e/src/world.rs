@@ -1,7 +1,7 @@
 //! One test's share of a hub and two targets: its own namespaces, accounts and operator.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
     sync::{
         Arc,
@@ -140,6 +140,15 @@ impl World {
 
     /// Runs a command against the hub.
     pub fn cli(&self, line: &str) -> Outcome {
+        self.cli_as(&self.hub.plane.admin_kubeconfig(), line)
+    }
+
+    pub fn cli_as(&self, kubeconfig: &Path, line: &str) -> Outcome {
+        operator::run(&mut self.command(kubeconfig, line), "")
+    }
+
+    /// The same, for a test to start.
+    pub fn command(&self, kubeconfig: &Path, line: &str) -> Command {
         let reads_registrations = [
             "cluster",
             "fleet adopt",
@@ -151,6 +160,7 @@ impl World {
             "logs",
             "support-bundle",
             "migrate",
+            "ui",
         ];
         let registry = if reads_registrations
             .iter()
@@ -164,10 +174,8 @@ impl World {
         command
             .args(line.split_whitespace())
             .args(registry.split_whitespace());
+        command.arg("--kubeconfig").arg(kubeconfig);
         command
-            .arg("--kubeconfig")
-            .arg(self.hub.plane.admin_kubeconfig());
-        operator::run(&mut command, "")
     }
 
     /// Registers a target with `cluster join`, so every test runs on the least privileges.

@@ -3,7 +3,9 @@
 use kube::CustomResourceExt;
 use serde_json::{Map, Value, json};
 
-use super::{fleet::HorizonFleet, horizon::Horizon, target_cluster::TargetCluster};
+use super::{
+    decision::RolloutDecision, fleet::HorizonFleet, horizon::Horizon, target_cluster::TargetCluster,
+};
 use crate::meta::{labels, limits::NAME_CHARS};
 
 const QUANTITY_PATTERN: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
@@ -55,7 +57,7 @@ pub fn all() -> Vec<Value> {
         crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]["default"] =
             json!({"observedGeneration": -1});
     }
-    crds.push(generate::<TargetCluster>());
+    crds.extend([generate::<TargetCluster>(), generate::<RolloutDecision>()]);
     for crd in &mut crds {
         crd["metadata"]["annotations"] = json!(labels::of(KEEP));
     }

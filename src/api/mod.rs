@@ -3,6 +3,7 @@
 pub mod conditions;
 pub mod content;
 pub mod crds;
+pub mod decision;
 pub mod defaults;
 pub mod deletion;
 #[cfg(test)]
@@ -45,6 +46,7 @@ pub const API_VERSION: &str = "horizon.openstack.c5c3.io/v1alpha1";
 
 pub const HORIZON: Kind = Kind::new(API_VERSION, "Horizon", "horizons");
 pub const FLEET: Kind = Kind::new(API_VERSION, "HorizonFleet", "horizonfleets");
+pub const DECISION: Kind = Kind::new(API_VERSION, "RolloutDecision", "rolloutdecisions");
 pub const TARGET_CLUSTER: Kind = Kind::new(API_VERSION, "TargetCluster", "targetclusters");
 
 /// The API treats an empty string as unset.

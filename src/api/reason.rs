@@ -168,6 +168,7 @@ pub enum Reason {
     RolledBack,
     WaveUnavailable,
     RemovalNeedsConfirmation,
+    AwaitingLift,
     MemberInvalid,
     MemberRefused,
     InvalidSpec,
@@ -207,6 +208,7 @@ pub enum Reason {
     WaveSkipped,
     RolloutAborted,
     WindowsIgnored,
+    ProtectionLifted,
     WaitingTooLong,
 }
 

@@ -14,11 +14,13 @@ use super::{
 };
 use crate::api::{
     Blueprint, Health, MemberMetadata, Pins, Profile,
+    decision::StoredDecision,
     fleet::{
         soak::SoakStatus,
         trial::{Abilities, TrafficStatus},
     },
 };
+use crate::meta::names::short_hash;
 
 pub struct Observed<'a> {
     pub fleet: &'a StoredFleet,
@@ -30,6 +32,7 @@ pub struct Observed<'a> {
     pub replaced_revisions: Vec<Arc<StoredRevision>>,
     pub originals: Originals,
     pub snapshots: Vec<Arc<Snapshot>>,
+    pub decisions: Vec<Arc<StoredDecision>>,
     /// The Horizons that name this fleet as theirs, in the order of their names.
     pub members: Vec<Arc<Horizon>>,
     /// The other Horizons of its namespace, in the same order.
@@ -115,6 +118,16 @@ pub enum Tenancy {
 }
 
 impl Horizon {
+    /// Stands for it in a set that must have room for 5,000.
+    pub fn short_id(&self) -> String {
+        short_hash(&self.uid, 8)
+    }
+
+    /// As it is stored.
+    pub fn protection(&self) -> Option<&String> {
+        self.history.record()?.protection.as_ref()
+    }
+
     /// Of its spec as it is now.
     pub fn seal(&self) -> Seal {
         Seal {
@@ -141,6 +154,7 @@ impl<'a> Observed<'a> {
             revisions,
             originals,
             snapshots: Vec::new(),
+            decisions: Vec::new(),
             members: Vec::new(),
             neighbours: Vec::new(),
             clusters: Vec::new(),

@@ -62,6 +62,9 @@ pub struct MemberSurvey {
     /// When its soak ends or, while it is updating, its deadline.
     pub until: Option<Timestamp>,
     pub needs_approval: bool,
+    /// The wave whose approval that is. A second person's also covers the later waves.
+    #[serde(skip)]
+    pub approved_with: Option<String>,
     /// Healthy, Unhealthy or Unknown. `None` until the member has been created.
     pub health: Option<&'static str>,
     /// When that was first seen.
@@ -187,10 +190,8 @@ fn member_survey(observed: &Observed, plan: &Plan, member: &Member) -> MemberSur
         .cloned()
         .or_else(|| member.trouble());
     let (reason, message) = trouble.map(|it| (it.reason, it.message)).unzip();
-    let is_gated = plan
-        .pending_approvals
-        .iter()
-        .any(|pending| pending.wave == wave);
+    let awaited_approval = gates::change_of(member)
+        .and_then(|hash| gates::missing_approval(observed, attempt, member.wave, &hash));
     let revision = if member.is_at_target() {
         Some(plan.progress.last_number)
     } else {
@@ -207,9 +208,8 @@ fn member_survey(observed: &Observed, plan: &Plan, member: &Member) -> MemberSur
             .awaited_until
             .filter(|_| matches!(state, MemberState::Updating | MemberState::Soaking))
             .and_then(timestamp),
-        needs_approval: is_gated
-            && gates::change_of(member)
-                .is_some_and(|hash| !gates::is_approved(attempt, wave, &hash)),
+        needs_approval: awaited_approval.is_some(),
+        approved_with: awaited_approval.map(|wave| wave.name.clone()),
         health: member.health.map(Into::into),
         health_since: member.health.and_then(Health::since),
         reason,
@@ -244,7 +244,7 @@ fn state(member: &Member, attempt: &Attempt) -> MemberState {
     let is_coming_up = is_changing
         && member.health.is_some_and(Health::is_pending)
         && !member.change().is_some_and(|change| change.was_healthy);
-    if member.is_held {
+    if member.is_held || member.awaits_a_lift() {
         MemberState::Held
     } else if member.awaits_its_labels() {
         MemberState::Unknown

@@ -1,11 +1,13 @@
 //! Admission over TLS, and its certificate.
 
+mod authors;
 pub mod certificate;
 mod decisions;
 mod deletion;
 mod fleet;
 mod horizon;
 pub mod issuer;
+mod protection;
 mod review;
 mod turns;
 
@@ -34,12 +36,32 @@ pub fn routes(hub: Arc<Hub>, writer: ClusterClient) -> Router {
             fleet::mutate(&request)
         })
     };
+    let client = writer.clone();
+    let mutate_decision = move |body| {
+        review::answer("mutate-decision", body, async move |request| {
+            decisions::sign_object(&client, &request).await
+        })
+    };
+    let client = writer.clone();
+    let validate_protection = move |body| {
+        review::answer("validate-protection", body, async move |request| {
+            protection::validate(&client, &request).await
+        })
+    };
     let validate_deletion = move |body| {
         review::answer("validate-deletion", body, async move |request| {
             deletion::validate(&writer, &request).await
         })
     };
     Router::new()
+        .route(
+            "/mutate-horizon-openstack-c5c3-io-v1alpha1-rolloutdecision",
+            post(mutate_decision),
+        )
+        .route(
+            "/validate-horizon-openstack-c5c3-io-v1alpha1-protection",
+            post(validate_protection),
+        )
         .route(
             "/validate-horizon-openstack-c5c3-io-v1alpha1-horizon-deletion",
             post(validate_deletion),

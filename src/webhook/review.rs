@@ -27,6 +27,8 @@ const MOST_REPORTED: usize = 100;
 
 /// The creation, update or deletion of an object that is not being deleted yet.
 pub struct Request {
+    /// The name of the object's kind.
+    pub kind: String,
     /// As it would be stored, or the one that would be deleted.
     pub object: Object,
     pub old: Option<Object>,
@@ -139,6 +141,7 @@ pub async fn answer(
     let Answer { mut verdict, patch } = match object {
         Some(object) => {
             decide(Request {
+                kind: request.kind.kind.clone(),
                 object,
                 old,
                 user: request.user_info.username.unwrap_or_default(),

@@ -49,7 +49,7 @@ They must not join this release: going back to that chart under Flux would then 
 */}}
 {{- define "horizon.foreignCRDs" -}}
 {{- $names := list }}
-{{- range ternary (list "horizons" "horizonfleets" "targetclusters") list .Values.crds.install }}
+{{- range ternary (list "horizons" "horizonfleets" "rolloutdecisions" "targetclusters") list .Values.crds.install }}
 {{- $name := print . ".horizon.openstack.c5c3.io" }}
 {{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
 {{- if not (dig "metadata" "annotations" "meta.helm.sh/release-name" "" .) }}

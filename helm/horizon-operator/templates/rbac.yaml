@@ -21,6 +21,8 @@ rules:
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizonfleets], verbs: [get, list, watch, patch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/status, horizonfleets/status], verbs: [patch]}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons/finalizers, horizonfleets/finalizers], verbs: [update]}
+  # It creates one only in a dry run, to see that the webhook signs them.
+  - {apiGroups: [horizon.openstack.c5c3.io], resources: [rolloutdecisions], verbs: [list, watch, create, delete]}
   - {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- .Files.Get "files/dashboard-rules.yaml" | trim | nindent 2 }}

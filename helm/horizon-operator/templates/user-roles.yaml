@@ -1,4 +1,6 @@
-{{- $read := "{apiGroups: [horizon.openstack.c5c3.io], resources: [horizons, horizons/scale, horizonfleets, targetclusters], verbs: [get, list, watch]}" }}
+{{- $read := "{apiGroups: [horizon.openstack.c5c3.io], resources: [horizons, horizons/scale, horizonfleets, rolloutdecisions, targetclusters], verbs: [get, list, watch]}" }}
+{{- $history := "{apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, watch]}" }}
+{{- $decide := "{apiGroups: [horizon.openstack.c5c3.io], resources: [rolloutdecisions], verbs: [create]}" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -19,3 +21,17 @@ metadata:
 rules:
   - {{ $read }}
   - {apiGroups: [horizon.openstack.c5c3.io], resources: [horizons, horizons/scale, horizonfleets], verbs: [create, update, patch, delete, deletecollection]}
+  - {{ $history }}
+  - {{ $decide }}
+---
+# It approves and skips waves, and can change nothing.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "horizon.globalName" . }}-approve
+  labels:
+    {{- include "horizon.labels" . | nindent 4 }}
+rules:
+  - {{ $read }}
+  - {{ $history }}
+  - {{ $decide }}

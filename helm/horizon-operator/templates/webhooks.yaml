@@ -50,7 +50,51 @@ webhooks:
       matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
     {{- end }}
   {{- end }}
-  {{- if eq $type "Validating" }}
+  {{- if eq $type "Mutating" }}
+  - name: mrolloutdecision.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        namespace: {{ $.Release.Namespace | quote }}
+        name: {{ $name }}-webhook
+        path: /mutate-horizon-openstack-c5c3-io-v1alpha1-rolloutdecision
+    rules:
+      - {apiGroups: [horizon.openstack.c5c3.io], apiVersions: [v1alpha1], operations: [CREATE], resources: [rolloutdecisions], scope: Namespaced}
+    {{- with include "horizon.watchNamespace" $ }}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
+    {{- end }}
+  {{- else }}
+  - name: protection.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        namespace: {{ $.Release.Namespace | quote }}
+        name: {{ $name }}-webhook
+        path: /validate-horizon-openstack-c5c3-io-v1alpha1-protection
+    rules:
+      - {apiGroups: [horizon.openstack.c5c3.io], apiVersions: [v1alpha1], operations: [UPDATE, DELETE], resources: [horizons, horizons/scale], scope: Namespaced}
+      - {apiGroups: [horizon.openstack.c5c3.io], apiVersions: [v1alpha1], operations: [DELETE], resources: [horizonfleets], scope: Namespaced}
+    matchConditions:
+      - name: by-a-person
+        expression: >-
+          !(request.userInfo.username in [
+            {{ printf "system:serviceaccount:%s:%s" $.Release.Namespace (include "horizon.serviceAccount" $) | quote }},
+            "system:serviceaccount:kube-system:namespace-controller"])
+      # A Scale doesn't say whether its Horizon is protected.
+      - name: may-be-protected
+        expression: >-
+          !has(oldObject.metadata.deletionTimestamp) && (request.kind.kind == 'Scale' ||
+            oldObject.metadata.?annotations[?'horizon.c5c3.io/fleet-protected'].hasValue() ||
+            oldObject.?status.?protectedMembers.hasValue())
+    {{- with include "horizon.watchNamespace" $ }}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
+    {{- end }}
   - name: dhorizon.kb.io
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun

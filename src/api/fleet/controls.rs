@@ -4,7 +4,7 @@
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::meta::Labels;
+use crate::meta::{Key, Labels};
 
 /// On a fleet: why its revision was made, for the history.
 pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
@@ -21,13 +21,14 @@ pub const IGNORE_WINDOWS: &str = "horizon.c5c3.io/ignore-windows";
 /// On a fleet: who set each decision's annotation, as JSON. Only the webhook writes it.
 pub const SIGNATURES: &str = "horizon.c5c3.io/signatures";
 
-/// What a person decides, in an annotation of the fleet. The first two are for one wave.
+/// What a person has decided. The first two are for one wave.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Verb {
     Approved,
     Skipped,
     Aborted,
     IgnoredWindows,
+    Lifted,
 }
 
 impl Verb {
@@ -37,6 +38,8 @@ impl Verb {
             Self::Skipped => "skip.horizon.c5c3.io/",
             Self::Aborted => ABORT,
             Self::IgnoredWindows => IGNORE_WINDOWS,
+            // Only a RolloutDecision lifts a protection, and no annotation has this name.
+            Self::Lifted => "",
         }
     }
 
@@ -55,6 +58,11 @@ pub fn decided_wave(annotation: &str) -> Option<&str> {
 
 pub fn is_decision(annotation: &str) -> bool {
     decided_wave(annotation).is_some() || [ABORT, IGNORE_WINDOWS].contains(&annotation)
+}
+
+/// A `rollout` command for this fleet, for a person to run.
+pub fn command(verb: &str, Key { namespace, name }: &Key) -> String {
+    format!("horizon-operator rollout {verb} {name} -n {namespace}")
 }
 
 /// The number alone could come again after a restore, and the name alone after an undo.

@@ -7,6 +7,7 @@ pub mod member;
 pub mod pins;
 pub mod placeholders;
 pub mod profile;
+pub mod second_person;
 pub mod soak;
 pub mod trial;
 pub mod window;
@@ -27,6 +28,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::{
+    second_person::{PendingLift, Signatures},
     trial::{IgnoredCheck, TrafficLimits},
     window::Window,
 };
@@ -235,6 +237,10 @@ impl Rollout {
         seconds.unwrap_or(0).into()
     }
 
+    pub fn wave(&self, name: &str) -> Option<&Wave> {
+        self.waves.get(self.wave_named(name)?)
+    }
+
     pub fn wave_named(&self, name: &str) -> Option<usize> {
         self.waves.iter().position(|wave| wave.name == name)
     }
@@ -268,13 +274,20 @@ pub struct Wave {
     pub soak_seconds: Option<i32>,
     /// The wave's members take a change only once a person has approved it. A rollback needs no approval.
     pub require_approval: Option<bool>,
+    /// The same, and whoever made the change can't approve or skip the wave. Its approval also covers the later waves, and no editor can take their members out of its reach alone. Needs the webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require_second_person: Option<bool>,
     /// The wave's members start to take a change only at these times. A rollback doesn't wait for them.
     pub window: Option<Window>,
 }
 
 impl Wave {
     pub fn needs_approval(&self) -> bool {
-        self.require_approval == Some(true)
+        self.require_approval == Some(true) || self.needs_second_person()
+    }
+
+    pub fn needs_second_person(&self) -> bool {
+        self.require_second_person == Some(true)
     }
 }
 
@@ -350,6 +363,23 @@ pub struct FleetStatus {
     pub waiting: Option<Waiting>,
     /// A removal of more than maxUnavailable members, which waits for its confirmation.
     pub pending_removal: Option<PendingRemoval>,
+    /// How many members are in or after a wave with requireSecondPerson, if any are. The fleet can't be deleted meanwhile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protected_members: Option<i64>,
+    /// Set while members would lose that protection. They stay as they are until a second person agrees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending_lift: Option<PendingLift>,
+}
+
+impl FleetStatus {
+    pub fn has_finished(&self) -> bool {
+        let last_good = self.last_good.as_ref();
+        last_good.is_some_and(|good| Some(&good.name) == self.revision.as_ref())
+    }
+
+    pub fn pending_approval(&self, wave: &str) -> Option<&PendingApproval> {
+        self.pending_approvals.iter().find(|it| it.wave == wave)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -407,6 +437,9 @@ pub struct PendingApproval {
     pub token: String,
     /// How many members it releases.
     pub members: i64,
+    /// Set if the wave has requireSecondPerson. Only a RolloutDecision counts then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signatures: Option<Signatures>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -28,6 +28,7 @@ pub fn kind_of(object: &Value) -> Result<Option<Kind>, FieldError> {
             api_version,
             &[API_VERSION],
         )),
+        None if name == api::DECISION.name => Ok(None),
         None if is_our_group => Err(FieldError::unsupported(
             "kind",
             name,

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::dry_run::{self, Subject};
 use crate::{
-    api::last_applied::LAST_APPLIED,
+    api::{fleet::second_person::AUTHORS, last_applied::LAST_APPLIED},
     cli::{
         changes::{self, Change},
         output,
@@ -127,6 +127,7 @@ impl Item {
             dry_run::admit(subject.kind, &meta.name, &mut spec, None);
             let mut annotations = meta.annotations.clone();
             annotations.remove(LAST_APPLIED);
+            annotations.remove(AUTHORS);
             json!({"metadata": {"labels": meta.labels, "annotations": annotations}, "spec": spec})
         };
         let changes = |live| changes::between(&comparable(live), &comparable(&subject.next));

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use super::gitops;
 use crate::{
-    api::{self, Contents, FleetSpec, FleetStatus},
+    api::{self, Contents, FleetSpec, FleetStatus, fleet::controls},
     cli::{leaders::Leaders, lookup, output},
     client::ClusterClient,
     flags::Registry,
@@ -57,8 +57,7 @@ impl<'a> Fleet<'a> {
 
     /// A command line for this fleet, for a person to run next.
     pub fn command(&self, verb: &str) -> String {
-        let Key { namespace, name } = self.key();
-        format!("horizon-operator rollout {verb} {name} -n {namespace}")
+        controls::command(verb, self.key())
     }
 
     pub fn note_if_paused(&self) {

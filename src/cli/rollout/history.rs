@@ -207,6 +207,7 @@ impl Signed {
             Verb::Skipped => format!("{} skipped", self.wave),
             Verb::Aborted => "aborted".into(),
             Verb::IgnoredWindows => "windows ignored".into(),
+            Verb::Lifted => "protection lifted".into(),
         };
         what + &by.unwrap_or_default()
     }

@@ -58,6 +58,8 @@ enum Command {
     Approve(Named<decide::Args>),
     /// Pass a wave without its proof, for one revision
     Skip(Named<decide::Args>),
+    /// Let members leave the protection of a wave with requireSecondPerson
+    Lift(Named<decide::LiftArgs>),
     /// Replace every pod, wave by wave
     Restart(Named<NoArgs>),
     /// Keep clusters' members as they are
@@ -92,6 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Command::Retry(it) => steer::retry(open(&it.fleet).await?).await?,
         Command::Approve(it) => decide::approve(open(&it.fleet).await?, &it.args).await?,
         Command::Skip(it) => decide::skip(open(&it.fleet).await?, &it.args).await?,
+        Command::Lift(it) => decide::lift(open(&it.fleet).await?, &it.args).await?,
         Command::Restart(it) => steer::restart(open(&it.fleet).await?).await?,
         Command::Hold(it) => hold::hold(&open(&it.fleet).await?, &it.args).await?,
         Command::Release(it) => hold::release(open(&it.fleet).await?, &it.args).await?,

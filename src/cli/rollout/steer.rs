@@ -53,14 +53,9 @@ pub async fn abort(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
     ))
 }
 
-pub fn has_finished(status: &FleetStatus) -> bool {
-    let last_good = status.last_good.as_ref();
-    last_good.is_some_and(|good| Some(&good.name) == status.revision.as_ref())
-}
-
 /// The revision has finished, and no member is taking it late.
 fn is_over(status: &FleetStatus) -> bool {
-    has_finished(status) && status.current_wave.is_none() && !has_failed(status)
+    status.has_finished() && status.current_wave.is_none() && !has_failed(status)
 }
 
 pub async fn pause(mut fleet: Fleet<'_>) -> anyhow::Result<()> {

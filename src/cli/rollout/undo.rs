@@ -12,7 +12,6 @@ use super::{
     fleet::Fleet,
     gitops,
     history::{self, Changes},
-    steer,
 };
 use crate::{
     api::{
@@ -72,7 +71,7 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
         )
     })?;
     if undo::is_same(earlier, &current) {
-        if args.now && !steer::has_finished(fleet.status()) {
+        if args.now && !fleet.status().has_finished() {
             return ignore_windows(&mut fleet, earlier, args.dry_run).await;
         }
         return output::print(format!("Fleet {key} is at revision {number} already.\n"));

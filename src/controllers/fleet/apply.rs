@@ -11,6 +11,7 @@ use crate::{
         fleet::{
             member::{self, FLEET},
             pins::{self, PINS},
+            second_person::PROTECTED,
             soak::SOAK,
             trial::TRIAL,
         },
@@ -186,6 +187,10 @@ impl Writer<'_> {
                 written => written?,
             }
         }
+        for spent in &plan.spent_decisions {
+            let deleted = self.hub.delete(api::DECISION, &spent.key, &spent.uid).await;
+            deleted.unwrap_or_else(ignore);
+        }
         Ok(())
     }
 
@@ -340,7 +345,7 @@ impl Writer<'_> {
                 let patch = json!({"metadata": {
                     "resourceVersion": horizon.resource_version,
                     "ownerReferences": null,
-                    "annotations": {PINS: null, SOAK: null, TRIAL: null},
+                    "annotations": {PINS: null, PROTECTED: null, SOAK: null, TRIAL: null},
                 }});
                 horizons
                     .keep(hub.merge_patch(api::HORIZON, &key, &patch))

@@ -6,6 +6,7 @@ use dashmap::DashMap;
 use tokio::time::Instant;
 
 use crate::{
+    api::decision::StoredDecision,
     client::{Cache, Events},
     meta::{Key, Kind, kinds},
     registry::{Hub, shard_leases::ShardLeases},
@@ -19,6 +20,7 @@ pub struct Context {
     pub events: Events,
     pub fleets: Arc<Cache<StoredFleet>>,
     pub revisions: Arc<Cache<StoredRevision>>,
+    pub decisions: Arc<Cache<StoredDecision>>,
     /// Secrets, and ConfigMaps.
     pub snapshots: [Arc<Cache<Snapshot>>; 2],
     /// `None` if there is no other shard, or none has a Lease.

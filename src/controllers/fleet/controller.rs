@@ -14,6 +14,7 @@ use super::{
 use crate::{
     api::{
         self, Placement, StoredHorizon,
+        decision::StoredDecision,
         fleet::{member::FLEET, pins},
     },
     client::{Cache, Controller, Events, ListWatch, controller::store_of, spawn_until},
@@ -38,6 +39,9 @@ pub fn start(
     let source = ListWatch::new(kinds::CONTROLLER_REVISION, hub.scope.clone());
     hub.cluster
         .follow(&revisions, source.labelled(revision::REVISION_LABEL));
+    let decisions = Cache::new(StoredDecision::of);
+    hub.cluster
+        .follow(&decisions, ListWatch::new(api::DECISION, hub.scope.clone()));
     let snapshots = [
         Cache::new(|object| Snapshot::of(kinds::SECRET, object)),
         Cache::new(|object| Snapshot::of(kinds::CONFIG_MAP, object)),
@@ -53,6 +57,7 @@ pub fn start(
         events,
         fleets,
         revisions,
+        decisions,
         snapshots,
         shards,
         targets: DashMap::new(),
@@ -97,6 +102,12 @@ fn trigger_the_fleet_concerned(context: &Arc<Context>, controller: &Controller) 
     context.revisions.subscribe(move |change| {
         for revision in change.sides() {
             fleets.trigger(change.key.sibling(&revision.fleet));
+        }
+    });
+    let fleets = controller.clone();
+    context.decisions.subscribe(move |change| {
+        if let Some(decision) = &change.new {
+            fleets.trigger(change.key.sibling(&decision.spec.fleet));
         }
     });
     let fleets = controller.clone();

@@ -8,9 +8,11 @@ use std::{
 use super::context::Context;
 use crate::{
     api::{
-        Health, Placement, Reason,
+        self, Health, Placement, Reason,
+        decision::{Action, DecisionSpec, StoredDecision},
         fleet::{member::FLEET, pins},
     },
+    client::ClusterClient,
     meta::{self, Result},
     registry::{
         Hub, Registered,
@@ -56,7 +58,41 @@ pub async fn observe<'a>(
         }
     }
     observed.learn(originals);
+    observed.decisions = decisions(context, &session.client, fleet).await;
     Ok(observed)
+}
+
+/// Anybody can write any name under a decision while the API server doesn't call the webhook, so a
+/// dry run tries that first. Decisions wait for as long as it gives no answer.
+async fn decisions(
+    context: &Context,
+    hub: &ClusterClient,
+    fleet: &StoredFleet,
+) -> Vec<Arc<StoredDecision>> {
+    let all = context.decisions.with_prefix(&fleet.key.sibling(""));
+    let mut decisions: Vec<_> = all.into_iter().map(|(_, decision)| decision).collect();
+    decisions.retain(|decision| decision.spec.fleet == *fleet.key.name);
+    if decisions.is_empty() || !context.has_webhook {
+        return decisions;
+    }
+    let unsigned = DecisionSpec::new(&fleet.key.name, Action::Lift, "", "").manifest();
+    match hub
+        .dry_run_create(api::DECISION, &fleet.key.scope(), &unsigned)
+        .await
+    {
+        Ok(reply) if StoredDecision::of(&reply).is_some_and(|it| it.spec.by.is_some()) => {}
+        Ok(_) => {
+            tracing::warn!("the API server doesn't call the webhook, so no decision has a name");
+            for decision in &mut decisions {
+                Arc::make_mut(decision).spec.by = None;
+            }
+        }
+        Err(error) => {
+            tracing::warn!(%error, "can't tell whether decisions are signed, so they wait");
+            decisions.clear();
+        }
+    }
+    decisions
 }
 
 /// Rendering a new revision for thousands of clusters takes seconds, in which others need the thread.

@@ -77,6 +77,7 @@ pub fn of_version_1(member: &Member, observed: &Observed) -> Option<Record> {
         trial: None,
         soak: None,
         look: None,
+        protection: None,
     })
 }
 

@@ -3,6 +3,7 @@
 
 pub mod attempt;
 pub mod budget;
+mod decisions;
 pub mod gates;
 mod history;
 pub mod member;
@@ -19,6 +20,7 @@ use std::{
 };
 
 use self::{
+    decisions::Decisions,
     member::{
         Member,
         looks::{self, Look},
@@ -26,7 +28,7 @@ use self::{
         rollback, trials,
     },
     membership::{
-        Membership,
+        Membership, protection,
         removal::{self, Removal},
     },
     waves::{CurrentWave, WaveState},
@@ -43,12 +45,17 @@ use super::{
     },
     targets::Targets,
 };
-use crate::api::fleet::PendingApproval;
+use crate::api::{
+    decision::StoredDecision,
+    fleet::{PendingApproval, second_person::PendingLift},
+};
 
 pub struct Plan<'a> {
     pub snapshot_writes: Vec<SnapshotWrite>,
     pub revision_writes: Vec<RevisionWrite>,
     pub member_writes: Vec<MemberWrite<'a>>,
+    /// To be deleted once the revisions are written.
+    pub spent_decisions: Vec<Arc<StoredDecision>>,
     /// When time alone may change the plan.
     pub recheck_at: Option<Time>,
     memory: Memory,
@@ -58,6 +65,7 @@ pub struct Plan<'a> {
     pub phase: Phase,
     pub removal: Removal<'a>,
     pub pending_approvals: Vec<PendingApproval>,
+    pub pending_lift: Option<PendingLift>,
 }
 
 impl Plan<'_> {
@@ -81,6 +89,9 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     let mut timers = Timers::new(&observed.memory, observed.now);
     let mut progress = attempt::resume(observed);
     let mut membership = membership::of(observed, &progress, targets, &mut timers);
+    let mut decisions = Decisions::new(observed);
+    let pending_lift =
+        protection::enforce(observed, &mut membership, &mut progress, &mut decisions);
     let pending = budget::pending(observed, &progress.intents);
     budget::mark_written(&mut membership.members, &pending);
     for leaving in &mut membership.leaving_in_mid_change {
@@ -98,7 +109,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
 
     let members = &membership.members;
     requests::note(observed, members, &mut progress);
-    let pending_approvals = gates::note_decisions(observed, members, &mut progress);
+    let pending_approvals = gates::note_decisions(observed, members, &mut progress, &mut decisions);
     let (phase, mut moves) = if progress.attempt.failure.is_some() {
         after_failure(observed, members, &mut progress, targets)
     } else {
@@ -159,6 +170,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         snapshot_writes,
         revision_writes,
         member_writes,
+        spent_decisions: decisions.spent(),
         recheck_at: timers.recheck_at,
         memory: Memory {
             since: timers.since,
@@ -170,6 +182,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         phase,
         removal,
         pending_approvals,
+        pending_lift,
     }
 }
 

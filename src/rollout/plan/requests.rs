@@ -1,6 +1,6 @@
 //! What a person asks for a whole revision: `rollout abort`, and `rollout undo --now`.
 
-use super::{gates, member::Member};
+use super::{decisions, member::Member};
 use crate::{
     api::fleet::controls::{self, Verb},
     rollout::{
@@ -13,7 +13,7 @@ pub fn note(observed: &Observed, members: &[Member], progress: &mut Progress) {
     let revision = &observed.revision.name;
     if take(observed, Verb::IgnoredWindows, revision, progress) && !progress.attempt.finished {
         progress.attempt.ignores_windows = true;
-        gates::record(observed, Verb::IgnoredWindows, "", &mut progress.attempt);
+        decisions::record_annotation(observed, Verb::IgnoredWindows, "", &mut progress.attempt);
     }
     let token = controls::revision_token(progress.last_number, revision);
     if take(observed, Verb::Aborted, &token, progress) {
@@ -63,5 +63,5 @@ fn abort(observed: &Observed, members: &[Member], attempt: &mut Attempt) {
             .targets
             .extend(records.map(|it| it.target.hash.clone()));
     }
-    gates::record(observed, Verb::Aborted, "", attempt);
+    decisions::record_annotation(observed, Verb::Aborted, "", attempt);
 }

@@ -106,7 +106,10 @@ fn first_to_wait_for(
         let name = spec.wave_name(wave);
         let closed = gates::open(observed, wave, attempt, pending).err();
         let mut in_wave = members.iter().filter(|member| member.wave == wave);
-        let gated = closed.filter(|_| in_wave.any(|member| gates::change_of(member).is_some()));
+        // A second person's approval may be wanted for the later waves alone.
+        let has_changes = in_wave.any(|member| gates::change_of(member).is_some())
+            || pending.iter().any(|it| Some(it.wave.as_str()) == name);
+        let gated = closed.filter(|_| has_changes);
         if name.is_some_and(|name| has_passed(name, attempt)) {
             first_passed_over = first_passed_over.or(gated.map(|gate| (wave, gate)));
             continue;

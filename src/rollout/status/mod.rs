@@ -108,6 +108,10 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> FleetRepor
     let failed = attempt.failure.iter().flat_map(|failure| &failure.members);
     let tolerated = members.iter().filter(|member| member.is_tolerated);
     let held = members.iter().filter(|member| member.is_held);
+    let protected = observed
+        .members
+        .iter()
+        .filter(|it| it.protection().is_some());
     let is_rolled_back = matches!(plan.phase, Phase::RollingBack | Phase::RolledBack);
     let mut status = FleetStatus {
         conditions: fleet.status.conditions.clone(),
@@ -138,6 +142,8 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> FleetRepor
         pending_approvals: plan.pending_approvals.clone(),
         waiting: None,
         pending_removal: pending_removal(plan),
+        protected_members: count(protected).filter(|count| *count > 0),
+        pending_lift: plan.pending_lift.clone(),
     };
     let mut state = state::of(observed, plan, outcome, &status);
     for warning in &observed.spec.warnings {

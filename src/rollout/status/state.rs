@@ -71,6 +71,11 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
             message,
         );
     }
+    if let Some(lift) = &status.pending_lift {
+        let clusters = listed(lift.clusters.iter().cloned());
+        let message = waiting::lift_message(observed, lift, &clusters);
+        return State::new(StatusPhase::Stalled, Reason::AwaitingLift, message);
+    }
     if !outcome.refused.is_empty() {
         return State::new(
             StatusPhase::Stalled,

@@ -6,7 +6,11 @@ use crate::{
     api::{
         FleetStatus, Reason,
         conditions::READY,
-        fleet::{Waiting, controls::Verb},
+        fleet::{
+            Waiting,
+            controls::{self, Verb},
+            second_person::{PendingLift, Signatures},
+        },
     },
     meta::Event,
     rollout::{
@@ -34,12 +38,8 @@ pub fn reason(gate: Gate) -> Reason {
 }
 
 pub fn message(observed: &Observed, plan: &Plan, wave: &str, gate: Gate) -> String {
-    let fleet = &observed.fleet.key;
     match gate {
-        Gate::Approval => format!(
-            "wave {wave} waits for an approval; run `horizon-operator rollout approve {} -n {} --wave {wave} --revision {}`",
-            fleet.name, fleet.namespace, plan.progress.last_number
-        ),
+        Gate::Approval => approval_message(observed, plan, wave),
         Gate::Window { opens: Some(opens) } => format!(
             "wave {wave} waits for its window, which opens at {}",
             time(opens).0
@@ -47,6 +47,51 @@ pub fn message(observed: &Observed, plan: &Plan, wave: &str, gate: Gate) -> Stri
         Gate::Window { opens: None } => {
             format!("wave {wave} waits for a window that never opens again")
         }
+    }
+}
+
+fn approval_message(observed: &Observed, plan: &Plan, wave: &str) -> String {
+    let pending = &plan.pending_approvals;
+    // A change that comes late may wait for the second person of an earlier wave.
+    let awaited = pending
+        .iter()
+        .find(|it| it.wave == wave)
+        .or(pending.first());
+    let wave = awaited.map_or(wave, |it| &it.wave);
+    let whose = match awaited.and_then(|it| it.signatures.as_ref()) {
+        Some(signatures) => whose_approval(observed, signatures),
+        None => "an approval".into(),
+    };
+    format!(
+        "wave {wave} waits for {whose}; run `{} --wave {wave} --revision {}`",
+        controls::command("approve", &observed.fleet.key),
+        plan.progress.last_number
+    )
+}
+
+pub fn lift_message(observed: &Observed, lift: &PendingLift, clusters: &str) -> String {
+    format!(
+        "the members on {clusters} would no longer be protected by a second person, so they stay as \
+         they are. Take that change back, or get {}; run `{} --token {}`",
+        whose_approval(observed, &lift.signatures),
+        controls::command("lift", &observed.fleet.key),
+        lift.token
+    )
+}
+
+fn whose_approval(observed: &Observed, signatures: &Signatures) -> String {
+    let authors = &observed.fleet.authors;
+    if !observed.has_webhook {
+        "a second person's approval, which nobody can give while the operator runs without its webhook".into()
+    } else if signatures.needed == 1 {
+        format!("the approval of somebody other than {}", authors.listed())
+    } else if signatures.by.is_empty() {
+        "two people's approvals, as the hub doesn't know who made all of the change".into()
+    } else {
+        format!(
+            "another person's approval, beside that of {}",
+            signatures.by.join(", ")
+        )
     }
 }
 
@@ -116,6 +161,10 @@ pub fn decision_events(observed: &Observed, plan: &Plan) -> Vec<Event> {
             Verb::Skipped => (Reason::WaveSkipped, format!("skipped wave {wave} for")),
             Verb::Aborted => (Reason::RolloutAborted, "aborted".into()),
             Verb::IgnoredWindows => (Reason::WindowsIgnored, "lifted the windows for".into()),
+            Verb::Lifted => (
+                Reason::ProtectionLifted,
+                "lifted members' protection in".into(),
+            ),
         };
         let who = by.as_deref().unwrap_or("somebody");
         Event::normal(

@@ -8,21 +8,23 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
+use serde_json::json;
 
 use crate::{
     api::{
         Blueprint, DeletionPolicy, FleetSpec, FleetStatus, MemberMetadata, ProfileKeys,
         RemovalPolicy, field_error,
         fleet::{
-            Rollout,
+            Rollout, Wave,
             controls::{self, CHANGE_CAUSE},
             member, pins,
+            second_person::Authors,
             window::Calendar,
         },
         horizon::stored::{deletion_policy, our_annotations},
         last_applied, validate,
     },
-    meta::{Key, Labels, Object, bounded},
+    meta::{Key, Labels, Object, bounded, names::short_hash},
 };
 
 #[derive(Clone)]
@@ -37,6 +39,7 @@ pub struct StoredFleet {
     /// Only ours.
     pub annotations: Labels,
     pub change_cause: Option<String>,
+    pub authors: Authors,
     /// Or why no rollout can be planned from it.
     pub spec: Result<Arc<Spec>, String>,
     pub status: FleetStatus,
@@ -54,6 +57,8 @@ pub struct Spec {
     pub held: BTreeSet<String>,
     /// Of what admission would refuse in a new fleet.
     pub warnings: Vec<String>,
+    /// Of all in the spec that decides which members are protected.
+    pub selectors_hash: String,
     clusters: Selector,
     waves: Vec<Selector>,
     windows: Vec<Option<Calendar>>,
@@ -85,6 +90,7 @@ impl StoredFleet {
             resource_version: object.meta.resource_version.clone(),
             deletion_policy: deletion_policy(object),
             finalizers: object.meta.finalizers.clone(),
+            authors: Authors::of(&annotations, object.meta.generation),
             annotations,
             change_cause: object
                 .meta
@@ -110,7 +116,12 @@ impl Spec {
         let windows = waves
             .clone()
             .map(|wave| wave.window.as_ref()?.calendar("").ok());
+        let gates: Vec<_> = waves
+            .clone()
+            .map(|wave| (&wave.cluster_selector, wave.needs_second_person()))
+            .collect();
         Ok(Self {
+            selectors_hash: short_hash(json!([spec.cluster_selector, gates]).to_string(), 10),
             keys_read: member::keys_read(&spec),
             warnings: validate::fleet::misleading_windows(&spec, Some(&spec)).warnings,
             windows: windows.collect(),
@@ -144,6 +155,18 @@ impl Spec {
     /// `None` for the last wave.
     pub fn wave_name(&self, wave: usize) -> Option<&str> {
         Some(&self.rollout.waves.get(wave)?.name)
+    }
+
+    /// The last wave up to this one that has `requireSecondPerson`. Its approval covers this wave too.
+    pub fn second_person_wave(&self, wave: usize) -> Option<usize> {
+        let mut so_far = self.rollout.waves.iter().take(wave + 1);
+        so_far.rposition(Wave::needs_second_person)
+    }
+
+    /// What marks this wave's members as protected, if they are.
+    pub fn protection(&self, wave: usize) -> Option<String> {
+        self.second_person_wave(wave)?;
+        Some(self.selectors_hash.clone())
     }
 
     pub fn window(&self, wave: usize) -> Option<&Calendar> {

@@ -37,6 +37,9 @@ pub struct Progress {
     pub attempt: Attempt,
     pub intents: Vec<Intent>,
     pub removals: Removals,
+    /// The short ids of the members that may lose their protection, until they have.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub lifted: BTreeSet<String>,
     /// The last few times that this revision was the fleet's before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<HistoryEntry>,
@@ -136,6 +139,10 @@ pub struct Attempt {
     /// By wave: the hashes of the targets that are approved, until their members have taken them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub approved: BTreeMap<String, BTreeSet<String>>,
+    /// The same of those that a second person has approved. No wave's name is part of it, since an
+    /// editor can give that name to another wave.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub approved_by_second_person: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub skipped_waves: BTreeSet<String>,
     /// The waves that have had their approval and their window, or need none, when their turn came.

@@ -10,6 +10,7 @@ use crate::{
         Pins, Profile, ProfileKeys, StoredHorizon,
         fleet::{
             pins::{self, PINS},
+            second_person::PROTECTED,
             soak::{LOOK, SOAK, SoakRequest},
             trial::{Ability, TRIAL, Trial},
         },
@@ -90,6 +91,9 @@ pub struct Record {
     pub soak: Option<SoakRequest>,
     #[serde(skip)]
     pub look: Option<String>,
+    /// The value of the annotation `PROTECTED`.
+    #[serde(skip)]
+    pub protection: Option<String>,
 }
 
 impl Record {
@@ -202,6 +206,7 @@ impl WriteHistory {
             record.trial = Trial::of(annotations);
             record.soak = SoakRequest::of(annotations);
             record.look = annotations.get(LOOK).cloned();
+            record.protection = annotations.get(PROTECTED).cloned();
             return Self::Recorded(record);
         }
         Version1Write::of(annotations).map_or(Self::None, Self::Version1)
@@ -250,6 +255,7 @@ impl Record {
             trial: None,
             soak: None,
             look: None,
+            protection: None,
         }
     }
 
@@ -267,6 +273,7 @@ impl Record {
             (SOAK, self.soak.as_ref().map(|it| json!(it).to_string())),
             (TRIAL, self.trial.as_ref().map(|it| json!(it).to_string())),
             (LOOK, self.look.clone()),
+            (PROTECTED, self.protection.clone()),
         ];
         ours.into_iter()
             .chain(MEMBER_ANNOTATIONS.map(|name| (name, None)))

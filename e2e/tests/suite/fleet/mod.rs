@@ -16,6 +16,7 @@ mod relabelling;
 mod restore;
 mod revisions;
 mod rollouts;
+mod second_person;
 mod story;
 mod templates;
 mod text;

@@ -168,7 +168,7 @@ fn has_reason(status: &FleetStatus, reason: Reason) -> bool {
 fn verdict(status: &FleetStatus) -> Conclusion {
     if status.conditions.is_true(STALLED) {
         Conclusion::Failed
-    } else if steer::has_finished(status)
+    } else if status.has_finished()
         && !status.conditions.is_true(PROGRESSING)
         && !has_reason(status, Reason::Paused)
     {
@@ -194,7 +194,7 @@ fn way_back(status: &FleetStatus, situation: &Situation) -> Option<(&'static str
     let is_hurting = situation.is_in_trouble || steer::has_failed(status);
     if status.failed_revision.is_some() || status.last_good.is_none() {
         None
-    } else if steer::has_finished(status) && !steer::has_failed(status) {
+    } else if status.has_finished() && !steer::has_failed(status) {
         let has_an_earlier_one = status.revision_number > Some(1);
         let flags = if situation.has_windows { " --now" } else { "" };
         (is_hurting && has_an_earlier_one).then(|| ("undo", flags.into()))
@@ -218,6 +218,8 @@ fn commands(status: &FleetStatus) -> Vec<(&'static str, String)> {
     if has_reason(status, Reason::Paused) {
         commands.push(("resume", String::new()));
     }
+    let lift = status.pending_lift.iter();
+    commands.extend(lift.map(|lift| ("lift", format!(" --token {}", lift.token))));
     if steer::has_failed(status) {
         commands.extend([("undo", String::new()), ("retry", String::new())]);
         return commands;

@@ -133,6 +133,12 @@ impl Member<'_> {
         matches!(reason, Some(Reason::LabelsMissing | Reason::LabelsUnknown))
     }
 
+    /// Whether it would lose its protection, and stays as it is until a second person agrees.
+    pub fn awaits_a_lift(&self) -> bool {
+        let problem = self.target.as_ref().err();
+        problem.is_some_and(|problem| problem.reason == Reason::AwaitingLift)
+    }
+
     /// Whether it can try the revision.
     pub fn is_able(&self) -> bool {
         self.is_within_reach()

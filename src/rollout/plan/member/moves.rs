@@ -138,6 +138,10 @@ impl<'m, 'a> Move<'m, 'a> {
             trial: None,
             soak: None,
             look: None,
+            protection: match &member.record {
+                Some(record) => record.protection.clone(),
+                None => observed.spec.protection(member.wave),
+            },
         };
         let Some(old) = member.record.clone() else {
             return fresh;

@@ -29,7 +29,7 @@ pub fn returns<'m, 'a>(
     let has_finished = progress.last_good.as_ref() == Some(revision);
     let mut moves = Vec::new();
     for member in members {
-        let Some(record) = &member.record else {
+        let Some(record) = member.record.as_ref().filter(|_| !member.awaits_a_lift()) else {
             continue;
         };
         let has_failed = failure.targets.contains(&record.target.hash);
@@ -44,7 +44,9 @@ pub fn returns<'m, 'a>(
                 .last_good
                 .as_ref()
                 .and_then(|good| render(observed, member, good, targets));
-            if let Some(to) = own.or(member.wave_last_good.clone())
+            // No second person need have approved what finished without this member.
+            let of_its_wave = member.wave_last_good.clone();
+            if let Some(to) = own.or(of_its_wave.filter(|_| record.protection.is_none()))
                 && !member.was_given(&to)
             {
                 moves.push(Move {

@@ -1,5 +1,6 @@
 //! Which clusters should have a member, and what each member should be.
 
+pub mod protection;
 pub mod relabelling;
 pub mod removal;
 pub mod teardown;

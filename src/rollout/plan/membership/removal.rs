@@ -80,7 +80,7 @@ pub fn decide<'a>(
         };
     }
 
-    let ids: BTreeSet<_> = leaving.iter().map(|horizon| id(horizon)).collect();
+    let ids: BTreeSet<_> = leaving.iter().map(|horizon| horizon.short_id()).collect();
     let is_quiet = observed.now.saturating_sub(removals.last_at) >= QUIET_SECONDS;
     let recent = if is_quiet {
         BTreeSet::new()
@@ -122,13 +122,9 @@ pub fn decide<'a>(
     removals.recent = recent;
     removals
         .recent
-        .extend(due.iter().map(|horizon| id(horizon)));
+        .extend(due.iter().map(|horizon| horizon.short_id()));
     removals.last_at = observed.now;
     Removal::Proceeds(due)
-}
-
-fn id(horizon: &Horizon) -> String {
-    short_hash(&horizon.uid, 8)
 }
 
 fn pending_for(leaving: &[&Horizon], members: BTreeSet<String>) -> Pending {
@@ -150,6 +146,6 @@ fn reported(observed: &Observed, leaving: &[&Horizon]) -> Option<Pending> {
     });
     Some(Pending {
         token: reported.token.clone(),
-        members: listed.map(|horizon| id(horizon)).collect(),
+        members: listed.map(|horizon| horizon.short_id()).collect(),
     })
 }

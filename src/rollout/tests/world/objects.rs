@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{
         self, Content, Contents, DeletionPolicy, FleetStatus, Pins, StoredHorizon,
-        fleet::{member::FLEET, pins},
+        fleet::{member::FLEET, pins, second_person::Authors},
     },
     fixtures::object,
     meta::{Data, Key, Labels, controller_reference},
@@ -42,6 +42,7 @@ impl Fleet {
             finalizers: Vec::new(),
             annotations: Labels::new(),
             change_cause: None,
+            authors: Authors::default(),
             spec: Spec::new(wish.fleet_spec()).map(Arc::new),
             status: FleetStatus::default(),
         };
