@@ -55,7 +55,7 @@ impl Leader {
             format!(" since {at:.0} ({} ago)", output::age(at, now))
         });
         format!(
-            "warning: no leader has run{since}, so every status is only what was last seen. Start \
+            "no leader has run{since}, so every status is only what was last seen. Start \
              the operator or, if that installation or shard is retired, run: kubectl delete lease \
              -n {} {}",
             self.namespace, self.lease
@@ -104,9 +104,15 @@ impl Leaders {
                  without --leader-elect",
             );
         }
-        for stopped in leaders.iter().filter(|leader| !leader.running) {
-            output::note(stopped.warning(Timestamp::now()));
+        for warning in self.stopped() {
+            output::note(format!("warning: {warning}"));
         }
+    }
+
+    /// A sentence on each leader that doesn't run.
+    pub fn stopped(&self) -> Vec<String> {
+        let stopped = self.0.iter().flatten().filter(|leader| !leader.running);
+        stopped.map(|it| it.warning(Timestamp::now())).collect()
     }
 }
 

@@ -19,6 +19,7 @@ mod output;
 mod redaction;
 mod rollout;
 mod status;
+mod table;
 
 #[cfg(test)]
 pub use self::hub::backup;

@@ -1,9 +1,8 @@
 //! What commands print.
 
 use std::{
-    collections::BTreeMap,
     fmt::Display,
-    io::{self, IsTerminal, Write},
+    io::{self, Write},
     path::Path,
 };
 
@@ -72,33 +71,15 @@ pub fn yaml(documents: &[Value]) -> anyhow::Result<String> {
     Ok(text)
 }
 
-/// A table with more rows gets a summary, and has its failing rows first.
-pub const LONG_TABLE: usize = 50;
-
-/// Such as `3 Updated, 1 Failed`, with the most frequent first.
-pub fn tally(words: impl Iterator<Item = String>) -> String {
-    let mut counts = BTreeMap::<String, usize>::new();
-    for word in words {
-        *counts.entry(word).or_default() += 1;
-    }
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let parts = counts
-        .iter()
-        .map(|(word, count)| format!("{count} {}", one_line(word)));
-    parts.collect::<Vec<_>>().join(", ")
+/// Shows `page` in place of all that a terminal shows.
+pub fn redraw(page: &str) -> anyhow::Result<()> {
+    const HOME_AND_CLEAR: &str = "\x1b[H\x1b[J";
+    print_before_exit_code(format!("{HOME_AND_CLEAR}{page}"))
 }
 
-/// A terminal gets only the first rows, so that the summary stays in sight.
-pub fn long_table(header: &[&str], rows: Vec<Vec<String>>) -> anyhow::Result<String> {
-    let more = rows.len().saturating_sub(LONG_TABLE);
-    if more == 0 || !io::stdout().is_terminal() {
-        return table(header, rows);
-    }
-    let first = table(header, rows.into_iter().take(LONG_TABLE))?;
-    Ok(format!(
-        "{first}… and {more} more; a pipe or -o json gets them all\n"
-    ))
+/// Such as `1 fleet` or `2 fleets`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// In the largest unit of which there are two, such as `90s` or `3h`.
@@ -112,28 +93,6 @@ pub fn age(since: Timestamp, now: Timestamp) -> String {
         format!("{}m", elapsed.as_mins())
     } else {
         format!("{}s", elapsed.as_secs().max(0))
-    }
-}
-
-/// Aligned columns.
-pub fn table(
-    header: &[&str],
-    rows: impl IntoIterator<Item = Vec<String>>,
-) -> anyhow::Result<String> {
-    let mut table = tabwriter::TabWriter::new(Vec::new()).padding(3);
-    writeln!(table, "{}", header.join("\t"))?;
-    for row in rows {
-        let cells: Vec<_> = row.iter().map(|text| cell(text)).collect();
-        writeln!(table, "{}", cells.join("\t"))?;
-    }
-    Ok(String::from_utf8(table.into_inner()?)?)
-}
-
-fn cell(text: &str) -> String {
-    if text.is_empty() {
-        "-".into()
-    } else {
-        one_line(text)
     }
 }
 

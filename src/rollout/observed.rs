@@ -12,15 +12,17 @@ use super::{
         revision::{self, Revision, StoredRevision},
     },
 };
-use crate::api::{
-    Blueprint, Health, MemberMetadata, Pins, Profile,
-    decision::StoredDecision,
-    fleet::{
-        soak::SoakStatus,
-        trial::{Abilities, TrafficStatus},
+use crate::{
+    api::{
+        Blueprint, Health, MemberMetadata, Pins, Profile,
+        decision::StoredDecision,
+        fleet::{
+            soak::SoakStatus,
+            trial::{Abilities, TrafficStatus},
+        },
     },
+    meta::names::short_hash,
 };
-use crate::meta::names::short_hash;
 
 pub struct Observed<'a> {
     pub fleet: &'a StoredFleet,

@@ -37,6 +37,26 @@ pub struct WaveSurvey {
     pub needs_approval: bool,
     /// Set while its window is closed, and it has members to change.
     pub window_opens: Option<Timestamp>,
+    /// Of its member whose soak ends last.
+    pub soak: Option<Soak>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Soak {
+    pub seconds: i64,
+    pub ends: Timestamp,
+}
+
+impl Soak {
+    pub fn percent_done(self, now: Timestamp) -> usize {
+        let left = self
+            .ends
+            .duration_since(now)
+            .as_secs()
+            .clamp(0, self.seconds);
+        let percent = (100 * (self.seconds - left)).checked_div(self.seconds);
+        percent.and_then(|it| it.try_into().ok()).unwrap_or(0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
@@ -177,6 +197,15 @@ fn wave(observed: &Observed, plan: &Plan, index: usize) -> WaveSurvey {
             .pending_approvals
             .iter()
             .any(|pending| pending.wave == name),
+        soak: members()
+            .filter(|member| self::state(member, attempt) == MemberState::Soaking)
+            .filter_map(|member| {
+                Some(Soak {
+                    seconds: member.record.as_ref()?.soak.as_ref()?.seconds.into(),
+                    ends: timestamp(member.awaited_until?)?,
+                })
+            })
+            .max_by_key(|soak| soak.ends),
         window_opens: closed.and_then(|window| timestamp(window.opens()?)),
         name,
     }

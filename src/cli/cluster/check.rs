@@ -14,7 +14,10 @@ use crate::{
         Reason, StoredHorizon,
         conditions::{READY, SOURCE_READY},
     },
-    cli::output::{self, Format},
+    cli::{
+        output::{self, Format},
+        table,
+    },
     client::ClusterClient,
     dashboard::permissions,
     flags,
@@ -127,7 +130,7 @@ pub async fn run(
     let has_passed = report.0.iter().all(|row| row.result != CheckResult::Failed);
     let cells = |row: &Row| vec![row.check.into(), row.result.to_string(), row.detail.clone()];
     output::print_before_exit_code(match args.output {
-        Format::Table => output::table(&["CHECK", "RESULT", "DETAIL"], report.0.iter().map(cells))?,
+        Format::Table => table::plain(&["CHECK", "RESULT", "DETAIL"], report.0.iter().map(cells)),
         Format::Json => format!(
             "{:#}\n",
             json!({"cluster": args.name, "passed": has_passed, "checks": report.0})

@@ -15,6 +15,7 @@ use crate::{
     cli::{
         leaders::Leaders,
         output::{self, Format},
+        table::{Screen, Table, Tone},
     },
     client::ClusterClient,
     meta::{Labels, Object, Scope, kinds, labels},
@@ -55,11 +56,26 @@ pub async fn run(hub: &ClusterClient, scope: &Scope, args: &Args) -> anyhow::Res
         .collect();
     let leaders = Leaders::read(hub).await?;
     output::print(match args.output {
-        Format::Table => output::table(Row::HEADER, rows.iter().map(Row::cells))?,
+        Format::Table => table(&rows),
         Format::Json => format!("{:#}\n", json!({"clusters": rows, "leaders": leaders})),
     })?;
     leaders.warn();
     Ok(())
+}
+
+fn table(rows: &[Row]) -> String {
+    let rows = rows.iter().map(|row| {
+        let tone = match row.ready {
+            Some(true) => Tone::Good,
+            Some(false) => Tone::Bad,
+            None => Tone::Waiting,
+        };
+        (tone, row.cells())
+    });
+    Table::new(Row::HEADER, rows)
+        .coloured(&["READY", "REASON"])
+        .optional(&["SOURCE", "NAMESPACES", "EXPIRES", "VERSION"])
+        .text(Screen::of_stdout())
 }
 
 fn by_name<T>(objects: &[Object], read: fn(&Object) -> T) -> BTreeMap<String, T> {

@@ -14,7 +14,7 @@ use crate::{
         target_cluster::{MAX_VALUE_CHARS, MAX_VALUES},
         validate::likely_mistakes,
     },
-    cli::output,
+    cli::{output, table},
     client::ClusterClient,
     flags,
     meta::{Key, Labels, Scope, labels, names},
@@ -100,7 +100,7 @@ pub async fn run(
     if effects.is_empty() {
         return output::print("No member of a fleet is affected.\n");
     }
-    output::print(output::table(&["FLEET", "MEMBER", "EFFECT"], effects)?)
+    output::print(table::plain(&["FLEET", "MEMBER", "EFFECT"], effects))
 }
 
 async fn find(hub: &ClusterClient, key: &Key) -> anyhow::Result<StoredTarget> {

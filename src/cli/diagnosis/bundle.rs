@@ -103,7 +103,7 @@ fn redacted(objects: &[Object]) -> Value {
 
 async fn diagnosis(hub: &Hub, horizon: &StoredHorizon, with_logs: bool) -> Value {
     let page = describe::horizon(hub, horizon).await;
-    let lines: Vec<_> = page.0.lines().map(redaction::text).collect();
+    let lines: Vec<_> = page.to_string().lines().map(redaction::text).collect();
     let mut diagnosis = json!({"horizon": horizon.key.to_string(), "describe": lines.join("\n")});
     if with_logs {
         diagnosis["pods"] = part(dashboard_logs(hub, horizon).await);

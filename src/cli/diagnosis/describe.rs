@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         What::Fleet => fleet(&hub, &hub.key(&args.name)).await?,
         What::Cluster => cluster(&hub, &args.name).await?,
     };
-    output::print(page.0)?;
+    output::print(page)?;
     Leaders::read(&hub.client).await?.warn();
     Ok(())
 }
@@ -241,8 +241,8 @@ fn add_members(page: &mut Page, title: &str, members: &[FailingMember]) {
         .into()
     };
     if !members.is_empty() {
-        let header = ["NAME", "CLUSTER", "REASON", "MESSAGE"];
-        page.table(title, &header, Ok(members.iter().map(cells).collect()));
+        let header = &["NAME", "CLUSTER", "REASON", "MESSAGE"];
+        page.table(title, header, Ok(members.iter().map(cells).collect()));
     }
 }
 
@@ -286,8 +286,8 @@ async fn cluster(hub: &Hub, name: &str) -> anyhow::Result<Page> {
     let mut residents: Vec<_> = horizons.iter().flatten().map(StoredHorizon::of).collect();
     residents.retain(|horizon| horizon.placement.target_name() == Some(name));
     let rows = horizons.map(|_| residents.iter().map(resident).collect());
-    let header = ["NAMESPACE", "NAME", "PODS", "REASON", "MESSAGE"];
-    page.table("Horizons", &header, rows.map_err(Into::into));
+    let header = &["NAMESPACE", "NAME", "PODS", "REASON", "MESSAGE"];
+    page.table("Horizons", header, rows.map_err(Into::into));
     page.conditions(&status.conditions, now);
 
     if let Some(first) = residents.iter().find(|it| Cause::of_horizon(it).is_some()) {

@@ -241,7 +241,9 @@ async fn check(
     };
     let see = fleet.command("status");
     ensure!(
-        fleet.is_observed(survey.as_ref()),
+        fleet
+            .stored
+            .is_observed(survey.as_ref().map(|it| &it.revision)),
         "the fleet has a change that the operator has not acted on yet, so nothing is changed; see: {see}"
     );
     let current = fleet.status().revision_number.unwrap_or(0);

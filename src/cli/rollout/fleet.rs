@@ -106,13 +106,6 @@ impl<'a> Fleet<'a> {
         survey.map_err(|problem| anyhow!("the fleet's spec is invalid: {problem}"))
     }
 
-    /// Whether the status is about the fleet's spec and, as far as `survey` shows, its values.
-    pub fn is_observed(&self, survey: Option<&Survey>) -> bool {
-        let status = self.status();
-        status.observed_generation == Some(self.stored.generation)
-            && survey.is_none_or(|survey| status.revision.as_ref() == Some(&survey.revision))
-    }
-
     /// `null` removes the annotation.
     pub async fn annotate(&mut self, name: &str, value: Value) -> anyhow::Result<()> {
         self.merge(json!({"metadata": {"annotations": {name: value}}}))

@@ -16,6 +16,7 @@ use crate::{
     cli::{
         changes::{self, Change},
         output::{self, Format},
+        table::{Screen, Table, Tone},
     },
     rollout::{
         StoredRevision,
@@ -233,7 +234,7 @@ pub async fn run(fleet: &Fleet<'_>, args: &Args) -> anyhow::Result<()> {
     let entries = entries(&fleet.revisions().await?);
     let as_json = |report: Value| format!("{report:#}\n");
     output::print(match (args.revision, args.output) {
-        (None, Format::Table) => table(&entries)?,
+        (None, Format::Table) => table(&entries),
         (None, Format::Json) => as_json(json!({"revisions": entries})),
         (Some(number), Format::Table) => details(numbered(&entries, number)?),
         (Some(number), Format::Json) => as_json(json!(numbered(&entries, number)?)),
@@ -244,13 +245,28 @@ fn shown(time: Option<Timestamp>) -> String {
     time.map_or_else(|| "-".into(), |time| time.to_string())
 }
 
-fn table(entries: &[Entry]) -> anyhow::Result<String> {
-    let rows = entries.iter().map(|entry| {
+pub const HEADER: &[&str] = &[
+    "REVISION",
+    "TIME",
+    "OUTCOME",
+    "CHANGES",
+    "CHANGE-CAUSE",
+    "DECISIONS",
+];
+
+pub fn rows(entries: &[Entry]) -> Vec<(Tone, Vec<String>)> {
+    let row = |entry: &Entry| {
         let first = entries
             .iter()
             .find(|it| it.name == entry.name && it.number < entry.number);
         let decisions: Vec<_> = entry.decisions.iter().map(Signed::summary).collect();
-        vec![
+        let tone = match entry.outcome {
+            Outcome::InProgress => Tone::Busy,
+            Outcome::Finished => Tone::Good,
+            Outcome::Failed | Outcome::RolledBack => Tone::Bad,
+            Outcome::Superseded => Tone::Plain,
+        };
+        let cells = vec![
             entry.number.to_string(),
             shown(entry.time),
             entry.outcome.to_string(),
@@ -261,19 +277,15 @@ fn table(entries: &[Entry]) -> anyhow::Result<String> {
             },
             entry.cause.clone().unwrap_or_default(),
             decisions.join("; "),
-        ]
-    });
-    output::table(
-        &[
-            "REVISION",
-            "TIME",
-            "OUTCOME",
-            "CHANGES",
-            "CHANGE-CAUSE",
-            "DECISIONS",
-        ],
-        rows,
-    )
+        ];
+        (tone, cells)
+    };
+    entries.iter().map(row).collect()
+}
+
+fn table(entries: &[Entry]) -> String {
+    let table = Table::new(HEADER, rows(entries)).coloured(&["OUTCOME"]);
+    table.optional(&["TIME"]).text(Screen::of_stdout())
 }
 
 fn details(entry: &Entry) -> String {

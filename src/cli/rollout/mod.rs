@@ -4,9 +4,9 @@
 mod decide;
 mod fleet;
 mod gitops;
-mod history;
+pub mod history;
 mod hold;
-mod status;
+pub mod status;
 mod steer;
 mod undo;
 

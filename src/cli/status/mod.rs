@@ -3,7 +3,7 @@
 mod report;
 mod rows;
 
-use std::{io::IsTerminal, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
 use k8s_openapi::jiff::Timestamp;
@@ -17,6 +17,7 @@ use self::{
 use super::{
     leaders::Leaders,
     output::{self, Format},
+    table::Screen,
 };
 use crate::{
     api::{self, validate::likely_mistakes},
@@ -29,7 +30,6 @@ use crate::{
 const REDRAW_GAP: Duration = Duration::from_millis(250);
 /// A leader that stops causes no event, so `--watch` asks this often.
 const LEADER_PERIOD: Duration = Duration::from_secs(10);
-const CLEAR_SCREEN: &str = "\x1b[2J\x1b[H";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -149,28 +149,27 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     select(&args, &mut report);
     let verdict = report.verdict();
-    output::print(page(&args, &view.scope, &mut report)?)?;
+    output::print(page(&args, &view.scope, &mut report))?;
     report.leaders.warn();
     if args.exit_code { verdict } else { Ok(()) }
 }
 
 async fn keep_printing(args: &Args, view: &View, mut leaders: Leaders) -> anyhow::Result<()> {
-    let redraws = args.output == Format::Table && std::io::stdout().is_terminal();
+    let redraws = args.output == Format::Table && Screen::of_stdout().is_terminal();
     let mut next_look = Instant::now() + LEADER_PERIOD;
     let mut shown = None;
     loop {
         let mut report = view.report(leaders.clone());
         select(args, &mut report);
-        let page = page(args, &view.scope, &mut report)?;
+        let page = page(args, &view.scope, &mut report);
         // A page changes with its ages, which is no reason to append another.
         let facts = Some(json!(report));
         if redraws || facts != shown {
-            let separator = match args.output {
-                Format::Table if redraws => CLEAR_SCREEN,
-                Format::Table if shown.is_some() => "\n",
-                _ => "",
-            };
-            output::print(format!("{separator}{page}"))?;
+            match args.output {
+                Format::Table if redraws => output::redraw(&page)?,
+                Format::Table if shown.is_some() => output::print(format!("\n{page}"))?,
+                _ => output::print(page)?,
+            }
             leaders.warn();
             shown = facts;
         }
@@ -196,13 +195,13 @@ fn select(args: &Args, report: &mut StatusReport) {
 }
 
 /// Applies `--failing` last, because "none fails" and "none matches" are different news.
-fn page(args: &Args, scope: &Scope, report: &mut StatusReport) -> anyhow::Result<String> {
+fn page(args: &Args, scope: &Scope, report: &mut StatusReport) -> String {
     let is_filtered = args.name.is_some() || args.cluster.is_some() || args.selector.is_some();
     let none_matches = report.is_empty();
     if args.failing {
         report.keep_failing();
     }
-    Ok(match args.output {
+    match args.output {
         Format::Json if args.watch => format!("{}\n", json!(report)),
         Format::Json => format!("{:#}\n", json!(report)),
         Format::Table if none_matches && is_filtered => {
@@ -212,8 +211,8 @@ fn page(args: &Args, scope: &Scope, report: &mut StatusReport) -> anyhow::Result
             format!("No Horizons{}.\n", place(scope))
         }
         Format::Table if report.is_empty() && !none_matches => "All are ready.\n".into(),
-        Format::Table => report.tables(Timestamp::now())?,
-    })
+        Format::Table => report.tables(Timestamp::now(), Screen::of_stdout(), args.watch),
+    }
 }
 
 fn place(scope: &Scope) -> String {

@@ -7,7 +7,11 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
 use super::rows::{FleetRow, HorizonRow};
-use crate::cli::{leaders::Leaders, output};
+use crate::cli::{
+    leaders::Leaders,
+    output,
+    table::{self, Screen, Table},
+};
 
 #[derive(Serialize)]
 pub struct StatusReport {
@@ -62,21 +66,56 @@ impl StatusReport {
         Ok(())
     }
 
-    pub fn tables(&self, now: Timestamp) -> anyhow::Result<String> {
-        let (mut page, mut horizons) = (String::new(), self.horizons.clone());
-        if horizons.len() > output::LONG_TABLE {
-            let states = output::tally(horizons.iter().map(|row| row.state()));
-            page = format!("{} Horizons: {states}\n\n", horizons.len());
-            horizons.sort_by_key(|row| !row.is_failing());
+    /// `fits_one_screen` leaves out the Horizons for which a terminal has no line.
+    pub fn tables(&self, now: Timestamp, screen: Screen, fits_one_screen: bool) -> String {
+        let mut horizons = self.horizons.clone();
+        let mut summary = String::new();
+        if screen.is_terminal() || horizons.len() > table::LONG {
+            let states = horizons.iter().map(|row| (row.tone(), row.state()));
+            summary = format!(
+                "{}: {}\n",
+                output::counted(horizons.len(), "Horizon"),
+                screen.tally(states)
+            );
+            if screen.is_terminal() && !self.fleets.is_empty() {
+                let states = self.fleets.iter().map(|row| (row.tone, row.reason.clone()));
+                summary.extend([format!(
+                    "{}: {}\n",
+                    output::counted(self.fleets.len(), "fleet"),
+                    screen.tally(states)
+                )]);
+            }
+            summary.push('\n');
         }
-        let rows = horizons.iter().map(|row| row.cells(now));
-        page += &output::long_table(HorizonRow::HEADER, rows.collect())?;
-        if !self.fleets.is_empty() {
-            let fleets = self.fleets.iter().map(|row| row.cells(now));
-            page.push('\n');
-            page += &output::table(FleetRow::HEADER, fleets)?;
+        let fleets = self
+            .fleets
+            .iter()
+            .map(|row| (row.tone, row.cells(now, screen)));
+        let fleets = Table::new(FleetRow::HEADER, fleets)
+            .coloured(&["UPDATED", "REASON"])
+            .optional(&["SINCE", "READY", "NAMESPACE", "MESSAGE"]);
+        let fleets = if self.fleets.is_empty() {
+            String::new()
+        } else {
+            format!("\n{}", fleets.text(screen))
+        };
+
+        let most_rows = match screen.size.filter(|_| fits_one_screen) {
+            // For the header, the count of those left out, a warning and the cursor.
+            Some(size) => size
+                .lines
+                .saturating_sub(summary.lines().count() + fleets.lines().count() + 6),
+            None => table::LONG,
+        };
+        if horizons.len() > most_rows {
+            horizons.sort_by_key(|row| row.tone());
         }
-        Ok(page)
+        let rows = horizons.iter().map(|row| (row.tone(), row.cells(now)));
+        let horizons = Table::new(HorizonRow::HEADER, rows)
+            .coloured(&["READY", "REASON"])
+            .optional(&["ENDPOINT", "IMAGE", "SINCE", "CLUSTER", "PODS", "NAMESPACE"])
+            .at_most(most_rows);
+        summary + &horizons.text(screen) + &fleets
     }
 }
 
@@ -103,11 +142,11 @@ mod tests {
                 horizons: (0..count).map(row).collect(),
                 leaders: Leaders::default(),
             };
-            let page = report.tables(Timestamp::UNIX_EPOCH).unwrap();
+            let page = report.tables(Timestamp::UNIX_EPOCH, Screen::default(), false);
             page.lines().map(String::from).collect::<Vec<_>>()
         };
         assert!(lines(50)[1].contains("dash-0 "));
-        assert_eq!(lines(51)[0], "51 Horizons: 50 ready, 1 NotObservedYet");
+        assert_eq!(lines(51)[0], "51 Horizons: 1 NotObservedYet, 50 ready");
         assert!(lines(51)[3].contains("dash-7 "));
     }
 }

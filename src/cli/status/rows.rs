@@ -9,7 +9,11 @@ use crate::{
         conditions::{AVAILABLE, LOGIN_WORKS, READY},
         fleet::member,
     },
-    cli::output,
+    cli::{
+        output,
+        rollout::status::report::tone_of_fleet,
+        table::{self, Screen, Tone},
+    },
     meta::Object,
 };
 
@@ -102,6 +106,23 @@ impl HorizonRow {
         !self.ready || self.login_works == Some(false)
     }
 
+    pub fn tone(&self) -> Tone {
+        let is_changing = [
+            Reason::NotObservedYet,
+            Reason::WaitingForDeployment,
+            Reason::Deleting,
+        ]
+        .iter()
+        .any(|reason| self.reason.as_deref() == Some(reason.as_str()));
+        if !self.is_failing() {
+            Tone::Good
+        } else if is_changing {
+            Tone::Busy
+        } else {
+            Tone::Bad
+        }
+    }
+
     /// The word under which a summary counts it.
     pub fn state(&self) -> String {
         self.reason
@@ -142,12 +163,14 @@ pub struct FleetRow {
     updated: i64,
     ready: i64,
     wave: Option<String>,
-    reason: String,
+    pub reason: String,
     message: String,
     /// Since when it has been ready, or not.
     since: Option<Timestamp>,
     #[serde(skip)]
     pub is_ready: bool,
+    #[serde(skip)]
+    pub tone: Tone,
 }
 
 impl FleetRow {
@@ -181,13 +204,18 @@ impl FleetRow {
             message: ready.map(|ready| ready.message.clone()).unwrap_or_default(),
             since: ready.map(|ready| ready.last_transition_time.0),
             is_ready: ready.is_some_and(|ready| ready.status == "True"),
+            tone: ready.map_or(Tone::Busy, |_| tone_of_fleet(&status)),
             wave: status.current_wave,
         }
     }
 
-    pub fn cells(&self, now: Timestamp) -> Vec<String> {
-        let [updated, ready] =
+    pub fn cells(&self, now: Timestamp, screen: Screen) -> Vec<String> {
+        let [mut updated, ready] =
             [self.updated, self.ready].map(|count| format!("{count}/{}", self.desired));
+        if screen.is_terminal() {
+            let [done, all] = [self.updated, self.desired].map(|it| it.try_into().unwrap_or(0));
+            updated = format!("{} {updated}", table::bar(done, all));
+        }
         vec![
             self.namespace.clone(),
             self.name.clone(),

@@ -69,6 +69,12 @@ impl StoredFleet {
         self.finalizers.iter().any(|finalizer| finalizer == name)
     }
 
+    /// Whether the status is about the fleet's spec and about `revision`, if that is known.
+    pub fn is_observed(&self, revision: Option<&String>) -> bool {
+        self.status.observed_generation == Some(self.generation)
+            && revision.is_none_or(|revision| self.status.revision.as_ref() == Some(revision))
+    }
+
     pub fn of(object: &Object) -> Self {
         let spec = match object.spec() {
             Ok(json) => FleetSpec::from_json(&json).map_err(|error| error.to_string()),

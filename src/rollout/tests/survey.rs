@@ -108,6 +108,8 @@ fn a_soak_ends_when_the_survey_says() {
     world.play(&[V2, Wait(6)]).unwrap();
     let left = world.survey().members[0].until.unwrap().as_second() - world.now;
     world.play(&[Wait(left - 1)]).unwrap();
+    let now = k8s_openapi::jiff::Timestamp::from_second(world.now).unwrap();
+    assert_eq!(world.survey().waves[0].soak.unwrap().percent_done(now), 83);
     assert_eq!(world.survey().members[0].state.to_string(), "Soaking");
     world.play(&[Wait(1)]).unwrap();
     assert_eq!(world.survey().members[0].state.to_string(), "Updated");

@@ -19,6 +19,7 @@ mod rollouts;
 mod second_person;
 mod story;
 mod templates;
+mod terminal;
 mod text;
 
 use crate::prelude::*;

@@ -1,8 +1,9 @@
 //! `rollout status`.
 
-mod report;
+pub mod report;
+mod text;
 
-use std::{process::ExitCode, time::Duration};
+use std::{pin::pin, process::ExitCode, time::Duration};
 
 use tokio::time::{Instant, sleep, timeout};
 
@@ -12,6 +13,7 @@ use crate::{
     cli::{
         leaders::Leaders,
         output::{self, Format},
+        table::Screen,
     },
     flags,
     meta::ApiError,
@@ -44,7 +46,7 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<ExitCode> 
         );
     }
     let verdict = if args.watch || args.timeout.is_some() {
-        let watching = watch(&mut fleet, report, args.output);
+        let watching = watch(&mut fleet, report, leaders.stopped(), args.output);
         timeout(args.timeout.unwrap_or(Duration::MAX), watching)
             .await
             .unwrap_or_else(|_| {
@@ -53,7 +55,7 @@ pub async fn run(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<ExitCode> 
             })?
     } else {
         output::print_before_exit_code(match args.output {
-            Format::Table => report.text()?,
+            Format::Table => text::of(&report, Screen::of_stdout(), false),
             Format::Json => serde_json::to_string_pretty(&report)? + "\n",
         })?;
         report.outcome
@@ -71,39 +73,77 @@ async fn read(fleet: &Fleet<'_>, leaders: &Leaders) -> anyhow::Result<RolloutRep
         Err(error) if is_forbidden(&error) || fleet.stored.spec.is_err() => None,
         survey => Some(survey?),
     };
-    Ok(RolloutReport::of(fleet, survey))
+    Ok(RolloutReport::of(&fleet.stored, survey))
 }
 
 async fn watch(
     fleet: &mut Fleet<'_>,
     mut report: RolloutReport,
+    mut trouble: Vec<String>,
     format: Format,
 ) -> anyhow::Result<Conclusion> {
     let mut shown = String::new();
     loop {
-        let text = match format {
-            Format::Table => report.text()?,
-            Format::Json => serde_json::to_string(&report)?,
-        };
-        if text != shown {
-            output::print_before_exit_code(format!("{text}\n"))?;
-            shown = text;
-        }
+        show(&report, &trouble, format, &mut shown)?;
         if report.outcome != Conclusion::InProgress {
             return Ok(report.outcome);
         }
-        match next(fleet).await {
-            Ok(next) => report = next,
+        let mut next = pin!(next(fleet));
+        let next = loop {
+            // A soak's bar moves, and a terminal is resized, with no news from the hub.
+            match timeout(POLL, &mut next).await {
+                Ok(next) => break next,
+                Err(_) => show(&report, &trouble, format, &mut shown)?,
+            }
+        };
+        let before = std::mem::take(&mut trouble);
+        match next {
+            Ok((next, leaders)) => (report, trouble) = (next, leaders.stopped()),
             // A rollout may take days, and outlast a restart of the hub.
             Err(error) if error.downcast_ref().is_some_and(ApiError::is_transient) => {
-                output::note(format!("warning: {error:#}; trying again"));
+                trouble.push(format!("{error:#}; trying again"));
             }
             Err(error) => return Err(error),
+        }
+        if before.is_empty() {
+            for line in &trouble {
+                output::note(format!("warning: {line}"));
+            }
         }
     }
 }
 
-async fn next(fleet: &mut Fleet<'_>) -> anyhow::Result<RolloutReport> {
+/// A terminal shows one report in place, with `trouble` above it. A pipe gets each change appended.
+fn show(
+    report: &RolloutReport,
+    trouble: &[String],
+    format: Format,
+    shown: &mut String,
+) -> anyhow::Result<()> {
+    let screen = Screen::of_stdout();
+    let redraws = screen.is_terminal() && format == Format::Table;
+    let text = match format {
+        Format::Table if redraws => {
+            let warnings = trouble
+                .iter()
+                .map(|line| format!("warning: {}\n", output::one_line(line)));
+            warnings.chain([text::of(report, screen, true)]).collect()
+        }
+        Format::Table => text::of(report, screen, false),
+        Format::Json => serde_json::to_string(report)?,
+    };
+    if text == *shown {
+        return Ok(());
+    }
+    *shown = text;
+    if redraws {
+        output::redraw(shown)
+    } else {
+        output::print_before_exit_code(format!("{shown}\n"))
+    }
+}
+
+async fn next(fleet: &mut Fleet<'_>) -> anyhow::Result<(RolloutReport, Leaders)> {
     let (seen, end) = (
         fleet.stored.resource_version.clone(),
         Instant::now() + SURVEY_PERIOD,
@@ -112,5 +152,6 @@ async fn next(fleet: &mut Fleet<'_>) -> anyhow::Result<RolloutReport> {
         sleep(POLL).await;
         fleet.refresh().await?;
     }
-    read(fleet, &Leaders::read(fleet.hub).await?).await
+    let leaders = Leaders::read(fleet.hub).await?;
+    Ok((read(fleet, &leaders).await?, leaders))
 }

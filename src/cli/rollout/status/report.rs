@@ -1,4 +1,4 @@
-//! What `rollout status` prints. The verdict is the operator's, from the fleet's status.
+//! What `rollout status` and the page say of a rollout. The verdict is the operator's, from the fleet's status.
 
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
@@ -7,14 +7,13 @@ use crate::{
     api::{
         FleetStatus, Reason,
         conditions::{PROGRESSING, READY, STALLED},
+        fleet::controls,
     },
-    cli::{
-        output,
-        rollout::{fleet::Fleet, steer},
-    },
+    cli::{output, rollout::steer, table::Tone},
     rollout::{
-        Survey,
-        survey::{MemberState, MemberSurvey, WaveSurvey},
+        StoredFleet, Survey,
+        plan::membership::removal::CONFIRM_REMOVAL,
+        survey::{MemberState, MemberSurvey, WaveProgress, WaveSurvey},
     },
 };
 
@@ -28,35 +27,37 @@ pub enum Conclusion {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RolloutReport {
-    namespace: String,
-    name: String,
+    pub namespace: String,
+    pub name: String,
     /// `None` until the operator has acted on the last change.
-    revision: Option<i64>,
+    pub revision: Option<i64>,
     pub outcome: Conclusion,
-    reason: String,
-    message: String,
+    pub reason: String,
+    pub message: String,
     current_wave: Option<String>,
     waiting_since: Option<Timestamp>,
     /// When the window opens, or the last soak or deadline that is running ends.
     waiting_until: Option<Timestamp>,
-    waves: Option<Vec<WaveSurvey>>,
+    pub waves: Option<Vec<WaveSurvey>>,
     pub members: Option<Vec<MemberSurvey>>,
     /// Those that move it on.
-    commands: Vec<String>,
+    pub commands: Vec<String>,
+    #[serde(skip)]
+    pub tone: Tone,
 }
 
 impl RolloutReport {
-    pub fn of(fleet: &Fleet, survey: Option<Survey>) -> Self {
-        let status = fleet.status();
+    pub fn of(fleet: &StoredFleet, survey: Option<Survey>) -> Self {
+        let status = &fleet.status;
         let ready = status
             .conditions
             .get(READY)
-            .filter(|_| fleet.is_observed(survey.as_ref()));
+            .filter(|_| fleet.is_observed(survey.as_ref().map(|it| &it.revision)));
         let is_return = survey.as_ref().is_some_and(|survey| survey.is_return);
         let (waves, members) = survey.map(|survey| (survey.waves, survey.members)).unzip();
         let mut report = Self {
-            namespace: fleet.key().namespace.to_string(),
-            name: fleet.key().name.to_string(),
+            namespace: fleet.key.namespace.to_string(),
+            name: fleet.key.name.to_string(),
             revision: None,
             outcome: Conclusion::InProgress,
             reason: Reason::NotObservedYet.to_string(),
@@ -67,12 +68,14 @@ impl RolloutReport {
             waves,
             members,
             commands: Vec::new(),
+            tone: Tone::Waiting,
         };
         let Some(ready) = ready else {
             return report;
         };
         report.revision = status.revision_number;
         report.outcome = verdict(status);
+        report.tone = tone_of_fleet(status);
         report.reason.clone_from(&ready.reason);
         report.message.clone_from(&ready.message);
         report.current_wave.clone_from(&status.current_wave);
@@ -91,7 +94,8 @@ impl RolloutReport {
         let situation = Situation {
             is_return,
             has_windows: fleet
-                .spec()
+                .spec
+                .as_ref()
                 .is_ok_and(|spec| spec.rollout.waves.iter().any(|wave| wave.window.is_some())),
             waits_for_a_window: waves.clone().any(|wave| wave.window_opens.is_some()),
             is_in_trouble: members.any(MemberSurvey::is_in_trouble_on_its_target),
@@ -100,61 +104,65 @@ impl RolloutReport {
         commands.splice(0..0, way_back(status, &situation));
         report.commands = commands
             .into_iter()
-            .map(|(verb, flags)| fleet.command(verb) + &flags)
+            .map(|(verb, flags)| controls::command(verb, &fleet.key) + &flags)
             .collect();
+        report
+            .commands
+            .extend(status.pending_removal.iter().map(|removal| {
+                format!(
+                    "kubectl annotate horizonfleet {} -n {} --overwrite {CONFIRM_REMOVAL}={}",
+                    fleet.key.name,
+                    fleet.key.namespace,
+                    output::one_line(&removal.token)
+                )
+            }));
         report
     }
 
-    pub fn text(&self) -> anyhow::Result<String> {
-        let revision = self
-            .revision
-            .map(|number| format!(", revision {number}"))
-            .unwrap_or_default();
-        // The command that a message ends with is listed below.
-        let message = self.message.split("; run `").next().unwrap_or_default();
-        let mut parts = vec![format!(
-            "Fleet {}/{}{revision}: {}\n{}\n",
-            self.namespace,
-            self.name,
-            self.reason,
-            output::one_line(message)
-        )];
-        if let Some(waves) = &self.waves {
-            parts.push(output::table(
-                &["WAVE", "STATE", "UPDATED", "WAITS FOR"],
-                waves.iter().map(wave_row),
-            )?);
-        }
-        if let Some(members) = self.members.as_ref().filter(|all| !all.is_empty()) {
-            let mut members = Vec::from_iter(members);
-            if members.len() > output::LONG_TABLE {
-                let states = output::tally(members.iter().map(|member| member.state.to_string()));
-                parts.push(format!("{} members: {states}\n", members.len()));
-                members.sort_by_key(|member| urgency(member.state));
-            }
-            parts.push(output::long_table(
-                &["CLUSTER", "WAVE", "REVISION", "STATE", "DETAIL"],
-                members.into_iter().map(member_row).collect(),
-            )?);
-        }
-        if !self.commands.is_empty() {
-            parts.push(format!(
-                "To move it on:\n  {}\n",
-                self.commands.join("\n  ")
-            ));
-        }
-        Ok(parts.join("\n"))
+    /// The command that a message ends with is among `commands`.
+    pub fn message_without_command(&self) -> &str {
+        self.message.split("; run `").next().unwrap_or_default()
     }
 }
 
-/// Lowest first.
-fn urgency(state: MemberState) -> u8 {
-    match state {
-        MemberState::Failed | MemberState::RolledBack | MemberState::Invalid => 0,
-        MemberState::NotReady | MemberState::Unreachable | MemberState::Unknown => 1,
-        MemberState::Updating | MemberState::Soaking => 2,
-        MemberState::Held | MemberState::Suspended => 3,
-        MemberState::Pending | MemberState::Updated => 4,
+pub fn tone_of_fleet(status: &FleetStatus) -> Tone {
+    let conditions = &status.conditions;
+    if conditions.is_true(READY) {
+        Tone::Good
+    } else if conditions.is_true(STALLED) || has_reason(status, Reason::MembersNotReady) {
+        Tone::Bad
+    } else if conditions.is_true(PROGRESSING) && status.waiting.is_none() {
+        Tone::Busy
+    } else {
+        Tone::Waiting
+    }
+}
+
+pub fn tone_of_wave(wave: &WaveSurvey) -> Tone {
+    match wave.state {
+        WaveProgress::Failed => Tone::Bad,
+        WaveProgress::InProgress if !waits_for(wave).is_empty() => Tone::Waiting,
+        WaveProgress::InProgress => Tone::Busy,
+        WaveProgress::Pending | WaveProgress::Skipped | WaveProgress::Empty => Tone::Plain,
+        WaveProgress::Passed => Tone::Good,
+    }
+}
+
+pub fn tone_of_member(member: &MemberSurvey) -> Tone {
+    match member.state {
+        MemberState::Failed
+        | MemberState::RolledBack
+        | MemberState::Invalid
+        | MemberState::NotReady => Tone::Bad,
+        // It is broken on what it ran before.
+        MemberState::Pending if member.health == Some("Unhealthy") => Tone::Bad,
+        MemberState::Unreachable
+        | MemberState::Unknown
+        | MemberState::Held
+        | MemberState::Suspended => Tone::Waiting,
+        MemberState::Updating | MemberState::Soaking => Tone::Busy,
+        MemberState::Pending => Tone::Plain,
+        MemberState::Updated => Tone::Good,
     }
 }
 
@@ -241,21 +249,16 @@ fn commands(status: &FleetStatus) -> Vec<(&'static str, String)> {
     commands
 }
 
-fn wave_row(wave: &WaveSurvey) -> Vec<String> {
+/// Its gates that are closed.
+pub fn waits_for(wave: &WaveSurvey) -> Vec<String> {
     let approval = wave.needs_approval.then(|| "an approval".to_owned());
     let window = wave
         .window_opens
         .map(|opens| format!("its window, at {opens}"));
-    let gates: Vec<_> = approval.into_iter().chain(window).collect();
-    vec![
-        wave.name.clone(),
-        wave.state.to_string(),
-        format!("{}/{}", wave.updated, wave.members),
-        gates.join(", and "),
-    ]
+    approval.into_iter().chain(window).collect()
 }
 
-fn member_row(member: &MemberSurvey) -> Vec<String> {
+pub fn detail_of(member: &MemberSurvey) -> String {
     let until = member.until.map(|time| match member.state {
         MemberState::Soaking => format!("until {time}"),
         _ => format!("deadline {time}"),
@@ -269,16 +272,7 @@ fn member_row(member: &MemberSurvey) -> Vec<String> {
     // The trouble's own message may have the figures.
     detail.extend(figures.filter(|figures| !detail.concat().contains(figures)));
     detail.extend(checks.map(|(condition, reason)| format!("{condition}: {reason}")));
-    vec![
-        member.cluster.to_string(),
-        member.wave.clone(),
-        member
-            .revision
-            .map(|number| number.to_string())
-            .unwrap_or_default(),
-        member.state.to_string(),
-        detail.join("; "),
-    ]
+    detail.join("; ")
 }
 
 #[cfg(test)]
