@@ -8,7 +8,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::listing::Listing;
 use crate::{
     api::{
-        self, Content, Contents, Reference, StoredHorizon, fleet::pins, validate::likely_mistakes,
+        self, Content, Contents, Reference, StoredHorizon,
+        fleet::{member::FLEET, pins},
+        validate::likely_mistakes,
     },
     client::ClusterClient,
     meta::{Key, Kind, Object, Scope, kinds},
@@ -47,6 +49,33 @@ pub async fn get(hub: &ClusterClient, kind: Kind, key: &Key) -> anyhow::Result<O
     // Only to suggest a name.
     let others = list(hub, kind, &key.namespace).await.unwrap_or_default();
     named(&others, kind, &key.name).cloned()
+}
+
+/// The Horizons that name this fleet as theirs.
+pub async fn members(hub: &ClusterClient, fleet: &Key) -> anyhow::Result<Vec<StoredHorizon>> {
+    let all = list(hub, api::HORIZON, &fleet.namespace).await?;
+    let members = all
+        .iter()
+        .filter(|horizon| horizon.meta.annotation(FLEET) == Some(&fleet.name));
+    Ok(members.map(StoredHorizon::of).collect())
+}
+
+pub fn member_on<'a>(
+    members: &'a [StoredHorizon],
+    cluster: &str,
+) -> anyhow::Result<&'a StoredHorizon> {
+    let mut clusters = members
+        .iter()
+        .map(|member| (member.placement.label(), member));
+    let found = clusters.find(|(name, _)| *name == cluster);
+    found.map(|(_, member)| member).with_context(|| {
+        let names: Vec<_> = members
+            .iter()
+            .map(|it| it.placement.label().to_owned())
+            .collect();
+        let nearest = likely_mistakes::did_you_mean(cluster, &names);
+        format!("the fleet has no member on cluster {cluster}{nearest}")
+    })
 }
 
 /// Of every fleet in the namespace.

@@ -76,7 +76,7 @@ enum Command {
     Status(status::Args),
     /// Say what is wrong with a Horizon, a fleet or a cluster, and what to do about it
     Describe(diagnosis::describe::Args),
-    /// Print the logs of a dashboard's pods, on whatever cluster they run
+    /// Print the logs of a dashboard's or a fleet's pods, on whatever cluster they run
     Logs(diagnosis::logs::Args),
     /// Save what a ticket needs, without any secret
     SupportBundle(diagnosis::bundle::Args),

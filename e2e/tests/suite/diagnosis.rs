@@ -178,3 +178,35 @@ async fn a_support_bundle_has_the_diagnosis_and_no_secret() {
         assert!(!saved.contains(secret), "{secret} is in:\n{saved}");
     }
 }
+
+#[tokio::test]
+async fn logs_take_a_fleet_s_name_and_go_on_past_a_cluster_that_is_down() {
+    let world = World::new().await;
+    let _operator = world.operator("").await;
+    let proxy = world.join_through_proxy("a", &world.a, "--label env=prod");
+    world.join("b", &world.a, "--label env=prod");
+    world.hub.apply(&crate::fleet::fleet(json!({}))).await;
+    for member in ["dash-a", "dash-b"] {
+        world.hub.lands(member).await;
+        crash(&world, member).await;
+    }
+    let logs = |flags: &str| world.cli(&format!("logs dash -n {} {flags}", world.hub.namespace));
+    // No node serves a log here, so the audit log shows what was asked for.
+    let is_read = async |cluster: &str, query: &str| {
+        let requests = world.a.plane.requests_of(&world.account_on(cluster).await);
+        let uris = requests.iter().map(|request| text(&request["requestURI"]));
+        let mut uris = uris.filter(|uri| uri.contains(&format!("/pods/dash-{cluster}-")));
+        uris.any(|uri| uri.contains(query))
+    };
+
+    logs("--cluster b --since 10m").ok();
+    wait::that("b's log", async || is_read("b", "sinceSeconds=600").await).await;
+    assert!(!is_read("a", "/log").await);
+    assert_contains(&logs("--cluster c").refusal(), "no member on cluster c");
+
+    proxy.set(|faults| faults.failing = Some((503, 1.0)));
+    let refusal = logs("--failing --tail 7").refusal();
+    assert_contains(&refusal, "warning: on cluster a: ");
+    assert_contains(&refusal, "1 of 2 members");
+    wait::that("b's log", async || is_read("b", "tailLines=7").await).await;
+}

@@ -5,11 +5,7 @@ use serde_json::{Value, json};
 
 use super::fleet::Fleet;
 use crate::{
-    api::{
-        self, StoredHorizon,
-        fleet::{controls::HOLD, member::FLEET},
-        validate::likely_mistakes,
-    },
+    api::{self, StoredHorizon, fleet::controls::HOLD},
     cli::{lookup, output},
     flags,
 };
@@ -22,11 +18,11 @@ pub struct Args {
 }
 
 pub async fn hold(fleet: &Fleet<'_>, args: &Args) -> anyhow::Result<()> {
-    let members = members(fleet).await?;
+    let members = lookup::members(fleet.hub, fleet.key()).await?;
     let chosen: anyhow::Result<Vec<_>> = args
         .clusters
         .iter()
-        .map(|cluster| on(&members, cluster))
+        .map(|cluster| lookup::member_on(&members, cluster))
         .collect();
     for member in chosen? {
         annotate(fleet, member, "true".into()).await?;
@@ -40,7 +36,7 @@ pub async fn hold(fleet: &Fleet<'_>, args: &Args) -> anyhow::Result<()> {
 }
 
 pub async fn release(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
-    let members = members(&fleet).await?;
+    let members = lookup::members(fleet.hub, fleet.key()).await?;
     let (released, listed): (Vec<_>, Vec<_>) = fleet
         .spec()?
         .rollout
@@ -48,7 +44,7 @@ pub async fn release(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
         .into_iter()
         .partition(|cluster| args.clusters.contains(cluster));
     for cluster in args.clusters.iter().filter(|it| !released.contains(it)) {
-        on(&members, cluster)?;
+        lookup::member_on(&members, cluster)?;
     }
     if !released.is_empty() {
         fleet.warn_if_synced(&["rollout", "heldClusters"]);
@@ -58,7 +54,7 @@ pub async fn release(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
             .await?;
     }
     for cluster in &args.clusters {
-        let marked = on(&members, cluster)
+        let marked = lookup::member_on(&members, cluster)
             .ok()
             .filter(|member| member.annotations.contains_key(HOLD));
         if let Some(member) = marked {
@@ -71,28 +67,6 @@ pub async fn release(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
         })?;
     }
     Ok(())
-}
-
-async fn members(fleet: &Fleet<'_>) -> anyhow::Result<Vec<StoredHorizon>> {
-    let all = lookup::list(fleet.hub, api::HORIZON, &fleet.key().namespace).await?;
-    let members = all
-        .iter()
-        .filter(|horizon| horizon.meta.annotation(FLEET) == Some(&fleet.key().name));
-    Ok(members.map(StoredHorizon::of).collect())
-}
-
-fn on<'a>(members: &'a [StoredHorizon], cluster: &str) -> anyhow::Result<&'a StoredHorizon> {
-    members
-        .iter()
-        .find(|member| member.placement.label() == cluster)
-        .with_context(|| {
-            let clusters: Vec<_> = members
-                .iter()
-                .map(|member| member.placement.label().to_owned())
-                .collect();
-            let nearest = likely_mistakes::did_you_mean(cluster, &clusters);
-            format!("the fleet has no member on cluster {cluster}, so nothing is changed{nearest}")
-        })
 }
 
 async fn annotate(fleet: &Fleet<'_>, member: &StoredHorizon, value: Value) -> anyhow::Result<()> {
