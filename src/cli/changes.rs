@@ -6,11 +6,11 @@ use std::{
 };
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     output,
-    redaction::{HIDDEN, Reader, masked},
+    redaction::{HIDDEN, Reader, is_free_form, masked},
 };
 
 /// A side that lacks the field is `null`.
@@ -53,11 +53,42 @@ fn compare(path: &mut Vec<String>, old: &Value, new: &Value, changes: &mut Vec<C
         return;
     }
     let names: BTreeSet<_> = old_parts.iter().chain(&new_parts).collect();
+    let has_other_fields = names
+        .iter()
+        .any(|name| !is_empty(name.of(old)) || !is_empty(name.of(new)));
+    let comes_or_goes = (old.is_null() || new.is_null()) && has_other_fields;
+    let before = changes.len();
     for name in names {
+        let (old, new) = (name.of(old), name.of(new));
         path.push(name.to_string());
-        compare(path, name.of(old), name.of(new), changes);
+        if !(is_empty(old) && is_empty(new) && says_nothing(path, comes_or_goes)) {
+            compare(path, old, new, changes);
+        }
         path.pop();
     }
+    // A block may switch something on just by being there.
+    if changes.len() == before && old.is_null() != new.is_null() {
+        let bare = |side: &Value| {
+            if side.is_null() {
+                Value::Null
+            } else {
+                json!({})
+            }
+        };
+        compare(path, &bare(old), &bare(new), changes);
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    !is_leaf(value) && parts(value).is_empty()
+}
+
+/// Whether an empty map or list at `path` is as good as none. Within a block that comes or goes it
+/// is a default, but an empty selector selects everything, and a setting may mean anything.
+fn says_nothing(path: &[String], block_comes_or_goes: bool) -> bool {
+    let name = path.last().map_or("", String::as_str);
+    let is_metadata = ["labels", "annotations"].contains(&name);
+    (is_metadata || block_comes_or_goes && !name.ends_with("Selector")) && !is_free_form(path)
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -103,8 +134,6 @@ fn is_leaf(value: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::api::horizon::spec_patch::SPEC_PATCH;
 
@@ -124,6 +153,28 @@ mod tests {
             ),
             (json!({}), json!({"a": {"b": true}}), "a.b: (unset) -> true"),
             (json!({"a": {}}), json!({}), "a: {} -> (unset)"),
+            (json!({"a": {}}), json!({"a": {"labels": {}}}), ""),
+            (
+                json!({}),
+                json!({"a": {"b": 1, "c": {}, "d": [], "podSelector": {}}}),
+                "a.b: (unset) -> 1; a.podSelector: (unset) -> {}",
+            ),
+            (
+                json!({"a": {"b": 1, "c": {}}}),
+                json!({}),
+                "a.b: 1 -> (unset)",
+            ),
+            (json!({}), json!({"a": {"labels": {}}}), "a: (unset) -> {}"),
+            (
+                json!({"a": {"b": 1}}),
+                json!({"a": {"b": 2, "c": []}}),
+                "a.b: 1 -> 2; a.c: (unset) -> []",
+            ),
+            (
+                json!({}),
+                json!({"extraConfig": {"A": 1, "B": []}}),
+                "extraConfig.A: (unset) -> 1; extraConfig.B: (unset) -> []",
+            ),
             (json!({"a": [1]}), json!({"a": [1, 2]}), "a: [1] -> [1,2]"),
             (
                 json!({"a": [{"b": 1}]}),

@@ -96,6 +96,11 @@ pub fn masked(path: &[String], value: &Value, reader: Reader) -> Value {
     }
 }
 
+/// Whether users choose the name at the end of this path, and what it means.
+pub fn is_free_form(path: &[String]) -> bool {
+    !chosen_names(path).is_empty()
+}
+
 /// The end of the path, from where users choose it.
 fn chosen_names(path: &[String]) -> &[String] {
     // A selector's `values` are a list, and no map.

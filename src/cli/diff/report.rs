@@ -1,5 +1,7 @@
 //! What `diff` prints.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde_json::json;
 
@@ -176,7 +178,7 @@ impl Item {
             self.kind, self.namespace, self.name
         )];
         lines.extend(self.fields.iter().map(|change| format!("  {change}")));
-        lines.extend(self.groups.iter().flat_map(Group::lines));
+        lines.extend(blocks(&self.groups).iter().flat_map(Block::lines));
         let not_compared = self
             .not_compared
             .iter()
@@ -188,47 +190,95 @@ impl Item {
     }
 }
 
-impl Group {
+impl Difference {
+    fn details(&self) -> Vec<String> {
+        let changes = self.fields.iter().chain(&self.settings);
+        let mut lines: Vec<_> = changes.map(Change::to_string).collect();
+        lines.extend(
+            self.values
+                .iter()
+                .map(|path| format!("{path}: another value")),
+        );
+        lines.extend(self.problem.clone());
+        let unknown = self.restarts_not_compared;
+        lines.extend(unknown.map(|why| format!("Its pods are not compared: {why}.")));
+        lines
+    }
+}
+
+/// A paragraph of the text.
+struct Block<'a> {
+    places: Vec<&'a Place>,
+    headline: String,
+    details: Vec<String>,
+}
+
+/// One for each group, but members whose differences are the same but for their cluster's name share one.
+fn blocks(groups: &[Group]) -> Vec<Block<'_>> {
+    let mut blocks: Vec<Block> = Vec::new();
+    let mut by_pattern = HashMap::new();
+    for group in groups {
+        let block = Block {
+            places: group.clusters.iter().collect(),
+            headline: group.difference.headline(),
+            details: group.difference.details(),
+        };
+        let [place @ Place { wave: Some(_), .. }] = &group.clusters[..] else {
+            blocks.push(block);
+            continue;
+        };
+        let details = block.details.iter();
+        let pattern: Vec<_> = details
+            .map(|line| with_placeholder(line, &place.cluster))
+            .collect();
+        let key = (block.headline.clone(), pattern.clone());
+        let index = *by_pattern.entry(key).or_insert(blocks.len());
+        match blocks.get_mut(index) {
+            Some(alike) => {
+                alike.places.push(place);
+                alike.details = pattern;
+            }
+            None => blocks.push(block),
+        }
+    }
+    blocks
+}
+
+/// Replaces the cluster's name in a line, where it is no part of a longer word.
+fn with_placeholder(line: &str, cluster: &str) -> String {
+    let (mut text, mut copied) = (String::new(), 0);
+    for (start, _) in line.match_indices(cluster) {
+        let end = start + cluster.len();
+        let neighbours = [
+            line[..start].chars().next_back(),
+            line[end..].chars().next(),
+        ];
+        if !neighbours.into_iter().flatten().any(char::is_alphanumeric) {
+            text.extend([&line[copied..start], "${cluster.name}"]);
+            copied = end;
+        }
+    }
+    text + &line[copied..]
+}
+
+impl Block<'_> {
     fn lines(&self) -> Vec<String> {
-        let Self {
-            clusters,
-            difference,
-        } = self;
-        let count = match &clusters[..] {
+        let count = match &self.places[..] {
             [
                 Place {
                     cluster,
                     wave: None,
                 },
             ] => cluster.clone(),
-            [_] => "1 cluster".into(),
-            _ => format!("{} clusters", clusters.len()),
+            places => output::counted(places.len(), "cluster"),
         };
-        let mut lines = vec![
-            String::new(),
-            format!("  On {count}, {}:", difference.headline()),
-        ];
-        for places in clusters.chunk_by(|left, right| left.wave == right.wave) {
+        let mut lines = vec![String::new(), format!("  On {count}, {}:", self.headline)];
+        for places in self.places.chunk_by(|left, right| left.wave == right.wave) {
             let names: Vec<_> = places.iter().map(|place| place.cluster.as_str()).collect();
             let wave = places.first().and_then(|place| place.wave.as_ref());
             lines.extend(wave.map(|wave| format!("    wave {wave}: {}", names.join(", "))));
         }
-        let changes = difference.fields.iter().chain(&difference.settings);
-        lines.extend(changes.map(|change| format!("    {change}")));
-        lines.extend(
-            difference
-                .values
-                .iter()
-                .map(|path| format!("    {path}: another value")),
-        );
-        lines.extend(
-            difference
-                .problem
-                .iter()
-                .map(|problem| format!("    {problem}")),
-        );
-        let unknown = difference.restarts_not_compared;
-        lines.extend(unknown.map(|why| format!("    Its pods are not compared: {why}.")));
+        lines.extend(self.details.iter().map(|line| format!("    {line}")));
         lines
     }
 }
@@ -244,4 +294,42 @@ pub fn text(items: &[Item]) -> String {
             .collect::<String>()
     };
     items.iter().map(paragraph).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn members_that_differ_only_by_their_cluster_s_name_share_a_block() {
+        let mut groups = Vec::new();
+        for (cluster, wave, host) in [
+            ("a", "canary", "a.example.com"),
+            ("edge-1", "main", "edge-1.example.com"),
+            ("edge-2", "main", "edge-2.example.org"),
+            ("edge-3", "main", "edge-3.example.com"),
+        ] {
+            let difference = Difference {
+                fields: changes::between(&json!({}), &json!({"hostname": host})),
+                ..Difference::of(Effect::Changed)
+            };
+            let (cluster, wave) = (cluster.into(), Some(wave.into()));
+            let clusters = vec![Place { cluster, wave }];
+            groups.push(Group {
+                clusters,
+                difference,
+            });
+        }
+        let lines: Vec<_> = blocks(&groups).iter().flat_map(Block::lines).collect();
+        let expected = r#"
+  On 3 clusters, the dashboard changes, and keeps its pods:
+    wave canary: a
+    wave main: edge-1, edge-3
+    hostname: (unset) -> "${cluster.name}.example.com"
+
+  On 1 cluster, the dashboard changes, and keeps its pods:
+    wave main: edge-2
+    hostname: (unset) -> "edge-2.example.org""#;
+        assert_eq!(lines.join("\n"), expected);
+    }
 }
