@@ -2614,7 +2614,7 @@ spec:
                   type: object
                 type: array
               failedRevision:
-                description: The revision that was rolled back. It is not tried again until the template or the overrides change, or the annotation horizon.c5c3.io/retry does.
+                description: The revision that was rolled back. It is not tried again until the template or the overrides change, or somebody runs `rollout retry`.
                 type: string
               failingMembers:
                 description: The members that are not Ready, the rollout's obstacles first. At most 10 are listed.

@@ -343,7 +343,7 @@ pub struct FleetStatus {
     /// The waves that this revision has passed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_waves: Vec<String>,
-    /// The revision that was rolled back. It is not tried again until the template or the overrides change, or the annotation horizon.c5c3.io/retry does.
+    /// The revision that was rolled back. It is not tried again until the template or the overrides change, or somebody runs `rollout retry`.
     pub failed_revision: Option<String>,
     /// The members that failed this revision, as they were then. They stay listed after a rollback. At most 10 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -8,7 +8,7 @@ use crate::{
         FailingMember, FleetStatus, Reason,
         fleet::{
             Wave,
-            controls::{RETRY, Verb},
+            controls::{self, Verb},
         },
         validate::likely_mistakes,
     },
@@ -96,13 +96,16 @@ pub fn of(observed: &Observed, plan: &Plan, outcome: &Outcome, status: &FleetSta
         return State::new(
             StatusPhase::Waiting,
             Reason::Paused,
-            "spec.rollout.paused is set",
+            format!(
+                "the rollout is paused; run `{}`",
+                controls::command("resume", &observed.fleet.key)
+            ),
         );
     }
 
     let cause = cause_of_failure(plan, status);
-    let ways_out =
-        format!("fix the template, or give the annotation {RETRY} a new value to try again");
+    let retry = controls::command("retry", &observed.fleet.key);
+    let ways_out = format!("fix the template, or try again with `{retry}`");
     match plan.phase {
         Phase::Rolling(current_wave) => rolling(observed, plan, current_wave, status),
         Phase::Halted => {
@@ -192,8 +195,10 @@ fn rolling(
             let message = format!(
                 "no member of wave {wave} can try the change, so the later waves wait: {}. Bring a \
                  member back, label another cluster into the wave, or pass it with \
-                 `horizon-operator rollout skip`",
-                unable(&plan.membership.members, current_wave.wave)
+                 `{} --wave {wave} --revision {}`",
+                unable(&plan.membership.members, current_wave.wave),
+                controls::command("skip", &observed.fleet.key),
+                plan.progress.last_number
             );
             State::new(StatusPhase::Stalled, Reason::WaveUnavailable, message)
         }

@@ -91,7 +91,7 @@ async fn a_canary_that_flaps_fails_at_its_deadline_and_a_retry_gives_it_another(
 
     bed.edit(json!({"rollout": {"waves": canary_wave(1), "progressDeadlineSeconds": 600}}))
         .await;
-    bed.reaches("RolledBack", "horizon.c5c3.io/retry").await;
+    bed.reaches("RolledBack", "rollout retry dash -n").await;
     bed.annotate("horizon.c5c3.io/retry", "1").await;
     bed.reaches("AllMembersReady", "").await;
     assert_eq!(bed.history(), ["c1 v2", "c2 v2", "c3 v2", "c4 v2"]);
