@@ -106,6 +106,21 @@ impl Page {
 }
 
 impl Api {
+    /// Gives a Deployment a pod whose container keeps ending like this, and gives the pod's name.
+    pub async fn crash_pod(&self, deployment: &str, terminated: Value) -> String {
+        let pod = format!("{deployment}-5d9c-x2x7k");
+        let template = self.existing("Deployment", deployment).await["spec"]["template"].take();
+        self.put("Pod", &pod, template).await;
+        let container = json!({
+            "name": "horizon", "image": "", "imageID": "", "ready": false, "restartCount": 4,
+            "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+            "lastState": {"terminated": terminated},
+        });
+        let status = json!({"status": {"containerStatuses": [container]}});
+        self.merge("Pod", &format!("{pod}/status"), status).await;
+        pod
+    }
+
     /// Reports a Deployment's rollout as finished, but for what `but` changes.
     pub async fn report_rollout(&self, name: &str, but: Value) {
         let status = merged(

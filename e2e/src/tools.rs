@@ -80,6 +80,26 @@ pub fn find(program: &str) -> Result<PathBuf> {
     pinned(program)
 }
 
+/// Alertmanager, to be run in `folder`. Debian's build reads its templates from a fixed path, so our
+/// unpacked copy gets a relative one of the same length, as conda relocates its programs.
+pub fn alertmanager(folder: &Path) -> Result<PathBuf> {
+    const PROGRAM: &str = "prometheus-alertmanager";
+    if let Some(installed) = on_path(PROGRAM) {
+        return Ok(installed);
+    }
+    let unpacked = once("alertmanager", |folder| {
+        unpack(folder, &format!("apt update; apt download {PROGRAM}"))?;
+        let relocate = "s#/usr/share/prometheus/alertmanager#usr//share/prometheus/alertmanager#g";
+        let mut sed = Command::new("sed");
+        sed.env("LC_ALL", "C").args(["-i", relocate]);
+        output_of(sed.arg(folder.join("usr/bin").join(PROGRAM))).map(drop)
+    });
+    let unpacked =
+        unpacked.with_context(|| format!("can't fetch {PROGRAM} with apt-get; put it on PATH"))?;
+    std::os::unix::fs::symlink(unpacked.join("usr"), folder.join("usr"))?;
+    Ok(unpacked.join("usr/bin").join(PROGRAM))
+}
+
 /// For a program whose flags differ too much between versions to take the machine's own.
 pub fn pinned(program: &str) -> Result<PathBuf> {
     let package =

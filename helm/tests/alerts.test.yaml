@@ -125,3 +125,29 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: os, name: wrong, target_cluster: a}
             exp_annotations: {summary: The certificate of Horizon os/wrong has less than 14 days left.}
+  - interval: 1m
+    input_series:
+      - {series: 'horizon_operator_fleet_awaiting_approval{namespace="os",name="a",revision="2",wave="eu",command="approve it"}', values: 1 1 stale}
+      - {series: 'horizon_operator_fleet_awaiting_approval{namespace="os",name="b",revision="2",command="lift it"}', values: 1 1 stale}
+      - {series: 'horizon_operator_fleet_failure_info{namespace="os",name="a",revision="3",outcome="Failed",cause="it crashes"}', values: _ _ 1x20}
+      - {series: 'horizon_operator_fleet_finished_timestamp_seconds{namespace="os",name="b",revision="2"}', values: _ _ 120x20}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: HorizonRolloutAwaitsApproval
+        exp_alerts:
+          - exp_labels: {severity: info, topic: horizon-rollout, namespace: os, name: a, revision: "2", wave: eu, command: approve it}
+            exp_annotations: {summary: Fleet os/a awaits an approval of wave eu., description: 'To approve, run: approve it'}
+          - exp_labels: {severity: info, topic: horizon-rollout, namespace: os, name: b, revision: "2", command: lift it}
+            exp_annotations: {summary: Fleet os/b awaits an approval to lift its members' protection., description: 'To approve, run: lift it'}
+      - {eval_time: 3m, alertname: HorizonRolloutAwaitsApproval}
+      - eval_time: 2m
+        alertname: HorizonRolloutFailed
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: horizon-rollout, namespace: os, name: a, revision: "3", outcome: Failed, cause: it crashes}
+            exp_annotations: {summary: Revision 3 of fleet os/a has failed., description: 'it crashes. See: horizon-operator rollout status a -n os'}
+      - eval_time: 2m
+        alertname: HorizonRolloutFinished
+        exp_alerts:
+          - exp_labels: {severity: info, topic: horizon-rollout, namespace: os, name: b, revision: "2"}
+            exp_annotations: {summary: Revision 2 of fleet os/b has finished., description: 'See what it changed: horizon-operator rollout history b -n os --revision 2'}
+      - {eval_time: 13m, alertname: HorizonRolloutFinished}

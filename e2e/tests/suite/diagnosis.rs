@@ -6,24 +6,10 @@ use crate::{login, prelude::*};
 
 /// A Horizon on target A whose only pod keeps running out of memory.
 async fn crash(world: &World, name: &str) {
-    let (a, pod) = (&world.a, format!("{name}-5d9c-x2x7k"));
-    a.put(
-        "Pod",
-        &pod,
-        a.existing("Deployment", name).await["spec"]["template"].take(),
-    )
-    .await;
-    let container = json!({
-        "name": "horizon", "image": "", "imageID": "", "ready": false, "restartCount": 4,
-        "state": {"waiting": {"reason": "CrashLoopBackOff"}},
-        "lastState": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}},
-    });
-    a.merge(
-        "Pod",
-        &format!("{pod}/status"),
-        json!({"status": {"containerStatuses": [container]}}),
-    )
-    .await;
+    let a = &world.a;
+    let pod = a
+        .crash_pod(name, json!({"exitCode": 137, "reason": "OOMKilled"}))
+        .await;
     let about = json!({"kind": "Pod", "namespace": a.namespace, "name": pod});
     let event = json!({"involvedObject": about, "type": "Warning", "reason": "BackOff", "message": "restarting\n\u{1b}[2Jit"});
     a.put("Event", &pod, event).await;

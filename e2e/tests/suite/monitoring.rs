@@ -28,7 +28,10 @@ fn each_alert_is_unit_tested_and_has_a_runbook_line() {
         "helm/horizon-operator/files/alerts.yaml",
     )))
     .remove(0);
-    for rule in items(&alerts["groups"][0]["rules"]) {
+    for rule in items(&alerts["groups"])
+        .iter()
+        .flat_map(|group| items(&group["rules"]))
+    {
         assert_contains(
             &read(&repository("helm/tests/alerts.test.yaml")),
             text(&rule["alert"]),
@@ -125,6 +128,8 @@ async fn prometheus_scrapes_every_metric_that_the_dashboard_and_the_alerts_use()
     )))
     .unwrap();
     let alerts = read(&repository("helm/horizon-operator/files/alerts.yaml"));
+    // `fleet::notifications` sees each alert of the second group fire.
+    let (alerts, _) = alerts.split_once("horizon-operator-rollouts").unwrap();
     let queries = items(&dashboard["panels"])
         .iter()
         .flat_map(|panel| items(&panel["targets"]))

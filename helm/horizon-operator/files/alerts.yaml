@@ -102,3 +102,29 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Wave {{ $labels.wave }} of fleet {{ $labels.namespace }}/{{ $labels.name }} is still waiting.
+  # These tell of a rollout as it happens. examples/alertmanager.yaml routes them by their topic.
+  - name: horizon-operator-rollouts
+    interval: 10s
+    rules:
+      - alert: HorizonRolloutAwaitsApproval
+        expr: max by (namespace, name, revision, wave, command) (horizon_operator_fleet_awaiting_approval)
+        labels: {severity: info, topic: horizon-rollout}
+        annotations:
+          summary: >-
+            Fleet {{ $labels.namespace }}/{{ $labels.name }} awaits an approval
+            {{ if $labels.wave }}of wave {{ $labels.wave }}{{ else }}to lift its members' protection{{ end }}.
+          description: 'To approve, run: {{ $labels.command }}'
+      - alert: HorizonRolloutFailed
+        expr: max by (namespace, name, revision, outcome, cause) (horizon_operator_fleet_failure_info)
+        labels: {severity: warning, topic: horizon-rollout}
+        annotations:
+          summary: >-
+            Revision {{ $labels.revision }} of fleet {{ $labels.namespace }}/{{ $labels.name }}
+            {{ if eq $labels.outcome "RolledBack" }}is rolled back{{ else }}has failed{{ end }}.
+          description: '{{ $labels.cause }}. See: horizon-operator rollout status {{ $labels.name }} -n {{ $labels.namespace }}'
+      - alert: HorizonRolloutFinished
+        expr: time() - max by (namespace, name, revision) (horizon_operator_fleet_finished_timestamp_seconds) < 600
+        labels: {severity: info, topic: horizon-rollout}
+        annotations:
+          summary: Revision {{ $labels.revision }} of fleet {{ $labels.namespace }}/{{ $labels.name }} has finished.
+          description: 'See what it changed: horizon-operator rollout history {{ $labels.name }} -n {{ $labels.namespace }} --revision {{ $labels.revision }}'

@@ -2640,6 +2640,10 @@ spec:
                   - reason
                   type: object
                 type: array
+              finishedAt:
+                description: When this revision's rollout finished.
+                format: date-time
+                type: string
               heldClusters:
                 description: The clusters whose members are held. At most 100 are listed.
                 items:

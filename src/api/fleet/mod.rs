@@ -33,10 +33,11 @@ use self::{
     window::Window,
 };
 use super::{
-    conditions::{Conditions, KEYSTONE_REACHABLE, LOGIN_WORKS},
+    conditions::{Conditions, KEYSTONE_REACHABLE, LOGIN_WORKS, READY},
     deletion::{DeletionPolicy, RemovalPolicy},
     field_error::FieldError,
     packed::Packed,
+    reason::Reason,
     schema::any_object,
 };
 use crate::meta::names::short_hash;
@@ -340,6 +341,9 @@ pub struct FleetStatus {
     pub revision: Option<String>,
     /// The revision's number in the fleet's history. A revision that returns gets a new one.
     pub revision_number: Option<i64>,
+    /// When this revision's rollout finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<Time>,
     /// The waves that this revision has passed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_waves: Vec<String>,
@@ -375,6 +379,13 @@ impl FleetStatus {
     pub fn has_finished(&self) -> bool {
         let last_good = self.last_good.as_ref();
         last_good.is_some_and(|good| Some(&good.name) == self.revision.as_ref())
+    }
+
+    /// Members that `maxFailures` tolerates are listed too, but fail no rollout.
+    pub fn has_failed(&self) -> bool {
+        let ready = self.conditions.get(READY);
+        self.failed_revision.is_some()
+            || ready.is_some_and(|ready| ready.reason == Reason::ProgressDeadlineExceeded)
     }
 
     pub fn pending_approval(&self, wave: &str) -> Option<&PendingApproval> {
@@ -440,6 +451,16 @@ pub struct PendingApproval {
     /// Set if the wave has requireSecondPerson. Only a RolloutDecision counts then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signatures: Option<Signatures>,
+}
+
+impl PendingApproval {
+    /// The wave's own or, for a change that comes late, that of the second person before it.
+    pub fn awaited_by<'a>(pending: &'a [Self], wave: &str) -> Option<&'a Self> {
+        pending
+            .iter()
+            .find(|it| it.wave == wave)
+            .or(pending.first())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -167,7 +167,7 @@ pub async fn skip(mut fleet: Fleet<'_>, args: &Args) -> anyhow::Result<()> {
         ));
     }
     ensure!(
-        !super::steer::has_failed(status),
+        !status.has_failed(),
         "revision {revision} has failed, and a skip ends no failure. Go back, or try it again first: {}",
         fleet.command("retry")
     );

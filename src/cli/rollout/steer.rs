@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use super::{fleet::Fleet, gitops};
 use crate::{
     api::{
-        FleetStatus, Reason,
-        conditions::READY,
+        FleetStatus,
         fleet::controls::{self, ABORT, CHANGE_CAUSE, RESTARTED_AT, RETRY},
     },
     cli::output,
@@ -55,7 +54,7 @@ pub async fn abort(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
 
 /// The revision has finished, and no member is taking it late.
 fn is_over(status: &FleetStatus) -> bool {
-    status.has_finished() && status.current_wave.is_none() && !has_failed(status)
+    status.has_finished() && status.current_wave.is_none() && !status.has_failed()
 }
 
 pub async fn pause(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
@@ -84,24 +83,17 @@ pub async fn resume(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
     output::print(format!("Resumed fleet {key}.\n"))
 }
 
-/// Members that `maxFailures` tolerates are listed too, but fail no rollout.
-pub fn has_failed(status: &FleetStatus) -> bool {
-    let ready = status.conditions.get(READY);
-    status.failed_revision.is_some()
-        || ready.is_some_and(|ready| ready.reason == Reason::ProgressDeadlineExceeded)
-}
-
 pub async fn retry(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
     let (key, number) = (
         fleet.key().clone(),
         fleet.status().revision_number.unwrap_or(0),
     );
     ensure!(
-        has_failed(fleet.status()),
+        fleet.status().has_failed(),
         "the rollout of fleet {key} has not failed, so there is nothing to retry"
     );
     fleet.annotate(RETRY, now()).await?;
-    fleet.await_operator(|status| !has_failed(status)).await?;
+    fleet.await_operator(|status| !status.has_failed()).await?;
     fleet.note_if_paused();
     output::print(format!("Trying revision {number} of fleet {key} again.\n"))
 }
@@ -109,7 +101,7 @@ pub async fn retry(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
 pub async fn restart(mut fleet: Fleet<'_>) -> anyhow::Result<()> {
     let key = fleet.key().clone();
     ensure!(
-        !has_failed(fleet.status()),
+        !fleet.status().has_failed(),
         "the rollout of fleet {key} has failed, and a restart would bring that change to its \
          members again. Mend it, or run: {}",
         fleet.command("undo")

@@ -50,7 +50,6 @@ pub fn start(
         let source = ListWatch::new(kind, hub.scope.clone()).labelled(pins::SNAPSHOT);
         hub.cluster.follow(cache, source.metadata_only());
     }
-    metrics::publish(&fleets);
 
     let context = Arc::new(Context {
         hub,
@@ -68,6 +67,7 @@ pub fn start(
         leader: format!("{:08x}", fastrand::u32(..)).into(),
         has_webhook,
     });
+    metrics::publish(&context);
     spawn_until(stop, run(context, stop.clone()));
 }
 

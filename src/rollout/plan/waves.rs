@@ -169,6 +169,7 @@ fn finish(observed: &Observed, members: &[Member], progress: &mut Progress) {
         progress.withheld.insert(wave.name.clone(), earlier);
     }
     progress.attempt.finished = true;
+    progress.attempt.details.finished = Some(observed.wall_clock);
     progress.last_good = Some(observed.revision.name.clone());
     progress.populated_waves.clear();
     note_populated(observed, members, progress);

@@ -122,6 +122,7 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> FleetRepor
         current_wave: current_wave(observed, plan),
         revision: Some(revision.clone()),
         revision_number: Some(plan.progress.last_number),
+        finished_at: attempt.details.finished.map(waiting::time),
         passed_waves: attempt.passed_waves.clone(),
         failed_revision: is_rolled_back.then(|| revision.clone()),
         failed_members: failed

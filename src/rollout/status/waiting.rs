@@ -7,7 +7,7 @@ use crate::{
         FleetStatus, Reason,
         conditions::READY,
         fleet::{
-            Waiting,
+            PendingApproval, Waiting,
             controls::{self, Verb},
             second_person::{PendingLift, Signatures},
         },
@@ -26,7 +26,7 @@ use crate::{
 
 const DAY: i64 = 86_400;
 
-fn time(seconds: i64) -> Time {
+pub fn time(seconds: i64) -> Time {
     Time(Timestamp::from_second(seconds).unwrap_or_default())
 }
 
@@ -51,12 +51,7 @@ pub fn message(observed: &Observed, plan: &Plan, wave: &str, gate: Gate) -> Stri
 }
 
 fn approval_message(observed: &Observed, plan: &Plan, wave: &str) -> String {
-    let pending = &plan.pending_approvals;
-    // A change that comes late may wait for the second person of an earlier wave.
-    let awaited = pending
-        .iter()
-        .find(|it| it.wave == wave)
-        .or(pending.first());
+    let awaited = PendingApproval::awaited_by(&plan.pending_approvals, wave);
     let wave = awaited.map_or(wave, |it| &it.wave);
     let whose = match awaited.and_then(|it| it.signatures.as_ref()) {
         Some(signatures) => whose_approval(observed, signatures),

@@ -68,6 +68,8 @@ pub enum Ending {
 pub struct HistoryDetails {
     pub began: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// The latest ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]

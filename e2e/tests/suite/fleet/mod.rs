@@ -11,6 +11,7 @@ mod evidence;
 mod gates;
 mod labelling;
 mod membership;
+mod notifications;
 mod proof;
 mod relabelling;
 mod restore;

@@ -9,7 +9,7 @@ use crate::{
         conditions::{PROGRESSING, READY, STALLED},
         fleet::controls,
     },
-    cli::{output, rollout::steer, table::Tone},
+    cli::{output, table::Tone},
     rollout::{
         StoredFleet, Survey,
         plan::membership::removal::CONFIRM_REMOVAL,
@@ -199,10 +199,10 @@ struct Situation {
 
 /// The quickest way out of a revision that hurts, if there is cause to take one.
 fn way_back(status: &FleetStatus, situation: &Situation) -> Option<(&'static str, String)> {
-    let is_hurting = situation.is_in_trouble || steer::has_failed(status);
+    let is_hurting = situation.is_in_trouble || status.has_failed();
     if status.failed_revision.is_some() || status.last_good.is_none() {
         None
-    } else if status.has_finished() && !steer::has_failed(status) {
+    } else if status.has_finished() && !status.has_failed() {
         let has_an_earlier_one = status.revision_number > Some(1);
         let flags = if situation.has_windows { " --now" } else { "" };
         (is_hurting && has_an_earlier_one).then(|| ("undo", flags.into()))
@@ -228,7 +228,7 @@ fn commands(status: &FleetStatus) -> Vec<(&'static str, String)> {
     }
     let lift = status.pending_lift.iter();
     commands.extend(lift.map(|lift| ("lift", format!(" --token {}", lift.token))));
-    if steer::has_failed(status) {
+    if status.has_failed() {
         commands.extend([("undo", String::new()), ("retry", String::new())]);
         return commands;
     }
