@@ -8,6 +8,7 @@ use super::{
     pods::{self, Pod},
     remedy::{self, Subject},
     site::{Hub, Place},
+    traffic,
 };
 use crate::{
     api::{
@@ -145,17 +146,45 @@ pub async fn horizon(hub: &Hub, horizon: &StoredHorizon) -> Page {
     page
 }
 
+fn add_checks(page: &mut Page, horizon: &StoredHorizon) {
+    let checks = [
+        KEYSTONE_REACHABLE,
+        ENDPOINT_REACHABLE,
+        LOGIN_WORKS,
+        TRAFFIC_HEALTHY,
+    ];
+    let found = checks
+        .into_iter()
+        .filter_map(|it| horizon.status.conditions.get(it));
+    let rows = found.map(|it| {
+        [&it.type_, &it.status, &it.reason, &it.message]
+            .map(Clone::clone)
+            .into()
+    });
+    page.table(
+        "Checks",
+        &["CHECK", "STATUS", "REASON", "MESSAGE"],
+        Ok(rows.collect()),
+    );
+}
+
 async fn add_site(page: &mut Page, hub: &Hub, horizon: &StoredHorizon) {
     let (key, now) = (&horizon.key, Timestamp::now());
     let site = match hub.site_of(horizon).await {
         Ok(site) => site,
-        Err(error) => return page.table("Pods and their Events", &[], Err(error)),
+        Err(error) => {
+            add_checks(page, horizon);
+            return page.table("Pods and their Events", &[], Err(error));
+        }
     };
     let scope = key.scope();
-    let (pods, events) = tokio::join!(
+    let (users, pods, events) = tokio::join!(
+        traffic::summary(&site, horizon),
         pods::of_dashboard(&site, key),
         events::recent(&site, &scope, |event| event.is_about_children_of(&key.name)),
     );
+    page.line("Users", users);
+    add_checks(page, horizon);
     let pods = pods.map(|pods| pods.iter().map(|pod| pod.cells(now)).collect());
     page.table("Pods", Pod::HEADER, pods);
     let title = format!("Events on {}", horizon.placement);

@@ -11,3 +11,4 @@ mod page;
 mod pods;
 mod remedy;
 pub mod site;
+mod traffic;

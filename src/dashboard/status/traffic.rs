@@ -66,7 +66,7 @@ pub fn begin(
 fn baseline(buckets: &[Bucket], min_requests: u32) -> Counts {
     let (mut span, mut worst) = (Counts::default(), Counts::default());
     for bucket in buckets {
-        span = add(span, bucket);
+        span = span + bucket.counts;
         if worst.requests < min_requests || span.error_percent() >= worst.error_percent() {
             worst = span;
         }
@@ -80,20 +80,13 @@ fn percent_at_most(counts: Counts) -> f64 {
     (errors + errors.sqrt()) * 100.0 / f64::from(counts.requests.max(1))
 }
 
-fn add(sum: Counts, bucket: &Bucket) -> Counts {
-    Counts {
-        requests: sum.requests.saturating_add(bucket.counts.requests),
-        errors: sum.errors.saturating_add(bucket.counts.errors),
-    }
-}
-
 /// Brings `traffic` up to date.
 pub fn judge(traffic: &mut TrafficStatus, trial: &Trial, fresh: Fresh, now: Timestamp) -> Verdict {
     let Fresh { report, after, .. } = fresh;
     let seconds = now.as_second() - traffic.since.0.as_second();
     let buckets = report.traffic.iter();
     let since_the_change = buckets.filter(|it| i64::from(it.age_seconds) <= seconds);
-    traffic.after = since_the_change.fold(Counts::default(), add);
+    traffic.after = since_the_change.fold(Counts::default(), |sum, it| sum + it.counts);
 
     if traffic.after.requests < trial.min_requests {
         let has_users = traffic.after.requests > 0 || traffic.before.requests >= trial.min_requests;
