@@ -12,6 +12,7 @@
 #![expect(clippy::needless_pass_by_value, reason = "tests pass `json!` literals")]
 
 pub mod api;
+pub mod browser;
 pub mod chart;
 pub mod cobaltcore;
 pub mod control_plane;

@@ -74,13 +74,18 @@ pub fn crds() -> Vec<serde_json::Value> {
 
 /// A GET of a plain HTTP server on loopback: the status, or 0, and the body.
 pub async fn http_get(port: u16, path: &str) -> (u16, String) {
+    http_request(port, &format!("GET {path}"), "localhost").await
+}
+
+/// The same of a method and a path, with this `Host`.
+pub async fn http_request(port: u16, request: &str, host: &str) -> (u16, String) {
     let exchange = async {
         let (mut stream, mut answer) = (
             TcpStream::connect(("127.0.0.1", port)).await.ok()?,
             Vec::new(),
         );
         stream
-            .write_all(format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n").as_bytes())
+            .write_all(format!("{request} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())
             .await
             .ok()?;
         stream.read_to_end(&mut answer).await.ok()?;

@@ -46,6 +46,12 @@ impl Listing {
         }
     }
 
+    /// Renders nothing again that `earlier` has.
+    pub fn after(self, earlier: Self) -> Self {
+        let targets = earlier.targets.into_inner().for_next_reconcile().into();
+        Self { targets, ..self }
+    }
+
     /// The objects whose content `survey` needs.
     pub fn objects_read_by(&self, fleet: &StoredFleet) -> BTreeSet<Reference> {
         let Ok(observed) = self.observe(fleet) else {
@@ -77,10 +83,13 @@ impl Listing {
             .revisions
             .iter()
             .filter(|stored| stored.fleet == *fleet.key.name);
+        // A Lease that had lapsed before the fleet was there is another installation's.
+        let mut leases = self.leases.clone();
+        leases.retain(|lease| lease.is_running || lease.renewed_at > fleet.created_at);
         let clusters = self
             .clusters
             .iter()
-            .map(|target| Arc::new(cluster(target, &fleet.key.namespace, &self.leases)));
+            .map(|target| Arc::new(cluster(target, &fleet.key.namespace, &leases)));
         Ok(Observed {
             members,
             neighbours,

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
+use tokio::sync::Notify;
 
 use super::listing::Listing;
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
         fleet::{member::FLEET, pins},
         validate::likely_mistakes,
     },
-    client::ClusterClient,
+    client::{Cache, ClusterClient, ListWatch, cache::reflector},
     meta::{Key, Kind, Object, Scope, kinds},
     registry::StoredTarget,
     rollout::{
@@ -26,6 +27,22 @@ const AT_ONCE: usize = 16;
 pub async fn list(hub: &ClusterClient, kind: Kind, namespace: &str) -> anyhow::Result<Vec<Object>> {
     let listed = hub.list(kind, &Scope::namespace(namespace), "").await;
     listed.with_context(|| format!("can't list the {} in {namespace}", kind.plural))
+}
+
+/// Keeps `cache` current, and tells `changed` of each change. Waits for the first list.
+pub async fn follow<T: Send + Sync + 'static>(
+    hub: &ClusterClient,
+    cache: &Arc<Cache<T>>,
+    source: ListWatch,
+    changed: &Arc<Notify>,
+) -> anyhow::Result<()> {
+    let (changed, plural) = (changed.clone(), source.kind.plural);
+    cache.want();
+    cache.subscribe(move |_| changed.notify_one());
+    let (followed, hub) = (cache.clone(), hub.clone());
+    tokio::spawn(async move { reflector::run(&followed, &hub, &source).await });
+    let listed = cache.listed().await;
+    listed.with_context(|| format!("can't list the hub's {plural}"))
 }
 
 pub fn named<'a>(objects: &'a [Object], kind: Kind, name: &str) -> anyhow::Result<&'a Object> {

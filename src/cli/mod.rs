@@ -20,6 +20,7 @@ mod redaction;
 mod rollout;
 mod status;
 mod table;
+mod ui;
 
 #[cfg(test)]
 pub use self::hub::backup;
@@ -40,6 +41,7 @@ Examples:
   horizon-operator diff -f fleet.yaml
   horizon-operator rollout status dashboard -n openstack --watch
   horizon-operator status -A --watch
+  horizon-operator ui -A
   horizon-operator describe horizon dashboard-edge-1 -n openstack";
 
 /// Runs OpenStack Horizon dashboards on a fleet of Kubernetes clusters, from one hub.
@@ -74,6 +76,8 @@ enum Command {
     Migrate(migrate::Args),
     /// Show which dashboards are ready, and why the others are not
     Status(status::Args),
+    /// Show the fleets in a browser, live and read-only
+    Ui(ui::Args),
     /// Say what is wrong with a Horizon, a fleet or a cluster, and what to do about it
     Describe(diagnosis::describe::Args),
     /// Print the logs of a dashboard's or a fleet's pods, on whatever cluster they run
@@ -132,6 +136,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Fleet(args) => block_on(fleet::run(args)),
         Command::Hub(args) => block_on(hub::run(args)),
         Command::Status(args) => block_on(status::run(args)),
+        Command::Ui(args) => block_on(ui::run(args)),
         Command::Describe(args) => block_on(diagnosis::describe::run(args)),
         Command::Logs(args) => block_on(diagnosis::logs::run(args)),
         Command::SupportBundle(args) => block_on(diagnosis::bundle::run(args)),

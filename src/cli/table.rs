@@ -1,5 +1,7 @@
 //! Tables and progress bars. A terminal gets colour and rows that fit it; a pipe gets every character.
 
+use std::{cmp::Reverse, collections::BTreeMap};
+
 use console::{Alignment, Style, Term, measure_text_width, pad_str};
 
 use super::output::one_line;
@@ -75,16 +77,17 @@ impl Screen {
     }
 }
 
-pub fn tally(states: impl Iterator<Item = (Tone, String)>) -> Vec<(Tone, String, usize)> {
-    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+/// Each state with its count, in that order.
+pub fn tally<T: Ord>(states: impl Iterator<Item = (Tone, T)>) -> Vec<(Tone, T, usize)> {
+    let mut counts = BTreeMap::<_, usize>::new();
     for state in states {
         *counts.entry(state).or_default() += 1;
     }
-    let mut counts: Vec<_> = counts
+    let counts = counts
         .into_iter()
-        .map(|((tone, word), count)| (tone, word, count))
-        .collect();
-    counts.sort_by_key(|(tone, _, count)| (*tone, std::cmp::Reverse(*count)));
+        .map(|((tone, state), count)| (tone, state, count));
+    let mut counts: Vec<_> = counts.collect();
+    counts.sort_by_key(|(tone, _, count)| (*tone, Reverse(*count)));
     counts
 }
 

@@ -48,6 +48,12 @@ pub struct Soak {
 }
 
 impl Soak {
+    /// As minutes and seconds.
+    pub fn time_left(self, now: Timestamp) -> String {
+        let left = self.ends.duration_since(now).as_secs().max(0);
+        format!("{}:{:02}", left / 60, left % 60)
+    }
+
     pub fn percent_done(self, now: Timestamp) -> usize {
         let left = self
             .ends

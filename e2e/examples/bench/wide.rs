@@ -1,12 +1,16 @@
 //! One fleet with a member on each of many distant clusters.
 
-use std::time::{Duration, Instant};
+use std::{
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use e2e::{
     api::{condition, object},
-    operator::{Operator, ProcessUsage, cli, sum_of},
+    operator::{Operator, ProcessUsage, cli, http_get, sum_of},
     process::{Signal, free_port},
+    tools,
     world::horizon,
 };
 use serde_json::{Value, json};
@@ -159,6 +163,7 @@ async fn commands(wide: &WideBed, operator: &Operator, figures: &mut Figures) ->
             .take(10)
             .for_each(|line| eprintln!("    {line}"));
     }
+    page(wide, figures).await?;
     let started = Instant::now();
     let request = http::Request::get(wide.hub.path("Horizon", "")).body(Vec::new())?;
     let list = wide.hub.client.request_text(request).await?;
@@ -168,6 +173,28 @@ async fn commands(wide: &WideBed, operator: &Operator, figures: &mut Figures) ->
     let page = operator.metrics().await;
     figures.add("/metrics: time, s", started.elapsed().as_secs_f64());
     figures.add("/metrics: size, MiB", page.len() as f64 / 1_048_576.0);
+    Ok(())
+}
+
+async fn page(wide: &WideBed, figures: &mut Figures) -> Result<()> {
+    let (port, plane) = (free_port(), &wide.hub.plane);
+    let mut ui = Command::new(tools::operator());
+    ui.args([
+        "ui",
+        "-A",
+        "--no-open",
+        &format!("--port={port}"),
+        "--kubeconfig",
+    ]);
+    let _ui = plane
+        .sandbox
+        .spawn("ui", ui.arg(plane.admin_kubeconfig()))?;
+    let first = until("the page", async || http_get(port, "/").await.0 == 200).await;
+    figures.add("`ui`: until its first page, s", first);
+    let started = Instant::now();
+    let (_, page) = http_get(port, "/").await;
+    figures.add("`ui`: a page, ms", started.elapsed().as_secs_f64() * 1000.0);
+    figures.add("`ui`: a page, KiB", page.len() as f64 / 1024.0);
     Ok(())
 }
 

@@ -2,11 +2,18 @@
 
 mod story;
 
+use std::process::Command;
+
 use anyhow::Result;
 use clap::Parser;
 use e2e::{
-    api::name_of, control_plane::ControlPlane, operator::Operator, pods::Rollouts, pool::start_hub,
-    text, tools,
+    api::name_of,
+    control_plane::ControlPlane,
+    operator::{Operator, http_get},
+    pods::Rollouts,
+    pool::start_hub,
+    process::free_port,
+    text, tools, wait,
 };
 
 const NAMESPACE: &str = "openstack";
@@ -80,6 +87,25 @@ async fn demo(args: &Args) -> Result<()> {
     .ready()
     .await;
 
+    let port = free_port();
+    let mut ui = Command::new(tools::operator());
+    ui.args([
+        "ui",
+        "-A",
+        "--no-open",
+        &format!("--port={port}"),
+        "--kubeconfig",
+    ]);
+    let _ui = hub.sandbox.spawn("ui", ui.arg(hub.admin_kubeconfig()))?;
+    let shows = async |part: &str| {
+        wait::that("the page", async || {
+            http_get(port, "/").await.1.contains(part)
+        })
+        .await;
+    };
+    shows("Horizon fleets").await;
+    println!("\nWatch the fleet in a browser: http://127.0.0.1:{port}/");
+
     println!("\n{NO_PODS}\n");
     let _rollouts = Rollouts::play(clusters.iter().map(|(_, api)| api.clone()).collect());
     story::apply_examples(on_hub).await?;
@@ -92,11 +118,12 @@ async fn demo(args: &Args) -> Result<()> {
     story::show_status(on_hub);
     story::ship_a_bad_change(on_hub).await;
     story::ship_the_fix(on_hub).await;
+    shows("AllMembersReady").await;
     if args.once {
         return Ok(());
     }
 
-    println!("\nExplore with:");
+    println!("\nThe fleet's page is at http://127.0.0.1:{port}/\n\nExplore with:");
     let kubectl = tools::find("kubectl")?;
     for (name, api) in &clusters {
         let kinds = if *name == "hub" {

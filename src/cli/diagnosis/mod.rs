@@ -7,7 +7,7 @@ pub mod bundle;
 pub mod describe;
 mod events;
 pub mod logs;
-mod page;
+pub mod page;
 mod pods;
 mod remedy;
 pub mod site;

@@ -90,12 +90,7 @@ impl<'a> Fleet<'a> {
         let horizons = lookup::list(hub, api::HORIZON, namespace).await?;
         let mut listing =
             lookup::listing(hub, namespace, &horizons, &self.registry.clusters_namespace).await?;
-        // A Lease that had lapsed before the fleet was there is another installation's.
-        let created = self.object.meta.created_at();
         listing.leases = leaders.leases();
-        listing
-            .leases
-            .retain(|lease| lease.is_running || lease.renewed_at > created);
         let contents =
             match lookup::contents(hub, namespace, listing.objects_read_by(&self.stored)).await {
                 // The stored revision stands in for the values that the user may not read.

@@ -2,7 +2,7 @@
 //! `docs/rollouts.md` describes.
 
 mod decide;
-mod fleet;
+pub mod fleet;
 mod gitops;
 pub mod history;
 mod hold;

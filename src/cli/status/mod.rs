@@ -1,11 +1,11 @@
 //! `status`: the fleet at a glance.
 
 mod report;
-mod rows;
+pub mod rows;
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use tokio::{sync::Notify, time::Instant};
@@ -16,14 +16,15 @@ use self::{
 };
 use super::{
     leaders::Leaders,
+    lookup,
     output::{self, Format},
     table::Screen,
 };
 use crate::{
-    api::{self, validate::likely_mistakes},
-    client::{Cache, ClusterClient, ListWatch, cache::reflector},
+    api::{self, StoredHorizon, validate::likely_mistakes},
+    client::{Cache, ClusterClient, ListWatch},
     flags::{self, HubAccess},
-    meta::{Kind, Object, Scope},
+    meta::{Object, Scope},
 };
 
 /// Changes that come together are shown together.
@@ -89,45 +90,32 @@ impl View {
         let view = Self {
             hub,
             scope,
-            horizons: Cache::new(|horizon: &Object| Some(HorizonRow::of(horizon))),
+            horizons: Cache::new(|horizon: &Object| {
+                Some(HorizonRow::of(&StoredHorizon::of(horizon)))
+            }),
             fleets: Cache::new(|fleet: &Object| Some(FleetRow::of(fleet))),
             changed: Arc::default(),
         };
         let selector = args.selector.as_deref().unwrap_or_default();
-        view.follow(&view.horizons, api::HORIZON, selector).await?;
-        view.follow(&view.fleets, api::FLEET, selector).await?;
+        let source = |kind| ListWatch::new(kind, view.scope.clone()).labelled(selector);
+        lookup::follow(
+            &view.hub,
+            &view.horizons,
+            source(api::HORIZON),
+            &view.changed,
+        )
+        .await?;
+        lookup::follow(&view.hub, &view.fleets, source(api::FLEET), &view.changed).await?;
         Ok(view)
-    }
-
-    async fn follow<T: Send + Sync + 'static>(
-        &self,
-        cache: &Arc<Cache<T>>,
-        kind: Kind,
-        selector: &str,
-    ) -> anyhow::Result<()> {
-        let changed = self.changed.clone();
-        cache.want();
-        cache.subscribe(move |_| changed.notify_one());
-        let (followed, hub) = (cache.clone(), self.hub.clone());
-        let source = ListWatch::new(kind, self.scope.clone()).labelled(selector);
-        tokio::spawn(async move { reflector::run(&followed, &hub, &source).await });
-        cache
-            .listed()
-            .await
-            .with_context(|| format!("can't list the hub's {}", kind.plural))
     }
 
     fn report(&self, leaders: Leaders) -> StatusReport {
         StatusReport {
-            fleets: rows(&self.fleets),
-            horizons: rows(&self.horizons),
+            fleets: self.fleets.values(),
+            horizons: self.horizons.values(),
             leaders,
         }
     }
-}
-
-fn rows<T>(cache: &Cache<T>) -> Vec<Arc<T>> {
-    cache.all().into_iter().map(|(_, row)| row).collect()
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {

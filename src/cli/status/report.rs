@@ -124,17 +124,20 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::fixtures::{object, spec_json};
+    use crate::{
+        api::StoredHorizon,
+        fixtures::{object, spec_json},
+    };
 
     #[test]
     fn only_a_long_table_has_a_summary_and_its_failing_rows_first() {
         let row = |index: usize| {
             let ready = json!({"type": "Ready", "status": "True", "reason": "AllReady", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
-            Arc::new(HorizonRow::of(&object(&json!({
+            Arc::new(HorizonRow::of(&StoredHorizon::of(&object(&json!({
                 "metadata": {"name": format!("dash-{index}"), "generation": if index == 7 { 2 } else { 1 }},
                 "spec": spec_json(json!({})),
                 "status": {"observedGeneration": 1, "conditions": [ready]},
-            }))))
+            })))))
         };
         let lines = |count| {
             let report = StatusReport {

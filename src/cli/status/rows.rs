@@ -36,7 +36,7 @@ pub struct HorizonRow {
     running_image: Option<String>,
     endpoint: Option<String>,
     reason: Option<String>,
-    message: Option<String>,
+    pub message: Option<String>,
     /// Since when it has been ready, or has failed in this step.
     since: Option<Timestamp>,
 }
@@ -55,9 +55,8 @@ impl HorizonRow {
         "MESSAGE",
     ];
 
-    pub fn of(object: &Object) -> Self {
-        let horizon = StoredHorizon::of(object);
-        let (is_current, status) = (horizon.is_observed(), horizon.status);
+    pub fn of(horizon: &StoredHorizon) -> Self {
+        let (is_current, status) = (horizon.is_observed(), &horizon.status);
         let available = status.conditions.get(AVAILABLE);
         let failing = if status.reason.as_deref() == Some(Reason::NoReadyPod.as_str()) {
             available
@@ -92,13 +91,14 @@ impl HorizonRow {
             desired_pods: status.desired_pods,
             image: horizon
                 .spec
+                .as_ref()
                 .map(|spec| spec.image.reference())
                 .unwrap_or_default(),
             reason,
             message: failing.map(|condition| condition.message.clone()),
             since: shown.map(|condition| condition.last_transition_time.0),
-            running_image: status.image,
-            endpoint: status.endpoint,
+            running_image: status.image.clone(),
+            endpoint: status.endpoint.clone(),
         }
     }
 

@@ -176,6 +176,12 @@ impl<T> Cache<T> {
         self.filter(|_| true)
     }
 
+    /// In the order of their keys.
+    pub fn values(&self) -> Vec<Arc<T>> {
+        let state = self.state.lock();
+        state.objects.values().map(|it| it.object.clone()).collect()
+    }
+
     pub fn filter(&self, keep: impl Fn(&T) -> bool) -> Vec<(Key, Arc<T>)> {
         let state = self.state.lock();
         let kept = state

@@ -30,6 +30,7 @@ const TRACKING_LABELS: [&str; 3] = [
 ];
 
 /// A TargetCluster as the hub holds it.
+#[derive(Clone)]
 pub struct StoredTarget {
     pub meta: Meta,
     pub values: Labels,

@@ -6,7 +6,7 @@ pub mod revision;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::LabelSelector, jiff::Timestamp};
 use kube::core::{Selector, SelectorExt};
 use serde_json::json;
 
@@ -33,6 +33,7 @@ pub struct StoredFleet {
     pub uid: String,
     pub generation: i64,
     pub resource_version: String,
+    pub created_at: Option<Timestamp>,
     pub is_deleting: bool,
     pub deletion_policy: DeletionPolicy,
     pub finalizers: Vec<String>,
@@ -92,6 +93,7 @@ impl StoredFleet {
             key: object.meta.key(),
             uid: object.meta.uid.clone(),
             generation: object.meta.generation,
+            created_at: object.meta.created_at(),
             is_deleting: object.meta.deletion_timestamp.is_some(),
             resource_version: object.meta.resource_version.clone(),
             deletion_policy: deletion_policy(object),

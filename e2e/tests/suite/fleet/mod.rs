@@ -12,6 +12,7 @@ mod gates;
 mod labelling;
 mod membership;
 mod notifications;
+mod page;
 mod proof;
 mod relabelling;
 mod restore;

@@ -75,8 +75,7 @@ fn waves(waves: &[WaveSurvey], screen: Screen) -> String {
             updated = format!("{} {updated}", table::bar(wave.updated, wave.members));
             waits.extend(wave.soak.map(|soak| {
                 let bar = table::bar(soak.percent_done(now), 100);
-                let left = soak.ends.duration_since(now).as_secs().max(0);
-                format!("its soak {bar} {}:{:02} left", left / 60, left % 60)
+                format!("its soak {bar} {} left", soak.time_left(now))
             }));
         }
         let cells = [

@@ -37,6 +37,7 @@ impl Fleet {
             uid,
             generation: 1,
             resource_version: String::new(),
+            created_at: None,
             is_deleting: false,
             deletion_policy: DeletionPolicy::Delete,
             finalizers: Vec::new(),
