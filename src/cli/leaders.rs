@@ -96,13 +96,15 @@ impl Leaders {
         self.0.iter().flatten().any(|leader| !leader.running)
     }
 
+    pub fn note(&self) -> Option<&'static str> {
+        self.0.as_ref()?.is_empty().then_some(
+            "can't tell whether the operator runs: it has never led here, or runs without --leader-elect",
+        )
+    }
+
     pub fn warn(&self) {
-        let Some(leaders) = &self.0 else { return };
-        if leaders.is_empty() {
-            output::note(
-                "note: can't tell whether the operator runs: it has never led here, or runs \
-                 without --leader-elect",
-            );
+        if let Some(note) = self.note() {
+            output::note(format!("note: {note}"));
         }
         for warning in self.stopped() {
             output::note(format!("warning: {warning}"));

@@ -51,6 +51,7 @@ pub fn sort_out<'a>(
 }
 
 pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
+    let doubts = doubts(stored);
     Horizon {
         name: stored.key.name.clone(),
         cluster: stored.placement.label().into(),
@@ -78,7 +79,11 @@ pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
         is_away: stored.status.conditions.is_cluster_unavailable(),
         health: health(stored, required),
         abilities: Abilities::of(&stored.status.conditions),
-        doubts: doubts(stored),
+        fails_a_check: doubts.iter().any(|(check, _)| {
+            let condition = stored.status.conditions.get(check);
+            condition.is_some_and(|it| it.status == "False")
+        }),
+        doubts,
         traffic: stored.status.traffic.clone(),
         soak: stored.status.soak.clone(),
         last_look: stored.status.last_look.clone(),

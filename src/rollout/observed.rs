@@ -86,6 +86,8 @@ pub struct Horizon {
     pub abilities: Abilities,
     /// The checks that are not True and await no result, each as its type and its reason.
     pub doubts: Vec<(&'static str, String)>,
+    /// One of them is False.
+    pub fails_a_check: bool,
     pub traffic: Option<Box<TrafficStatus>>,
     pub soak: Option<SoakStatus>,
     pub last_look: Option<String>,

@@ -99,6 +99,8 @@ pub struct MemberSurvey {
     pub message: Option<String>,
     /// The reason of each check that is unchecked or fails, by its condition.
     pub checks: BTreeMap<&'static str, String>,
+    #[serde(skip)]
+    pub fails_a_check: bool,
     /// Its users' requests and errors, while it proves a change.
     pub traffic: Option<Box<TrafficStatus>>,
     #[serde(skip)]
@@ -254,6 +256,7 @@ fn member_survey(observed: &Observed, plan: &Plan, member: &Member) -> MemberSur
             .iter()
             .flat_map(|it| it.doubts.clone())
             .collect(),
+        fails_a_check: member.horizon.is_some_and(|it| it.fails_a_check),
         traffic: member.horizon.and_then(|it| it.traffic.clone()),
         is_at_target: member.is_at_target(),
         target: member.target.clone().ok(),

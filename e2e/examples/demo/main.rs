@@ -82,7 +82,7 @@ async fn demo(args: &Args) -> Result<()> {
     let operator = Operator::spawn(
         &hub.admin_kubeconfig(),
         "default",
-        &["--enable-webhooks=false".into()],
+        &["--enable-webhooks=false".into(), "--leader-elect".into()],
     )
     .ready()
     .await;

@@ -109,6 +109,12 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
     api.reaches("dash", "KeystoneReachable", "KeystoneAnswers", "")
         .await;
     log_in(install, service).await?;
+    wait::that("the browser's requests in `describe`", async || {
+        let page = machine.cli("describe horizon dash -n openstack").ok();
+        page.contains("%) in the last 15 minutes")
+    })
+    .await;
+    println!("ok: describe gives the users' error rate");
     let _traefik = rollouts::start_traefik(machine)?;
     canaries::run(machine, api, install).await?;
     rollouts::are_invisible(machine, api, install).await?;

@@ -146,6 +146,7 @@ pub async fn horizon(hub: &Hub, horizon: &StoredHorizon) -> Page {
     page
 }
 
+/// Unlike the table of conditions, with their messages.
 fn add_checks(page: &mut Page, horizon: &StoredHorizon) {
     let checks = [
         KEYSTONE_REACHABLE,

@@ -8,7 +8,10 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::overview::{Listings, Objects, Overview};
+use super::{
+    overview::{Listings, Objects, Overview},
+    picture::Doubts,
+};
 use crate::{
     api::{self, StoredHorizon},
     cli::{diagnosis::site::Hub, leaders::Leaders, lookup, rollout::fleet::is_forbidden},
@@ -74,8 +77,15 @@ impl Live {
         self.overview.borrow().clone()
     }
 
-    /// Why the page may not show how things are.
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn doubts(&self) -> Doubts {
+        let note = self.contact.borrow().leaders.note();
+        Doubts {
+            warnings: self.warnings(),
+            note,
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
         let contact = self.contact.borrow();
         if let Some(error) = &contact.error {
             let since = contact.last_answer;

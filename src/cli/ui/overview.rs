@@ -1,9 +1,12 @@
 //! What `status`, `rollout status` and `rollout history` would say of all that the page shows. Pure.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use crate::{
-    api::{Contents, StoredHorizon, fleet::member::FLEET},
+    api::{Contents, StoredHorizon},
     cli::{
         listing::Listing,
         rollout::{
@@ -21,6 +24,9 @@ use crate::{
         survey::{MemberState, MemberSurvey},
     },
 };
+
+/// In a filter, this word finds every dashboard that the summary counts under it.
+pub const FAILING: &str = "failing";
 
 /// Each list is in the order of its keys.
 pub struct Objects {
@@ -81,7 +87,7 @@ impl Overview {
         fleets.sort_by_key(|fleet| fleet.report.tone);
 
         let tiles = fleets.iter().flat_map(|fleet| &fleet.tiles);
-        let shown: std::collections::HashSet<_> = tiles.map(|tile| &tile.horizon).collect();
+        let shown: HashSet<_> = tiles.map(|tile| &tile.horizon).collect();
         let others = objects
             .horizons
             .into_iter()
@@ -142,8 +148,12 @@ impl Tile {
     fn of_member(fleet: &Key, member: &MemberSurvey) -> Self {
         let tone = tone_of_member(member);
         let (symbol, state) = match member.state {
-            MemberState::Pending if tone == Tone::Bad => ('!', MemberState::NotReady),
-            state => (symbol_of(state), state),
+            MemberState::Pending | MemberState::Updating | MemberState::Updated
+                if tone == Tone::Bad =>
+            {
+                ('!', format!("{}, {FAILING}", member.state))
+            }
+            state => (symbol_of(state), state.to_string()),
         };
         Self {
             horizon: fleet.sibling(&member.name),
@@ -151,18 +161,17 @@ impl Tile {
             wave: member.wave.clone(),
             tone,
             symbol,
-            state: state.to_string(),
+            state,
             detail: detail_of(member),
         }
     }
 
     fn of_horizon(horizon: &StoredHorizon) -> Self {
         let row = HorizonRow::of(horizon);
-        let fleet = horizon.annotations.get(FLEET);
         Self {
             horizon: horizon.key.clone(),
             title: horizon.key.to_string(),
-            wave: fleet.cloned().unwrap_or_default(),
+            wave: String::new(),
             tone: row.tone(),
             symbol: symbol_of(match row.tone() {
                 Tone::Good => MemberState::Updated,
@@ -185,7 +194,9 @@ impl Tile {
             ..
         } = self;
         words.is_empty() || {
-            let text = format!("{horizon} {title} {wave} {state} {detail}").to_lowercase();
+            let failing = if self.tone == Tone::Bad { FAILING } else { "" };
+            let text =
+                format!("{horizon} {title} {wave} {state} {detail} {failing}").to_lowercase();
             words.iter().all(|word| text.contains(word))
         }
     }

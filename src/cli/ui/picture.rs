@@ -3,7 +3,7 @@
 use askama::Template;
 use k8s_openapi::jiff::Timestamp;
 
-use super::overview::{Fleet, Overview, Tile};
+use super::overview::{FAILING, Fleet, Overview, Tile};
 use crate::{
     cli::{
         diagnosis::page::{Block, Page},
@@ -27,6 +27,13 @@ const MOST_NAMED: usize = 300;
 /// However many there are, so many of a column's dashboards that need somebody get a large tile.
 const MOST_IN_TROUBLE: usize = 6;
 
+/// Why the page may not show how things are.
+#[derive(Default)]
+pub struct Doubts {
+    pub warnings: Vec<String>,
+    pub note: Option<&'static str>,
+}
+
 /// The page's query.
 #[derive(Default)]
 pub struct Filter {
@@ -40,7 +47,7 @@ pub struct Filter {
 pub struct Picture<'a> {
     place: &'a str,
     filter: &'a Filter,
-    warnings: Vec<String>,
+    doubts: Doubts,
     summary: String,
     fleets: Vec<FleetPicture<'a>>,
     more_fleets: Vec<&'a Fleet>,
@@ -82,7 +89,7 @@ impl<'a> Picture<'a> {
         overview: &'a Overview,
         place: &'a str,
         filter: &'a Filter,
-        warnings: Vec<String>,
+        doubts: Doubts,
         now: Timestamp,
     ) -> Self {
         let words: Vec<_> = filter
@@ -111,7 +118,7 @@ impl<'a> Picture<'a> {
         Self {
             place,
             filter,
-            warnings,
+            doubts,
             summary: summary(overview),
             fleets,
             more_fleets,
@@ -126,7 +133,7 @@ fn summary(overview: &Overview) -> String {
     let failing = tiles.iter().filter(|tile| tile.tone == Tone::Bad).count();
     let fleets = output::counted(overview.fleets.len(), "fleet");
     let dashboards = output::counted(tiles.len(), "dashboard");
-    format!("{fleets}, {dashboards}, {failing} failing")
+    format!("{fleets}, {dashboards}, {failing} {FAILING}")
 }
 
 impl<'a> FleetPicture<'a> {
@@ -247,13 +254,20 @@ mod tests {
             ("", "north-1 north-2 south"),
             ("NORTH", "north-1 north-2"),
             (" bad north ", "north-1"),
+            ("failing", "north-1 south"),
             ("west", ""),
         ] {
             let filter = Filter {
                 text: text.into(),
                 ..Filter::default()
             };
-            let picture = Picture::of(&overview, "", &filter, Vec::new(), Timestamp::UNIX_EPOCH);
+            let picture = Picture::of(
+                &overview,
+                "",
+                &filter,
+                Doubts::default(),
+                Timestamp::UNIX_EPOCH,
+            );
             let titles: Vec<_> = picture
                 .others
                 .large

@@ -104,12 +104,12 @@ async fn picture(State(shared): State<Shared>, RawQuery(query): RawQuery) -> Res
         Scope::Namespace(name) => format!("namespace {name}"),
         Scope::Cluster => "all namespaces".into(),
     };
-    let (overview, warnings) = (shared.live.overview(), shared.live.warnings());
+    let (overview, doubts) = (shared.live.overview(), shared.live.doubts());
     html(&Picture::of(
         &overview,
         &place,
         &filter,
-        warnings,
+        doubts,
         Timestamp::now(),
     ))
 }

@@ -154,8 +154,10 @@ pub fn tone_of_member(member: &MemberSurvey) -> Tone {
         | MemberState::RolledBack
         | MemberState::Invalid
         | MemberState::NotReady => Tone::Bad,
-        // It is broken on what it ran before.
+        // No rollout blames it, but its users are no better off for that.
+        MemberState::Pending | MemberState::Updated if member.fails_a_check => Tone::Bad,
         MemberState::Pending if member.health == Some("Unhealthy") => Tone::Bad,
+        MemberState::Updating if member.is_in_trouble_on_its_target() => Tone::Bad,
         MemberState::Unreachable
         | MemberState::Unknown
         | MemberState::Held
@@ -265,7 +267,7 @@ pub fn detail_of(member: &MemberSurvey) -> String {
     });
     let trouble = member.reason.as_ref().zip(member.message.as_ref());
     let trouble = trouble.map(|(reason, message)| format!("{reason}: {message}"));
-    let mut detail: Vec<_> = until.into_iter().chain(trouble).collect();
+    let mut detail: Vec<_> = trouble.into_iter().chain(until).collect();
     let figures = member.traffic.as_ref().map(ToString::to_string);
     let checks = member.checks.iter();
     let checks = checks.filter(|(_, reason)| member.reason.as_ref() != Some(reason));
