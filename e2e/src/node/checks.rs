@@ -82,6 +82,15 @@ fn follow_logs(machine: &Machine) -> Result<Process> {
     machine.plane.sandbox.spawn("logs", &mut logs)
 }
 
+async fn describes_the_users(machine: &Machine) {
+    wait::that("the browser's requests in `describe`", async || {
+        let page = machine.cli("describe horizon dash -n openstack").ok();
+        page.contains("%) in the last 15 minutes")
+    })
+    .await;
+    println!("ok: describe gives the users' error rate");
+}
+
 async fn reads_the_crash(machine: &Machine) {
     for (line, part) in [
         ("logs dash -n openstack --previous", "no_such_app"),
@@ -109,12 +118,7 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
     api.reaches("dash", "KeystoneReachable", "KeystoneAnswers", "")
         .await;
     log_in(install, service).await?;
-    wait::that("the browser's requests in `describe`", async || {
-        let page = machine.cli("describe horizon dash -n openstack").ok();
-        page.contains("%) in the last 15 minutes")
-    })
-    .await;
-    println!("ok: describe gives the users' error rate");
+    describes_the_users(machine).await;
     let _traefik = rollouts::start_traefik(machine)?;
     canaries::run(machine, api, install).await?;
     rollouts::are_invisible(machine, api, install).await?;
