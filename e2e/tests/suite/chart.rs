@@ -288,7 +288,7 @@ async fn no_gitops_tool_may_prune_the_crds_or_the_registrations() {
     let mut precious = documents(&helm(&plane, &format!("template {RELEASE} CHART")).ok());
     precious.retain(|it| ["CustomResourceDefinition", "Namespace"].contains(&text(&it["kind"])));
     precious.extend(e2e::operator::crds());
-    assert_eq!(precious.len(), 7);
+    assert_eq!(precious.len(), 9);
     let marks = json!({
         "helm.sh/resource-policy": "keep",
         "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
@@ -528,7 +528,10 @@ async fn two_shards_share_a_fleet_and_hand_a_cluster_over_without_a_write() {
         )
         .await;
     wait::that("the old shard to let go", async || {
-        !default.metrics().await.contains("target_cluster=\"a\"")
+        // The default shard says what runs where for every shard.
+        let page = default.metrics().await;
+        let mut own = page.lines().filter(|line| !line.contains("horizon_info"));
+        !own.any(|line| line.contains("target_cluster=\"a\""))
     })
     .await;
     world.a.delete("PodDisruptionBudget", "dash-a").await;
