@@ -193,15 +193,21 @@ async fn the_limit_on_open_files_is_raised_and_at_the_hard_one_health_is_still_s
             .register(&format!("c{index}"), json!({"kubeconfig": kubeconfig}))
             .await;
     }
-    world.cluster_reaches("c29", "Ready", "Connected", "").await;
-    world
-        .cluster_reaches(
-            "c129",
-            "Ready",
-            "TooManyOpenFiles",
-            "limit of 128 open files",
-        )
-        .await;
+    // Which clusters get the files is a race.
+    wait::that(
+        "more clusters than the soft limit allows, and the others' reason",
+        async || {
+            let all = world.registry.list("TargetCluster").await;
+            let messages: Vec<_> = all
+                .iter()
+                .map(|it| text(&condition(it, "Ready")["message"]))
+                .collect();
+            let count = |part| messages.iter().filter(|it| it.contains(part)).count();
+            count("the API server answers") > 32 && count("limit of 128 open files") >= 130 - 64
+        },
+    )
+    .await;
+    assert!(world.cli("cluster list").ok().contains("TooManyOpenFiles"));
     assert_eq!(http_get(operator.health_port, "/healthz").await.0, 200);
     world.land("healthy", "", json!({})).await;
     operator.assert_within_memory_limit();
