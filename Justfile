@@ -52,6 +52,6 @@ fuzz seconds="600" seed="1":
 chaos seed="1" changes="200":
     CHAOS_SEED={{ seed }} CHAOS_CHANGES={{ changes }} cargo test --test suite chaos -- --nocapture
 
-# Measure the image's binary; the parts are main, small, medium, large, wide and soak
+# Measure the image's binary; the parts are main, small, medium, large, wide, many, step, files and soak
 bench *parts:
     cargo run --release --example bench -- {{ parts }}

@@ -35,12 +35,14 @@ pub struct Tally {
     /// By cluster.
     pub requests: HashMap<String, usize>,
     pub probed: HashSet<String>,
+    pub lists: usize,
 }
 
 pub struct Gateway {
     pub url: String,
     /// While this is set, no byte passes.
     pub is_cut: watch::Sender<bool>,
+    one_way: Duration,
     server_port: u16,
     acceptor: TlsAcceptor,
     connector: TlsConnector,
@@ -52,7 +54,11 @@ pub fn dashboard_on(cluster: &str) -> String {
 }
 
 impl Gateway {
-    pub fn start(plane: &ControlPlane, tally: &Arc<Mutex<Tally>>) -> Result<Arc<Self>> {
+    pub fn start(
+        plane: &ControlPlane,
+        tally: &Arc<Mutex<Tally>>,
+        one_way: Duration,
+    ) -> Result<Arc<Self>> {
         let mut serving = (**plane.serving.acceptor()?.config()).clone();
         serving.alpn_protocols = vec!["h2".into(), "http/1.1".into()];
         let mut roots = rustls::RootCertStore::empty();
@@ -72,6 +78,7 @@ impl Gateway {
         let gateway = Arc::new(Self {
             url: format!("https://{}", listener.local_addr()?),
             is_cut: watch::Sender::new(false),
+            one_way,
             server_port: plane.port,
             acceptor: Arc::new(serving).into(),
             connector: Arc::new(asking).into(),
@@ -90,7 +97,7 @@ impl Gateway {
         self.tally.lock().connections.push(Instant::now());
         client.set_nodelay(true)?;
         // TCP's own handshake.
-        sleep(2 * ONE_WAY).await;
+        sleep(2 * self.one_way).await;
         let (near, far) = tokio::io::duplex(64 * 1024);
         let ((from_client, to_client), (from_far, to_far)) =
             (client.into_split(), tokio::io::split(near));
@@ -110,7 +117,7 @@ impl Gateway {
         let read = async move {
             let mut buffer = vec![0; 16 * 1024];
             while let length @ 1.. = from.read(&mut buffer).await? {
-                under_way.send((Instant::now() + ONE_WAY, buffer[..length].to_vec()))?;
+                under_way.send((Instant::now() + self.one_way, buffer[..length].to_vec()))?;
             }
             anyhow::Ok(())
         };
@@ -156,6 +163,8 @@ impl Gateway {
         if path.contains("/proxy/") {
             tally.probed.insert(cluster.into());
         }
+        let query = head.uri.query().unwrap_or_default();
+        tally.lists += usize::from(query.contains("limit=") && !query.contains("watch="));
         drop(tally);
         let host = match head.headers.remove(HOST) {
             Some(host) => host.to_str()?.to_owned(),

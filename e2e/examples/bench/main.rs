@@ -8,6 +8,8 @@ mod distance;
 mod faults;
 mod floor;
 mod latency;
+mod many;
+mod many_bed;
 mod serving;
 mod soak;
 mod usage;
@@ -22,6 +24,7 @@ use clap::Parser;
 use crate::{
     bed::Bed,
     floor::{Floor, Manner},
+    many_bed::Shape,
 };
 
 const TARGETS: usize = 10;
@@ -29,7 +32,7 @@ const TARGETS: usize = 10;
 #[derive(Parser)]
 struct Args {
     /// The parts to run
-    #[arg(default_values = ["main", "small", "medium", "large", "wide"])]
+    #[arg(default_values = ["main", "small", "medium", "large", "wide", "many", "step", "files"])]
     parts: Vec<Part>,
     /// Runs of the main part, of which each figure is the median
     #[arg(long, default_value_t = 3)]
@@ -46,10 +49,13 @@ struct Args {
     /// How long the soak lasts
     #[arg(long, default_value_t = 30)]
     minutes: u64,
-    /// The sizes of the wide part's fleet
+    /// The sizes of the fleet in the parts wide and step
     #[arg(long, value_delimiter = ',', default_values = ["350", "3500"])]
     members: Vec<usize>,
-    /// How long the wide part is measured at rest; at 3,500, watches come round in half an hour
+    /// The number of fleets in the part many. There are ten registrations for each
+    #[arg(long, default_value_t = 100)]
+    fleets: usize,
+    /// How long the parts wide and many are measured at rest; at 3,500, watches come round in half an hour
     #[arg(long, default_value_t = 30)]
     settled_minutes: u64,
 }
@@ -66,6 +72,12 @@ enum Part {
     Large,
     /// One fleet with a member on each of thousands of distant clusters
     Wide,
+    /// Many fleets of 100 members that all change at once, on busy clusters
+    Many,
+    /// One member's change in a rollout with maxUnavailable: 1
+    Step,
+    /// Large files on their way to distant clusters
+    Files,
     Soak,
 }
 
@@ -126,6 +138,38 @@ async fn main() -> Result<()> {
                         .await?;
                     figures.print(&format!("A fleet on {members} distant clusters"));
                 }
+                continue;
+            }
+            Part::Many => {
+                let shape = Shape {
+                    registrations: (10 * args.fleets).max(100),
+                    fleets: args.fleets,
+                    members: 100,
+                    one_way: Duration::ZERO,
+                };
+                let (mut figures, settled) = (
+                    Figures::default(),
+                    Duration::from_mins(args.settled_minutes),
+                );
+                many::measure(Bed::start(TARGETS).await?, shape, settled, &mut figures).await?;
+                figures.print(&format!(
+                    "{} fleets of 100 on {} clusters",
+                    shape.fleets, shape.registrations
+                ));
+                continue;
+            }
+            Part::Step => {
+                for &members in &args.members {
+                    let mut figures = Figures::default();
+                    many::measure_a_step(Bed::start(TARGETS).await?, members, &mut figures).await?;
+                    figures.print(&format!("One step in a fleet of {members}"));
+                }
+                continue;
+            }
+            Part::Files => {
+                let mut figures = Figures::default();
+                many::measure_large_files(Bed::start(TARGETS).await?, &mut figures).await?;
+                figures.print("12 files of 900 KB on 40 distant clusters");
                 continue;
             }
             Part::Soak => {

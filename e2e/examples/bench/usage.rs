@@ -15,7 +15,7 @@ const HORIZONS_AND_CHILDREN: [&str; 6] = [
     "poddisruptionbudgets",
 ];
 const READS: [&str; 2] = ["GET", "LIST"];
-const WRITES: [&str; 5] = ["POST", "PUT", "PATCH", "APPLY", "DELETE"];
+pub const WRITES: [&str; 5] = ["POST", "PUT", "PATCH", "APPLY", "DELETE"];
 
 /// The requests are those for Horizons and children, watches and probes aside.
 #[derive(Clone, Copy)]

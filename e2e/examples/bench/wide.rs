@@ -51,7 +51,7 @@ pub async fn measure(
 }
 
 /// Gives the seconds that it took.
-async fn until(what: &str, holds: impl AsyncFn() -> bool) -> f64 {
+pub async fn until(what: &str, holds: impl AsyncFn() -> bool) -> f64 {
     let started = Instant::now();
     while !holds().await {
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use e2e::{
     api::{Api, name_of},
     pods::{Page, finished_rollout},
+    text,
     world::{KEY, REGISTRATION_LABEL},
 };
 use futures::{AsyncBufReadExt, TryStreamExt};
@@ -16,7 +17,7 @@ use tokio::task::JoinSet;
 
 use crate::{
     bed::{Bed, for_each},
-    distance::{Gateway, Tally, dashboard_on},
+    distance::{Gateway, ONE_WAY, Tally, dashboard_on},
     serving::login_page,
 };
 
@@ -40,11 +41,15 @@ pub fn solo(index: usize) -> String {
     format!("solo-{index}")
 }
 
+pub fn raise_open_files() -> Result<()> {
+    let mut files = getrlimit(Resource::Nofile);
+    files.current = files.maximum;
+    Ok(setrlimit(Resource::Nofile, files)?)
+}
+
 impl WideBed {
     pub async fn start(bed: Bed, members: usize) -> Result<Self> {
-        let mut files = getrlimit(Resource::Nofile);
-        files.current = files.maximum;
-        setrlimit(Resource::Nofile, files)?;
+        raise_open_files()?;
         let (hub, tally, page) = (bed.hub.within(NAMESPACE), Arc::default(), login_page());
         hub.create_namespace().await;
         hub.put_secret("key", "secret-key", KEY).await;
@@ -122,14 +127,15 @@ impl Server {
         Ok(Self {
             token: api.admin_account("operator").await,
             pod: api.put_pod("page", page).await,
-            steady: Gateway::start(&api.plane, tally)?,
-            fragile: Gateway::start(&api.plane, tally)?,
+            steady: Gateway::start(&api.plane, tally, ONE_WAY)?,
+            fragile: Gateway::start(&api.plane, tally, ONE_WAY)?,
             api,
         })
     }
 }
 
-async fn finish_rollouts(api: Api) {
+/// In every namespace, if `api` has none.
+pub async fn finish_rollouts(api: Api) {
     loop {
         if let Err(error) = finish_rollouts_while_watching(&api).await {
             eprintln!("watching the Deployments again: {error}");
@@ -149,12 +155,13 @@ async fn finish_rollouts_while_watching(api: &Api) -> Result<()> {
         let deployment = &serde_json::from_str::<Value>(&line)?["object"];
         if deployment["status"]["observedGeneration"] != deployment["metadata"]["generation"] {
             let status = json!({"status": finished_rollout(deployment)});
-            api.merge(
-                "Deployment",
-                &format!("{}/status", name_of(deployment)),
-                status,
-            )
-            .await;
+            api.within(text(&deployment["metadata"]["namespace"]))
+                .merge(
+                    "Deployment",
+                    &format!("{}/status", name_of(deployment)),
+                    status,
+                )
+                .await;
         }
     }
 }
