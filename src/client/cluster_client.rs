@@ -69,7 +69,7 @@ impl ClusterClient {
     }
 
     /// A forced server-side apply. A UID or resourceVersion in `manifest` is a precondition.
-    pub async fn apply(&self, kind: Kind, key: &Key, manifest: &impl Serialize) -> Result<Object> {
+    pub async fn apply(&self, kind: Kind, key: &Key, manifest: impl Serialize) -> Result<Object> {
         let patch = Patch::Apply(fit_for_yaml(manifest)?);
         self.patch::<false>(kind, key, &apply_params(), &patch)
             .await
@@ -80,7 +80,7 @@ impl ClusterClient {
         &self,
         kind: Kind,
         key: &Key,
-        manifest: &impl Serialize,
+        manifest: impl Serialize,
     ) -> Result<Object> {
         let patch = Patch::Apply(fit_for_yaml(manifest)?);
         self.patch::<true>(kind, key, &apply_params(), &patch).await

@@ -17,8 +17,8 @@ pub fn as_the_server_encodes(value: &impl Serialize) -> serde_json::Result<Box<R
 
 /// The API server parses the body of an apply as YAML, which refuses some characters that JSON
 /// allows, and takes others for line breaks.
-pub fn fit_for_yaml(value: &impl Serialize) -> serde_json::Result<Box<RawValue>> {
-    escaped(&serde_json::to_vec(value)?, |character| {
+pub fn fit_for_yaml(value: impl Serialize) -> serde_json::Result<Box<RawValue>> {
+    escaped(&serde_json::to_vec(&value)?, |character| {
         matches!(
             character,
             '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'

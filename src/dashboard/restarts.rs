@@ -181,9 +181,7 @@ fn reconcile(
         plan.tasks()
             .flat_map(|task| &task.actions)
             .find_map(|action| match action {
-                Action::Apply(apply) if apply.kind == kinds::DEPLOYMENT => {
-                    serde_json::from_str(apply.manifest.get()).ok()
-                }
+                Action::Apply(apply) if apply.kind == kinds::DEPLOYMENT => Some(apply.manifest()),
                 _ => None,
             })?;
     Some(Deployed {

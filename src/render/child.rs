@@ -6,13 +6,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::meta::Kind;
+use crate::meta::{Data, Kind};
 
 /// The type has no `Debug` output, as it may be a Secret.
 pub struct Child {
     pub kind: Kind,
     pub name: String,
     pub manifest: Value,
+    /// Of a copy: the values that its manifest has, as the hub's cache holds them.
+    pub values: Option<Data>,
 }
 
 /// An object of a kind that `k8s-openapi` has no type for.
@@ -36,6 +38,7 @@ impl Child {
             kind,
             name,
             manifest,
+            values: None,
         }
     }
 }

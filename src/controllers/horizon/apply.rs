@@ -304,7 +304,7 @@ impl Writer<'_> {
                 client.apply_for_metadata(kind, key, manifest).await
             }
         };
-        let answer = self.write(kind, request(&apply.manifest)).await;
+        let answer = self.write(kind, request(apply.manifest())).await;
         let (Err(error), Some(older)) = (&answer, &apply.if_unknown_field) else {
             return Ok(answer);
         };
@@ -316,20 +316,12 @@ impl Writer<'_> {
         );
         self.announce(Event::warning(Reason::RouteTimeoutDropped, message))
             .await;
-        Ok(self.write(kind, request(older)).await)
+        Ok(self.write(kind, request(older.clone())).await)
     }
 
     /// A server validates a creation before it finds that the name is taken.
-    async fn is_valid_alone(
-        &self,
-        Apply {
-            kind,
-            key,
-            manifest,
-            ..
-        }: &Apply,
-    ) -> Result<bool, Failure> {
-        let mut manifest: Value = serde_json::from_str(manifest.get()).unwrap_or_default();
+    async fn is_valid_alone(&self, apply: &Apply) -> Result<bool, Failure> {
+        let (Apply { kind, key, .. }, mut manifest) = (apply, apply.manifest());
         manifest["metadata"]["uid"].take();
         manifest["metadata"]["resourceVersion"].take();
         match self

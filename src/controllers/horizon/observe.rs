@@ -466,32 +466,30 @@ async fn pinned(
     let Some(fleet) = horizon.annotations.get(FLEET).filter(|_| is_pinned) else {
         return Ok(original.map_or(Location::Nowhere, Location::OnlyOnHub));
     };
-    let mut values = Vec::new();
+    let mut values = Data::default();
     for key in keys {
         let path = pins::path(object, key);
-        let current = original.as_ref().and_then(|data| data.get(key));
-        let is_it = |value: &&[u8]| {
-            pins.get(&path)
-                .is_none_or(|digest| pins::digest(&path, value) == *digest)
+        let holds_it = |data: &Arc<Data>, key: &str| {
+            let is_it = |value| {
+                pins.get(&path)
+                    .is_none_or(|digest| pins::digest(&path, value) == *digest)
+            };
+            data.get(key).is_some_and(is_it)
         };
-        if let Some(value) = current.filter(is_it) {
-            values.push((key, value.to_vec()));
+        if let Some(original) = original.as_ref().filter(|data| holds_it(data, key)) {
+            values.share(key, original, key);
         } else if let Some(digest) = pins.get(&path) {
             let name = pins::snapshot_name(fleet, digest);
             let snapshot = on_hub
                 .data(object.kind, &horizon.key.sibling(&name))
                 .await?;
-            match snapshot
-                .as_ref()
-                .and_then(|data| data.get(pins::VALUE))
-                .filter(is_it)
-            {
-                Some(value) => values.push((key, value.to_vec())),
+            match snapshot.filter(|data| holds_it(data, pins::VALUE)) {
+                Some(snapshot) => values.share(key, &snapshot, pins::VALUE),
                 None => return Ok(Location::SnapshotLost(name)),
             }
         }
     }
-    Ok(Location::OnlyOnHub(Arc::new(values.into_iter().collect())))
+    Ok(Location::OnlyOnHub(Arc::new(values)))
 }
 
 async fn key_ring(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::template::Choice;
 use crate::{
@@ -12,8 +12,9 @@ use crate::{
         live::{fields::TakeOver, login},
         observed::Existing,
     },
-    meta::{Event, Key, Kind},
+    meta::{Data, Event, Key, Kind},
     registry::{HubIdentity, LeftBehind, Mark},
+    render::children::copies,
 };
 
 #[derive(Default)]
@@ -148,12 +149,25 @@ pub struct Apply {
     pub key: Key,
     pub change: Change,
     /// With its preconditions. It is kept as text, which takes a tenth of the memory.
-    pub manifest: Box<RawValue>,
+    pub(in crate::dashboard) manifest: Box<RawValue>,
+    /// A copy's values are put into its manifest only when it is sent. Until then every cluster that
+    /// waits for them shares the hub's.
+    pub(super) values: Option<Data>,
     pub hash: String,
     /// What to do if the server finds the result invalid.
     pub if_invalid: Option<Remedy>,
     /// What to apply instead if the server doesn't know one of the fields.
-    pub if_unknown_field: Option<Box<RawValue>>,
+    pub if_unknown_field: Option<Value>,
+}
+
+impl Apply {
+    pub fn manifest(&self) -> Value {
+        let mut manifest = serde_json::from_str(self.manifest.get()).unwrap_or_default();
+        if let Some(values) = &self.values {
+            copies::put_values(&mut manifest, values);
+        }
+        manifest
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

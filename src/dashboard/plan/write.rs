@@ -13,7 +13,7 @@ use crate::{
         observed::{Applied, Connected, Existing, Listing},
     },
     meta::{APPLIED_HASH, kinds, names::short_hash},
-    render::{Child, INHERITED_TEMPLATE},
+    render::{Child, INHERITED_TEMPLATE, children::copies},
 };
 
 /// No stored object has this version, so an apply that demands it can only create.
@@ -115,6 +115,7 @@ fn apply(
         kind,
         name,
         mut manifest,
+        values,
     } = child;
     let live = existing.map(|found| &*found.live);
     // A count that follows the HPA is no change of ours, so it stays out of the hash.
@@ -153,16 +154,18 @@ fn apply(
     } else {
         metadata["resourceVersion"] = ONLY_IF_ABSENT.into();
     }
+    if values.is_some() {
+        copies::take_values(&mut manifest);
+    }
     Ok(Some(Apply {
         kind,
         key: cluster.owner.key.sibling(&name),
         change,
         manifest: to_raw_value(&manifest)?,
+        values,
         hash,
         if_invalid: existing.and_then(remedy),
-        if_unknown_field: without_timeouts(manifest)
-            .map(|older| to_raw_value(&older))
-            .transpose()?,
+        if_unknown_field: without_timeouts(manifest),
     }))
 }
 

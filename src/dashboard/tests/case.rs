@@ -195,7 +195,7 @@ impl Case {
             match action {
                 Action::AddFinalizer => self.horizon["metadata"]["finalizers"] = json!([FINALIZER]),
                 Action::Apply(apply) => {
-                    let child = stored(apply.manifest.get(), self.now);
+                    let child = stored(&apply.manifest().to_string(), self.now);
                     let is_same = |other: &Value| {
                         other["kind"] == child["kind"]
                             && other["metadata"]["name"] == child["metadata"]["name"]
@@ -271,9 +271,7 @@ impl Case {
             .tasks()
             .flat_map(|task| &task.actions)
             .find_map(|action| match action {
-                Action::Apply(apply) if apply.kind == kind => {
-                    serde_json::from_str(apply.manifest.get()).ok()
-                }
+                Action::Apply(apply) if apply.kind == kind => Some(apply.manifest()),
                 _ => None,
             });
         found.unwrap_or_default()
@@ -483,7 +481,7 @@ fn outcome(plan: &Plan, failing: &[(Purpose, ErrorKind)]) -> Outcome {
             outcome.results.push(Ok(()));
             for action in &task.actions {
                 if let Action::Apply(apply) = action {
-                    let child = existing(apply.kind, &stored(apply.manifest.get(), 0));
+                    let child = existing(apply.kind, &stored(&apply.manifest().to_string(), 0));
                     outcome.written.insert(apply.kind, child.live);
                 }
             }

@@ -457,3 +457,24 @@ fn ownership_needs_the_uid_or_all_three_labels_and_no_other_hub() {
         );
     }
 }
+
+#[test]
+fn a_copy_that_waits_to_be_sent_shares_the_hub_s_values() {
+    let plan = Case::new(json!({})).plan();
+    let actions = plan.tasks().flat_map(|task| &task.actions);
+    let mut copies = actions.filter_map(|action| match action {
+        Action::Apply(apply) if apply.kind == kinds::SECRET => Some(apply),
+        _ => None,
+    });
+    let copy = copies.next().unwrap();
+    let sent = copy.manifest()["data"].take();
+    let value = sent
+        .as_object()
+        .unwrap()
+        .values()
+        .next()
+        .unwrap()
+        .as_str()
+        .unwrap();
+    assert!(!value.is_empty() && !copy.manifest.get().contains(value));
+}
