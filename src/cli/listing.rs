@@ -12,7 +12,7 @@ use crate::{
     rollout::{
         StoredFleet, StoredRevision, Survey,
         content::Originals,
-        members,
+        members::{self, Readings},
         memory::Memory,
         observed::{Cluster, Observed, Tenancy},
         plan::{self, pinning},
@@ -78,7 +78,8 @@ impl Listing {
 
     fn observe<'a>(&self, fleet: &'a StoredFleet) -> Result<Observed<'a>, String> {
         let spec = fleet.spec.as_ref()?;
-        let (members, neighbours) = members::sort_out(self.horizons.iter(), fleet, spec);
+        let (members, neighbours) =
+            members::sort_out(self.horizons.iter(), fleet, spec, &mut Readings::default());
         let revisions = self
             .revisions
             .iter()

@@ -22,19 +22,44 @@ use crate::api::{
     },
 };
 
-/// Tells the fleet's members from the other Horizons of its namespace.
+/// What the last reconcile has read of each member. Most members are the same at the next one.
+#[derive(Default)]
+pub struct Readings {
+    required: Vec<&'static str>,
+    /// In the order of their names.
+    members: Vec<Arc<Horizon>>,
+}
+
+impl Readings {
+    fn of(&self, stored: &StoredHorizon) -> Option<Arc<Horizon>> {
+        let index = self
+            .members
+            .binary_search_by(|it| it.name.cmp(&stored.key.name));
+        let known = &self.members[index.ok()?];
+        let is_same = known.uid == stored.uid && known.resource_version == stored.resource_version;
+        is_same.then(|| known.clone())
+    }
+}
+
+/// Tells the fleet's members from the other Horizons of its namespace, which come in the order of
+/// their names.
 pub fn sort_out<'a>(
     horizons: impl Iterator<Item = &'a StoredHorizon>,
     fleet: &StoredFleet,
     spec: &Spec,
+    readings: &mut Readings,
 ) -> (Vec<Arc<Horizon>>, Vec<Neighbour>) {
     let required = spec.rollout.required_conditions();
+    if readings.required != required {
+        readings.members.clear();
+    }
     let mut members = Vec::new();
     let mut neighbours = Vec::new();
     for stored in horizons {
         match stored.annotations.get(FLEET) {
             Some(name) if **name == *fleet.key.name => {
-                members.push(Arc::new(horizon(stored, &required)));
+                let known = readings.of(stored);
+                members.push(known.unwrap_or_else(|| Arc::new(horizon(stored, &required))));
             }
             other => neighbours.push(Neighbour {
                 name: stored.key.name.clone(),
@@ -47,6 +72,10 @@ pub fn sort_out<'a>(
             }),
         }
     }
+    *readings = Readings {
+        required,
+        members: members.clone(),
+    };
     (members, neighbours)
 }
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
 
-use super::stored::record::Target;
+use super::stored::{record::Target, revision::Revision};
 use crate::{
     api::{
         Blueprint, MemberMetadata, Pins, Profile, Reason, defaults, field_error,
@@ -45,7 +45,7 @@ pub struct Problem {
 }
 
 /// The member that a revision is rendered for.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq)]
 pub struct Recipient {
     pub member: Arc<str>,
     pub cluster: Arc<str>,
@@ -55,19 +55,50 @@ pub struct Recipient {
 /// What this reconcile and the one before have rendered. Admitting a spec is slow next to the rest.
 #[derive(Default)]
 pub struct Targets {
-    this_pass: Memo,
-    last_reconcile: Memo,
+    /// Counts the reconciles.
+    pass: u64,
+    /// A member has one or two.
+    by_member: HashMap<Arc<str>, Vec<Rendering>>,
 }
 
-/// By blueprint and recipient.
-type Memo = HashMap<(String, Recipient), Result<Arc<Rendered>, Problem>>;
+struct Rendering {
+    blueprint: String,
+    recipient: Recipient,
+    rendered: Result<Arc<Rendered>, Problem>,
+    /// The last time that it got a revision and pins.
+    pinned: Option<Arc<Rendered>>,
+    last_used: u64,
+}
 
 impl Targets {
-    pub fn for_next_reconcile(self) -> Self {
-        Self {
-            this_pass: Memo::new(),
-            last_reconcile: self.this_pass,
-        }
+    pub fn for_next_reconcile(mut self) -> Self {
+        self.by_member.retain(|_, renderings| {
+            renderings.retain(|it| it.last_used == self.pass);
+            !renderings.is_empty()
+        });
+        self.pass += 1;
+        self
+    }
+
+    fn rendering(&mut self, blueprint: &Arc<Blueprint>, recipient: &Recipient) -> &mut Rendering {
+        let all = self.by_member.entry(recipient.member.clone()).or_default();
+        let is_it = |it: &Rendering| it.blueprint == blueprint.hash && it.recipient == *recipient;
+        let index = all.iter().position(is_it).unwrap_or_else(|| {
+            all.reserve_exact(1);
+            all.push(Rendering {
+                blueprint: blueprint.hash.clone(),
+                recipient: recipient.clone(),
+                rendered: render(blueprint, recipient),
+                pinned: None,
+                last_used: self.pass,
+            });
+            all.len() - 1
+        });
+        let found = &mut all[index];
+        // Equal profiles compare at once from now on, as they are one and the same.
+        found.recipient.profile = recipient.profile.clone();
+        found.last_used = self.pass;
+        found
     }
 
     /// The target has yet to get its revision and its pins.
@@ -76,15 +107,28 @@ impl Targets {
         blueprint: &Arc<Blueprint>,
         recipient: &Recipient,
     ) -> Result<Arc<Rendered>, Problem> {
-        let entry = self
-            .this_pass
-            .entry((blueprint.hash.clone(), recipient.clone()));
-        let rendered = entry.or_insert_with_key(|key| {
-            self.last_reconcile
-                .remove(key)
-                .unwrap_or_else(|| render(blueprint, recipient))
+        self.rendering(blueprint, recipient).rendered.clone()
+    }
+
+    /// The target with its revision's name, and with the digest that `pin` gives each of its values.
+    pub fn render_pinned<'a>(
+        &mut self,
+        revision: &Revision,
+        recipient: &Recipient,
+        pin: impl Fn(&str) -> Option<&'a String>,
+    ) -> Result<Arc<Rendered>, Problem> {
+        let rendering = self.rendering(&revision.blueprint, recipient);
+        let rendered = rendering.rendered.as_ref().map_err(Problem::clone)?;
+        let paths = || rendered.paths.iter();
+        let is_current = |known: &mut Arc<Rendered>| {
+            known.target.revision == revision.name
+                && paths().all(|path| known.target.pins.get(path) == pin(path))
+        };
+        let pinned = rendering.pinned.take_if(is_current).unwrap_or_else(|| {
+            let pins = paths().filter_map(|path| Some((path.clone(), pin(path)?.clone())));
+            Arc::new(rendered.pinned(&revision.name, pins.collect()))
         });
-        rendered.clone()
+        Ok(rendering.pinned.insert(pinned).clone())
     }
 }
 

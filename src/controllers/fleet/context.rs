@@ -5,13 +5,15 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use tokio::time::Instant;
 
+use super::profiles::Profiles;
 use crate::{
     api::decision::StoredDecision,
     client::{Cache, Events},
     meta::{Key, Kind, kinds},
     registry::{Hub, shard_leases::ShardLeases},
     rollout::{
-        Snapshot, StoredFleet, StoredRevision, clock::Time, memory::Memory, targets::Targets,
+        Snapshot, StoredFleet, StoredRevision, clock::Time, members::Readings, memory::Memory,
+        targets::Targets,
     },
 };
 
@@ -25,8 +27,9 @@ pub struct Context {
     pub snapshots: [Arc<Cache<Snapshot>>; 2],
     /// `None` if there is no other shard, or none has a Lease.
     pub shards: Option<ShardLeases>,
-    /// What each fleet's last reconcile rendered.
-    pub targets: DashMap<Key, Targets>,
+    /// What each fleet's last reconcile read and rendered.
+    pub earlier_work: DashMap<Key, (Readings, Targets)>,
+    pub profiles: Profiles,
     /// No reconcile of the fleet starts before then.
     pub rests_until: DashMap<Key, Instant>,
     pub memories: DashMap<Key, Memory>,
@@ -44,7 +47,7 @@ impl Context {
     }
 
     pub fn forget(&self, fleet: &Key) {
-        self.targets.remove(fleet);
+        self.earlier_work.remove(fleet);
         self.rests_until.remove(fleet);
         self.memories.remove(fleet);
     }

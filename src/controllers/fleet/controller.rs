@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     context::Context,
     metrics,
+    profiles::Profiles,
     reconcile::{are_caches_current, error_policy, reconcile},
 };
 use crate::{
@@ -52,6 +53,7 @@ pub fn start(
     }
 
     let context = Arc::new(Context {
+        profiles: Profiles::follow(&hub),
         hub,
         events,
         fleets,
@@ -59,7 +61,7 @@ pub fn start(
         decisions,
         snapshots,
         shards,
-        targets: DashMap::new(),
+        earlier_work: DashMap::new(),
         rests_until: DashMap::new(),
         memories: DashMap::new(),
         leading_since: meta::now().as_second(),

@@ -5,6 +5,7 @@ mod context;
 mod controller;
 mod metrics;
 mod observe;
+mod profiles;
 mod reconcile;
 
 pub use self::controller::start;

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::context::Context;
+use super::{context::Context, profiles::ClusterProfile};
 use crate::{
     api::{
         self, Health, Placement, Reason,
@@ -13,7 +13,7 @@ use crate::{
         fleet::{member::FLEET, pins},
     },
     client::ClusterClient,
-    meta::{self, Result},
+    meta::{self, ApiError, Result},
     registry::{
         Hub, Registered,
         shard_leases::{self, ShardLease},
@@ -21,7 +21,7 @@ use crate::{
     rollout::{
         Snapshot, StoredFleet,
         content::Originals,
-        members::{horizon, sort_out},
+        members::{Readings, horizon, sort_out},
         observed::{Cluster, Horizon, Observed, Tenancy},
         plan::pinning,
         stored::Spec,
@@ -35,13 +35,14 @@ pub async fn observe<'a>(
     context: &Context,
     fleet: &'a StoredFleet,
     spec: &'a Spec,
+    readings: &mut Readings,
     targets: &mut Targets,
 ) -> Result<Observed<'a>> {
     let leases = match &context.shards {
         Some(shards) => Some(shards.read().await),
         None => None,
     };
-    let mut observed = from_caches(context, fleet, spec, leases.as_ref());
+    let mut observed = from_caches(context, fleet, spec, readings, leases.as_ref());
     render_ahead(&observed, targets).await;
     let session = context.hub.cluster.session()?;
     let mut originals = Originals::default();
@@ -112,17 +113,24 @@ fn from_caches<'a>(
     context: &Context,
     fleet: &'a StoredFleet,
     spec: &'a Spec,
+    readings: &mut Readings,
     leases: Option<&Result<Vec<ShardLease>>>,
 ) -> Observed<'a> {
     let namespace = fleet.key.sibling("");
     let horizons = context.hub.horizons.with_prefix(&namespace);
-    let (members, neighbours) = sort_out(horizons.iter().map(|(_, stored)| &**stored), fleet, spec);
+    let (members, neighbours) = sort_out(
+        horizons.iter().map(|(_, stored)| &**stored),
+        fleet,
+        spec,
+        readings,
+    );
     let revisions = context
         .revisions
         .with_prefix(&namespace)
         .into_iter()
         .map(|(_, stored)| stored);
-    let registrations = context.hub.registry.entries.all().into_iter();
+    let profiles = context.profiles.all(&context.hub);
+    let unlisted_targets = context.hub.targets.health().and_then(Result::err);
     let is_held_back = context.hub.is_held_back();
     let revisions = revisions
         .filter(|stored| stored.fleet == *fleet.key.name)
@@ -131,15 +139,19 @@ fn from_caches<'a>(
         snapshots: snapshots(context, fleet),
         members,
         neighbours,
-        clusters: registrations
-            .map(|(_, secret)| {
-                Arc::new(cluster(
-                    &context.hub,
-                    &secret,
-                    &fleet.key.namespace,
-                    leases,
-                    is_held_back,
-                ))
+        clusters: profiles
+            .iter()
+            .map(|known| {
+                Arc::new(Cluster {
+                    unlisted_labels: unlisted_labels(unlisted_targets.as_ref(), &known.registered),
+                    ..cluster(
+                        &context.hub,
+                        known,
+                        &fleet.key.namespace,
+                        leases,
+                        is_held_back,
+                    )
+                })
             })
             .collect(),
         wall_clock: meta::now().as_second(),
@@ -182,17 +194,17 @@ pub fn owned(context: &Context, fleet: &StoredFleet) -> Vec<Horizon> {
 
 fn cluster(
     hub: &Hub,
-    secret: &Registered,
+    known: &ClusterProfile,
     namespace: &str,
     leases: Option<&Result<Vec<ShardLease>>>,
     is_held_back: bool,
 ) -> Cluster {
-    let labels = &secret.meta.labels;
+    let (secret, labels) = (&known.registered, &known.registered.meta.labels);
     Cluster {
-        name: secret.meta.name.as_str().into(),
-        profile: Arc::new(hub.profile(secret)),
-        unlisted_labels: unlisted_labels(hub, secret),
-        is_unschedulable: !hub.takes_new_members(secret),
+        name: known.name.clone(),
+        profile: known.profile.clone(),
+        unlisted_labels: None,
+        is_unschedulable: !known.takes_new_members,
         without_a_shard: match leases.filter(|_| !hub.registry.shard.owns(labels)) {
             // As for a stopped shard, the rollout waits and no deadline runs.
             _ if is_held_back => Some(Health::unknown(
@@ -214,8 +226,8 @@ fn cluster(
     }
 }
 
-fn unlisted_labels(hub: &Hub, registered: &Registered) -> Option<String> {
-    if let Some(Err(error)) = hub.targets.health() {
+fn unlisted_labels(unlisted_targets: Option<&ApiError>, registered: &Registered) -> Option<String> {
+    if let Some(error) = unlisted_targets {
         return Some(format!(
             "TargetClusters can't be listed and watched: {error}"
         ));

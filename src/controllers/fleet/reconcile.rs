@@ -153,18 +153,19 @@ async fn roll(
     fleet: &StoredFleet,
     spec: &Spec,
 ) -> Result<(FleetReport, Duration)> {
-    let last_reconcile = context.targets.remove(&fleet.key);
-    let mut targets = last_reconcile
-        .map(|(_, targets)| targets.for_next_reconcile())
-        .unwrap_or_default();
-    let observed = observe::observe(context, fleet, spec, &mut targets).await?;
+    let earlier_work = context.earlier_work.remove(&fleet.key);
+    let (mut readings, targets) = earlier_work.map(|(_, work)| work).unwrap_or_default();
+    let mut targets = targets.for_next_reconcile();
+    let observed = observe::observe(context, fleet, spec, &mut readings, &mut targets).await?;
     let clusters = u32::try_from(observed.clusters.len()).unwrap_or(u32::MAX);
     context.rests_until.insert(
         fleet.key.clone(),
         Instant::now() + LEAST_REST.max(REST_PER_CLUSTER * clusters),
     );
     let plan = plan::plan(&observed, &mut targets);
-    context.targets.insert(fleet.key.clone(), targets);
+    context
+        .earlier_work
+        .insert(fleet.key.clone(), (readings, targets));
     let outcome = apply::apply(context, hub, fleet, &plan).await;
     let report = status::report(&observed, &plan, &outcome);
     context

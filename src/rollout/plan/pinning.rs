@@ -10,10 +10,7 @@ use super::{
     writes::{BATCH, MemberWrite, SnapshotWrite},
 };
 use crate::{
-    api::{
-        Pins,
-        fleet::{member, pins},
-    },
+    api::fleet::{member, pins},
     rollout::{
         content::Snapshot,
         memory::{Timer, Timers},
@@ -31,12 +28,20 @@ const RESTORED_SECONDS: i64 = 3600;
 /// The values that `plan` must know, whose originals are read before it runs.
 pub fn paths_to_read(observed: &Observed, targets: &mut Targets) -> BTreeSet<String> {
     let mut paths = observed.spec.shared_paths.clone();
+    let mut add = |more: &[String]| {
+        for path in more {
+            // Most are known, and need no copy.
+            if !paths.contains(path) {
+                paths.insert(path.clone());
+            }
+        }
+    };
     for horizon in &observed.members {
-        paths.extend(horizon.paths.iter().cloned());
+        add(&horizon.paths);
     }
     for recipient in recipients(observed) {
         if let Ok(rendered) = targets.render(&observed.spec.blueprint, &recipient) {
-            paths.extend(rendered.paths.iter().cloned());
+            add(&rendered.paths);
         }
     }
     paths
@@ -71,17 +76,10 @@ pub fn render(
     horizon: Option<&Horizon>,
     targets: &mut Targets,
 ) -> Result<Arc<Rendered>, Problem> {
-    let rendered = targets.render(&revision.blueprint, recipient)?;
-    let mut pins = Pins::new();
-    for path in rendered
-        .paths
-        .iter()
-        .filter(|path| !is_exempt(observed, horizon, path))
-    {
+    targets.render_pinned(revision, recipient, |path| {
         let digest = revision.pins.get(path).or(observed.originals.digest(path));
-        pins.extend(digest.map(|digest| (path.clone(), digest.clone())));
-    }
-    Ok(Arc::new(rendered.pinned(&revision.name, pins)))
+        digest.filter(|_| !is_exempt(observed, horizon, path))
+    })
 }
 
 /// A member whose cluster holds the object itself never tries the hub's, so it must not prove it.

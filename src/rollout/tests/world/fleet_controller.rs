@@ -59,7 +59,13 @@ impl World {
         let mut observed = Observed {
             snapshots: self.snapshots.cached(),
             members: members.iter().map(|member| member.read(spec)).collect(),
-            neighbours: members::sort_out(others, &fleet.stored, spec).1,
+            neighbours: members::sort_out(
+                others,
+                &fleet.stored,
+                spec,
+                &mut members::Readings::default(),
+            )
+            .1,
             clusters: self.clusters_as_read(),
             wall_clock: self.wall_clock(),
             leading_since: leader.started_by_the_wall_clock,
