@@ -17,8 +17,8 @@ use crate::{
 };
 
 const FLOOR_CONCURRENCY: usize = 16;
-/// How many members' changes one step's cost is the mean of.
-const STEPS: u64 = 20;
+/// How many members' changes one step's cost is the mean of, at least.
+const STEPS: u64 = 40;
 const IDLE_SPAN: Duration = Duration::from_secs(20);
 
 fn tag(tag: &str) -> Value {
@@ -203,12 +203,13 @@ pub async fn measure_a_step(bed: Bed, members: usize, figures: &mut Figures) -> 
     };
     let (many, operator) = start(bed, shape, figures).await?;
     let (fleet, cpu) = (&many.fleets[0], || ProcessUsage::of(&operator).cpu_seconds);
-    let until_updated = async |count: u64| {
-        let is_there = |status: Value| status["updatedMembers"].as_u64() >= Some(count);
-        until("the steps", async || {
-            many.status(fleet).await.is_some_and(is_there)
-        })
-        .await
+    // Gives how many have the change by then, which may be more.
+    let until_updated = async |count: u64| loop {
+        let status = many.status(fleet).await.unwrap_or_default();
+        match status["updatedMembers"].as_u64() {
+            Some(updated) if updated >= count => return updated,
+            _ => sleep(Duration::from_millis(50)).await,
+        }
     };
     let before = cpu();
     sleep(IDLE_SPAN).await;
@@ -220,14 +221,15 @@ pub async fn measure_a_step(bed: Bed, members: usize, figures: &mut Figures) -> 
     )
     .await;
     // The first step also renders the revision for every member.
-    until_updated(2).await;
-    let before = cpu();
-    let seconds = until_updated(2 + STEPS).await;
+    let first = until_updated(1).await;
+    let (before, started) = (cpu(), Instant::now());
+    let steps = (until_updated(first + STEPS).await - first) as f64;
+    let seconds = started.elapsed().as_secs_f64();
     figures.add("idle: CPU, millicores", idle * 1000.0);
-    figures.add("a step: time, s", seconds / STEPS as f64);
+    figures.add("a step: time, s", seconds / steps);
     figures.add(
         "a step: CPU, ms",
-        (cpu() - before - idle * seconds) * 1000.0 / STEPS as f64,
+        (cpu() - before - idle * seconds) * 1000.0 / steps,
     );
     Ok(())
 }
