@@ -1,6 +1,6 @@
 //! What the reconciles and the probes of all Horizons share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 use parking_lot::Mutex;
@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::{Placement, StoredHorizon},
-    client::{Controller, Events, Retry},
+    client::{CONCURRENT_STATUS_WRITES, Controller, Events, Retry},
     dashboard::{accounts::Accounts, observed::Earlier, options::Options},
     meta::{self, Key},
     probe::state::Probes,
@@ -26,6 +26,8 @@ pub struct Context {
     /// wait apart from the others, and so hold none of those up.
     pub outage_statuses: Semaphore,
     pub other_statuses: Semaphore,
+    /// By the UID of a fleet, while any of its members has a status to write.
+    pub status_turns: DashMap<String, Weak<Semaphore>>,
     pub memories: DashMap<Key, Memory>,
     pub started: Instant,
     /// Of each cluster that has a Horizon.
@@ -50,6 +52,20 @@ pub struct Memory {
 }
 
 impl Context {
+    /// What a member waits for before its status joins the queue.
+    pub fn status_turns_of(&self, horizon: &StoredHorizon) -> Option<Arc<Semaphore>> {
+        let fleet = horizon.controller.as_ref()?;
+        if let Some(turns) = self.status_turns.get(fleet).and_then(|it| it.upgrade()) {
+            return Some(turns);
+        }
+        self.status_turns
+            .retain(|_, turns| turns.strong_count() > 0);
+        let turns = Arc::new(Semaphore::new(CONCURRENT_STATUS_WRITES));
+        self.status_turns
+            .insert(fleet.clone(), Arc::downgrade(&turns));
+        Some(turns)
+    }
+
     pub fn trigger(&self, horizon: &StoredHorizon) {
         if let Some(workers) = self.workers.get(&horizon.placement) {
             workers.controller.trigger(horizon.key.clone());

@@ -46,6 +46,7 @@ pub fn start(
         probes: Probes::default(),
         outage_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
         other_statuses: Semaphore::new(CONCURRENT_STATUS_WRITES),
+        status_turns: DashMap::new(),
         memories: DashMap::new(),
         started: Instant::now(),
         workers: DashMap::new(),

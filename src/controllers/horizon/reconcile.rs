@@ -200,6 +200,14 @@ async fn write_status(
         &context.other_statuses
     };
     let client = context.hub.client()?;
+    // A fleet has only a few statuses in the queue at a time, so that it holds up no other.
+    let fleet_s_turns = context
+        .status_turns_of(horizon)
+        .filter(|_| !is_about_an_outage);
+    let _turn = match &fleet_s_turns {
+        Some(turns) => Some(turns.acquire().await),
+        None => None,
+    };
     let _permit = semaphore.acquire().await;
     let write = client.patch_status(api::HORIZON, &horizon.key, &horizon.uid, status);
     context.hub.horizons.keep(write).await?;
