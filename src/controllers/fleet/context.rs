@@ -32,6 +32,8 @@ pub struct Context {
     pub profiles: Profiles,
     /// No reconcile of the fleet starts before then.
     pub rests_until: DashMap<Key, Instant>,
+    /// When this process last wrote the fleet's status.
+    pub reported_at: DashMap<Key, Instant>,
     pub memories: DashMap<Key, Memory>,
     /// When this process began to lead, by the wall clock and by the monotonic one.
     pub leading_since: Time,
@@ -49,6 +51,7 @@ impl Context {
     pub fn forget(&self, fleet: &Key) {
         self.earlier_work.remove(fleet);
         self.rests_until.remove(fleet);
+        self.reported_at.remove(fleet);
         self.memories.remove(fleet);
     }
 

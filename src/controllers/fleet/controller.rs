@@ -24,6 +24,7 @@ use crate::{
     rollout::{Snapshot, StoredFleet, StoredRevision, stored::revision},
 };
 
+/// With more, busy fleets are reconciled more often for fewer changes each, which costs more than it gains.
 const WORKERS: u16 = 4;
 
 pub fn start(
@@ -63,6 +64,7 @@ pub fn start(
         shards,
         earlier_work: DashMap::new(),
         rests_until: DashMap::new(),
+        reported_at: DashMap::new(),
         memories: DashMap::new(),
         leading_since: meta::now().as_second(),
         started: Instant::now(),

@@ -30,6 +30,8 @@ const LEAST_REST: Duration = Duration::from_millis(100);
 /// A reconcile looks at every cluster, so with more of them reconciles are rarer, and see more
 /// changes at once. So a fleet's share of the thread stays about the same at any size.
 const REST_PER_CLUSTER: Duration = Duration::from_micros(500);
+/// While a wave only comes further, the fleet's status is written this often, and not for each member.
+const COUNTS_PERIOD: Duration = Duration::from_secs(3);
 const RECHECK_PER_CLUSTER: Duration = Duration::from_millis(15);
 
 #[tracing::instrument(name = "reconcile", skip_all, fields(fleet = %fleet.key))]
@@ -83,6 +85,16 @@ async fn converge_or_tear_down(context: &Context, fleet: &StoredFleet) -> Result
         converge(context, &hub, fleet).await?
     };
     if report.status != fleet.status {
+        let since_the_last = context.reported_at.get(&fleet.key).map(|at| at.elapsed());
+        if let Some(left) = since_the_last.and_then(|it| COUNTS_PERIOD.checked_sub(it))
+            && report.events.is_empty()
+            && status::only_counts_on(&fleet.status, &report.status)
+        {
+            return Ok(next.min(left));
+        }
+        context
+            .reported_at
+            .insert(fleet.key.clone(), Instant::now());
         let write = hub.patch_status(api::FLEET, &fleet.key, &fleet.uid, &report.status);
         context.fleets.keep(write).await?;
     }

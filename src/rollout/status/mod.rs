@@ -163,6 +163,27 @@ pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> FleetRepor
     report
 }
 
+/// Whether a wave that is under way has only come further. Nobody acts on that, so it can wait.
+pub fn only_counts_on(before: &FleetStatus, status: &FleetStatus) -> bool {
+    let is_under_way = status
+        .conditions
+        .get(READY)
+        .is_some_and(|it| it.reason == Reason::RollingOut);
+    let stage = |status: &FleetStatus| {
+        let mut stage = FleetStatus {
+            updated_members: None,
+            ready_members: None,
+            failing_members: Vec::new(),
+            ..status.clone()
+        };
+        for condition in &mut stage.conditions.0 {
+            condition.message.clear();
+        }
+        stage
+    };
+    is_under_way && stage(before) == stage(status)
+}
+
 fn count(members: impl Iterator) -> Option<i64> {
     members.count().try_into().ok()
 }
@@ -297,4 +318,45 @@ fn empty_wave_events(observed: &Observed, plan: &Plan, status: &FleetStatus) -> 
         }
     }
     events
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{merged, yaml};
+
+    #[test]
+    fn only_the_counts_of_a_wave_that_is_under_way_may_wait() {
+        let status = |reason: &str, patch: &str| {
+            let ready = format!(
+                "{{conditions: [{{type: Ready, status: 'False', reason: {reason}, message: '{patch}', lastTransitionTime: '2026-01-01T00:00:00Z'}}], currentWave: a}}"
+            );
+            serde_json::from_value(merged(yaml(&ready), yaml(patch))).unwrap()
+        };
+        for (before, now, patch, expected) in [
+            (
+                "RollingOut",
+                "RollingOut",
+                "{updatedMembers: 2, readyMembers: 1}",
+                true,
+            ),
+            ("RollingOut", "RollingOut", "{currentWave: b}", false),
+            ("RollingOut", "RollingOut", "{observedGeneration: 2}", false),
+            ("RollingOut", "RollingOut", "{heldClusters: [c]}", false),
+            ("Soaking", "RollingOut", "{}", false),
+            ("RollingOut", "RolledBack", "{}", false),
+            (
+                "MembersNotReady",
+                "MembersNotReady",
+                "{readyMembers: 1}",
+                false,
+            ),
+        ] {
+            assert_eq!(
+                only_counts_on(&status(before, "{}"), &status(now, patch)),
+                expected,
+                "{now} {patch}"
+            );
+        }
+    }
 }
