@@ -324,6 +324,14 @@ async fn no_edit_of_the_fleet_or_of_a_member_gets_round_the_gate() {
         let answer = alice.api.try_delete(kind, name).await;
         assert_contains(&answer.ok().unwrap_err(), "requireSecondPerson");
     }
+    // A namespace must still be able to go.
+    let as_its_controller =
+        "--dry-run=server --as system:serviceaccount:kube-system:namespace-controller";
+    for object in ["horizon dash-c2", "horizonfleet dash"] {
+        site.hub()
+            .kubectl(&format!("delete {object} {as_its_controller}"), "")
+            .ok();
+    }
     let detach = format!("fleet detach dash dash-c2 -n {}", alice.api.namespace);
     let detached = alice.world.cli_as(&alice.kubeconfig, &detach);
     assert_ne!(detached.code, 0);
