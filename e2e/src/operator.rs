@@ -12,6 +12,7 @@ use tokio::{
 };
 
 use crate::{
+    control_plane::ControlPlane,
     process::{Process, Sandbox, Signal, free_port},
     tools, wait,
 };
@@ -96,6 +97,22 @@ pub async fn http_request(port: u16, request: &str, host: &str) -> (u16, String)
         ))
     };
     exchange.await.unwrap_or_default()
+}
+
+/// Starts `ui` on all namespaces of a hub, and gives its port. It has not been waited for.
+pub fn spawn_ui(hub: &ControlPlane) -> anyhow::Result<(Process, u16)> {
+    let (port, mut ui) = (free_port(), Command::new(tools::operator()));
+    ui.args([
+        "ui",
+        "-A",
+        "--no-open",
+        &format!("--port={port}"),
+        "--kubeconfig",
+    ]);
+    Ok((
+        hub.sandbox.spawn("ui", ui.arg(hub.admin_kubeconfig()))?,
+        port,
+    ))
 }
 
 /// The sum of the series of this name whose labels hold all of `parts`, in a page of metrics.

@@ -1,16 +1,12 @@
 //! One fleet with a member on each of many distant clusters.
 
-use std::{
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use e2e::{
     api::{condition, object},
-    operator::{Operator, ProcessUsage, cli, http_get, sum_of},
+    operator::{Operator, ProcessUsage, cli, http_get, spawn_ui, sum_of},
     process::{Signal, free_port},
-    tools,
     world::horizon,
 };
 use serde_json::{Value, json};
@@ -177,18 +173,7 @@ async fn commands(wide: &WideBed, operator: &Operator, figures: &mut Figures) ->
 }
 
 async fn page(wide: &WideBed, figures: &mut Figures) -> Result<()> {
-    let (port, plane) = (free_port(), &wide.hub.plane);
-    let mut ui = Command::new(tools::operator());
-    ui.args([
-        "ui",
-        "-A",
-        "--no-open",
-        &format!("--port={port}"),
-        "--kubeconfig",
-    ]);
-    let _ui = plane
-        .sandbox
-        .spawn("ui", ui.arg(plane.admin_kubeconfig()))?;
+    let (_ui, port) = spawn_ui(&wide.hub.plane)?;
     let first = until("the page", async || http_get(port, "/").await.0 == 200).await;
     figures.add("`ui`: until its first page, s", first);
     let started = Instant::now();

@@ -2,17 +2,14 @@
 
 mod story;
 
-use std::process::Command;
-
 use anyhow::Result;
 use clap::Parser;
 use e2e::{
     api::name_of,
     control_plane::ControlPlane,
-    operator::{Operator, http_get},
+    operator::{Operator, http_get, spawn_ui},
     pods::Rollouts,
     pool::start_hub,
-    process::free_port,
     text, tools, wait,
 };
 
@@ -87,16 +84,7 @@ async fn demo(args: &Args) -> Result<()> {
     .ready()
     .await;
 
-    let port = free_port();
-    let mut ui = Command::new(tools::operator());
-    ui.args([
-        "ui",
-        "-A",
-        "--no-open",
-        &format!("--port={port}"),
-        "--kubeconfig",
-    ]);
-    let _ui = hub.sandbox.spawn("ui", ui.arg(hub.admin_kubeconfig()))?;
+    let (_ui, port) = spawn_ui(&hub)?;
     let shows = async |part: &str| {
         wait::that("the page", async || {
             http_get(port, "/").await.1.contains(part)
