@@ -142,16 +142,14 @@ fn from_caches<'a>(
         clusters: profiles
             .iter()
             .map(|known| {
-                Arc::new(Cluster {
-                    unlisted_labels: unlisted_labels(unlisted_targets.as_ref(), &known.registered),
-                    ..cluster(
-                        &context.hub,
-                        known,
-                        &fleet.key.namespace,
-                        leases,
-                        is_held_back,
-                    )
-                })
+                Arc::new(cluster(
+                    &context.hub,
+                    known,
+                    &fleet.key.namespace,
+                    leases,
+                    unlisted_targets.as_ref(),
+                    is_held_back,
+                ))
             })
             .collect(),
         wall_clock: meta::now().as_second(),
@@ -197,13 +195,14 @@ fn cluster(
     known: &ClusterProfile,
     namespace: &str,
     leases: Option<&Result<Vec<ShardLease>>>,
+    unlisted_targets: Option<&ApiError>,
     is_held_back: bool,
 ) -> Cluster {
     let (secret, labels) = (&known.registered, &known.registered.meta.labels);
     Cluster {
         name: known.name.clone(),
         profile: known.profile.clone(),
-        unlisted_labels: None,
+        unlisted_labels: unlisted_labels(unlisted_targets, secret),
         is_unschedulable: !known.takes_new_members,
         without_a_shard: match leases.filter(|_| !hub.registry.shard.owns(labels)) {
             // As for a stopped shard, the rollout waits and no deadline runs.
