@@ -86,7 +86,7 @@ impl ShardLeases {
     /// A Lease lapses by this process's own clock, from when it was last seen to change.
     pub async fn read(&self) -> Result<Vec<ShardLease>> {
         self.0.listed().await?;
-        let all = self.0.all().into_iter().map(|(_, seen)| ShardLease {
+        let all = self.0.values().into_iter().map(|seen| ShardLease {
             is_running: seen.0.is_running && seen.1.elapsed() < LEASE,
             ..seen.0.clone()
         });
