@@ -85,6 +85,8 @@ pub struct Earlier {
     pub soak: Option<Soak>,
     /// The last login check that was started.
     pub login_job: Option<Box<SeenJob>>,
+    /// The uptime since which the stored status has been behind.
+    pub unwritten_since: Option<Duration>,
 }
 
 /// The server has answered a manifest of this hash with this version of a child. Applying it again

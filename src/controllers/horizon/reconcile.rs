@@ -125,6 +125,7 @@ fn remember(
     earlier.applied = [still_applied, outcome.versions].concat();
     earlier.soak.clone_from(&report.soak);
     earlier.login_job.clone_from(&report.login_job);
+    earlier.unwritten_since = report.unwritten_since;
     earlier.rewrites.forget_old(now);
     if horizon.is_observed() {
         for (child, hash) in outcome.applied {

@@ -5,6 +5,7 @@ mod checks;
 mod children;
 pub mod endpoint;
 mod health;
+mod interim;
 mod login;
 pub(super) mod reported;
 mod steps;
@@ -70,6 +71,7 @@ pub struct HorizonReport {
     /// For the next reconcile to go on with.
     pub soak: Option<Soak>,
     pub login_job: Option<Box<SeenJob>>,
+    pub unwritten_since: Option<Duration>,
 }
 
 pub fn report(observed: &Observed, plan: &Plan, outcome: &Outcome) -> HorizonReport {
@@ -496,7 +498,19 @@ impl Draft<'_> {
         self.set(READY, ready);
         self.status.reason = headline(&self.status.conditions);
         self.note_looks();
-        if !self.is_withheld && self.status != horizon.status {
+        if self.status == horizon.status {
+            return self.report;
+        }
+        let uptime = self.observed.uptime;
+        let since = self.observed.earlier.unwritten_since.unwrap_or(uptime);
+        let left = (since + interim::LONGEST_WAIT).saturating_sub(uptime);
+        if !left.is_zero() && interim::can_wait(horizon, &self.status) {
+            self.is_withheld = true;
+            self.recheck_within(left);
+        }
+        if self.is_withheld {
+            self.report.unwritten_since = Some(since);
+        } else {
             self.report.status = Some(self.status);
         }
         self.report

@@ -84,6 +84,8 @@ pub struct Case {
     pub rewrites: Rewrites,
     pub failures: u32,
     pub deleting_for: Duration,
+    /// For so long the stored status has been behind.
+    pub unwritten_for: Duration,
     pub now: i64,
 }
 
@@ -121,6 +123,7 @@ impl Case {
             rewrites: Rewrites::default(),
             failures: 0,
             deleting_for: Duration::ZERO,
+            unwritten_for: Duration::ZERO,
             now: 1000,
         }
     }
@@ -292,7 +295,7 @@ impl Case {
             fleet: self.fleet.clone(),
             is_namespace_allowed: self.is_namespace_allowed,
             now: Timestamp::from_second(self.now).unwrap(),
-            uptime: Duration::ZERO,
+            uptime: self.unwritten_for,
             earlier: Earlier {
                 applied: Vec::new(),
                 failures: self.failures,
@@ -301,6 +304,7 @@ impl Case {
                 rewrites: self.rewrites.clone(),
                 soak: None,
                 login_job: self.login_job.clone(),
+                unwritten_since: Some(Duration::ZERO),
             },
             cluster: match self.link {
                 Link::Up => ClusterView::Connected(Box::new(self.connected(&horizon))),

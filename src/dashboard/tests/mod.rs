@@ -2,6 +2,7 @@
 
 mod case;
 mod checks;
+mod interim;
 mod login;
 mod plan;
 mod rivals;

@@ -73,6 +73,7 @@ pub struct Reconcile<'a> {
     pub now: i64,
     pub uptime: Duration,
     pub soak: Option<Soak>,
+    pub unwritten_since: Option<Duration>,
     /// The link shows what the server itself has said.
     pub has_looked: bool,
     pub link: Link,
@@ -91,6 +92,7 @@ pub struct Done {
     pub next_login: Option<LoginSubject>,
     pub recheck_in: Option<i64>,
     pub soak: Option<Soak>,
+    pub unwritten_since: Option<Duration>,
 }
 
 impl Reconcile<'_> {
@@ -101,6 +103,7 @@ impl Reconcile<'_> {
             uptime: self.uptime,
             earlier: Earlier {
                 soak: self.soak.clone(),
+                unwritten_since: self.unwritten_since,
                 ..Earlier::default()
             },
             cluster: self.cluster(),
@@ -120,6 +123,7 @@ impl Reconcile<'_> {
             next_login,
             recheck_in: report.recheck.map(|wait| wait.as_secs().cast_signed()),
             soak: report.soak,
+            unwritten_since: report.unwritten_since,
         }
     }
 
@@ -355,6 +359,7 @@ fn the_short_plan_gives_the_conditions_of_the_real_one() {
                 now: real.now,
                 uptime: Duration::ZERO,
                 soak: None,
+                unwritten_since: None,
                 has_looked: false,
                 link,
                 has_secret_key,

@@ -27,6 +27,7 @@ pub struct Process {
     cached: Option<Pods>,
     is_listed: bool,
     soak: Option<Soak>,
+    unwritten_since: Option<Duration>,
     /// A reconcile runs when these differ from the last reconcile's, or when its time has come.
     inputs: Option<Inputs>,
     next_pass: Option<Time>,
@@ -74,6 +75,7 @@ impl World {
             now: self.wall_clock(),
             uptime,
             soak,
+            unwritten_since: self.processes[cluster].unwritten_since,
             has_looked,
             link: inputs.link,
             has_secret_key: wanted.is_some(),
@@ -104,7 +106,7 @@ impl World {
         }
         let process = self.processes.get_mut(cluster).unwrap();
         (process.inputs, process.next_pass) = (Some(inputs), next_pass);
-        process.soak = done.soak;
+        (process.soak, process.unwritten_since) = (done.soak, done.unwritten_since);
         Ok(())
     }
 
