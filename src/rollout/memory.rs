@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::{
-    clock::Time,
+    clock::{Clock, Time},
     stored::record::{WriteHistory, Written},
 };
 use crate::api::ProfileKeys;
@@ -13,19 +13,28 @@ use crate::api::ProfileKeys;
 pub struct Memory {
     /// Since when each of these has been so, in every reconcile.
     pub since: HashMap<Timer, Time>,
-    /// By member: its last write as the API server answered it, until the member's record has that.
-    pub replies: HashMap<String, Written>,
+    /// By member.
+    pub unstored: HashMap<String, Unstored>,
     /// A command has no earlier reconcile to remember. It shows where the waits for labels will end,
     /// and takes the fleet's latest writes for intact.
     pub is_of_a_command: bool,
 }
 
-impl Memory {
-    /// Whether `reply` may yet be needed for a member with this history.
-    pub fn is_needed(reply: &Written, history: &WriteHistory) -> bool {
+/// What is known of a member's last write, until its record has that. It goes there with the next
+/// thing to note, which is mostly the proof. A later leader would start the clock anew in any case.
+#[derive(Clone)]
+pub struct Unstored {
+    /// As the API server answered it.
+    pub written: Written,
+    pub clock: Option<Clock>,
+}
+
+impl Unstored {
+    /// Whether it may yet be needed for a member with this history.
+    pub fn is_needed(&self, history: &WriteHistory) -> bool {
         history.record().is_none_or(|record| {
             let stored = &record.written;
-            (stored.count, stored.seal.is_some()) <= (reply.count, false)
+            (stored.count, stored.seal.is_some()) <= (self.written.count, false)
         })
     }
 }

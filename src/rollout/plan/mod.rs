@@ -36,13 +36,10 @@ use self::{
 };
 use super::{
     clock::Time,
-    memory::{Memory, Timers},
+    memory::{Memory, Timers, Unstored},
     observed::Observed,
     outcome::Outcome,
-    stored::{
-        progress::{Intent, Progress},
-        record::Written,
-    },
+    stored::progress::{Intent, Progress},
     targets::Targets,
 };
 use crate::api::{
@@ -72,7 +69,10 @@ impl Plan<'_> {
     /// For the next reconcile.
     pub fn memory_after(&self, outcome: &Outcome) -> Memory {
         let mut memory = self.memory.clone();
-        memory.replies.extend(outcome.replies.iter().cloned());
+        for (member, written) in outcome.replies.iter().cloned() {
+            let clock = None;
+            memory.unstored.insert(member, Unstored { written, clock });
+        }
         memory
     }
 }
@@ -157,7 +157,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         }
     }
     let members = &membership.members;
-    let notes = notes(observed, &membership, &member_writes);
+    let notes = notes(observed, &membership, phase, &member_writes);
     member_writes.extend(notes);
     let labels = labels(observed, members, &member_writes);
     member_writes.extend(labels);
@@ -174,7 +174,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
         recheck_at: timers.recheck_at,
         memory: Memory {
             since: timers.since,
-            replies: replies_to_keep(observed),
+            unstored: still_unstored(observed, &membership),
             is_of_a_command: false,
         },
         membership,
@@ -186,13 +186,22 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     }
 }
 
-fn replies_to_keep(observed: &Observed) -> HashMap<String, Written> {
-    let mut replies = observed.memory.replies.clone();
-    replies.retain(|name, reply| {
+fn still_unstored(observed: &Observed, membership: &Membership) -> HashMap<String, Unstored> {
+    let mut all = observed.memory.unstored.clone();
+    all.retain(|name, unstored| {
         let horizon = observed.member_named(name);
-        horizon.is_some_and(|horizon| Memory::is_needed(reply, &horizon.history))
+        horizon.is_some_and(|horizon| unstored.is_needed(&horizon.history))
     });
-    replies
+    let members = membership.members.iter();
+    for member in members.chain(&membership.leaving_in_mid_change) {
+        if let (Some(record), Some(change)) = (&member.record, member.change())
+            && let Some(unstored) = all.get_mut(&*member.name)
+            && unstored.written.count == record.written.count
+        {
+            unstored.clock = Some(change.clock);
+        }
+    }
+    all
 }
 
 /// Takes out the moves that must wait, whatever they are for. Gives the members that wait for a
@@ -342,8 +351,11 @@ fn joining<'m, 'a>(member: &'m Member<'a>) -> Option<Move<'m, 'a>> {
 fn notes<'a>(
     observed: &Observed,
     membership: &Membership<'a>,
+    phase: Phase,
     writes: &[MemberWrite],
 ) -> Vec<MemberWrite<'a>> {
+    // A leader that lacks a seal repeats the write, which it can do only while the fleet rolls.
+    let is_rolling = matches!(phase, Phase::Rolling(_)) && !observed.spec.rollout.is_paused();
     let leaving = membership.leaving_in_mid_change.iter();
     let leaving = leaving.filter(|member| member.horizon.is_some_and(|it| observed.owns(it)));
     let notes = membership
@@ -359,7 +371,8 @@ fn notes<'a>(
                     .is_none_or(|it| it.target.pins == horizon.pins);
             // The member's shard is about to write it, and more to note follows.
             let can_wait =
-                !horizon.is_observed && horizon.history.record().is_some() && member.has_shard;
+                !horizon.is_observed && horizon.history.record().is_some() && member.has_shard
+                    || is_rolling && member.has_only_begun();
             if (is_stored || can_wait) && observed.owns(horizon)
                 || writes.iter().any(|write| write.name() == &*member.name)
             {

@@ -3,6 +3,7 @@
 mod checker;
 mod content;
 mod controls;
+mod cost;
 mod evidence;
 mod format;
 mod membership;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{
-    model::Event::{Register, Wait},
+    model::Event::{Pause, Register, Wait},
     rules::wish,
     world::{World, objects::Renderings},
 };
@@ -28,7 +28,10 @@ const ANNOTATION_BYTES: usize = 256 * 1024;
 #[test]
 fn the_progress_fits_an_annotation_and_the_status_stays_small() {
     let mut world = World::new(wish(1), 0, Renderings::default());
-    world.play(&[Register(1, "canary"), Wait(3)]).unwrap();
+    // The pause has the member's clock stored.
+    let events = [Register(1, "canary"), Wait(3), Pause(true), Wait(1)];
+    world.play(&events).unwrap();
+    world.play(&[Pause(false)]).unwrap();
     let on_trial = &world.observe(world.fleet()).members.remove(0);
     let mut deselected = (*world.clusters.truth["c1"]).clone();
     Arc::make_mut(&mut deselected.profile).labels.remove("env");

@@ -65,6 +65,8 @@ pub struct World {
     pub events: Vec<String>,
     /// The fleet controller's, of any kind.
     pub writes: usize,
+    /// The cluster of each member that it has tried to write.
+    pub member_writes: Vec<String>,
     /// Each event, and each change of what the fleet or a member reports, if that is wanted.
     pub trace: Option<Trace>,
     pub checker: Checker,
@@ -123,6 +125,7 @@ impl World {
             log: Vec::new(),
             events: Vec::new(),
             writes: 0,
+            member_writes: Vec::new(),
             trace: None,
             checker: Checker::default(),
             renderings,

@@ -239,6 +239,31 @@ impl Member<'_> {
             && !stored.is_some_and(|stored| stored.proven)
     }
 
+    /// Whether its stored record lacks only the seal of the last write, and the start of the clock.
+    pub fn has_only_begun(&self) -> bool {
+        let (Some(horizon), Some(record), Some(change)) =
+            (self.horizon, &self.record, self.change())
+        else {
+            return false;
+        };
+        let Some(stored) = horizon.history.record() else {
+            return false;
+        };
+        let begun = || Record {
+            written: record.written.clone(),
+            change: stored.change.map(|stored| Change {
+                clock: change.clock,
+                ..stored
+            }),
+            ..stored.clone()
+        };
+        stored.written.seal.is_none()
+            && change.clock.running
+            && !change.clock.is_overdue
+            && record.target.pins == horizon.pins
+            && *record == begun()
+    }
+
     /// Why it is not healthy at a valid target.
     pub fn trouble(&self) -> Option<FailingMember> {
         match (&self.target, self.cause()) {

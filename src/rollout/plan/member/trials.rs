@@ -5,12 +5,12 @@ use crate::{
     api::{Health, Reason},
     rollout::{
         clock::Setting,
-        memory::{Timer, Timers},
+        memory::{Timer, Timers, Unstored},
         observed::{Horizon, Observed},
         plan::tolerance,
         stored::{
             progress::{Attempt, Failure},
-            record::{Change, ChangeKind, Record, Target, Written},
+            record::{Change, ChangeKind, Record, Target},
         },
     },
 };
@@ -54,20 +54,27 @@ pub fn judge(
 
 /// Takes note of the spec as the API server stored it, so that a webhook's change is no drift.
 pub fn seal(observed: &Observed, member: &mut Member) {
-    let (Some(horizon), Some(Record { written, .. })) = (member.horizon, &mut member.record) else {
+    let (Some(horizon), Some(record)) = (member.horizon, &mut member.record) else {
         return;
     };
-    let reply = observed.memory.replies.get(&*member.name);
-    let is_its_reply = |reply: &&Written| {
-        reply.count == written.count && reply.seal.as_ref().is_some_and(|it| it.uid == horizon.uid)
+    let is_unsealed = record.written.seal.is_none();
+    let is_of_this_write = |Unstored { written, .. }: &&Unstored| {
+        let seal = written.seal.as_ref();
+        written.count == record.written.count && seal.is_some_and(|it| it.uid == horizon.uid)
     };
-    if let Some(reply) = reply
-        .filter(is_its_reply)
-        .filter(|_| written.seal.is_none())
+    if is_unsealed
+        && let Some(unstored) = observed
+            .memory
+            .unstored
+            .get(&*member.name)
+            .filter(is_of_this_write)
     {
-        written.clone_from(reply);
+        record.written.clone_from(&unstored.written);
+        if let (Some(change), Some(clock)) = (&mut record.change, unstored.clock) {
+            change.clock = clock;
+        }
     }
-    let is_presumed_intact = written.seal.is_none() && observed.memory.is_of_a_command;
+    let is_presumed_intact = is_unsealed && observed.memory.is_of_a_command;
     // So that the seal still fits after both a restore and a new default in the CRD.
     if (member.is_intact() || is_presumed_intact)
         && let Some(Record { written, .. }) = &mut member.record
@@ -90,7 +97,14 @@ pub fn keep_time(observed: &Observed, member: &mut Member, attempt: Option<&Atte
             deadline_seconds: observed.spec.rollout.deadline_seconds(),
         },
     );
+    let stored = member.horizon.and_then(|it| it.history.record());
+    let unsealed = stored.map(|it| &it.written).filter(|it| it.seal.is_none());
     if let Some(change) = member.record.as_mut().and_then(|it| it.change.as_mut()) {
+        // Only the leader knows when this clock began to run, which was soon after the write.
+        if let Some(written) = unsealed.filter(|_| observed.memory.is_of_a_command) {
+            let now = written.at.max(setting.attempt.unwrap_or_default());
+            change.clock = change.clock.set(Setting { now, ..setting });
+        }
         change.clock = change.clock.set(setting);
         if is_known {
             change.was_healthy = is_healthy;

@@ -326,6 +326,7 @@ impl World {
         view: &View,
     ) -> Result<Option<ErrorKind>, Violation> {
         let (fate, cluster, fleet) = (self.fate(), write.cluster(), &view.fleet.stored);
+        self.member_writes.push(cluster.into());
         let before = self.members.truth.get(cluster).cloned();
         let read = match write {
             MemberWrite::Create { .. } => None,
