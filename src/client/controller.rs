@@ -28,7 +28,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use super::{cache::Cache, task::spawn_until};
 use crate::meta::Key;
 
-/// For objects that stand for clusters, so that none waits for a worker that another holds up.
+/// So that no object waits for a worker that another holds up.
 pub const UNLIMITED: u16 = 0;
 const AFTER_PANIC: Duration = Duration::from_secs(30);
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use tokio::time::Instant;
 
-use super::profiles::Profiles;
+use super::{profiles::Profiles, workers::Workers};
 use crate::{
     api::decision::StoredDecision,
     client::{Cache, Events},
@@ -27,6 +27,7 @@ pub struct Context {
     pub snapshots: [Arc<Cache<Snapshot>>; 2],
     /// `None` if there is no other shard, or none has a Lease.
     pub shards: Option<ShardLeases>,
+    pub workers: Workers,
     /// What each fleet's last reconcile read and rendered.
     pub earlier_work: DashMap<Key, (Readings, Targets)>,
     pub profiles: Profiles,

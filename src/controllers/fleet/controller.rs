@@ -11,6 +11,7 @@ use super::{
     metrics,
     profiles::Profiles,
     reconcile::{are_caches_current, error_policy, reconcile},
+    workers::Workers,
 };
 use crate::{
     api::{
@@ -18,14 +19,15 @@ use crate::{
         decision::StoredDecision,
         fleet::{member::FLEET, pins},
     },
-    client::{Cache, Controller, Events, ListWatch, controller::store_of, spawn_until},
+    client::{
+        Cache, Controller, Events, ListWatch,
+        controller::{UNLIMITED, store_of},
+        spawn_until,
+    },
     meta::{self, kinds},
     registry::{Hub, StoredTarget, shard_leases::ShardLeases},
     rollout::{Snapshot, StoredFleet, StoredRevision, stored::revision},
 };
-
-/// With more, busy fleets are reconciled more often for fewer changes each, which costs more than it gains.
-const WORKERS: u16 = 4;
 
 pub fn start(
     hub: Arc<Hub>,
@@ -62,6 +64,7 @@ pub fn start(
         decisions,
         snapshots,
         shards,
+        workers: Workers::default(),
         earlier_work: DashMap::new(),
         rests_until: DashMap::new(),
         reported_at: DashMap::new(),
@@ -83,7 +86,7 @@ async fn run(context: Arc<Context>, stop: CancellationToken) {
     let store = store_of(&context.fleets);
     let controller = Controller::start(
         store,
-        WORKERS,
+        UNLIMITED,
         reconcile,
         error_policy,
         context.clone(),

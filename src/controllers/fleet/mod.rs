@@ -7,5 +7,6 @@ mod metrics;
 mod observe;
 mod profiles;
 mod reconcile;
+mod workers;
 
 pub use self::controller::start;

@@ -41,6 +41,11 @@ pub async fn reconcile(fleet: Arc<StoredFleet>, context: Arc<Context>) -> Result
     {
         return Ok(Action::requeue(rest));
     }
+    let _worker = context.workers.take_one_for(&fleet.status).await;
+    // It may have been paused or deleted during that wait.
+    let Some(fleet) = context.fleets.get(&fleet.key) else {
+        return Ok(Action::await_change());
+    };
     let next = converge_or_tear_down(&context, &fleet).await;
     if context.fleets.get(&fleet.key).is_none() {
         context.forget(&fleet.key);
