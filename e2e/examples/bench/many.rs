@@ -65,7 +65,9 @@ pub async fn measure(
 
     let seconds = roll_all(&many, &operator, figures).await;
     drop(operator);
+    let before = Usage::of(&many.bed).await;
     let floor = floor(&many).await;
+    add_the_servers_cpu("the floor", &many, before, figures).await;
     figures.add("the floor: time, s", floor);
     figures.add("all fleets: time, times the floor", seconds / floor);
     Ok(())
@@ -108,11 +110,7 @@ async fn hub_writes(many: &ManyBed) -> [(&'static str, f64); 5] {
 }
 
 async fn roll_all(many: &ManyBed, operator: &Operator, figures: &mut Figures) -> f64 {
-    let members = many
-        .fleets
-        .iter()
-        .map(|it| it.clusters.len())
-        .sum::<usize>() as f64;
+    let members = many.members() as f64;
     let (writes_before, servers_before) = (hub_writes(many).await, Usage::of(&many.bed).await);
     let (cpu_before, started) = (ProcessUsage::of(operator).cpu_seconds, Instant::now());
     for_each(many.fleets.len(), 8, async |index| {
@@ -135,10 +133,8 @@ async fn roll_all(many: &ManyBed, operator: &Operator, figures: &mut Figures) ->
     };
     let (seconds, beside) = tokio::join!(all, beside);
 
-    let (usage, servers) = (
-        ProcessUsage::of(operator),
-        Usage::of(&many.bed).await - servers_before,
-    );
+    let usage = ProcessUsage::of(operator);
+    let servers = add_the_servers_cpu("all fleets", many, servers_before, figures).await;
     let cpu = usage.cpu_seconds - cpu_before;
     figures.add("all fleets: time, s", seconds);
     figures.add("the small fleet beside them: time, s", beside);
@@ -152,7 +148,7 @@ async fn roll_all(many: &ManyBed, operator: &Operator, figures: &mut Figures) ->
     );
     figures.add(
         "all fleets: the operator's CPU, as a share of the API servers'",
-        cpu / (servers.hub_seconds + servers.target_seconds),
+        cpu / servers,
     );
     let mut total = 0.0;
     for ((what, after), (_, before)) in hub_writes(many).await.into_iter().zip(writes_before) {
@@ -164,6 +160,26 @@ async fn roll_all(many: &ManyBed, operator: &Operator, figures: &mut Figures) ->
     }
     figures.add("writes to the hub for a member", total / members);
     seconds
+}
+
+/// Gives the seconds that all API servers have taken.
+async fn add_the_servers_cpu(
+    name: &str,
+    many: &ManyBed,
+    before: Usage,
+    figures: &mut Figures,
+) -> f64 {
+    let used = Usage::of(&many.bed).await - before;
+    for (whose, seconds) in [
+        ("hub's", used.hub_seconds),
+        ("targets'", used.target_seconds),
+    ] {
+        figures.add(
+            &format!("{name}: the {whose} CPU for a member, ms"),
+            seconds * 1000.0 / many.members() as f64,
+        );
+    }
+    used.hub_seconds + used.target_seconds
 }
 
 /// A bare client gives each member its spec, its Deployment and its status, in no order of waves.

@@ -84,6 +84,11 @@ impl ManyBed {
         Ok(many)
     }
 
+    /// Without the small fleet's.
+    pub fn members(&self) -> usize {
+        self.fleets.iter().map(|it| it.clusters.len()).sum()
+    }
+
     /// The server of a cluster, in a fleet's namespace.
     pub fn target(&self, fleet: &Fleet, cluster: usize) -> Api {
         self.targets[cluster % self.targets.len()].within(&fleet.namespace)
