@@ -10,8 +10,13 @@ use std::{
 
 use anyhow::{Context, Result};
 use e2e::control_plane::ControlPlane;
-use http::{Request, Uri, Version, header::HOST};
-use hyper::{body::Incoming, client::conn::http2, service::service_fn};
+use http::{Request, Response, Uri, Version, header::HOST};
+use http_body_util::{Either, Full};
+use hyper::{
+    body::{Bytes, Incoming},
+    client::conn::http2,
+    service::service_fn,
+};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
@@ -26,6 +31,8 @@ use tokio::{
 };
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
+use crate::serving::LOGIN_PAGE;
+
 pub const ONE_WAY: Duration = Duration::from_millis(150);
 
 /// What all gateways have seen since it was last taken.
@@ -38,11 +45,20 @@ pub struct Tally {
     pub lists: usize,
 }
 
+/// Who answers the probes of the login page.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Probes {
+    ServiceProxy,
+    /// Proxying those of 10,000 dashboards takes more than two cores can give.
+    Gateway,
+}
+
 pub struct Gateway {
     pub url: String,
     /// While this is set, no byte passes.
     pub is_cut: watch::Sender<bool>,
     one_way: Duration,
+    probes: Probes,
     server_port: u16,
     acceptor: TlsAcceptor,
     connector: TlsConnector,
@@ -58,6 +74,7 @@ impl Gateway {
         plane: &ControlPlane,
         tally: &Arc<Mutex<Tally>>,
         one_way: Duration,
+        probes: Probes,
     ) -> Result<Arc<Self>> {
         let mut serving = (**plane.serving.acceptor()?.config()).clone();
         serving.alpn_protocols = vec!["h2".into(), "http/1.1".into()];
@@ -79,6 +96,7 @@ impl Gateway {
             url: format!("https://{}", listener.local_addr()?),
             is_cut: watch::Sender::new(false),
             one_way,
+            probes,
             server_port: plane.port,
             acceptor: Arc::new(serving).into(),
             connector: Arc::new(asking).into(),
@@ -145,9 +163,16 @@ impl Gateway {
             http2::handshake(TokioExecutor::new(), TokioIo::new(server)).await?;
         tokio::spawn(connection);
         let gateway = self.clone();
-        let service = service_fn(move |request| {
+        let service = service_fn(move |request: Request<Incoming>| {
+            let is_ours = gateway.probes == Probes::Gateway && is_a_probe(request.uri().path());
             let (mut sender, request) = (sender.clone(), gateway.redirect(request));
-            async move { anyhow::Ok(sender.send_request(request?).await?) }
+            async move {
+                if is_ours {
+                    let page = Full::new(Bytes::from_static(&LOGIN_PAGE));
+                    return Ok(Response::new(Either::Left(page)));
+                }
+                anyhow::Ok(sender.send_request(request?).await?.map(Either::Right))
+            }
         });
         auto::Builder::new(TokioExecutor::new())
             .serve_connection(TokioIo::new(client), service)
@@ -160,7 +185,7 @@ impl Gateway {
         let (cluster, path) = head.uri.path()[1..].split_once('/').context("no cluster")?;
         let mut tally = self.tally.lock();
         *tally.requests.entry(cluster.into()).or_default() += 1;
-        if path.contains("/proxy/") {
+        if is_a_probe(path) {
             tally.probed.insert(cluster.into());
         }
         let query = head.uri.query().unwrap_or_default();
@@ -174,6 +199,10 @@ impl Gateway {
         head.version = Version::HTTP_2;
         Ok(Request::from_parts(head, body))
     }
+}
+
+fn is_a_probe(path: &str) -> bool {
+    path.contains("/proxy/")
 }
 
 /// The query, but a list or a watch selects the cluster's own dashboard.

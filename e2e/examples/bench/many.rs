@@ -18,8 +18,9 @@ use crate::{
 
 const FLOOR_CONCURRENCY: usize = 16;
 /// How many members' changes one step's cost is the mean of, at least.
-const STEPS: u64 = 40;
-const IDLE_SPAN: Duration = Duration::from_secs(20);
+const STEPS: u64 = 100;
+/// Each dashboard is probed once in this time.
+const IDLE_SPAN: Duration = Duration::from_secs(30);
 
 fn tag(tag: &str) -> Value {
     json!({"template": {"spec": {"image": {"tag": tag}}}})
@@ -209,7 +210,8 @@ async fn floor(many: &ManyBed) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
-/// The CPU for one member's change with `maxUnavailable: 1`, beyond what the operator takes when idle.
+/// The CPU for one member's change, beyond what the operator takes when idle: with a `maxUnavailable` of
+/// 25%, and then of 1.
 pub async fn measure_a_step(bed: Bed, members: usize, figures: &mut Figures) -> Result<()> {
     let shape = Shape {
         registrations: members,
@@ -230,10 +232,20 @@ pub async fn measure_a_step(bed: Bed, members: usize, figures: &mut Figures) -> 
     let before = cpu();
     sleep(IDLE_SPAN).await;
     let idle = (cpu() - before) / IDLE_SPAN.as_secs_f64();
+    figures.add("idle: CPU, millicores", idle * 1000.0);
+
+    let before = cpu();
+    many.edit(fleet, tag("v2")).await;
+    let seconds = until("the rollout", async || many.is_ready(fleet).await).await;
+    figures.add("a quarter at a time: time, s", seconds);
+    figures.add(
+        "a quarter at a time: CPU for a member, ms",
+        (cpu() - before - idle * seconds) * 1000.0 / members as f64,
+    );
 
     many.edit(
         fleet,
-        e2e::merged(tag("v2"), json!({"rollout": {"maxUnavailable": 1}})),
+        e2e::merged(tag("v3"), json!({"rollout": {"maxUnavailable": 1}})),
     )
     .await;
     // The first step also renders the revision for every member.
@@ -241,10 +253,9 @@ pub async fn measure_a_step(bed: Bed, members: usize, figures: &mut Figures) -> 
     let (before, started) = (cpu(), Instant::now());
     let steps = (until_updated(first + STEPS).await - first) as f64;
     let seconds = started.elapsed().as_secs_f64();
-    figures.add("idle: CPU, millicores", idle * 1000.0);
-    figures.add("a step: time, s", seconds / steps);
+    figures.add("one at a time: time for a member, s", seconds / steps);
     figures.add(
-        "a step: CPU, ms",
+        "one at a time: CPU for a member, ms",
         (cpu() - before - idle * seconds) * 1000.0 / steps,
     );
     Ok(())

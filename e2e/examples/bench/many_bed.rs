@@ -13,8 +13,7 @@ use tokio::task::JoinSet;
 
 use crate::{
     bed::{Bed, for_each},
-    distance::{Gateway, Tally, dashboard_on},
-    serving::login_page,
+    distance::{Gateway, Probes, Tally},
     wide_bed::{finish_rollouts, raise_open_files},
 };
 
@@ -98,7 +97,8 @@ impl ManyBed {
         let mut ways_in = Vec::new();
         for target in &self.targets {
             let token = target.within("default").admin_account("operator").await;
-            let gateway = Gateway::start(&target.plane, &self.tally, shape.one_way)?;
+            let gateway =
+                Gateway::start(&target.plane, &self.tally, shape.one_way, Probes::Gateway)?;
             ways_in.push((&target.plane, gateway, token));
         }
         let registry = self.bed.hub.within("c5c3-clusters");
@@ -126,24 +126,12 @@ impl ManyBed {
     }
 
     async fn prepare_namespaces(&self) {
-        let page = login_page();
         for fleet in self.fleets.iter().chain([&self.small]) {
             let hub = self.bed.hub.within(&fleet.namespace);
             hub.create_namespace().await;
             hub.put_secret("key", "secret-key", KEY).await;
             for_each(self.targets.len(), 4, async |server| {
-                let target = self.target(fleet, server);
-                target.create_namespace().await;
-                let pod = target.put_pod("page", &page).await;
-                let own = fleet
-                    .clusters
-                    .clone()
-                    .filter(|it| it % self.targets.len() == server);
-                for index in own {
-                    target
-                        .put_endpoints(&dashboard_on(&cluster(index)), "page", &pod)
-                        .await;
-                }
+                self.target(fleet, server).create_namespace().await;
             })
             .await;
         }
@@ -158,6 +146,8 @@ impl ManyBed {
         };
         let waves = ["canary", "early", "main"]
             .map(|ring| json!({"name": ring, "clusterSelector": {"matchLabels": {"ring": ring}}}));
+        // A later tag then changes the Deployment alone, and not the settings too.
+        let template = e2e::merged(json!({"image": {"tag": "v1"}}), template);
         let spec = json!({
             "clusterSelector": {"matchLabels": selected},
             "template": {"spec": horizon("", "", template)["spec"]},

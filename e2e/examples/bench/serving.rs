@@ -21,7 +21,7 @@ const PROBE_PERIOD_SECONDS: usize = 30;
 /// Until then the operator watches a cluster that it has written to closely.
 const SETTLING: Duration = Duration::from_secs(190);
 /// Larger than Horizon's login page.
-static LOGIN_PAGE: [u8; 16 * 1024] = [b'x'; _];
+pub static LOGIN_PAGE: [u8; 16 * 1024] = [b'x'; _];
 
 pub fn login_page() -> Page {
     let page = Page::start();

@@ -17,7 +17,7 @@ use tokio::task::JoinSet;
 
 use crate::{
     bed::{Bed, for_each},
-    distance::{Gateway, ONE_WAY, Tally, dashboard_on},
+    distance::{Gateway, ONE_WAY, Probes, Tally, dashboard_on},
     serving::login_page,
 };
 
@@ -127,8 +127,8 @@ impl Server {
         Ok(Self {
             token: api.admin_account("operator").await,
             pod: api.put_pod("page", page).await,
-            steady: Gateway::start(&api.plane, tally, ONE_WAY)?,
-            fragile: Gateway::start(&api.plane, tally, ONE_WAY)?,
+            steady: Gateway::start(&api.plane, tally, ONE_WAY, Probes::ServiceProxy)?,
+            fragile: Gateway::start(&api.plane, tally, ONE_WAY, Probes::ServiceProxy)?,
             api,
         })
     }
