@@ -48,7 +48,8 @@ impl Listing {
 
     /// Renders nothing again that `earlier` has.
     pub fn after(self, earlier: Self) -> Self {
-        let targets = earlier.targets.into_inner().for_next_reconcile().into();
+        let mut targets = earlier.targets;
+        targets.get_mut().forget_unused();
         Self { targets, ..self }
     }
 

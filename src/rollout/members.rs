@@ -1,6 +1,6 @@
 //! Reads a fleet's members from the stored Horizons of its namespace.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use k8s_openapi::jiff::Timestamp;
 
@@ -22,22 +22,32 @@ use crate::api::{
     },
 };
 
-/// What the last reconcile has read of each member. Most members are the same at the next one.
+/// What earlier reconciles have read of each member. Most members are the same at the next one.
 #[derive(Default)]
 pub struct Readings {
     required: Vec<&'static str>,
-    /// In the order of their names.
-    members: Vec<Arc<Horizon>>,
+    by_name: HashMap<Arc<str>, Arc<Horizon>>,
 }
 
 impl Readings {
-    fn of(&self, stored: &StoredHorizon) -> Option<Arc<Horizon>> {
-        let index = self
-            .members
-            .binary_search_by(|it| it.name.cmp(&stored.key.name));
-        let known = &self.members[index.ok()?];
-        let is_same = known.uid == stored.uid && known.resource_version == stored.resource_version;
-        is_same.then(|| known.clone())
+    fn read(&mut self, stored: &StoredHorizon) -> Arc<Horizon> {
+        if let Some(known) = self.by_name.get(&stored.key.name)
+            && known.uid == stored.uid
+            && known.resource_version == stored.resource_version
+        {
+            return known.clone();
+        }
+        let read = Arc::new(horizon(stored, &self.required));
+        self.by_name.insert(read.name.clone(), read.clone());
+        read
+    }
+
+    /// Forgets those that the fleet no longer has.
+    pub fn keep_only(&mut self, members: &[Arc<Horizon>]) {
+        if self.by_name.len() > members.len() {
+            let named = members.iter().map(|it| (it.name.clone(), it.clone()));
+            self.by_name = named.collect();
+        }
     }
 }
 
@@ -51,16 +61,14 @@ pub fn sort_out<'a>(
 ) -> (Vec<Arc<Horizon>>, Vec<Neighbour>) {
     let required = spec.rollout.required_conditions();
     if readings.required != required {
-        readings.members.clear();
+        readings.by_name.clear();
+        readings.required = required;
     }
     let mut members = Vec::new();
     let mut neighbours = Vec::new();
     for stored in horizons {
         match stored.annotations.get(FLEET) {
-            Some(name) if **name == *fleet.key.name => {
-                let known = readings.of(stored);
-                members.push(known.unwrap_or_else(|| Arc::new(horizon(stored, &required))));
-            }
+            Some(name) if **name == *fleet.key.name => members.push(readings.read(stored)),
             other => neighbours.push(Neighbour {
                 name: stored.key.name.clone(),
                 has_fleet: other.is_some(),
@@ -72,10 +80,6 @@ pub fn sort_out<'a>(
             }),
         }
     }
-    *readings = Readings {
-        required,
-        members: members.clone(),
-    };
     (members, neighbours)
 }
 

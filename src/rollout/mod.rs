@@ -5,6 +5,7 @@
 
 pub mod clock;
 pub mod content;
+pub mod focus;
 pub mod handover;
 pub mod members;
 pub mod memory;

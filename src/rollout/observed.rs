@@ -17,6 +17,7 @@ use crate::{
         Blueprint, Health, MemberMetadata, Pins, Profile,
         decision::StoredDecision,
         fleet::{
+            PendingApproval,
             soak::SoakStatus,
             trial::{Abilities, TrafficStatus},
         },
@@ -51,6 +52,15 @@ pub struct Observed<'a> {
     pub memory: Memory,
     /// Without it, anyone can write any name under a decision.
     pub has_webhook: bool,
+    /// Set if the members and the clusters are only those of a step.
+    pub whole: Option<WholeFleet>,
+}
+
+/// What a step must know of the members that it leaves out.
+#[derive(Clone)]
+pub struct WholeFleet {
+    pub members: usize,
+    pub pending_approvals: Vec<PendingApproval>,
 }
 
 #[derive(Clone)]
@@ -168,6 +178,7 @@ impl<'a> Observed<'a> {
             leader: Arc::default(),
             memory: Memory::default(),
             has_webhook: false,
+            whole: None,
         }
     }
 

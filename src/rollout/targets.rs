@@ -52,10 +52,10 @@ pub struct Recipient {
     pub profile: Arc<Profile>,
 }
 
-/// What this reconcile and the one before have rendered. Admitting a spec is slow next to the rest.
+/// What has been rendered since the last whole plan but one. Admitting a spec is slow next to the rest.
 #[derive(Default)]
 pub struct Targets {
-    /// Counts the reconciles.
+    /// Counts the whole plans.
     pass: u64,
     /// A member has one or two.
     by_member: HashMap<Arc<str>, Vec<Rendering>>,
@@ -71,13 +71,13 @@ struct Rendering {
 }
 
 impl Targets {
-    pub fn for_next_reconcile(mut self) -> Self {
+    /// Keeps only what has been used since the last call.
+    pub fn forget_unused(&mut self) {
         self.by_member.retain(|_, renderings| {
             renderings.retain(|it| it.last_used == self.pass);
             !renderings.is_empty()
         });
         self.pass += 1;
-        self
     }
 
     fn rendering(&mut self, blueprint: &Arc<Blueprint>, recipient: &Recipient) -> &mut Rendering {

@@ -12,7 +12,11 @@ use crate::{
     meta::{Key, Kind, kinds},
     registry::{Hub, shard_leases::ShardLeases},
     rollout::{
-        Snapshot, StoredFleet, StoredRevision, clock::Time, members::Readings, memory::Memory,
+        Snapshot, StoredFleet, StoredRevision,
+        clock::Time,
+        focus::{Focus, MemberNames},
+        members::Readings,
+        memory::Memory,
         targets::Targets,
     },
 };
@@ -28,8 +32,9 @@ pub struct Context {
     /// `None` if there is no other shard, or none has a Lease.
     pub shards: Option<ShardLeases>,
     pub workers: Workers,
-    /// What each fleet's last reconcile read and rendered.
-    pub earlier_work: DashMap<Key, (Readings, Targets)>,
+    pub earlier_work: DashMap<Key, EarlierWork>,
+    /// A fleet has an entry only if nothing but these members has changed since its last plan.
+    pub changed_members: DashMap<Key, MemberNames>,
     pub profiles: Profiles,
     /// No reconcile of the fleet starts before then.
     pub rests_until: DashMap<Key, Instant>,
@@ -44,6 +49,15 @@ pub struct Context {
     pub has_webhook: bool,
 }
 
+/// What one reconcile of a fleet leaves for the next. Losing it costs only time.
+#[derive(Default)]
+pub struct EarlierWork {
+    pub readings: Readings,
+    pub targets: Targets,
+    /// With the time at which the next whole plan is due.
+    pub focus: Option<(Focus, Instant)>,
+}
+
 impl Context {
     pub fn now(&self) -> Time {
         self.leading_since + self.started.elapsed().as_secs().cast_signed()
@@ -51,6 +65,7 @@ impl Context {
 
     pub fn forget(&self, fleet: &Key) {
         self.earlier_work.remove(fleet);
+        self.changed_members.remove(fleet);
         self.rests_until.remove(fleet);
         self.reported_at.remove(fleet);
         self.memories.remove(fleet);

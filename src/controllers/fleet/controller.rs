@@ -20,11 +20,11 @@ use crate::{
         fleet::{member::FLEET, pins},
     },
     client::{
-        Cache, Controller, Events, ListWatch,
+        Cache, Change, Controller, Events, ListWatch,
         controller::{UNLIMITED, store_of},
         spawn_until,
     },
-    meta::{self, kinds},
+    meta::{self, Key, kinds},
     registry::{Hub, StoredTarget, shard_leases::ShardLeases},
     rollout::{Snapshot, StoredFleet, StoredRevision, stored::revision},
 };
@@ -66,6 +66,7 @@ pub fn start(
         shards,
         workers: Workers::default(),
         earlier_work: DashMap::new(),
+        changed_members: DashMap::new(),
         rests_until: DashMap::new(),
         reported_at: DashMap::new(),
         memories: DashMap::new(),
@@ -92,60 +93,91 @@ async fn run(context: Arc<Context>, stop: CancellationToken) {
         context.clone(),
         &stop,
     );
-    trigger_the_fleet_concerned(&context, &controller);
-    trigger_all_fleets(&context, controller, &stop);
+    let triggers = Triggers {
+        context,
+        controller,
+    };
+    trigger_the_fleet_concerned(&triggers);
+    trigger_all_fleets(&triggers, &stop);
 }
 
-fn trigger_the_fleet_concerned(context: &Arc<Context>, controller: &Controller) {
-    let (fleets, listener) = (controller.clone(), context.clone());
+#[derive(Clone)]
+struct Triggers {
+    context: Arc<Context>,
+    controller: Controller,
+}
+
+impl Triggers {
+    fn whole_plan(&self, fleet: Key) {
+        self.context.changed_members.remove(&fleet);
+        self.controller.trigger(fleet);
+    }
+
+    fn step(&self, fleet: Key, member: &Key) {
+        if let Some(mut changed) = self.context.changed_members.get_mut(&fleet) {
+            changed.insert(member.name.clone());
+        }
+        self.controller.trigger(fleet);
+    }
+
+    fn on_a_horizon(&self, change: &Change<StoredHorizon>) {
+        if let (Some(old), Some(new)) = (&change.old, &change.new)
+            && let Some(fleet) = new.annotations.get(FLEET)
+            && (&old.uid, old.annotations.get(FLEET)) == (&new.uid, Some(fleet))
+        {
+            if !is_a_repeated_login(old, new) {
+                self.step(change.key.sibling(fleet), &change.key);
+            }
+            return;
+        }
+        for fleet in change.sides().filter_map(|it| it.annotations.get(FLEET)) {
+            self.whole_plan(change.key.sibling(fleet));
+        }
+    }
+}
+
+fn trigger_the_fleet_concerned(triggers: &Triggers) {
+    let context = &triggers.context;
+    let trigger = triggers.clone();
     context
         .fleets
         .subscribe(move |change| match (&change.old, &change.new) {
             (Some(old), Some(new)) if !needs_a_reconcile(old, new) => {}
-            (_, Some(_)) => fleets.trigger(change.key.clone()),
-            (_, None) => listener.forget(&change.key),
+            (_, Some(_)) => trigger.whole_plan(change.key.clone()),
+            (_, None) => trigger.context.forget(&change.key),
         });
-    let fleets = controller.clone();
+    // A step reads the revisions too.
+    let fleets = triggers.controller.clone();
     context.revisions.subscribe(move |change| {
         for revision in change.sides() {
             fleets.trigger(change.key.sibling(&revision.fleet));
         }
     });
-    let fleets = controller.clone();
+    let trigger = triggers.clone();
     context.decisions.subscribe(move |change| {
         if let Some(decision) = &change.new {
-            fleets.trigger(change.key.sibling(&decision.spec.fleet));
+            trigger.whole_plan(change.key.sibling(&decision.spec.fleet));
         }
     });
-    let fleets = controller.clone();
-    context.hub.horizons.subscribe(move |change| {
-        if let (Some(old), Some(new)) = (&change.old, &change.new)
-            && is_a_repeated_login(old, new)
-        {
-            return;
-        }
-        for fleet in change
-            .sides()
-            .filter_map(|horizon| horizon.annotations.get(FLEET))
-        {
-            fleets.trigger(change.key.sibling(fleet));
-        }
-    });
-    let (fleets, stored) = (controller.clone(), context.fleets.clone());
+    let trigger = triggers.clone();
+    let horizons = &context.hub.horizons;
+    horizons.subscribe(move |change| trigger.on_a_horizon(change));
+    let trigger = triggers.clone();
     context.hub.user_objects.subscribe(move |changed| {
         if *changed.cluster == Placement::Hub && !changed.may_be_a_child {
-            for (key, _) in stored.with_prefix(&changed.key.sibling("")) {
-                fleets.trigger(key);
+            for (key, _) in trigger.context.fleets.with_prefix(&changed.key.sibling("")) {
+                trigger.whole_plan(key);
             }
         }
     });
 }
 
-fn trigger_all_fleets(context: &Context, controller: Controller, stop: &CancellationToken) {
-    let (hub, fleets) = (&context.hub, context.fleets.clone());
+fn trigger_all_fleets(triggers: &Triggers, stop: &CancellationToken) {
+    let (context, trigger) = (&triggers.context, triggers.clone());
+    let hub = &context.hub;
     let trigger_all = move || {
-        for (key, _) in fleets.all() {
-            controller.trigger(key);
+        for (key, _) in trigger.context.fleets.all() {
+            trigger.whole_plan(key);
         }
     };
     if let Some(shards) = context.shards.clone() {
@@ -173,7 +205,6 @@ fn is_a_repeated_login(old: &StoredHorizon, new: &StoredHorizon) -> bool {
         && old.status.conditions == new.status.conditions
         && old.status.soak == new.status.soak
         && old.status.last_look == new.status.last_look
-        && old.uid == new.uid
         && old.generation == new.generation
         && old.is_deleting == new.is_deleting
         && old.annotations == new.annotations

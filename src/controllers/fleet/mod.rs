@@ -7,6 +7,7 @@ mod metrics;
 mod observe;
 mod profiles;
 mod reconcile;
+mod roll;
 mod workers;
 
 pub use self::controller::start;

@@ -1,6 +1,7 @@
 //! Reads a fleet's revisions, members, clusters and values from the caches.
 
 use std::{
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -8,12 +9,12 @@ use std::{
 use super::{context::Context, profiles::ClusterProfile};
 use crate::{
     api::{
-        self, Health, Placement, Reason,
+        self, Health, Placement, Reason, StoredHorizon,
         decision::{Action, DecisionSpec, StoredDecision},
         fleet::{member::FLEET, pins},
     },
     client::ClusterClient,
-    meta::{self, ApiError, Result},
+    meta::{self, ApiError, Key, Result},
     registry::{
         Hub, Registered,
         shard_leases::{self, ShardLease},
@@ -21,8 +22,9 @@ use crate::{
     rollout::{
         Snapshot, StoredFleet,
         content::Originals,
+        focus::MemberNames,
         members::{Readings, horizon, sort_out},
-        observed::{Cluster, Horizon, Observed, Tenancy},
+        observed::{Cluster, Horizon, Observed, Tenancy, WholeFleet},
         plan::pinning,
         stored::Spec,
         targets::Targets,
@@ -31,10 +33,18 @@ use crate::{
 
 const LONGEST_STRETCH: Duration = Duration::from_millis(5);
 
+/// Which members and clusters are read.
+#[derive(Clone, Copy)]
+pub enum Extent<'a> {
+    WholeFleet,
+    Step(&'a MemberNames, &'a WholeFleet),
+}
+
 pub async fn observe<'a>(
     context: &Context,
     fleet: &'a StoredFleet,
     spec: &'a Spec,
+    extent: Extent<'_>,
     readings: &mut Readings,
     targets: &mut Targets,
 ) -> Result<Observed<'a>> {
@@ -42,7 +52,7 @@ pub async fn observe<'a>(
         Some(shards) => Some(shards.read().await),
         None => None,
     };
-    let mut observed = from_caches(context, fleet, spec, readings, leases.as_ref());
+    let mut observed = from_caches(context, fleet, spec, extent, readings, leases.as_ref());
     render_ahead(&observed, targets).await;
     let session = context.hub.cluster.session()?;
     let mut originals = Originals::default();
@@ -113,23 +123,19 @@ fn from_caches<'a>(
     context: &Context,
     fleet: &'a StoredFleet,
     spec: &'a Spec,
+    extent: Extent<'_>,
     readings: &mut Readings,
     leases: Option<&Result<Vec<ShardLease>>>,
 ) -> Observed<'a> {
     let namespace = fleet.key.sibling("");
-    let horizons = context.hub.horizons.with_prefix(&namespace);
-    let (members, neighbours) = sort_out(
-        horizons.iter().map(|(_, stored)| &**stored),
-        fleet,
-        spec,
-        readings,
-    );
+    let profiles = context.profiles.all(&context.hub);
+    let (horizons, known) = within(&context.hub, &namespace, &profiles, extent);
+    let (members, neighbours) = sort_out(horizons.iter().map(Arc::as_ref), fleet, spec, readings);
     let revisions = context
         .revisions
         .with_prefix(&namespace)
         .into_iter()
         .map(|(_, stored)| stored);
-    let profiles = context.profiles.all(&context.hub);
     let unlisted_targets = context.hub.targets.health().and_then(Result::err);
     let is_held_back = context.hub.is_held_back();
     let revisions = revisions
@@ -139,8 +145,12 @@ fn from_caches<'a>(
         snapshots: snapshots(context, fleet),
         members,
         neighbours,
-        clusters: profiles
-            .iter()
+        whole: match extent {
+            Extent::WholeFleet => None,
+            Extent::Step(_, whole) => Some(whole.clone()),
+        },
+        clusters: known
+            .into_iter()
             .map(|known| {
                 Arc::new(cluster(
                     &context.hub,
@@ -163,6 +173,32 @@ fn from_caches<'a>(
         has_webhook: context.has_webhook,
         ..Observed::new(fleet, spec, revisions, context.now())
     }
+}
+
+/// The Horizons and the clusters, each in the order of their names.
+fn within<'a>(
+    hub: &Hub,
+    namespace: &Key,
+    clusters: &'a [ClusterProfile],
+    extent: Extent,
+) -> (Vec<Arc<StoredHorizon>>, Vec<&'a ClusterProfile>) {
+    let Extent::Step(members, _) = extent else {
+        let all = hub.horizons.with_prefix(namespace).into_iter();
+        return (all.map(|(_, it)| it).collect(), clusters.iter().collect());
+    };
+    let horizons: Vec<_> = members
+        .iter()
+        .filter_map(|name| hub.horizons.get(&namespace.sibling(name)))
+        .collect();
+    let position = |horizon: &Arc<StoredHorizon>| {
+        let name = horizon.placement.label();
+        clusters.binary_search_by(|it| (*it.name).cmp(name)).ok()
+    };
+    let positions: BTreeSet<_> = horizons.iter().filter_map(position).collect();
+    (
+        horizons,
+        positions.into_iter().map(|it| &clusters[it]).collect(),
+    )
 }
 
 pub fn snapshots(context: &Context, fleet: &StoredFleet) -> Vec<Arc<Snapshot>> {

@@ -5,34 +5,25 @@ use std::{sync::Arc, time::Duration};
 use kube::runtime::controller::Action;
 use tokio::time::Instant;
 
-use super::{apply, context::Context, observe};
+use super::{
+    apply,
+    context::Context,
+    observe,
+    roll::{LEAST_REST, RECHECK, RETRY, roll, subject},
+};
 use crate::{
     api::{self, deletion::FLEET_FINALIZER},
-    client::{ClusterClient, events::Subject, jittered},
+    client::{ClusterClient, jittered},
     meta::{self, ApiError, Result},
     rollout::{
         StoredFleet,
-        plan::{
-            self,
-            membership::teardown::{self, Teardown},
-        },
+        plan::membership::teardown::{self, Teardown},
         status::{self, FleetReport},
-        stored::Spec,
     },
 };
 
-const RETRY: Duration = Duration::from_secs(2);
-/// For what no watch announces, such as a name that has come free.
-const RECHECK: Duration = Duration::from_secs(15);
-/// Members change in bursts, which one reconcile then sees together. kube's own debounce starts anew at
-/// each trigger, so a steady stream of changes would put the reconcile off for good.
-const LEAST_REST: Duration = Duration::from_millis(100);
-/// A reconcile looks at every cluster, so with more of them reconciles are rarer, and see more
-/// changes at once. So a fleet's share of the thread stays about the same at any size.
-const REST_PER_CLUSTER: Duration = Duration::from_micros(500);
 /// While a wave only comes further, the fleet's status is written this often, and not for each member.
 const COUNTS_PERIOD: Duration = Duration::from_secs(3);
-const RECHECK_PER_CLUSTER: Duration = Duration::from_millis(15);
 
 #[tracing::instrument(name = "reconcile", skip_all, fields(fleet = %fleet.key))]
 pub async fn reconcile(fleet: Arc<StoredFleet>, context: Arc<Context>) -> Result<Action> {
@@ -161,52 +152,5 @@ async fn converge(
             Ok((status::revision_error(fleet, &error, meta::now()), RECHECK))
         }
         other => other,
-    }
-}
-
-async fn roll(
-    context: &Context,
-    hub: &ClusterClient,
-    fleet: &StoredFleet,
-    spec: &Spec,
-) -> Result<(FleetReport, Duration)> {
-    let earlier_work = context.earlier_work.remove(&fleet.key);
-    let (mut readings, targets) = earlier_work.map(|(_, work)| work).unwrap_or_default();
-    let mut targets = targets.for_next_reconcile();
-    let observed = observe::observe(context, fleet, spec, &mut readings, &mut targets).await?;
-    let clusters = u32::try_from(observed.clusters.len()).unwrap_or(u32::MAX);
-    context.rests_until.insert(
-        fleet.key.clone(),
-        Instant::now() + LEAST_REST.max(REST_PER_CLUSTER * clusters),
-    );
-    let plan = plan::plan(&observed, &mut targets);
-    context
-        .earlier_work
-        .insert(fleet.key.clone(), (readings, targets));
-    let outcome = apply::apply(context, hub, fleet, &plan).await;
-    let report = status::report(&observed, &plan, &outcome);
-    context
-        .memories
-        .insert(fleet.key.clone(), plan.memory_after(&outcome));
-
-    let mut next = if outcome.needs_retry {
-        jittered(RETRY)
-    } else {
-        RECHECK.max(RECHECK_PER_CLUSTER * clusters)
-    };
-    if let Some(time) = plan.recheck_at {
-        next = next.min(Duration::from_secs(time.abs_diff(observed.now)));
-    }
-    for event in outcome.events {
-        context.events.post(subject(fleet), event);
-    }
-    Ok((report, next))
-}
-
-fn subject(fleet: &StoredFleet) -> Subject<'_> {
-    Subject {
-        kind: api::FLEET,
-        key: &fleet.key,
-        uid: &fleet.uid,
     }
 }

@@ -133,7 +133,11 @@ pub fn within_budget<'m, 'a>(
         .chain(unseen.map(|intent| &*intent.member))
         .collect();
     let in_use = counted.len();
-    let budget = observed.spec.max_unavailable(members.len());
+    let size = observed
+        .whole
+        .as_ref()
+        .map_or(members.len(), |it| it.members);
+    let budget = observed.spec.max_unavailable(size);
     let mut left = budget.saturating_sub(in_use);
 
     moves.sort_by_key(|next| {

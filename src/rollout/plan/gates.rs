@@ -54,6 +54,9 @@ pub fn note_decisions(
     decisions: &mut Decisions,
 ) -> Vec<PendingApproval> {
     forget_taken(members, &mut progress.attempt);
+    if let Some(whole) = &observed.whole {
+        return whole.pending_approvals.clone();
+    }
     let mut pending = Vec::new();
     for (index, wave) in observed.spec.rollout.waves.iter().enumerate() {
         let gate = WaveGate {

@@ -92,7 +92,8 @@ pub fn trim(observed: &Observed, progress: &Progress, timers: &mut Timers) -> Ve
         return replaced.map(RevisionWrite::Delete).collect();
     }
     let limit = observed.spec.rollout.history_limit();
-    if observed.revisions.len() <= limit + 1 {
+    // A member that a step leaves out may need any revision.
+    if observed.revisions.len() <= limit + 1 || observed.whole.is_some() {
         return Vec::new();
     }
     let mut needed = BTreeSet::from([&observed.revision.name]);

@@ -56,6 +56,8 @@ pub struct Plan<'a> {
     /// When time alone may change the plan.
     pub recheck_at: Option<Time>,
     memory: Memory,
+    /// The members that may change as soon as the budget allows.
+    pub in_line: Vec<Arc<str>>,
     /// The rest is what the status reports.
     pub membership: Membership<'a>,
     pub progress: Progress,
@@ -66,6 +68,10 @@ pub struct Plan<'a> {
 }
 
 impl Plan<'_> {
+    pub fn has_timers(&self) -> bool {
+        !self.memory.since.is_empty()
+    }
+
     /// For the next reconcile.
     pub fn memory_after(&self, outcome: &Outcome) -> Memory {
         let mut memory = self.memory.clone();
@@ -124,6 +130,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
     put_edits_back(observed, members, &progress, &mut moves, targets);
     let to_look_at = keep_those_that_may_go(observed, &mut moves, &mut timers);
     moves.extend(members.iter().filter_map(joining));
+    let in_line = moves.iter().map(|it| it.member.name.clone()).collect();
     let moves = budget::within_budget(observed, moves, &membership, &pending);
     if let Phase::Rolling(CurrentWave {
         state: WaveState::Gated(gate),
@@ -177,6 +184,7 @@ pub fn plan<'a>(observed: &'a Observed, targets: &mut Targets) -> Plan<'a> {
             unstored: still_unstored(observed, &membership),
             is_of_a_command: false,
         },
+        in_line,
         membership,
         progress,
         phase,

@@ -144,6 +144,8 @@ pub fn snapshots(
     let mut snapshot_writes = Vec::new();
     for snapshot in &observed.snapshots {
         if needed.remove(&snapshot.digest).is_none()
+            // A member that a step leaves out may need it.
+            && observed.whole.is_none()
             && timers.has_lasted(Timer::Unused(snapshot.uid.clone()), UNUSED_SECONDS)
             && is_old(observed, snapshot)
             && is_quiet

@@ -3,7 +3,7 @@
 use super::{
     model::{
         DEADLINE,
-        Event::{Kill, Pause, Ship, Wait},
+        Event::{Kill, Pause, Register, Ship, Wait},
     },
     rules::{LONG, READY, one_at_a_time},
     world::World,
@@ -32,6 +32,19 @@ fn a_member_is_written_for_its_change_its_soak_and_its_proof_alone() {
     assert_eq!(world.reason(), READY);
     world.member_writes.sort();
     assert_eq!(world.member_writes.join(" "), "c1 c1 c1 c2 c2 c3 c3");
+}
+
+#[test]
+fn steps_leave_out_the_members_at_rest() {
+    let mut world = one_at_a_time();
+    for cluster in 4..=9 {
+        world.play(&[Register(cluster, "main")]).unwrap();
+    }
+    world.play(&[LONG]).unwrap();
+    world.left_out_by_steps = 0;
+    world.play(&[Ship("v2"), LONG, LONG]).unwrap();
+    assert_eq!(world.reason(), READY);
+    assert!(world.left_out_by_steps > 100, "{}", world.left_out_by_steps);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod fleet_controller;
 pub mod objects;
 mod shard;
 mod site;
+mod steps;
 mod trace;
 
 use std::{
@@ -67,6 +68,8 @@ pub struct World {
     pub writes: usize,
     /// The cluster of each member that it has tried to write.
     pub member_writes: Vec<String>,
+    /// Counts the members that steps have not looked at.
+    pub left_out_by_steps: usize,
     /// Each event, and each change of what the fleet or a member reports, if that is wanted.
     pub trace: Option<Trace>,
     pub checker: Checker,
@@ -97,6 +100,7 @@ struct Leader {
     started_by_the_wall_clock: Time,
     name: Arc<str>,
     memory: Memory,
+    stepping: Option<steps::Stepping>,
     next_pass: Time,
     has_timer: bool,
     writes_to_live: Option<usize>,
@@ -125,6 +129,7 @@ impl World {
             log: Vec::new(),
             events: Vec::new(),
             writes: 0,
+            left_out_by_steps: 0,
             member_writes: Vec::new(),
             trace: None,
             checker: Checker::default(),

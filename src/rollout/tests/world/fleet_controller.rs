@@ -116,6 +116,7 @@ impl World {
         let (fleet, observed) = (&cached.stored, self.observe(&cached));
         let view = self.view(cached.clone(), &observed.revision.name);
         let plan = plan::plan(&observed, &mut self.renderings.targets);
+        self.check_a_step(&cached, &observed, &plan)?;
         self.checker.on_pass(&view)?;
         let outcome = self.carry_out(&plan, &view)?;
         if outcome.needs_retry || outcome.revision_error.is_some() {
