@@ -61,6 +61,7 @@ pub async fn measure(
         "settled: lists on the targets",
         many.tally.lock().lists as f64,
     );
+    figures.add("a bare write alone: time, ms", bare_write(&many).await);
     let alone = roll_the_small_one(&many, "v2").await;
     figures.add("the small fleet alone: time, s", alone);
 
@@ -81,6 +82,17 @@ async fn roll_the_small_one(many: &ManyBed, image: &str) -> f64 {
         sleep(Duration::from_millis(100)).await;
     }
     started.elapsed().as_secs_f64()
+}
+
+/// How quickly the hub answers anybody, in milliseconds.
+async fn bare_write(many: &ManyBed) -> f64 {
+    const WRITES: u32 = 50;
+    let (hub, started) = (many.bed.hub.within("default"), Instant::now());
+    for count in 0..WRITES {
+        let data = json!({"data": {"count": count.to_string()}});
+        hub.put("ConfigMap", "bare", data).await;
+    }
+    (started.elapsed() / WRITES).as_secs_f64() * 1000.0
 }
 
 /// By resource, but for the Lease's renewals.
@@ -130,15 +142,16 @@ async fn roll_all(many: &ManyBed, operator: &Operator, figures: &mut Figures) ->
             many.status(last).await.is_some_and(is_in_full_swing)
         })
         .await;
-        roll_the_small_one(many, "v3").await
+        (roll_the_small_one(many, "v3").await, bare_write(many).await)
     };
-    let (seconds, beside) = tokio::join!(all, beside);
+    let (seconds, (beside, write)) = tokio::join!(all, beside);
 
     let usage = ProcessUsage::of(operator);
     let servers = add_the_servers_cpu("all fleets", many, servers_before, figures).await;
     let cpu = usage.cpu_seconds - cpu_before;
     figures.add("all fleets: time, s", seconds);
     figures.add("the small fleet beside them: time, s", beside);
+    figures.add("a bare write beside them: time, ms", write);
     figures.add(
         "all fleets: the operator's peak memory, MiB",
         usage.peak_mebibytes,
