@@ -57,7 +57,7 @@ pub fn adoption(horizon: &Object, fleet: &str, pins: Pins) -> Value {
         spec_hash: hash_of_spec(horizon).unwrap_or_default(),
     };
     let spec = horizon.spec::<Value>().ok().map(|spec| Packed::from(&spec));
-    let record = Record::adopted(seal, horizon.meta.generation, spec, pins);
+    let record = Record::adopted(seal, horizon.meta.generation, spec, pins.into());
     let mut patch = change_of_fleet(&horizon.meta, Some(fleet));
     for (name, value) in record.annotations() {
         patch["metadata"]["annotations"][name] = json!(value);

@@ -95,7 +95,7 @@ pub fn horizon(stored: &StoredHorizon, required: &[&str]) -> Horizon {
         owner: stored.controller.clone(),
         spec_hash: stored.spec_hash.clone().unwrap_or_default(),
         history: WriteHistory::of(&stored.annotations),
-        pins: pins::of(&stored.annotations),
+        pins: pins::of(&stored.annotations).into(),
         paths: stored.spec.as_ref().map(pins::paths_of).unwrap_or_default(),
         held_by_target: stored.status.held_by_target.clone(),
         metadata: match stored.annotations.get(METADATA) {

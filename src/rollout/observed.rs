@@ -18,6 +18,7 @@ use crate::{
         decision::StoredDecision,
         fleet::{
             PendingApproval,
+            pins::SharedPins,
             soak::SoakStatus,
             trial::{Abilities, TrafficStatus},
         },
@@ -77,7 +78,7 @@ pub struct Horizon {
     pub spec_hash: String,
     pub history: WriteHistory,
     /// What its annotation pins it to.
-    pub pins: Pins,
+    pub pins: SharedPins,
     /// The values that its spec reads, and that may be pinned.
     pub paths: Vec<String>,
     /// The objects that its cluster holds itself, as Kind/name.

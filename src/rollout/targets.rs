@@ -162,7 +162,7 @@ fn render(
         target: Target {
             revision: blueprint.hash.clone(),
             spec: None,
-            pins: Pins::new(),
+            pins: Pins::new().into(),
             adopted_spec: None,
             labels: read.labels,
             values: read.values,
@@ -220,7 +220,7 @@ impl Rendered {
         if let Some(stamp) = pins::stamp(&pins) {
             target.spec = Some(self.target.hash.clone());
             target.hash = short_hash(format!("{}{stamp}", self.target.hash), 16);
-            target.pins = pins;
+            target.pins = pins.into();
         }
         rendered
     }

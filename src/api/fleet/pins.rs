@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use internment::ArcIntern;
+
 use super::{Blueprint, member, placeholders};
 use crate::{
     api::{
@@ -24,6 +26,9 @@ pub const VALUE: &str = "value";
 
 /// The digest of each value, by its `path`.
 pub type Pins = BTreeMap<String, String>;
+
+/// Most members have the same, and hold them several times over.
+pub type SharedPins = ArcIntern<Pins>;
 
 /// Names one value, as Kind/name/key.
 pub fn path(object: &Reference, key: &str) -> String {

@@ -122,7 +122,7 @@ fn of_member(
     let mut difference = match running {
         Some(running) => dashboard::compare(
             running,
-            moves.then(|| (target.spec(), &target.target.pins)),
+            moves.then(|| (target.spec(), &*target.target.pins)),
             contents,
         ),
         None => Difference::of(if moves {

@@ -41,7 +41,7 @@ pub fn of_version_1(member: &Member, observed: &Observed) -> Option<Record> {
         values: Labels::new(),
         hash: hash.clone(),
         spec: None,
-        pins: Pins::new(),
+        pins: Pins::new().into(),
         adopted_spec: None,
     };
 
@@ -72,7 +72,7 @@ pub fn of_version_1(member: &Member, observed: &Observed) -> Option<Record> {
         last_good: last_good.filter(|_| !proven).map(unpinned),
         failed: None,
         restorations: None,
-        cluster_keys: ProfileKeys::default(),
+        cluster_keys: ProfileKeys::default().into(),
         worked: [].into(),
         trial: None,
         soak: None,
@@ -85,7 +85,7 @@ fn unpinned(target: &Target) -> Target {
     Target {
         hash: target.spec_hash().into(),
         spec: None,
-        pins: Pins::new(),
+        pins: Pins::new().into(),
         ..target.clone()
     }
 }

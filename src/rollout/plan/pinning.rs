@@ -10,7 +10,10 @@ use super::{
     writes::{BATCH, MemberWrite, SnapshotWrite},
 };
 use crate::{
-    api::fleet::{member, pins},
+    api::{
+        Pins,
+        fleet::{member, pins},
+    },
     rollout::{
         content::Snapshot,
         memory::{Timer, Timers},
@@ -101,15 +104,13 @@ pub fn complete(observed: &Observed, horizon: &Horizon, record: &mut Record) {
         .filter(|path| !record.target.pins.contains_key(*path));
     let missing = observed.originals.pins(unpinned);
     for target in record.last_good.iter_mut().chain([&mut record.target]) {
-        for (path, digest) in &missing {
-            target
-                .pins
-                .entry(path.clone())
-                .or_insert_with(|| digest.clone());
+        let is_kept = |path: &String| !is_exempt(observed, Some(horizon), path);
+        if !missing.is_empty() || !target.pins.keys().all(is_kept) {
+            let mut pins = missing.clone();
+            pins.extend(Pins::clone(&target.pins));
+            pins.retain(|path, _| is_kept(path));
+            target.pins = pins.into();
         }
-        target
-            .pins
-            .retain(|path, _| !is_exempt(observed, Some(horizon), path));
     }
 }
 
@@ -128,7 +129,7 @@ pub fn snapshots(
     let records = stored.chain(writes.iter().filter_map(MemberWrite::record));
     let of_members = records
         .flat_map(|record| record.targets_in_use(progress.is_over()))
-        .map(|target| &target.pins);
+        .map(|target| &*target.pins);
     let of_revisions = observed
         .revisions
         .iter()

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use internment::ArcIntern;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -9,7 +10,7 @@ use crate::{
     api::{
         Pins, Profile, ProfileKeys, StoredHorizon,
         fleet::{
-            pins::{self, PINS},
+            pins::{self, PINS, SharedPins},
             second_person::PROTECTED,
             soak::{LOOK, SOAK, SoakRequest},
             trial::{Ability, TRIAL, Trial},
@@ -49,7 +50,7 @@ pub struct Target {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spec: Option<String>,
     #[serde(default, skip_serializing_if = "Pins::is_empty")]
-    pub pins: Pins,
+    pub pins: SharedPins,
     /// The spec itself, if it is what the Horizon came to the fleet with. No revision holds that.
     #[serde(rename = "adoptedSpec", skip_serializing_if = "Option::is_none")]
     pub adopted_spec: Option<Packed>,
@@ -80,7 +81,7 @@ pub struct Record {
     pub restorations: Option<Streak>,
     /// The keys that its cluster is known to have, by which their loss shows.
     #[serde(default, skip_serializing_if = "ProfileKeys::is_empty")]
-    pub cluster_keys: ProfileKeys,
+    pub cluster_keys: ArcIntern<ProfileKeys>,
     /// What worked before the fleet's last change.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub worked: BTreeSet<Ability>,
@@ -227,7 +228,7 @@ impl WriteHistory {
 impl Record {
     /// Of a Horizon that comes to the fleet as it is. It has proved nothing, and takes the fleet's
     /// revision when its wave's turn comes.
-    pub fn adopted(seal: Seal, generation: i64, spec: Option<Packed>, pins: Pins) -> Self {
+    pub fn adopted(seal: Seal, generation: i64, spec: Option<Packed>, pins: SharedPins) -> Self {
         Self {
             target: Target {
                 revision: ADOPTED.into(),
@@ -250,7 +251,7 @@ impl Record {
             last_good: None,
             failed: None,
             restorations: None,
-            cluster_keys: ProfileKeys::default(),
+            cluster_keys: ArcIntern::default(),
             worked: BTreeSet::new(),
             trial: None,
             soak: None,

@@ -132,7 +132,11 @@ impl<'m, 'a> Move<'m, 'a> {
             restorations: None,
             cluster_keys: match &member.record {
                 Some(record) => record.cluster_keys.clone(),
-                None => member.profile.map(ProfileKeys::of).unwrap_or_default(),
+                None => member
+                    .profile
+                    .map(ProfileKeys::of)
+                    .unwrap_or_default()
+                    .into(),
             },
             worked: self.worked(),
             trial: None,

@@ -92,7 +92,7 @@ fn render(
         let as_it_was = Revision {
             name: target.revision.clone(),
             blueprint: revision.blueprint.clone(),
-            pins: target.pins.clone(),
+            pins: (*target.pins).clone(),
         };
         pinning::render(observed, &as_it_was, &recipient, member.horizon, targets).ok()
     };

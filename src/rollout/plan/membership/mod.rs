@@ -181,7 +181,7 @@ fn await_lost_labels(
         *member = left_alone(observed, horizon, Reason::LabelsMissing, &message);
     }
     if let Some(record) = &mut member.record {
-        record.cluster_keys = relabelling.keys;
+        record.cluster_keys = relabelling.keys.into();
     }
 }
 
