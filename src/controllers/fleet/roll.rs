@@ -108,16 +108,12 @@ impl<'a> Roll<'a> {
         let recheck = until.saturating_duration_since(Instant::now());
         let (report, next) = self.carry_out(&observed, &plan, recheck).await;
         let (stored, events) = (&self.fleet.status, Vec::new());
-        Ok(Some(match focus.status(stored, report.status) {
-            Some(status) => {
-                self.work.focus = Some((focus, until));
-                (FleetReport { status, events }, next)
-            }
-            None => {
-                let status = stored.clone();
-                (FleetReport { status, events }, Duration::ZERO)
-            }
-        }))
+        let Some(status) = focus.status(stored, report.status) else {
+            let status = stored.clone();
+            return Ok(Some((FleetReport { status, events }, Duration::ZERO)));
+        };
+        self.work.focus = Some((focus, until));
+        Ok(Some((FleetReport { status, events }, next)))
     }
 
     async fn observe(&mut self, extent: Extent<'_>) -> Result<Observed<'a>> {
