@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use e2e::operator::{Operator, ProcessUsage, sum_of};
+use e2e::{
+    api::object,
+    operator::{Operator, ProcessUsage, sum_of},
+};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -196,8 +199,11 @@ async fn add_the_servers_cpu(
     used.hub_seconds + used.target_seconds
 }
 
-/// A bare client gives each member its spec, its Deployment and its status, in no order of waves.
+/// A bare client gives each member its spec, its settings, its Deployment and its status, in no order
+/// of waves. The settings change with the image, which is part of their cache's prefix.
 async fn floor(many: &ManyBed) -> f64 {
+    let mut settings = many.target(&many.small, 0).list("ConfigMap").await;
+    let settings = settings[0]["data"].take();
     let all = many
         .fleets
         .iter()
@@ -211,6 +217,13 @@ async fn floor(many: &ManyBed) -> f64 {
         );
         let name = dashboard_on(&cluster(cluster_index));
         let horizon = hub.edit(&name, json!({"image": {"tag": "floor"}})).await;
+        let body = json!({"immutable": true, "data": settings});
+        let config_map = object("ConfigMap", &format!("{name}-floor"), body);
+        target
+            .try_create(&config_map, "")
+            .await
+            .ok()
+            .expect("settings");
         let pods = json!({"metadata": {"annotations": {"floor": "true"}}});
         target
             .merge("Deployment", &name, json!({"spec": {"template": pods}}))

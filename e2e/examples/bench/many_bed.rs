@@ -146,8 +146,6 @@ impl ManyBed {
         };
         let waves = ["canary", "early", "main"]
             .map(|ring| json!({"name": ring, "clusterSelector": {"matchLabels": {"ring": ring}}}));
-        // A later tag then changes the Deployment alone, and not the settings too.
-        let template = e2e::merged(json!({"image": {"tag": "v1"}}), template);
         let spec = json!({
             "clusterSelector": {"matchLabels": selected},
             "template": {"spec": horizon("", "", template)["spec"]},
