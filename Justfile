@@ -6,7 +6,7 @@ default:
 ci:
     .ci/run
 
-# Write crds/, the chart's copy of it, and the access manifests in clusters/
+# Write crds/, the chart's copies of it and of its values, and the access manifests in clusters/
 sync-crds:
     scripts/generated.sh write
 

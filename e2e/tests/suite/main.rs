@@ -11,6 +11,7 @@ mod admission;
 mod argo_cd;
 mod chaos;
 mod chart;
+mod chart_values;
 mod checking;
 mod children;
 mod client;

@@ -1,45 +1,56 @@
 {{/*
-What the values come to, where the CobaltCore chart has a name for the same thing.
-An upgrade with --reuse-values lacks the newer defaults, so `dig` repeats them.
+Every template begins with this. It gives its default to each value that is missing: Helm drops one that
+is left empty, and an upgrade with --reuse-values lacks the newer ones. A chart can't read its own
+values.yaml, so files/defaults.yaml is a copy.
 */}}
-
-{{- define "horizon.checkValues" -}}
-{{- if not (hasKey .Values "crds") }}
+{{- define "horizon.fillValues" -}}
+{{- if not (pick .Values "crds" "shards" "watchNamespace") }}
 {{- fail "--reuse-values has put the CobaltCore chart's defaults in place of this chart's; use --reset-then-reuse-values" }}
 {{- end }}
+{{- /* For these three, empty means none. */}}
+{{- $defaults := .Files.Get "files/defaults.yaml" | fromYaml }}
+{{- $defaults = merge (dict "clustersNamespace" "" "defaultSecretStore" "" "resources" dict) (omit $defaults "clustersNamespace" "defaultSecretStore" "resources") }}
+{{- include "horizon.fillMap" (list .Values $defaults) }}
 {{- end }}
 
+{{/* (list values defaults). Sprig's merge would also replace false and 0. */}}
+{{- define "horizon.fillMap" -}}
+{{- $values := first . }}
+{{- range $key, $default := last . }}
+{{- $value := index $values $key }}
+{{- if kindIs "invalid" $value }}
+{{- $_ := set $values $key $default }}
+{{- else if kindIs "map" $default }}
+{{- include "horizon.fillMap" (list $value $default) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What the values come to, where the CobaltCore chart has a name for the same thing. */}}
+
 {{- define "horizon.watchNamespace" -}}
-{{- ternary .Release.Namespace (default "" .Values.watchNamespace) (dig "rbac" "namespaceScoped" false .Values.AsMap) }}
+{{- ternary .Release.Namespace .Values.watchNamespace .Values.rbac.namespaceScoped }}
 {{- end }}
 
 {{- define "horizon.clustersNamespace" -}}
-{{- ternary "" (default "" .Values.clustersNamespace) (dig "rbac" "namespaceScoped" false .Values.AsMap) }}
+{{- ternary "" .Values.clustersNamespace .Values.rbac.namespaceScoped }}
 {{- end }}
 
 {{- define "horizon.serviceAccount" -}}
-{{- $creates := dig "serviceAccount" "create" true .Values.AsMap }}
-{{- dig "serviceAccount" "name" "" .Values.AsMap | default (ternary (include "horizon.name" .) "default" $creates) }}
-{{- end }}
-
-{{- define "horizon.ports" -}}
-{{- $values := .Values.AsMap -}}
-metrics: {{ dig "metrics" "port" 8080 $values }}
-health: {{ dig "health" "port" 8081 $values }}
-webhook: {{ dig "webhook" "port" 9443 $values }}
+{{- .Values.serviceAccount.name | default (ternary (include "horizon.name" .) "default" .Values.serviceAccount.create) }}
 {{- end }}
 
 {{/* The flags that are passed only if they have a value. */}}
 {{- define "horizon.optionalFlags" -}}
-{{- $values := .Values.AsMap }}
+{{- $values := .Values }}
 {{- dict
   "namespace" (include "horizon.watchNamespace" .)
   "hub-id" $values.hubId
-  "default-image-pull-policy" (default (dig "controller" "defaultImagePullPolicy" "" $values) $values.defaultImagePullPolicy)
-  "max-concurrent-reconciles" (dig "controller" "maxConcurrentReconciles" "" $values)
-  "zap-devel" (dig "logging" "development" false $values)
-  "zap-log-level" (dig "logging" "level" "" $values)
-  "zap-encoder" (dig "logging" "encoder" "" $values)
+  "default-image-pull-policy" (default $values.controller.defaultImagePullPolicy $values.defaultImagePullPolicy)
+  "max-concurrent-reconciles" $values.controller.maxConcurrentReconciles
+  "zap-devel" $values.logging.development
+  "zap-log-level" $values.logging.level
+  "zap-encoder" $values.logging.encoder
   | toJson }}
 {{- end }}
 

@@ -1,3 +1,4 @@
+{{- include "horizon.fillValues" . -}}
 {{- if and .Values.webhook.enabled .Values.webhook.certManager.enabled }}
 {{- $name := include "horizon.name" . }}
 apiVersion: cert-manager.io/v1

@@ -1,3 +1,4 @@
+{{- include "horizon.fillValues" . -}}
 {{- $name := include "horizon.clustersNamespace" . }}
 {{- if and $name (ne $name .Release.Namespace) }}
 {{- $live := lookup "v1" "Namespace" "" $name }}

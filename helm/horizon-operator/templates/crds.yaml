@@ -1,3 +1,4 @@
+{{- include "horizon.fillValues" . -}}
 {{- /* Templates, since Helm never upgrades what is in crds/. The operator upgrades the foreign ones. */}}
 {{- if .Values.crds.install }}
 {{- $foreign := include "horizon.foreignCRDs" . | fromJsonArray }}

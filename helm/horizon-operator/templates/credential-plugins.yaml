@@ -1,3 +1,4 @@
+{{- include "horizon.fillValues" . -}}
 {{- if .Values.credentialPlugins }}
 {{- $plugins := list }}
 {{- range .Values.credentialPlugins }}

@@ -1,3 +1,4 @@
+{{- include "horizon.fillValues" . -}}
 {{- $values := .Values }}
 {{- $name := include "horizon.name" . }}
 {{- $mountsCertificate := and $values.webhook.enabled $values.webhook.certManager.enabled }}
@@ -8,7 +9,6 @@
 {{- else if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
 {{- $podContext = merge $podContext (dict "runAsUser" 65532 "runAsGroup" 65532) }}
 {{- end }}
-{{- $ports := include "horizon.ports" . | fromYaml }}
 {{- $annotations := deepCopy $values.podAnnotations }}
 {{- with $values.credentialPlugins }}
 {{- /* The list is read once, so a change must restart the pods. */}}
@@ -37,7 +37,7 @@ spec:
     {{- end }}
   template:
     metadata:
-      labels: {{ merge (dict) $selector (default dict $values.podLabels) | toJson }}
+      labels: {{ merge (dict) $selector $values.podLabels | toJson }}
       {{- with $annotations }}
       annotations: {{ toJson . }}
       {{- end }}
@@ -77,11 +77,11 @@ spec:
           {{- end }}
           args:
             - run
-            {{- if dig "leaderElection" "enabled" true $values.AsMap }}
+            {{- if $values.leaderElection.enabled }}
             - --leader-elect
             {{- end }}
-            - --metrics-bind-address=:{{ $ports.metrics }}
-            - --health-probe-bind-address=:{{ $ports.health }}
+            - --metrics-bind-address=:{{ $values.metrics.port }}
+            - --health-probe-bind-address=:{{ $values.health.port }}
             - --clusters-namespace={{ include "horizon.clustersNamespace" $ }}
             - {{ print "--default-secret-store=" $values.defaultSecretStore | quote }}
             {{- range $flag, $value := include "horizon.optionalFlags" $ | fromJson }}
@@ -103,7 +103,7 @@ spec:
             {{- if not $values.webhook.enabled }}
             - --enable-webhooks=false
             {{- else }}
-            - --webhook-port={{ $ports.webhook }}
+            - --webhook-port={{ $values.webhook.port }}
             - --webhook-drain=5s
             {{- if $mountsCertificate }}
             - --webhook-cert-dir=/certificate
@@ -129,9 +129,9 @@ spec:
             - {{ toJson . }}
             {{- end }}
           ports:
-            - {name: metrics, containerPort: {{ $ports.metrics }}}
-            - {name: health, containerPort: {{ $ports.health }}}
-            - {name: webhook, containerPort: {{ $ports.webhook }}}
+            - {name: metrics, containerPort: {{ $values.metrics.port }}}
+            - {name: health, containerPort: {{ $values.health.port }}}
+            - {name: webhook, containerPort: {{ $values.webhook.port }}}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5

@@ -1,3 +1,4 @@
+{{- include "horizon.fillValues" . -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -6,8 +7,8 @@ spec:
   selector:
     {{- include "horizon.selector" . | nindent 4 }}
   ports:
-    - {name: metrics, port: {{ (include "horizon.ports" . | fromYaml).metrics }}, targetPort: metrics}
-{{- $theirs := dig "monitoring" "serviceMonitor" dict .Values.AsMap }}
+    - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics}
+{{- $theirs := .Values.monitoring.serviceMonitor }}
 {{- if or .Values.serviceMonitor.enabled $theirs.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -1,8 +1,9 @@
+{{- include "horizon.fillValues" . -}}
 {{- $policy := .Values.networkPolicy }}
 {{- if $policy.enabled }}
-{{- $servers := dig "kubeApiServer" "cidrs" list $policy }}
-{{- $callers := dig "webhookClients" "cidrs" list $policy | default $servers }}
-{{- $scrapers := concat (default list $policy.metricsFrom) (default list $policy.allowMetricsFrom) }}
+{{- $servers := $policy.kubeApiServer.cidrs }}
+{{- $callers := $policy.webhookClients.cidrs | default $servers }}
+{{- $scrapers := concat $policy.metricsFrom $policy.allowMetricsFrom }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -36,10 +37,10 @@ spec:
     # The health probe of the hub's own dashboards.
     - to: [{namespaceSelector: {}, podSelector: {matchLabels: {app.kubernetes.io/name: horizon}}}]
       ports: [{port: 8080}]
-    {{- if dig "dns" "enabled" true $policy }}
+    {{- if $policy.dns.enabled }}
     - to:
-        - namespaceSelector: {matchLabels: {{ dig "dns" "namespaceSelector" dict $policy | default (dict "kubernetes.io/metadata.name" "kube-system") | toJson }}}
-          podSelector: {matchLabels: {{ dig "dns" "podSelector" dict $policy | default (dict "k8s-app" "kube-dns") | toJson }}}
+        - namespaceSelector: {matchLabels: {{ $policy.dns.namespaceSelector | default (dict "kubernetes.io/metadata.name" "kube-system") | toJson }}}
+          podSelector: {matchLabels: {{ $policy.dns.podSelector | default (dict "k8s-app" "kube-dns") | toJson }}}
       ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
     {{- end }}
   {{- end }}

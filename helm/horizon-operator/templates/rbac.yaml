@@ -1,8 +1,9 @@
+{{- include "horizon.fillValues" . -}}
 {{- $name := include "horizon.name" . }}
 {{- $global := include "horizon.globalName" . }}
 {{- $watched := include "horizon.watchNamespace" . }}
 {{- $issues := and .Values.webhook.enabled (not .Values.webhook.certManager.enabled) -}}
-{{- if dig "serviceAccount" "create" true .Values.AsMap }}
+{{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -10,7 +11,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "horizon.labels" . | nindent 4 }}
-  {{- with dig "serviceAccount" "annotations" dict .Values.AsMap }}
+  {{- with .Values.serviceAccount.annotations }}
   annotations: {{ toJson . }}
   {{- end }}
 {{- end }}

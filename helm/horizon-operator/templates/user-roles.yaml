@@ -1,3 +1,4 @@
+{{- include "horizon.fillValues" . -}}
 {{- $read := "{apiGroups: [horizon.openstack.c5c3.io], resources: [horizons, horizons/scale, horizonfleets, rolloutdecisions, targetclusters], verbs: [get, list, watch]}" }}
 {{- $history := "{apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, watch]}" }}
 {{- $decide := "{apiGroups: [horizon.openstack.c5c3.io], resources: [rolloutdecisions], verbs: [create]}" }}

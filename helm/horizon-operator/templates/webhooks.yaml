@@ -1,4 +1,4 @@
-{{- include "horizon.checkValues" . }}
+{{- include "horizon.fillValues" . -}}
 {{- if .Values.webhook.enabled }}
 {{- $name := include "horizon.name" . }}
 apiVersion: v1
