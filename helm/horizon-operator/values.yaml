@@ -111,6 +111,11 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 
+# In place of the chart's name, in the objects' names and in their label app.kubernetes.io/name.
+nameOverride: ""
+# In place of the whole name that the objects' names begin with.
+fullnameOverride: ""
+
 # The rest of the CobaltCore chart's values.
 rbac:
   # Sets watchNamespace to the release's, and turns target clusters off.

@@ -4,6 +4,8 @@ use std::fs;
 
 use e2e::{
     chart::{RELEASE, helm_as},
+    cobaltcore,
+    control_plane::ControlPlane,
     documents,
     process::{Sandbox, read},
     repository,
@@ -68,5 +70,29 @@ async fn the_chart_is_a_dependency_with_a_condition() {
             let rendered = helm(format!("template platform {folder}"));
             assert_eq!(rendered.matches("\nkind: Deployment").count(), deployments);
         }
+    }
+}
+
+#[tokio::test]
+async fn a_renamed_cobaltcore_release_keeps_its_deployment() {
+    let plane = ControlPlane::start("hub").await.unwrap();
+    let theirs = cobaltcore::chart(&plane.sandbox);
+    for (namespace, values, name) in [
+        ("short", "nameOverride=ui", "horizon-operator-ui"),
+        ("full", "nameOverride=ui,fullnameOverride=dash", "dash"),
+    ] {
+        let helm = |verb_and_chart: String| {
+            let line = format!("{verb_and_chart} -n {namespace} --set rbac.namespaceScoped=true,crds.install=false,{values}");
+            helm_as("helm", &plane, &line).ok()
+        };
+        helm(format!("install {RELEASE} {} --create-namespace", theirs.display()));
+        let home = plane.api(namespace);
+        let before = home.existing("Deployment", name).await;
+        helm(format!("upgrade {RELEASE} CHART"));
+        let after = home.existing("Deployment", name).await;
+        assert_eq!(uid(&after), uid(&before));
+        assert_eq!(container(&after)["name"], "operator");
+        let service = home.existing("Service", &format!("{name}-webhook")).await;
+        assert_eq!(service["spec"]["selector"], after["spec"]["selector"]["matchLabels"]);
     }
 }

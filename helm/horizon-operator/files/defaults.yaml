@@ -66,6 +66,8 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+nameOverride: ""
+fullnameOverride: ""
 rbac:
   namespaceScoped: false
 leaderElection:

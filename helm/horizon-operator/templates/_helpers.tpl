@@ -1,6 +1,12 @@
+{{- define "horizon.appName" -}}
+{{- default .Chart.Name .Values.nameOverride | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
 {{/* Short enough for the longest suffix. */}}
 {{- define "horizon.name" -}}
-{{- ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) (contains .Chart.Name .Release.Name) | trunc 45 | trimSuffix "-" -}}
+{{- $app := include "horizon.appName" . }}
+{{- $usual := ternary .Release.Name (printf "%s-%s" .Release.Name $app) (contains $app .Release.Name) }}
+{{- default $usual .Values.fullnameOverride | trunc 45 | trimSuffix "-" -}}
 {{- end }}
 
 {{/* For cluster-scoped objects, of which each namespace-scoped release needs its own. */}}
@@ -9,7 +15,7 @@
 {{- end }}
 
 {{- define "horizon.selector" -}}
-app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/name: {{ include "horizon.appName" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
