@@ -74,7 +74,7 @@ async fn the_chart_is_a_dependency_with_a_condition() {
 }
 
 #[tokio::test]
-async fn a_renamed_cobaltcore_release_keeps_its_deployment() {
+async fn two_renamed_cobaltcore_releases_are_swapped_and_keep_their_deployments() {
     let plane = ControlPlane::start("hub").await.unwrap();
     let theirs = cobaltcore::chart(&plane.sandbox);
     for (namespace, values, name) in [
@@ -82,7 +82,7 @@ async fn a_renamed_cobaltcore_release_keeps_its_deployment() {
         ("full", "nameOverride=ui,fullnameOverride=dash", "dash"),
     ] {
         let helm = |verb_and_chart: String| {
-            let line = format!("{verb_and_chart} -n {namespace} --set rbac.namespaceScoped=true,crds.install=false,{values}");
+            let line = format!("{verb_and_chart} -n {namespace} --set rbac.namespaceScoped=true,{values}");
             helm_as("helm", &plane, &line).ok()
         };
         helm(format!("install {RELEASE} {} --create-namespace", theirs.display()));
@@ -94,5 +94,12 @@ async fn a_renamed_cobaltcore_release_keeps_its_deployment() {
         assert_eq!(container(&after)["name"], "operator");
         let service = home.existing("Service", &format!("{name}-webhook")).await;
         assert_eq!(service["spec"]["selector"], after["spec"]["selector"]["matchLabels"]);
+    }
+    for (namespace, crds) in [("short", 3), ("full", 0)] {
+        let helm = |verb: &str| helm_as("helm", &plane, &format!("{verb} -n {namespace}")).ok();
+        let notes = helm(&format!("upgrade {RELEASE} CHART --reuse-values"));
+        assert_eq!(notes.contains("belong to the release short/"), crds == 0);
+        let manifest = helm(&format!("get manifest {RELEASE}"));
+        assert_eq!(manifest.matches("\nkind: CustomResourceDefinition").count(), crds);
     }
 }

@@ -54,18 +54,29 @@ values.yaml, so files/defaults.yaml is a copy.
   | toJson }}
 {{- end }}
 
-{{/*
-The names of our CRDs that exist and belong to no Helm release, as the CobaltCore chart leaves its own.
-They must not join this release: going back to that chart under Flux would then delete every Horizon.
-*/}}
-{{- define "horizon.foreignCRDs" -}}
-{{- $names := list }}
+{{/* Of each of our CRDs that exists: its Helm release as namespace/name, or "" if it has none. */}}
+{{- define "horizon.crdOwners" -}}
+{{- $owners := dict }}
 {{- range ternary (list "horizons" "horizonfleets" "rolloutdecisions" "targetclusters") list .Values.crds.install }}
 {{- $name := print . ".horizon.openstack.c5c3.io" }}
 {{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
-{{- if not (dig "metadata" "annotations" "meta.helm.sh/release-name" "" .) }}
-{{- $names = append $names $name }}
+{{- $marks := dig "metadata" "annotations" dict . }}
+{{- $release := get $marks "meta.helm.sh/release-name" }}
+{{- $_ := set $owners $name (and $release (print (get $marks "meta.helm.sh/release-namespace") "/" $release)) }}
 {{- end }}
+{{- end }}
+{{- toJson $owners }}
+{{- end }}
+
+{{/*
+The names of those that belong to no release, as the CobaltCore chart leaves its own. They must not
+join this release: going back to that chart under Flux would then delete every Horizon.
+*/}}
+{{- define "horizon.foreignCRDs" -}}
+{{- $names := list }}
+{{- range $name, $owner := include "horizon.crdOwners" . | fromJson }}
+{{- if not $owner }}
+{{- $names = append $names $name }}
 {{- end }}
 {{- end }}
 {{- toJson $names }}
