@@ -3,7 +3,7 @@
 use std::fs;
 
 use e2e::{
-    chart::{RELEASE, helm_as},
+    chart::{RELEASE, Release, helm_as},
     cobaltcore,
     control_plane::ControlPlane,
     documents,
@@ -55,7 +55,8 @@ async fn a_value_that_is_left_empty_has_its_default() {
 async fn the_chart_is_a_dependency_with_a_condition() {
     let [plane, _] = e2e::pool::shared_targets().await;
     let parent = Sandbox::new("parent").unwrap();
-    let dependency = json!({"name": RELEASE, "version": "*", "condition": "horizon-operator.enabled"});
+    let dependency =
+        json!({"name": RELEASE, "version": "*", "condition": "horizon-operator.enabled"});
     let chart = json!({"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]});
     let folder = parent.folder.join("platform");
     fs::create_dir_all(&folder).unwrap();
@@ -65,7 +66,8 @@ async fn the_chart_is_a_dependency_with_a_condition() {
         let helm = |line: String| helm_as(program, &plane, &line).ok();
         helm(format!("package CHART --destination {folder}/charts"));
         for (is_enabled, deployments) in [(true, 1), (false, 0)] {
-            let own = json!({"enabled": is_enabled, "podAnnotations": null, "webhook": {"port": null}});
+            let own =
+                json!({"enabled": is_enabled, "podAnnotations": null, "webhook": {"port": null}});
             parent.write("platform/values.yaml", json!({RELEASE: own}).to_string());
             let rendered = helm(format!("template platform {folder}"));
             assert_eq!(rendered.matches("\nkind: Deployment").count(), deployments);
@@ -82,10 +84,14 @@ async fn two_renamed_cobaltcore_releases_are_swapped_and_keep_their_deployments(
         ("full", "nameOverride=ui,fullnameOverride=dash", "dash"),
     ] {
         let helm = |verb_and_chart: String| {
-            let line = format!("{verb_and_chart} -n {namespace} --set rbac.namespaceScoped=true,{values}");
+            let line =
+                format!("{verb_and_chart} -n {namespace} --set rbac.namespaceScoped=true,{values}");
             helm_as("helm", &plane, &line).ok()
         };
-        helm(format!("install {RELEASE} {} --create-namespace", theirs.display()));
+        helm(format!(
+            "install {RELEASE} {} --create-namespace",
+            theirs.display()
+        ));
         let home = plane.api(namespace);
         let before = home.existing("Deployment", name).await;
         helm(format!("upgrade {RELEASE} CHART"));
@@ -93,13 +99,40 @@ async fn two_renamed_cobaltcore_releases_are_swapped_and_keep_their_deployments(
         assert_eq!(uid(&after), uid(&before));
         assert_eq!(container(&after)["name"], "operator");
         let service = home.existing("Service", &format!("{name}-webhook")).await;
-        assert_eq!(service["spec"]["selector"], after["spec"]["selector"]["matchLabels"]);
+        assert_eq!(
+            service["spec"]["selector"],
+            after["spec"]["selector"]["matchLabels"]
+        );
     }
     for (namespace, crds) in [("short", 3), ("full", 0)] {
         let helm = |verb: &str| helm_as("helm", &plane, &format!("{verb} -n {namespace}")).ok();
         let notes = helm(&format!("upgrade {RELEASE} CHART --reuse-values"));
         assert_eq!(notes.contains("belong to the release short/"), crds == 0);
         let manifest = helm(&format!("get manifest {RELEASE}"));
-        assert_eq!(manifest.matches("\nkind: CustomResourceDefinition").count(), crds);
+        assert_eq!(
+            manifest.matches("\nkind: CustomResourceDefinition").count(),
+            crds
+        );
     }
+}
+
+#[tokio::test]
+async fn an_upgrade_leaves_the_selector_that_aks_adds_to_each_webhook() {
+    let release = Release::install("--set watchNamespace=NAMESPACE").await;
+    let (home, namespace) = (&release.home, &release.world.hub.namespace);
+    let (kind, name) = (
+        "ValidatingWebhookConfiguration",
+        format!("{RELEASE}-{namespace}"),
+    );
+    let added = json!([{"key": "control-plane", "operator": "DoesNotExist"}]);
+    let mut webhooks = home.existing(kind, &name).await["webhooks"].take();
+    for webhook in webhooks.as_array_mut().unwrap() {
+        webhook["namespaceSelector"]["matchExpressions"] = added.clone();
+    }
+    let as_aks = format!("{name}?fieldManager=admissionsenforcer");
+    home.merge(kind, &as_aks, json!({"webhooks": webhooks}))
+        .await;
+
+    release.upgrade("--set watchNamespace=NAMESPACE,replicas=3");
+    assert_eq!(home.existing(kind, &name).await["webhooks"], webhooks);
 }

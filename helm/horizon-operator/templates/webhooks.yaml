@@ -1,6 +1,11 @@
 {{- include "horizon.fillValues" . -}}
 {{- if .Values.webhook.enabled }}
 {{- $name := include "horizon.name" . }}
+{{- /* No namespaceSelector: AKS adds to that field, and Helm 4 then finds a conflict at each upgrade. */}}
+{{- $inOurNamespace := "" }}
+{{- with include "horizon.watchNamespace" . }}
+{{- $inOurNamespace = print "- " (dict "name" "in-our-namespace" "expression" (printf "request.namespace == '%s'" .) | toJson) }}
+{{- end }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -45,10 +50,9 @@ webhooks:
             object.metadata.?annotations != oldObject.metadata.?annotations ||
             {{- end }}
             object.metadata.?finalizers == oldObject.metadata.?finalizers)
-    {{- with include "horizon.watchNamespace" $ }}
-    namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
-    {{- end }}
+      {{- with $inOurNamespace }}
+      {{ . }}
+      {{- end }}
   {{- end }}
   {{- if eq $type "Mutating" }}
   - name: mrolloutdecision.kb.io
@@ -62,9 +66,9 @@ webhooks:
         path: /mutate-horizon-openstack-c5c3-io-v1alpha1-rolloutdecision
     rules:
       - {apiGroups: [horizon.openstack.c5c3.io], apiVersions: [v1alpha1], operations: [CREATE], resources: [rolloutdecisions], scope: Namespaced}
-    {{- with include "horizon.watchNamespace" $ }}
-    namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
+    {{- with $inOurNamespace }}
+    matchConditions:
+      {{ . }}
     {{- end }}
   {{- else }}
   - name: protection.kb.io
@@ -91,10 +95,9 @@ webhooks:
           !has(oldObject.metadata.deletionTimestamp) && (request.kind.kind == 'Scale' ||
             oldObject.metadata.?annotations[?'horizon.c5c3.io/fleet-protected'].hasValue() ||
             oldObject.?status.?protectedMembers.hasValue())
-    {{- with include "horizon.watchNamespace" $ }}
-    namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
-    {{- end }}
+      {{- with $inOurNamespace }}
+      {{ . }}
+      {{- end }}
   - name: dhorizon.kb.io
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -115,10 +118,9 @@ webhooks:
           !has(oldObject.metadata.deletionTimestamp) && (oldObject.?spec.?targetClusterRef.hasValue()
             ? {{ $orphans }} && !{{ $keeps }}
             : {{ $keeps }} && !{{ $orphans }} && oldObject.?status.?releasedGeneration.orValue(0) != oldObject.metadata.generation)
-    {{- with include "horizon.watchNamespace" $ }}
-    namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
-    {{- end }}
+      {{- with $inOurNamespace }}
+      {{ . }}
+      {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}
