@@ -100,7 +100,8 @@ impl World {
     }
 }
 
-/// The controller's watches ask for a whole plan when any of this changes.
+/// The controller's watches ask for a whole plan when any of this changes. Only its recheck sees a
+/// neighbour go.
 fn all_but_the_members(observed: &Observed) -> String {
     let fleet = observed.fleet;
     let clusters = observed.clusters.iter().map(|it| {
@@ -115,6 +116,7 @@ fn all_but_the_members(observed: &Observed) -> String {
             &observed.revision.pins,
             clusters.collect::<Vec<_>>(),
             members.collect::<Vec<_>>(),
+            observed.neighbours.len(),
         )
     )
 }
