@@ -14,7 +14,7 @@ sync-crds:
 verify-crd-sync:
     scripts/generated.sh check
 
-# Accept changes to the rendered children's golden files, the chart's rules and the field reference
+# Accept changes to the rendered children's golden files, the chart's rules, and the references of fields and commands
 update-golden:
     UPDATE_GOLDEN=1 cargo test --lib
 

@@ -13,6 +13,8 @@ mod leaders;
 pub mod listing;
 mod lookup;
 mod manifests;
+#[cfg(test)]
+mod manual;
 mod migrate;
 mod offline;
 mod output;
