@@ -34,7 +34,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Create least-privilege access on a cluster, prove it, and register it; safe to repeat
+    /// Grant the operator access to a cluster (all of it, without --namespaces), prove it, and register it; safe to repeat
     Join(join::Args),
     /// List the registered clusters
     List(list::Args),
