@@ -284,6 +284,8 @@ pub async fn measure_a_step(bed: Bed, members: usize, figures: &mut Figures) -> 
         "one at a time: CPU for a member, ms",
         (cpu() - before - idle * seconds) * 1000.0 / steps,
     );
+    let peak = ProcessUsage::of(&operator).peak_mebibytes;
+    figures.add("the operator's peak memory, MiB", peak);
     Ok(())
 }
 
