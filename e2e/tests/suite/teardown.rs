@@ -262,3 +262,34 @@ async fn pruning_a_clone_leaves_its_original_alone() {
     assert_eq!(world.a.inventory().await, children_of("kept"));
     assert_eq!(clone.inventory().await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_dashboard_that_loses_its_horizon_or_comes_back_without_one_is_named_soon() {
+    let world = World::with_own_target().await;
+    let _operator = world.operator("").await;
+    world.join("a", &world.a, "");
+    world
+        .land("kept", "a", json!({"deletionPolicy": "Keep"}))
+        .await;
+    world.land("old", "a", json!({})).await;
+    let mut backup = world.a.existing("Deployment", "old").await;
+    let status_has = async |field: &str, value: Value| {
+        wait::that(field, async || {
+            world.registry.existing("TargetCluster", "a").await["status"][field] == value
+        })
+        .await;
+    };
+    let named = |name| json!([format!("{}/{name}", world.hub.namespace)]);
+    status_has("horizons", json!(2)).await;
+    world.hub.kubectl("delete horizon old", "").ok();
+    status_has("horizons", json!(1)).await;
+
+    backup["metadata"]["resourceVersion"].take();
+    world.a.try_create(&backup, "").await.ok().unwrap();
+    status_has("unclaimed", named("old")).await;
+    world.a.kubectl("delete deployment old", "").ok();
+    status_has("unclaimed", Value::Null).await;
+
+    world.hub.kubectl("delete horizon kept", "").ok();
+    status_has("unclaimed", named("kept")).await;
+}

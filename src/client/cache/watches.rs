@@ -72,6 +72,13 @@ impl Watches {
         self.running.lock().as_ref()?.get(kind, scope)
     }
 
+    /// Whether a cache has been started that sees the kind's objects in all of `scope`.
+    pub fn covers(&self, kind: Kind, scope: &Scope) -> bool {
+        let running = self.running.lock();
+        let mut started = running.iter().flat_map(|it| it.caches.keys());
+        started.any(|id| id.kind == kind && (id.scope == Scope::Cluster || id.scope == *scope))
+    }
+
     /// If the cache has not been started, `prepare` makes it, and may narrow its source.
     pub fn get_or_start<T: Send + Sync + 'static>(
         &self,

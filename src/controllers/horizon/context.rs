@@ -1,6 +1,6 @@
 //! What the reconciles and the probes of all Horizons share.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Weak, atomic::Ordering};
 
 use dashmap::DashMap;
 use parking_lot::Mutex;
@@ -80,6 +80,15 @@ impl Context {
             .filter(|horizon| depends_on(horizon, cluster))
         {
             self.trigger(&horizon);
+        }
+    }
+
+    /// Has the cluster searched for dashboards that no Horizon claims.
+    pub fn suspect_unclaimed(&self, cluster: &Placement) {
+        if let Placement::Target(name) = cluster
+            && let Ok(session) = self.hub.registry.session(name)
+        {
+            session.signs_of_unclaimed.fetch_add(1, Ordering::Relaxed);
         }
     }
 

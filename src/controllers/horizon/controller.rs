@@ -72,6 +72,11 @@ fn watch_horizons(context: Arc<Context>, stop: CancellationToken) {
     let horizons = context.hub.horizons.clone();
     let store = store_of(&horizons);
     horizons.subscribe(move |change| {
+        if let Some(old) = &change.old
+            && change.new.as_ref().is_none_or(|new| new.uid != old.uid)
+        {
+            context.suspect_unclaimed(&old.placement);
+        }
         match (&change.old, &change.new) {
             (Some(old), Some(new)) if old.uid != new.uid => context.forget(&change.key),
             (Some(old), Some(new)) if !needs_a_reconcile(old, new) => return,

@@ -42,6 +42,9 @@ impl ClusterWatches<'_> {
                     managed_by_us()
                 };
                 self.cache(Live::reducer(row.kind), move |context, cluster, change| {
+                    if appears_without_its_horizon(context, cluster, change) {
+                        context.suspect_unclaimed(cluster);
+                    }
                     for child in change.sides().filter(|child| !is_echo(row, change, child)) {
                         if let Some(horizon) = child.claim.horizon() {
                             trigger(context, cluster, &change.key.sibling(horizon));
@@ -130,6 +133,20 @@ fn is_echo(row: &ChildKind, change: &Change<Live>, child: &Live) -> bool {
         && change.old.is_none()
         && child.owned_fields.is_some()
         && !child.other_writers.exist
+}
+
+fn appears_without_its_horizon(
+    context: &Context,
+    cluster: &Placement,
+    change: &Change<Live>,
+) -> bool {
+    let appeared = change.new.as_ref().filter(|_| change.old.is_none());
+    appeared
+        .and_then(|it| it.claim.horizon())
+        .is_some_and(|name| {
+            let horizon = context.hub.horizons.get(&change.key.sibling(name));
+            horizon.is_none_or(|horizon| horizon.placement != *cluster)
+        })
 }
 
 fn trigger(context: &Context, cluster: &Placement, horizon: &Key) {

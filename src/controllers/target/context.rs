@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::saved::Saved;
 use crate::{
     client::Cache,
+    meta::Key,
     registry::{Hub, LeftBehind, Session, registration::access::Access},
 };
 
@@ -37,4 +38,8 @@ impl Context {
 pub struct Search {
     pub session: Weak<Session>,
     pub at: Instant,
+    /// The session's `signs_of_unclaimed` before the search.
+    pub signs: u64,
+    /// The dashboards that it passed over, as they were to be deleted.
+    pub left_behind: Vec<Key>,
 }

@@ -63,7 +63,6 @@ async fn run(context: Arc<Context>, stop: CancellationToken) {
     );
     trigger_at_once(&context, &controller);
     trigger_at_a_pace(&context, controller);
-    search_where_horizons_vanish(&context);
 }
 
 /// Each name that has a registration, a TargetCluster, or both.
@@ -148,18 +147,6 @@ fn trigger_at_a_pace(context: &Context, controller: Controller) {
         let is_edit = matches!((&change.old, &change.new), (Some(old), Some(new)) if old.placement == new.placement);
         if !is_edit {
             change.sides().filter_map(|horizon| horizon.placement.target_name()).for_each(&schedule);
-        }
-    });
-}
-
-/// As they do when the hub is restored.
-fn search_where_horizons_vanish(context: &Arc<Context>) {
-    let listener = context.clone();
-    context.hub.horizons.subscribe(move |change| {
-        if let (Some(gone), None) = (&change.old, &change.new)
-            && let Some(name) = gone.placement.target_name()
-        {
-            listener.searches.remove(name);
         }
     });
 }

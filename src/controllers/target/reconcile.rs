@@ -1,6 +1,9 @@
 //! One reconcile of one registration, and the one place where its TargetCluster's status is written.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use kube::runtime::controller::Action;
 use tokio::time::Instant;
@@ -31,6 +34,9 @@ pub async fn reconcile(cluster: Arc<Key>, context: Arc<Context>) -> Result<Actio
     hub.own_horizons.complete().await;
     let key = hub.registry.key(name)?;
     let session = hub.registry.session(name);
+    let signs = session
+        .as_ref()
+        .map(|it| it.signs_of_unclaimed.load(Ordering::Relaxed));
     let observed = observe::observe(context, &key, &session).await;
     if observed.registration.is_none() {
         context.forget(name);
@@ -69,10 +75,12 @@ pub async fn reconcile(cluster: Arc<Key>, context: Arc<Context>) -> Result<Actio
         REVIEW_PERIOD_WHEN_LACKING
     };
     publish(context, &key, &observed, outcome.uid.as_ref(), status).await?;
-    if let (Ok(session), Some(_)) = (&session, &observed.unclaimed) {
+    if let (Ok(session), Ok(signs), Some(_)) = (&session, signs, &observed.unclaimed) {
         let search = Search {
             session: Arc::downgrade(session),
             at: Instant::now(),
+            signs,
+            left_behind: observed.left_behind.clone(),
         };
         context.searches.insert(key.name.clone(), search);
     }

@@ -2,7 +2,11 @@
 //!
 //! They are only named. They may be serving, so deleting them is for an administrator to decide.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use futures::future::try_join_all;
 
@@ -17,6 +21,7 @@ use crate::{
     registry::{Session, registration::namespaces::SCOPES_AT_ONCE},
 };
 
+/// For a cluster where no watch would show a dashboard that comes back.
 const PERIOD: Duration = Duration::from_mins(10);
 const MOST_LOOKUPS: usize = 100;
 
@@ -28,7 +33,7 @@ pub async fn find(
     session: &Arc<Session>,
 ) -> Option<Vec<Key>> {
     let name = registration.meta.key().name;
-    if !is_due(context, &name, observed, session) {
+    if !is_due(context, observed, registration, session) {
         return None;
     }
     let found = dashboards(context, registration, session).await;
@@ -60,14 +65,26 @@ async fn from_the_hub(context: &Context, key: &Key) -> Result<Option<Arc<StoredH
 }
 
 /// A restore of the cluster brings a new session.
-fn is_due(context: &Context, name: &str, observed: &Observed, session: &Arc<Session>) -> bool {
-    let Some(last) = context.searches.get(name) else {
+fn is_due(
+    context: &Context,
+    observed: &Observed,
+    registration: &Registration,
+    session: &Arc<Session>,
+) -> bool {
+    let Some(last) = context.searches.get(&*registration.meta.name) else {
         return true;
     };
-
     let has_any =
         matches!(&observed.stored, Ok(Some(stored)) if !stored.status.unclaimed.is_empty());
-    has_any || !last.session.ptr_eq(&Arc::downgrade(session)) || last.at.elapsed() >= PERIOD
+    let scopes = registration.namespaces.scopes();
+    let is_watched = scopes
+        .iter()
+        .all(|it| session.watches.covers(kinds::DEPLOYMENT, it));
+    has_any
+        || !last.session.ptr_eq(&Arc::downgrade(session))
+        || last.signs != session.signs_of_unclaimed.load(Ordering::Relaxed)
+        || last.left_behind != observed.left_behind
+        || !is_watched && last.at.elapsed() >= PERIOD
 }
 
 /// One cluster may be registered under two names.

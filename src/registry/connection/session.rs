@@ -3,7 +3,7 @@
 //! A watch can't tell that its peer is dead, so the first heartbeat without an answer closes every
 //! connection of the session. The next session lists everything anew.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::atomic::AtomicU64, time::Duration};
 
 use futures::future::OptionFuture;
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::APIGroupList, version::Info};
@@ -39,6 +39,8 @@ pub struct Session {
     pub cluster_id: String,
     pub version: String,
     pub watches: Watches,
+    /// Counts the times that a child there may have been left without a Horizon.
+    pub signs_of_unclaimed: AtomicU64,
     /// The API versions of those `kinds::OPTIONAL` that the cluster serves.
     served: RwLock<BTreeSet<&'static str>>,
     watch_scope: WatchScope,
@@ -67,6 +69,7 @@ impl Session {
         Ok(Self {
             watches: Watches::new(client.clone()),
             client,
+            signs_of_unclaimed: AtomicU64::new(0),
             cluster_id: short(&cluster_id),
             version: short(&version.git_version),
             served: RwLock::new(served),
