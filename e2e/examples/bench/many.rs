@@ -20,6 +20,9 @@ use crate::{
 };
 
 const FLOOR_CONCURRENCY: usize = 16;
+/// The floor changes so many members at most, and is scaled up from those. With a third ConfigMap for
+/// each of 10,000, the API servers take more than 24 GiB.
+const FLOOR_MEMBERS: usize = 2000;
 /// How many members' changes one step's cost is the mean of, at least.
 const STEPS: u64 = 100;
 /// Each dashboard is probed once in this time.
@@ -70,9 +73,12 @@ pub async fn measure(
 
     let seconds = roll_all(&many, &operator, figures).await;
     drop(operator);
-    let before = Usage::of(&many.bed).await;
-    let floor = floor(&many).await;
-    add_the_servers_cpu("the floor", &many, before, figures).await;
+    let (before, changed) = (
+        Usage::of(&many.bed).await,
+        many.members().min(FLOOR_MEMBERS),
+    );
+    let floor = floor(&many, changed).await * many.members() as f64 / changed as f64;
+    add_the_servers_cpu("the floor", &many, before, changed as f64, figures).await;
     figures.add("the floor: time, s", floor);
     figures.add("all fleets: time, times the floor", seconds / floor);
     Ok(())
@@ -150,7 +156,7 @@ async fn roll_all(many: &ManyBed, operator: &Operator, figures: &mut Figures) ->
     let (seconds, (beside, write)) = tokio::join!(all, beside);
 
     let usage = ProcessUsage::of(operator);
-    let servers = add_the_servers_cpu("all fleets", many, servers_before, figures).await;
+    let servers = add_the_servers_cpu("all fleets", many, servers_before, members, figures).await;
     let cpu = usage.cpu_seconds - cpu_before;
     figures.add("all fleets: time, s", seconds);
     figures.add("the small fleet beside them: time, s", beside);
@@ -184,6 +190,7 @@ async fn add_the_servers_cpu(
     name: &str,
     many: &ManyBed,
     before: Usage,
+    members: f64,
     figures: &mut Figures,
 ) -> f64 {
     let used = Usage::of(&many.bed).await - before;
@@ -193,7 +200,7 @@ async fn add_the_servers_cpu(
     ] {
         figures.add(
             &format!("{name}: the {whose} CPU for a member, ms"),
-            seconds * 1000.0 / many.members() as f64,
+            seconds * 1000.0 / members,
         );
     }
     used.hub_seconds + used.target_seconds
@@ -201,7 +208,7 @@ async fn add_the_servers_cpu(
 
 /// A bare client gives each member its spec, its settings, its Deployment and its status, in no order
 /// of waves. The settings change with the image, which is part of their cache's prefix.
-async fn floor(many: &ManyBed) -> f64 {
+async fn floor(many: &ManyBed, count: usize) -> f64 {
     let mut settings = many.target(&many.small, 0).list("ConfigMap").await;
     let settings = settings[0]["data"].take();
     let all = many
@@ -209,7 +216,7 @@ async fn floor(many: &ManyBed) -> f64 {
         .iter()
         .flat_map(|fleet| fleet.clusters.clone().map(move |it| (fleet, it)));
     let (members, started) = (all.collect::<Vec<_>>(), Instant::now());
-    for_each(members.len(), FLOOR_CONCURRENCY, async |index| {
+    for_each(count, FLOOR_CONCURRENCY, async |index| {
         let (fleet, cluster_index) = members[index];
         let (hub, target) = (
             many.bed.hub.within(&fleet.namespace),
