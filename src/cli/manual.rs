@@ -84,7 +84,10 @@ fn parse(arguments: &str) -> Result<(), clap::Error> {
 #[test]
 fn every_command_in_the_manual_has_real_flags() {
     let program = Cli::command();
-    let commands: Vec<_> = program.get_subcommands().map(|it| it.get_name()).collect();
+    let commands: Vec<_> = program
+        .get_subcommands()
+        .map(clap::Command::get_name)
+        .collect();
     let mention = format!("`(?:{PROGRAM} )?((?:{}) [^`]+)`", commands.join("|"));
     let (mut checked, mut wrong) = (0, Vec::new());
     for (path, page) in pages() {
