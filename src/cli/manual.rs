@@ -89,6 +89,7 @@ fn every_command_in_the_manual_has_real_flags() {
         .map(clap::Command::get_name)
         .collect();
     let mention = format!("`(?:{PROGRAM} )?((?:{}) [^`]+)`", commands.join("|"));
+    let placeholder = Regex::new(r" (NAME|FLEET)\b").unwrap();
     let (mut checked, mut wrong) = (0, Vec::new());
     for (path, page) in pages() {
         let typed = matches(
@@ -97,7 +98,8 @@ fn every_command_in_the_manual_has_real_flags() {
         );
         let lines = [blocks("sh", &page), typed].concat().join("\n");
         let whole = arguments_in(&lines).into_iter().map(|it| (it, true));
-        let mentioned = matches(&mention, &page).into_iter().map(|it| (it, false));
+        let filled = placeholder.replace_all(&page, " example");
+        let mentioned = matches(&mention, &filled).into_iter().map(|it| (it, false));
         for (arguments, is_whole) in whole.chain(mentioned) {
             checked += 1;
             let Err(error) = parse(arguments.split('|').next().unwrap()) else {
