@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::context::{Context, depends_on};
 use crate::{
-    api::{Placement, Reference, references},
+    api::{Placement, Reference, StoredHorizon, references},
     client::{Cache, Change},
     dashboard::{
         live::{Live, pods::PodProblem, rollout::StatusCondition},
@@ -141,20 +141,19 @@ fn appears_without_its_horizon(
     change: &Change<Live>,
 ) -> bool {
     let appeared = change.new.as_ref().filter(|_| change.old.is_none());
-    appeared
-        .and_then(|it| it.claim.horizon())
-        .is_some_and(|name| {
-            let horizon = context.hub.horizons.get(&change.key.sibling(name));
-            horizon.is_none_or(|horizon| horizon.placement != *cluster)
-        })
+    let named = appeared.and_then(|it| it.claim.horizon());
+    named.is_some_and(|name| horizon_on(context, cluster, &change.key.sibling(name)).is_none())
 }
 
 fn trigger(context: &Context, cluster: &Placement, horizon: &Key) {
-    if let Some(horizon) = context.hub.horizons.get(horizon)
-        && horizon.placement == *cluster
-    {
+    if let Some(horizon) = horizon_on(context, cluster, horizon) {
         context.trigger(&horizon);
     }
+}
+
+fn horizon_on(context: &Context, cluster: &Placement, key: &Key) -> Option<Arc<StoredHorizon>> {
+    let horizon = context.hub.horizons.get(key);
+    horizon.filter(|horizon| horizon.placement == *cluster)
 }
 
 pub fn trigger_those_that_name(context: &Context, changed: &ObjectChange) {
