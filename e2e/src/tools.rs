@@ -174,7 +174,7 @@ fn conda(package: &str) -> Result<PathBuf> {
         .map(drop)
     })?;
     once(package, |folder| {
-        let script = repository("e2e").join("scripts/install_conda_package.py");
+        let script = repository("scripts/install_conda_package.py");
         output_of(
             Command::new("python3")
                 .env("PYTHONPATH", &rattler)
