@@ -47,7 +47,6 @@ pub fn api_version(kind: &str) -> &'static str {
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
         _ if kind.contains("Role") => "rbac.authorization.k8s.io/v1",
         _ if kind.contains("Webhook") => "admissionregistration.k8s.io/v1",
-        _ if kind.contains("AdmissionPolicy") => "admissionregistration.k8s.io/v1beta1",
         _ => "v1",
     }
 }
@@ -66,7 +65,6 @@ pub fn is_cluster_scoped(kind: &str) -> bool {
     kind == "IngressClass"
         || kind.starts_with("Cluster") && !["Cluster", "ClusterProfile"].contains(&kind)
         || kind.contains("Webhook")
-        || kind.contains("AdmissionPolicy")
         || [
             "Namespace",
             "Node",

@@ -82,8 +82,7 @@ impl ControlPlane {
             "--etcd-servers={etcd_url} --secure-port={port} --tls-cert-file=server.crt --tls-private-key-file=server.key \
              --client-ca-file=ca.crt --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer={ISSUER} \
              --service-account-key-file=sa.pub --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16 \
-             --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
-             --feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true "
+             --enable-admission-plugins=OwnerReferencesPermissionEnforcement "
         );
         let network = if let Some(address) = &options.node_address {
             format!(

@@ -22,6 +22,7 @@ pub mod fault_proxy;
 pub mod forgery;
 pub mod gateways;
 pub mod inventory;
+pub mod mutating_webhook;
 pub mod node;
 pub mod operator;
 pub mod pki;

@@ -136,23 +136,24 @@ async fn cap_replicas_at_two(hub: &Api) {
         "resources": ["horizons"],
         "operations": ["CREATE", "UPDATE"],
     });
-    let cap = "[JSONPatch{op: 'replace', path: '/spec/deployment/replicas', value: 2}]";
+    let cap = json!([{"op": "replace", "path": "/spec/deployment/replicas", "value": 2}]);
     let is_over = "object.spec.?deployment.?replicas.orValue(0) > 2";
-    let policy = json!({
-        "matchConstraints": {
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": hub.namespace}},
-            "resourceRules": [horizons],
-        },
+    let webhook = json!({
+        "name": "cap.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "clientConfig": e2e::mutating_webhook::serve(&hub.plane, cap).unwrap(),
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": hub.namespace}},
+        "rules": [horizons],
         "matchConditions": [{"name": "over", "expression": is_over}],
-        "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": cap}}],
-        "reinvocationPolicy": "Never",
     });
-    let name = &hub.namespace;
-    hub.put("MutatingAdmissionPolicy", name, json!({"spec": policy}))
-        .await;
-    let binding = json!({"spec": {"policyName": name}});
-    hub.put("MutatingAdmissionPolicyBinding", name, binding)
-        .await;
+    let configuration = json!({"webhooks": [webhook]});
+    hub.put(
+        "MutatingWebhookConfiguration",
+        &hub.namespace,
+        configuration,
+    )
+    .await;
 
     let large = horizon("probe", "", json!({"deployment": {"replicas": 5}}));
     wait::that("the policy to be in force", async || {
