@@ -33,6 +33,8 @@ pub struct Checked {
     /// One message for each file that can't be read.
     pub unreadable: Vec<String>,
     pub passed_over: usize,
+    /// That is no fault of the fleet, so it is no warning.
+    has_fleet_but_no_cluster: bool,
     hostnames: Hostnames,
 }
 
@@ -80,6 +82,12 @@ impl Checked {
             for error in &verdict.errors {
                 output::note(format!("{manifest}: {error}"));
             }
+        }
+        if self.has_fleet_but_no_cluster {
+            output::note(
+                "note: to check or render a fleet's members too, add the output of \
+                 `kubectl get targetclusters -A -o yaml` to the input",
+            );
         }
     }
 
@@ -150,12 +158,13 @@ impl Checked {
         clusters: &BTreeMap<String, InputCluster>,
         verdict: &mut Verdict,
     ) {
+        self.has_fleet_but_no_cluster = clusters.is_empty();
         let selected: Vec<_> = clusters
             .iter()
             .filter(|(_, cluster)| selects(&spec.cluster_selector, &cluster.profile.labels))
             .filter(|(_, cluster)| cluster.admits(&fleet.namespace))
             .collect();
-        if selected.is_empty() {
+        if selected.is_empty() && !clusters.is_empty() {
             let warning =
                 "no registration in the input matches, so no member is checked or rendered";
             verdict.warnings.push(warning.into());

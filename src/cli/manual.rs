@@ -157,9 +157,10 @@ fn every_manifest_in_the_manual_is_valid_without_a_warning() {
     let (mut valid, mut wrong) = (0, Vec::new());
     for (path, manifest) in manifests {
         fs::write(&file, &manifest).unwrap();
-        let checked = Checked::from(&[file.path().into(), clusters.clone()]);
-        wrong.extend(checked.unreadable);
-        for answer in checked.answers {
+        let alone = Checked::from(&[file.path().into()]);
+        let with_members = Checked::from(&[file.path().into(), clusters.clone()]);
+        wrong.extend(with_members.unreadable);
+        for answer in alone.answers.into_iter().chain(with_members.answers) {
             valid += usize::from(answer.is_valid());
             let errors = answer.verdict.errors.iter().map(ToString::to_string);
             let all = errors.chain(answer.verdict.warnings);
@@ -167,7 +168,25 @@ fn every_manifest_in_the_manual_is_valid_without_a_warning() {
         }
     }
     assert_eq!(wrong, [""; 0]);
-    assert!(valid > 35, "{valid}");
+    assert!(valid > 70, "{valid}");
+}
+
+#[test]
+fn the_chart_and_the_manual_have_the_programs_version() {
+    let version = env!("CARGO_PKG_VERSION");
+    let chart = yaml(include_str!("../../helm/horizon-operator/Chart.yaml"));
+    assert_eq!([&chart["version"], &chart["appVersion"]], [version; 2]);
+    let changelog = matches("(?m)^## (.*)", include_str!("../../CHANGELOG.md"));
+    assert_eq!(changelog[0], version);
+    let mention = r"(?:horizon-operator[-:]|--version |tag[=:] ?|/v)(\d{1,2}\.\d+\.\d+)";
+    for (path, page) in pages() {
+        for mentioned in matches(mention, &page) {
+            assert!(
+                mentioned == version || path.ends_with("CHANGELOG.md"),
+                "{path}: {mentioned}"
+            );
+        }
+    }
 }
 
 #[test]
