@@ -164,15 +164,20 @@ fn debian_mirror() -> Option<&'static str> {
     MIRROR.get_or_init(look_up).as_deref()
 }
 
-fn conda(package: &str) -> Result<PathBuf> {
-    let rattler = once(RATTLER, |folder| {
+/// The folder of a Python package, for `PYTHONPATH`.
+pub fn pip(package: &str) -> Result<PathBuf> {
+    once(package, |folder| {
         output_of(
             Command::new("python3")
-                .args(["-m", "pip", "install", "--quiet", RATTLER, "--target"])
+                .args(["-m", "pip", "install", "--quiet", package, "--target"])
                 .arg(folder),
         )
         .map(drop)
-    })?;
+    })
+}
+
+fn conda(package: &str) -> Result<PathBuf> {
+    let rattler = pip(RATTLER)?;
     once(package, |folder| {
         let script = repository("scripts/install_conda_package.py");
         output_of(

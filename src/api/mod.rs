@@ -11,6 +11,7 @@ mod docs;
 pub mod field_error;
 pub mod fleet;
 pub mod horizon;
+pub mod json_schema;
 pub mod last_applied;
 pub mod offline;
 pub mod packed;

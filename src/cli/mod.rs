@@ -29,9 +29,13 @@ pub use self::hub::backup;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use anyhow::Context;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::{api::crds, operator};
+use crate::{
+    api::{crds, json_schema},
+    operator,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,6 +64,12 @@ enum Command {
     Run(Box<operator::Args>),
     /// Print every CRD, as YAML
     Crds,
+    /// Print a kind's JSON schema, for an editor
+    #[command(after_help = "Example:\n  horizon-operator schema HorizonFleet > fleet.schema.json")]
+    Schema {
+        /// Horizon, HorizonFleet, TargetCluster or RolloutDecision
+        kind: String,
+    },
     /// Check manifests as the API server would, without a cluster; exits 1 if any is invalid
     Validate(offline::ValidateArgs),
     /// Print the objects that manifests would give, without a cluster
@@ -132,6 +142,7 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Migrate(args) => return block_on(migrate::run(args)),
         Command::Run(args) => block_on(operator::run(*args)),
         Command::Crds => output::print(output::yaml(&crds::all())?),
+        Command::Schema { kind } => print_schema(&kind),
         Command::Validate(args) => offline::validate(&args),
         Command::Render(args) => offline::render(&args),
 
@@ -149,6 +160,12 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         }
     };
     outcome.map(|()| ExitCode::SUCCESS)
+}
+
+fn print_schema(kind: &str) -> anyhow::Result<()> {
+    let schema = json_schema::of(kind)
+        .with_context(|| format!("{kind:?} is no kind of ours; `schema --help` names them"))?;
+    output::print(format!("{schema:#}\n"))
 }
 
 fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {

@@ -41,6 +41,7 @@ mod production;
 mod registrations;
 mod restored;
 mod scale;
+mod schemas;
 mod sites;
 mod slips;
 mod status;
