@@ -2,11 +2,11 @@
 
 use std::{fmt::Write, fs, path::Path};
 
-use clap::{CommandFactory, Parser, error::ErrorKind};
+use clap::{CommandFactory, error::ErrorKind};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Cli, check::Checked, with_a_command};
+use super::{Cli, check::Checked};
 use crate::{
     api,
     fixtures::{assert_golden, merged, spec_json, yaml},
@@ -75,7 +75,7 @@ fn arguments_in(lines: &str) -> Vec<String> {
 
 fn parse(arguments: &str) -> Result<(), clap::Error> {
     let words = shlex::split(&format!("{PROGRAM} {arguments}")).expect(arguments);
-    match Cli::try_parse_from(with_a_command(words.into_iter().map(Into::into).collect())) {
+    match super::parse(words.into_iter().map(Into::into).collect()) {
         Err(error) if error.use_stderr() => Err(error),
         _ => Ok(()),
     }

@@ -27,7 +27,7 @@ mod ui;
 #[cfg(test)]
 pub use self::hub::backup;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{ffi::OsString, path::Path, process::ExitCode};
 
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -104,7 +104,8 @@ enum Command {
 /// The whole program.
 #[must_use]
 pub fn main() -> ExitCode {
-    match execute(Cli::parse_from(with_a_command(std::env::args_os().collect())).command) {
+    let cli = parse(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    match execute(cli.command) {
         Ok(code) => code,
         Err(error) if error.is::<output::ReaderLeft>() => ExitCode::SUCCESS,
         Err(error) => {
@@ -112,6 +113,18 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn parse(words: Vec<OsString>) -> Result<Cli, clap::Error> {
+    let is_plugin = |program: &OsString| Path::new(program).ends_with("kubectl-horizon");
+    if !words.first().is_some_and(is_plugin) {
+        return Cli::try_parse_from(with_a_command(words));
+    }
+    // A bare `kubectl horizon` asks for help. It must not start an operator on the user's cluster.
+    let plugin = Cli::command()
+        .bin_name("kubectl horizon")
+        .mut_subcommand("run", |run| run.about("Run the operator"));
+    Cli::from_arg_matches(&plugin.try_get_matches_from(words)?)
 }
 
 /// The CobaltCore operator's command line has no command, and Go lets a flag have a single dash.
@@ -186,10 +199,7 @@ mod tests {
         let words = ["horizon-operator"]
             .into_iter()
             .chain(line.split_whitespace());
-        match Cli::try_parse_from(with_a_command(words.map(Into::into).collect()))
-            .ok()?
-            .command
-        {
+        match parse(words.map(Into::into).collect()).ok()?.command {
             Command::Run(args) => Some(*args),
             _ => None,
         }

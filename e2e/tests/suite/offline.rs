@@ -1,6 +1,13 @@
 //! `validate` and `render` on files as people save them, and the other commands that need no cluster.
 
-use e2e::{documents, operator::cli, process::Sandbox, repository};
+use std::process::Command;
+
+use e2e::{
+    documents,
+    operator::{cli, run},
+    process::Sandbox,
+    repository, tools,
+};
 
 use crate::prelude::*;
 
@@ -174,6 +181,29 @@ fn the_command_line_describes_itself() {
     assert_contains(&cli("--help", "").ok(), "Examples:");
     assert_contains(&cli("completions bash", "").ok(), "--target-kubeconfig");
     assert_eq!(cli("run --metrics-bind-address nonsense", "").code, 2);
+}
+
+#[test]
+fn as_kubectls_plugin_it_starts_no_operator_unasked() {
+    let sandbox = Sandbox::new("plugin").unwrap();
+    let link = sandbox.folder.join("kubectl-horizon");
+    std::os::unix::fs::symlink(tools::operator(), link).unwrap();
+    let plugin = |line: &str, input: &str| {
+        let mut kubectl = Command::new(tools::find("kubectl").unwrap());
+        kubectl.env_clear().env("PATH", &sandbox.folder);
+        run(kubectl.arg("horizon").args(line.split_whitespace()), input)
+    };
+    let verdict = plugin("validate -f -", &example("on-the-hub.yaml"));
+    assert_contains(&verdict.ok(), ": valid");
+    assert_contains(
+        &plugin("status -h", "").ok(),
+        "Usage: kubectl horizon status",
+    );
+    for line in ["", "--leader-elect"] {
+        let outcome = plugin(line, "");
+        assert_eq!(outcome.code, 2, "{outcome:?}");
+        assert_contains(&outcome.stderr, "Usage: kubectl horizon <COMMAND>");
+    }
 }
 
 #[test]
