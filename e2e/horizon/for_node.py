@@ -1,7 +1,8 @@
 """For the bed with a node.
 
-`serve FOLDER HOST` runs its backends, and writes a theme's archive into the folder.
-`login URL PICTURE` logs in. `browse URL USER FILE PATH...` opens pages until the file exists.
+`serve FOLDER HOST KUBECTL...` runs its backends and DNS, and writes a theme's archive into the folder.
+`login URL PATH PICTURE` logs in, and opens a page.
+`browse URL USER FILE PATH...` opens pages until the file exists.
 `cinder KEYSTONE FILE` has a Cinder that is down in the catalog, until the file exists.
 """
 
@@ -9,6 +10,7 @@ import itertools
 import json
 import signal
 import socket
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -22,24 +24,47 @@ from playwright.sync_api import Error, Page, Request, Response
 SLOW_SECONDS = 8
 
 
-def resolve_names(host: str) -> None:
-    """The pods' DNS. Each name under localhost is the node, as it is for a browser on the node."""
+def address_of(labels: list[str], host: str, kubectl: list[str]) -> str:
+    """Empty if there is no such name. One under localhost is the node, as for a browser there."""
+    match labels:
+        case [_, *_, "localhost"]:
+            return host
+        case [service, namespace, "svc", "cluster", "local"]:
+            get = ["get", "service", service, "-n", namespace, "-o", "jsonpath={.spec.clusterIP}"]
+            return subprocess.run(kubectl + get, capture_output=True, text=True, check=False).stdout
+        case _:
+            return ""
+
+
+def labels_of(name: bytes) -> list[str]:
+    """On the wire, each label follows its length."""
+    labels = []
+    while name:
+        labels.append(name[1 : 1 + name[0]].decode())
+        name = name[1 + name[0] :]
+    return labels
+
+
+def resolve_names(host: str, kubectl: list[str]) -> None:
+    """The pods' DNS."""
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind((host, 53))
         while True:
             query, client = server.recvfrom(512)
             end = query.index(0, 12)
             name, question = query[12:end], query[12 : end + 5]
-            exists = name.endswith(b"\x09localhost")
-            # An A record for the name that was asked, with a lifetime of 0.
-            record = bytes.fromhex("c00c 0001 0001 00000000 0004") + socket.inet_aton(host)
-            records = [record] if exists and question[-4:-2] == b"\0\1" else []
-            header = bytes([0x81, 0x80 if exists else 0x83, 0, 1, 0, len(records), 0, 0, 0, 0])
+            address = address_of(labels_of(name), host, kubectl)
+            records = []
+            if address and question[-4:-2] == b"\0\1":
+                # An A record for the name that was asked, with a lifetime of 0.
+                record = bytes.fromhex("c00c 0001 0001 00000000 0004")
+                records.append(record + socket.inet_aton(address))
+            header = bytes([0x81, 0x80 if address else 0x83, 0, 1, 0, len(records), 0, 0, 0, 0])
             server.sendto(query[:2] + header + question + b"".join(records), client)
 
 
-def serve(folder: Path, host: str) -> None:
-    threading.Thread(target=resolve_names, args=[host], daemon=True).start()
+def serve(folder: Path, host: str, kubectl: list[str]) -> None:
+    threading.Thread(target=resolve_names, args=[host, kubectl], daemon=True).start()
     with (
         stack.memcached(folder, host, 11211),
         stack.keystone(folder, host, 5000) as url,
@@ -91,13 +116,13 @@ def browse(page: Page, url: str, user: str, stop: Path, paths: list[str]) -> Non
 
 
 match sys.argv[1:]:
-    case ["serve", folder, host]:
-        serve(Path(folder), host)
-    case ["login", url, picture]:
+    case ["serve", folder, host, *kubectl]:
+        serve(Path(folder), host, kubectl)
+    case ["login", url, path, picture]:
         with stack.chromium() as browser:
             page = stack.new_page(browser)
             stack.log_in(page, url)
-            home = page.goto(url)
+            home = page.goto(url + path)
             if home is None or not home.ok or "/auth/" in page.url:
                 sys.exit(f"the login led to {page.url}, {page.title()}")
             page.screenshot(path=picture)

@@ -56,6 +56,7 @@ async fn log_in(install: &Path, service: &str) -> Result<()> {
             "http://localhost:{}",
             listener.local_addr()?.port()
         ))
+        .arg("/")
         .arg(repository("target/dashboard.png"));
     tokio::spawn(relay(
         async move || listener.accept().await,
@@ -194,22 +195,22 @@ pub async fn run(machine: &Machine, api: &Api, install: &Path, service: &str) ->
         .await;
     println!("ok: a wrong keystoneEndpoint shows in KeystoneReachable");
 
-    // The bed's DNS knows no Service, so the operator's pods get the name by an alias. That restarts them.
+    let pods = serving_pods(api).await;
+    let restart = json!({"metadata": {"annotations": {"example.com/restart": "1"}}});
+    let home = machine.plane.api("operator");
+    home.merge(
+        "Deployment",
+        RELEASE,
+        json!({"spec": {"template": restart}}),
+    )
+    .await;
+    home.wait_for("Deployment", RELEASE, |operator| {
+        let status = &operator["status"];
+        status["observedGeneration"] == operator["metadata"]["generation"]
+            && status["updatedReplicas"] == status["replicas"]
+    })
+    .await;
     api.apply(&horizon("local", "", super::spec())).await;
-    let (pods, address) = (
-        serving_pods(api).await,
-        api.existing("Service", "local").await["spec"]["clusterIP"].take(),
-    );
-    let aliases = json!([{"ip": text(&address), "hostnames": ["local.openstack.svc"]}]);
-    machine
-        .plane
-        .api("operator")
-        .merge(
-            "Deployment",
-            RELEASE,
-            json!({"spec": {"template": {"spec": {"hostAliases": aliases}}}}),
-        )
-        .await;
     api.reaches("local", "Ready", "AllReady", "").await;
     assert_eq!(serving_pods(api).await, pods);
     println!(

@@ -9,7 +9,7 @@ use crate::{
     control_plane::{ControlPlane, Options},
     operator::{Outcome, cli},
     process::{Process, Sandbox, output_of},
-    repository, wait,
+    repository, tools, wait,
 };
 
 /// The bridge that `enter.sh` makes, in the node's own network namespace.
@@ -58,15 +58,7 @@ impl Machine {
             .ok()
     }
 
-    pub async fn start(shared: &Path, install: &Path, releases: &[&str]) -> Result<Self> {
-        let sandbox = Sandbox::new("backends")?;
-        let backends = sandbox.spawn(
-            "backends",
-            python(install)
-                .arg("serve")
-                .arg(&sandbox.folder)
-                .arg(ADDRESS),
-        )?;
+    pub async fn start(install: &Path) -> Result<Self> {
         let plane = ControlPlane::start_with(
             "cluster",
             Options {
@@ -76,6 +68,17 @@ impl Machine {
             },
         )
         .await?;
+        let sandbox = Sandbox::new("backends")?;
+        let backends = sandbox.spawn(
+            "backends",
+            python(install)
+                .arg("serve")
+                .arg(&sandbox.folder)
+                .arg(ADDRESS)
+                .arg(tools::find("kubectl")?)
+                .arg("--kubeconfig")
+                .arg(plane.admin_kubeconfig()),
+        )?;
         configure(&plane.sandbox);
         plane.run_beside("containerd", "--config containerd.toml")?;
         wait::until(async || ctr("version").map_err(|error| error.to_string())).await;
@@ -147,8 +150,9 @@ fn configure(sandbox: &Sandbox) {
         "kind": "KubeletConfiguration",
         "protectKernelDefaults": true,
         "failSwapOn": false,
-        // `for_node.py` answers there, for the names of the Ingresses alone.
+        // `for_node.py` answers there, for the names of the Services and the Ingresses.
         "clusterDNS": [ADDRESS],
+        "clusterDomain": "cluster.local",
         "volumePluginDir": format!("{folder}/flex"),
         "containerRuntimeEndpoint": format!("unix://{SOCKET}"),
         "authentication": {"x509": {"clientCAFile": format!("{folder}/ca.crt")}},
