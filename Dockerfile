@@ -1,4 +1,4 @@
-# `just image` builds the same image without a container engine.
+# `just image` builds the same image without a container engine, and `just release` with a static binary.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .

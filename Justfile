@@ -21,7 +21,20 @@ update-golden:
 # Build the operator's image as an OCI archive, with no container engine
 image:
     cargo build --profile dist --bin horizon-operator
-    scripts/image.sh target/dist/horizon-operator target/horizon-operator.oci.tar
+    scripts/image.sh target/horizon-operator.oci.tar "$(target/dist/horizon-operator --version | cut -d ' ' -f 2)" target/dist/horizon-operator
+
+# Make a release's files in target/release-files, for this registry and this address of the downloads
+release registry="registry.example.com" downloads="https://downloads.example.com":
+    scripts/release/binary.sh
+    scripts/release/files.sh {{ quote(registry) }} {{ quote(downloads) }}
+
+# Publish a release to a registry on loopback, and follow the README with it on a real node; needs root
+test-release: release
+    cargo run --example release
+
+# Install the last commit with cargo, from git and from the packaged crate
+test-cargo-install:
+    scripts/release/cargo_install.sh
 
 # Drive a browser against real Horizon and Keystone, with the rendered settings and command
 test-horizon *pytest_args:

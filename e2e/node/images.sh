@@ -23,7 +23,7 @@ pack_horizon() {
   ln -sf "$python" "$image$venv/bin/python3"
   mapfile -t extensions < <(find "$stdlib/lib-dynload" "$venv" -name '*.so')
   "$scripts/rootfs.sh" "$image" /bin/sh /bin/sleep "$python" "$venv/bin/uwsgi" "${extensions[@]}"
-  python3 "$scripts/oci_archive.py" "$image" "$install/horizon-$1.tar" --tag "$1" --level 1 \
+  python3 "$scripts/oci_archive.py" "$install/horizon-$1.tar" "$image" --tag "$1" --level 1 \
     --process "{\"Env\": [\"PATH=$venv/bin:/bin\"]}"
 }
 
@@ -33,5 +33,5 @@ for release in "$@"; do
 done
 
 "$scripts/rootfs.sh" "$root/pause" /bin/sleep
-python3 "$scripts/oci_archive.py" "$root/pause" "$install/pause.tar" --tag 1 \
+python3 "$scripts/oci_archive.py" "$install/pause.tar" "$root/pause" --tag 1 \
   --process '{"Entrypoint": ["/bin/sleep", "infinity"]}'

@@ -58,7 +58,13 @@ impl ControlPlane {
             Authority::new()?,
             KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?,
         );
-        let names = ["127.0.0.1", "localhost", "api.testbed.invalid", "10.96.0.1"];
+        let names = [
+            "127.0.0.1",
+            "localhost",
+            "api.testbed.invalid",
+            "api.localhost",
+            "10.96.0.1",
+        ];
         let serving = authority.issue(
             &names
                 .into_iter()

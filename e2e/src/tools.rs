@@ -36,6 +36,8 @@ fn package_of(program: &str) -> Option<&'static str> {
         "nginx" => "nginx=1.30.0",
         "ssh" | "sshd" | "ssh-keygen" => "openssh=10.2p1",
         "traefik" => "traefik=3.7.1",
+        "cosign" => "cosign=3.0.4",
+        "oras" => "oras=1.2.3",
         "prometheus" => "prometheus=2.34.0",
         _ => return None,
     })
@@ -63,11 +65,10 @@ pub fn find(program: &str) -> Result<PathBuf> {
     if let Some(found) = on_path(program) {
         return Ok(found);
     }
-    if program == "promtool" {
-        let unpacked = once(program, unpack_promtool);
-        return Ok(unpacked
-            .context("can't fetch promtool with apt-get; put it on PATH")?
-            .join("usr/bin/promtool"));
+    if let Some(download) = debian_download_of(program) {
+        let unpacked = once(program, |folder| unpack(folder, download))
+            .with_context(|| format!("can't fetch {program} with apt-get; put it on PATH"))?;
+        return Ok(unpacked.join("usr/bin").join(program));
     }
     if program == "etcd"
         && let Some(mirror) = debian_mirror()
@@ -112,12 +113,13 @@ pub fn pinned(program: &str) -> Result<PathBuf> {
         .join(program.trim_end_matches(char::is_numeric)))
 }
 
-/// conda-forge's Prometheus lacks it, so it comes from the distribution.
-fn unpack_promtool(folder: &Path) -> Result<()> {
-    unpack(
-        folder,
-        "apt update; apt download promtool || apt download prometheus",
-    )
+/// For the programs that conda-forge lacks.
+fn debian_download_of(program: &str) -> Option<&'static str> {
+    match program {
+        "promtool" => Some("apt update; apt download promtool || apt download prometheus"),
+        "docker-registry" => Some("apt update; apt download docker-registry"),
+        _ => None,
+    }
 }
 
 fn unpack_etcd(mirror: &str, folder: &Path) -> Result<()> {

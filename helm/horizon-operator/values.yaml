@@ -1,5 +1,5 @@
 image:
-  # Where you pushed the image that `just image` or the Dockerfile builds.
+  # A release's chart names that release's image here. Set it for a mirror, or for your own build.
   repository: horizon-operator
   # Default: the chart's appVersion.
   tag: ""

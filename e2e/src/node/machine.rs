@@ -38,6 +38,15 @@ fn ctr(arguments: &str) -> Result<String> {
     )
 }
 
+/// Gives the node an image as `bed.test/<name>`, with no registry.
+pub fn import(name: &str, archive: &Path) -> Result<()> {
+    let archive = archive.display();
+    ctr(&format!(
+        "images import --base-name bed.test/{name} {archive}"
+    ))
+    .map(drop)
+}
+
 impl Machine {
     /// Runs a command against the cluster, as its administrator.
     pub fn cli(&self, line: &str) -> Outcome {
@@ -82,19 +91,7 @@ impl Machine {
         configure(&plane.sandbox);
         plane.run_beside("containerd", "--config containerd.toml")?;
         wait::until(async || ctr("version").map_err(|error| error.to_string())).await;
-        let mut images = vec![
-            ("pause", install.join("pause.tar")),
-            ("horizon-operator", shared.join("operator.tar")),
-        ];
-        for release in releases {
-            images.push(("horizon", install.join(format!("horizon-{release}.tar"))));
-        }
-        for (name, archive) in images {
-            ctr(&format!(
-                "images import --base-name bed.test/{name} {}",
-                archive.display()
-            ))?;
-        }
+        import("pause", &install.join("pause.tar"))?;
         plane.start_controllers("*")?;
         plane.run_beside(
             "kube-scheduler",

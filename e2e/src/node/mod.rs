@@ -1,4 +1,5 @@
-//! A cluster with a real node, in namespaces of its own: `cargo demo --pods` and `just e2e-node`.
+//! A cluster with a real node, in namespaces of its own: `cargo demo --pods`, `just e2e-node` and
+//! `just test-release`.
 //!
 //! The one cluster is the hub, and is joined as a target too.
 
@@ -6,7 +7,9 @@ mod canaries;
 mod checks;
 mod login;
 mod machine;
+mod registry;
 mod relay;
+pub mod release;
 mod rollouts;
 
 use std::{
@@ -52,28 +55,16 @@ pub async fn outside(check: bool) -> Result<()> {
         "Building the operator's image, and one of a real Horizon (minutes, the first time) ..."
     );
     let (shared, operator) = (Sandbox::new("node")?, tools::operator_in(true)?);
-    for program in ["etcd", "kubelet", "kubectl", "helm"] {
-        tools::find(program)?;
-    }
     if check {
         tools::pinned("traefik")?;
     }
-    let install = output_of(&mut Command::new(repository("e2e/horizon/setup.sh")))?
-        .trim()
-        .to_owned();
+    prepare(&shared, releases(check))?;
     output_of(
-        Command::new(repository("e2e/node/images.sh"))
-            .arg(&install)
-            .args(releases(check)),
+        Command::new(repository("scripts/image.sh"))
+            .arg(shared.folder.join("operator.tar"))
+            .arg(env!("CARGO_PKG_VERSION"))
+            .arg(&operator),
     )?;
-    print!(
-        "{}",
-        output_of(
-            Command::new(repository("scripts/image.sh"))
-                .arg(&operator)
-                .arg(shared.folder.join("operator.tar"))
-        )?
-    );
 
     // Only files cross into the node's network, so a browser's connections do so by a socket.
     let (listener, socket) = (
@@ -84,12 +75,31 @@ pub async fn outside(check: bool) -> Result<()> {
         "url",
         format!("http://localhost:{}/", listener.local_addr()?.port()),
     );
-    shared.write("install", install);
     tokio::spawn(relay(
         async move || listener.accept().await,
         move || UnixStream::connect(socket.clone()),
     ));
 
+    run_inside(&shared, ("HORIZON_OPERATOR", &operator)).await
+}
+
+/// Fetches the node's programs, and makes an image of each release of Horizon.
+fn prepare(shared: &Sandbox, releases: &[&str]) -> Result<()> {
+    for program in ["etcd", "kubelet", "kubectl", "helm"] {
+        tools::find(program)?;
+    }
+    let install = output_of(&mut Command::new(repository("e2e/horizon/setup.sh")))?;
+    output_of(
+        Command::new(repository("e2e/node/images.sh"))
+            .arg(install.trim())
+            .args(releases),
+    )?;
+    shared.write("install", install.trim());
+    Ok(())
+}
+
+/// Runs this program again in namespaces of its own, with `--inside` and one more variable.
+async fn run_inside(shared: &Sandbox, (variable, value): (&str, &Path)) -> Result<()> {
     let mut enter = Command::new(repository("e2e/node/enter.sh"));
     enter
         .arg(std::env::current_exe()?)
@@ -97,7 +107,7 @@ pub async fn outside(check: bool) -> Result<()> {
         .arg("--inside")
         .arg(&shared.folder);
     enter
-        .env("HORIZON_OPERATOR", operator)
+        .env(variable, value)
         .env("TMPDIR", &shared.folder)
         .env("PID_FILE", shared.folder.join("pid"))
         .stdin(Stdio::piped())
@@ -106,7 +116,7 @@ pub async fn outside(check: bool) -> Result<()> {
     let _until_dropped = machine.stdin.take();
     ensure!(
         machine.wait().await?.success(),
-        "the demo has failed, as it says above"
+        "the run on the node has failed, as it says above"
     );
     Ok(())
 }
@@ -114,7 +124,11 @@ pub async fn outside(check: bool) -> Result<()> {
 pub async fn inside(shared: &Path, check: bool, once: bool) -> Result<()> {
     let install = PathBuf::from(read(&shared.join("install")));
     println!("Starting Keystone, Memcached and a one-node cluster ...");
-    let machine = Machine::start(shared, &install, releases(check)).await?;
+    let machine = Machine::start(&install).await?;
+    machine::import("horizon-operator", &shared.join("operator.tar"))?;
+    for release in releases(check) {
+        machine::import("horizon", &install.join(format!("horizon-{release}.tar")))?;
+    }
     let (plane, api) = (&machine.plane, machine.plane.api("openstack"));
     let values = "image.repository=bed.test/horizon-operator,image.pullPolicy=Never";
     helm(
