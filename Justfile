@@ -53,6 +53,13 @@ e2e-node:
 test-upgrade from="ec63706 cce3ea4":
     cargo run --example upgrade -- {{ from }}
 
+# Run the tests on clusters of the oldest Kubernetes that we support, and of the newest that can be had
+test-kubernetes versions="1.30.3 1.34.3" *filters:
+    for version in {{ versions }}; do \
+        assets=$(scripts/tools.sh kubernetes-server=$version kubernetes-client=$version) || exit; \
+        KUBEBUILDER_ASSETS=$assets cargo test --test suite -- {{ filters }} || exit; \
+    done
+
 # Simulate fleets under random faults, one history for each seed
 simulate seeds="0..1000000":
     SEEDS={{ seeds }} cargo test --package horizon-operator --profile simulation --lib every_history -- --nocapture
