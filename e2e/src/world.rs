@@ -253,7 +253,11 @@ impl World {
 impl Api {
     /// Runs kubectl as an administrator, in this namespace, with `input` on stdin.
     pub fn kubectl(&self, line: &str, input: &str) -> Outcome {
-        let mut kubectl = Command::new(tools::find("kubectl").expect("kubectl"));
+        self.kubectl_at(&tools::find("kubectl").expect("kubectl"), line, input)
+    }
+
+    pub fn kubectl_at(&self, program: &Path, line: &str, input: &str) -> Outcome {
+        let mut kubectl = Command::new(program);
         kubectl
             .arg("--kubeconfig")
             .arg(self.plane.admin_kubeconfig());

@@ -65,7 +65,7 @@ async fn the_api_server_and_validate_give_each_case_the_same_verdict() {
             let is_noisy = is_silent
                 && said
                     .lines()
-                    .any(|line| !line.trim().is_empty() && !line.contains("no registration"));
+                    .any(|line| !line.trim().is_empty() && !line.starts_with("note: "));
             if admitted != case.get("refused").is_none() || !says_all || is_noisy {
                 faults.push(format!("{judge} on {:.300}: {said}", case.to_string()));
             }

@@ -72,7 +72,9 @@ async fn without_the_webhook_a_fleet_that_has_lost_a_null_changes_nothing() {
     let (hub, _operator) = (&world.hub, world.operator("").await);
     world.join("a", &world.a, "--label env=prod");
     let manifest = private_fleet().to_string();
-    hub.kubectl("apply -f -", &manifest).ok();
+    // kubectl 1.30 still keeps a null when it creates an object.
+    let newer = e2e::tools::pinned("kubectl").unwrap();
+    hub.kubectl_at(&newer, "apply -f -", &manifest).ok();
     hub.wait_for_condition(
         "HorizonFleet",
         "dash",
