@@ -26,6 +26,9 @@ metadata:
   {{- include "horizon.metadata" (list $ $suffix) | nindent 2 }}
 spec:
   replicas: {{ $values.replicas }}
+  # The Service leads to a pod only a moment after it is ready. Whoever waits for the rollout
+  # would otherwise have their first manifest refused, as the webhook can't be reached.
+  minReadySeconds: 5
   selector:
     matchLabels: {{ dig "spec" "selector" "matchLabels" $selector $live | toJson }}
   strategy:
