@@ -33,7 +33,8 @@ pub fn finished_rollout(deployment: &Value) -> Value {
         "updatedReplicas": replicas,
         "readyReplicas": replicas,
         "availableReplicas": replicas,
-        "conditions": [{"type": "Available", "status": "True"}],
+        // With its empty times, as the API server gives it back, so that the two can be compared.
+        "conditions": [{"type": "Available", "status": "True", "lastUpdateTime": null, "lastTransitionTime": null}],
     })
 }
 
