@@ -15,13 +15,14 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 
 use crate::{
-    api::{Api, api_version},
+    api::{Api, CHILD_KINDS, api_version},
     background,
     control_plane::ControlPlane,
     operator, wait,
 };
 
 static IDLE_HUBS: Mutex<Vec<Arc<ControlPlane>>> = Mutex::new(Vec::new());
+static TARGETS: OnceCell<[Arc<ControlPlane>; 2]> = OnceCell::const_new();
 
 /// A cluster with our CRDs and, if asked for, these controllers.
 pub async fn start_hub(controllers: Option<&str>) -> Result<Arc<ControlPlane>> {
@@ -35,12 +36,31 @@ pub async fn start_hub(controllers: Option<&str>) -> Result<Arc<ControlPlane>> {
 
 /// Neither is ever stopped, or given other CRDs.
 pub async fn shared_targets() -> [Arc<ControlPlane>; 2] {
-    static TARGETS: OnceCell<[Arc<ControlPlane>; 2]> = OnceCell::const_new();
     let start = || async { tokio::try_join!(ControlPlane::start("a"), ControlPlane::start("b")) };
     TARGETS
         .get_or_init(async || outliving_the_test(start).await.into())
         .await
         .clone()
+}
+
+/// Deletes a test's children from the shared targets when it is dropped. Every later operator would
+/// list them, so each test would cost more than the one before.
+pub struct Cleanup {
+    pub namespace: String,
+}
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        let namespace = self.namespace.clone();
+        background().spawn(async move {
+            for target in TARGETS.get().into_iter().flatten() {
+                let api = target.api(&namespace);
+                for kind in CHILD_KINDS {
+                    api.try_delete(kind, "").await;
+                }
+            }
+        });
+    }
 }
 
 /// A hub with a garbage collector, and without any Horizon or fleet.

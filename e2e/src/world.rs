@@ -18,7 +18,7 @@ use crate::{
     fault_proxy::FaultProxy,
     merged,
     operator::{self, Operator, Outcome},
-    pool::{LentHub, shared_targets, start_hub},
+    pool::{Cleanup, LentHub, shared_targets, start_hub},
     process::Sandbox,
     text, tools,
 };
@@ -51,6 +51,8 @@ pub struct World {
     pub sandbox: Sandbox,
     /// It goes back to the pool with the world.
     _lent_hub: Option<LentHub>,
+    /// Only the world that has chosen the namespace's name cleans it.
+    _cleanup: Option<Cleanup>,
 }
 
 impl World {
@@ -83,7 +85,11 @@ impl World {
     pub async fn on(planes: [Arc<ControlPlane>; 3]) -> Self {
         static WORLDS: AtomicU32 = AtomicU32::new(1);
         let namespace = format!("world-{}", WORLDS.fetch_add(1, Ordering::Relaxed));
-        Self::named(&namespace, planes).await
+        let world = Self::named(&namespace, planes).await;
+        Self {
+            _cleanup: Some(Cleanup { namespace }),
+            ..world
+        }
     }
 
     pub async fn named(namespace: &str, planes: [Arc<ControlPlane>; 3]) -> Self {
@@ -99,6 +105,7 @@ impl World {
             b,
             registry,
             _lent_hub: None,
+            _cleanup: None,
             binary: tools::operator().into(),
             sandbox: Sandbox::new("world").expect("a sandbox"),
         };
