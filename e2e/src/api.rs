@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use futures::{AsyncBufReadExt, Stream, StreamExt};
 use http::{Method, Request, header};
 use http_body_util::BodyExt;
 use kube::{Client, Config, config::Kubeconfig};
@@ -252,6 +253,17 @@ impl Api {
             .iter()
             .map(|item| object(kind, name_of(item), item.clone()))
             .collect()
+    }
+
+    /// The events of a watch, which start with one for each object that exists.
+    pub async fn watch(
+        &self,
+        kind: &str,
+    ) -> anyhow::Result<impl Stream<Item = anyhow::Result<Value>>> {
+        let path = format!("{}?watch=true&resourceVersion=0", self.path(kind, ""));
+        let request = Request::get(path).body(Vec::new())?;
+        let lines = self.client.request_stream(request).await?.lines();
+        Ok(lines.map(|line| Ok(serde_json::from_str(&line?)?)))
     }
 
     pub async fn names(&self, kind: &str) -> Vec<String> {

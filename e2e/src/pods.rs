@@ -4,6 +4,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     convert::Infallible,
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering},
@@ -11,6 +12,7 @@ use std::{
     time::Duration,
 };
 
+use futures::TryStreamExt;
 use http::Response;
 use http_body_util::Full;
 use hyper::body::Bytes;
@@ -21,8 +23,10 @@ use tokio::{net::TcpListener, task::JoinHandle};
 
 use crate::{
     api::{Api, name_of},
-    items, merged, text, wait,
+    merged, text, wait,
 };
+
+const PLAYING_PERIOD: Duration = Duration::from_millis(200);
 
 /// The status of a Deployment whose pods all run its current template.
 pub fn finished_rollout(deployment: &Value) -> Value {
@@ -233,24 +237,8 @@ impl Rollouts {
         let (page, state) = (Page::start(), Arc::<Mutex<Played>>::default());
         let shared = state.clone();
         let player = crate::background().spawn(async move {
-            // The test's own clients stand still while it waits for a command.
-            let clusters: Vec<_> = clusters
-                .iter()
-                .map(|api| api.plane.api(&api.namespace))
-                .collect();
-            loop {
-                for api in &clusters {
-                    // A cluster may be down on purpose.
-                    let list = api
-                        .read(&api.path("Deployment", ""))
-                        .await
-                        .unwrap_or_default();
-                    for deployment in items(&list["items"]) {
-                        play_one(api, deployment, &page, &shared).await;
-                    }
-                }
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
+            let players = clusters.iter().map(|api| play_cluster(api, &page, &shared));
+            futures::future::join_all(players).await;
         });
         Self { player, state }
     }
@@ -274,6 +262,47 @@ impl Drop for Rollouts {
     fn drop(&mut self) {
         self.player.abort();
     }
+}
+
+async fn play_cluster(api: &Api, page: &Page, state: &Mutex<Played>) {
+    // The test's own clients stand still while it waits for a command.
+    let api = api.plane.api(&api.namespace);
+    let deployments = Mutex::default();
+    let watch = async {
+        loop {
+            // A cluster may be down on purpose.
+            let _ = mirror_deployments(&api, &deployments).await;
+            deployments.lock().clear();
+            tokio::time::sleep(PLAYING_PERIOD).await;
+        }
+    };
+    let play = async {
+        loop {
+            let current: Vec<_> = deployments.lock().values().cloned().collect();
+            for deployment in current {
+                play_one(&api, &deployment, page, state).await;
+            }
+            tokio::time::sleep(PLAYING_PERIOD).await;
+        }
+    };
+    tokio::join!(watch, play);
+}
+
+/// Keeps `by_name` up to date until the watch ends.
+async fn mirror_deployments(
+    api: &Api,
+    by_name: &Mutex<BTreeMap<String, Arc<Value>>>,
+) -> anyhow::Result<()> {
+    let mut events = pin!(api.watch("Deployment").await?);
+    while let Some(mut event) = events.try_next().await? {
+        let deployment = event["object"].take();
+        let name = name_of(&deployment).to_owned();
+        match text(&event["type"]) {
+            "ADDED" | "MODIFIED" => by_name.lock().insert(name, Arc::new(deployment)),
+            _ => by_name.lock().remove(&name),
+        };
+    }
+    Ok(())
 }
 
 async fn play_one(api: &Api, deployment: &Value, page: &Page, state: &Mutex<Played>) {

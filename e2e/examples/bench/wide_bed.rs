@@ -9,7 +9,7 @@ use e2e::{
     text,
     world::{KEY, REGISTRATION_LABEL},
 };
-use futures::{AsyncBufReadExt, TryStreamExt};
+use futures::TryStreamExt;
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use serde_json::{Value, json};
@@ -144,15 +144,10 @@ pub async fn finish_rollouts(api: Api) {
 }
 
 async fn finish_rollouts_while_watching(api: &Api) -> Result<()> {
-    let path = format!(
-        "{}?watch=true&resourceVersion=0",
-        api.path("Deployment", "")
-    );
-    let request = http::Request::get(path).body(Vec::new())?;
-    let mut events = std::pin::pin!(api.client.request_stream(request).await?.lines());
+    let mut events = std::pin::pin!(api.watch("Deployment").await?);
     loop {
-        let line = events.try_next().await?.context("the watch has ended")?;
-        let deployment = &serde_json::from_str::<Value>(&line)?["object"];
+        let event = events.try_next().await?.context("the watch has ended")?;
+        let deployment = &event["object"];
         if deployment["status"]["observedGeneration"] != deployment["metadata"]["generation"] {
             let status = json!({"status": finished_rollout(deployment)});
             api.within(text(&deployment["metadata"]["namespace"]))
