@@ -13,7 +13,6 @@ use anyhow::{Context, Result};
 
 use crate::{process::output_of, repository};
 
-const RATTLER: &str = "py-rattler==0.30.0";
 /// From Debian 13. On an etcd before 3.5.13 an API server turns off consistent reads from its cache
 /// and streaming lists. conda-forge's is that old, so only a machine without Debian gets it.
 const ETCD: &str = "etcd-server=3.5.16";
@@ -105,12 +104,11 @@ pub fn alertmanager(folder: &Path) -> Result<PathBuf> {
 pub fn pinned(program: &str) -> Result<PathBuf> {
     let package =
         package_of(program).with_context(|| format!("{program} is not on PATH; install it"))?;
-    let prefix = conda(package).with_context(|| {
+    let installed = output_of(Command::new(repository("scripts/tools.sh")).arg(package));
+    let folder = installed.with_context(|| {
         format!("can't install {program} from conda-forge, which needs Python 3.10 or later with pip; or put it on PATH or in KUBEBUILDER_ASSETS")
     })?;
-    Ok(prefix
-        .join("bin")
-        .join(program.trim_end_matches(char::is_numeric)))
+    Ok(Path::new(folder.trim_end()).join(program.trim_end_matches(char::is_numeric)))
 }
 
 /// For the programs that conda-forge lacks.
@@ -173,21 +171,6 @@ pub fn pip(package: &str) -> Result<PathBuf> {
             Command::new("python3")
                 .args(["-m", "pip", "install", "--quiet", package, "--target"])
                 .arg(folder),
-        )
-        .map(drop)
-    })
-}
-
-fn conda(package: &str) -> Result<PathBuf> {
-    let rattler = pip(RATTLER)?;
-    once(package, |folder| {
-        let script = repository("scripts/install_conda_package.py");
-        output_of(
-            Command::new("python3")
-                .env("PYTHONPATH", &rattler)
-                .arg(script)
-                .arg(folder)
-                .arg(package),
         )
         .map(drop)
     })
