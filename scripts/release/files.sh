@@ -19,15 +19,11 @@ platforms=(target/binaries/*)
 platforms=("${platforms[@]##*/}")
 
 # Without owners and times, equal files give equal archives.
-archive() {
-  local name=$1
-  shift
-  tar --create --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner "$@" | gzip -9n >"$out/$name"
-}
-
 make_archives() {
   for platform in "${platforms[@]}"; do
-    archive "horizon-operator-$platform.tar.gz" LICENSE --directory "target/binaries/$platform" horizon-operator
+    tar --create --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner \
+      LICENSE --directory "target/binaries/$platform" horizon-operator |
+      gzip -9n >"$out/horizon-operator-$platform.tar.gz"
   done
 }
 
