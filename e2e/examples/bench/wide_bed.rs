@@ -12,7 +12,7 @@ use e2e::{
 use futures::TryStreamExt;
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit, setrlimit};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::task::JoinSet;
 
 use crate::{
