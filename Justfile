@@ -29,7 +29,9 @@ release registry="registry.example.com" downloads="https://downloads.example.com
     scripts/release/files.sh {{ quote(registry) }} {{ quote(downloads) }}
 
 # Publish a release to a registry on loopback, and follow the README with it on a real node; needs root
-test-release: release
+test-release:
+    cargo demo --pods --needs-only
+    {{ quote(just_executable()) }} release
     cargo run --example release
 
 # Install the last commit with cargo, from git and from the packaged crate

@@ -1,4 +1,5 @@
 //! `cargo demo`. Building the demo takes minutes, so what `--pods` needs is checked first.
+//! `--pods --needs-only` stops after that check, for `just test-release`, which runs the same node.
 
 use std::{
     env, fs,
@@ -27,12 +28,15 @@ fn main() -> ExitCode {
     if has("--pods") && !has("--help") {
         let lacking = lacking();
         if !lacking.is_empty() {
-            eprintln!("`cargo demo --pods` needs what this machine lacks:");
+            eprintln!("A real node needs what this machine lacks:");
             for need in lacking {
                 eprintln!("  - {need}");
             }
             eprintln!("`cargo demo` runs without any of it.");
             return ExitCode::FAILURE;
+        }
+        if has("--needs-only") {
+            return ExitCode::SUCCESS;
         }
     }
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
