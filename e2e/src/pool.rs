@@ -21,6 +21,9 @@ use crate::{
     operator, wait,
 };
 
+/// Of the operator's Leases. The API server has Leases of its own.
+pub const LEADER_LABEL: &str = "horizon.c5c3.io/leader";
+
 static IDLE_HUBS: Mutex<Vec<Arc<ControlPlane>>> = Mutex::new(Vec::new());
 static TARGETS: OnceCell<[Arc<ControlPlane>; 2]> = OnceCell::const_new();
 
@@ -63,7 +66,7 @@ impl Drop for Cleanup {
     }
 }
 
-/// A hub with a garbage collector, and without any Horizon or fleet.
+/// A hub with a garbage collector, and without any Horizon, fleet or operator's Lease.
 pub struct LentHub(pub Arc<ControlPlane>);
 
 impl LentHub {
@@ -73,8 +76,13 @@ impl LentHub {
             Some(hub) => hub,
             None => outliving_the_test(|| start_hub(Some("garbagecollector"))).await,
         };
-        for kind in ["HorizonFleet", "Horizon"] {
-            delete_all(&hub.api(""), kind).await;
+        // Commands read the Leases of every namespace, and warn of each whose leader has stopped.
+        for (kind, selector) in [
+            ("HorizonFleet", ""),
+            ("Horizon", ""),
+            ("Lease", LEADER_LABEL),
+        ] {
+            delete_all(&hub.api(""), kind, selector).await;
         }
         Self(hub)
     }
@@ -96,14 +104,14 @@ async fn outliving_the_test<T: Send + 'static, F: Future<Output = Result<T>>>(
         .unwrap_or_else(|error| panic!("{error:#}"))
 }
 
-async fn delete_all(hub: &Api, kind: &str) {
+async fn delete_all(hub: &Api, kind: &str, selector: &str) {
     // Only their metadata is listed, as a test may have left a spec that no parser of ours reads.
     let (group, version) = api_version(kind).split_once('/').expect("a group");
     let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
     let objects = kube::Api::<DynamicObject>::all_with(hub.client.clone(), &resource);
     wait::that("what the last test left to go", async || {
         let left = objects
-            .list_metadata(&ListParams::default())
+            .list_metadata(&ListParams::default().labels(selector))
             .await
             .expect("a list")
             .items;
