@@ -61,6 +61,13 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+/// Each as a line of a page.
+pub fn warnings(sentences: &[String]) -> String {
+    let lines = sentences.iter();
+    let lines = lines.map(|sentence| format!("warning: {}\n", one_line(sentence)));
+    lines.collect()
+}
+
 pub fn yaml(documents: &[Value]) -> anyhow::Result<String> {
     let mut text = String::new();
     for document in documents {

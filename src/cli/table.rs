@@ -56,6 +56,21 @@ impl Screen {
         self.size.is_some()
     }
 
+    /// The room that is left beside `text`, whose long lines wrap.
+    pub fn without(self, text: &str) -> Self {
+        let size = self.size.map(|Size { lines, width }| {
+            let wrapped = |line| measure_text_width(line).div_ceil(width.max(1)).max(1);
+            let lines = lines.saturating_sub(text.lines().map(wrapped).sum());
+            Size { lines, width }
+        });
+        Self { size, ..self }
+    }
+
+    /// The rows of a table that leave a line for its header, its count of the rest, and the cursor.
+    pub fn rows_that_fit(self) -> usize {
+        self.size.map_or(LONG, |size| size.lines.saturating_sub(3))
+    }
+
     pub fn paint(self, tone: Tone, text: &str) -> String {
         let style = Style::new().force_styling(self.has_colour);
         let style = match tone {
@@ -261,6 +276,22 @@ NAME    REASON       MESSAGE
             let text = shown(terminal(width, true));
             let widest = text.lines().take(3).map(measure_text_width).max();
             assert!(widest <= Some(width), "{width}:\n{text}");
+        }
+    }
+
+    #[test]
+    fn other_text_takes_the_lines_that_it_wraps_to() {
+        for (text, rows) in [
+            ("", 21),
+            ("\n\n", 19),
+            ("0123456789\n", 20),
+            ("0123456789a\n", 19),
+            ("\u{1b}[32m0123456789\u{1b}[0m\n", 20),
+            ("東京東京東京\n", 19),
+            (&"a\n".repeat(30), 0),
+        ] {
+            let left = terminal(10, false).without(text);
+            assert_eq!(left.rows_that_fit(), rows, "{text:?}");
         }
     }
 

@@ -137,7 +137,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     select(&args, &mut report);
     let verdict = report.verdict();
-    output::print(page(&args, &view.scope, &mut report))?;
+    output::print(page(&args, &view.scope, &mut report, Screen::of_stdout()))?;
     report.leaders.warn();
     if args.exit_code { verdict } else { Ok(()) }
 }
@@ -146,31 +146,49 @@ async fn keep_printing(args: &Args, view: &View, mut leaders: Leaders) -> anyhow
     let redraws = args.output == Format::Table && Screen::of_stdout().is_terminal();
     let mut next_look = Instant::now() + LEADER_PERIOD;
     let mut shown = None;
+    let mut hub_error = None;
     loop {
         let mut report = view.report(leaders.clone());
         select(args, &mut report);
-        let page = page(args, &view.scope, &mut report);
-        // A page changes with its ages, which is no reason to append another.
-        let facts = Some(json!(report));
-        if redraws || facts != shown {
-            match args.output {
-                Format::Table if redraws => output::redraw(&page)?,
-                Format::Table if shown.is_some() => output::print(format!("\n{page}"))?,
-                _ => output::print(page)?,
+        if redraws {
+            redraw(args, &view.scope, report, hub_error.clone())?;
+        } else {
+            let page = page(args, &view.scope, &mut report, Screen::of_stdout());
+            // A page changes with its ages, which is no reason to append another.
+            let facts = Some(json!(report));
+            if facts != shown {
+                let has_a_gap = args.output == Format::Table && shown.is_some();
+                output::print(if has_a_gap { format!("\n{page}") } else { page })?;
+                leaders.warn();
+                shown = facts;
             }
-            leaders.warn();
-            shown = facts;
         }
         let _ = tokio::time::timeout_at(next_look, view.changed.notified()).await;
         tokio::time::sleep(REDRAW_GAP).await;
         if Instant::now() >= next_look {
             match Leaders::read(&view.hub).await {
-                Ok(current) => leaders = current,
+                Ok(current) => (leaders, hub_error) = (current, None),
+                Err(error) if redraws => hub_error = Some(format!("{error:#}")),
                 Err(error) => output::note(format!("warning: {error:#}")),
             }
             next_look = Instant::now() + LEADER_PERIOD;
         }
     }
+}
+
+/// Warnings are part of the screen, since a redraw would wipe them from stderr.
+fn redraw(
+    args: &Args,
+    scope: &Scope,
+    mut report: StatusReport,
+    hub_error: Option<String>,
+) -> anyhow::Result<()> {
+    let mut trouble = report.leaders.stopped();
+    trouble.extend(hub_error);
+    let note = report.leaders.note().map(|note| format!("note: {note}\n"));
+    let below = note.unwrap_or_default() + &output::warnings(&trouble);
+    let screen = Screen::of_stdout().without(&below);
+    output::redraw(&(page(args, scope, &mut report, screen) + &below))
 }
 
 fn select(args: &Args, report: &mut StatusReport) {
@@ -183,7 +201,7 @@ fn select(args: &Args, report: &mut StatusReport) {
 }
 
 /// Applies `--failing` last, because "none fails" and "none matches" are different news.
-fn page(args: &Args, scope: &Scope, report: &mut StatusReport) -> String {
+fn page(args: &Args, scope: &Scope, report: &mut StatusReport, screen: Screen) -> String {
     let is_filtered = args.name.is_some() || args.cluster.is_some() || args.selector.is_some();
     let none_matches = report.is_empty();
     if args.failing {
@@ -199,7 +217,7 @@ fn page(args: &Args, scope: &Scope, report: &mut StatusReport) -> String {
             format!("No Horizons{}.\n", place(scope))
         }
         Format::Table if report.is_empty() && !none_matches => "All are ready.\n".into(),
-        Format::Table => report.tables(Timestamp::now(), Screen::of_stdout(), args.watch),
+        Format::Table => report.tables(Timestamp::now(), screen, args.watch),
     }
 }
 

@@ -100,12 +100,10 @@ impl StatusReport {
             format!("\n{}", fleets.text(screen))
         };
 
-        let most_rows = match screen.size.filter(|_| fits_one_screen) {
-            // For the header, the count of those left out, a warning and the cursor.
-            Some(size) => size
-                .lines
-                .saturating_sub(summary.lines().count() + fleets.lines().count() + 6),
-            None => table::LONG,
+        let most_rows = if fits_one_screen {
+            screen.without(&summary).without(&fleets).rows_that_fit()
+        } else {
+            table::LONG
         };
         if horizons.len() > most_rows {
             horizons.sort_by_key(|row| row.tone());

@@ -113,7 +113,7 @@ async fn watch(
     }
 }
 
-/// A terminal shows one report in place, with `trouble` above it. A pipe gets each change appended.
+/// A terminal shows one report in place, with `trouble` below it. A pipe gets each change appended.
 fn show(
     report: &RolloutReport,
     trouble: &[String],
@@ -124,10 +124,8 @@ fn show(
     let redraws = screen.is_terminal() && format == Format::Table;
     let text = match format {
         Format::Table if redraws => {
-            let warnings = trouble
-                .iter()
-                .map(|line| format!("warning: {}\n", output::one_line(line)));
-            warnings.chain([text::of(report, screen, true)]).collect()
+            let warnings = output::warnings(trouble);
+            text::of(report, screen.without(&warnings), true) + &warnings
         }
         Format::Table => text::of(report, screen, false),
         Format::Json => serde_json::to_string(report)?,

@@ -37,15 +37,11 @@ pub fn of(report: &RolloutReport, screen: Screen, fits_one_screen: bool) -> Stri
             screen.tally(states)
         ));
     }
-    let most_rows = match screen.size.filter(|_| fits_one_screen) {
-        Some(size) => {
-            let others = above.iter().chain(&below).flat_map(|part| part.split('\n'));
-            let lines =
-                others.map(|line| 1 + console::measure_text_width(line) / size.width.max(1));
-            // For the header, the count of those left out, and the cursor.
-            size.lines.saturating_sub(lines.sum::<usize>() + 3)
-        }
-        None => table::LONG,
+    let most_rows = if fits_one_screen {
+        let others = above.iter().chain(&below).map(|part| format!("{part}\n"));
+        screen.without(&others.collect::<String>()).rows_that_fit()
+    } else {
+        table::LONG
     };
     if members.len() > most_rows {
         members.sort_by_key(|member| tone_of_member(member));
