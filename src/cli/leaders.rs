@@ -103,12 +103,13 @@ impl Leaders {
     }
 
     pub fn warn(&self) {
-        if let Some(note) = self.note() {
-            output::note(format!("note: {note}"));
-        }
-        for warning in self.stopped() {
-            output::note(format!("warning: {warning}"));
-        }
+        self.warnings().lines().for_each(output::note);
+    }
+
+    /// The note and the warnings, as lines of a page.
+    pub fn warnings(&self) -> String {
+        let note = self.note().map(|note| format!("note: {note}\n"));
+        note.unwrap_or_default() + &output::warnings(&self.stopped())
     }
 
     /// A sentence on each leader that doesn't run.

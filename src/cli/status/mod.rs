@@ -146,12 +146,12 @@ async fn keep_printing(args: &Args, view: &View, mut leaders: Leaders) -> anyhow
     let redraws = args.output == Format::Table && Screen::of_stdout().is_terminal();
     let mut next_look = Instant::now() + LEADER_PERIOD;
     let mut shown = None;
-    let mut hub_error = None;
+    let mut hub_warning = String::new();
     loop {
         let mut report = view.report(leaders.clone());
         select(args, &mut report);
         if redraws {
-            redraw(args, &view.scope, report, hub_error.clone())?;
+            redraw(args, &view.scope, report, &hub_warning)?;
         } else {
             let page = page(args, &view.scope, &mut report, Screen::of_stdout());
             // A page changes with its ages, which is no reason to append another.
@@ -167,8 +167,8 @@ async fn keep_printing(args: &Args, view: &View, mut leaders: Leaders) -> anyhow
         tokio::time::sleep(REDRAW_GAP).await;
         if Instant::now() >= next_look {
             match Leaders::read(&view.hub).await {
-                Ok(current) => (leaders, hub_error) = (current, None),
-                Err(error) if redraws => hub_error = Some(format!("{error:#}")),
+                Ok(current) => (leaders, hub_warning) = (current, String::new()),
+                Err(error) if redraws => hub_warning = output::warnings(&[format!("{error:#}")]),
                 Err(error) => output::note(format!("warning: {error:#}")),
             }
             next_look = Instant::now() + LEADER_PERIOD;
@@ -181,12 +181,9 @@ fn redraw(
     args: &Args,
     scope: &Scope,
     mut report: StatusReport,
-    hub_error: Option<String>,
+    hub_warning: &str,
 ) -> anyhow::Result<()> {
-    let mut trouble = report.leaders.stopped();
-    trouble.extend(hub_error);
-    let note = report.leaders.note().map(|note| format!("note: {note}\n"));
-    let below = note.unwrap_or_default() + &output::warnings(&trouble);
+    let below = report.leaders.warnings() + hub_warning;
     let screen = Screen::of_stdout().without(&below);
     output::redraw(&(page(args, scope, &mut report, screen) + &below))
 }
