@@ -125,6 +125,12 @@ impl World {
         self.sandbox.folder.join("operator.yaml")
     }
 
+    /// An administrator's kubeconfig that reaches the hub through `proxy`.
+    pub fn kubeconfig_through(&self, proxy: &FaultProxy) -> PathBuf {
+        let kubeconfig = self.hub.plane.admin_kubeconfig_at(&proxy.url);
+        self.sandbox.write("proxied.yaml", kubeconfig.to_string())
+    }
+
     /// The operator's service account on the hub, for the audit log.
     pub fn operator_account(&self) -> String {
         format!("{}/operator", self.registry.namespace)

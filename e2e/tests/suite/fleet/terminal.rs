@@ -122,9 +122,10 @@ async fn a_terminal_gets_a_summary_colour_rows_that_fit_and_a_progress_display()
     );
 
     let watch = terminal.watch("rollout status dash");
-    let screen = watch.screen_with("its soak [----------] ").await;
+    let screen = watch.screen_with("Fleet ").await;
     for part in [
         "[##########] 1/1",
+        "its soak [----------] ",
         "4 members: 1 Soaking, 3 Pending",
         "more;",
     ] {
@@ -150,8 +151,7 @@ async fn a_watch_keeps_its_warnings_on_the_screen_and_has_fewer_rows_for_them() 
         world.registry.put("Lease", shard, lease).await;
     }
     let proxy = FaultProxy::start(&world.hub.plane, "").unwrap();
-    let kubeconfig = world.hub.plane.admin_kubeconfig_at(&proxy.url);
-    let kubeconfig = world.sandbox.write("proxied.yaml", kubeconfig.to_string());
+    let kubeconfig = world.kubeconfig_through(&proxy);
     let terminal = |lines| Terminal {
         world,
         kubeconfig: &kubeconfig,

@@ -59,10 +59,7 @@ pub async fn an_edit_goes_through(hub: &Api, site: &Api) {
 
 /// An operator that reaches the hub through `proxy`.
 pub async fn operator_behind(world: &World, proxy: &FaultProxy, flag: &str) -> Operator {
-    let kubeconfig = world.sandbox.write(
-        "proxied.yaml",
-        world.hub.plane.admin_kubeconfig_at(&proxy.url).to_string(),
-    );
+    let kubeconfig = world.kubeconfig_through(proxy);
     let clusters = format!("--clusters-namespace={}", world.registry.namespace);
     let flags = [clusters, "--enable-webhooks=false".into(), flag.into()];
     Operator::spawn(&kubeconfig, &world.registry.namespace, &flags)
